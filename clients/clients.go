@@ -1,0 +1,58 @@
+package clients
+
+import (
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/sirupsen/logrus"
+)
+
+// Pool makes clients that share their connections, limits and metrics.
+type Pool struct {
+	client         *http.Client
+	timeout        time.Duration
+	maxConcurrency int
+	metrics        promauto.Factory
+	latency        *prometheus.HistogramVec
+	errors         *prometheus.CounterVec
+	log            logrus.FieldLogger
+}
+
+// NewPool takes the time-out of one request, and the most requests that may be in flight to each service.
+func NewPool(timeout time.Duration, maxConcurrency int, registry prometheus.Registerer, log logrus.FieldLogger) *Pool {
+	metrics := promauto.With(registry)
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
+		// Several services may be behind one host. A typical document crosses the buffers in one system call.
+		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: time.Minute, ReadBufferSize: 16 << 10, WriteBufferSize: 16 << 10,
+		DisableCompression: true,
+	}
+	return &Pool{
+		client: &http.Client{Transport: transport}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
+		latency: metrics.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "combiner_upstream_request_seconds", Help: "How long requests to an upstream service take.",
+		}, []string{"service"}),
+		errors: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "combiner_upstream_errors_total", Help: "Requests to an upstream service that failed.",
+		}, []string{"service"}),
+	}
+}
+
+// Close drops idle connections.
+func (p *Pool) Close() { p.client.CloseIdleConnections() }
+
+func (p *Pool) service(name string, canary request) *service {
+	s := &service{
+		name: name, client: p.client, timeout: p.timeout, limiter: newLimiter(p.maxConcurrency), canary: canary,
+		latency: p.latency.WithLabelValues(name), errors: p.errors.WithLabelValues(name), log: p.log,
+	}
+	labels := prometheus.Labels{"service": name}
+	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_limit", Help: "Requests that may be in flight to an upstream service now.", ConstLabels: labels},
+		func() float64 { limit, _ := s.limiter.current(); return float64(limit) })
+	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_in_flight", Help: "Requests in flight to an upstream service.", ConstLabels: labels},
+		func() float64 { _, inFlight := s.limiter.current(); return float64(inFlight) })
+	return s
+}

@@ -1,0 +1,100 @@
+package clients
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Decision is a policy's verdict.
+type Decision struct {
+	Skip    bool
+	Reasons []string
+}
+
+// Policy is an Open Policy Agent with two rules. A nil *Policy skips nothing.
+type Policy struct {
+	// Each rule has its own limit and outages, since one can be undefined while the other works.
+	events, documents *service
+	address           string
+}
+
+// Policy returns a client of the agent at an address, or nil where that is empty.
+func (p *Pool) Policy(address, contentPath, metadataPath string) *Policy {
+	if address == "" {
+		return nil
+	}
+	address = strings.TrimRight(address, "/")
+	rule := func(name, path string) *service {
+		return p.service(name, policyRequest(address+"/v1/data/"+strings.Trim(path, "/"), []byte("{}"), new(Decision)))
+	}
+	return &Policy{rule("content-policy", contentPath), rule("metadata-policy", metadataPath), address}
+}
+
+// JudgeEvent asks the content rule about an event's whole body. It fails as Documents.Get does.
+func (p *Policy) JudgeEvent(ctx context.Context, caller Caller, body []byte) (Decision, error) {
+	if p == nil {
+		return Decision{}, nil
+	}
+	return judge(ctx, p.events, caller, body)
+}
+
+// JudgeDocument asks the metadata rule about a document that was read from upstream.
+func (p *Policy) JudgeDocument(ctx context.Context, caller Caller, document []byte) (Decision, error) {
+	if p == nil {
+		return Decision{}, nil
+	}
+	return judge(ctx, p.documents, caller, document)
+}
+
+func judge(ctx context.Context, rule *service, caller Caller, input []byte) (decision Decision, err error) {
+	caller.Memory = nil // The answer is a few bytes.
+	err = rule.call(ctx, caller, policyRequest(rule.canary.url, input, &decision))
+	return decision, err
+}
+
+func policyRequest(url string, input []byte, into *Decision) request {
+	return request{url: url, body: slices.Concat([]byte(`{"input":`), input, []byte("}")), accept: func(body []byte) error {
+		var answer struct {
+			Result struct {
+				Skip    *bool    `json:"skip"`
+				Reasons []string `json:"reasons"`
+			} `json:"result"`
+		}
+		if body == nil {
+			return ErrNoSuchRoute
+		}
+		if err := json.Unmarshal(body, &answer); err != nil {
+			return fmt.Errorf("the answer cannot be read: %w", err)
+		}
+		if answer.Result.Skip == nil {
+			return errors.New("the answer has no result.skip; check the policy's path, and that it has a default")
+		}
+		*into = Decision{*answer.Result.Skip, answer.Result.Reasons}
+		return nil
+	}}
+}
+
+// Check fails while the agent does not answer, or a rule gives no verdicts.
+func (p *Policy) Check(ctx context.Context) error {
+	for _, rule := range []*service{p.events, p.documents} {
+		if rule.down.Load() {
+			if _, err := rule.send(ctx, Caller{}, new(policyRequest(rule.canary.url, []byte("{}"), new(Decision)))); err != nil {
+				return fmt.Errorf("%s: %w", rule.name, err)
+			}
+		}
+	}
+	status, err := p.events.status(ctx, p.address+"/health")
+	if err == nil && status >= http.StatusInternalServerError {
+		err = &statusError{status: status}
+	}
+	if err != nil {
+		return fmt.Errorf("policy agent: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package clients
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"post-publication-combiner/model"
+)
+
+// maxRetryAfter keeps one wrong header from stopping the service for hours.
+const maxRetryAfter = 5 * time.Minute
+
+// request is a GET, or a POST of JSON where it has a body.
+type request struct {
+	url  string
+	body []byte
+	// accept takes the body of a 200, or nil for a 404. An error from it is a failure like any other.
+	accept func(body []byte) error
+	// paid is what the caller's memory has been charged for the answer, over all tries.
+	paid int64
+}
+
+type statusError struct {
+	status     int
+	retryAfter time.Duration
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("answered %d %s", e.status, http.StatusText(e.status))
+}
+
+func (e *statusError) overload() bool {
+	return e.status == http.StatusTooManyRequests || e.status == http.StatusServiceUnavailable || e.status == http.StatusGatewayTimeout
+}
+
+// shortOfMemory means that an answer was dropped, since the caller may not hold so many more bytes yet.
+type shortOfMemory struct{ bytes int64 }
+
+func (*shortOfMemory) Error() string { return "waiting for memory" }
+
+var errTooLarge = fmt.Errorf("the answer is larger than %d MiB", model.MaxRecordBytes>>20)
+
+func (s *service) exchange(ctx context.Context, caller Caller, r *request) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	response, err := s.open(ctx, r.url, r.body, caller.TransactionID)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		body, err := r.read(response, caller)
+		if err != nil {
+			return err
+		}
+		return r.accept(body)
+	}
+	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // Reading to the end keeps the connection.
+	if response.StatusCode == http.StatusNotFound {
+		return r.accept(nil)
+	}
+	return &statusError{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+}
+
+// open leaves the URL out of its errors, since that may hold a password.
+func (s *service) open(ctx context.Context, address string, body []byte, transactionID string) (*http.Response, error) {
+	method, content := http.MethodGet, io.Reader(nil)
+	if body != nil {
+		method, content = http.MethodPost, bytes.NewReader(body)
+	}
+	request, err := http.NewRequestWithContext(ctx, method, address, content)
+	var response *http.Response
+	if err == nil {
+		request.Header["User-Agent"] = []string{"post-publication-combiner"}
+		if body != nil {
+			request.Header["Content-Type"] = []string{"application/json"}
+		}
+		if transactionID != "" {
+			request.Header[model.HeaderRequestID] = []string{model.OneLine(transactionID)}
+		}
+		response, err = s.client.Do(request)
+	}
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failure.Err
+	}
+	return response, err
+}
+
+// read charges the caller for the buffer before it makes it. An answer of unknown length doubles its buffer.
+func (r *request) read(response *http.Response, caller Caller) ([]byte, error) {
+	size := response.ContentLength + 1 // The spare byte is where the end is found.
+	if response.ContentLength < 0 {
+		size = max(r.paid, 16<<10)
+	}
+	for body := []byte{}; size <= model.MaxRecordBytes+1; size = min(2*size, max(size, model.MaxRecordBytes)+1) {
+		if !caller.Memory.TryGrow(size - r.paid) {
+			return nil, &shortOfMemory{size - r.paid}
+		}
+		r.paid, body = max(r.paid, size), slices.Grow(body, int(size)-len(body))
+		for int64(len(body)) < size {
+			n, err := response.Body.Read(body[len(body):size])
+			if body = body[:len(body)+n]; err == io.EOF {
+				return body, nil
+			} else if err != nil {
+				return nil, fmt.Errorf("reading the answer: %w", err)
+			}
+		}
+	}
+	return nil, errTooLarge
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return min(time.Until(at), maxRetryAfter)
+	}
+	return 0
+}

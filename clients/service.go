@@ -1,0 +1,157 @@
+// Package clients calls the services around this one: the document store, internal content, collections and the
+// policy agent. It decides once whether a failure is the service's, which is waited out here for as long as it takes,
+// or one document's, which is returned. It may import model.
+package clients
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+
+	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/internal/wait"
+)
+
+// quickTries is how often one document may fail, while others succeed, before that is reported.
+const quickTries = 3
+
+// Caller says on whose behalf a request is made.
+type Caller struct {
+	TransactionID string
+	// Background requests give way to live ones.
+	Background bool
+	// Impatient callers are told of an outage rather than waiting for its end.
+	Impatient bool
+	// Memory is charged for the answers. It may be nil.
+	Memory *budget.Lease
+}
+
+// service is one upstream service, with its own limit and its own outages.
+type service struct {
+	name    string
+	client  *http.Client
+	timeout time.Duration
+	limiter *limiter
+	latency prometheus.Observer
+	errors  prometheus.Counter
+	log     logrus.FieldLogger
+	// canary is a request that succeeds whenever the service works, whatever is wrong with any document.
+	canary request
+
+	// lastSuccess is when the latest request that succeeded had started, in nanoseconds since 1970.
+	lastSuccess atomic.Int64
+	down        atomic.Bool
+
+	probing   sync.Mutex
+	lastProbe time.Time
+	pause     wait.Backoff
+}
+
+// call returns an error only when ctx ends, or when this request keeps failing while others succeed.
+func (s *service) call(ctx context.Context, caller Caller, r request) error {
+	var failure error
+	for tries, pause := 0, wait.NewBackoff(); ; {
+		err := s.attempt(ctx, caller, &r, failure == nil)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return fmt.Errorf("%s: %w", s.name, errors.Join(failure, ctx.Err()))
+		}
+		if short, ok := errors.AsType[*shortOfMemory](err); ok {
+			// Waiting with the answer open would hold a slot that the task with the memory may need.
+			if caller.Memory.Grow(ctx, short.bytes) == nil {
+				r.paid += short.bytes
+			}
+			continue
+		}
+
+		failure = err
+		failed := time.Now()
+		pause.Sleep(ctx)
+		if caller.Impatient || s.worksSince(ctx, failed, err) {
+			if tries++; tries >= quickTries && ctx.Err() == nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+		} else {
+			tries, pause = 0, wait.NewBackoff() // The limiter paces the retries in an outage.
+		}
+	}
+}
+
+// worksSince reports whether any request has succeeded since a failure, and asks the canary where none has.
+// In an outage it slows the service's requests to a trickle.
+func (s *service) worksSince(ctx context.Context, failed time.Time, cause error) bool {
+	succeeded := func() bool { return s.lastSuccess.Load() >= failed.UnixNano() }
+	if succeeded() {
+		return true
+	}
+	s.probing.Lock()
+	defer s.probing.Unlock()
+	if succeeded() || s.lastProbe.After(failed) || ctx.Err() != nil {
+		return succeeded()
+	}
+	canary := s.canary
+	if !wait.Sleep(ctx, s.limiter.heldFor()) {
+		return false
+	}
+	if _, err := s.send(ctx, Caller{}, &canary); err == nil || succeeded() {
+		return true
+	}
+	if s.lastProbe = time.Now(); !s.down.Swap(true) {
+		s.log.WithError(cause).Errorf("%s is down; waiting for it", s.name)
+		s.pause = wait.NewBackoff()
+	}
+	s.limiter.hold(s.pause.NextBackOff())
+	s.limiter.restart(1)
+	return false
+}
+
+// attempt lowers the limit only for a first try, so that one document that always fails does not throttle the rest.
+func (s *service) attempt(ctx context.Context, caller Caller, r *request, first bool) error {
+	if err := s.limiter.acquire(ctx, caller.Background); err != nil {
+		return err
+	}
+	started := time.Now()
+	v, err := s.send(ctx, caller, r)
+	if v == overloaded && !first {
+		v = neutral
+	}
+	s.limiter.release(started, v)
+	return err
+}
+
+func (s *service) send(ctx context.Context, caller Caller, r *request) (verdict, error) {
+	started := time.Now()
+	err := s.exchange(ctx, caller, r)
+	if _, short := errors.AsType[*shortOfMemory](err); short || err != nil && ctx.Err() != nil {
+		return neutral, err
+	}
+	s.latency.Observe(time.Since(started).Seconds())
+	if err == nil {
+		if started.UnixNano() > s.lastSuccess.Load() {
+			s.lastSuccess.Store(started.UnixNano())
+		}
+		if s.down.Load() && s.down.Swap(false) {
+			s.log.Infof("%s answers again", s.name)
+			s.limiter.restart(startLimit)
+		}
+		return succeeded, nil
+	}
+	s.errors.Inc()
+	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.overload() {
+		s.limiter.hold(refusal.retryAfter)
+		return overloaded, err
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return overloaded, fmt.Errorf("no answer within %v", s.timeout)
+	}
+	return neutral, err
+}

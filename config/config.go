@@ -1,0 +1,140 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"post-publication-combiner/model"
+)
+
+// Config is everything but the outputs' own settings.
+type Config struct {
+	Host     string
+	Port     int
+	LogLevel logrus.Level
+	Keys     []Key
+	// ForceRequiresKey is nil where it is left to follow the outputs.
+	ForceRequiresKey *bool
+
+	Kafka Kafka
+
+	DataDir, DatabaseURL string
+	AdoptDatabase        bool
+
+	Store, Internal, Collections Upstream
+	Policy                       Policy
+	UpstreamTimeout              time.Duration
+	MaxConcurrency               int
+
+	ContentTypes, Origins []string
+	DependencyPaths       []model.DependencyPath
+	SchemasDir            string
+}
+
+// Upstream is a service with one document for each UUID.
+type Upstream struct{ BaseURL, Endpoint string }
+
+// Policy is an Open Policy Agent. Its address is empty where there is none.
+type Policy struct{ Address, ContentPath, MetadataPath string }
+
+// Settings lists the settings, bound to c. Call Validate once they are read.
+func (c *Config) Settings() []Setting {
+	return append([]Setting{
+		{"listenHost", "LISTEN_HOST", "", "address to listen on; all interfaces by default", Text(&c.Host)},
+		{"port", "PORT", "8080", "port to listen on", Int(&c.Port, 0, math.MaxUint16)},
+		{"logLevel", "LOG_LEVEL", "INFO", "DEBUG, INFO, WARN or ERROR", Value{Set: c.setLogLevel}},
+		{"apiKeys", "API_KEYS", "", "keys for /admin, /preview and /console: name:secret, or name:secret:read", Each(c.addKey)},
+		{"forceRequiresKey", "FORCE_REQUIRES_KEY", "", "ask for a key on POST /{uuid}; on by default with a public output", Value{Switch: true, Set: c.setForceRequiresKey}},
+
+		{"dataDir", "DATA_DIR", "./data", "folder of the SQLite database and the default buckets", Text(&c.DataDir)},
+		{"databaseURL", "DATABASE_URL", "", "PostgreSQL in place of SQLite; needed for more than one replica", URL(&c.DatabaseURL, "postgres", "postgresql")},
+		{"adoptDatabase", "ADOPT_DATABASE", "false", "make this database the group's own, and reindex everything", Bool(&c.AdoptDatabase)},
+
+		{"docStoreApiBaseURL", "DOCUMENT_STORE_BASE_URL", "http://localhost:8080/__document-store-api", "address of the document store", HTTP(&c.Store.BaseURL)},
+		{"docStoreApiEndpoint", "DOCUMENT_STORE_API_ENDPOINT", "/content/{uuid}", "its path for one document", endpoint(&c.Store)},
+		{"internalContentApiBaseURL", "INTERNAL_CONTENT_API_BASE_URL", "http://localhost:8080/__internal-content-api", "address of internal-content-api", HTTP(&c.Internal.BaseURL)},
+		{"internalContentApiEndpoint", "INTERNAL_CONTENT_API_ENDPOINT", "/internalcontent/{uuid}?unrollContent=true", "its path for one document", endpoint(&c.Internal)},
+		{"contentCollectionRWBaseURL", "CONTENT_COLLECTION_RW_BASE_URL", "http://localhost:8080/__content-collection-rw-neo4j", "address of the collections service", HTTP(&c.Collections.BaseURL)},
+		{"contentCollectionRWEndpoint", "CONTENT_COLLECTION_RW_ENDPOINT", "/content-collection/content-package/{uuid}", "its path for one collection", endpoint(&c.Collections)},
+		{"openPolicyAgentAddress", "OPEN_POLICY_AGENT_ADDRESS", "", "address of the policy agent; without one, nothing is skipped", HTTP(&c.Policy.Address)},
+		{"opaKafkaIngestContentPolicyPath", "OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH", "", "the rule that judges an event", Text(&c.Policy.ContentPath)},
+		{"opaKafkaIngestMetadataPolicyPath", "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH", "", "the rule that judges a document", Text(&c.Policy.MetadataPath)},
+		{"upstreamTimeout", "UPSTREAM_TIMEOUT", "10s", "time-out of one upstream request", Duration(&c.UpstreamTimeout)},
+		{"maxConcurrency", "MAX_CONCURRENCY", "256", "most requests in flight to each upstream service", Int(&c.MaxConcurrency, 1, 10_000)},
+
+		{"whitelistedContentTypes", "WHITELISTED_CONTENT_TYPES", "Article,Video,MediaResource,Audio,", "types that are sent; an empty entry is content with no type", List(&c.ContentTypes)},
+		{"whitelistedMetadataOriginSystemHeaders", "WHITELISTED_METADATA_ORIGIN_SYSTEM_HEADERS",
+			"http://cmdb.ft.com/systems/pac,http://cmdb.ft.com/systems/next-video-editor", "sources whose annotations events are accepted", List(&c.Origins)},
+		{"dependencyPaths", "DEPENDENCY_PATHS", "", "group=path pairs that find dependencies in content that declares none", Each(c.addDependencyPath)},
+		{"schemasDir", "SCHEMAS_DIR", "", "folder with backend/<type>.json and frontend/<type>.json", Folder(&c.SchemasDir)},
+	}, c.Kafka.settings()...)
+}
+
+// Validate checks the settings against each other.
+func (c *Config) Validate() error {
+	problems := c.Kafka.validate()
+	if c.Policy.Address != "" && c.Policy.ContentPath == "" {
+		problems = errors.Join(problems, errors.New("OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH is required with OPEN_POLICY_AGENT_ADDRESS"))
+	}
+	if c.Policy.Address != "" && c.Policy.MetadataPath == "" {
+		problems = errors.Join(problems, errors.New("OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH is required with OPEN_POLICY_AGENT_ADDRESS"))
+	}
+	return problems
+}
+
+func endpoint(u *Upstream) Value {
+	return WithUUID(Value{Set: func(text string) error {
+		u.Endpoint = "/" + strings.TrimPrefix(text, "/")
+		return nil
+	}})
+}
+
+func (c *Config) setLogLevel(text string) (err error) {
+	if c.LogLevel, err = logrus.ParseLevel(text); err != nil {
+		return fmt.Errorf("%q is not DEBUG, INFO, WARN or ERROR", text)
+	}
+	return nil
+}
+
+func (c *Config) setForceRequiresKey(text string) error {
+	c.ForceRequiresKey = new(bool)
+	return Bool(c.ForceRequiresKey).Set(text)
+}
+
+func (c *Config) addDependencyPath(entry string) error {
+	group, path, _ := strings.Cut(entry, "=")
+	if group, path = strings.TrimSpace(group), strings.TrimSpace(path); group == "" || path == "" {
+		return fmt.Errorf("%q is not a group=path pair, such as items=items.#.uuid", entry)
+	}
+	c.DependencyPaths = append(c.DependencyPaths, model.DependencyPath{Group: group, Path: path})
+	return nil
+}
+
+// Key opens the operator's routes.
+type Key struct {
+	Name, Secret string
+	ReadOnly     bool
+}
+
+func (c *Config) addKey(entry string) error {
+	parts := strings.Split(entry, ":")
+	for i := range parts {
+		parts[i] = strings.TrimSpace(parts[i])
+	}
+	readOnly := len(parts) == 3 && strings.EqualFold(parts[2], "read")
+	if len(parts) != 2 && !readOnly || parts[0] == "" || parts[1] == "" {
+		return fmt.Errorf("key %d is not name:secret or name:secret:read", len(c.Keys)+1)
+	}
+	for _, other := range c.Keys {
+		if other.Secret == parts[1] {
+			return fmt.Errorf("key %d has the same secret as an earlier one", len(c.Keys)+1)
+		}
+	}
+	c.Keys = append(c.Keys, Key{parts[0], parts[1], readOnly})
+	return nil
+}

@@ -1,0 +1,139 @@
+package config
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Kafka is the brokers, topics and credentials.
+type Kafka struct {
+	Brokers           []string
+	Group, ClusterARN string
+	ContentTopic      string
+	MetadataTopic     string
+	CombinedTopic     string
+	ForcedTopic       string
+	LagTolerance      int
+
+	// TLS is nil for plain connections.
+	TLS                           *tls.Config
+	Mechanism, Username, Password string
+
+	useTLS                    bool
+	caFile, certFile, keyFile string
+}
+
+// Own names one of the service's own topics or consumer groups.
+func (k *Kafka) Own(purpose string) string { return k.Group + "-" + purpose }
+
+// WorkTopic is also the name of the group that reads it.
+func (k *Kafka) WorkTopic() string { return k.Own("work") }
+
+// DeadLetterTopic keeps the records that can never be read.
+func (k *Kafka) DeadLetterTopic() string { return k.Own("dead-letters") }
+
+// Topics lists all that the service uses.
+func (k *Kafka) Topics() []string {
+	return slices.Compact([]string{k.ContentTopic, k.MetadataTopic, k.CombinedTopic, k.ForcedTopic, k.WorkTopic(), k.DeadLetterTopic()})
+}
+
+func (k *Kafka) settings() []Setting {
+	return []Setting{
+		{"kafkaAddress", "KAFKA_ADDR", "kafka:9092", "brokers, as host:port", Each(k.addBroker)},
+		{"kafkaConsumerGroupID", "KAFKA_CONSUMER_GROUP", "content-post-publication-combiner", "intake's group, and the prefix of the service's own topics and groups", topicName(&k.Group)},
+		{"kafkaClusterArn", "KAFKA_CLUSTER_ARN", "", "accepted, and has no effect", Text(&k.ClusterARN)},
+		{"contentTopic", "KAFKA_CONTENT_TOPIC_NAME", "PostPublicationEvents", "topic of content events", topicName(&k.ContentTopic)},
+		{"metadataTopic", "KAFKA_METADATA_TOPIC_NAME", "PostConceptAnnotations", "topic of annotations events", topicName(&k.MetadataTopic)},
+		{"combinedTopic", "KAFKA_COMBINED_TOPIC_NAME", "CombinedPostPublicationEvents", "topic of combined messages", topicName(&k.CombinedTopic)},
+		{"forcedCombinedTopic", "KAFKA_FORCED_COMBINED_TOPIC_NAME", "ForcedCombinedPostPublicationEvents", "topic of forced and reindexed messages", topicName(&k.ForcedTopic)},
+		{"consumerLagTolerance", "KAFKA_LAG_TOLERANCE", "120", "records a partition may lag before the health check fails", Int(&k.LagTolerance, 0, math.MaxInt32)},
+		{"kafkaTLS", "KAFKA_TLS", "false", "connect with TLS; implied by any of the TLS files", Bool(&k.useTLS)},
+		{"kafkaTLSCAFile", "KAFKA_TLS_CA_FILE", "", "PEM certificates to trust, in place of the system's", Text(&k.caFile)},
+		{"kafkaTLSCertFile", "KAFKA_TLS_CERT_FILE", "", "PEM client certificate, for mutual TLS", Text(&k.certFile)},
+		{"kafkaTLSKeyFile", "KAFKA_TLS_KEY_FILE", "", "its PEM private key", Text(&k.keyFile)},
+		{"kafkaSASLMechanism", "KAFKA_SASL_MECHANISM", "", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", Value{Set: k.setMechanism}},
+		{"kafkaSASLUsername", "KAFKA_SASL_USERNAME", "", "SASL user", Text(&k.Username)},
+		{"kafkaSASLPassword", "KAFKA_SASL_PASSWORD", "", "SASL password", Text(&k.Password)},
+	}
+}
+
+func (k *Kafka) addBroker(entry string) error {
+	host, port, err := net.SplitHostPort(entry)
+	if err != nil || host == "" || Int(new(int), 1, math.MaxUint16).Set(port) != nil {
+		return fmt.Errorf("broker %d is not host:port", len(k.Brokers)+1)
+	}
+	k.Brokers = append(k.Brokers, entry)
+	return nil
+}
+
+// The length leaves room for a suffix within Kafka's 249 characters.
+var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,230}$`)
+
+func topicName(into *string) Value {
+	return Value{Set: func(text string) error {
+		if *into = text; !legalName.MatchString(text) {
+			return fmt.Errorf("%q is not a name of up to 230 letters, digits, dots, underscores and hyphens", text)
+		}
+		return nil
+	}}
+}
+
+func (k *Kafka) setMechanism(text string) error {
+	if k.Mechanism = strings.ToUpper(text); !slices.Contains([]string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, k.Mechanism) {
+		return fmt.Errorf("%q is not PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", text)
+	}
+	return nil
+}
+
+func (k *Kafka) validate() error {
+	inputs := []string{k.ContentTopic, k.MetadataTopic}
+	switch {
+	case len(k.Brokers) == 0:
+		return errors.New("KAFKA_ADDR names no broker")
+	case slices.Contains(inputs, k.CombinedTopic):
+		return errors.New("KAFKA_COMBINED_TOPIC_NAME is a topic that the service reads")
+	case slices.Contains(inputs, k.ForcedTopic):
+		return errors.New("KAFKA_FORCED_COMBINED_TOPIC_NAME is a topic that the service reads")
+	case (k.Mechanism == "") != (k.Username == "") || (k.Mechanism == "") != (k.Password == ""):
+		return errors.New("KAFKA_SASL_MECHANISM, KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD must be set together")
+	case (k.certFile == "") != (k.keyFile == ""):
+		return errors.New("KAFKA_TLS_CERT_FILE and KAFKA_TLS_KEY_FILE must be set together")
+	case k.useTLS || k.caFile != "" || k.certFile != "":
+		return k.loadTLS()
+	}
+	return nil
+}
+
+func (k *Kafka) loadTLS() error {
+	k.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	if k.caFile != "" {
+		pem, err := os.ReadFile(k.caFile)
+		if err != nil {
+			return fmt.Errorf("KAFKA_TLS_CA_FILE: %w", err)
+		}
+		if k.TLS.RootCAs = x509.NewCertPool(); !k.TLS.RootCAs.AppendCertsFromPEM(pem) {
+			return fmt.Errorf("KAFKA_TLS_CA_FILE: %s has no PEM certificate", k.caFile)
+		}
+	}
+	if k.certFile == "" {
+		return nil
+	}
+	// Each connection reads the files again, so a renewed certificate needs no restart.
+	k.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(k.certFile, k.keyFile)
+		if err != nil {
+			return nil, fmt.Errorf("KAFKA_TLS_CERT_FILE and KAFKA_TLS_KEY_FILE: %w", err)
+		}
+		return &pair, nil
+	}
+	_, err := k.TLS.GetClientCertificate(nil)
+	return err
+}

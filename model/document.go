@@ -1,0 +1,133 @@
+package model
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// CollectionType is the type that a collection is given, since its own service names none.
+const CollectionType = "ContentCollection"
+
+// Document is content or internal content. A nil *Document is one that does not exist; its methods allow that.
+type Document struct {
+	Raw jsontext.Value
+	Object
+
+	digest Digest
+}
+
+// ParseDocument validates data as a JSON object, and keeps it.
+func ParseDocument(data []byte) (*Document, error) {
+	data = validUTF8(data)
+	object, err := ParseObject(data)
+	if err != nil {
+		return nil, err
+	}
+	return &Document{Raw: data, Object: object}, nil
+}
+
+// AsCollection returns the document with CollectionType as its type.
+func (d *Document) AsCollection() *Document {
+	object := d.With("type", appendString(nil, CollectionType))
+	return &Document{Raw: object.Append(nil), Object: object}
+}
+
+func (d *Document) members() Object {
+	if d == nil {
+		return nil
+	}
+	return d.Object
+}
+
+// Type is "" where the member is null or absent. A type that is not a string is given as its JSON.
+func (d *Document) Type() string {
+	value := d.members().Get("type")
+	if isNull(value) || value.Kind() == '"' {
+		return textOf(value)
+	}
+	return string(value)
+}
+
+// LastModified is the member as it was written.
+func (d *Document) LastModified() string { return d.members().Text("lastModified") }
+
+// HasAnnotations reports whether internal content has at least one.
+func (d *Document) HasAnnotations() bool { return len(elementsOf(d.members().Get("annotations"))) > 0 }
+
+// Digest tells states apart. Zero stands for no state. Digests are stored, so the hash must not change.
+type Digest int64
+
+// DigestOf hashes parts, keeping them apart.
+func DigestOf(parts ...[]byte) Digest {
+	var sum uint64
+	for _, part := range parts {
+		sum = mix(sum, xxhash.Sum64(part))
+	}
+	return Digest(sum | 1)
+}
+
+func mix(a, b uint64) uint64 {
+	x := (a*0x9e3779b97f4a7c15 + b) * 0xbf58476d1ce4e5b9
+	return x ^ x>>31
+}
+
+// Digest ignores the order of the members, which differs between an event's payload and the document store.
+// It is not safe for concurrent use.
+func (d *Document) Digest() Digest {
+	if d == nil {
+		return 0
+	}
+	if d.digest == 0 {
+		var sum uint64
+		for _, member := range d.Object {
+			sum += mix(xxhash.Sum64(member.Name), xxhash.Sum64(member.Value))
+		}
+		d.digest = Digest(sum | 1)
+	}
+	return d.digest
+}
+
+// BasePath is where the document is published: its own basePath or base_path, else /content/<uuid>.
+func (d *Document) BasePath(id UUID) string { return cmp.Or(d.ownBasePath(), "/content/"+string(id)) }
+
+func (d *Document) ownBasePath() string {
+	return cmp.Or(strings.TrimSpace(d.members().Text("basePath")), strings.TrimSpace(d.members().Text("base_path")))
+}
+
+// MaxNameBytes keeps a name within what a database index takes.
+const MaxNameBytes = 1024
+
+// Names lists, sorted, what else the document can be called by. Its UUID and /content/<uuid> go without saying.
+func (d *Document) Names(id UUID) []string {
+	members := d.members()
+	names := []string{members.Text("id"), d.ownBasePath(), members.Text("webUrl"), objectOf(members.Get("fields")).Text("internalComposerCode")}
+	for _, identifier := range elementsOf(members.Get("identifiers")) {
+		names = append(names, objectOf(identifier).Text("identifierValue"))
+	}
+	for i, name := range names {
+		names[i] = strings.TrimSpace(OneLine(name))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == string(id) || len(name) > MaxNameBytes })
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Spellings lists the names that someone may mean by this text, the most literal first:
+// a path may lack or have its slashes, and may come inside a whole URL.
+func Spellings(name string) []string {
+	name = strings.TrimSpace(name)
+	path := name
+	if address, err := url.Parse(name); err == nil && address.Host != "" {
+		path = address.Path
+	}
+	path = strings.Trim(path, "/")
+	if path == "" && name != "/" {
+		return []string{name}
+	}
+	return slices.Compact([]string{name, path, "/" + path})
+}

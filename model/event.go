@@ -1,0 +1,96 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits on a record; past them it is a dead letter.
+const (
+	MaxRecordBytes = 16 << 20
+	MaxDepth       = 200
+)
+
+// Event announces that a document, or its annotations, changed.
+type Event struct {
+	Envelope
+	// Kind is TriggerContent or TriggerAnnotations.
+	Kind TriggerKind
+	UUID UUID
+	// Written is when the publisher's record reached Kafka.
+	Written time.Time
+
+	ContentURI   string
+	LastModified string
+	// Payload is nil for a content event with a null or empty one, which may or may not be a delete.
+	Payload *Document
+}
+
+// ParseEvent reads an envelope from a topic that carries events of the given kind.
+// An error means that the record can never be read, and says why.
+func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event, error) {
+	envelope.Body = validUTF8(envelope.Body)
+	if strings.EqualFold(envelope.Headers.Get(HeaderMessageType), "concept-annotation") {
+		kind = TriggerAnnotations
+	}
+	body, payload, err := scanEvent(envelope.Body)
+	if err != nil {
+		return nil, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	if nestedDeeperThan(envelope.Body, MaxDepth) {
+		return nil, fmt.Errorf("the body is nested deeper than %d", MaxDepth)
+	}
+	event := &Event{Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"), LastModified: body.Text("lastModified")}
+
+	var ok bool
+	switch raw := body.Get("payload"); {
+	case raw.Kind() == '{' && len(payload) > 0:
+		event.Payload = &Document{Raw: raw, Object: payload}
+		if event.UUID, ok = ParseUUID(payload.Text("uuid")); !ok {
+			return nil, fmt.Errorf("payload.uuid is not a UUID: %.80s", cmp.Or(string(payload.Get("uuid")), "it is missing"))
+		}
+	case kind == TriggerContent && (raw.Kind() == '{' || raw.Kind() == 'n'):
+		if event.UUID, ok = TrailingUUID(event.ContentURI); !ok {
+			return nil, errors.New("the payload is empty, and contentUri does not end in a UUID")
+		}
+	default:
+		return nil, errors.New("the body has no payload object with a uuid")
+	}
+	return event, nil
+}
+
+// scanEvent splits the body and its payload in the same pass.
+func scanEvent(data []byte) (body, payload Object, err error) {
+	s := newScanner(data)
+	defer s.release()
+	body, err = s.object(func(member Member) (jsontext.Value, error) {
+		if !member.is("payload") || s.decoder.PeekKind() != '{' {
+			return s.value()
+		}
+		start := int(s.decoder.InputOffset())
+		start += bytes.IndexByte(data[start:], '{')
+		var err error
+		payload, err = s.object(nil)
+		return data[start:max(start, int(s.decoder.InputOffset()))], err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return body, payload, s.end()
+}
+
+// IsDelete reports whether a content event says that its document is gone, or has an empty payload that may mean so.
+func (e *Event) IsDelete() bool {
+	return e.Kind == TriggerContent && (e.Payload == nil || e.Payload.Get("deleted").Kind() == 't')
+}
+
+// Time is when a content event's revision was made.
+func (e *Event) Time(now time.Time) Instant {
+	return InstantOf(cmp.Or(e.Payload.LastModified(), e.LastModified), now)
+}

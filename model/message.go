@@ -1,0 +1,154 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// CombinedMessageType is the Message-Type of everything that the service sends.
+const CombinedMessageType = "cms-combined-content-published"
+
+// TriggerKind says why a message was sent.
+type TriggerKind string
+
+// The triggers. A delete event's is TriggerContent.
+const (
+	TriggerContent     TriggerKind = "content"
+	TriggerAnnotations TriggerKind = "annotations"
+	TriggerDependency  TriggerKind = "dependency"
+	TriggerForce       TriggerKind = "force"
+	TriggerReindex     TriggerKind = "reindex"
+	TriggerRecheck     TriggerKind = "recheck"
+	TriggerWithdrawn   TriggerKind = "withdrawn"
+)
+
+// Trigger is why a message was sent. UUID is the target that changed, for TriggerDependency.
+type Trigger struct {
+	Kind TriggerKind `json:"kind"`
+	UUID UUID        `json:"uuid,omitempty"`
+}
+
+// Combination is the state of one document, on its way to becoming a message.
+type Combination struct {
+	UUID         UUID
+	ContentURI   string
+	LastModified string
+	Version      int64
+	Trigger      Trigger
+
+	// Deleted leaves everything below empty.
+	Deleted bool
+	Content *Document
+	// Internal is internal-content-api's whole answer, annotations included.
+	Internal     *Document
+	Recipes      []Recipe
+	RecipeErrors []RecipeError
+	// Dependencies is the encoded member, or nil.
+	Dependencies jsontext.Value
+}
+
+// Digest covers the state that the message shows, and not why or when it is sent.
+func (c *Combination) Digest() Digest {
+	sum := mix(uint64(c.Content.Digest()), uint64(c.Internal.Digest()))
+	sum = mix(sum, uint64(len(c.Recipes)+len(c.RecipeErrors))) // They follow from the content, unless taken down.
+	return Digest(mix(sum, uint64(DigestOf(c.Dependencies))) | 1)
+}
+
+// Encode writes the whole record. It copies the documents' bytes, and scans none of them again but the annotations.
+func (c *Combination) Encode(headers Headers) []byte {
+	content, internal, annotations := jsontext.Value("null"), 0, elementsOf(c.Internal.members().Get("annotations"))
+	if c.Content != nil {
+		content = c.Content.Raw
+	}
+	if c.Internal != nil {
+		internal = len(c.Internal.Raw) + len(`{"thing":}`)*len(annotations)
+	}
+	const frame = 400 // The members' names and the short values.
+	out := headers.Append(make([]byte, 0, headers.size()+frame+len(c.ContentURI)+len(content)+internal+len(c.Dependencies)))
+
+	out = appendString(append(out, `{"uuid":`...), string(c.UUID))
+	out = appendString(append(out, `,"contentUri":`...), c.ContentURI)
+	out = appendString(append(out, `,"lastModified":`...), c.LastModified)
+	out = strconv.AppendBool(append(out, `,"deleted":`...), c.Deleted)
+	out = append(append(out, `,"content":`...), content...)
+	if out = append(out, `,"internalContent":`...); c.Internal != nil {
+		out = c.Internal.Without("annotations").Append(out)
+	} else {
+		out = append(out, "null"...)
+	}
+	out = appendMetadata(append(out, `,"metadata":`...), annotations)
+	out = strconv.AppendInt(append(out, `,"version":`...), c.Version, 10)
+	out = appendString(append(out, `,"trigger":{"kind":`...), string(c.Trigger.Kind))
+	if c.Trigger.UUID != "" {
+		out = appendString(append(out, `,"uuid":`...), string(c.Trigger.UUID))
+	}
+	out = appendRecipes(append(out, '}'), c.Recipes, c.RecipeErrors)
+	if out = append(out, `,"dependencies":`...); len(c.Dependencies) == 0 {
+		out = append(out, "{}"...)
+	}
+	return append(append(out, c.Dependencies...), '}')
+}
+
+func appendMetadata(out []byte, annotations []jsontext.Value) []byte {
+	if len(annotations) == 0 {
+		return append(out, "null"...)
+	}
+	out = append(out, '[')
+	for i, annotation := range annotations {
+		out = append(append(append(comma(out, i), `{"thing":`...), annotation...), '}')
+	}
+	return append(out, ']')
+}
+
+// Message is a combined message as a consumer reads it. Its values point into the record.
+type Message struct {
+	Envelope
+	UUID         UUID
+	LastModified string
+	Deleted      bool
+	// Version is 0 in a message that the original service wrote.
+	Version int64
+	Trigger Trigger
+
+	// Content is nil where the member is null.
+	Content         *Document
+	InternalContent jsontext.Value
+	Metadata        jsontext.Value
+	Recipes         []Recipe
+	RecipeErrors    []RecipeError
+	Dependencies    jsontext.Value
+}
+
+// ParseMessage reads a record of the combined or the forced topic, or a message's bare JSON.
+func ParseMessage(record []byte) (*Message, error) {
+	envelope, err := ParseEnvelope(record, nil)
+	if err != nil {
+		return nil, err
+	}
+	body, err := ParseObject(envelope.Body)
+	if err != nil {
+		return nil, err
+	}
+	m := &Message{
+		Envelope: envelope, LastModified: body.Text("lastModified"), Deleted: body.Get("deleted").Kind() == 't',
+		InternalContent: body.Get("internalContent"), Metadata: body.Get("metadata"), Dependencies: body.Get("dependencies"),
+	}
+	var ok bool
+	if m.UUID, ok = ParseUUID(body.Text("uuid")); !ok {
+		return nil, fmt.Errorf("uuid is not a UUID: %.80q", body.Text("uuid"))
+	}
+	if content := body.Get("content"); content.Kind() == '{' {
+		m.Content = &Document{Raw: content, Object: objectOf(content)}
+	}
+	for name, into := range map[string]any{"version": &m.Version, "trigger": &m.Trigger, "recipes": &m.Recipes, "recipeErrors": &m.RecipeErrors} {
+		if value := body.Get(name); value != nil {
+			if err := json.Unmarshal(value, into); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return m, nil
+}

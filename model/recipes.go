@@ -1,0 +1,180 @@
+package model
+
+import (
+	"cmp"
+	"crypto/sha1" //nolint:gosec // The format of a recipeUID; it protects nothing.
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Recipe is a completed recipe. Its JSON is canonical (RFC 8785), and hashes to its checksum.
+type Recipe struct {
+	UID      string         `json:"recipeUID"`
+	Checksum string         `json:"checksum"`
+	JSON     jsontext.Value `json:"recipe"`
+}
+
+// RecipeError says where in the content a recipe could not be used, and why.
+type RecipeError struct {
+	At    string `json:"at"`
+	Error string `json:"error"`
+}
+
+// Recipes finds and completes the content's recipes. One that is broken costs only itself.
+func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
+	if d.members().Get("recipes") == nil && d.members().Get("blocks") == nil {
+		return nil, nil
+	}
+	article, sponsors, firstAt := cmp.Or(d.Text("id"), string(id)), d.sponsors(), map[string]string{}
+	size := 0
+	for at, source := range d.recipeSources() {
+		if size > MaxRecordBytes {
+			break // Sponsors repeat in every recipe. The message is too large already, and will be refused as that.
+		}
+		recipe, err := completeRecipe(source, article, sponsors)
+		if first, taken := firstAt[recipe.UID]; err == nil && taken {
+			err = fmt.Errorf("its id is also that of the recipe at %s", first)
+		}
+		if err != nil {
+			problems = append(problems, RecipeError{at, err.Error()})
+			continue
+		}
+		firstAt[recipe.UID], recipes, size = at, append(recipes, recipe), size+len(recipe.JSON)
+	}
+	return recipes, problems
+}
+
+// recipeSources yields each recipe's place and JSON, which may be invalid.
+func (d *Document) recipeSources() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for i, recipe := range listOf(d.Get("recipes")) {
+			if !yield(fmt.Sprint("recipes.", i), recipe) {
+				return
+			}
+		}
+		blocks := objectOf(d.Get("blocks"))
+		for b, block := range append([]jsontext.Value{blocks.Get("main")}, elementsOf(blocks.Get("body"))...) {
+			for i, element := range elementsOf(objectOf(block).Get("elements")) {
+				members := objectOf(element)
+				if !strings.EqualFold(members.Text("type"), "recipe") {
+					continue
+				}
+				at := fmt.Sprintf("blocks.body.%d.elements.%d", b-1, i)
+				if b == 0 {
+					at = fmt.Sprint("blocks.main.elements.", i)
+				}
+				if !yield(at, []byte(objectOf(members.Get("recipeTypeData")).Text("recipeJson"))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (d *Document) sponsors() (sponsors []jsontext.Value) {
+	for _, tag := range elementsOf(d.Get("tags")) {
+		sponsors = append(sponsors, elementsOf(objectOf(tag).Get("activeSponsorships"))...)
+	}
+	return sponsors
+}
+
+func completeRecipe(source []byte, article string, sponsors []jsontext.Value) (Recipe, error) {
+	recipe, err := ParseObject(source)
+	if err != nil {
+		return Recipe{}, fmt.Errorf("the recipe cannot be read: %w", err)
+	}
+	uid, err := recipeUID(recipe.Get("id"), article)
+	if err != nil {
+		return Recipe{}, err
+	}
+	if recipe, err = flattenContributors(recipe); err != nil {
+		return Recipe{}, err
+	}
+	recipe = recipe.With("canonicalArticle", appendString(nil, article))
+	if len(sponsors) > 0 {
+		recipe = recipe.With("sponsors", appendArray(nil, sponsors))
+	}
+	canonical := jsontext.Value(recipe.Append(nil))
+	if nestedDeeperThan(canonical, MaxDepth) {
+		return Recipe{}, fmt.Errorf("the recipe is nested deeper than %d", MaxDepth)
+	}
+	if err := canonical.Canonicalize(); err != nil {
+		return Recipe{}, fmt.Errorf("the recipe has no canonical form: %w", err)
+	}
+	sum := sha256.Sum256(canonical)
+	return Recipe{uid, base64.RawURLEncoding.EncodeToString(sum[:]), canonical}, nil
+}
+
+// recipeUID ties an id that is only a number, and so unique only within its article, to that article.
+func recipeUID(id jsontext.Value, article string) (string, error) {
+	text := textOf(id)
+	if id.Kind() == '0' {
+		text = string(id)
+	}
+	switch {
+	case strings.TrimSpace(text) == "":
+		return "", errors.New("the recipe has no id")
+	case len(text) > MaxNameBytes:
+		return "", fmt.Errorf("the recipe's id is longer than %d bytes", MaxNameBytes)
+	case strings.Trim(text, "0123456789") != "":
+		return text, nil
+	}
+	sum := sha1.Sum([]byte(text + "-" + article)) //nolint:gosec // See the import.
+	return hex.EncodeToString(sum[:]), nil
+}
+
+func flattenContributors(recipe Object) (Object, error) {
+	if isNull(recipe.Get("contributors")) {
+		return recipe, nil
+	}
+	var tags, names []jsontext.Value
+	for i, contributor := range listOf(recipe.Get("contributors")) {
+		switch members := objectOf(contributor); {
+		case contributor.Kind() == '"':
+			tags = append(tags, contributor)
+		case !strings.EqualFold(members.Text("type"), "freetext") && members.Get("tagId").Kind() == '"':
+			tags = append(tags, members.Get("tagId"))
+		case members.Get("text").Kind() == '"':
+			names = append(names, members.Get("text"))
+		default:
+			return nil, fmt.Errorf("contributors.%d has neither a tagId nor a text", i)
+		}
+	}
+	recipe = recipe.With("contributors", appendArray(nil, tags))
+	if len(names) > 0 {
+		recipe = recipe.With("byline", appendArray(nil, append(listOf(recipe.Get("byline")), names...)))
+	}
+	return recipe, nil
+}
+
+// listOf takes a single value for a list of one.
+func listOf(value jsontext.Value) []jsontext.Value {
+	if isNull(value) || value.Kind() == '[' {
+		return elementsOf(value)
+	}
+	return []jsontext.Value{value}
+}
+
+func appendRecipes(out []byte, recipes []Recipe, problems []RecipeError) []byte {
+	out = append(out, `,"recipes":[`...)
+	for i, recipe := range recipes {
+		out = appendString(append(comma(out, i), `{"recipeUID":`...), recipe.UID)
+		out = appendString(append(out, `,"checksum":`...), recipe.Checksum)
+		out = append(append(append(out, `,"recipe":`...), recipe.JSON...), '}')
+	}
+	if len(problems) > 0 {
+		out = append(out, `],"recipeErrors":[`...)
+	}
+	for i, problem := range problems {
+		out = appendString(append(comma(out, i), `{"at":`...), problem.At)
+		out = append(appendString(append(out, `,"error":`...), problem.Error), '}')
+	}
+	return append(out, ']')
+}

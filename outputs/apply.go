@@ -1,0 +1,93 @@
+package outputs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/store"
+	"post-publication-combiner/stream"
+)
+
+// The window is enough to fill a group commit, and small enough for five outputs to fit beside the processor.
+const (
+	windowRecords = 128
+	windowBytes   = 2 << 20
+)
+
+// applier feeds one output, and keeps it from going back to an older version.
+type applier struct {
+	Applier
+	name     string
+	db       *store.DB
+	log      logrus.FieldLogger
+	messages *prometheus.CounterVec
+}
+
+func (a *applier) plan(record *stream.Record) stream.Job {
+	return stream.Job{Key: string(record.Key), Run: func(ctx context.Context) error {
+		outcome, err := a.handle(ctx, record)
+		if err == nil {
+			a.messages.WithLabelValues(a.name, outcome).Inc()
+		}
+		return err
+	}}
+}
+
+func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome string, err error) {
+	message, err := model.ParseMessage(record.Value)
+	if err != nil {
+		a.log.WithError(err).Warnf("Offset %d of %s, partition %d, is not a combined message", record.Offset, record.Topic, record.Partition)
+		return "unreadable", nil
+	}
+	if message.Version <= 0 {
+		return "unversioned", nil
+	}
+	change, err := a.Apply(ctx, message)
+	if err == nil {
+		if outcome, err = "applied", a.commit(ctx, message, "", change); a.db.Permanent(err) {
+			err = Reject(err)
+		}
+	}
+	if problem := err; isRejection(problem) {
+		if outcome, err = "rejected", a.commit(ctx, message, fmt.Sprintf("%.1000s", problem), nil); err == nil {
+			a.log.WithError(problem).WithFields(logrus.Fields{"uuid": message.UUID, "transaction_id": message.Headers.Get(model.HeaderRequestID)}).
+				Warn("The output cannot use this message, and keeps its last good result")
+		}
+	}
+	if errors.Is(err, errSuperseded) {
+		return "superseded", nil
+	}
+	return outcome, err
+}
+
+var errSuperseded = errors.New("this version, or a later one, has been applied")
+
+func (a *applier) commit(ctx context.Context, message *model.Message, problem string, change Change) error {
+	return a.db.Write(ctx, func(q store.Querier) error {
+		newer, err := q.Exec(`INSERT INTO applied (output, uuid, version, problem) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (output, uuid) DO UPDATE SET version = excluded.version, problem = excluded.problem WHERE applied.version < excluded.version`,
+			a.name, string(message.UUID), message.Version, problem)
+		switch {
+		case err != nil:
+			return err
+		case newer == 0:
+			return errSuperseded
+		case change == nil:
+			return nil
+		}
+		return change(q)
+	})
+}
+
+// Report sets what /admin/documents/{name} and the problems metric say is wrong with a document in an output,
+// where that is not a Rejection. "" clears it, and so does the document's next message.
+func Report(q store.Querier, output string, id model.UUID, problem string) error {
+	_, err := q.Exec(`UPDATE applied SET problem = $3 WHERE output = $1 AND uuid = $2`, output, string(id), strings.TrimSpace(problem))
+	return err
+}

@@ -1,0 +1,231 @@
+package outputs
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"post-publication-combiner/config"
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/stream"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// Set is the outputs that the binary has, and runs those that OUTPUTS chooses.
+type Set struct {
+	known, chosen   []Output
+	public, private bucket
+	draftURL        string
+	env             Env
+	cdn             CDN
+}
+
+// NewSet takes the outputs in the order in which they are opened: each after the one that it brings.
+func NewSet(known ...Output) *Set {
+	return &Set{
+		known:   known,
+		public:  bucket{setting: "PUBLIC_BUCKET_URL", folder: "public", marker: "recipes/.bucket-id"},
+		private: bucket{setting: "BUCKET_URL", folder: "private", marker: ".bucket-id"},
+	}
+}
+
+// Settings lists the shared settings, and every output's own.
+func (s *Set) Settings() []config.Setting {
+	settings := append([]config.Setting{
+		{Flag: "outputs", Env: "OUTPUTS", Usage: "outputs to run: " + strings.Join(names(s.known), ", "), Value: config.Each(s.choose)},
+		{Flag: "publicBucketURL", Env: s.public.setting, Usage: "file:// or s3:// URL for the recipe feed; a folder in DATA_DIR by default", Value: config.URL(&s.public.url, "file", "s3")},
+		{Flag: "bucketURL", Env: s.private.setting, Usage: "file:// or s3:// URL for snapshots and fronts; a folder in DATA_DIR by default", Value: config.URL(&s.private.url, "file", "s3")},
+		{Flag: "draftContentURL", Env: "DRAFT_CONTENT_URL", Usage: "address of a document's draft, with {uuid}", Value: config.WithUUID(config.HTTP(&s.draftURL))},
+	}, s.cdn.settings()...)
+	for _, output := range s.known {
+		settings = append(settings, output.Describe().Settings...)
+	}
+	return settings
+}
+
+func (s *Set) choose(name string) error {
+	i := slices.Index(names(s.known), strings.ToLower(name))
+	if i < 0 {
+		return fmt.Errorf("%q is not one of %s", name, strings.Join(names(s.known), ", "))
+	}
+	if brings := s.known[i].Describe().Brings; brings != "" {
+		if err := s.choose(brings); err != nil {
+			return err
+		}
+	}
+	if !slices.Contains(s.chosen, s.known[i]) {
+		s.chosen = append(s.chosen, s.known[i])
+	}
+	return nil
+}
+
+func names(outputs []Output) (list []string) {
+	for _, output := range outputs {
+		list = append(list, output.Describe().Name)
+	}
+	return list
+}
+
+func (s *Set) anyChosen(has func(Description) bool) bool {
+	return slices.ContainsFunc(s.chosen, func(output Output) bool { return has(output.Describe()) })
+}
+
+// Public reports whether a chosen output opens the port to the public.
+func (s *Set) Public() bool { return s.anyChosen(func(d Description) bool { return d.Public }) }
+
+// Open completes env with buckets, drafts and the CDN, and opens the chosen outputs. Call Close, also after an error.
+func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Routes) (err error) {
+	if err := s.cdn.open(env); err != nil {
+		return err
+	}
+	if err := keepApart(&s.public, &s.private, dataDir); err != nil {
+		return err
+	}
+	if s.anyChosen(func(d Description) bool { return d.PublicBucket }) {
+		if env.Public, err = s.public.open(ctx, dataDir); err != nil {
+			return err
+		}
+	}
+	if s.anyChosen(func(d Description) bool { return d.PrivateBucket }) {
+		if env.Private, err = s.private.open(ctx, dataDir); err != nil {
+			return err
+		}
+	}
+	if s.draftURL != "" {
+		env.Drafts = env.Clients.Documents("drafts", "", s.draftURL)
+	}
+	env.CDN = &s.cdn
+	s.env = env
+	for _, output := range s.chosen {
+		own := env
+		own.Log = env.Log.WithField("output", output.Describe().Name)
+		if err := output.Open(&own, routes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close releases the buckets.
+func (s *Set) Close() error { return errors.Join(s.public.close(), s.private.close()) }
+
+// Migrate brings the chosen outputs' tables up to date.
+func (s *Set) Migrate(ctx context.Context) error {
+	if err := s.env.DB.MigrateOwn(ctx, "outputs", migrations); err != nil {
+		return err
+	}
+	for _, output := range s.chosen {
+		if d := output.Describe(); d.Migrations != nil {
+			if err := s.env.DB.MigrateOwn(ctx, d.Name, d.Migrations); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Run runs the chosen outputs until ctx ends. An output that needs a bucket starts once that has proved to be
+// the one that the other replicas use; if it is not, Run returns an error that names the setting.
+func (s *Set) Run(ctx context.Context, cluster *stream.Cluster, kafka *config.Kafka) error {
+	messages := s.env.Metrics.NewCounterVec(prometheus.CounterOpts{
+		Name: "combiner_output_messages_total", Help: "Combined messages that an output has read, by outcome.",
+	}, []string{"output", "outcome"})
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.cdn.run(ctx) })
+	for _, output := range s.chosen {
+		d := output.Describe()
+		group.Go(func() error {
+			if err := s.claimBuckets(ctx, d); err != nil || ctx.Err() != nil {
+				return err
+			}
+			if reader, ok := output.(Applier); ok {
+				a := &applier{reader, d.Name, s.env.DB, s.env.Log.WithField("output", d.Name), messages}
+				consumer := &stream.Consumer{
+					Cluster: cluster, Group: kafka.Own(d.Name), Topics: slices.Compact([]string{kafka.CombinedTopic, kafka.ForcedTopic}),
+					WindowRecords: windowRecords, WindowBytes: windowBytes, Plan: a.plan,
+				}
+				group.Go(func() error { return consumer.Run(ctx) })
+			}
+			return output.Run(ctx)
+		})
+	}
+	return group.Wait()
+}
+
+func (s *Set) claimBuckets(ctx context.Context, d Description) error {
+	if d.PublicBucket {
+		if err := s.public.claim(ctx, &s.env); err != nil {
+			return err
+		}
+	}
+	if d.PrivateBucket {
+		return s.private.claim(ctx, &s.env)
+	}
+	return nil
+}
+
+// State is what one output holds of a document.
+type State struct {
+	Output string `json:"output"`
+	// Version is that of the last message applied, or 0.
+	Version int64  `json:"version"`
+	State   string `json:"state"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// Explain asks each chosen output about a document.
+func (s *Set) Explain(ctx context.Context, id model.UUID) ([]State, error) {
+	states := make([]State, len(s.chosen))
+	for i, output := range s.chosen {
+		state := &states[i]
+		state.Output = output.Describe().Name
+		_, err := s.env.DB.Read(ctx).Row(`SELECT version, problem FROM applied WHERE output = $1 AND uuid = $2`, state.Output, string(id)).Scan(&state.Version, &state.Problem)
+		if err == nil {
+			state.State, err = output.Explain(ctx, id)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
+}
+
+// Status is how one output is doing.
+type Status struct {
+	Output string `json:"output"`
+	// Reads is set where it has a consumer group.
+	Reads    bool `json:"-"`
+	Backlog  int  `json:"backlog"`
+	Problems int  `json:"problems"`
+}
+
+// Statuses lists the chosen outputs, and then the CDN's purges where there is one.
+func (s *Set) Statuses(ctx context.Context) ([]Status, error) {
+	var statuses []Status
+	for _, output := range s.chosen {
+		status := Status{Output: output.Describe().Name}
+		_, status.Reads = output.(Applier)
+		_, err := s.env.DB.Read(ctx).Row(`SELECT count(*) FROM applied WHERE output = $1 AND problem <> ''`, status.Output).Scan(&status.Problems)
+		if err == nil {
+			status.Backlog, err = output.Backlog(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		statuses = append(statuses, status)
+	}
+	if !s.cdn.enabled() {
+		return statuses, nil
+	}
+	purges, err := s.cdn.status(ctx)
+	return append(statuses, purges), err
+}

@@ -1,0 +1,106 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+)
+
+type runner interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Querier runs SQL with $1, $2… parameters on either database. It tries once.
+type Querier struct {
+	ctx    context.Context //nolint:containedctx // It lives as long as one read or transaction, like sql.Tx.
+	runner runner
+}
+
+// Read queries outside any transaction.
+func (db *DB) Read(ctx context.Context) Querier { return Querier{ctx, db.engine.reader()} }
+
+// Write runs change in a transaction, and commits unless it returns an error. It tries once.
+//
+// On SQLite, changes take turns on the one writing connection and share a commit, so change must do nothing slow,
+// and must not call the DB again. On PostgreSQL they run side by side under READ COMMITTED.
+func (db *DB) Write(ctx context.Context, change func(Querier) error) error {
+	return db.engine.transact(ctx, change)
+}
+
+// Exec returns the number of rows changed.
+func (q Querier) Exec(query string, args ...any) (int64, error) {
+	result, err := q.runner.ExecContext(q.ctx, query, clean(args)...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (q Querier) query(query string, args []any, read func(Rows) error) error {
+	rows, err := q.runner.QueryContext(q.ctx, query, clean(args)...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if err := read(rows); err != nil {
+		return err
+	}
+	return rows.Err()
+}
+
+// Row is a query for at most one row.
+type Row struct {
+	q     Querier
+	query string
+	args  []any
+}
+
+// Row prepares a query, which Scan runs.
+func (q Querier) Row(query string, args ...any) Row { return Row{q, query, args} }
+
+// Scan leaves its destinations alone where there is no row.
+func (r Row) Scan(into ...any) (found bool, err error) {
+	err = r.q.query(r.query, r.args, func(rows Rows) error {
+		if found = rows.Next(); found {
+			return rows.Scan(into...)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// All collects a query's rows. columns gives the destinations within one element.
+func All[T any](q Querier, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	var all []T
+	err := q.query(query, args, collect(&all, columns))
+	return all, err
+}
+
+// Column is the columns function of a query with one column.
+func Column[T any](value *T) []any { return []any{value} }
+
+func collect[T any](all *[]T, columns func(*T) []any) func(Rows) error {
+	return func(rows Rows) error {
+		for *all = []T{}; rows.Next(); {
+			var element T
+			if err := rows.Scan(columns(&element)...); err != nil {
+				return err
+			}
+			*all = append(*all, element)
+		}
+		return nil
+	}
+}
+
+// clean replaces what PostgreSQL refuses in text, NUL and invalid UTF-8, so that both databases hold the same.
+func clean(args []any) []any {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			if cleaned := strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD"); cleaned != text {
+				args[i] = cleaned
+			}
+		}
+	}
+	return args
+}

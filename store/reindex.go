@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"post-publication-combiner/model"
+)
+
+const (
+	rateSetting      = "reindex_rate"
+	noteSetting      = "reindex_note"
+	cancelledSetting = "reindex_cancelled"
+	// listingUUID gives the one Listing row a work partition, and so an owner.
+	listingUUID model.UUID = "00000000-0000-0000-0000-000000000000"
+
+	// queueIfListing takes the stamp of the Listing row, which a cancel or a new start makes void.
+	queueIfListing = queueHead + `EXISTS (SELECT 1 FROM pending WHERE uuid = '` + string(listingUUID) + `' AND kind = 'listing' AND stamp = $2)
+		AND NOT EXISTS (SELECT 1 FROM reindexed WHERE uuid = $1)` + queueTail
+	addReindexed = `INSERT INTO reindexed (uuid) SELECT uuid FROM pending WHERE uuid = $1 AND kind = 'reindex' ON CONFLICT DO NOTHING`
+)
+
+// ErrCancelled means that the reindex that a listing belongs to is over.
+var ErrCancelled = errors.New("the reindex was cancelled or started again")
+
+// Progress is how far the current or last reindex has come.
+type Progress struct {
+	Running bool `json:"running"`
+	// Listing is set while Total is still growing.
+	Listing   bool `json:"listing"`
+	Cancelled bool `json:"cancelled"`
+	Total     int  `json:"total"`
+	Done      int  `json:"done"`
+	// Failing counts the documents that are being retried.
+	Failing int `json:"failing"`
+	Rate    int `json:"rate"`
+	// Error says why the document store's list has not been read.
+	Error string `json:"error,omitempty"`
+}
+
+// StartReindex queues documents, or the listing of all of them, to be sent at a rate. It joins a reindex that is running.
+func (db *DB) StartReindex(ctx context.Context, ids []model.UUID, all bool, rate int, transactionID string) error {
+	err := db.Write(ctx, func(q Querier) error {
+		_, err := q.Exec(`DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM pending WHERE kind IN ('reindex', 'listing')))
+			AND NOT EXISTS (SELECT 1 FROM pending WHERE pending.uuid = reindexed.uuid AND kind = 'reindex')`, all)
+		return errors.Join(err, q.set(rateSetting, strconv.Itoa(rate)), q.set(noteSetting, ""), q.set(cancelledSetting, ""))
+	})
+	if err != nil {
+		return err
+	}
+	if all {
+		return db.Queue(ctx, Work{UUID: listingUUID, Kind: Listing, Due: time.Now(), TransactionID: transactionID})
+	}
+	return db.queueReindex(ctx, ids, transactionID, queueAlways, 0)
+}
+
+func (db *DB) queueReindex(ctx context.Context, ids []model.UUID, transactionID, query string, condition int64) error {
+	for page := range slices.Chunk(ids, PageSize) {
+		var statements []statement
+		for _, id := range page {
+			work := Work{UUID: id, Kind: Reindex, Due: time.Now(), TransactionID: transactionID}
+			statements = append(statements, work.queue(query, condition), statement{key: string(id), query: addReindexed, args: []any{string(id)}})
+		}
+		if err := db.do(ctx, statements...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// PageSize is how many rows bulk work should touch at a time, so that live events wait only milliseconds behind it.
+const PageSize = 250
+
+// QueueListed queues those of a listing's documents that this reindex has not had yet.
+func (db *DB) QueueListed(ctx context.Context, listing *Work, ids []model.UUID) error {
+	var stamps []int64
+	current := listing.statement(`SELECT stamp FROM pending` + thisRow)
+	current.read = collect(&stamps, Column[int64])
+	if err := db.do(ctx, current); err != nil {
+		return err
+	}
+	if !slices.Contains(stamps, listing.stamp) {
+		return ErrCancelled
+	}
+	return db.queueReindex(ctx, ids, listing.TransactionID, queueIfListing, listing.stamp)
+}
+
+// DocumentsAfter pages through the documents that have a row.
+func (db *DB) DocumentsAfter(ctx context.Context, after model.UUID) ([]model.UUID, error) {
+	return All(db.Read(ctx), Column[model.UUID], `SELECT uuid FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`, after, PageSize)
+}
+
+// NoteReindex leaves a reason why the reindex is incomplete, for Progress.
+func (db *DB) NoteReindex(ctx context.Context, note string) error {
+	return db.Write(ctx, func(q Querier) error { return q.set(noteSetting, note) })
+}
+
+// CancelReindex drops what has not been sent.
+func (db *DB) CancelReindex(ctx context.Context) error {
+	return db.Write(ctx, func(q Querier) error {
+		listings, err := q.Exec(`DELETE FROM pending WHERE kind = 'listing'`)
+		if err != nil {
+			return err
+		}
+		if _, err := q.Exec(`DELETE FROM reindexed WHERE uuid IN (SELECT uuid FROM pending WHERE kind = 'reindex')`); err != nil {
+			return err
+		}
+		documents, err := q.Exec(`DELETE FROM pending WHERE kind = 'reindex'`)
+		if err != nil || listings+documents == 0 {
+			return err
+		}
+		return q.set(cancelledSetting, "true")
+	})
+}
+
+// ReindexRate is in documents a second, for all replicas together. It is 0 before the first reindex.
+func (db *DB) ReindexRate(ctx context.Context) (int, error) {
+	value, err := db.Read(ctx).setting(rateSetting)
+	if err != nil || value == "" {
+		return 0, err
+	}
+	return strconv.Atoi(value)
+}
+
+// ReindexProgress counts in one statement, so its figures agree.
+func (db *DB) ReindexProgress(ctx context.Context) (p Progress, err error) {
+	var left int
+	_, err = db.Read(ctx).Row(`SELECT (SELECT count(*) FROM reindexed), (SELECT count(*) FROM pending WHERE kind = 'reindex'),
+		(SELECT count(*) FROM pending WHERE kind = 'reindex' AND error <> ''), EXISTS (SELECT 1 FROM pending WHERE kind = 'listing'),
+		EXISTS (SELECT 1 FROM settings WHERE name = $1 AND value <> ''),
+		coalesce((SELECT error FROM pending WHERE kind = 'listing'), (SELECT value FROM settings WHERE name = $2), '')`,
+		cancelledSetting, noteSetting).Scan(&p.Total, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error)
+	if err != nil {
+		return p, err
+	}
+	p.Running, p.Done = p.Listing || left > 0, p.Total-left
+	p.Rate, err = db.ReindexRate(ctx)
+	return p, err
+}

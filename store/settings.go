@@ -1,0 +1,59 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	identitySetting = "identity"
+	pausedSetting   = "intake_paused"
+)
+
+func (q Querier) setting(name string) (value string, err error) {
+	_, err = q.Row(`SELECT value FROM settings WHERE name = $1`, name).Scan(&value)
+	return value, err
+}
+
+func (q Querier) set(name, value string) error {
+	_, err := q.Exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
+	return err
+}
+
+// SettleOn returns the value that the first caller proposed for a name, on any replica.
+func (db *DB) SettleOn(ctx context.Context, name, proposal string) (value string, err error) {
+	err = db.Write(ctx, func(q Querier) error {
+		if _, err := q.Exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING`, name, proposal); err != nil {
+			return err
+		}
+		value, err = q.setting(name)
+		return err
+	})
+	return value, err
+}
+
+// Identity tells this database from every other.
+func (db *DB) Identity(ctx context.Context) (string, error) {
+	return db.Read(ctx).setting(identitySetting)
+}
+
+// PausedSince is zero while intake runs.
+func (db *DB) PausedSince(ctx context.Context) (time.Time, error) {
+	value, err := db.Read(ctx).setting(pausedSetting)
+	if err != nil || value == "" {
+		return time.Time{}, err
+	}
+	return time.Parse(time.RFC3339Nano, value)
+}
+
+// SetPaused stops or resumes intake on every replica.
+func (db *DB) SetPaused(ctx context.Context, paused bool) error {
+	if paused {
+		_, err := db.SettleOn(ctx, pausedSetting, time.Now().UTC().Format(time.RFC3339Nano))
+		return err
+	}
+	return db.Write(ctx, func(q Querier) error {
+		_, err := q.Exec(`DELETE FROM settings WHERE name = $1`, pausedSetting)
+		return err
+	})
+}

@@ -1,0 +1,143 @@
+package stream
+
+import (
+	"context"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+
+	"post-publication-combiner/internal/wait"
+)
+
+const (
+	sessionTimeout = 10 * time.Second
+	// heartbeatInterval is also how long a rebalance takes to be noticed.
+	heartbeatInterval = 500 * time.Millisecond
+	// rebalanceTimeout leaves room for a full drain, and bounds the wait for a member that froze during one.
+	rebalanceTimeout = 12 * time.Second
+	// leaveTimeout is how long Close may take before its connection is cut; during a join it would block.
+	leaveTimeout = 2 * time.Second
+)
+
+// Job is the work that one record asks for.
+type Job struct {
+	// Key puts jobs in turn: those with the same key run in the order of their records.
+	Key string
+	// Run returns nil once what the record caused is durable. After an error it is called again.
+	// When its context ends, it has a few seconds to put the record somewhere safe, or to give up.
+	Run func(context.Context) error
+}
+
+// Consumer is the one consumer loop. It runs records of different keys side by side, within a window,
+// and commits each partition only up to its first unfinished record.
+type Consumer struct {
+	Cluster *Cluster
+	Group   string
+	Topics  []string
+	// WindowRecords and WindowBytes bound what is in flight, for each topic. A larger record runs alone.
+	WindowRecords, WindowBytes int64
+	// Plan is called for each partition's records in order, and must not block.
+	Plan func(*Record) Job
+	// Assigned, where set, runs for as long as this member has its share. It must return soon after stop ends;
+	// work is the context of jobs, which outlasts stop by the grace period.
+	Assigned func(stop, work context.Context, share Share)
+}
+
+// Share is the partitions that a member owns of the consumer's first topic.
+type Share struct {
+	Partitions []int
+	Of         int
+}
+
+// Run consumes until ctx ends, then drains, commits and leaves the group. It waits out every failure.
+func (c *Consumer) Run(ctx context.Context) error {
+	for pause := wait.NewBackoff(); ctx.Err() == nil; {
+		// A missing topic would empty the assignment of all of them, so only those that exist are asked for.
+		if counts := c.partitionCounts(ctx); len(counts) > 0 {
+			c.member(ctx, counts)
+		}
+		pause.Sleep(ctx)
+	}
+	return nil
+}
+
+func (c *Consumer) partitionCounts(ctx context.Context) map[string]int {
+	counts := map[string]int{}
+	for _, topic := range c.Topics {
+		if leaders, err := c.Cluster.layout(ctx, topic); err == nil {
+			counts[topic] = len(leaders)
+		}
+	}
+	return counts
+}
+
+// member stays in the group until ctx ends, or until topics or partitions come or go.
+func (c *Consumer) member(ctx context.Context, counts map[string]int) {
+	ctx, leave := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer leave()
+	watcher.Go(func() {
+		defer leave()
+		for wait.Sleep(ctx, time.Second) && maps.Equal(counts, c.partitionCounts(ctx)) { //nolint:revive // The condition is the work.
+		}
+	})
+
+	connections, cut := context.WithCancel(context.WithoutCancel(ctx))
+	defer cut()
+	log := c.Cluster.log.WithField("group", c.Group)
+	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
+		ID: c.Group, Brokers: c.Cluster.brokers, Topics: slices.Sorted(maps.Keys(counts)), Dialer: c.Cluster.dialer(connections),
+		// The original service offers range, so the two can share a group during an upgrade.
+		GroupBalancers: []kafka.GroupBalancer{kafka.RangeGroupBalancer{}},
+		SessionTimeout: sessionTimeout, HeartbeatInterval: heartbeatInterval, RebalanceTimeout: rebalanceTimeout,
+		JoinGroupBackoff: 500 * time.Millisecond, StartOffset: kafka.FirstOffset,
+	})
+	if err != nil {
+		log.WithError(err).Error("Cannot set up the consumer group")
+		return
+	}
+	for ctx.Err() == nil {
+		generation, err := group.Next(ctx)
+		if err == nil {
+			drained := make(chan struct{})
+			generation.Start(func(assigned context.Context) {
+				defer close(drained)
+				newSession(c, generation, log).run(ctx, assigned, counts[c.Topics[0]])
+			})
+			<-drained
+		} else if ctx.Err() == nil {
+			log.WithError(err).Warn("Cannot join the consumer group yet")
+		}
+	}
+	defer time.AfterFunc(leaveTimeout, cut).Stop()
+	_ = group.Close() // It returns no error.
+}
+
+// dialer makes connections that close when ctx ends.
+func (c *Cluster) dialer(ctx context.Context) *kafka.Dialer {
+	return &kafka.Dialer{
+		ClientID: clientID, Timeout: dialTimeout, TLS: c.transport.TLS, SASLMechanism: c.transport.SASL,
+		DialFunc: func(_ context.Context, network, address string) (net.Conn, error) {
+			conn, err := c.transport.Dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return boundConn{conn, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
+		},
+	}
+}
+
+type boundConn struct {
+	net.Conn
+	unbind func() bool
+}
+
+func (c boundConn) Close() error {
+	c.unbind()
+	return c.Conn.Close()
+}
