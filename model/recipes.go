@@ -78,6 +78,21 @@ func (d *Document) recipeSources() iter.Seq2[string, []byte] {
 	}
 }
 
+// WithoutRecipes drops the members that hold recipes, so that those that are taken down do not show through a dependant.
+func (d *Document) WithoutRecipes() *Document {
+	if d == nil {
+		return nil
+	}
+	object := d.Without("recipes")
+	for at := range d.recipeSources() {
+		if strings.HasPrefix(at, "blocks") {
+			object = object.Without("blocks")
+			break
+		}
+	}
+	return &Document{Raw: object.Append(nil), Object: object}
+}
+
 func (d *Document) sponsors() (sponsors []jsontext.Value) {
 	for _, tag := range elementsOf(d.Get("tags")) {
 		sponsors = append(sponsors, elementsOf(objectOf(tag).Get("activeSponsorships"))...)

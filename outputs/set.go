@@ -82,6 +82,14 @@ func (s *Set) anyChosen(has func(Description) bool) bool {
 // Public reports whether a chosen output opens the port to the public.
 func (s *Set) Public() bool { return s.anyChosen(func(d Description) bool { return d.Public }) }
 
+// Readers names the chosen outputs that have a consumer group.
+func (s *Set) Readers() []string {
+	return names(slices.DeleteFunc(slices.Clone(s.chosen), func(output Output) bool {
+		_, reads := output.(Applier)
+		return !reads
+	}))
+}
+
 // Open completes env with buckets, drafts and the CDN, and opens the chosen outputs. Call Close, also after an error.
 func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Routes) (err error) {
 	if err := s.cdn.open(env); err != nil {
@@ -201,11 +209,9 @@ func (s *Set) Explain(ctx context.Context, id model.UUID) ([]State, error) {
 
 // Status is how one output is doing.
 type Status struct {
-	Output string `json:"output"`
-	// Reads is set where it has a consumer group.
-	Reads    bool `json:"-"`
-	Backlog  int  `json:"backlog"`
-	Problems int  `json:"problems"`
+	Output   string `json:"output"`
+	Backlog  int    `json:"backlog"`
+	Problems int    `json:"problems"`
 }
 
 // Statuses lists the chosen outputs, and then the CDN's purges where there is one.
@@ -213,7 +219,6 @@ func (s *Set) Statuses(ctx context.Context) ([]Status, error) {
 	var statuses []Status
 	for _, output := range s.chosen {
 		status := Status{Output: output.Describe().Name}
-		_, status.Reads = output.(Applier)
 		_, err := s.env.DB.Read(ctx).Row(`SELECT count(*) FROM applied WHERE output = $1 AND problem <> ''`, status.Output).Scan(&status.Problems)
 		if err == nil {
 			status.Backlog, err = output.Backlog(ctx)

@@ -34,6 +34,9 @@ type DB struct {
 	postgres bool
 	commits  grouper[*operation]
 	log      logrus.FieldLogger
+	// open ends with Close, and with it a group that waits for a server that has vanished.
+	open     context.Context //nolint:containedctx // A group belongs to none of its callers.
+	shutDown context.CancelFunc
 }
 
 // Open prepares PostgreSQL where url is set, and otherwise SQLite in dir. Call Migrate before anything else.
@@ -49,6 +52,7 @@ func Open(url, dir string, log logrus.FieldLogger) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	db.open, db.shutDown = context.WithCancel(context.Background())
 	return db, nil
 }
 
@@ -65,7 +69,10 @@ func (db *DB) Ping(ctx context.Context) error {
 func (db *DB) Permanent(err error) bool { return db.engine.permanent(err) }
 
 // Close must come after every other call has returned.
-func (db *DB) Close() error { return db.engine.close() }
+func (db *DB) Close() error {
+	db.shutDown()
+	return db.engine.close()
+}
 
 // newToken is a value that no other writer will choose, and is never 0.
 func newToken() int64 { return rand.Int64() | 1 }

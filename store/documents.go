@@ -118,8 +118,8 @@ type Settlement struct {
 	// Edges, with ReplaceEdges, become the document's only ones, on the same condition.
 	ReplaceEdges bool
 	Edges        []Edge
-	// FanOuts are queued for those of their documents that have dependants.
-	FanOuts []Work
+	// IfDependedOn is queued where the document has dependants.
+	IfDependedOn []Work
 	// IfOvertaken is queued where another writer has begun a later message for the combined topic.
 	IfOvertaken *Work
 	Queue       []Work
@@ -137,7 +137,7 @@ func (db *DB) Settle(ctx context.Context, d *Document, s Settlement) error {
 	if s.ReplaceEdges {
 		statements = append(statements, replaceEdges(id, revision, s.Edges)...)
 	}
-	for _, work := range s.FanOuts {
+	for _, work := range s.IfDependedOn {
 		statements = append(statements, work.queue(queueIfDependedOn, 0))
 	}
 	if s.IfOvertaken != nil {

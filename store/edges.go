@@ -33,13 +33,17 @@ func (e Edge) View() (view model.View, err error) {
 }
 
 // AddEdges commits edges with Seen cleared, so that any later change of their targets refreshes the dependant.
-func (db *DB) AddEdges(ctx context.Context, edges []Edge) error {
+// Only then does it load the targets' rows.
+func (db *DB) AddEdges(ctx context.Context, edges []Edge, targets []model.UUID) ([]Document, error) {
 	statements := make([]statement, len(edges))
 	for i, e := range edges {
 		statements[i] = statement{key: string(e.Dependant), args: []any{string(e.Target), string(e.Dependant), int64(e.ViewID), e.view},
 			query: `INSERT INTO edges (target, dependant, view_id, view_json) VALUES ($1, $2, $3, $4) ON CONFLICT (target, dependant, view_id) DO UPDATE SET seen = 0`}
 	}
-	return db.do(ctx, statements...)
+	if err := db.do(ctx, statements...); err != nil {
+		return nil, err
+	}
+	return db.Load(ctx, targets...)
 }
 
 func replaceEdges(dependant string, revision int64, edges []Edge) []statement {

@@ -103,7 +103,7 @@ func (db *DB) commit(group []*operation) []*operation {
 	if db.postgres {
 		slices.SortStableFunc(statements, func(a, b statement) int { return cmp.Compare(a.key, b.key) })
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
+	ctx, cancel := context.WithTimeout(db.open, groupTimeout)
 	defer cancel()
 	err := db.engine.batch(ctx, statements)
 	if err != nil && db.engine.permanent(err) && len(group) > 1 {

@@ -26,6 +26,8 @@ const (
 	Refresh Kind = "refresh"
 	// Recheck sends a document that was guessed at, if it has changed.
 	Recheck Kind = "recheck"
+	// Reread is a FanOut that waits for a target which could not be read, or was guessed at.
+	Reread Kind = "reread"
 	// Resend sends a document whose last record may be an old one.
 	Resend Kind = "resend"
 	// Reindex sends a document to the forced topic.
@@ -35,7 +37,10 @@ const (
 )
 
 // Kinds lists them all.
-var Kinds = []Kind{Parked, Takedown, FanOut, Refresh, Recheck, Resend, Reindex, Listing}
+var Kinds = []Kind{Parked, Takedown, FanOut, Refresh, Recheck, Reread, Resend, Reindex, Listing}
+
+// Precaution reports whether the kind only looks again at something that has been sent. No event waits for it.
+func (k Kind) Precaution() bool { return k == Recheck || k == Reread }
 
 // Work is one row of pending work.
 type Work struct {
@@ -67,6 +72,7 @@ const (
 	queueHead = `INSERT INTO pending (uuid, kind, seq, key_hash, stamp, since, due, latest, attempts, transaction_id, cause, error, written, size, record)
 		SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16 WHERE `
 	queueTail = ` ON CONFLICT (uuid, kind, seq) DO UPDATE SET stamp = excluded.stamp, attempts = excluded.attempts, cause = excluded.cause,
+		since = CASE WHEN pending.kind IN ('recheck', 'reread') THEN excluded.since ELSE pending.since END,
 		due = CASE WHEN excluded.due < pending.latest THEN excluded.due ELSE pending.latest END,
 		latest = CASE WHEN excluded.latest < pending.latest THEN excluded.latest ELSE pending.latest END,
 		transaction_id = CASE WHEN excluded.transaction_id = '' THEN pending.transaction_id ELSE excluded.transaction_id END`

@@ -93,6 +93,12 @@ func (db *DB) DocumentsAfter(ctx context.Context, after model.UUID) ([]model.UUI
 	return All(db.Read(ctx), Column[model.UUID], `SELECT uuid FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`, after, PageSize)
 }
 
+// CountDocuments counts those that have a row.
+func (db *DB) CountDocuments(ctx context.Context) (count int, err error) {
+	_, err = db.Read(ctx).Row(`SELECT count(*) FROM documents`).Scan(&count)
+	return count, err
+}
+
 // NoteReindex leaves a reason why the reindex is incomplete, for Progress.
 func (db *DB) NoteReindex(ctx context.Context, note string) error {
 	return db.Write(ctx, func(q Querier) error { return q.set(noteSetting, note) })

@@ -28,8 +28,10 @@ type Job struct {
 	// Key puts jobs in turn: those with the same key run in the order of their records.
 	Key string
 	// Run returns nil once what the record caused is durable. After an error it is called again.
-	// When its context ends, it has a few seconds to put the record somewhere safe, or to give up.
 	Run func(context.Context) error
+	// Park, where set, puts the record somewhere safe when a drain ends before Run has succeeded.
+	// Otherwise the record stays uncommitted, and so does everything behind it.
+	Park func(context.Context) error
 }
 
 // Consumer is the one consumer loop. It runs records of different keys side by side, within a window,

@@ -17,9 +17,11 @@ import (
 
 const (
 	commitInterval = 250 * time.Millisecond
-	// DrainGrace is how long jobs may go on after fetching has stopped. Heartbeats stop during a rebalance,
+	// drainGrace is how long jobs may go on after fetching has stopped. Heartbeats stop during a rebalance,
 	// so the whole drain has to stay well inside sessionTimeout.
-	DrainGrace    = 3 * time.Second
+	drainGrace = 3 * time.Second
+	// parkGrace is how long after that the unfinished jobs have to park their records.
+	parkGrace     = 3 * time.Second
 	commitTimeout = 2 * time.Second
 )
 
@@ -47,13 +49,16 @@ func newSession(consumer *Consumer, generation *kafka.Generation, log logrus.Fie
 func (s *session) run(ctx, assigned context.Context, partitions int) {
 	stop, stopFetching := context.WithCancel(ctx)
 	defer stopFetching()
-	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	work, stopWork := wait.Grace(stop, drainGrace)
 	defer stopWork()
+	parking, stopParking := wait.Grace(work, parkGrace)
+	defer stopParking()
+	finish := func(job Job) bool { return s.retry(work, job) || job.Park != nil && job.Park(parking) == nil }
 
 	var feeders sync.WaitGroup
 	for topic, assignments := range s.generation.Assignments {
 		if len(assignments) > 0 {
-			feeders.Go(func() { s.read(stop, work, topic, assignments) })
+			feeders.Go(func() { s.read(stop, topic, assignments, finish) })
 		}
 	}
 	if assignments := s.generation.Assignments[s.Topics[0]]; s.Assigned != nil && len(assignments) > 0 {
@@ -76,7 +81,6 @@ func (s *session) run(ctx, assigned context.Context, partitions int) {
 		}
 	}
 
-	defer time.AfterFunc(DrainGrace, stopWork).Stop()
 	feeders.Wait()
 	s.lanes.running.Wait()
 	s.commitLast(context.WithoutCancel(ctx))
@@ -121,7 +125,7 @@ func (s *session) commit(ctx context.Context) error {
 }
 
 // read keeps one fetch open with each leader. A fetch for each partition would hold a batch in memory for each.
-func (s *session) read(stop, work context.Context, topic string, assignments []kafka.PartitionAssignment) {
+func (s *session) read(stop context.Context, topic string, assignments []kafka.PartitionAssignment, finish func(Job) bool) {
 	var cursors []*cursor
 	for _, assignment := range assignments {
 		cursors = append(cursors, &cursor{assignment.ID, assignment.Offset})
@@ -137,7 +141,7 @@ func (s *session) read(stop, work context.Context, topic string, assignments []k
 		job, entry := s.Plan(record), ledger.begin(record.Offset)
 		s.lanes.run(job.Key, func() {
 			defer window.Release(weight)
-			if s.finish(work, job) {
+			if finish(job) {
 				ledger.finish(entry)
 			}
 		})
@@ -201,9 +205,9 @@ func (s *session) locate(ctx context.Context, topic string, cursors []*cursor) e
 	return nil
 }
 
-// finish reports false where the drain ended before the job did. Its record stays uncommitted.
-func (s *session) finish(ctx context.Context, job Job) bool {
-	for pause := wait.NewBackoff(); ; {
+// retry reports false where the drain ended before the job did.
+func (s *session) retry(ctx context.Context, job Job) bool {
+	for pause := wait.NewBackoff(); ctx.Err() == nil; pause.Sleep(ctx) {
 		err := job.Run(ctx)
 		if err == nil {
 			return true
@@ -211,8 +215,6 @@ func (s *session) finish(ctx context.Context, job Job) bool {
 		if ctx.Err() == nil {
 			s.log.WithError(err).WithField("key", job.Key).Warn("Cannot finish a record yet")
 		}
-		if !pause.Sleep(ctx) {
-			return false
-		}
 	}
+	return false
 }

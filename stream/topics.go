@@ -52,36 +52,50 @@ type Topic struct {
 	Retention time.Duration
 }
 
-// Ensure creates a topic that is missing, with the replication of another. One that exists is left as it is.
-func (c *Cluster) Ensure(ctx context.Context, topic Topic, replicatedLike string) error {
-	if _, err := c.describe(ctx, topic.Name); !errors.Is(err, kafka.UnknownTopicOrPartition) {
-		return err
+// Ensure creates those topics that are missing, with the replication of another. One that exists is left as it is.
+func (c *Cluster) Ensure(ctx context.Context, replicatedLike string, topics ...Topic) error {
+	var missing []kafka.TopicConfig
+	for _, topic := range topics {
+		if _, err := c.describe(ctx, topic.Name); err == nil {
+			continue
+		} else if !errors.Is(err, kafka.UnknownTopicOrPartition) {
+			return err
+		}
+		like, err := c.describe(ctx, replicatedLike)
+		if err != nil {
+			return err
+		}
+		missing = append(missing, topic.config(len(like.Partitions[0].ReplicaNodes)))
 	}
-	model, err := c.describe(ctx, replicatedLike)
+	if len(missing) == 0 {
+		return nil
+	}
+	response, err := c.client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: missing})
 	if err != nil {
-		return err
+		return fmt.Errorf("creating topics: %w", err)
 	}
+	for _, topic := range missing {
+		if err := response.Errors[topic.Topic]; err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
+			return fmt.Errorf("creating topic %s: %w", topic.Topic, err)
+		}
+		if _, err := c.describe(ctx, topic.Topic); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t Topic) config(replication int) kafka.TopicConfig {
 	retention := int64(-1)
-	if topic.Retention > 0 {
-		retention = topic.Retention.Milliseconds()
+	if t.Retention > 0 {
+		retention = t.Retention.Milliseconds()
 	}
-	response, err := c.client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{{
-		Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: len(model.Partitions[0].ReplicaNodes),
-		ConfigEntries: []kafka.ConfigEntry{
-			{ConfigName: "cleanup.policy", ConfigValue: "delete"},
-			{ConfigName: "max.message.bytes", ConfigValue: strconv.Itoa(topic.MaxRecordBytes)},
-			{ConfigName: "retention.ms", ConfigValue: strconv.FormatInt(retention, 10)},
-			{ConfigName: "retention.bytes", ConfigValue: "-1"},
-		},
-	}}})
-	if err == nil {
-		err = response.Errors[topic.Name]
-	}
-	if err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
-		return fmt.Errorf("creating topic %s: %w", topic.Name, err)
-	}
-	_, err = c.describe(ctx, topic.Name)
-	return err
+	return kafka.TopicConfig{Topic: t.Name, NumPartitions: t.Partitions, ReplicationFactor: replication, ConfigEntries: []kafka.ConfigEntry{
+		{ConfigName: "cleanup.policy", ConfigValue: "delete"},
+		{ConfigName: "max.message.bytes", ConfigValue: strconv.Itoa(t.MaxRecordBytes)},
+		{ConfigName: "retention.ms", ConfigValue: strconv.FormatInt(retention, 10)},
+		{ConfigName: "retention.bytes", ConfigValue: "-1"},
+	}}
 }
 
 // Check asks the leader of every partition for an offset, since metadata alone would come from a cache.

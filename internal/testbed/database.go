@@ -1,0 +1,42 @@
+package testbed
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+)
+
+// DatabaseOn creates a database on a PostgreSQL server, to be dropped when the test ends, and returns its URL.
+// Without a server it returns "", which means SQLite.
+func DatabaseOn(t testing.TB, server string) string {
+	t.Helper()
+	if server == "" {
+		return ""
+	}
+	address, err := url.Parse(server)
+	require.NoError(t, err)
+	name := "test_" + strings.ToLower(rand.Text()[:12])
+	require.NoError(t, execute(t.Context(), server, "CREATE DATABASE "+name))
+	t.Cleanup(func() {
+		if err := execute(context.Background(), server, "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
+			t.Logf("the database %s stays: %v", name, err)
+		}
+	})
+	address.Path = name
+	return address.String()
+}
+
+func execute(ctx context.Context, server, statement string) error {
+	conn, err := pgx.Connect(ctx, server)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statement)
+	return err
+}

@@ -1,0 +1,87 @@
+package testbed
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Root is the project's top folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Build compiles the service, and returns the binary's path.
+func Build(t testing.TB) string {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), "post-publication-combiner")
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-C", Root(), "-o", binary, ".").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return binary
+}
+
+// Process is a replica that can be killed, frozen and measured.
+type Process struct {
+	*Replica
+	process *os.Process
+}
+
+// Spawn runs a binary from Build with only the bed's settings and env. It does not wait.
+func (b *Bed) Spawn(binary string, env Env) *Process {
+	b.T.Helper()
+	port := strconv.Itoa(FreePort(b.T))
+	command := exec.Command(binary) //nolint:noctx // Stop ends it.
+	for name, value := range b.settings(env) {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	log := new(logBuffer)
+	command.Env, command.Dir, command.Stdout, command.Stderr = append(command.Env, "PORT="+port), b.Env["DATA_DIR"], log, log
+	require.NoError(b.T, command.Start())
+
+	p := &Process{b.newReplica(), command.Process}
+	p.URL, p.log, p.stop = "http://127.0.0.1:"+port, log, func() {
+		p.Signal(syscall.SIGTERM)
+		p.Signal(syscall.SIGCONT)
+	}
+	go func() {
+		defer close(p.exited)
+		p.err = command.Wait()
+	}()
+	return p
+}
+
+// Ready waits until the process answers requests.
+func (p *Process) Ready() *Process {
+	p.t.Helper()
+	p.awaitReady()
+	return p
+}
+
+// Signal does not wait, and does nothing once the process has ended.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.process.Signal(signal) }
+
+// Usage is the CPU time so far and the peak resident memory. It needs Linux.
+func (p *Process) Usage() (cpu time.Duration, peakMiB float64) {
+	p.t.Helper()
+	read := func(name string) []byte {
+		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.process.Pid, name))
+		require.NoError(p.t, err)
+		return text
+	}
+	_, afterName, _ := bytes.Cut(read("stat"), []byte(") "))
+	_, peak, _ := bytes.Cut(read("status"), []byte("VmHWM:"))
+	var user, system, kib int64
+	_, err := fmt.Sscan(string(bytes.Join(append(bytes.Fields(afterName)[11:13], peak), []byte(" "))), &user, &system, &kib)
+	require.NoError(p.t, err)
+	return time.Duration(user+system) * 10 * time.Millisecond, float64(kib) / 1024
+}

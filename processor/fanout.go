@@ -1,0 +1,78 @@
+package processor
+
+import (
+	"context"
+	"time"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/model"
+	"post-publication-combiner/store"
+)
+
+const (
+	// fanOutDelay lets a burst of events about one target share a pass over its edges.
+	fanOutDelay = 50 * time.Millisecond
+	// A refresh waits for this much quiet, but no longer than refreshLatest.
+	refreshQuiet  = 250 * time.Millisecond
+	refreshLatest = 2 * time.Second
+	// unavailableAfter is how often a changed target may fail before its dependants are sent without it.
+	unavailableAfter = 2
+)
+
+func fanOut(id model.UUID, transactionID string) store.Work {
+	return store.Work{UUID: id, Kind: store.FanOut, Due: time.Now().Add(fanOutDelay), TransactionID: transactionID}
+}
+
+func reread(id model.UUID, transactionID string) store.Work {
+	return store.Work{UUID: id, Kind: store.Reread, Due: time.Now().Add(firstRetry), TransactionID: transactionID}
+}
+
+// runFanOut queues a refresh for each dependant whose last message does not show the target as it is.
+// It keeps no position: after a crash, the edges that have caught up are passed over.
+func (p *Processor) runFanOut(ctx context.Context, work *store.Work) (guessed bool, err error) {
+	rows, err := p.db.Load(ctx, work.UUID)
+	if err != nil {
+		return false, err
+	}
+	found, err := p.target(ctx, clients.Caller{TransactionID: work.TransactionID}, rows[0])
+	if err != nil {
+		return false, err
+	}
+	if found.failure != nil && (work.Kind == store.Reread || work.Attempts < unavailableAfter) {
+		return false, found.failure
+	}
+	if found.doubtful() && work.Kind == store.FanOut {
+		if err := p.db.Queue(ctx, reread(work.UUID, work.TransactionID)); err != nil {
+			return false, err
+		}
+	}
+
+	current := map[model.Digest]model.Digest{} // What each view shows now.
+	for after := (store.Edge{Target: work.UUID}); ; {
+		edges, err := p.db.EdgesAfter(ctx, after, store.PageSize)
+		if err != nil || len(edges) == 0 {
+			return found.guessed, err
+		}
+		var refreshes []store.Work
+		now := time.Now()
+		for _, edge := range edges {
+			if current[edge.ViewID] == 0 {
+				view, err := edge.View()
+				if err != nil {
+					return false, err
+				}
+				current[edge.ViewID] = found.Through(view, p.config.DependencyPaths).Digest
+			}
+			if edge.Seen != current[edge.ViewID] {
+				refreshes = append(refreshes, store.Work{
+					UUID: edge.Dependant, Kind: store.Refresh, Due: now.Add(refreshQuiet), Latest: now.Add(refreshLatest),
+					TransactionID: work.TransactionID, Cause: string(work.UUID),
+				})
+			}
+		}
+		if err := p.db.Queue(ctx, refreshes...); err != nil {
+			return false, err
+		}
+		after = edges[len(edges)-1]
+	}
+}
