@@ -1,0 +1,83 @@
+// Package site is what the public HTML outputs share: one look, and one reading of content.
+//
+// A Frame puts a fragment of HTML between the masthead and the footer, with the stylesheet inline, so a page is one
+// request. site.css lists the colours, fonts and classes that a fragment's own CSS can build on.
+// Content reads the FT's, GOV.UK's and the Guardian's names for the same things, and PlainText reads a body.
+//
+// It may import model and internal/web, and no output.
+package site
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"html/template"
+	"net/http"
+
+	"post-publication-combiner/internal/web"
+)
+
+// The masthead's links. The output that serves one must answer it whatever it holds.
+const (
+	HomeURL   = "/fronts/"
+	SearchURL = "/find"
+)
+
+// Policy is the Content-Security-Policy of public HTML. No script runs, even one that got past a sanitiser.
+const Policy = "default-src 'none'; style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
+
+const htmlType = "text/html; charset=utf-8"
+
+var (
+	//go:embed site.css
+	stylesheet string
+	//go:embed frame.html
+	frameSource string
+
+	frameTemplate = template.Must(template.New("frame").Parse(frameSource))
+)
+
+// Frame is the head, masthead and footer. The zero Frame has no links.
+type Frame struct {
+	// Name is the publication's.
+	Name string
+	// Home and Search say whether HomeURL and SearchURL are served.
+	Home, Search bool
+}
+
+// Page is what goes into a Frame.
+type Page struct {
+	Title, Description string
+	// Language is a BCP 47 tag; English by default.
+	Language string
+	// CSS follows the shared stylesheet.
+	CSS template.CSS
+	// Body is the content of <main>, which is as wide as the window: see the classes wide and column.
+	Body template.HTML
+	// NoIndex keeps search engines away.
+	NoIndex bool
+}
+
+// Render returns a whole HTML document.
+func (f Frame) Render(page Page) ([]byte, error) {
+	f.Name, page.Language = cmp.Or(f.Name, "The Newsroom"), cmp.Or(page.Language, "en")
+	out := bytes.NewBuffer(make([]byte, 0, len(frameSource)+len(stylesheet)+len(page.CSS)+len(page.Body)+1024))
+	err := frameTemplate.Execute(out, struct {
+		Frame
+		Page
+		Stylesheet         template.CSS
+		HomeURL, SearchURL string
+	}{f, page, template.CSS(stylesheet), HomeURL, SearchURL}) //nolint:gosec // The stylesheet is ours.
+	return out.Bytes(), err
+}
+
+// Serve answers with a page, as a web.Resource under Policy.
+func (f Frame) Serve(w http.ResponseWriter, r *http.Request, cacheControl string, page Page) error {
+	body, err := f.Render(page)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Security-Policy", Policy)
+	return web.Resource{ContentType: htmlType, CacheControl: cacheControl, Body: body}.Serve(w, r)
+}

@@ -1,0 +1,70 @@
+package site
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	markup "github.com/yuin/goldmark/renderer/html"
+	"golang.org/x/net/html"
+)
+
+var (
+	// Embed matches [Contact:<uuid>] and [embed:link:<uuid>]. Its groups are the kind and the UUID.
+	Embed = regexp.MustCompile(`(?i)\[ ?(contact|embed:link): ?([0-9a-f-]{36}) ?\]`)
+
+	startsWithTag = regexp.MustCompile(`^[\s\x{FEFF}]*<([!?]|[a-zA-Z][a-zA-Z0-9-]*[\s/>])`)
+	markdown      = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough), goldmark.WithRendererOptions(markup.WithUnsafe()))
+)
+
+// Line makes each run of white space and control characters one space, and trims the ends.
+func Line(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// IsHTML reports whether a body starts with a tag. Any other is Markdown.
+func IsHTML(body string) bool { return startsWithTag.MatchString(body) }
+
+// UnsafeHTML converts a body that is Markdown. The result has not been sanitised.
+func UnsafeHTML(body string) string {
+	if IsHTML(body) {
+		return body
+	}
+	var out bytes.Buffer
+	_ = markdown.Convert([]byte(body), &out) // A bytes.Buffer takes everything.
+	return out.String()
+}
+
+// PlainText is the words that a reader of an HTML or Markdown body sees, as one line, without its embeds.
+func PlainText(body string) string {
+	text := htmlText(UnsafeHTML(body))
+	if strings.Contains(text, "[") {
+		text = Line(Embed.ReplaceAllString(text, ""))
+	}
+	return text
+}
+
+func htmlText(source string) string {
+	var out strings.Builder
+	tokens, hidden := html.NewTokenizer(strings.NewReader(source)), false
+	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+		if kind == html.TextToken {
+			if !hidden {
+				out.Write(tokens.Text())
+			}
+			continue
+		}
+		switch name, _ := tokens.TagName(); string(name) {
+		case "script", "style", "iframe", "noscript":
+			hidden = kind == html.StartTagToken
+		case "a", "abbr", "b", "code", "em", "i", "mark", "s", "small", "span", "strong", "sub", "sup", "u":
+			// These may begin or end inside a word.
+		default:
+			out.WriteByte(' ')
+		}
+	}
+	return Line(out.String())
+}
