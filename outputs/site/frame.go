@@ -42,8 +42,8 @@ var (
 type Frame struct {
 	// Name is the publication's.
 	Name string
-	// Home and Search say whether HomeURL and SearchURL are served.
-	Home, Search bool
+	// Home, Search and Pages say whether HomeURL, SearchURL and PageURL are served.
+	Home, Search, Pages bool
 }
 
 // Page is what goes into a Frame.
