@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"post-publication-combiner/commands"
 	"post-publication-combiner/service"
 )
 
@@ -23,7 +24,7 @@ func newService() *service.Service {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	if err := newService().Command().Run(ctx, os.Args); err != nil {
+	if err := newService().Command(commands.All()...).Run(ctx, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

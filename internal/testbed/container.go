@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"context"
-	"net"
 	"net/netip"
 	"strconv"
 	"sync"
@@ -49,13 +48,4 @@ func containerBroker(t testing.TB) string {
 	require.NoError(t, err, "TEST_KAFKA=docker needs a Docker engine")
 	shared.address = address
 	return address
-}
-
-// FreePort is a port of loopback that nothing listens on just now.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
