@@ -1,1 +1,528 @@
 openapi: 3.0.3
+info:
+  title: post-publication-combiner
+  version: "1"
+  description: |
+    Combines publish events into one complete, current message for each document.
+
+    Every GET route also answers HEAD. Routes under /admin, /preview and /console need a key from API_KEYS. A key that
+    may only read gets 403 for a change, and so does a request from another site's page. An output's routes exist only
+    where OUTPUTS names it. A {name}, {path} or {id} may contain slashes.
+security:
+  - apiKey: []
+  - basic: []
+
+paths:
+  /{uuid}:
+    post:
+      operationId: force
+      tags: [combiner]
+      summary: Combine a document now, and write it to the forced topic
+      description: Needs a key only with FORCE_REQUIRES_KEY, which is on by default when an output has public routes.
+      security: [{}, {apiKey: []}, {basic: []}]
+      parameters:
+        - {name: uuid, in: path, required: true, schema: {type: string, format: uuid}}
+        - {name: X-Request-Id, in: header, description: Generated where missing, schema: {type: string}}
+      responses:
+        "200":
+          description: Kafka has the message
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [uuid, version]
+                properties: {uuid: {$ref: "#/components/schemas/UUID"}, version: {$ref: "#/components/schemas/Version"}}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
+        "404": {description: "There is nothing to send, or the document is deleted or taken down", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+        "422": {description: "The type is not accepted, the policy skips it, or it fails its schema", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+        "500": {$ref: "#/components/responses/Error"}
+
+  /__health:
+    get:
+      operationId: health
+      tags: [probes]
+      summary: Every health check, with 200 also when some fail
+      security: []
+      responses:
+        "200": {description: The checks, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+  /__gtg:
+    get:
+      operationId: goodToGo
+      tags: [probes]
+      summary: Whether every health check passes
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "503": {$ref: "#/components/responses/Text"}
+  /__live:
+    get:
+      operationId: live
+      tags: [probes]
+      summary: Whether the process is not wedged
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "503": {$ref: "#/components/responses/Text"}
+  /__ready:
+    get:
+      operationId: ready
+      tags: [probes]
+      summary: Whether the process can answer requests
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "503": {$ref: "#/components/responses/Text"}
+  /__ping:
+    get:
+      operationId: ping
+      tags: [probes]
+      summary: Answers pong
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+  /__build-info:
+    get:
+      operationId: buildInfo
+      tags: [probes]
+      summary: What this binary was built from
+      security: []
+      responses:
+        "200":
+          description: The build
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, repository, revision, builder, dateTime]
+                additionalProperties: {type: string}
+  /__api:
+    get:
+      operationId: api
+      tags: [probes]
+      summary: This file
+      security: []
+      responses:
+        "200": {description: OpenAPI 3, content: {application/yaml: {}}}
+        "304": {description: Not modified}
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [probes]
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+
+  /admin/status:
+    get:
+      operationId: status
+      tags: [operating]
+      summary: Health, lag, pending work and outputs in one answer
+      responses:
+        "200": {description: The status, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+  /admin/documents/{name}:
+    get:
+      operationId: explain
+      tags: [operating]
+      summary: What became of a document, and why
+      description: A UUID that has never been received is 200, and says so. Any other unknown name is 404.
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      responses:
+        "200": {description: The explanation, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/pending:
+    get:
+      operationId: pending
+      tags: [operating]
+      summary: Work that is put off
+      responses:
+        "200":
+          description: Counts by kind, and the 100 oldest parked events and other work that has failed
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [counts, parked]
+                properties:
+                  counts: {type: object, additionalProperties: {type: integer}}
+                  parked: {type: array, items: {$ref: "#/components/schemas/Work"}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/pending/retry:
+    post:
+      operationId: retryPending
+      tags: [operating]
+      summary: Try parked events and other failed work again now
+      parameters:
+        - {name: name, in: query, description: Only this document's, schema: {type: string}}
+      responses:
+        "200":
+          description: How many were made due
+          content: {application/json: {schema: {type: object, required: [retried], properties: {retried: {type: integer}}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/dead-letters:
+    get:
+      operationId: deadLetters
+      tags: [operating]
+      summary: Records that could not be read, newest first, 100 a page
+      parameters:
+        - {name: before, in: query, description: Only those below this offset, schema: {$ref: "#/components/schemas/Offset"}}
+      responses:
+        "200":
+          description: The dead letters
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, deadLetters]
+                properties:
+                  total: {type: integer}
+                  deadLetters: {type: array, items: {$ref: "#/components/schemas/DeadLetter"}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/dead-letters/replay:
+    post:
+      operationId: replayDeadLetters
+      tags: [operating]
+      summary: Send dead letters through intake again
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [deadLetters]
+              additionalProperties: false
+              properties:
+                deadLetters:
+                  type: array
+                  minItems: 1
+                  maxItems: 100
+                  items:
+                    type: object
+                    required: [offset]
+                    additionalProperties: false
+                    properties: {partition: {type: integer, minimum: 0, maximum: 100000, default: 0}, offset: {$ref: "#/components/schemas/Offset"}}
+      responses:
+        "200":
+          description: What became of each. One that has an error stays a dead letter, and no second one is made.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                properties:
+                  results:
+                    type: array
+                    items:
+                      type: object
+                      required: [partition, offset]
+                      properties: {partition: {type: integer}, offset: {type: integer}, error: {type: string}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/takedowns:
+    get:
+      operationId: takedowns
+      tags: [operating]
+      summary: Who took down what, and when
+      responses:
+        "200":
+          description: The takedowns in force, newest first
+          content:
+            application/json:
+              schema: {type: object, required: [takedowns], properties: {takedowns: {type: array, items: {$ref: "#/components/schemas/Takedown"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/takedowns/{name}:
+    parameters:
+      - {$ref: "#/components/parameters/Name"}
+      - {name: only, in: query, description: "Only the recipes, in place of the whole document", schema: {type: string, enum: [recipes]}}
+    put:
+      operationId: takeDown
+      tags: [operating]
+      summary: Withdraw a document, whatever is published or replayed later
+      responses:
+        "204": {description: The takedown is stored and its message queued}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: undoTakedown
+      tags: [operating]
+      summary: End a takedown
+      responses:
+        "204": {description: There is no such takedown any more}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/reindex:
+    get:
+      operationId: reindexProgress
+      tags: [operating]
+      summary: How far the current or last reindex has come
+      responses:
+        "200": {description: The progress, content: {application/json: {schema: {$ref: "#/components/schemas/Progress"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: reindex
+      tags: [operating]
+      summary: Send documents to the forced topic again
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              anyOf: [{required: [names]}, {required: [all]}]
+              not: {required: [names, all]}
+              properties:
+                names: {type: array, minItems: 1, maxItems: 10000, items: {type: string}}
+                all: {type: boolean, enum: [true]}
+                rate: {type: integer, minimum: 1, maximum: 1000000, default: 500, description: Documents a second}
+                dryRun: {type: boolean}
+      responses:
+        "200": {description: What a dry run would send, content: {application/json: {schema: {$ref: "#/components/schemas/ReindexPlan"}}}}
+        "202": {description: It has begun, content: {application/json: {schema: {$ref: "#/components/schemas/ReindexPlan"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: cancelReindex
+      tags: [operating]
+      summary: Drop what has not been sent
+      responses:
+        "204": {description: No reindex is running any more}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/intake/pause:
+    post:
+      operationId: pauseIntake
+      tags: [operating]
+      summary: Stop taking events in, on every replica
+      responses:
+        "204": {description: "Paused. The answer waits up to 12 s for the replicas to leave intake's group."}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/intake/resume:
+    post:
+      operationId: resumeIntake
+      tags: [operating]
+      summary: Take events in again
+      responses:
+        "204": {description: Resumed}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/pprof/{profile}:
+    get:
+      operationId: profile
+      tags: [operating]
+      summary: A profile of this replica, for go tool pprof or go tool trace
+      parameters:
+        - {name: profile, in: path, required: true, schema: {type: string, enum: [profile, trace, heap, allocs, goroutine]}}
+        - {name: seconds, in: query, schema: {type: integer, minimum: 1, maximum: 3600}}
+      responses:
+        "200": {description: The profile, content: {application/octet-stream: {}}}
+        4XX: {description: A refusal, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}, text/plain: {}}}
+        "500": {$ref: "#/components/responses/Text"}
+
+components:
+  securitySchemes:
+    apiKey: {type: apiKey, in: header, name: X-Api-Key}
+    basic: {type: http, scheme: basic, description: The password is the key's secret; the user name is ignored.}
+  parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      description: A document's UUID, id, base path, webUrl, fields.internalComposerCode or identifiers[].identifierValue
+      schema: {type: string, minLength: 1}
+  responses:
+    Error: {description: Why the request was refused or failed, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+    Text: {description: Plain text, content: {text/plain: {schema: {type: string}}}}
+  schemas:
+    Error: {type: object, required: [message], properties: {message: {type: string}}}
+    UUID: {type: string, pattern: "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
+    Version: {type: integer, format: int64, description: Rises with every message about a document; 0 where there is none}
+    Offset: {type: integer, format: int64, minimum: 0}
+    Time: {type: string, format: date-time}
+    TriggerKind: {type: string, enum: [content, annotations, dependency, force, reindex, recheck, withdrawn]}
+    WorkKind: {type: string, enum: [parked, takedown, fanout, refresh, recheck, reread, resend, reindex, listing]}
+    Message:
+      description: The body of a record on the combined or the forced topic
+      type: object
+      required: [uuid, contentUri, lastModified, deleted, content, internalContent, metadata, version, trigger, recipes, dependencies]
+      properties:
+        uuid: {$ref: "#/components/schemas/UUID"}
+        contentUri: {type: string}
+        lastModified: {type: string}
+        deleted: {type: boolean}
+        content: {type: object, nullable: true}
+        internalContent: {type: object, nullable: true}
+        metadata: {type: array, nullable: true, items: {type: object, required: [thing]}}
+        version: {$ref: "#/components/schemas/Version"}
+        trigger:
+          type: object
+          required: [kind]
+          properties: {kind: {$ref: "#/components/schemas/TriggerKind"}, uuid: {$ref: "#/components/schemas/UUID"}}
+        recipes:
+          type: array
+          items:
+            type: object
+            required: [recipeUID, checksum, recipe]
+            properties: {recipeUID: {type: string}, checksum: {type: string}, recipe: {type: object}}
+        recipeErrors:
+          type: array
+          items: {type: object, required: [at, error], properties: {at: {type: string}, error: {type: string}}}
+        dependencies: {$ref: "#/components/schemas/Dependencies"}
+    Dependencies:
+      type: object
+      additionalProperties:
+        type: array
+        items:
+          type: object
+          required: [status]
+          properties:
+            uuid: {$ref: "#/components/schemas/UUID"}
+            status: {type: string, enum: [ok, missing, withheld, unavailable, invalid]}
+            error: {type: string}
+            content: {type: object}
+            dependencies: {$ref: "#/components/schemas/Dependencies"}
+    Health:
+      type: object
+      required: [schemaVersion, systemCode, name, description, checks, ok]
+      properties:
+        schemaVersion: {type: integer, enum: [1]}
+        systemCode: {type: string}
+        name: {type: string}
+        description: {type: string}
+        ok: {type: boolean}
+        severity: {type: integer, description: That of the gravest check that fails; 1 is gravest}
+        checks:
+          type: array
+          items:
+            type: object
+            required: [id, name, ok, severity, businessImpact, technicalSummary, panicGuide, checkOutput, lastUpdated]
+            additionalProperties: {type: string}
+            properties: {ok: {type: boolean}, severity: {type: integer}, lastUpdated: {$ref: "#/components/schemas/Time"}}
+    Status:
+      type: object
+      required: [health, intakeMembers, lags, pending, deadLetters, reindex, outputs]
+      properties:
+        health: {$ref: "#/components/schemas/Health"}
+        pausedSince: {$ref: "#/components/schemas/Time"}
+        intakeMembers: {type: integer}
+        lags:
+          type: array
+          items:
+            type: object
+            required: [stage, group, topic, records]
+            properties: {stage: {type: string}, group: {type: string}, topic: {type: string}, records: {type: integer}}
+        pending:
+          type: array
+          items:
+            type: object
+            required: [kind, count, oldest]
+            properties: {kind: {$ref: "#/components/schemas/WorkKind"}, count: {type: integer}, oldest: {$ref: "#/components/schemas/Time"}}
+        deadLetters: {type: integer}
+        reindex: {$ref: "#/components/schemas/Progress"}
+        outputs:
+          type: array
+          items:
+            type: object
+            required: [output, backlog, problems]
+            properties: {output: {type: string}, backlog: {type: integer}, problems: {type: integer}}
+        kafkaError: {type: string, description: Why the figures from Kafka are missing}
+        databaseError: {type: string, description: Why the figures from the database are missing}
+    Explanation:
+      type: object
+      required: [uuid, state, summary, names, version, events, dependencies, dependants, pending, takedowns, outputs]
+      properties:
+        uuid: {$ref: "#/components/schemas/UUID"}
+        state: {type: string, enum: [never received, published, deleted, withdrawn, taken down, not sent]}
+        summary: {type: string}
+        names: {type: array, items: {type: string}}
+        version: {$ref: "#/components/schemas/Version"}
+        lastModified: {$ref: "#/components/schemas/Time"}
+        events:
+          description: The last eight, newest first
+          type: array
+          items:
+            type: object
+            required: [time, transactionId, trigger, outcome]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              transactionId: {type: string}
+              trigger: {$ref: "#/components/schemas/TriggerKind"}
+              outcome: {type: string, enum: [sent, skipped, parked]}
+              reason: {type: string}
+              version: {$ref: "#/components/schemas/Version"}
+        dependencies: {$ref: "#/components/schemas/Neighbours"}
+        dependants: {$ref: "#/components/schemas/Neighbours"}
+        pending: {type: array, items: {$ref: "#/components/schemas/Work"}}
+        takedowns: {type: array, items: {$ref: "#/components/schemas/Takedown"}}
+        outputs:
+          type: array
+          items:
+            type: object
+            required: [output, version, state]
+            properties: {output: {type: string}, version: {$ref: "#/components/schemas/Version"}, state: {type: string}, problem: {type: string}}
+    Neighbours:
+      type: object
+      required: [total, uuids]
+      properties:
+        total: {type: integer}
+        uuids: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/UUID"}}
+    Work:
+      type: object
+      required: [uuid, kind, since, due, attempts]
+      properties:
+        uuid: {$ref: "#/components/schemas/UUID"}
+        kind: {$ref: "#/components/schemas/WorkKind"}
+        since: {$ref: "#/components/schemas/Time"}
+        due: {$ref: "#/components/schemas/Time"}
+        attempts: {type: integer}
+        transactionId: {type: string}
+        cause: {type: string, description: "The target of a refresh, or the kind of a parked event"}
+        error: {type: string}
+    DeadLetter:
+      type: object
+      required: [partition, offset, time, reason, source, size, preview]
+      properties:
+        partition: {type: integer}
+        offset: {$ref: "#/components/schemas/Offset"}
+        time: {$ref: "#/components/schemas/Time"}
+        reason: {type: string}
+        source: {type: string, description: topic/partition/offset}
+        size: {type: integer}
+        preview: {type: string, description: "Its first 2,000 bytes"}
+    Takedown:
+      type: object
+      required: [uuid, scope, name, by, at]
+      properties:
+        uuid: {$ref: "#/components/schemas/UUID"}
+        scope: {type: string, enum: [document, recipes]}
+        name: {type: string, description: What the operator called the document}
+        by: {type: string, description: The name of the API key}
+        at: {$ref: "#/components/schemas/Time"}
+    Progress:
+      type: object
+      required: [running, listing, cancelled, total, done, failing, rate]
+      properties:
+        running: {type: boolean}
+        listing: {type: boolean, description: Set while total is still growing}
+        cancelled: {type: boolean}
+        total: {type: integer}
+        done: {type: integer}
+        failing: {type: integer}
+        rate: {type: integer}
+        error: {type: string, description: Why the document store's list has not been read}
+    ReindexPlan:
+      type: object
+      required: [uuids]
+      properties:
+        uuids: {type: array, items: {$ref: "#/components/schemas/UUID"}}
+        known: {type: integer, description: "For all: how many documents the service knows"}
