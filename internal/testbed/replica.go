@@ -124,20 +124,21 @@ func (r *Replica) Idle() {
 	// Pending work writes to a topic whose lag has been read already, so one quiet answer is not enough.
 	quiet := 0
 	Eventually(r.t, "the service to be idle", func() bool {
-		if quiet++; !r.Admin(http.MethodGet, "/admin/status", "").idle() {
+		if quiet++; !r.Admin(http.MethodGet, "/admin/status", "").Idle() {
 			quiet = 0
 		}
 		return quiet == 2
 	})
 }
 
-func (r Response) idle() bool {
+// Idle reports whether an answer of /admin/status shows nothing to do, rechecks aside.
+func (r Response) Idle() bool {
 	return r.Status == http.StatusOK && !r.Get("kafkaError").Exists() && !r.Get("databaseError").Exists() &&
 		!r.Get("lags.#(records>0)").Exists() && !r.Get("outputs.#(backlog>0)").Exists() &&
 		!r.Get(`pending.#(kind!="recheck")#|#(kind!="reread")`).Exists()
 }
 
-// Log is the replica's log so far, or the last few megabytes of it.
+// Log is the replica's log so far, or the last 64 MiB of it.
 func (r *Replica) Log() string {
 	r.log.mu.Lock()
 	defer r.log.mu.Unlock()
@@ -152,7 +153,7 @@ type logBuffer struct {
 func (l *logBuffer) Write(line []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.Next(max(0, l.Len()-4<<20))
+	l.Next(max(0, l.Len()-64<<20))
 	return l.Buffer.Write(line)
 }
 

@@ -75,7 +75,8 @@ func (b *Bed) AllRecords(topic string) []*kgo.Record {
 	return b.Records(topic)
 }
 
-func (b *Bed) parse(record *kgo.Record) Message {
+// Parse reads a record of the combined or the forced topic.
+func (b *Bed) Parse(record *kgo.Record) Message {
 	b.T.Helper()
 	envelope, err := model.ParseEnvelope(record.Value, nil)
 	require.NoError(b.T, err)
@@ -94,7 +95,7 @@ func (b *Bed) AwaitOn(topic, transactionID string) (found Message) {
 	read := 0
 	b.Eventually("the message of "+transactionID, func() bool {
 		for records := b.Records(topic); read < len(records); read++ {
-			if found = b.parse(records[read]); found.Headers.Get(model.HeaderRequestID) == transactionID {
+			if found = b.Parse(records[read]); found.Headers.Get(model.HeaderRequestID) == transactionID {
 				return true
 			}
 		}
@@ -108,7 +109,7 @@ func (b *Bed) Messages(topic string, id model.UUID) (messages []Message) {
 	b.T.Helper()
 	for _, record := range b.AllRecords(topic) {
 		if string(record.Key) == string(id) {
-			messages = append(messages, b.parse(record))
+			messages = append(messages, b.Parse(record))
 		}
 	}
 	return messages
@@ -120,7 +121,7 @@ func (b *Bed) AwaitLast(id model.UUID, path, want string) (last Message) {
 	b.Eventually(path+" of "+string(id)+" to be "+want, func() bool {
 		for _, record := range slices.Backward(b.Records(b.CombinedTopic)) {
 			if string(record.Key) == string(id) {
-				last = b.parse(record)
+				last = b.Parse(record)
 				return last.Text(path) == want
 			}
 		}
