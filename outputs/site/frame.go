@@ -11,8 +11,11 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
+	"fmt"
 	"html/template"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"post-publication-combiner/internal/web"
 )
@@ -78,6 +81,30 @@ func (f Frame) Serve(w http.ResponseWriter, r *http.Request, cacheControl string
 	if err != nil {
 		return err
 	}
+	return ServeHTML(w, r, cacheControl, body)
+}
+
+// ServeHTML is Serve for a document that is whole already.
+func ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, document []byte) error {
 	w.Header().Set("Content-Security-Policy", Policy)
-	return web.Resource{ContentType: htmlType, CacheControl: cacheControl, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: htmlType, CacheControl: cacheControl, Body: document}.Serve(w, r)
+}
+
+// WantsHTML tells a browser, which should get ServeError, from a program, which expects {"message": …}.
+func WantsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// ServeError answers with a status, and a page that gives the reason.
+func (f Frame) ServeError(w http.ResponseWriter, status int, reason string) error {
+	body, err := f.Render(Page{Title: http.StatusText(status), NoIndex: true, Body: template.HTML(fmt.Sprintf( //nolint:gosec // It is escaped.
+		`<div class="column notice"><h1>%s</h1><p class="standfirst">Sorry, %s.</p></div>`, http.StatusText(status), template.HTMLEscapeString(reason)))})
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Security-Policy", Policy)
+	w.Header().Set("Content-Type", htmlType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // A failure means that the caller has gone.
+	return nil
 }
