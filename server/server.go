@@ -54,6 +54,7 @@ type Server struct {
 	Parts
 	mux      *chi.Mux
 	health   *health
+	console  *console
 	migrated chan struct{}
 	stopping atomic.Bool
 }
@@ -68,6 +69,7 @@ func New(parts Parts) *Server {
 	s.probeRoutes()
 	s.profileRoutes()
 	s.adminRoutes()
+	s.console = newConsole(s)
 
 	needsKey := s.Outputs.Public()
 	if s.Config.ForceRequiresKey != nil {
@@ -147,6 +149,7 @@ func (s *Server) Run(ctx context.Context, listener net.Listener) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.health.run(ctx) })
+	group.Go(func() error { return s.console.meter.run(ctx) })
 	group.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			return err
