@@ -20,6 +20,12 @@ const (
 	windowBytes   = 2 << 20
 )
 
+// LateApplier is an Applier to which a message still matters when a later one has overtaken it, as a takedown does.
+type LateApplier interface {
+	// ApplyLate runs in place of the message's Change, also for every repeat and replay.
+	ApplyLate(q store.Querier, message *model.Message) error
+}
+
 // applier feeds one output, and keeps it from going back to an older version.
 type applier struct {
 	Applier
@@ -55,7 +61,7 @@ func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome st
 		}
 	}
 	if problem := err; isRejection(problem) {
-		if outcome, err = "rejected", a.commit(ctx, message, fmt.Sprintf("%.1000s", problem), nil); err == nil {
+		if outcome, err = "rejected", a.commit(ctx, message, brief(problem.Error()), nil); err == nil {
 			a.log.WithError(problem).WithFields(logrus.Fields{"uuid": message.UUID, "transaction_id": message.Headers.Get(model.HeaderRequestID)}).
 				Warn("The output cannot use this message, and keeps its last good result")
 		}
@@ -69,25 +75,33 @@ func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome st
 var errSuperseded = errors.New("this version, or a later one, has been applied")
 
 func (a *applier) commit(ctx context.Context, message *model.Message, problem string, change Change) error {
-	return a.db.Write(ctx, func(q store.Querier) error {
+	superseded := false
+	err := a.db.Write(ctx, func(q store.Querier) error {
 		newer, err := q.Exec(`INSERT INTO applied (output, uuid, version, problem) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (output, uuid) DO UPDATE SET version = excluded.version, problem = excluded.problem WHERE applied.version < excluded.version`,
 			a.name, string(message.UUID), message.Version, problem)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case newer == 0:
-			return errSuperseded
-		case change == nil:
+		}
+		superseded = newer == 0
+		if late, ok := a.Applier.(LateApplier); ok && superseded && problem == "" {
+			return late.ApplyLate(q, message)
+		} else if superseded || change == nil {
 			return nil
 		}
 		return change(q)
 	})
+	if err == nil && superseded {
+		return errSuperseded
+	}
+	return err
 }
 
 // Report sets what /admin/documents/{name} and the problems metric say is wrong with a document in an output,
 // where that is not a Rejection. "" clears it, and so does the document's next message.
 func Report(q store.Querier, output string, id model.UUID, problem string) error {
-	_, err := q.Exec(`UPDATE applied SET problem = $3 WHERE output = $1 AND uuid = $2`, output, string(id), strings.TrimSpace(problem))
+	_, err := q.Exec(`UPDATE applied SET problem = $3 WHERE output = $1 AND uuid = $2`, output, string(id), brief(problem))
 	return err
 }
+
+func brief(problem string) string { return fmt.Sprintf("%.1000s", strings.TrimSpace(problem)) }

@@ -1,14 +1,15 @@
 package outputs
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"net/url"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
@@ -28,12 +29,34 @@ type bucket struct {
 	claiming sync.Mutex
 }
 
+// address makes a folder's path absolute, and a prefix a folder's name.
 func (b *bucket) address(dataDir string) (*url.URL, error) {
-	folder, err := filepath.Abs(filepath.Join(dataDir, b.folder))
-	if err != nil {
-		return nil, fmt.Errorf("DATA_DIR: %w", err)
+	address := &url.URL{Scheme: fileblob.Scheme, Path: filepath.Join(dataDir, b.folder)}
+	var err error
+	if b.url != "" {
+		if address, err = url.Parse(b.url); err != nil {
+			return nil, fmt.Errorf("%s is not a URL", b.setting)
+		}
 	}
-	return url.Parse(cmp.Or(b.url, (&url.URL{Scheme: fileblob.Scheme, Path: folder}).String()))
+	if address.Scheme == fileblob.Scheme {
+		if address.Host != "" && address.Host != "." && address.Host != "localhost" || address.Path == "" {
+			return nil, fmt.Errorf("%s: a folder is written file:///absolute/path or file://./relative/path", b.setting)
+		}
+		if address.Path, err = filepath.Abs(strings.TrimPrefix(address.Host, "localhost") + address.Path); err != nil {
+			return nil, fmt.Errorf("%s: %w", b.setting, err)
+		}
+		address.Host = ""
+	} else if strings.Trim(address.Path, "/") != "" { // The driver would pass over it.
+		return nil, fmt.Errorf("%s: a place within an S3 bucket is written s3://bucket?prefix=place/", b.setting)
+	}
+	query := address.Query()
+	if prefix := path.Clean("/" + query.Get("prefix")); prefix != "/" {
+		query.Set("prefix", prefix[1:]+"/")
+	} else {
+		query.Del("prefix")
+	}
+	address.RawQuery = query.Encode()
+	return address, nil
 }
 
 // keepApart refuses settings that would put drafts where the public can read them.
@@ -44,12 +67,24 @@ func keepApart(public, private *bucket, dataDir string) error {
 		if err != nil {
 			return err
 		}
-		places[i] = address.Scheme + ":" + filepath.Join(address.Host, address.Path) + "/" + address.Query().Get("prefix")
+		place := address.Host
+		if address.Scheme == fileblob.Scheme {
+			place = withoutLinks(address.Path)
+		}
+		places[i] = address.Scheme + ":" + strings.TrimSuffix(path.Join(place, address.Query().Get("prefix")), "/") + "/"
 	}
 	if strings.HasPrefix(places[1], places[0]) {
 		return fmt.Errorf("%s is inside %s, which would publish drafts", private.setting, public.setting)
 	}
 	return nil
+}
+
+// withoutLinks follows the symbolic links in as much of an absolute path as exists.
+func withoutLinks(folder string) string {
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil || folder == filepath.Dir(folder) {
+		return resolved
+	}
+	return filepath.Join(withoutLinks(filepath.Dir(folder)), filepath.Base(folder))
 }
 
 func (b *bucket) open(ctx context.Context, dataDir string) (*blob.Bucket, error) {
@@ -93,10 +128,12 @@ func (b *bucket) claim(ctx context.Context, env *Env) error {
 }
 
 func (b *bucket) identity(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
 	text, err := b.opened.ReadAll(ctx, b.marker)
 	if gcerrors.Code(err) == gcerrors.NotFound {
 		text = []byte(rand.Text())
-		err = b.opened.WriteAll(ctx, b.marker, text, &blob.WriterOptions{IfNotExist: true, ContentType: "text/plain"})
+		err = Replace(ctx, b.opened, File{Key: b.marker, Body: text}, "")
 	}
 	return strings.TrimSpace(string(text)), err
 }

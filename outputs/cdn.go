@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,11 +17,11 @@ import (
 )
 
 const (
-	purgePoll  = 200 * time.Millisecond
 	purgeBatch = 16
 	// purgeLease is when another replica takes over a purge that was begun and not finished.
-	purgeLease      = 15 * time.Second
-	maxPurgeBackoff = time.Minute
+	purgeLease = 15 * time.Second
+	// maxPurgeBackoff is short, since taken-down content stays in the CDN until its purge gets through.
+	maxPurgeBackoff = 8 * time.Second
 )
 
 // CDN purges changed URLs, in the background and across restarts.
@@ -31,10 +33,20 @@ type CDN struct {
 
 func (c *CDN) settings() []config.Setting {
 	return []config.Setting{
-		{Flag: "cdnHost", Env: "CDN_HOST", Usage: "host name whose changed URLs are purged", Value: config.Text(&c.host)},
+		{Flag: "cdnHost", Env: "CDN_HOST", Usage: "host name whose changed URLs are purged", Value: config.Value{Set: c.setHost}},
 		{Flag: "fastlyAPIKey", Env: "FASTLY_API_KEY", Usage: "key for purges", Value: config.Text(&c.key)},
 		{Flag: "fastlyAPIURL", Env: "FASTLY_API_URL", Default: "https://api.fastly.com", Usage: "address of Fastly's API", Value: config.HTTP(&c.apiURL)},
 	}
+}
+
+// setHost also takes the host as a URL.
+func (c *CDN) setHost(text string) error {
+	c.host = strings.ToLower(strings.TrimRight(text, "/"))
+	c.host = strings.TrimPrefix(strings.TrimPrefix(c.host, "https://"), "http://")
+	if address, err := url.Parse("//" + c.host); err != nil || c.host == "" || address.Host != c.host {
+		return errors.New("it is not a host name, such as www.example.com")
+	}
+	return nil
 }
 
 func (c *CDN) open(env Env) error {
@@ -53,8 +65,10 @@ func (c *CDN) Purge(q store.Querier, path string, removed bool) error {
 	if !c.enabled() {
 		return nil
 	}
+	// A path keeps its place in the queue, or one that changes every second would never reach the front.
 	_, err := q.Exec(`INSERT INTO purges (path, removed, stamp, due, attempts) VALUES ($1, $2, $3, $4, 0)
-		ON CONFLICT (path) DO UPDATE SET removed = purges.removed OR excluded.removed, stamp = excluded.stamp, due = excluded.due`,
+		ON CONFLICT (path) DO UPDATE SET removed = purges.removed OR excluded.removed, stamp = excluded.stamp,
+		due = CASE WHEN purges.due < excluded.due THEN purges.due ELSE excluded.due END`,
 		path, removed, rand.Int64(), time.Now().UnixMilli())
 	return err
 }
@@ -67,20 +81,22 @@ type purge struct {
 }
 
 func (c *CDN) run(ctx context.Context) error {
-	for c.enabled() && ctx.Err() == nil {
-		due, err := c.lease(ctx)
-		var senders errgroup.Group
-		for _, p := range due {
-			senders.Go(func() error { return c.send(ctx, p) })
-		}
-		if err = errors.Join(err, senders.Wait()); err != nil && ctx.Err() == nil {
-			c.env.Log.WithError(err).Warn("Cannot purge the CDN yet")
-			wait.Sleep(ctx, time.Second)
-		} else if len(due) < purgeBatch {
-			wait.Sleep(ctx, purgePoll)
-		}
+	if c.enabled() {
+		Repeat(ctx, c.env.Log, "purge the CDN", c.step)
 	}
 	return nil
+}
+
+func (c *CDN) step(ctx context.Context) (more bool, err error) {
+	due, err := c.lease(ctx)
+	if err != nil {
+		return false, err
+	}
+	var senders errgroup.Group
+	for _, p := range due {
+		senders.Go(func() error { return c.send(ctx, p) })
+	}
+	return len(due) == purgeBatch, senders.Wait()
 }
 
 func (c *CDN) lease(ctx context.Context) (due []purge, err error) {

@@ -1,0 +1,67 @@
+package snapshots
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/wI2L/jsondiff"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+)
+
+// maxDiffTokens bounds memory: a decoded value takes many times the bytes of its text.
+const maxDiffTokens = 300_000
+
+func (a *Archive) diff(w http.ResponseWriter, r *http.Request, id model.UUID) error {
+	from, err := timestampParam(r, "from")
+	if err != nil {
+		return err
+	}
+	to, err := timestampParam(r, "to")
+	if err != nil {
+		return err
+	}
+	patch, err := a.compare(r, address{id, from}, address{id, to})
+	if err != nil {
+		return err
+	}
+	return web.JSON(w, http.StatusOK, patch)
+}
+
+func (a *Archive) compare(r *http.Request, from, to address) (jsontext.Value, error) {
+	a.diffing.Lock()
+	defer a.diffing.Unlock()
+	var bodies [2][]byte
+	for i, s := range []address{from, to} {
+		var err error
+		if bodies[i], err = a.open(r.Context(), s); err != nil {
+			return nil, err
+		} else if hasMoreTokens(bodies[i], maxDiffTokens) {
+			return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s has over %d names and values; download the two and compare them yourself", s.taken, maxDiffTokens)
+		}
+	}
+	patch, err := jsondiff.CompareJSON(bodies[0], bodies[1], jsondiff.UnmarshalFunc(decodeKeepingDigits))
+	if err != nil || len(patch) == 0 {
+		return jsontext.Value("[]"), err
+	}
+	return json.Marshal(patch)
+}
+
+func decodeKeepingDigits(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+func hasMoreTokens(text []byte, limit int) bool {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for range limit + 1 {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}

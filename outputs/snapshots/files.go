@@ -1,0 +1,97 @@
+package snapshots
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"gocloud.dev/gcerrors"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs"
+	"post-publication-combiner/store"
+)
+
+const (
+	folder      = "snapshots/"
+	readTimeout = 20 * time.Second
+	// first is the turn of files that a caller waits for. Any other's is the time at which it was marked.
+	first = 0
+)
+
+// timestamp is milliseconds since 1970.
+type timestamp int64
+
+func (t timestamp) String() string {
+	return time.UnixMilli(int64(t)).UTC().Format("2006-01-02T15:04:05.000Z")
+}
+
+func (t timestamp) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+func parseTimestamp(text string) (timestamp, bool) {
+	t, ok := model.ParseTime(text)
+	return timestamp(t.UnixMilli()), ok
+}
+
+// address names a snapshot. Keys are made from these alone, and never from a caller's text.
+type address struct {
+	id    model.UUID
+	taken timestamp
+}
+
+func (s address) String() string { return string(s.id) + "/" + s.taken.String() }
+
+func parseAddress(text string) address {
+	id, at, _ := strings.Cut(text, "/")
+	taken, _ := parseTimestamp(at)
+	return address{model.UUID(id), taken}
+}
+
+func (s address) key() string     { return folder + s.String() + ".json" }
+func (s address) infoKey() string { return folder + s.String() + ".info.json" }
+
+// stored gives no body once the bucket has it.
+func stored(q store.Querier, s address) (body, info []byte, found bool, err error) {
+	found, err = q.Row(`SELECT body, info FROM snapshots WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken)).Scan(&body, &info)
+	return body, info, found, err
+}
+
+// renderFiles orders the files so that no summary is ever without its snapshot.
+func renderFiles(q store.Querier, name string) ([]outputs.File, error) {
+	s := parseAddress(name)
+	body, info, found, err := stored(q, s)
+	switch {
+	case !found:
+		return []outputs.File{{Key: s.infoKey()}, {Key: s.key()}}, err
+	case body == nil:
+		return nil, err
+	}
+	return []outputs.File{{Key: s.key(), Body: body}, {Key: s.infoKey(), Body: info}}, err
+}
+
+func releaseBody(q store.Querier, name string, _ bool) error {
+	s := parseAddress(name)
+	_, err := q.Exec(`UPDATE snapshots SET body = NULL WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken))
+	return err
+}
+
+// open reads a snapshot from wherever it is.
+func (a *Archive) open(ctx context.Context, s address) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	body, _, found, err := stored(a.env.DB.Read(ctx), s)
+	switch {
+	case err != nil || body != nil:
+		return body, err
+	case !found:
+		return nil, web.Errorf(http.StatusNotFound, "the document has no snapshot of %s", s.taken)
+	}
+	if body, err = a.env.Private.ReadAll(ctx, s.key()); gcerrors.Code(err) == gcerrors.NotFound {
+		return nil, web.Errorf(http.StatusNotFound, "the bucket no longer has %s", s.key())
+	} else if err != nil {
+		return nil, web.Errorf(http.StatusServiceUnavailable, "the bucket cannot be read: %v", err)
+	}
+	return body, nil
+}

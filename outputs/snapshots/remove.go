@@ -1,0 +1,88 @@
+package snapshots
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs"
+	"post-publication-combiner/store"
+)
+
+const (
+	removeBatch = 200
+	// erasePatience is how long the caller waits for the bucket. The files still go after that.
+	erasePatience = 20 * time.Second
+)
+
+// remove deletes a batch of the snapshots that a condition selects, and marks their files.
+func (a *Archive) remove(ctx context.Context, turn int64, condition string, args ...any) (more bool, err error) {
+	err = a.env.DB.Write(ctx, func(q store.Querier) error {
+		gone, err := store.All(q, func(s *address) []any { return []any{&s.id, &s.taken} },
+			`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT uuid, taken FROM snapshots WHERE `+condition+` ORDER BY taken LIMIT $1) RETURNING uuid, taken`,
+			append([]any{removeBatch}, args...)...)
+		for i := 0; i < len(gone) && err == nil; i++ {
+			err = a.files.Mark(q, gone[i].String(), turn, 0)
+		}
+		more = len(gone) > 0
+		return err
+	})
+	return more, err
+}
+
+// expire deletes no faster than the bucket follows, so that new snapshots do not queue behind years of old ones.
+func (a *Archive) expire(ctx context.Context) (more bool, err error) {
+	now := time.Now()
+	cutOff := now.Add(-a.retention).UnixMilli()
+	if due, err := a.env.DB.Read(ctx).Row(`SELECT 1 FROM snapshots WHERE superseded AND taken < $1 LIMIT 1`, cutOff).Scan(new(int)); !due {
+		return false, err
+	}
+	if more, err = a.remove(ctx, now.UnixMilli(), `superseded AND taken < $2`, cutOff); err != nil {
+		return false, err
+	}
+	return more, a.files.Await(ctx, now.UnixMilli())
+}
+
+// erase answers once the files have gone too.
+func (a *Archive) erase(w http.ResponseWriter, r *http.Request) error {
+	id, err := a.resolve(r.Context(), web.Param(r, "*"))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), erasePatience)
+	defer cancel()
+	for more := true; more; {
+		// PostgreSQL may pick this as the loser of a deadlock with the writer of the same snapshots.
+		err := wait.Until(ctx, func() (err error) {
+			more, err = a.remove(ctx, first, `uuid = $2`, string(id))
+			return err
+		}, func(error) {})
+		if err != nil {
+			return err
+		}
+	}
+	if err = a.files.Await(ctx, first); err == nil {
+		err = a.removeStrays(ctx, id)
+	}
+	if err != nil {
+		return web.Errorf(http.StatusServiceUnavailable, "the snapshots are erased from the list, and their files are still being removed; ask again to confirm: %v", err)
+	}
+	return web.NoContent(w, nil)
+}
+
+// removeStrays removes what the database knows nothing of: files from before it was replaced, and halves left by a crash.
+func (a *Archive) removeStrays(ctx context.Context, id model.UUID) error {
+	keys, err := outputs.Keys(ctx, a.env.Private, folder+string(id)+"/")
+	for i := 0; i < len(keys) && err == nil; i++ {
+		stem, _, _ := strings.Cut(strings.TrimPrefix(keys[i], folder), "Z.")
+		var known bool
+		if _, _, known, err = stored(a.env.DB.Read(ctx), parseAddress(stem)); err == nil && !known {
+			err = outputs.Remove(ctx, a.env.Private, keys[i])
+		}
+	}
+	return err
+}

@@ -1,0 +1,159 @@
+package snapshots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/store"
+)
+
+const (
+	routePrefix    = "/admin/snapshots/"
+	pageSize       = 100
+	maxReasonBytes = 1000
+	// writePatience is how long a snapshot on request waits for its files. It is safe in the database meanwhile.
+	writePatience = 2 * time.Second
+)
+
+type listing struct {
+	Timestamp timestamp      `json:"timestamp"`
+	Info      jsontext.Value `json:"info"`
+}
+
+type page struct {
+	Snapshots []listing `json:"snapshots"`
+	// Next is the path of the next page.
+	Next *string `json:"next"`
+}
+
+// get tells its three routes apart, since names have slashes. A name that itself ends in "diff" or a date gives its list.
+func (a *Archive) get(w http.ResponseWriter, r *http.Request) error {
+	path := strings.TrimSpace(web.Param(r, "*"))
+	cut := strings.LastIndex(path, "/")
+	name, last := path[:max(cut, 0)], path[cut+1:]
+	if last != "diff" || name == "" || !r.URL.Query().Has("from") && !r.URL.Query().Has("to") {
+		if id, err := a.resolve(r.Context(), path); err == nil {
+			return a.list(w, r, id)
+		} else if name == "" || !errors.Is(err, store.ErrUnknownName) {
+			return err
+		}
+	}
+	id, err := a.resolve(r.Context(), name)
+	if err != nil {
+		return err
+	} else if last == "diff" {
+		return a.diff(w, r, id)
+	}
+	taken, ok := parseTimestamp(last)
+	if !ok {
+		return fmt.Errorf("%w, and %.80q is not a timestamp", store.ErrUnknownName, last)
+	}
+	body, err := a.open(r.Context(), address{id, taken})
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body) // A failure means that the caller has gone.
+	return nil
+}
+
+// resolve also refuses a UUID that the service has never heard of.
+func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) {
+	id, err := a.env.DB.Resolve(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	known, err := a.env.DB.Read(ctx).Row(`SELECT 1 FROM snapshot_documents WHERE uuid = $1 UNION ALL SELECT 1 FROM documents WHERE uuid = $1`, string(id)).Scan(new(int))
+	if err == nil && !known {
+		err = fmt.Errorf("%w: %.200q", store.ErrUnknownName, name)
+	}
+	return id, err
+}
+
+func timestampParam(r *http.Request, name string) (timestamp, error) {
+	text := strings.TrimSpace(r.URL.Query().Get(name))
+	// The + of a time zone arrives as a space, unless the caller has escaped it.
+	for _, spelling := range []string{text, strings.ReplaceAll(text, " ", "+")} {
+		if t, ok := parseTimestamp(spelling); ok {
+			return t, nil
+		}
+	}
+	return 0, web.Errorf(http.StatusBadRequest, "%s is %.80q, and not a timestamp such as 2026-03-01T09:00:01.000Z", name, text)
+}
+
+func (a *Archive) list(w http.ResponseWriter, r *http.Request, id model.UUID) (err error) {
+	before := timestamp(math.MaxInt64)
+	if r.URL.Query().Get("before") != "" {
+		if before, err = timestampParam(r, "before"); err != nil {
+			return err
+		}
+	}
+	var p page
+	p.Snapshots, err = store.All(a.env.DB.Read(r.Context()), func(l *listing) []any { return []any{&l.Timestamp, (*[]byte)(&l.Info)} },
+		`SELECT taken, info FROM snapshots WHERE uuid = $1 AND taken < $2 ORDER BY taken DESC LIMIT $3`, string(id), int64(before), pageSize+1)
+	if err != nil {
+		return err
+	}
+	if len(p.Snapshots) > pageSize {
+		p.Snapshots = p.Snapshots[:pageSize]
+		p.Next = new(fmt.Sprintf("%s%s?before=%s", routePrefix, id, p.Snapshots[pageSize-1].Timestamp))
+	}
+	return web.JSON(w, http.StatusOK, p)
+}
+
+func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
+	ctx := r.Context()
+	id, err := a.env.DB.Resolve(ctx, web.Param(r, "*")) // A draft may be all that there is of it.
+	if err != nil {
+		return err
+	}
+	var request metadata
+	if err := web.ReadJSON(w, r, 16*maxReasonBytes, &request); err != nil {
+		return err
+	}
+	reason := strings.TrimSpace(request.Reason)
+	if reason == "" || len(reason) > maxReasonBytes {
+		return web.Errorf(http.StatusBadRequest, `the body needs a "reason" of at most %d bytes`, maxReasonBytes)
+	}
+	draft, err := a.fetchDraft(ctx, id, r.Header.Get(model.HeaderRequestID))
+	if err != nil {
+		return web.Errorf(http.StatusBadGateway, "the draft cannot be fetched: %v", err)
+	}
+	var s snapshot
+	var where address
+	err = a.env.DB.Write(ctx, func(q store.Querier) error {
+		d, err := lock(q, id)
+		if err != nil {
+			return err
+		}
+		live, err := lastMessage(q, id)
+		if err != nil {
+			return err
+		} else if live == nil && draft == nil {
+			return web.Errorf(http.StatusNotFound, "there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
+		}
+		if s, err = a.compose(reason, live, draft); err == nil {
+			where, err = a.add(q, d, s, time.Now(), first)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writePatience)
+	defer cancel()
+	_ = a.files.Await(ctx, first) // See writePatience.
+	w.Header().Set("Location", routePrefix+where.String())
+	return web.JSON(w, http.StatusCreated, listing{where.taken, s.info})
+}

@@ -1,0 +1,112 @@
+// Package snapshots keeps every state that a document has been in, with its draft, as files of the private bucket.
+//
+// A snapshot is committed to the database, which keeps its body until the bucket has it, and its summary for the list.
+package snapshots
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"post-publication-combiner/config"
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs"
+)
+
+const name = "snapshots"
+
+//go:embed migrations
+var migrations embed.FS
+
+// Archive is the output.
+type Archive struct {
+	summaryFields       []string
+	changesURL          string
+	interval, retention time.Duration
+
+	env   *outputs.Env
+	files outputs.Mirror
+	// diffing lets one diff at a time hold two decoded snapshots.
+	diffing sync.Mutex
+}
+
+// New returns the output, for OUTPUTS to choose.
+func New() *Archive { return new(Archive) }
+
+// Describe implements outputs.Output.
+func (a *Archive) Describe() outputs.Description {
+	return outputs.Description{Name: name, Migrations: migrations, PrivateBucket: true, Settings: []config.Setting{
+		{Flag: "snapshotSummaryFields", Env: "SNAPSHOT_SUMMARY_FIELDS", Usage: "dotted paths of a snapshot that its summary shows", Value: config.Each(a.addSummaryField),
+			Default: "live.deleted,live.lastModified,live.content.title,live.content.type,live.content.byline,preview.title"},
+		{Flag: "draftChangesURL", Env: "DRAFT_CHANGES_URL", Usage: "address of the list of changed drafts, for scheduled snapshots", Value: config.HTTP(&a.changesURL)},
+		{Flag: "snapshotInterval", Env: "SNAPSHOT_INTERVAL", Default: "5m", Usage: "how often that list is asked for", Value: config.Duration(&a.interval)},
+		{Flag: "snapshotRetention", Env: "SNAPSHOT_RETENTION", Usage: "age at which snapshots are deleted, but for each document's newest; never by default", Value: config.Duration(&a.retention)},
+	}}
+}
+
+func (a *Archive) addSummaryField(path string) error {
+	if first, _, _ := strings.Cut(path, "."); first != "live" && first != "preview" {
+		return fmt.Errorf("%q starts with neither live nor preview", path)
+	}
+	a.summaryFields = append(a.summaryFields, path)
+	return nil
+}
+
+// Open implements outputs.Output.
+func (a *Archive) Open(env *outputs.Env, routes web.Routes) error {
+	if a.changesURL != "" && env.Drafts == nil {
+		return errors.New("DRAFT_CONTENT_URL is required with DRAFT_CHANGES_URL")
+	}
+	a.env, a.files = env, outputs.Mirror{Output: name, Env: env, Bucket: env.Private, Render: renderFiles, Written: releaseBody}
+	routes(http.MethodGet, routePrefix+"*", a.get)
+	routes(http.MethodPost, routePrefix+"*", a.takeOnRequest)
+	routes(http.MethodDelete, routePrefix+"*", a.erase)
+	return nil
+}
+
+// Run implements outputs.Output.
+func (a *Archive) Run(ctx context.Context) error {
+	var loops sync.WaitGroup
+	if a.changesURL != "" {
+		loops.Go(func() { outputs.Repeat(ctx, a.env.Log, "list the changed drafts", a.queueChanges) })
+		loops.Go(func() { outputs.Repeat(ctx, a.env.Log, "take scheduled snapshots", a.takeScheduled) })
+	}
+	if a.retention > 0 {
+		loops.Go(func() { outputs.Repeat(ctx, a.env.Log, "delete old snapshots", a.expire) })
+	}
+	a.files.Run(ctx)
+	loops.Wait()
+	return nil
+}
+
+// Explain implements outputs.Output.
+func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
+	var count int
+	var newest timestamp
+	_, err := a.env.DB.Read(ctx).Row(`SELECT count(*), coalesce(max(taken), 0) FROM snapshots WHERE uuid = $1`, string(id)).Scan(&count, &newest)
+	switch count {
+	case 0:
+		return "no snapshots", err
+	case 1:
+		return fmt.Sprint("1 snapshot, of ", newest), err
+	}
+	return fmt.Sprintf("%d snapshots, the newest of %s", count, newest), err
+}
+
+// Backlog implements outputs.Output.
+func (a *Archive) Backlog(ctx context.Context) (int, error) {
+	var drafts int
+	if a.changesURL != "" {
+		if _, err := a.env.DB.Read(ctx).Row(`SELECT count(*) FROM snapshot_drafts`).Scan(&drafts); err != nil {
+			return 0, err
+		}
+	}
+	files, err := a.files.Backlog(ctx)
+	return drafts + files, err
+}
