@@ -19,8 +19,12 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// quickTries is how often one document may fail, while others succeed, before that is reported.
-const quickTries = 3
+const (
+	// quickTries is how often one document may fail, while others succeed, before that is reported.
+	quickTries = 3
+	// outageGap follows each failure in an outage, so that waiting callers do not all try between two probes.
+	outageGap = 100 * time.Millisecond
+)
 
 // Caller says on whose behalf a request is made.
 type Caller struct {
@@ -145,7 +149,9 @@ func (s *service) send(ctx context.Context, caller Caller, r *request) (verdict,
 		}
 		return succeeded, nil
 	}
-	s.errors.Inc()
+	if s.errors.Inc(); s.down.Load() {
+		s.limiter.hold(outageGap)
+	}
 	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.overload() {
 		s.limiter.hold(refusal.retryAfter)
 		return overloaded, err

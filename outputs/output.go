@@ -16,6 +16,7 @@ import (
 	"post-publication-combiner/config"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
 	"post-publication-combiner/store"
 )
 
@@ -86,4 +87,6 @@ type Env struct {
 	Public, Private *blob.Bucket
 	CDN             *CDN
 	SchemasDir      string
+	// Site frames public HTML. It links only to what the chosen outputs serve.
+	Site site.Frame
 }

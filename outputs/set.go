@@ -14,6 +14,7 @@ import (
 	"post-publication-combiner/config"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
 	"post-publication-combiner/stream"
 )
 
@@ -25,6 +26,7 @@ type Set struct {
 	known, chosen   []Output
 	public, private bucket
 	draftURL        string
+	siteName        string
 	env             Env
 	cdn             CDN
 }
@@ -45,6 +47,7 @@ func (s *Set) Settings() []config.Setting {
 		{Flag: "publicBucketURL", Env: s.public.setting, Usage: "file:// or s3:// URL for the recipe feed; a folder in DATA_DIR by default", Value: config.URL(&s.public.url, "file", "s3")},
 		{Flag: "bucketURL", Env: s.private.setting, Usage: "file:// or s3:// URL for snapshots and fronts; a folder in DATA_DIR by default", Value: config.URL(&s.private.url, "file", "s3")},
 		{Flag: "draftContentURL", Env: "DRAFT_CONTENT_URL", Usage: "address of a document's draft, with {uuid}", Value: config.WithUUID(config.HTTP(&s.draftURL))},
+		{Flag: "siteName", Env: "SITE_NAME", Default: "The Newsroom", Usage: "name in the masthead of public pages", Value: config.Text(&s.siteName)},
 	}, s.cdn.settings()...)
 	for _, output := range s.known {
 		settings = append(settings, output.Describe().Settings...)
@@ -111,7 +114,8 @@ func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Rout
 	if s.draftURL != "" {
 		env.Drafts = env.Clients.Documents("drafts", "", s.draftURL)
 	}
-	env.CDN = &s.cdn
+	chosen := names(s.chosen)
+	env.CDN, env.Site = &s.cdn, site.Frame{Name: s.siteName, Home: slices.Contains(chosen, "fronts"), Search: slices.Contains(chosen, "search"), Pages: slices.Contains(chosen, "pages")}
 	s.env = env
 	for _, output := range s.chosen {
 		own := env

@@ -8,7 +8,10 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/sirupsen/logrus"
 	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/store"
 )
 
 // DatabaseOn creates a database on a PostgreSQL server, to be dropped when the test ends, and returns its URL.
@@ -39,4 +42,18 @@ func execute(ctx context.Context, server, statement string) error {
 	defer conn.Close(ctx)
 	_, err = conn.Exec(ctx, statement)
 	return err
+}
+
+// Exec changes the replicas' database behind their backs, and returns the number of rows changed.
+func (b *Bed) Exec(statement string) int64 {
+	b.T.Helper()
+	db, err := store.Open(b.Env["DATABASE_URL"], b.Env["DATA_DIR"], logrus.New())
+	require.NoError(b.T, err)
+	defer db.Close()
+	var changed int64
+	require.NoError(b.T, db.Write(b.T.Context(), func(q store.Querier) (err error) {
+		changed, err = q.Exec(statement)
+		return err
+	}))
+	return changed
 }

@@ -1,0 +1,52 @@
+package model_test
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/model"
+)
+
+func element(recipe string) string {
+	return fmt.Sprintf(`{"type":"recipe","recipeTypeData":{"recipeJson":%q}}`, recipe)
+}
+
+func TestARecipeIsCompletedAndCanonical(t *testing.T) {
+	recipes, problems := document(t, `{"id":"food/pie","tags":[{"activeSponsorships":[{"name":"Mill"}]},{}],"recipes":[
+		{"title":"Pie \u0026 mash","id":"pie","serves":4.0,"contributors":[{"type":"contributor","tagId":"profile/food-desk"},{"type":"freetext","text":"Test kitchen"}]}]}`).Recipes(id)
+	require.Empty(t, problems)
+	const want = `{"byline":["Test kitchen"],"canonicalArticle":"food/pie","contributors":["profile/food-desk"],"id":"pie","serves":4,"sponsors":[{"name":"Mill"}],"title":"Pie & mash"}`
+	sum := sha256.Sum256([]byte(want))
+	assert.Equal(t, []model.Recipe{{"pie", base64.RawURLEncoding.EncodeToString(sum[:]), []byte(want)}}, recipes)
+}
+
+func TestRecipesComeInOrderAndABrokenOneCostsOnlyItself(t *testing.T) {
+	content := document(t, `{"blocks":{"body":[{},{"elements":[{"type":"text"},`+element(`{"id":`)+`,`+element(`{"id":"c"}`)+`,`+element(`{"id":"a"}`)+`]}],
+		"main":{"elements":[`+element(`{"id":"b"}`)+`]}},"recipes":[{"id":"a"},{"title":"no id"}]}`)
+	recipes, problems := content.Recipes(id)
+	var uids, places []string
+	for _, recipe := range recipes {
+		uids = append(uids, recipe.UID)
+	}
+	for _, problem := range problems {
+		places = append(places, problem.At)
+	}
+	assert.Equal(t, []string{"a", "b", "c"}, uids)
+	assert.Equal(t, []string{"recipes.1", "blocks.body.1.elements.1", "blocks.body.1.elements.3"}, places)
+	assert.Equal(t, "{}", string(content.WithoutRecipes().Raw))
+}
+
+func TestANumberedRecipeIsTiedToItsArticle(t *testing.T) {
+	uid := func(content string) string {
+		recipes, _ := document(t, content).Recipes(id)
+		return recipes[0].UID
+	}
+	assert.Regexp(t, `^[0-9a-f]{40}$`, uid(`{"id":"a","recipes":[{"id":"1"}]}`))
+	assert.Equal(t, uid(`{"id":"a","recipes":[{"id":"1"}]}`), uid(`{"id":"a","title":"edited","recipes":[{"id":1,"title":"edited"}]}`))
+	assert.NotEqual(t, uid(`{"id":"a","recipes":[{"id":"1"}]}`), uid(`{"id":"b","recipes":[{"id":"1"}]}`))
+}
