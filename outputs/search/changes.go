@@ -1,0 +1,79 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/store"
+)
+
+// Changes are documents that have changed in the index, on any replica. They are given again until they are
+// acknowledged, so there can be only one kind of follower.
+type Changes struct {
+	// Stories is their state, no older than the changes.
+	Stories []Story
+
+	index  *Index
+	stamps []stamp
+}
+
+type stamp struct {
+	id    model.UUID
+	value int64
+}
+
+// Changes returns the oldest that have not been acknowledged.
+func (x *Index) Changes(ctx context.Context, limit int) (Changes, error) {
+	stamps, err := store.All(x.db.Read(ctx), func(s *stamp) []any { return []any{&s.id, &s.value} }, `SELECT uuid, stamp FROM search_changes ORDER BY stamp LIMIT $1`, limit)
+	if err != nil {
+		return Changes{}, err
+	}
+	ids := make([]model.UUID, len(stamps))
+	for i, s := range stamps {
+		ids[i] = s.id
+	}
+	stories, err := load(ctx, x.db, "uuid", ids)
+	return Changes{stories, x, stamps}, err
+}
+
+// Unacknowledged counts the changes that wait.
+func (x *Index) Unacknowledged(ctx context.Context) (count int, err error) {
+	_, err = x.db.Read(ctx).Row(`SELECT count(*) FROM search_changes`).Scan(&count)
+	return count, err
+}
+
+// Acknowledge belongs in the transaction that records what follows from the changes. A document that has changed again stays.
+func (c Changes) Acknowledge(q store.Querier) error {
+	for _, s := range c.stamps {
+		if _, err := q.Exec(`DELETE FROM search_changes WHERE uuid = $1 AND stamp = $2`, string(s.id), s.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Match reports whether any of the queries finds one of the stories. Only a query with words asks the database.
+func (c Changes) Match(ctx context.Context, queries []Query) (bool, error) {
+	for _, query := range queries {
+		if found, err := c.match(ctx, query); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+func (c Changes) match(ctx context.Context, query Query) (bool, error) {
+	var positions []int64
+	for _, story := range c.Stories {
+		if story.Absence == "" && !slices.ContainsFunc(query.filters, func(filter condition) bool { return !filter.holds(story.Labels) }) {
+			positions = append(positions, story.position)
+		}
+	}
+	if positions == nil || query.stems == nil {
+		return positions != nil, nil
+	}
+	x := c.index
+	oneOf, list := store.OneOf(x.db, 2, positions)
+	return x.db.Read(ctx).Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND rowid `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
+}

@@ -1,0 +1,194 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The limits of an expression. They keep a query within what both databases parse, and within its time.
+const (
+	maxExpressionBytes = 8192
+	maxNames           = 100
+	maxDepth           = 8
+)
+
+type operator byte
+
+const (
+	has operator = iota
+	allOf
+	anyOf
+	not
+)
+
+// condition is a test of a document's set of terms.
+type condition struct {
+	operator operator
+	term     string
+	parts    []condition
+}
+
+func hasTerm(term string) condition { return condition{term: term} }
+
+// join flattens what it can. It must be given a part unless the operator is allOf.
+func join(operator operator, parts ...condition) condition {
+	joined := condition{operator: operator}
+	for _, part := range parts {
+		if part.operator == operator {
+			joined.parts = append(joined.parts, part.parts...)
+		} else {
+			joined.parts = append(joined.parts, part)
+		}
+	}
+	if len(joined.parts) == 1 {
+		return joined.parts[0]
+	}
+	return joined
+}
+
+func (c condition) negated() condition {
+	if c.operator == not {
+		return c.parts[0]
+	}
+	return condition{operator: not, parts: []condition{c}}
+}
+
+func (c condition) holds(terms []string) bool {
+	switch c.operator {
+	case allOf:
+		return !slices.ContainsFunc(c.parts, func(part condition) bool { return !part.holds(terms) })
+	case anyOf:
+		return slices.ContainsFunc(c.parts, func(part condition) bool { return part.holds(terms) })
+	case not:
+		return !c.parts[0].holds(terms)
+	}
+	return slices.Contains(terms, c.term)
+}
+
+// syntax is how a database spells a condition. Neither can look up a bare negation, so both subtract.
+type syntax struct{ quote, and, or, without string }
+
+func (c condition) in(s syntax) string {
+	var wanted, unwanted []string
+	switch c.operator {
+	case has:
+		return s.quote + c.term + s.quote
+	case anyOf:
+		for _, part := range c.parts {
+			wanted = append(wanted, part.in(s))
+		}
+		return "(" + strings.Join(wanted, s.or) + ")"
+	case not:
+		c.parts = []condition{c}
+	case allOf:
+	}
+	for _, part := range c.parts {
+		if part.operator == not {
+			unwanted = append(unwanted, part.parts[0].in(s))
+		} else {
+			wanted = append(wanted, part.in(s))
+		}
+	}
+	if wanted == nil {
+		wanted = []string{hasTerm(everyDocument).in(s)}
+	}
+	text := "(" + strings.Join(wanted, s.and) + ")"
+	if unwanted != nil {
+		text = "(" + text + s.without + "(" + strings.Join(unwanted, s.or) + "))"
+	}
+	return text
+}
+
+// parser reads an expression of names: "," is and, "|" is or and binds tighter, and a leading "-" is not.
+type parser struct {
+	kind, text       string
+	at, depth, names int
+}
+
+// parseExpression's errors give a position, in characters from 1.
+func parseExpression(kind, text string) (condition, error) {
+	p := parser{kind: kind, text: text}
+	if len(text) > maxExpressionBytes {
+		p.at = maxExpressionBytes
+		return condition{}, p.errorf("the expression is longer than %d bytes", maxExpressionBytes)
+	}
+	c, err := p.all()
+	if err == nil && p.at < len(text) {
+		err = p.expected(`"," or "|"`)
+	}
+	return c, err
+}
+
+func (p *parser) all() (condition, error) {
+	return p.list(allOf, ",", func() (condition, error) { return p.list(anyOf, "|", p.one) })
+}
+
+func (p *parser) list(operator operator, separator string, next func() (condition, error)) (condition, error) {
+	var parts []condition
+	for more := true; more; more = p.take(separator) {
+		part, err := next()
+		if err != nil {
+			return condition{}, err
+		}
+		parts = append(parts, part)
+	}
+	return join(operator, parts...), nil
+}
+
+func (p *parser) one() (c condition, err error) {
+	negated := p.take("-")
+	if p.take("(") {
+		c, err = p.group()
+	} else {
+		c, err = p.name()
+	}
+	if negated {
+		c = c.negated()
+	}
+	return c, err
+}
+
+func (p *parser) group() (condition, error) {
+	if p.depth++; p.depth > maxDepth {
+		p.at--
+		return condition{}, p.errorf("parentheses are nested more than %d deep", maxDepth)
+	}
+	c, err := p.all()
+	if p.depth--; err == nil && !p.take(")") {
+		err = p.expected(`")"`)
+	}
+	return c, err
+}
+
+func (p *parser) name() (condition, error) {
+	length := strings.IndexAny(p.text[p.at:]+",", ",|()")
+	if length == 0 || p.text[p.at] == '-' {
+		return condition{}, p.expected("a name")
+	}
+	if p.names++; p.names > maxNames {
+		return condition{}, p.errorf("there are more than %d names", maxNames)
+	}
+	p.at += length
+	return hasTerm(label(p.kind, p.text[p.at-length:p.at])), nil
+}
+
+// take passes over white space, and then over a token if it is next.
+func (p *parser) take(token string) bool {
+	rest, found := strings.CutPrefix(strings.TrimLeftFunc(p.text[p.at:], unicode.IsSpace), token)
+	p.at = len(p.text) - len(rest)
+	return found
+}
+
+func (p *parser) expected(what string) error {
+	if p.at == len(p.text) {
+		return p.errorf("expected %s, but the expression ends", what)
+	}
+	return p.errorf("expected %s, but found %.1q", what, p.text[p.at:])
+}
+
+func (p *parser) errorf(format string, args ...any) error {
+	return fmt.Errorf("at position %d: %s", utf8.RuneCountInString(p.text[:p.at])+1, fmt.Sprintf(format, args...))
+}

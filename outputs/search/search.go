@@ -1,0 +1,62 @@
+// Package search keeps a full-text index of the published documents in the database, and answers /search.
+// It also lends the index to the fronts, which follow its changes.
+//
+// Words are folded and stemmed here, and tags become terms like any other. So SQLite's FTS5 and PostgreSQL's tsvector
+// each hold one set of terms for a document, and give the same answers in the same order.
+package search
+
+import (
+	"context"
+	"embed"
+	"net/http"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs"
+	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/store"
+)
+
+// Name is the output's entry in OUTPUTS.
+const Name = "search"
+
+//go:embed migrations
+var migrations embed.FS
+
+// Index is the search output. Its queries work once it has been opened.
+type Index struct {
+	db     *store.DB
+	engine engine
+	frame  site.Frame
+}
+
+// New returns the output, unopened.
+func New() *Index { return new(Index) }
+
+// Describe implements outputs.Output.
+func (*Index) Describe() outputs.Description {
+	return outputs.Description{Name: Name, Migrations: migrations, Public: true}
+}
+
+// Open implements outputs.Output.
+func (x *Index) Open(env *outputs.Env, routes web.Routes) error {
+	x.db, x.engine, x.frame = env.DB, engineOf(env.DB), env.Site
+	routes(http.MethodGet, "/search", x.serveJSON)
+	routes(http.MethodGet, site.SearchURL, x.servePage)
+	return nil
+}
+
+// Run has nothing to do: a message can be found as soon as it is committed.
+func (*Index) Run(context.Context) error { return nil }
+
+// Backlog is always 0.
+func (*Index) Backlog(context.Context) (int, error) { return 0, nil }
+
+// Explain implements outputs.Output.
+func (x *Index) Explain(ctx context.Context, id model.UUID) (string, error) {
+	stories, err := x.Stories(ctx, []model.UUID{id})
+	if absence := stories[id].Absence; absence != "" {
+		return "not indexed: " + string(absence), err
+	}
+	return "indexed", err
+}

@@ -1,0 +1,30 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// OneOf returns a condition such as "IN (…)" to follow a column, and the argument for its parameter, $n.
+// The SQL is the same for any number of values, so it stays prepared.
+func OneOf[T ~string | ~int64](db *DB, n int, values []T) (condition string, arg any) {
+	if db.postgres {
+		return fmt.Sprintf("= ANY($%d)", n), values
+	}
+	return fmt.Sprintf("IN (SELECT value FROM json_each($%d))", n), jsonList(values)
+}
+
+// Values returns a table with the one column "value", and the argument for its parameter, $n.
+func Values(db *DB, n int, values []int64) (table string, arg any) {
+	if db.postgres {
+		return fmt.Sprintf("unnest($%d::bigint[]) AS value", n), values
+	}
+	return fmt.Sprintf("json_each($%d)", n), jsonList(values)
+}
+
+func jsonList[T ~string | ~int64](values []T) string {
+	list, _ := json.Marshal(values, jsontext.AllowInvalidUTF8(true)) // Strings and integers cannot fail.
+	return string(list)
+}
