@@ -1,0 +1,206 @@
+package fronts
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/store"
+)
+
+const (
+	jsonType                           = "application/json"
+	maxConfigBytes, maxCollectionBytes = 4 << 20, 512 << 10
+)
+
+func (o *Output) adminRoutes(routes web.Routes) {
+	routes(http.MethodGet, "/admin/fronts/config", func(w http.ResponseWriter, r *http.Request) error { return o.getFile(w, r, configKey) })
+	routes(http.MethodPut, "/admin/fronts/config", o.putConfig)
+	routes(http.MethodGet, "/admin/fronts/collections/*", withID(func(w http.ResponseWriter, r *http.Request, id string) error {
+		return o.getFile(w, r, collectionKey(id))
+	}))
+	routes(http.MethodPut, "/admin/fronts/collections/*", withID(o.putCollection))
+	routes(http.MethodPost, "/admin/fronts/launch/*", withID(o.endDraft(func(c model.Object) model.Object { return c.With("live", c.Get("draft")) })))
+	routes(http.MethodPost, "/admin/fronts/discard/*", withID(o.endDraft(func(c model.Object) model.Object { return c })))
+	routes(http.MethodPost, "/admin/fronts/press", o.requestPress)
+	routes(http.MethodGet, "/admin/fronts/status/*", withID(o.status))
+}
+
+type idHandler func(w http.ResponseWriter, r *http.Request, id string) error
+
+func withID(handler idHandler) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		id, err := cleanID(web.Param(r, "*"))
+		if err != nil {
+			return badRequest(err)
+		}
+		return handler(w, r, id)
+	}
+}
+
+func badRequest(err error) error { return web.Errorf(http.StatusBadRequest, "%v", err) }
+
+func (o *Output) getFile(w http.ResponseWriter, r *http.Request, key string) error {
+	file, err := o.files.read(r.Context(), key)
+	switch {
+	case err != nil:
+		return err
+	case file.body == nil:
+		return web.Errorf(http.StatusNotFound, "there is no file %s", key)
+	case len(file.body) > maxFileBytes:
+		return errTooLarge
+	}
+	w.Header().Set("Content-Type", jsonType)
+	w.Header().Set("ETag", etagOf(file.body))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file.body))
+	return nil
+}
+
+func (o *Output) putConfig(w http.ResponseWriter, r *http.Request) error {
+	return o.putFile(w, r, configKey, maxConfigBytes, func(body []byte) error {
+		_, err := frontRows(body)
+		return err
+	})
+}
+
+func (o *Output) putCollection(w http.ResponseWriter, r *http.Request, id string) error {
+	return o.putFile(w, r, collectionKey(id), maxCollectionBytes, checkCollection)
+}
+
+func (o *Output) putFile(w http.ResponseWriter, r *http.Request, key string, limit int64, check func([]byte) error) error {
+	body, err := web.Body(w, r, limit)
+	if err != nil {
+		return err
+	}
+	if err := check(body); err != nil {
+		return badRequest(err)
+	}
+	return o.edit(w, r, key, func([]byte) ([]byte, error) { return withoutBOM(body), nil })
+}
+
+// endDraft applies first, and then drops the draft. A collection without one stays as it is.
+func (o *Output) endDraft(first func(model.Object) model.Object) idHandler {
+	return func(w http.ResponseWriter, r *http.Request, id string) error {
+		return o.edit(w, r, collectionKey(id), func(body []byte) ([]byte, error) {
+			if body == nil {
+				return nil, o.mustBeDefined(r.Context(), id)
+			}
+			var file collectionFile
+			if err := decodeObject(body, "", &file); err != nil {
+				return nil, web.Errorf(http.StatusConflict, "the collection's file cannot be read: %v", err)
+			}
+			if file.Draft == nil {
+				return body, nil
+			}
+			members, err := model.ParseObject(withoutBOM(body))
+			return first(members).Without("draft").Append(nil), err
+		})
+	}
+}
+
+// mustBeDefined tells a collection that is empty from one that is misspelt.
+func (o *Output) mustBeDefined(ctx context.Context, id string) error {
+	file, err := o.files.read(ctx, configKey)
+	if err != nil {
+		return err
+	}
+	var config struct {
+		Collections map[string]jsontext.Value `json:"collections"`
+	}
+	if decodeObject(file.body, "", &config) == nil && config.Collections[id] != nil {
+		return nil
+	}
+	return web.Errorf(http.StatusNotFound, "there is no collection %q", id)
+}
+
+// requestPress presses both stages where none is named.
+func (o *Output) requestPress(w http.ResponseWriter, r *http.Request) error {
+	var request struct {
+		Path      string `json:"path"`
+		PressType string `json:"pressType"`
+		// The Fronts tool sends more.
+		Rest jsontext.Value `json:",inline"`
+	}
+	if err := web.ReadJSON(w, r, 1<<16, &request); err != nil {
+		return err
+	}
+	path, err := cleanID(request.Path)
+	if err != nil {
+		return web.Errorf(http.StatusBadRequest, "path: %v", err)
+	}
+	targets := []target{{path, live}, {path, draft}}
+	switch asked := stage(strings.ToLower(strings.TrimSpace(request.PressType))); asked {
+	case live, draft:
+		targets = []target{{path, asked}}
+	case "":
+	default:
+		return web.Errorf(http.StatusBadRequest, "pressType: %.40q is neither live nor draft", asked)
+	}
+	if err := o.readConfig(r.Context()); err != nil {
+		return err
+	}
+	if err := o.db.Write(r.Context(), func(q store.Querier) error { return touch(q, targets) }); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusAccepted)
+	return nil
+}
+
+type frontStatus struct {
+	Path string `json:"path"`
+	// ConfigError is why the config file is not in use.
+	ConfigError string      `json:"configError,omitempty"`
+	Live        stageStatus `json:"live"`
+	Draft       stageStatus `json:"draft"`
+}
+
+type stageStatus struct {
+	PressedAt *time.Time `json:"pressedAt"`
+	NextPress time.Time  `json:"nextPress"`
+	// Error is why the last try failed.
+	Error    string    `json:"error,omitempty"`
+	Problems []problem `json:"problems"`
+}
+
+func (o *Output) status(w http.ResponseWriter, r *http.Request, path string) error {
+	q, status := o.db.Read(r.Context()), frontStatus{Path: path}
+	found, err := q.Row(`SELECT problem FROM front_config, fronts WHERE path = $1`, path).Scan(&status.ConfigError)
+	if err != nil {
+		return err
+	} else if !found {
+		return o.noSuchFront(r.Context(), path)
+	}
+	for stage, into := range map[stage]*stageStatus{live: &status.Live, draft: &status.Draft} {
+		var pressedAt, due int64
+		problems := "[]"
+		if _, err := q.Row(`SELECT pressed_at, due, failure, problems FROM front_pressings WHERE path = $1 AND stage = $2`, path, string(stage)).
+			Scan(&pressedAt, &due, &into.Error, &problems); err != nil {
+			return err
+		}
+		if into.NextPress = time.UnixMilli(due).UTC(); pressedAt != 0 {
+			into.PressedAt = new(time.UnixMilli(pressedAt).UTC())
+		}
+		if err := json.Unmarshal([]byte(problems), &into.Problems); err != nil {
+			return err
+		}
+	}
+	return web.JSON(w, http.StatusOK, status)
+}
+
+func (o *Output) noSuchFront(ctx context.Context, path string) error {
+	var problem string
+	if _, err := o.db.Read(ctx).Row(`SELECT problem FROM front_config`).Scan(&problem); err != nil {
+		return err
+	}
+	if problem != "" {
+		problem = "; the config file is not in use: " + problem
+	}
+	return web.Errorf(http.StatusNotFound, "there is no front %q%s", path, problem)
+}

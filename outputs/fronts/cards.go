@@ -1,0 +1,134 @@
+package fronts
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/outputs/search"
+)
+
+// role is how a list of trails is used.
+type role struct {
+	most       int
+	supporting bool
+}
+
+var (
+	asCards      = role{maxCards, true}
+	asTreats     = role{maxCards, false}
+	asSupporting = role{maxSupporting, false}
+	// asBackfill is cut to size once the repeats are out.
+	asBackfill = role{maxTrails, true}
+)
+
+// cards presses a list of trails, and reports each one that it leaves out.
+func (p *press) cards(ctx context.Context, list problem, raws []jsontext.Value, as role) (cards []card, err error) {
+	if most := min(maxTrails, 10*as.most); len(raws) > most {
+		p.report(list, "only the first %d of %d trails are read", most, len(raws))
+		raws = raws[:most]
+	}
+	trails, unreadable, names := make([]trail, len(raws)), make([]error, len(raws)), make([]string, len(raws))
+	for i, raw := range raws {
+		if unreadable[i] = decodeObject(raw, "", &trails[i]); unreadable[i] == nil && text(trails[i].Meta.SnapType) == "" {
+			names[i] = trails[i].ID
+		}
+	}
+	found, err := p.named(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range trails {
+		where := problem{Collection: list.Collection, At: fmt.Sprint(list.At, "/", i), Trail: t.ID}
+		var c card
+		var reason string
+		if unreadable[i] != nil {
+			reason = "the trail cannot be read: " + unreadable[i].Error()
+		} else if len(cards) == as.most {
+			reason = fmt.Sprintf("there is room for only %d", as.most)
+		} else if c, reason, err = p.trail(ctx, t, found[i]); err != nil {
+			return nil, err
+		}
+		if reason != "" {
+			p.report(where, "%s", reason)
+			continue
+		}
+		for _, given := range []string{t.Meta.Href, t.Meta.ImageSrc} {
+			if text(given) != "" && address(given) == "" {
+				p.report(where, "the address %.80q is ignored: %s", given, notAnAddress)
+			}
+		}
+		if where.At += "/meta/supporting"; as.supporting {
+			if c.SupportingContent, err = p.cards(ctx, where, t.Meta.Supporting, asSupporting); err != nil {
+				return nil, err
+			}
+		}
+		cards = append(cards, c)
+	}
+	return cards, nil
+}
+
+// trail gives a card, or the reason why there is none. story is what its id names.
+func (p *press) trail(ctx context.Context, t trail, story search.Story) (c card, reason string, err error) {
+	switch strings.ToLower(text(t.Meta.SnapType)) {
+	case "":
+		if text(t.ID) == "" {
+			return c, "the trail has no id", nil
+		}
+		return p.card(curatedContent, story, t), string(story.Absence), nil
+	case "latest":
+		query, _, problem := parseQuery(t.Meta.SnapURI)
+		if problem != nil {
+			return c, fmt.Sprint("snapUri cannot be read: ", problem), nil
+		}
+		query.Order = search.Newest
+		found, err := p.find(ctx, t.Meta.SnapURI, query, 1, nil)
+		if len(found) == 0 {
+			return c, "no story matches snapUri", err
+		}
+		t.Meta.Href = "" // The Fronts tool puts the tag's page there.
+		return p.card(latestSnap, found[0], t), "", nil
+	}
+	if c = p.card(linkSnap, search.Story{Title: t.Meta.Href}, t); address(t.Meta.Href) == "" {
+		reason = "the snap's href cannot be used: " + notAnAddress
+	}
+	return c, reason, nil
+}
+
+// card lays a trail's overrides over a story.
+func (p *press) card(kind string, story search.Story, t trail) card {
+	c, meta := card{Type: kind, UUID: story.UUID}, t.Meta
+	c.Header.Headline, c.Header.URL = text(meta.Headline, story.Title), cmp.Or(address(meta.Href), story.URL(p.env.Site))
+	c.Card.TrailText, c.Card.Byline = text(meta.TrailText, story.Standfirst), text(meta.Byline, story.Byline)
+	c.Card.Image, c.Card.Group, c.Card.IsBoosted = story.Image, meta.Group, meta.IsBoosted
+	if meta.ShowKickerCustom {
+		c.Header.Kicker = text(meta.CustomKicker)
+	}
+	if meta.ImageReplace {
+		c.Card.Image = cmp.Or(address(meta.ImageSrc), story.Image)
+	}
+	if meta.ImageHide {
+		c.Card.Image = ""
+	}
+	return c
+}
+
+const (
+	notAnAddress    = "it is not a path, or an http, https or mailto URL"
+	maxAddressBytes = 2048
+)
+
+// address is "" for what would not be safe in a link. Other teams render the pressed file too.
+func address(given string) string {
+	given = strings.TrimSpace(given)
+	parsed, err := url.Parse(strings.ReplaceAll(given, "%", "%25")) // Browsers take a stray %.
+	if err != nil || len(given) > maxAddressBytes || !slices.Contains([]string{"", "http", "https", "mailto"}, parsed.Scheme) {
+		return ""
+	}
+	return given
+}

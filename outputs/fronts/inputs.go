@@ -1,0 +1,205 @@
+package fronts
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/model"
+)
+
+const maxCollections = 100
+
+// frontConfig is what pressing reads of a front in the config file.
+type frontConfig struct {
+	Collections []string `json:"collections"`
+	WebTitle    string   `json:"webTitle"`
+	Title       string   `json:"title"`
+	Description string   `json:"description"`
+	Priority    string   `json:"priority"`
+	IsHidden    bool     `json:"isHidden"`
+}
+
+// collectionConfig is what pressing reads of a collection in the config file.
+type collectionConfig struct {
+	DisplayName string `json:"displayName"`
+	Type        string `json:"type"`
+	Href        string `json:"href"`
+	Backfill    *struct {
+		Type  string `json:"type"`
+		Query string `json:"query"`
+	} `json:"backfill"`
+}
+
+// definition is one front's part of the config file, with the members that pressing does not read.
+type definition struct {
+	Front frontConfig `json:"front"`
+	// Properties is the front's config without its collections.
+	Properties jsontext.Value `json:"properties"`
+	// Collections lacks those that the front lists and the file does not define.
+	Collections map[string]jsontext.Value `json:"collections"`
+}
+
+// parseConfig returns each front's definition by its clean path.
+func parseConfig(data []byte) (map[string]definition, error) {
+	var file struct {
+		Fronts      map[string]jsontext.Value `json:"fronts"`
+		Collections map[string]jsontext.Value `json:"collections"`
+	}
+	if err := decodeObject(data, "", &file); err != nil {
+		return nil, err
+	}
+	if file.Fronts == nil {
+		return nil, errors.New("/fronts: the member is missing; {} means no fronts")
+	}
+	collections, err := eachMember("/collections", file.Collections, func(at jsontext.Pointer, raw jsontext.Value) (jsontext.Value, error) {
+		return raw, decodeObject(raw, at, new(collectionConfig))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return eachMember("/fronts", file.Fronts, func(at jsontext.Pointer, raw jsontext.Value) (d definition, err error) {
+		if err := decodeObject(raw, at, &d.Front); err != nil {
+			return d, err
+		}
+		if len(d.Front.Collections) > maxCollections {
+			return d, fmt.Errorf("%s/collections: a front may have at most %d", at, maxCollections)
+		}
+		members, err := model.ParseObject(raw)
+		d.Properties, d.Collections = members.Without("collections").Append(nil), map[string]jsontext.Value{}
+		for i, name := range d.Front.Collections {
+			id, err := cleanID(name)
+			if err != nil {
+				return d, fmt.Errorf("%s/collections/%d: %w", at, i, err)
+			}
+			if d.Front.Collections[i] = id; collections[id] != nil {
+				d.Collections[id] = collections[id]
+			}
+		}
+		return d, err
+	})
+}
+
+// eachMember reads an object whose names are ids, and cleans those.
+func eachMember[T any](at jsontext.Pointer, members map[string]jsontext.Value, read func(jsontext.Pointer, jsontext.Value) (T, error)) (map[string]T, error) {
+	all := make(map[string]T, len(members))
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		id, err := cleanID(name)
+		if _, taken := all[id]; taken {
+			err = fmt.Errorf("%q is given twice", id)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", at, err)
+		}
+		if all[id], err = read(at.AppendToken(name), members[name]); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// collectionFile leaves its trails unread, so that a bad one costs only itself. Draft is nil where it is absent.
+type collectionFile struct {
+	Live   []jsontext.Value `json:"live"`
+	Draft  []jsontext.Value `json:"draft,omitzero"`
+	Treats []jsontext.Value `json:"treats"`
+}
+
+func (c collectionFile) trails(s stage) (member string, trails []jsontext.Value) {
+	if s == draft && c.Draft != nil {
+		return "draft", c.Draft
+	}
+	return "live", c.Live
+}
+
+type trail struct {
+	ID   string `json:"id"`
+	Meta struct {
+		Headline         string           `json:"headline"`
+		TrailText        string           `json:"trailText"`
+		Byline           string           `json:"byline"`
+		Href             string           `json:"href"`
+		ImageSrc         string           `json:"imageSrc"`
+		ImageReplace     bool             `json:"imageReplace"`
+		ImageHide        bool             `json:"imageHide"`
+		CustomKicker     string           `json:"customKicker"`
+		ShowKickerCustom bool             `json:"showKickerCustom"`
+		IsBoosted        bool             `json:"isBoosted"`
+		Group            group            `json:"group"`
+		Supporting       []jsontext.Value `json:"supporting"`
+		SnapType         string           `json:"snapType"`
+		SnapURI          string           `json:"snapUri"`
+	} `json:"meta"`
+}
+
+// group is a story's size, from standard to huge. It is written as a string, and also read as a number.
+type group int
+
+const (
+	standard group = iota
+	big
+	veryBig
+	huge
+)
+
+func (g group) MarshalJSON() ([]byte, error) { return fmt.Appendf(nil, `"%d"`, g), nil }
+
+// UnmarshalJSON takes any group that it does not know as standard.
+func (g *group) UnmarshalJSON(data []byte) error {
+	*g = group(max(0, slices.Index([]string{"0", "1", "2", "3"}, strings.Trim(string(data), `" `))))
+	return nil
+}
+
+// checkCollection is stricter than pressing: it refuses a file with any trail that cannot be read.
+func checkCollection(data []byte) error {
+	var file collectionFile
+	if err := decodeObject(data, "", &file); err != nil {
+		return err
+	}
+	return cmp.Or(checkTrails("/live", file.Live, true), checkTrails("/draft", file.Draft, true), checkTrails("/treats", file.Treats, true))
+}
+
+func checkTrails(list jsontext.Pointer, trails []jsontext.Value, withSupporting bool) error {
+	for i, raw := range trails {
+		var t trail
+		at := list.AppendToken(fmt.Sprint(i))
+		err := decodeObject(raw, at, &t)
+		if err == nil && withSupporting {
+			err = checkTrails(at+"/meta/supporting", t.Meta.Supporting, false)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }
+
+// decodeObject's errors name the member at fault by a JSON Pointer, which starts with at.
+func decodeObject[T any](data []byte, at jsontext.Pointer, into *T) error {
+	if len(data) > maxFileBytes {
+		return errTooLarge
+	}
+	err := json.Unmarshal(withoutBOM(data), into)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		line := 1 + bytes.Count(data[:min(int(syntax.ByteOffset), len(data))], []byte("\n"))
+		return fmt.Errorf("%.200s: not JSON, in line %d: %w", cmp.Or(at+syntax.JSONPointer, "/"), line, syntax.Err)
+	}
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.GoType != nil {
+		kinds := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list"}
+		return fmt.Errorf("%.200s: expected %s", cmp.Or(at+wrong.JSONPointer, "/"), cmp.Or(kinds[wrong.GoType.Kind()], "an object"))
+	}
+	if err == nil && jsontext.Value(withoutBOM(data)).Kind() != '{' {
+		return fmt.Errorf("%.200s: expected an object", cmp.Or(at, "/"))
+	}
+	return err
+}

@@ -1,0 +1,175 @@
+package fronts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/outputs/site"
+)
+
+const (
+	maxCards, maxSupporting = 20, 4
+	// maxTrails bounds the look-ups for a list that is mostly stories that cannot be shown.
+	maxTrails       = 200
+	defaultBackfill = 10
+	maxProblems     = 500
+	// maxTextRunes keeps a front's size bounded by its number of cards.
+	maxTextRunes = 1000
+)
+
+// problem is why something is not on a front. At is a JSON Pointer into the collection's file, or its config.
+type problem struct {
+	Collection string `json:"collection"`
+	At         string `json:"at,omitempty"`
+	Trail      string `json:"trail,omitempty"`
+	Reason     string `json:"reason"`
+}
+
+// press makes one front. What is wrong with its inputs becomes a problem; an error is the database's or the bucket's.
+type press struct {
+	*reader
+	problems []problem
+	// shown is what backfill has to leave out.
+	shown []model.UUID
+}
+
+func (p *press) report(where problem, format string, args ...any) {
+	if len(p.problems) < maxProblems {
+		where.Trail, where.Reason = fmt.Sprintf("%.200s", where.Trail), fmt.Sprintf("%.400s", fmt.Sprintf(format, args...))
+		p.problems = append(p.problems, where)
+	}
+}
+
+func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error) {
+	if err := p.readCollections(ctx, d.Front.Collections...); err != nil {
+		return nil, err
+	}
+	own, err := p.published(ctx, []string{p.path})
+	if err != nil {
+		return nil, err
+	}
+	front := &pressedFront{ID: p.path, FrontProperties: d.Properties}
+	seo := &front.SEOData
+	seo.ID, seo.WebTitle = p.path, text(d.Front.WebTitle, own[0].Title, p.path)
+	seo.Title, seo.Description = text(d.Front.Title, seo.WebTitle), text(d.Front.Description, own[0].Standfirst)
+	for _, id := range d.Front.Collections {
+		if d.Collections[id] == nil {
+			p.report(problem{Collection: id}, "the config does not define this collection")
+			continue
+		}
+		collection, err := p.collection(ctx, id, d.Collections[id])
+		if err != nil {
+			return nil, err
+		}
+		front.Collections = append(front.Collections, collection)
+	}
+	return front, nil
+}
+
+func (p *press) collection(ctx context.Context, id string, raw jsontext.Value) (c pressedCollection, err error) {
+	var config collectionConfig
+	if err := json.Unmarshal(raw, &config); err != nil {
+		return c, err
+	}
+	c = pressedCollection{ID: id, DisplayName: config.DisplayName, CollectionType: config.Type, Config: raw}
+	file := p.trailsOf(id)
+	member, trails := file.trails(p.stage)
+	if c.Curated, err = p.cards(ctx, problem{Collection: id, At: "/" + member}, trails, asCards); err != nil {
+		return c, err
+	}
+	if c.Treats, err = p.cards(ctx, problem{Collection: id, At: "/treats"}, file.Treats, asTreats); err != nil {
+		return c, err
+	}
+	if p.shown = append(p.shown, stories(c.Curated...)...); config.Backfill != nil {
+		c.Backfill, err = p.backfill(ctx, problem{Collection: id, At: "/backfill"}, config.Backfill.Type, config.Backfill.Query, maxCards-len(c.Curated))
+		p.shown = append(p.shown, stories(c.Backfill...)...)
+	}
+	return c, err
+}
+
+func (p *press) trailsOf(id string) collectionFile {
+	if err := p.unreadable[id]; err != nil {
+		p.report(problem{Collection: id}, "the file cannot be read, so its last good trails stay: %v", err)
+	}
+	return p.sources.trails[id]
+}
+
+func (p *press) backfill(ctx context.Context, where problem, kind, source string, room int) (cards []card, err error) {
+	switch strings.ToLower(strings.TrimSpace(kind)) {
+	case "capi":
+		query, size, problem := parseQuery(source)
+		if problem != nil {
+			p.report(where, "the query cannot be read: %v", problem)
+			return nil, nil
+		}
+		found, err := p.find(ctx, source, query, min(size, room), p.shown)
+		for _, story := range found {
+			cards = append(cards, p.card(curatedContent, story, trail{}))
+		}
+		return cards, err
+	case "collection":
+		id, invalid := cleanID(source)
+		if invalid != nil {
+			p.report(where, "the collection's id cannot be used: %v", invalid)
+			return nil, nil
+		}
+		if err := p.readCollections(ctx, id); err != nil {
+			return nil, err
+		}
+		cards, err = p.cards(ctx, problem{Collection: id, At: "/live"}, p.trailsOf(id).Live, asBackfill)
+		seen := slices.Clip(p.shown)
+		cards = slices.DeleteFunc(cards, func(c card) bool {
+			repeated := c.UUID != "" && slices.Contains(seen, c.UUID)
+			seen = append(seen, c.UUID)
+			return repeated
+		})
+		return cards[:min(room, len(cards))], err
+	}
+	p.report(where, "the type %.40q is neither capi nor collection", kind)
+	return nil, nil
+}
+
+// parseQuery reads a backfill's or a snap's query: search?…, or <tag or section>?….
+func parseQuery(text string) (query search.Query, size int, err error) {
+	if strings.TrimSpace(text) == "" {
+		return query, 0, errors.New("it is empty")
+	}
+	path, parameters, _ := strings.Cut(text, "?")
+	values := search.ParseValues(parameters)
+	values.Del("type") // The Guardian's types are not those of this content.
+	if query, err = search.ParseQuery(values, search.Newest); err != nil {
+		return query, 0, err
+	}
+	if unescaped, err := url.PathUnescape(path); err == nil {
+		path = unescaped
+	}
+	if path = strings.Trim(path, "/ "); path != "" && !strings.EqualFold(path, "search") {
+		query = query.Within(path)
+	}
+	given := cmp.Or(strings.TrimSpace(values.Get("page-size")), strconv.Itoa(defaultBackfill))
+	if size, err = strconv.Atoi(given); err != nil || size < 0 {
+		return query, 0, fmt.Errorf("page-size: %.40q is not a whole number", given)
+	}
+	return query, size, nil
+}
+
+// text is the first of the choices that is not blank, as one line.
+func text(choices ...string) string {
+	for _, choice := range choices {
+		if line := site.Line(choice); line != "" {
+			return fmt.Sprintf("%.*s", maxTextRunes, line)
+		}
+	}
+	return ""
+}
