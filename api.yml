@@ -329,6 +329,299 @@ paths:
         4XX: {description: A refusal, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}, text/plain: {}}}
         "500": {$ref: "#/components/responses/Text"}
 
+  /recipes/index.json:
+    get:
+      operationId: getRecipeIndex
+      tags: [recipes]
+      summary: List every published recipe
+      security: []
+      parameters:
+        - {name: If-Modified-Since, in: header, description: The Last-Modified of the index that the app holds., schema: {type: string}}
+      responses:
+        "200": {description: The index., content: {application/json: {schema: {$ref: "#/components/schemas/RecipeIndex"}}}}
+        "304": {description: Nothing has changed.}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/content/{checksum}:
+    get:
+      operationId: getRecipeContent
+      tags: [recipes]
+      summary: Get one version of a recipe
+      security: []
+      parameters:
+        - {name: checksum, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: Canonical JSON whose SHA-256 is the checksum. It never changes., content: {application/json: {schema: {type: object}}}}
+        "304": {description: The caller has it already.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/api/content/by-uid:
+    get:
+      operationId: lookUpRecipes
+      tags: [recipes]
+      summary: Get the index entries of several recipes
+      security: []
+      parameters:
+        - {name: ids, in: query, required: true, description: "Up to 500 recipeUIDs, separated by commas.", schema: {type: string}}
+      responses:
+        "200":
+          description: The entries that exist, in the order asked for.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, requested, resolved, results]
+                properties:
+                  status: {type: string, enum: [ok]}
+                  requested: {type: integer}
+                  resolved: {type: integer}
+                  results: {type: array, items: {$ref: "#/components/schemas/RecipeEntry"}}
+        "304": {description: Nothing has changed.}
+        "400": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/api/content/by-uid/{uid}:
+    get:
+      operationId: findRecipe
+      tags: [recipes]
+      summary: Go to a recipe's current version
+      security: []
+      parameters:
+        - {name: uid, in: path, required: true, schema: {type: string}}
+      responses:
+        "302": {description: The current content., headers: {Location: {schema: {type: string}}}}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /admin/recipes/index:
+    post:
+      operationId: rebuildRecipeIndex
+      tags: [recipes]
+      summary: Rebuild the index from the database, and mend the bucket
+      responses:
+        "204": {description: The bucket has the index and all its content.}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /admin/snapshots/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: listSnapshots
+      tags: [snapshots]
+      summary: List a document's snapshots, newest first
+      parameters:
+        - {name: before, in: query, description: Lists only earlier ones., schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: Up to 100 snapshots.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [snapshots, next]
+                properties:
+                  snapshots: {type: array, items: {$ref: "#/components/schemas/SnapshotListing"}}
+                  next: {type: string, nullable: true, description: The path of the next page.}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+    post:
+      operationId: takeSnapshot
+      tags: [snapshots]
+      summary: Take a snapshot now, changed or not
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [reason], properties: {reason: {type: string, maxLength: 1000}}}}}
+      responses:
+        "201":
+          description: The new snapshot.
+          headers: {Location: {schema: {type: string}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/SnapshotListing"}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "413": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "502": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: eraseSnapshots
+      tags: [snapshots]
+      summary: Erase all of a document's snapshots
+      responses:
+        "204": {description: They have gone from the list and from the bucket.}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /admin/snapshots/{name}/diff:
+    get:
+      operationId: diffSnapshots
+      tags: [snapshots]
+      summary: Compare two snapshots
+      parameters:
+        - {$ref: "#/components/parameters/Name"}
+        - {name: from, in: query, required: true, schema: {type: string, format: date-time}}
+        - {name: to, in: query, required: true, schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: The JSON Patch (RFC 6902) that turns one into the other.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [op, path]
+                  properties: {op: {type: string, enum: [add, remove, replace]}, path: {type: string}, value: {nullable: true}}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "422": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /admin/snapshots/{name}/{timestamp}:
+    get:
+      operationId: getSnapshot
+      tags: [snapshots]
+      summary: Get one snapshot
+      parameters:
+        - {$ref: "#/components/parameters/Name"}
+        - {name: timestamp, in: path, required: true, schema: {type: string, format: date-time}}
+      responses:
+        "200":
+          description: The document's message and draft at that time.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [live, preview]
+                properties:
+                  live: {type: object, nullable: true, description: The combined message.}
+                  preview: {type: object, nullable: true, description: The draft.}
+        "401": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+
+  /console:
+    get:
+      operationId: consoleOverview
+      tags: [console]
+      summary: Health, throughput and what waits
+      responses:
+        "200": {$ref: "#/components/responses/ConsolePage"}
+        "401": {$ref: "#/components/responses/Error"}
+  /console/:
+    get:
+      operationId: consoleRedirect
+      tags: [console]
+      summary: Leads to the overview
+      responses:
+        "303": {description: To /console.}
+        "401": {$ref: "#/components/responses/Error"}
+  /console/failures:
+    get:
+      operationId: consoleFailures
+      tags: [console]
+      summary: Parked events and dead letters
+      parameters:
+        - {name: before, in: query, description: Lists dead letters below this offset., schema: {type: integer, minimum: 0}}
+      responses:
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/find:
+    get:
+      operationId: consoleFind
+      tags: [console]
+      summary: Looks up a name or a transaction id
+      parameters:
+        - {name: q, in: query, schema: {type: string}}
+      responses:
+        "303": {description: To the one document that was found.}
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/documents/{uuid}:
+    get:
+      operationId: consoleDocument
+      tags: [console]
+      summary: A document's events, message, dependencies and snapshots
+      parameters:
+        - {name: uuid, in: path, required: true, schema: {$ref: "#/components/schemas/UUID"}}
+        - {name: before, in: query, description: Lists snapshots before this one., schema: {type: string}}
+      responses:
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/documents/{uuid}/message:
+    get:
+      operationId: consoleMessage
+      tags: [console]
+      summary: A document's last message, read back from Kafka
+      parameters:
+        - {name: uuid, in: path, required: true, schema: {$ref: "#/components/schemas/UUID"}}
+      responses:
+        "200": {description: The message's body., content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}}
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/documents/{uuid}/changes:
+    get:
+      operationId: consoleChanges
+      tags: [console]
+      summary: What differs between two snapshots
+      parameters:
+        - {name: uuid, in: path, required: true, schema: {$ref: "#/components/schemas/UUID"}}
+        - {name: from, in: query, required: true, schema: {type: string}}
+        - {name: to, in: query, required: true, schema: {type: string}}
+      responses:
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/reindex:
+    get:
+      operationId: consoleReindex
+      tags: [console]
+      summary: The progress of a reindex
+      responses:
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/takedowns:
+    get:
+      operationId: consoleTakedowns
+      tags: [console]
+      summary: The takedowns in force
+      responses:
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/actions/{action}:
+    post:
+      operationId: consoleAction
+      tags: [console]
+      summary: The target of the console's forms; programs use /admin
+      parameters:
+        - {name: action, in: path, required: true, schema: {type: string, enum: [retry, replay, take-down, restore, reindex, cancel-reindex, pause, resume]}}
+      responses:
+        "303": {description: To the page that shows the result.}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+  /console/assets/{file}:
+    get:
+      operationId: consoleAsset
+      tags: [console]
+      summary: The console's style sheet, script and icon
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string, enum: [console.css, console.js, icon.svg]}}
+      responses:
+        "200": {description: The file., content: {text/css: {}, text/javascript: {}, image/svg+xml: {}}}
+        "304": {description: It has not changed.}
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
+
 components:
   securitySchemes:
     apiKey: {type: apiKey, in: header, name: X-Api-Key}
@@ -343,6 +636,9 @@ components:
   responses:
     Error: {description: Why the request was refused or failed, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
     Text: {description: Plain text, content: {text/plain: {schema: {type: string}}}}
+    ConsolePage:
+      description: A page. With a status of 400, 404, 422, 500 or 503, it gives the cause.
+      content: {text/html: {schema: {type: string}}}
   schemas:
     Error: {type: object, required: [message], properties: {message: {type: string}}}
     UUID: {type: string, pattern: "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
@@ -526,3 +822,29 @@ components:
       properties:
         uuids: {type: array, items: {$ref: "#/components/schemas/UUID"}}
         known: {type: integer, description: "For all: how many documents the service knows"}
+    RecipeEntry:
+      type: object
+      required: [recipeUID, checksum, capiArticleId, sponsorshipCount]
+      properties:
+        recipeUID: {type: string}
+        checksum: {type: string, description: The unpadded base64url SHA-256 of the content.}
+        capiArticleId: {type: string, description: "The article's id, else its UUID."}
+        sponsorshipCount: {type: integer}
+    RecipeIndex:
+      type: object
+      required: [schemaVersion, recipes, lastUpdated]
+      properties:
+        schemaVersion: {type: integer, enum: [1]}
+        recipes: {type: array, description: Sorted by recipeUID., items: {$ref: "#/components/schemas/RecipeEntry"}}
+        lastUpdated: {type: string, format: date-time}
+    SnapshotListing:
+      type: object
+      required: [timestamp, info]
+      properties:
+        timestamp: {type: string, format: date-time}
+        info:
+          type: object
+          required: [metadata, summary]
+          properties:
+            metadata: {type: object, required: [reason], properties: {reason: {type: string}}}
+            summary: {type: object, description: The paths in SNAPSHOT_SUMMARY_FIELDS.}

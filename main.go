@@ -10,16 +10,24 @@ import (
 	"syscall"
 
 	"post-publication-combiner/commands"
+	"post-publication-combiner/outputs"
+	"post-publication-combiner/outputs/fronts"
+	"post-publication-combiner/outputs/recipes"
+	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/outputs/snapshots"
 	"post-publication-combiner/service"
 )
 
 //go:embed api.yml
 var api []byte
 
-// newService lists the outputs that OUTPUTS can choose from.
-func newService() *service.Service {
-	return service.New(api)
+// available lists the outputs that OUTPUTS can choose from.
+func available() []outputs.Output {
+	index := search.New()
+	return []outputs.Output{recipes.New(), snapshots.New(), index, fronts.New(index)}
 }
+
+func newService() *service.Service { return service.New(api, available()...) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

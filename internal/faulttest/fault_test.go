@@ -2,6 +2,7 @@ package faulttest
 
 import (
 	"flag"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -33,7 +34,9 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	s := &site{binary: testbed.Build(t), kafka: testbed.StartKafka(t, ""), postgres: testbed.StartPostgres(t), random: rand.New(rand.NewPCG(*seed, 2))}
 	s.bed = testbed.NewOn(t, []string{s.kafka.Address}, s.postgres.Address)
 	s.bed.UsePolicy()
-	s.bed.Env["UPSTREAM_TIMEOUT"] = "2s"
+	public, private, credentials := testbed.S3(t)
+	maps.Copy(s.bed.Env, credentials)
+	maps.Copy(s.bed.Env, testbed.Env{"UPSTREAM_TIMEOUT": "2s", "OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
 	w := newWorld(s.bed, *seed, max(*eventCount/eventsPerDocument/8*8, 40))
 	for range replicas {
 		s.add()
@@ -42,7 +45,9 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 
 	// The events are spread over the faults, so that each fault meets traffic and the last ones meet the final states.
 	var allowed atomic.Int64
-	var publisher sync.WaitGroup
+	var publisher, phone sync.WaitGroup
+	reader, healed := &app{site: s, titles: map[string]string{}}, make(chan struct{})
+	phone.Go(func() { reader.run(healed) })
 	publisher.Go(func() { w.publish(s, &allowed) })
 	for i, fault := range plan(s.random, *faultCount) {
 		allowed.Store(int64(*eventCount * (i + 1) / *faultCount))
@@ -54,11 +59,14 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	publisher.Wait()
 	w.requests.Wait()
 	s.awaitQuiet()
+	close(healed)
+	phone.Wait()
 
-	found := w.judge(s)
+	found, wrong := w.judge(s), w.judgeOutputs(s, reader)
 	t.Logf("seed %d, %d events, %d documents, %d faults, %d messages: %d lost, %d stale, %d stale dependants, %d versions out of order",
 		*seed, len(w.events), len(w.documents), *faultCount, found.messages, len(found.lost), len(found.stale), len(found.staleDependants), len(found.misordered))
-	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants, "misordered": found.misordered} {
+	t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls, len(reader.titles), len(wrong))
+	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants, "misordered": found.misordered, "outputs": wrong} {
 		assert.Empty(t, list[:min(len(list), 5)], what)
 	}
 }

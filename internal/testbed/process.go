@@ -37,10 +37,10 @@ type Process struct {
 }
 
 // Spawn runs a binary from Build with only the bed's settings and env. It does not wait.
-func (b *Bed) Spawn(binary string, env Env) *Process {
+func (b *Bed) Spawn(binary string, env Env, args ...string) *Process {
 	b.T.Helper()
 	port := strconv.Itoa(FreePort(b.T))
-	command := exec.Command(binary) //nolint:noctx // Stop ends it.
+	command := exec.Command(binary, args...) //nolint:noctx // Stop ends it.
 	for name, value := range b.settings(env) {
 		command.Env = append(command.Env, name+"="+value)
 	}
