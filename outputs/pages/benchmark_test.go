@@ -1,0 +1,73 @@
+package pages_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/model"
+)
+
+// article has about 10 KB of HTML, in words whose frequencies fall off as a language's do.
+func article(n int) *model.Combination {
+	random := rand.New(rand.NewPCG(uint64(n), 0))
+	var body strings.Builder
+	for body.Len() < 10_000 {
+		body.WriteString(`<p>`)
+		for range 60 {
+			for word := uint64(random.ExpFloat64()*500+1) * 2654435761 % 1e8; word > 0; word /= 26 {
+				body.WriteByte('a' + byte(word%26))
+			}
+			body.WriteByte(' ')
+		}
+		body.WriteString(`<a href="https://example.com/more">more</a>.</p>`)
+	}
+	m := message(n, 1, at(fmt.Sprint("/news/", n)), fmt.Sprintf(`"standfirst":"What happened, and why","byline":"News desk","body":%q`, body.String()))
+	m.Internal, _ = model.ParseDocument(fmt.Appendf(nil, `{"annotations":%s}`, testbed.Annotations("Economy", "Trade", "Shipping")))
+	return m
+}
+
+// load applies documents from one number up to another, and returns how many it applied a second.
+func (s site) load(from, to int) float64 {
+	const batch = 2000
+	var spent time.Duration
+	for first := from; first < to; first += batch {
+		messages := make([]*model.Combination, batch)
+		for i := range messages {
+			messages[i] = article(first + i)
+		}
+		start := time.Now()
+		s.send(messages...)
+		spent += time.Since(start)
+	}
+	return float64(to-from) / spent.Seconds()
+}
+
+// BenchmarkStore fills one store through Kafka, and then reads random pages over HTTP. The client shares the processor.
+func BenchmarkStore(b *testing.B) {
+	const few, many = 10_000, 100_000
+	s := start(b, nil)
+	s.send(message(many, 1))
+	atFew := s.load(0, few)
+	s.load(few, many-few)
+	atMany := s.load(many-few, many)
+	for _, encoding := range []string{"identity", "gzip"} {
+		b.Run(encoding, func(b *testing.B) {
+			b.SetParallelism(8)
+			b.RunParallel(func(next *testing.PB) {
+				for next.Next() {
+					if status := s.Get(fmt.Sprint("/pages/news/", rand.IntN(many)), "Accept-Encoding", encoding).Status; status != http.StatusOK {
+						b.Errorf("a page answered %d", status)
+					}
+				}
+			})
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "pages/s")
+			b.ReportMetric(atFew, "applied/s@10k")
+			b.ReportMetric(atMany, "applied/s@100k")
+		})
+	}
+}

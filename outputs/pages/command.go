@@ -1,0 +1,112 @@
+package pages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"post-publication-combiner/config"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
+)
+
+// RenderCommand previews a message's pages, with no service running.
+func RenderCommand() *cli.Command {
+	return &cli.Command{
+		Name: "render", Usage: "prints the page that a combined message gives", ArgsUsage: "MESSAGE.json (- for standard input)",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "presentersDir", Usage: presentersUsage, Sources: cli.EnvVars("PRESENTERS_DIR")},
+			&cli.StringFlag{Name: "schemasDir", Usage: "folder with frontend/<type>.json", Sources: cli.EnvVars("SCHEMAS_DIR")},
+			&cli.StringFlag{Name: "siteName", Usage: "name in the masthead", Sources: cli.EnvVars("SITE_NAME")},
+			&cli.StringFlag{Name: "part", Usage: "print the page of the part with this `SLUG`"},
+			&cli.BoolFlag{Name: "json", Usage: "print every page as /api/pages gives it, one to a line"},
+		},
+		Action: preview,
+	}
+}
+
+func preview(_ context.Context, command *cli.Command) error {
+	if command.NArg() != 1 {
+		return errors.New("render takes one file, which holds a combined message")
+	}
+	message, err := readMessage(command.Args().First(), command.Root().Reader)
+	if err != nil {
+		return err
+	}
+	schemasDir := strings.TrimSpace(command.String("schemasDir"))
+	if schemasDir != "" {
+		if err := config.Folder(&schemasDir).Set(schemasDir); err != nil {
+			return fmt.Errorf("SCHEMAS_DIR: %w", err)
+		}
+	}
+	r, err := newRenderer(strings.TrimSpace(command.String("presentersDir")), schemasDir, site.Frame{Name: command.String("siteName")})
+	if err != nil {
+		return err
+	}
+	pages, problem := r.render(message)
+	if len(pages) == 0 {
+		return problem
+	} else if problem != nil {
+		fmt.Fprintln(command.Root().ErrWriter, problem)
+	}
+	if command.Bool("json") {
+		return printJSON(command.Root().Writer, pages)
+	}
+	var slugs []string
+	for _, p := range pages {
+		if slugs = append(slugs, p.slug); p.slug == strings.Trim(command.String("part"), "/ ") {
+			document, err := p.document(r.frame)
+			if err == nil {
+				_, err = command.Root().Writer.Write(document)
+			}
+			return err
+		}
+	}
+	return fmt.Errorf("the document has no part %q; its parts are %q", command.String("part"), slugs[1:])
+}
+
+func printJSON(out io.Writer, pages []page) error {
+	for _, p := range pages {
+		line, err := p.encode()
+		if err == nil {
+			_, err = out.Write(append(line, '\n'))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readMessage(path string, stdin io.Reader) (*model.Message, error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		stdin = file
+	}
+	record, err := io.ReadAll(io.LimitReader(stdin, model.MaxRecordBytes+1))
+	if err != nil {
+		return nil, err
+	} else if len(record) > model.MaxRecordBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, model.MaxRecordBytes>>20)
+	}
+	message, err := model.ParseMessage(record)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s is not a combined message: %w", path, err)
+	case message.Deleted:
+		return nil, fmt.Errorf("%s is a delete, which has no page", path)
+	case message.Content == nil:
+		return nil, fmt.Errorf(`%s has no content; a message is at least {"uuid": "…", "content": {…}}`, path)
+	}
+	message.Version = max(message.Version, 1) // One that was written by hand needs none.
+	return message, nil
+}

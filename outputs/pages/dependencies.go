@@ -1,0 +1,149 @@
+package pages
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
+)
+
+// Dependency is a resolved one, with those of its fields that the document declared.
+type Dependency struct {
+	Link
+	UUID       model.UUID
+	Standfirst string
+	Contact    Contact
+
+	content site.Content
+	raw     string
+	follows groups
+}
+
+// Content is the whole of its content.
+func (d *Dependency) Content() (content map[string]any) {
+	decode([]byte(d.raw), &content)
+	return content
+}
+
+// groups are by name, in lower case.
+type groups map[string][]*Dependency
+
+// dependencies holds only those whose status is ok.
+type dependencies struct {
+	groups groups
+	// byUUID has every view of a target, since each group may cut it to other fields.
+	byUUID map[model.UUID][]*Dependency
+}
+
+func readDependencies(data []byte) dependencies {
+	all := dependencies{byUUID: map[model.UUID][]*Dependency{}}
+	all.groups = all.read(gjson.ParseBytes(data))
+	return all
+}
+
+func (all dependencies) read(member gjson.Result) groups {
+	found := groups{}
+	for name, entries := range member.ForEach {
+		for _, entry := range entries.Array() {
+			id, ok := model.ParseUUID(entry.Get("uuid").Str)
+			if !ok || entry.Get("status").Str != string(model.StatusOK) {
+				continue
+			}
+			d := &Dependency{UUID: id, raw: entry.Get("content").Raw, follows: all.read(entry.Get("dependencies"))}
+			d.content = site.ContentOf([]byte(d.raw))
+			d.Title, d.Standfirst, d.Contact = d.content.Title(), d.content.Standfirst(), contactOf(d.content)
+			if path, err := d.content.BasePath(id); err == nil {
+				d.URL = site.PageURL(path)
+			}
+			key := strings.ToLower(name.Str)
+			found[key], all.byUUID[id] = append(found[key], d), append(all.byUUID[id], d)
+		}
+	}
+	return found
+}
+
+func (all dependencies) group(name string) []*Dependency { return all.groups[strings.ToLower(name)] }
+
+// breadcrumbs follows each first parent, and starts at the root. It ends where a cycle closes.
+func (all dependencies) breadcrumbs(own model.UUID) []Link {
+	var trail []*Dependency
+	seen := map[model.UUID]bool{own: true}
+	for parents := all.group("parent"); len(parents) > 0 && !seen[parents[0].UUID]; parents = parents[0].follows["parent"] {
+		seen[parents[0].UUID], trail = true, append(trail, parents[0])
+	}
+	slices.Reverse(trail)
+	return links(trail)
+}
+
+// image is the first picture in the mainImage group, or among what that follows.
+func (all dependencies) image() site.Image {
+	for images := all.group("mainImage"); len(images) > 0; images = images[0].follows["mainimage"] {
+		if image := images[0].content.Image(); image.URL != "" {
+			return image
+		}
+	}
+	return site.Image{}
+}
+
+// merged joins the views of a target, and is false where there is none.
+func (all dependencies) merged(id model.UUID) (link Link, contact Contact, found bool) {
+	for _, d := range all.byUUID[id] {
+		if link.Title = cmp.Or(link.Title, d.Title); link.URL == "" || link.URL == site.PageURL("/content/"+string(id)) {
+			link.URL = d.URL
+		}
+		if len(contact.Phones) == 0 {
+			contact.Phones = d.Contact.Phones
+		}
+		if len(contact.Emails) == 0 {
+			contact.Emails = d.Contact.Emails
+		}
+	}
+	return link, contact, len(all.byUUID[id]) > 0
+}
+
+func links(targets []*Dependency) (links []Link) {
+	for _, d := range targets {
+		if d.Title != "" {
+			links = append(links, d.Link)
+		}
+	}
+	return links
+}
+
+// withholds reports whether a target is withheld, at any depth of a message's dependencies.
+func withholds(member gjson.Result, id model.UUID) bool {
+	for _, entries := range member.ForEach {
+		for _, entry := range entries.Array() {
+			if entry.Get("uuid").Str == string(id) && entry.Get("status").Str == string(model.StatusWithheld) || withholds(entry.Get("dependencies"), id) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Contact is how to reach someone.
+type Contact struct{ Phones, Emails []string }
+
+func contactOf(content site.Content) Contact {
+	return Contact{
+		Phones: lines(content.At("phone"), content.At("details.phone"), content.At("details.phone_numbers.#.number")),
+		Emails: lines(content.At("email"), content.At("details.email"), content.At("details.email_addresses.#.email")),
+	}
+}
+
+// lines collects strings and numbers, alone or in lists.
+func lines(values ...gjson.Result) (found []string) {
+	for _, value := range values {
+		for _, element := range value.Array() {
+			if text := site.Line(element.String()); text != "" && (element.Type == gjson.String || element.Type == gjson.Number) {
+				found = append(found, text)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,25 @@
+package pages
+
+import (
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/sirupsen/logrus"
+	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/store"
+)
+
+// StoredSource reads the message that a stopped replica has kept of a document.
+func StoredSource(t *testing.T, databaseURL, dataDir string, id model.UUID) string {
+	db, err := store.Open(databaseURL, dataDir, logrus.New())
+	require.NoError(t, err)
+	defer db.Close()
+	var packed []byte
+	_, err = db.Read(t.Context()).Row(`SELECT source FROM page_documents WHERE uuid = $1`, string(id)).Scan(&packed)
+	require.NoError(t, err)
+	source, err := s2.Decode(nil, packed)
+	require.NoError(t, err)
+	return string(source)
+}

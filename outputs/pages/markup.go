@@ -1,0 +1,139 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/microcosm-cc/bluemonday"
+	"golang.org/x/net/html"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
+)
+
+func newSanitiser() *bluemonday.Policy {
+	policy := bluemonday.UGCPolicy()
+	policy.RequireNoFollowOnLinks(false) // The links are the publisher's own.
+	policy.AllowURLSchemes("tel")
+	policy.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
+	return policy
+}
+
+// markup sanitises a body and fills in its embeds. It also drops stray end tags and closes what is left open,
+// so that a body cannot spill into the page around it.
+func (s *source) markup(body string) template.HTML {
+	if body == "" {
+		return ""
+	}
+	var out strings.Builder
+	var open openElements
+	tokens := html.NewTokenizer(strings.NewReader(s.sanitiser.Sanitize(site.UnsafeHTML(body))))
+	for kind := tokens.Next(); kind != html.ErrorToken && s.written+out.Len() <= maxBytes; kind = tokens.Next() {
+		switch kind {
+		case html.TextToken:
+			s.embed(&out, string(tokens.Raw()), open.count["a"] > 0)
+		case html.EndTagToken:
+			name, _ := tokens.TagName()
+			open.close(&out, string(name))
+		default:
+			out.Write(tokens.Raw())
+			name, _ := tokens.TagName()
+			open.push(string(name))
+		}
+	}
+	for len(open.stack) > 0 {
+		open.close(&out, open.stack[0])
+	}
+	s.written += out.Len()
+	return template.HTML(strings.TrimSpace(out.String())) //nolint:gosec // It has been sanitised.
+}
+
+type openElements struct {
+	stack []string
+	count map[string]int
+}
+
+func (o *openElements) push(name string) {
+	if o.count == nil {
+		o.count = map[string]int{}
+	}
+	if !slices.Contains([]string{"area", "br", "col", "hr", "img", "wbr"}, name) {
+		o.stack = append(o.stack, name)
+		o.count[name]++
+	}
+}
+
+// close ends the innermost element of a name, and all within it. Those that a browser ends by itself are left to it.
+func (o *openElements) close(out *strings.Builder, name string) {
+	for last := ""; last != name && o.count[name] > 0; {
+		last, o.stack = o.stack[len(o.stack)-1], o.stack[:len(o.stack)-1]
+		if o.count[last]--; last == name || !slices.Contains([]string{"p", "li", "dt", "dd", "tr", "td", "th"}, last) {
+			out.WriteString("</" + last + ">")
+		}
+	}
+}
+
+// embed writes escaped text with its embeds filled in.
+func (s *source) embed(out *strings.Builder, text string, inLink bool) {
+	for strings.Contains(text, "[") && s.written+out.Len() <= maxBytes {
+		match := site.Embed.FindStringSubmatchIndex(text)
+		if match == nil {
+			break
+		}
+		out.WriteString(text[:match[0]])
+		id, _ := model.ParseUUID(text[match[4]:match[5]])
+		link, contact, found := s.dependencies.merged(id)
+		switch {
+		case !found:
+		case strings.EqualFold(text[match[2]:match[3]], "contact"):
+			writeContact(out, link.Title, contact)
+		case inLink || link.URL == "":
+			out.WriteString(html.EscapeString(link.Title))
+		default:
+			writeLink(out, link.URL, cmp.Or(link.Title, link.URL))
+		}
+		text = text[match[1]:]
+	}
+	out.WriteString(text)
+}
+
+// writeContact uses only inline elements, since an embed may stand in a paragraph.
+func writeContact(out *strings.Builder, title string, contact Contact) {
+	out.WriteString(`<span class="contact"><strong>` + html.EscapeString(title) + `</strong>`)
+	for _, link := range contact.Links() {
+		out.WriteString(" ")
+		writeLink(out, string(link.URL), link.Text)
+	}
+	out.WriteString(`</span>`)
+}
+
+func writeLink(out *strings.Builder, address, text string) {
+	fmt.Fprintf(out, `<a href="%s">%s</a>`, html.EscapeString(address), html.EscapeString(text))
+}
+
+// ContactLink is a phone number or an email address, with the URL that calls it or writes to it.
+type ContactLink struct {
+	Text string
+	URL  template.URL
+}
+
+// Links lists the phone numbers, then the addresses.
+func (c Contact) Links() (links []ContactLink) {
+	for _, phone := range c.Phones {
+		digits := strings.Map(func(r rune) rune {
+			if r != '+' && (r < '0' || r > '9') {
+				return -1
+			}
+			return r
+		}, phone)
+		links = append(links, ContactLink{phone, template.URL("tel:" + digits)}) //nolint:gosec // The scheme is fixed.
+	}
+	for _, email := range c.Emails {
+		links = append(links, ContactLink{email, template.URL("mailto:" + url.PathEscape(email))}) //nolint:gosec // The scheme is fixed.
+	}
+	return links
+}

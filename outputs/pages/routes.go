@@ -1,0 +1,144 @@
+package pages
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/store"
+)
+
+// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
+const cacheControl = "public, max-age=60"
+
+// answer is what a path holds.
+type answer struct {
+	status                 int
+	location, cacheControl string
+	page                   page
+}
+
+func (o *Output) find(r *http.Request) (answer, error) {
+	a, asked := answer{status: http.StatusNotFound, cacheControl: cacheControl}, "/"+web.Param(r, "*")
+	path, err := site.CleanPath(asked)
+	if err != nil {
+		return a, nil // No page has such a path.
+	}
+	if a.page.BasePath = path; path != asked {
+		a.cacheControl = "no-cache" // Only the clean spelling is purged.
+	}
+	q := o.env.DB.Read(r.Context())
+	var packed []byte
+	found, err := q.Row(`SELECT status, location, uuid, version, page FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).
+		Scan(&a.status, &a.location, &a.page.UUID, &a.page.Version, &packed)
+	if err == nil && a.status == http.StatusOK {
+		err = a.page.unpack(packed)
+	} else if id, byUUID := model.ParseUUID(strings.TrimPrefix(path, "/content/")); err == nil && !found && byUUID {
+		// This is the link to a dependency whose declared fields leave out its base path.
+		if found, err = q.Row(`SELECT path FROM page_claims WHERE uuid = $1 AND slug = '' AND status = 200`, string(id)).Scan(&a.location); found {
+			a.status, a.cacheControl = http.StatusFound, "no-cache"
+		}
+	}
+	return a, err
+}
+
+// elsewhere answers for a path that has no page.
+func (a answer) elsewhere(w http.ResponseWriter, prefix string) error {
+	if a.location == "" {
+		return web.Errorf(a.status, "%s", a.reason())
+	}
+	w.Header().Set("Cache-Control", a.cacheControl)
+	w.Header().Set("Location", prefix+site.PageURL(a.location))
+	w.Header().Set("Content-Length", "0")
+	w.WriteHeader(a.status)
+	return nil
+}
+
+func (a answer) reason() string {
+	if a.status == http.StatusGone {
+		return "this page has been removed"
+	}
+	return "there is no page at this address"
+}
+
+func (o *Output) serveJSON(w http.ResponseWriter, r *http.Request) error {
+	a, err := o.find(r)
+	if err != nil {
+		return err
+	} else if a.status != http.StatusOK {
+		return a.elsewhere(w, "/api")
+	}
+	body, err := a.page.encode()
+	if err != nil {
+		return err
+	}
+	return web.Resource{ContentType: "application/json", CacheControl: a.cacheControl, Body: body}.Serve(w, r)
+}
+
+func (o *Output) serveHTML(w http.ResponseWriter, r *http.Request) error {
+	a, err := o.find(r)
+	switch {
+	case err != nil:
+		return err
+	case a.status == http.StatusOK:
+		body, err := a.page.document(o.env.Site)
+		if err != nil {
+			return err
+		}
+		return site.ServeHTML(w, r, a.cacheControl, body)
+	case a.location == "" && site.WantsHTML(r):
+		return o.env.Site.ServeError(w, a.status, a.reason())
+	}
+	return a.elsewhere(w, "")
+}
+
+func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
+	body, err := web.Body(w, r, maxBytes)
+	if err != nil {
+		return err
+	}
+	p, err := o.readPage(body, web.Param(r, "*"))
+	if err != nil {
+		return web.Errorf(http.StatusUnprocessableEntity, "%v", err)
+	}
+	offered := claimOf(p)
+	return web.NoContent(w, o.env.DB.Write(r.Context(), func(q store.Querier) error {
+		if err := lockReport(q, p.UUID); err != nil {
+			return err
+		}
+		d, err := o.lock(q, p.UUID)
+		if err != nil {
+			return err
+		}
+		return d.add(offered, time.Now().UnixMicro())
+	}))
+}
+
+func (o *Output) readPage(body []byte, path string) (p page, err error) {
+	if _, err := model.ParseObject(body); err != nil {
+		return p, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	if err := o.renderer.validate(site.ContentOf(body).Text("type"), body); err != nil {
+		return p, err
+	}
+	p.Analytics = jsontext.Value("{}")
+	if err := json.Unmarshal(body, &p); err != nil {
+		return p, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	p.UUID, _ = model.ParseUUID(string(p.UUID)) // The schema has checked it.
+	if path, err = site.CleanPath(path); err != nil {
+		return p, err
+	}
+	if own, _ := site.CleanPath(p.BasePath); own != path && site.PageURL(path) != "/pages"+own {
+		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
+	}
+	p.BasePath = path
+	return p, nil
+}
