@@ -26,12 +26,16 @@ func newSanitiser() *bluemonday.Policy {
 // markup sanitises a body and fills in its embeds. It also drops stray end tags and closes what is left open,
 // so that a body cannot spill into the page around it.
 func (s *source) markup(body string) template.HTML {
-	if body == "" {
+	if body == "" || s.written > maxBytes {
 		return ""
 	}
 	var out strings.Builder
 	var open openElements
-	tokens := html.NewTokenizer(strings.NewReader(s.sanitiser.Sanitize(site.UnsafeHTML(body))))
+	unsafe, err := site.UnsafeHTML(body)
+	if err != nil {
+		s.flaws = append(s.flaws, err.Error())
+	}
+	tokens := html.NewTokenizer(strings.NewReader(s.sanitiser.Sanitize(unsafe)))
 	for kind := tokens.Next(); kind != html.ErrorToken && s.written+out.Len() <= maxBytes; kind = tokens.Next() {
 		switch kind {
 		case html.TextToken:

@@ -10,6 +10,7 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
 
 	"github.com/klauspost/compress/s2"
@@ -35,10 +36,12 @@ type Output struct {
 
 	env      *outputs.Env
 	renderer *renderer
+	// turns bounds the documents being rendered. More than there are processors would only cost memory.
+	turns chan struct{}
 }
 
 // New returns the output, which OUTPUTS calls pages.
-func New() *Output { return new(Output) }
+func New() *Output { return &Output{turns: make(chan struct{}, runtime.GOMAXPROCS(0))} }
 
 // Describe implements outputs.Output.
 func (o *Output) Describe() outputs.Description {
@@ -103,6 +106,8 @@ type rendering struct {
 }
 
 func (o *Output) render(message *model.Message) (result rendering) {
+	o.turns <- struct{}{}
+	defer func() { <-o.turns }()
 	pages, problem := o.renderer.render(message)
 	for _, page := range pages {
 		result.pages = append(result.pages, claimOf(page))
@@ -110,7 +115,7 @@ func (o *Output) render(message *model.Message) (result rendering) {
 	if problem != nil {
 		result.problem = fmt.Sprintf("%.1000s", problem)
 		o.env.Log.WithError(problem).WithFields(logrus.Fields{"uuid": message.UUID, "transaction_id": message.Headers.Get(model.HeaderRequestID)}).
-			Warn("A document's pages could not all be made")
+			Warn("A document's pages could not be made as it was written")
 	}
 	return result
 }

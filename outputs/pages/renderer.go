@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -98,16 +99,15 @@ func (r *renderer) validate(contentType string, encoded []byte) error {
 	return nil
 }
 
-// render returns a live document's main page and then its parts, or none. Beside pages, the error names parts that were left out.
+// render returns a live document's main page and then its parts, or none. Beside pages, the error lists their flaws.
 func (r *renderer) render(message *model.Message) ([]page, error) {
 	if len(message.Content.Raw) > maxBytes {
 		return nil, fmt.Errorf("the content is larger than %d MiB", maxBytes>>20)
 	}
 	view, err := r.view(message)
-	if view == nil {
+	if err != nil {
 		return nil, err
 	}
-	leftOut := err
 	figures, err := json.Marshal(analytics{view.Type, view.Section, view.Tags, isoDate(view.Published), isoDate(view.Modified)}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return nil, err
@@ -129,7 +129,10 @@ func (r *renderer) render(message *model.Message) ([]page, error) {
 		}
 		pages = append(pages, p)
 	}
-	return pages, leftOut
+	if len(view.flaws) > 0 {
+		return pages, errors.New(strings.Join(slices.Compact(view.flaws), "; "))
+	}
+	return pages, nil
 }
 
 var errTooLarge = errors.New("the document's pages are larger than 8 MiB together")

@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"html/template"
 	"iter"
 	"net/url"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/microcosm-cc/bluemonday"
@@ -67,9 +65,10 @@ type source struct {
 	decoded map[string]any
 	// written counts the markup made so far, since embeds can multiply it.
 	written int
+	// flaws are what is wrong with the document, but does not cost it its pages.
+	flaws []string
 }
 
-// view is nil where the document can have no page. Beside a view, the error names parts that were left out.
 func (r *renderer) view(message *model.Message) (*View, error) {
 	content := site.Content{Object: message.Content.Object}
 	basePath, err := content.BasePath(message.UUID)
@@ -100,32 +99,27 @@ func (r *renderer) view(message *model.Message) (*View, error) {
 	for _, recipe := range message.Recipes {
 		v.Recipes = append(v.Recipes, recipeOf(recipe, v))
 	}
-	leftOut := v.addParts(parts)
+	v.addParts(parts)
 	v.Body = s.markup(content.Body())
 	if s.written > maxBytes {
 		return nil, errTooLarge
 	}
-	return v, leftOut
+	return v, nil
 }
 
 // addParts leaves out a part that cannot have a path of its own below the document's.
-func (v *View) addParts(parts []site.Part) error {
-	var problems []string
+func (v *View) addParts(parts []site.Part) {
 	taken := map[string]bool{v.BasePath: true}
 	for i, part := range parts {
 		path, err := site.CleanPath(v.BasePath + "/" + part.Slug)
 		slug, below := within(path, v.BasePath)
 		if err != nil || !below || taken[path] {
-			problems = append(problems, fmt.Sprintf("parts.%d is left out, since its slug %.60q is empty, repeated or not a path", i, part.Slug))
+			v.flaws = append(v.flaws, fmt.Sprintf("parts.%d is left out, since its slug %.60q is empty, repeated or not a path", i, part.Slug))
 			continue
 		}
 		taken[path] = true
 		v.Parts = append(v.Parts, Part{Link{cmp.Or(part.Title, slug), site.PageURL(path)}, slug, v.markup(part.Body), path})
 	}
-	if len(problems) > 0 {
-		return errors.New(strings.Join(problems, "; "))
-	}
-	return nil
 }
 
 var languageTag = regexp.MustCompile(`^[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8}){0,3}$`)

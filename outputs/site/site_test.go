@@ -88,3 +88,18 @@ func TestTheMastheadLinksOnlyToWhatIsServed(t *testing.T) {
 	assert.Contains(t, string(document), `href="`+site.SearchURL)
 	assert.NotContains(t, string(document), `href="`+site.HomeURL)
 }
+
+func TestMarkdownThatWouldStallTheParserIsShownAsText(t *testing.T) {
+	t.Parallel()
+	for _, body := range []string{
+		strings.Repeat(">", 50_000), strings.Repeat("- ", 50_000), strings.Repeat("[a](", 50_000), strings.Repeat("*a* b\n\n", 50_000),
+		strings.Repeat("|a", 5000) + "\n" + strings.Repeat("|-", 5000) + strings.Repeat("\nx", 1000),
+		strings.Repeat("- ", 150) + "a" + strings.Repeat("\n", 40_000), "[a]: /" + strings.Repeat("x", 500_000) + strings.Repeat("\n\n[a]", 5000),
+	} {
+		converted, err := site.UnsafeHTML(body + "<end>")
+		require.ErrorIs(t, err, site.ErrIntricate, body[:20])
+		assert.True(t, strings.HasSuffix(converted, "&lt;end&gt;"))
+	}
+	_, err := site.UnsafeHTML(strings.Repeat("A long report, with *stress* and [a link](/there). "+strings.Repeat("Plain words. ", 30)+"\n\n", 5000))
+	assert.NoError(t, err)
+}

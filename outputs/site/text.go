@@ -1,14 +1,10 @@
 package site
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 	"unicode"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
-	markup "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 )
 
@@ -17,7 +13,6 @@ var (
 	Embed = regexp.MustCompile(`(?i)\[ ?(contact|embed:link): ?([0-9a-f-]{36}) ?\]`)
 
 	startsWithTag = regexp.MustCompile(`^[\s\x{FEFF}]*<([!?]|[a-zA-Z][a-zA-Z0-9-]*[\s/>])`)
-	markdown      = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough), goldmark.WithRendererOptions(markup.WithUnsafe()))
 )
 
 // Line makes each run of white space and control characters one space, and trims the ends.
@@ -29,18 +24,18 @@ func Line(text string) string {
 func IsHTML(body string) bool { return startsWithTag.MatchString(body) }
 
 // UnsafeHTML converts a body that is Markdown. The result has not been sanitised.
-func UnsafeHTML(body string) string {
+// With ErrIntricate comes the body as plain paragraphs.
+func UnsafeHTML(body string) (string, error) {
 	if IsHTML(body) {
-		return body
+		return body, nil
 	}
-	var out bytes.Buffer
-	_ = markdown.Convert([]byte(body), &out) // A bytes.Buffer takes everything.
-	return out.String()
+	return convert(body)
 }
 
 // PlainText is the words that a reader of an HTML or Markdown body sees, as one line, without its embeds.
 func PlainText(body string) string {
-	text := htmlText(UnsafeHTML(body))
+	text, _ := UnsafeHTML(body) // The words are there either way.
+	text = htmlText(text)
 	if strings.Contains(text, "[") {
 		text = Line(Embed.ReplaceAllString(text, ""))
 	}
