@@ -125,11 +125,13 @@ func (o *Output) requestPress(w http.ResponseWriter, r *http.Request) error {
 	var request struct {
 		Path      string `json:"path"`
 		PressType string `json:"pressType"`
-		// The Fronts tool sends more.
-		Rest jsontext.Value `json:",inline"`
 	}
-	if err := web.ReadJSON(w, r, 1<<16, &request); err != nil {
+	body, err := web.Body(w, r, 1<<16)
+	if err != nil {
 		return err
+	}
+	if err := decodeObject(body, "", &request); err != nil { // Unlike web.ReadJSON, it takes the Fronts tool's other members.
+		return badRequest(err)
 	}
 	path, err := cleanID(request.Path)
 	if err != nil {

@@ -39,7 +39,9 @@ func BenchmarkSearch(b *testing.B) {
 		{"everything", func(int) url.Values { return nil }},
 		{"rare-word", func(i int) url.Values { return url.Values{"q": {word(5000 + i)}} }},
 		{"common-word", func(i int) url.Values { return url.Values{"q": {word(i % 20)}} }},
-		{"common-words", func(i int) url.Values { return url.Values{"q": {word(i%10) + " " + word(10+i%7) + " " + word(20+i%30)}} }},
+		{"common-words", func(i int) url.Values {
+			return url.Values{"q": {word(i%10) + " " + word(10+i%7) + " " + word(20+i%30)}}
+		}},
 		{"common-word-oldest-page-50", func(i int) url.Values { return url.Values{"q": {word(i % 20)}, "order-by": {"oldest"}, "page": {"50"}} }},
 		{"tag-expression", func(i int) url.Values {
 			return url.Values{"tag": {fmt.Sprintf("%s|%s|(%s,%s),-%s", tag(i%3), tag(3+i%5), tag(8), tag(9+i%20), tag(30+i%9))}}

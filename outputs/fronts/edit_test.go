@@ -1,0 +1,108 @@
+package fronts_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/internal/testbed"
+)
+
+func TestLaunchAndDiscardKeepUnknownMembers(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	d.story(1, 1, "One")
+	d.story(2, 1, "Two")
+	const file = "{\r\n \"live\": [{\"id\":\"#1\"}], \"draft\": [{\"id\":\"#2\",\"n\":1e400}], \"updatedBy\": \"Night desk\"}"
+	d.simple(file)
+	assert.Equal(t, withIDs(file), string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body))
+	d.live("news", "One")
+	d.draft("news", "Two")
+
+	for range 2 {
+		d.must(http.StatusNoContent, http.MethodPost, "launch/top", "")
+		assert.Equal(t, withIDs(`{"updatedBy":"Night desk","live":[{"id":"#2","n":1e400}]}`), string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body))
+	}
+	d.live("news", "Two")
+	d.collection("top", `{"live":[{"id":"#1"}],"draft":[]}`)
+	d.draft("news", "")
+	d.must(http.StatusNoContent, http.MethodPost, "discard/top", "")
+	d.draft("news", "One")
+	d.must(http.StatusNotFound, http.MethodPost, "launch/misspelt", "")
+}
+
+func TestAFileThatCannotBeReadIsRefusedWithTheMemberAtFault(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	for _, c := range []struct{ route, body, want string }{
+		{"config", ``, "not JSON"},
+		{"config", `null`, "expected an object"},
+		{"config", `{"front":{}}`, "/fronts"},
+		{"config", `{"fronts":{"uk/news":{"collections":"a"}}}`, "/fronts/uk~1news/collections: expected a list"},
+		{"config", `{"fronts":{"uk":{"isHidden":"yes"}}}`, "/fronts/uk/isHidden: expected true or false"},
+		{"config", `{"fronts":{"uk":{},"/uk":{}}}`, "twice"},
+		{"config", `{"fronts":{"../draft/uk":{}}}`, `".."`},
+		{"config", `{"fronts":{"uk":{"collections":["a","../../x"]}}}`, "/fronts/uk/collections/1"},
+		{"config", `{"fronts":{},"collections":{"a":{"backfill":{"query":1}}}}`, "/collections/a/backfill/query: expected a string"},
+		{"collections/a", "{\n\"live\":[{]}", "line 2"},
+		{"collections/a", `{"live":{}}`, "/live: expected a list"},
+		{"collections/a", `{"draft":[{"id":"a"},"b"]}`, "/draft/1: expected an object"},
+		{"collections/a", `{"live":[{"meta":{"supporting":[{"id":4}]}}]}`, "/live/0/meta/supporting/0/id: expected a string"},
+	} {
+		assert.Contains(t, d.must(http.StatusBadRequest, http.MethodPut, c.route, c.body).Text("message"), c.want)
+	}
+	d.must(http.StatusNotFound, http.MethodGet, "config", "")
+	d.must(http.StatusRequestEntityTooLarge, http.MethodPut, "collections/a", strings.Repeat(" ", 1<<20))
+	d.must(http.StatusBadRequest, http.MethodPost, "press", `{"path":"uk","pressType":"both"}`)
+}
+
+func TestNoIDReachesOutsideItsFolder(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	d.simple(`{}`)
+	d.draft("news", "")
+	for _, id := range []string{"../draft/news", "%2e%2e%2fdraft%2fnews", "a/./b", "a//b", "a%5c..%5cb", "a%00", "%ff", "top/collection.json/x", "news/fapi/pressed.v2.json", strings.Repeat("a", 300)} {
+		d.must(http.StatusBadRequest, http.MethodPut, "collections/"+id, `{}`)
+		d.must(http.StatusBadRequest, http.MethodGet, "collections/"+id, "")
+		assert.Equal(t, http.StatusNotFound, d.Get("/api/fronts/"+id).Status, id)
+	}
+}
+
+// appendAtOnce has editors on some replicas each add a trail to one collection, and checks that none is lost.
+func appendAtOnce(t *testing.T, desks ...desk) {
+	const editors, route = 8, "/admin/fronts/collections/shared"
+	desks[0].must(http.StatusPreconditionFailed, http.MethodPut, "collections/shared", `{}`, "If-Match", "*")
+	desks[0].must(http.StatusNoContent, http.MethodPut, "collections/shared", `{"live":[{}]}`, "If-None-Match", "*")
+	var all sync.WaitGroup
+	for n := range editors {
+		all.Go(func() {
+			d, status := desks[n%len(desks)], http.StatusPreconditionFailed
+			for status == http.StatusPreconditionFailed {
+				read := d.Admin(http.MethodGet, route, "")
+				status = d.Admin(http.MethodPut, route, strings.Replace(string(read.Body), "[", fmt.Sprintf(`[{"id":"%d"},`, n), 1), "If-Match", read.Header.Get("ETag")).Status
+			}
+			assert.Equal(t, http.StatusNoContent, status)
+		})
+	}
+	all.Wait()
+	require.EqualValues(t, editors+1, desks[0].Admin(http.MethodGet, route, "").Get("live.#").Int())
+	desks[0].must(http.StatusPreconditionFailed, http.MethodPost, "launch/shared", "", "If-Match", `"old"`)
+}
+
+// replicas are two where the database allows that.
+func replicas(bed *testbed.Bed, env testbed.Env) []desk {
+	if bed.Env["DATABASE_URL"] == "" {
+		return []desk{join(bed, env)}
+	}
+	return []desk{join(bed, env), join(bed, env)}
+}
+
+func TestIfMatchLosesNoEdit(t *testing.T) {
+	t.Parallel()
+	appendAtOnce(t, replicas(testbed.New(t), nil)...)
+}

@@ -1,0 +1,139 @@
+package fronts_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/outputs/search"
+)
+
+func TestAChangeAppliedBeforeACrashIsPressedAfterIt(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	d.story(1, 1, "Before")
+	d.story(2, 1, "Added")
+	d.collection("top", `{"live":[{"id":"#1"}]}`)
+	d.config(`"news":{"collections":["top"]},"other":{"collections":["more"]}`, `"top":{},"more":{}`)
+	d.Idle()
+	require.NoError(t, d.Stop())
+
+	indexer := d.Start(testbed.Env{"OUTPUTS": "search"}, search.New())
+	d.story(1, 2, "After")
+	d.Eventually("the index", func() bool { return indexer.Get("/search?q=after").Get("total").Int() == 1 })
+	require.NoError(t, indexer.Stop())
+	// This is what an editor's replica leaves if it dies right after its write.
+	d.Exec(`INSERT INTO front_edits VALUES (1, 'frontsapi/collection/more/collection.json', 0)`)
+	d.writeBehindItsBack("collection/more/collection.json", `{"live":[{"id":"#2"}]}`)
+
+	d = join(d.Bed, nil)
+	d.live("news", "After")
+	d.live("other", "Added")
+}
+
+func TestFrontsEndCurrentWhenStoriesAndEditsRace(t *testing.T) {
+	t.Parallel()
+	desks := replicas(testbed.New(t), nil)
+	const count = 20
+	var fronts, collections []string
+	for n := 1; n <= count; n++ {
+		fronts, collections = append(fronts, fmt.Sprintf(`"f%d":{"collections":["c%[1]d"]}`, n)), append(collections, fmt.Sprintf(`"c%d":{}`, n))
+	}
+	desks[0].config(strings.Join(fronts, ","), strings.Join(collections, ","))
+	for n := 1; n <= count; n++ {
+		d := desks[n%len(desks)]
+		d.collection(fmt.Sprint("c", n), fmt.Sprintf(`{"live":[{"id":"story-%d"}]}`, n))
+		for revision := 1; revision <= 3; revision++ {
+			d.story(n, revision, testbed.Title(revision), fmt.Sprintf(`"id":"story-%d"`, n))
+		}
+	}
+	for n := 1; n <= count; n++ {
+		desks[0].live(fmt.Sprint("f", n), testbed.Title(3))
+	}
+}
+
+// freezer stands between a replica and S3. It keeps back one change of a live file, as a frozen replica would.
+type freezer struct {
+	s3    *httputil.ReverseProxy
+	armed atomic.Bool
+	held  chan *http.Request
+}
+
+func (f *freezer) serve(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet || r.Method == http.MethodHead || !strings.Contains(r.URL.Path, "/pressed/live/") || !f.armed.Swap(false) {
+		f.s3.ServeHTTP(w, r)
+		return
+	}
+	body, _ := io.ReadAll(r.Body)
+	late := r.Clone(context.Background())
+	late.Body = io.NopCloser(bytes.NewReader(body))
+	f.held <- late
+	<-r.Context().Done()
+}
+
+func (f *freezer) thaw(late *http.Request) (status int) {
+	answer := httptest.NewRecorder()
+	f.s3.ServeHTTP(answer, late)
+	return answer.Code
+}
+
+func TestOnS3(t *testing.T) {
+	t.Parallel()
+	_, bucket, _ := testbed.S3(t)
+	address, err := url.Parse(bucket)
+	require.NoError(t, err)
+	endpoint, err := url.Parse(address.Query().Get("endpoint"))
+	require.NoError(t, err)
+
+	t.Run("If-Match loses no edit", func(t *testing.T) {
+		t.Parallel()
+		appendAtOnce(t, replicas(testbed.New(t), testbed.Env{"BUCKET_URL": bucket + "edits/"})...)
+	})
+
+	const one, two = `{"live":[{"id":"#1"}]}`, `{"live":[{"id":"#2"}]}`
+	showOne, showTwo, remove := func(d desk) { d.simple(one) }, func(d desk) { d.collection("top", two) }, func(d desk) { d.config("", "") }
+	for name, c := range map[string]struct {
+		first, frozen, later func(desk)
+		want                 string
+	}{
+		"a late write replaces no newer file":       {showOne, showTwo, func(d desk) { d.collection("top", `{}`) }, ""},
+		"a late write replaces no undone edit":      {showOne, showTwo, showOne, "One"},
+		"a late write brings back no removed front": {remove, showOne, remove, "404"},
+		"a late delete removes no restored front":   {showOne, remove, showOne, "One"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			bed, prefix := testbed.New(t), strings.ReplaceAll(name, " ", "-")+"/"
+			f := &freezer{s3: httputil.NewSingleHostReverseProxy(endpoint), held: make(chan *http.Request, 1)}
+			d := join(bed, testbed.Env{"BUCKET_URL": strings.Replace(bucket, endpoint.String(), bed.Serve(f.serve), 1) + prefix})
+			d.story(1, 1, "One")
+			d.story(2, 1, "Two")
+			c.first(d)
+			d.Idle()
+			f.armed.Store(true)
+			c.frozen(d)
+			d.Eventually("the write", func() bool { return len(f.held) == 1 })
+			require.NoError(t, d.Stop())
+			d.Exec(`UPDATE front_pressings SET free = 9000000000000000`) // The edit below is to come before the takeover.
+
+			d = join(bed, testbed.Env{"BUCKET_URL": bucket + prefix})
+			c.later(d)
+			d.Exec(`UPDATE front_pressings SET free = 0`)
+			d.Idle()
+			assert.Equal(t, http.StatusPreconditionFailed, f.thaw(<-f.held))
+			assert.Equal(t, c.want, d.outline("/api/fronts/news"))
+		})
+	}
+}
