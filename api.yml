@@ -510,6 +510,208 @@ paths:
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
 
+  /search:
+    get:
+      operationId: search
+      tags: [search]
+      summary: Search the published documents
+      security: []
+      parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
+      responses:
+        '200': {description: One page of results, content: {application/json: {schema: {$ref: '#/components/schemas/SearchResults'}}}}
+        '304': {description: Not modified}
+        '400': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /find:
+    get:
+      operationId: searchPage
+      tags: [search]
+      summary: The search page for people
+      security: []
+      parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
+      responses:
+        '200': {description: The form and its results, content: {text/html: {schema: {type: string}}}}
+        '304': {description: Not modified}
+        '400': {description: The form and what is wrong, content: {text/html: {schema: {type: string}}}}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /fronts/{path}:
+    parameters: [{$ref: '#/components/parameters/FrontPath'}]
+    get:
+      operationId: getFront
+      tags: [fronts]
+      summary: A live front; without a path, the home page
+      security: []
+      responses:
+        '200': {description: The front, content: {text/html: {schema: {type: string}}}}
+        '301': {description: To the path without outer slashes}
+        '304': {description: Not modified}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /api/fronts/{path}:
+    parameters: [{$ref: '#/components/parameters/FrontPath'}]
+    get:
+      operationId: getPressedFront
+      tags: [fronts]
+      summary: A live front's pressed file
+      security: []
+      responses:
+        '200': {description: The front, content: {application/json: {schema: {$ref: '#/components/schemas/PressedFront'}}}}
+        '301': {description: To the path without outer slashes}
+        '304': {description: Not modified}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /preview/fronts/{path}:
+    parameters: [{$ref: '#/components/parameters/FrontPath'}]
+    get:
+      operationId: previewFront
+      tags: [fronts]
+      summary: A draft front
+      responses:
+        '200': {description: The front, content: {text/html: {schema: {type: string}}}}
+        '301': {description: To the path without outer slashes}
+        '304': {description: Not modified}
+        '401': {$ref: '#/components/responses/Error'}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /preview/api/fronts/{path}:
+    parameters: [{$ref: '#/components/parameters/FrontPath'}]
+    get:
+      operationId: previewPressedFront
+      tags: [fronts]
+      summary: A draft front's pressed file
+      responses:
+        '200': {description: The front, content: {application/json: {schema: {$ref: '#/components/schemas/PressedFront'}}}}
+        '301': {description: To the path without outer slashes}
+        '304': {description: Not modified}
+        '401': {$ref: '#/components/responses/Error'}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /admin/fronts/config:
+    get:
+      operationId: getFrontsConfig
+      tags: [fronts]
+      summary: Read the config
+      responses:
+        '200': {description: The file, headers: {ETag: {schema: {type: string}}}, content: {application/json: {schema: {$ref: '#/components/schemas/FrontsConfig'}}}}
+        '304': {description: Not modified}
+        '401': {$ref: '#/components/responses/Error'}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+    put:
+      operationId: putFrontsConfig
+      tags: [fronts]
+      summary: Replace the config
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/FrontsConfig'}}}}
+      responses:
+        '204': {description: Stored, headers: {ETag: {schema: {type: string}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '412': {$ref: '#/components/responses/Error'}
+        '413': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /admin/fronts/collections/{id}:
+    parameters: [{$ref: '#/components/parameters/CollectionID'}]
+    get:
+      operationId: getFrontsCollection
+      tags: [fronts]
+      summary: Read a collection
+      responses:
+        '200': {description: The file, headers: {ETag: {schema: {type: string}}}, content: {application/json: {schema: {$ref: '#/components/schemas/FrontsCollection'}}}}
+        '304': {description: Not modified}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+    put:
+      operationId: putFrontsCollection
+      tags: [fronts]
+      summary: Replace a collection
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/FrontsCollection'}}}}
+      responses:
+        '204': {description: Stored, headers: {ETag: {schema: {type: string}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '412': {$ref: '#/components/responses/Error'}
+        '413': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /admin/fronts/launch/{id}:
+    parameters: [{$ref: '#/components/parameters/CollectionID'}]
+    post:
+      operationId: launchCollection
+      tags: [fronts]
+      summary: Make a collection's draft live
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      responses:
+        '204': {description: 'Done, or there was no draft', headers: {ETag: {schema: {type: string}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '404': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
+        '412': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /admin/fronts/discard/{id}:
+    parameters: [{$ref: '#/components/parameters/CollectionID'}]
+    post:
+      operationId: discardCollection
+      tags: [fronts]
+      summary: Drop a collection's draft
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      responses:
+        '204': {description: 'Done, or there was no draft', headers: {ETag: {schema: {type: string}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '404': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
+        '412': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /admin/fronts/press:
+    post:
+      operationId: pressFront
+      tags: [fronts]
+      summary: Read the config again, and press a front
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [path], properties: {path: {type: string}, pressType: {type: string, enum: [live, draft], description: Both by default}}}}}
+      responses:
+        '202': {description: Queued}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '413': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /admin/fronts/status/{path}:
+    parameters: [{$ref: '#/components/parameters/FrontPath'}]
+    get:
+      operationId: getFrontStatus
+      tags: [fronts]
+      summary: When a front was pressed, and what it leaves out
+      responses:
+        '200': {description: Both versions, content: {application/json: {schema: {$ref: '#/components/schemas/FrontStatus'}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+
   /console:
     get:
       operationId: consoleOverview
@@ -633,6 +835,17 @@ components:
       required: true
       description: A document's UUID, id, base path, webUrl, fields.internalComposerCode or identifiers[].identifierValue
       schema: {type: string, minLength: 1}
+    SearchWords: {name: q, in: query, description: Any text, schema: {type: string}}
+    SearchTag: {name: tag, in: query, description: 'Tags, with "," (and), "|" (or), "-" (not) and parentheses', schema: {type: string}}
+    SearchSection: {name: section, in: query, description: 'Sections, written as tags are', schema: {type: string}}
+    SearchType: {name: type, in: query, description: 'Types, written as tags are', schema: {type: string}}
+    SearchOrder: {name: order-by, in: query, schema: {type: string, enum: [relevance, newest, oldest], default: relevance}}
+    SearchPage: {name: page, in: query, schema: {type: integer, minimum: 1, default: 1}}
+    SearchPageSize: {name: page-size, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
+    FrontPath: {name: path, in: path, required: true, description: It may have slashes, schema: {type: string}}
+    CollectionID: {name: id, in: path, required: true, description: It may have slashes, schema: {type: string}}
+    IfMatch: {name: If-Match, in: header, description: The ETag of the file that was edited, schema: {type: string}}
+    IfNoneMatch: {name: If-None-Match, in: header, description: '"*" only creates', schema: {type: string}}
   responses:
     Error: {description: Why the request was refused or failed, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
     Text: {description: Plain text, content: {text/plain: {schema: {type: string}}}}
@@ -848,3 +1061,77 @@ components:
           properties:
             metadata: {type: object, required: [reason], properties: {reason: {type: string}}}
             summary: {type: object, description: The paths in SNAPSHOT_SUMMARY_FIELDS.}
+    SearchResults:
+      type: object
+      required: [total, results]
+      properties:
+        total: {type: integer}
+        results:
+          type: array
+          items:
+            type: object
+            required: [uuid, type, title, basePath, publishedDate]
+            properties: {uuid: {$ref: '#/components/schemas/UUID'}, type: {type: string}, title: {type: string}, basePath: {type: string}, publishedDate: {type: string, format: date-time, nullable: true}}
+    FrontsConfig:
+      type: object
+      required: [fronts]
+      properties:
+        fronts:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {collections: {type: array, maxItems: 100, items: {type: string}}, webTitle: {type: string}, title: {type: string}, description: {type: string}, priority: {type: string}, isHidden: {type: boolean}}
+        collections:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {displayName: {type: string}, type: {type: string}, href: {type: string}, backfill: {type: object, properties: {type: {type: string}, query: {type: string}}}}
+    FrontsCollection:
+      type: object
+      properties: {live: {$ref: '#/components/schemas/Trails'}, draft: {$ref: '#/components/schemas/Trails'}, treats: {$ref: '#/components/schemas/Trails'}}
+    Trails:
+      type: array
+      items:
+        type: object
+        properties:
+          id: {type: string}
+          meta:
+            type: object
+            properties: {headline: {type: string}, trailText: {type: string}, byline: {type: string}, href: {type: string}, imageSrc: {type: string}, imageReplace: {type: boolean}, imageHide: {type: boolean},
+              customKicker: {type: string}, showKickerCustom: {type: boolean}, isBoosted: {type: boolean}, group: {type: string}, snapType: {type: string}, snapUri: {type: string}, supporting: {$ref: '#/components/schemas/Trails'}}
+    PressedFront:
+      type: object
+      required: [id, seoData, frontProperties, collections, writtenAt]
+      properties:
+        id: {type: string}
+        seoData: {type: object, properties: {id: {type: string}, webTitle: {type: string}, title: {type: string}, description: {type: string}}}
+        frontProperties: {type: object}
+        writtenAt: {type: string, format: date-time}
+        collections:
+          type: array
+          items:
+            type: object
+            properties: {id: {type: string}, displayName: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
+    Cards:
+      type: array
+      items:
+        type: object
+        required: [type, header, card, supportingContent]
+        properties:
+          type: {type: string, enum: [CuratedContent, LinkSnap, LatestSnap]}
+          uuid: {$ref: '#/components/schemas/UUID'}
+          header: {type: object, properties: {headline: {type: string}, url: {type: string}, kicker: {type: string}}}
+          card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean}}}
+          supportingContent: {$ref: '#/components/schemas/Cards'}
+    FrontStatus:
+      type: object
+      required: [path, live, draft]
+      properties: {path: {type: string}, configError: {type: string}, live: {$ref: '#/components/schemas/Pressing'}, draft: {$ref: '#/components/schemas/Pressing'}}
+    Pressing:
+      type: object
+      required: [pressedAt, nextPress, problems]
+      properties:
+        pressedAt: {type: string, format: date-time, nullable: true}
+        nextPress: {type: string, format: date-time}
+        error: {type: string}
+        problems: {type: array, items: {type: object, required: [collection, reason], properties: {collection: {type: string}, at: {type: string}, trail: {type: string}, reason: {type: string}}}}

@@ -10,8 +10,10 @@ import (
 	"syscall"
 
 	"post-publication-combiner/commands"
+	"post-publication-combiner/demo"
 	"post-publication-combiner/outputs"
 	"post-publication-combiner/outputs/fronts"
+	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/outputs/recipes"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/snapshots"
@@ -24,7 +26,7 @@ var api []byte
 // available lists the outputs that OUTPUTS can choose from.
 func available() []outputs.Output {
 	index := search.New()
-	return []outputs.Output{recipes.New(), snapshots.New(), index, fronts.New(index)}
+	return []outputs.Output{recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index)}
 }
 
 func newService() *service.Service { return service.New(api, available()...) }
@@ -32,7 +34,7 @@ func newService() *service.Service { return service.New(api, available()...) }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	if err := newService().Command(commands.All()...).Run(ctx, os.Args); err != nil {
+	if err := newService().Command(append(commands.All(), demo.Command(newService), pages.RenderCommand())...).Run(ctx, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -24,14 +24,13 @@ type Pool struct {
 // NewPool takes the time-out of one request, and the most requests that may be in flight to each service.
 func NewPool(timeout time.Duration, maxConcurrency int, registry prometheus.Registerer, log logrus.FieldLogger) *Pool {
 	metrics := promauto.With(registry)
-	transport := &http.Transport{
+	standard := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
-		// Several services may be behind one host. A typical document crosses the buffers in one system call.
-		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: time.Minute, ReadBufferSize: 16 << 10, WriteBufferSize: 16 << 10,
-		DisableCompression: true,
+		// Several services may be behind one host.
+		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: 30 * time.Second, DisableCompression: true,
 	}
 	return &Pool{
-		client: &http.Client{Transport: transport}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
+		client: &http.Client{Transport: &transport{Transport: standard, idle: map[string][]*connection{}}}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
 		latency: metrics.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "combiner_upstream_request_seconds", Help: "How long requests to an upstream service take.",
 		}, []string{"service"}),

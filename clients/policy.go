@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"post-publication-combiner/internal/buffers"
 )
 
 // Decision is a policy's verdict.
@@ -54,12 +55,17 @@ func (p *Policy) JudgeDocument(ctx context.Context, caller Caller, document []by
 
 func judge(ctx context.Context, rule *service, caller Caller, input []byte) (decision Decision, err error) {
 	caller.Memory = nil // The answer is a few bytes.
-	err = rule.call(ctx, caller, policyRequest(rule.canary.url, input, &decision))
+	r := policyRequest(rule.canary.url, input, &decision)
+	if err = rule.call(ctx, caller, r); err == nil {
+		buffers.Put(r.body)
+	}
 	return decision, err
 }
 
 func policyRequest(url string, input []byte, into *Decision) request {
-	return request{url: url, body: slices.Concat([]byte(`{"input":`), input, []byte("}")), accept: func(body []byte) error {
+	const opening = `{"input":`
+	question := append(append(append(buffers.Get(len(opening)+len(input)+1), opening...), input...), '}')
+	return request{url: url, body: question, accept: func(body []byte) error {
 		var answer struct {
 			Result struct {
 				Skip    *bool    `json:"skip"`

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
@@ -104,7 +103,7 @@ func (r *request) read(response *http.Response, caller Caller) ([]byte, error) {
 		if !caller.Memory.TryGrow(size - r.paid) {
 			return nil, &shortOfMemory{size - r.paid}
 		}
-		r.paid, body = max(r.paid, size), slices.Grow(body, int(size)-len(body))
+		r.paid, body = max(r.paid, size), append(caller.Memory.Buffer(int(size)), body...)
 		for int64(len(body)) < size {
 			n, err := response.Body.Read(body[len(body):size])
 			if body = body[:len(body)+n]; err == io.EOF {

@@ -57,19 +57,30 @@ func (c *Combination) Digest() Digest {
 	return Digest(mix(sum, uint64(DigestOf(c.Dependencies))) | 1)
 }
 
-// Encode writes the whole record. It copies the documents' bytes, and scans none of them again but the annotations.
-func (c *Combination) Encode(headers Headers) []byte {
-	content, internal, annotations := jsontext.Value("null"), 0, elementsOf(c.Internal.members().Get("annotations"))
+// Size is about the length of the record, and seldom less.
+func (c *Combination) Size() int {
+	size := 1536 + len(c.Dependencies) // The headers, the members' names and the short values.
+	for _, document := range [...]*Document{c.Content, c.Internal} {
+		if document != nil {
+			size += len(document.Raw)
+		}
+	}
+	for _, recipe := range c.Recipes {
+		size += len(recipe.JSON) + 128
+	}
+	return size
+}
+
+// Encode returns the whole record.
+func (c *Combination) Encode(headers Headers) []byte { return c.Append(make([]byte, 0, c.Size()), headers) }
+
+// Append writes the whole record. It copies the documents' bytes, and scans none of them again but the annotations.
+func (c *Combination) Append(out []byte, headers Headers) []byte {
+	content, annotations := jsontext.Value("null"), elementsOf(c.Internal.members().Get("annotations"))
 	if c.Content != nil {
 		content = c.Content.Raw
 	}
-	if c.Internal != nil {
-		internal = len(c.Internal.Raw) + len(`{"thing":}`)*len(annotations)
-	}
-	const frame = 400 // The members' names and the short values.
-	out := headers.Append(make([]byte, 0, headers.size()+frame+len(c.ContentURI)+len(content)+internal+len(c.Dependencies)))
-
-	out = appendString(append(out, `{"uuid":`...), string(c.UUID))
+	out = appendString(append(headers.Append(out), `{"uuid":`...), string(c.UUID))
 	out = appendString(append(out, `,"contentUri":`...), c.ContentURI)
 	out = appendString(append(out, `,"lastModified":`...), c.LastModified)
 	out = strconv.AppendBool(append(out, `,"deleted":`...), c.Deleted)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
 	"post-publication-combiner/store"
@@ -48,6 +49,7 @@ func (p *Processor) combineInTurn(ctx context.Context, t *task) (Outcome, error)
 func (p *Processor) attempt(ctx context.Context, t *task) (Outcome, error) {
 	t.caller.Memory = p.answers.Lease()
 	defer t.caller.Memory.Release()
+	defer t.caller.Memory.Recycle()
 
 	rows, err := p.db.Load(ctx, t.id)
 	if err != nil {
@@ -183,10 +185,13 @@ func (p *Processor) deliver(ctx context.Context, t *task, row *store.Document, m
 		if t.forced() {
 			topic = p.forced
 		}
+		digest, record := message.Digest(), message.Append(buffers.Get(message.Size()), t.headers(row))
+		t.caller.Memory.Recycle()
 		var stray bool
-		stray, failure = topic.Produce(ctx, &stream.Record{Key: []byte(t.id), Value: message.Encode(t.headers(row))})
-		if failure != nil {
+		if stray, failure = topic.Produce(ctx, &stream.Record{Key: []byte(t.id), Value: record}); failure != nil {
 			settlement = store.Settlement{}
+		} else if !stray { // Otherwise a request may still be reading it.
+			buffers.Put(record)
 		}
 		if !t.forced() {
 			// Another writer's later message, or a stray copy of this one, may be on the wrong side of it in the log.
@@ -196,7 +201,7 @@ func (p *Processor) deliver(ctx context.Context, t *task, row *store.Document, m
 				settlement.Queue = append(settlement.Queue, resend)
 			}
 			if failure == nil {
-				settlement.Record, row.Sent, row.Public = true, message.Digest(), !message.Deleted
+				settlement.Record, row.Sent, row.Public = true, digest, !message.Deleted
 			}
 		}
 	}

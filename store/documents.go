@@ -128,20 +128,24 @@ type Settlement struct {
 // Settle commits a settlement.
 func (db *DB) Settle(ctx context.Context, d *Document, s Settlement) error {
 	var statements []statement
-	id, revision := string(d.UUID), newToken()
+	id, revision, recorded := string(d.UUID), newToken(), new(int64)
 	if s.Record {
 		// The new revision makes anyone who is adding edges just now start again, since theirs may be deleted here.
-		statements = append(statements, statement{key: id, args: []any{id, revision, d.Revision, int64(d.Sent), d.Public, d.Unannounced, d.HasEdges},
+		statements = append(statements, statement{key: id, changed: recorded, args: []any{id, revision, d.Revision, int64(d.Sent), d.Public, d.Unannounced, d.HasEdges},
 			query: `UPDATE documents SET revision = $2, sent_digest = $4, public = $5, unannounced = $6, has_edges = $7 WHERE uuid = $1 AND revision = $3`})
 	}
 	if s.ReplaceEdges {
 		statements = append(statements, replaceEdges(id, revision, s.Edges)...)
 	}
 	for _, work := range s.IfDependedOn {
-		statements = append(statements, work.queue(queueIfDependedOn, 0))
+		queue := work.queue(queueIfDependedOn, 0)
+		queue.onlyIf = dependedOn
+		statements = append(statements, queue)
 	}
 	if s.IfOvertaken != nil {
-		statements = append(statements, s.IfOvertaken.queue(queueIfOvertaken, d.CombinedVersion))
+		queue := s.IfOvertaken.queue(queueIfOvertaken, d.CombinedVersion)
+		queue.unless = recorded
+		statements = append(statements, queue)
 	}
 	for _, work := range s.Queue {
 		statements = append(statements, work.queue(queueAlways, 0))

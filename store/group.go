@@ -57,6 +57,10 @@ type statement struct {
 	// read takes a query's rows; it may be called again. changed takes the count of any other statement.
 	read    func(Rows) error
 	changed *int64
+	// Binding a statement costs SQLite more than a look-up, so it passes over one that is known to change nothing:
+	// where unless has counted a change by then, or where the query onlyIf finds no row for the key.
+	unless *int64
+	onlyIf string
 }
 
 // operation is one caller's statements, which commit together.

@@ -77,9 +77,11 @@ const (
 		latest = CASE WHEN excluded.latest < pending.latest THEN excluded.latest ELSE pending.latest END,
 		transaction_id = CASE WHEN excluded.transaction_id = '' THEN pending.transaction_id ELSE excluded.transaction_id END`
 
+	dependedOn = `SELECT 1 FROM edges WHERE target = $1 LIMIT 1`
+
 	queueAlways       = queueHead + `CAST($2 AS BIGINT) = 0` + queueTail
 	queueIfStillAt    = queueHead + stillAt + queueTail
-	queueIfDependedOn = queueHead + `CAST($2 AS BIGINT) = 0 AND EXISTS (SELECT 1 FROM edges WHERE target = $1)` + queueTail
+	queueIfDependedOn = queueHead + `CAST($2 AS BIGINT) = 0 AND EXISTS (` + dependedOn + `)` + queueTail
 	queueIfOvertaken  = queueHead + `EXISTS (SELECT 1 FROM documents WHERE uuid = $1 AND combined_version <> $2)` + queueTail
 )
 

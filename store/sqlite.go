@@ -87,19 +87,30 @@ func (e *sqliteEngine) inTransaction(body func(Querier) error) error {
 
 func (e *sqliteEngine) batch(_ context.Context, statements []statement) error {
 	return e.inTransaction(func(q Querier) (err error) {
-		for _, s := range statements {
-			var changed int64
-			if s.read != nil {
-				err = q.query(s.query, s.args, s.read)
-			} else if changed, err = q.Exec(s.query, s.args...); s.changed != nil {
-				*s.changed = changed
-			}
-			if err != nil {
-				return err
-			}
+		for i := 0; i < len(statements) && err == nil; i++ {
+			err = statements[i].runOnSQLite(q)
 		}
-		return nil
+		return err
 	})
+}
+
+func (s *statement) runOnSQLite(q Querier) error {
+	if s.unless != nil && *s.unless > 0 {
+		return nil
+	}
+	if s.onlyIf != "" {
+		if found, err := q.Row(s.onlyIf, s.key).Scan(new(int)); !found {
+			return err
+		}
+	}
+	if s.read != nil {
+		return q.query(s.query, s.args, s.read)
+	}
+	changed, err := q.Exec(s.query, s.args...)
+	if s.changed != nil {
+		*s.changed = changed
+	}
+	return err
 }
 
 func (e *sqliteEngine) transact(ctx context.Context, run func(Querier) error) error {

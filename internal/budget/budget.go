@@ -1,10 +1,11 @@
 // Package budget bounds the bytes that tasks hold, where a task learns its size only as it goes.
-// It imports nothing else of this project.
 package budget
 
 import (
 	"context"
 	"sync"
+
+	"post-publication-combiner/internal/buffers"
 )
 
 // Budget lets one lease at a time overdraw it. That one can always finish, so tasks that each hold a part
@@ -24,6 +25,7 @@ func New(bytes int64) *Budget { return &Budget{free: bytes} }
 type Lease struct {
 	budget *Budget
 	held   int64
+	lent   [][]byte
 }
 
 // Lease starts empty.
@@ -65,12 +67,32 @@ func (l *Lease) take(bytes int64) <-chan struct{} {
 	return nil
 }
 
-// Release gives everything back. The lease can then be used again.
+// Buffer returns room for bytes that the lease has been granted.
+func (l *Lease) Buffer(bytes int) []byte {
+	if l == nil {
+		return make([]byte, 0, bytes)
+	}
+	buffer := buffers.Get(bytes)
+	l.budget.mu.Lock()
+	defer l.budget.mu.Unlock()
+	l.lent = append(l.lent, buffer)
+	return buffer
+}
+
+// Recycle lets others overwrite the lease's buffers. Nothing may refer to them any more.
+func (l *Lease) Recycle() {
+	for _, buffer := range l.lent {
+		buffers.Put(buffer)
+	}
+	l.lent = nil
+}
+
+// Release gives the bytes back, and leaves the buffers to whoever still has them.
 func (l *Lease) Release() {
 	b := l.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.free, l.held = b.free+l.held, 0
+	b.free, l.held, l.lent = b.free+l.held, 0, nil
 	if b.overdrawn == l {
 		b.overdrawn = nil
 	}
