@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -50,7 +51,9 @@ func (c *console) snapshots(r *http.Request, id model.UUID) (*snapshotList, erro
 		query = "?before=" + url.QueryEscape(before)
 	}
 	answer, err := c.askSnapshots(r, id, query)
-	if err != nil {
+	if refusal, ok := errors.AsType[*web.Error](err); ok && refusal.Status == http.StatusNotFound {
+		return new(snapshotList), nil // The document was never received.
+	} else if err != nil {
 		return nil, err
 	}
 	list, entries := new(snapshotList), answer.Get("snapshots").Array()

@@ -18,7 +18,7 @@ import (
 	"post-publication-combiner/demo/newsroom"
 	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
+	"post-publication-combiner/outputs/snapshots"
 )
 
 // markup would run, or at least show as an element, if any page took it for HTML.
@@ -42,10 +42,10 @@ type troubled struct {
 }
 
 // newTroubled has something for every page: dependencies, a parked event, a dead letter and a takedown.
-func newTroubled(t *testing.T, env testbed.Env, available ...outputs.Output) *troubled {
+func newTroubled(t *testing.T) *troubled {
 	t.Helper()
 	b := testbed.New(t)
-	n := &troubled{Bed: b, replica: b.Start(env, available...)}
+	n := &troubled{Bed: b, replica: b.Start(nil)}
 	b.Await(b.Publish(testbed.Article(consoleOrganisation, 1, `"title":"Harbour Authority"`)))
 	n.transaction = b.Publish(testbed.Article(consoleArticle, 1, fmt.Sprintf(`"title":%q,"basePath":"/news/tides","dependencies":{"organisations":[%q],%q:[%q]}`,
 		"Tides "+markup, testbed.ID(consoleOrganisation), markup, testbed.ID(consoleMissing))))
@@ -140,7 +140,7 @@ func (o *operator) inspect(name string) {
 
 func TestAnOperatorFindsAndMendsFailuresInTheConsole(t *testing.T) {
 	t.Parallel()
-	n := newTroubled(t, nil)
+	n := newTroubled(t)
 	o := newOperator(t, n.replica)
 	for name, path := range consolePages() {
 		o.open(path)
@@ -191,7 +191,7 @@ func TestAnOperatorFindsAndMendsFailuresInTheConsole(t *testing.T) {
 
 func TestTheConsoleOffersAReadOnlyKeyNoChanges(t *testing.T) {
 	t.Parallel()
-	n := newTroubled(t, nil)
+	n := newTroubled(t)
 	reader := "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+testbed.ReadKey))
 	for name, path := range consolePages() {
 		assert.Equal(t, http.StatusUnauthorized, n.replica.Get(path).Status, name)
@@ -211,7 +211,7 @@ func consolePage(replica *testbed.Replica, path string) string {
 
 func TestTheConsoleFindsDocumentsByNameAndByTransaction(t *testing.T) {
 	t.Parallel()
-	n := newTroubled(t, nil)
+	n := newTroubled(t)
 	find := func(query string) testbed.Response {
 		return n.replica.Admin(http.MethodGet, "/console/find?q="+url.QueryEscape(query), "")
 	}
@@ -286,4 +286,33 @@ func TestTheConsoleShowsOnlyTheBeginningOfALargeMessage(t *testing.T) {
 	assert.Contains(t, page, "12345678901234567890.10")
 	assert.Contains(t, page, "of which this is the beginning")
 	assert.Less(t, len(page), 200<<10)
+}
+
+func TestTheConsoleShowsSnapshotsAndWhatChangedBetweenThem(t *testing.T) {
+	t.Parallel()
+	b := testbed.New(t)
+	replica := b.Start(testbed.Env{"OUTPUTS": "snapshots"}, snapshots.New())
+	o := newOperator(t, replica)
+	body := strings.Repeat("The tide turns twice a day. ", 20)
+	b.Await(b.Publish(testbed.Article(1, 1, fmt.Sprintf(`"body":%q,"tags":["sea","moon","wind"]`, body+"High water is at noon. "+body))))
+	b.Await(b.Publish(testbed.Article(1, 2, fmt.Sprintf(`"body":%q,"tags":["sea"],"byline":%q`, body+"High water is at dusk. "+body, markup))))
+	replica.Idle()
+
+	o.open(documentPath(1))
+	o.sees("#snapshots", "Published")
+	o.inspect("snapshots")
+	o.press("#snapshots .changes")
+	o.sees("main", "/live/content/body")
+	assert.True(t, o.holds(`["noon.", "dusk.", "moon", "wind"].every(word => [...document.querySelectorAll("del, ins")].some(e => e.innerText == word))`))
+	o.inspect("changes")
+	assert.Contains(t, consolePage(replica, documentPath(2)), "There are none.")
+
+	for revision := range 100 {
+		b.Await(b.Publish(testbed.Article(1, 3+revision)))
+	}
+	replica.Idle()
+	o.open(documentPath(1))
+	assert.True(t, o.holds(`document.querySelectorAll(".changes").length == 99`))
+	o.press("#snapshots [rel=next]")
+	o.await(`document.querySelectorAll("#snapshots tr").length == 3 && document.querySelectorAll(".changes").length == 2`)
 }

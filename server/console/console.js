@@ -1,5 +1,7 @@
 // Keeps a page's #live part current. Every page and button works without this.
 const interval = 3000;
+// What a button has asked for is usually done within a moment.
+let pause = location.search.includes("done=") ? 400 : interval;
 
 // Nothing is replaced under someone who is reading a detail, copying text or about to press a button.
 const inUse = (part) =>
@@ -27,6 +29,7 @@ async function refresh() {
       document.getElementById("stamp").replaceWith(fresh.getElementById("stamp"));
     }
   }
-  setTimeout(refresh, interval);
+  pause = Math.min(2 * pause, interval);
+  setTimeout(refresh, pause);
 }
-setTimeout(refresh, interval);
+setTimeout(refresh, pause);
