@@ -6,7 +6,9 @@ package stream
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -97,5 +99,18 @@ func (c *Cluster) Close() { c.transport.CloseIdleConnections() }
 func (c *Cluster) roundTrip(ctx context.Context, request protocol.Message) (protocol.Message, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return c.transport.RoundTrip(ctx, c.client.Addr, request)
+	response, err := c.transport.RoundTrip(ctx, c.client.Addr, request)
+	// Metadata comes from a cache, so it fails only while no broker has ever answered.
+	if request.ApiKey() == protocol.Metadata && turnedAway(err) {
+		err = fmt.Errorf("the broker turned the connection away; do KAFKA_TLS, KAFKA_TLS_CERT_FILE and KAFKA_SASL_MECHANISM fit its listener? %w", err)
+	}
+	return response, err
+}
+
+// turnedAway knows how a broker answers the wrong kind of security, which is mostly by hanging up.
+func turnedAway(err error) bool {
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return failure.Op != "dial" && !failure.Timeout()
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, kafka.IllegalSASLState)
 }
