@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/model"
 	"post-publication-combiner/store"
 	"post-publication-combiner/stream"
@@ -20,6 +21,9 @@ func (p *Processor) planEvent(record *stream.Record) stream.Job {
 		Key: string(event.UUID),
 		Run: func(ctx context.Context) error {
 			_, err := p.combineInTurn(ctx, eventTask(event))
+			if err == nil {
+				buffers.Put(record.Value)
+			}
 			if err == nil || ctx.Err() != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
 	"post-publication-combiner/stream"
@@ -66,9 +67,11 @@ func (p *Processor) planIntake(record *stream.Record) stream.Job {
 		return p.planDeadLetter(record, err)
 	}
 	return stream.Job{Key: string(work.Key), Run: func(ctx context.Context) error {
-		_, err := p.work.Produce(ctx, work)
+		stray, err := p.work.Produce(ctx, work)
 		if errors.Is(err, stream.ErrRefused) {
 			return p.deadLetter(ctx, record, err)
+		} else if err == nil && !stray {
+			buffers.Put(record.Value)
 		}
 		return err
 	}}

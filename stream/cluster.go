@@ -40,6 +40,7 @@ type Connection struct {
 type Header = protocol.Header
 
 // Record is a Kafka record. Producing uses only its key, value and headers.
+// A fetched record belongs to its job, which may give the value to buffers.Put when it is done.
 type Record struct {
 	Topic      string
 	Partition  int

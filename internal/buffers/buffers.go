@@ -14,7 +14,7 @@ var pools [largest / step]sync.Pool
 
 // Get returns an empty slice with room for size bytes.
 func Get(size int) []byte {
-	if size <= 0 || size > largest {
+	if size <= step/2 || size > largest {
 		return make([]byte, 0, size)
 	}
 	class := (size - 1) / step
