@@ -57,8 +57,8 @@ func readSubmission(document jsontext.Value) (s submission, err error) {
 		return s, err
 	}
 	content, wrapped := outer, outer.Get("payload")
-	if wrapped == nil && outer.Get("contentUri") != nil {
-		wrapped = outer.Get("content")
+	if combined := outer.Get("content"); wrapped == nil && (outer.Get("contentUri") != nil || combined.Kind() == '{' && outer.Get("title") == nil) {
+		wrapped = combined
 	}
 	if wrapped.Kind() == 'n' {
 		content = nil

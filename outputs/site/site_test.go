@@ -48,7 +48,7 @@ func basePath(text string) (string, error) {
 func TestABasePathHasOneSpelling(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"": "/content/" + id, "/": "/", " help//tax/ ": "/help/tax", "/../admin": "/admin", "/100%": "/100%",
+		"": "/content/" + id, "/": "/", "\thelp//tax/\n": "/help/tax", "/../admin": "/admin", "/100%": "/100%",
 		"/caf%C3%A9": "/café", "/cafe\u0301": "/café", "https://example.com/Help?x=1": "/Help",
 	} {
 		path, err := basePath(text)
