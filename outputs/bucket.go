@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
@@ -18,6 +17,8 @@ import (
 
 	"post-publication-combiner/internal/wait"
 )
+
+const checksumValidation = "response_checksum_validation"
 
 // bucket is one of the two bucket settings, and what it opens.
 type bucket struct {
@@ -54,6 +55,9 @@ func (b *bucket) address(dataDir string) (*url.URL, error) {
 		query.Set("prefix", prefix[1:]+"/")
 	} else {
 		query.Del("prefix")
+	}
+	if address.Scheme == s3blob.Scheme && !query.Has(checksumValidation) {
+		query.Set(checksumValidation, "when_required") // Otherwise the SDK writes a line that is not JSON for each file without a checksum.
 	}
 	address.RawQuery = query.Encode()
 	return address, nil
@@ -128,7 +132,7 @@ func (b *bucket) claim(ctx context.Context, env *Env) error {
 }
 
 func (b *bucket) identity(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	text, err := b.opened.ReadAll(ctx, b.marker)
 	if gcerrors.Code(err) == gcerrors.NotFound {

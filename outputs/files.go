@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"gocloud.dev/blob"
@@ -18,6 +19,9 @@ type File struct {
 	Body         []byte
 	CacheControl string
 }
+
+// fileTimeout ends the wait for a bucket that has stopped answering.
+const fileTimeout = 15 * time.Second
 
 // ErrReplaced means that another writer has changed a file since its ETag was read.
 var ErrReplaced = errors.New("another writer has replaced the file")
@@ -38,7 +42,7 @@ func Replace(ctx context.Context, bucket *blob.Bucket, file File, etag string) e
 }
 
 func write(ctx context.Context, bucket *blob.Bucket, file File, etag *string) error {
-	ctx, abandon := context.WithCancel(ctx)
+	ctx, abandon := context.WithTimeout(ctx, fileTimeout)
 	defer abandon()
 	var local *os.File
 	writer, err := bucket.NewWriter(ctx, file.Key, &blob.WriterOptions{
@@ -80,6 +84,8 @@ func expect(ctx context.Context, bucket *blob.Bucket, key, etag string) error {
 
 // Stat is zero for a file that is not there.
 func Stat(ctx context.Context, bucket *blob.Bucket, key string) (*blob.Attributes, error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
 	attributes, err := bucket.Attributes(ctx, key)
 	if gcerrors.Code(err) == gcerrors.NotFound {
 		return new(blob.Attributes), nil
@@ -89,6 +95,8 @@ func Stat(ctx context.Context, bucket *blob.Bucket, key string) (*blob.Attribute
 
 // Remove deletes a file, if it is there, and returns once a power cut would not bring it back.
 func Remove(ctx context.Context, bucket *blob.Bucket, key string) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
 	var local *os.File
 	if bucket.As(new(os.FileInfo)) { // Opening the file is the only way to learn its folder.
 		var reader *blob.Reader
@@ -135,7 +143,9 @@ func Keys(ctx context.Context, bucket *blob.Bucket, prefix string) (keys []strin
 	}
 	for token := blob.FirstPageToken; len(token) > 0; {
 		var page []*blob.ListObject
-		if page, token, err = bucket.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix}); err != nil {
+		ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+		page, token, err = bucket.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
+		if cancel(); err != nil {
 			return nil, err
 		}
 		for _, object := range page {

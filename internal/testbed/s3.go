@@ -3,10 +3,12 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,9 +55,10 @@ func startSeaweed(t testing.TB, env Env) (endpoint string) {
 		"-master.heartbeatInterval=50ms", "-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0", "-filer", "-s3", "-s3.config=" + identities,
 		"-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
 	}
+	addresses := map[string]string{}
 	for _, part := range []string{"master", "volume", "filer", "s3"} {
 		port, grpc := FreePort(t), FreePort(t)
-		args, endpoint = append(args, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc)), fmt.Sprint("http://127.0.0.1:", port)
+		args, addresses[part] = append(args, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc)), fmt.Sprint("127.0.0.1:", port)
 		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, grpc)) }) // No flag moves it.
 	}
 	command, log := exec.Command(weed, args...), new(logBuffer) //nolint:noctx // It must outlive the replicas, which stop after the test's context ends.
@@ -68,19 +71,34 @@ func startSeaweed(t testing.TB, env Env) (endpoint string) {
 			t.Logf("the end of SeaweedFS's log:\n%s", text[max(0, len(text)-1000):])
 		}
 	})
-	Eventually(t, "SeaweedFS to listen", func() bool {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, endpoint+"/status", nil)
-		require.NoError(t, err)
-		request.Close = true
-		response, err := http.DefaultClient.Do(request)
-		return err == nil && response.Body.Close() == nil
+	// A write that comes before the volume server has joined is held up for 15 s.
+	Eventually(t, "SeaweedFS to have a volume server", func() bool {
+		topology, _ := fetch(t, "http://"+addresses["master"]+"/dir/status")
+		_, listens := fetch(t, "http://"+addresses["s3"]+"/status")
+		return listens && strings.Contains(topology, addresses["volume"])
 	})
-	return endpoint
+	return "http://" + addresses["s3"]
+}
+
+func fetch(t testing.TB, address string) (body string, answered bool) {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
+	require.NoError(t, err)
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", false
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	return string(text), err == nil
 }
 
 // Bucket opens a file:// or s3:// URL until the test ends, to see what a CDN or another team would.
 func Bucket(t testing.TB, address string) *blob.Bucket {
 	t.Helper()
+	if strings.HasPrefix(address, "s3:") {
+		address += "&response_checksum_validation=when_required" // Otherwise the SDK logs every read.
+	}
 	bucket, err := blob.OpenBucket(t.Context(), address)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = bucket.Close() })

@@ -16,6 +16,11 @@ const maxIDs = 500
 
 func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request) error {
 	index, err := f.index.current(r.Context())
+	if err == nil && index.edition == 0 { // Only an edition has a Last-Modified.
+		if _, err = f.edit(r.Context()); err == nil {
+			index, err = f.index.current(r.Context())
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,85 @@
+package recipes_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/model"
+)
+
+func TestATakedownOrADeleteRemovesEveryVersionEvenWithRecipeErrors(t *testing.T) {
+	for name, query := range map[string]string{"recipes": "?only=recipes", "document": "", "delete": ""} {
+		t.Run(name, func(t *testing.T) {
+			k := newKitchen(t).open()
+			takedown := "/admin/takedowns/" + string(testbed.ID(1)) + query
+			k.Publish(article(2, 1, recipe("cake", "Cake")))
+			k.Await(k.Publish(article(1, 1, recipe("bread", "Bread"), recipe("soup", "Soup"))))
+			k.Publish(article(1, 2, recipe("soup", "Better soup"), broken))
+			cake := k.shows("Bread", "Cake", "Better soup")[1]
+			require.Len(t, k.bucket.Names(contentPath), 4)
+
+			if name == "delete" {
+				k.Delete(testbed.ID(1), 3)
+			} else {
+				require.Equal(t, http.StatusNoContent, k.admin(http.MethodPut, takedown).Status)
+				k.Publish(article(1, 3, recipe("soup", "Better soup"), broken))
+			}
+			k.shows("Cake")
+			require.Equal(t, []string{cake}, k.bucket.Names(contentPath))
+
+			require.Equal(t, http.StatusNoContent, k.admin(http.MethodDelete, takedown).Status)
+			k.Publish(article(1, 4, recipe("soup", "Soup")))
+			k.shows("Cake", "Soup")
+		})
+	}
+}
+
+func TestAnOvertakenTakedownStillRemovesWhatCameBeforeIt(t *testing.T) {
+	k := newKitchen(t).open()
+	k.Inject(k.CombinedTopic, message(t, 1, 1, model.TriggerContent, recipe("bread", "Bread"), recipe("cake", "Cake"), recipe("soup", "Harmful soup")))
+	before := k.shows("Bread", "Cake", "Harmful soup")
+	k.Inject(k.ForcedTopic, message(t, 1, 3, model.TriggerReindex, recipe("bread", "Bread"), recipe("soup", "Safe soup"), broken),
+		message(t, 1, 4, model.TriggerReindex, recipe("bread", "Bread"), recipe("soup", "Safer soup"), broken))
+	k.shows("Bread", "Cake", "Safer soup")
+
+	k.Inject(k.CombinedTopic, message(t, 1, 2, model.TriggerWithdrawn), message(t, 1, 2, model.TriggerWithdrawn))
+	k.shows("Bread", "Safer soup")
+	assert.False(t, k.has(before[1]) || k.has(before[2]))
+	assert.True(t, k.has(message(t, 1, 3, "", recipe("soup", "Safe soup")).Recipes[0].Checksum), "what came after it has its hour")
+}
+
+func TestAMessageFromBeforeATakedownPublishesNothingWhileThatIsInForce(t *testing.T) {
+	k := newKitchen(t).open()
+	require.Equal(t, http.StatusNoContent, k.admin(http.MethodPut, "/admin/takedowns/"+string(testbed.ID(1))+"?only=recipes").Status)
+	k.Inject(k.CombinedTopic, message(t, 1, 1, model.TriggerContent, recipe("soup", "Soup")))
+	k.shows()
+	assert.Empty(t, k.bucket.Names(contentPath))
+}
+
+func TestPurgesFollowWhatTheyAnnounce(t *testing.T) {
+	k := newKitchen(t)
+	cdn := k.UseCDN()
+	k.open().shows()
+	quiet := len(cdn.Purges())
+	cdn.Answer(func(p testbed.Purge) int {
+		served, stored := k.Get(p.Path), k.bucket.Read(p.Path)
+		if p.Path == indexPath {
+			assert.Equal(t, p.Soft, len(checksums(served.Body)) == 1, "the route")
+			assert.Equal(t, p.Soft, len(checksums(stored)) == 1, "the bucket")
+		} else {
+			assert.Equal(t, []bool{p.Soft, p.Soft}, []bool{served.Status == http.StatusOK, stored != nil})
+		}
+		return http.StatusOK
+	})
+	k.Publish(article(1, 1, recipe("soup", "Soup")))
+	content := contentPath + k.shows("Soup")[0]
+	k.Delete(testbed.ID(1), 2)
+	k.shows()
+	assert.ElementsMatch(t, []testbed.Purge{
+		{Path: content, Soft: true, Status: 200}, {Path: indexPath, Soft: true, Status: 200}, {Path: indexPath, Status: 200}, {Path: content, Status: 200},
+	}, cdn.Purges()[quiet:])
+}
