@@ -3,8 +3,6 @@ package testbed
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,8 +17,8 @@ import (
 	_ "gocloud.dev/blob/s3blob"   // For Bucket.
 )
 
-// S3 starts SeaweedFS on loopback until the test ends, and returns the URLs of two empty buckets.
-// env is what a spawned process needs to use them; this process is given the same.
+// S3 starts SeaweedFS on loopback until the test ends, and returns the URLs of two empty prefixes of a bucket.
+// env is what a spawned process needs to use them; this process is given the same. It takes about 16 s, nearly all idle.
 func S3(t testing.TB) (publicURL, privateURL string, env Env) {
 	t.Helper()
 	env = Env{
@@ -30,7 +28,6 @@ func S3(t testing.TB) (publicURL, privateURL string, env Env) {
 	for name, value := range env {
 		require.NoError(t, os.Setenv(name, value)) //nolint:usetesting // t.Setenv rules out t.Parallel, and every test sets the same.
 	}
-	// They are two prefixes of one bucket, since a new SeaweedFS takes 15 s to find room for a second.
 	address := "s3://newsroom?use_path_style=true&endpoint=" + startSeaweed(t, env)
 	bucket := Bucket(t, address)
 	var client *s3.Client
@@ -39,7 +36,8 @@ func S3(t testing.TB) (publicURL, privateURL string, env Env) {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		defer cancel()
 		_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("newsroom")}) // It fails where an earlier try has made it.
-		return bucket.WriteAll(ctx, "probe", []byte("probe"), nil) == nil
+		// SeaweedFS takes one file, and holds up the next until it has run for 15 s.
+		return bucket.WriteAll(ctx, "probe", []byte("1"), nil) == nil && bucket.WriteAll(ctx, "probe", []byte("2"), nil) == nil
 	})
 	return address + "&prefix=public/", address + "&prefix=private/", env
 }
@@ -55,10 +53,9 @@ func startSeaweed(t testing.TB, env Env) (endpoint string) {
 		"-master.heartbeatInterval=50ms", "-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0", "-filer", "-s3", "-s3.config=" + identities,
 		"-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
 	}
-	addresses := map[string]string{}
 	for _, part := range []string{"master", "volume", "filer", "s3"} {
 		port, grpc := FreePort(t), FreePort(t)
-		args, addresses[part] = append(args, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc)), fmt.Sprint("127.0.0.1:", port)
+		args, endpoint = append(args, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc)), fmt.Sprint("http://127.0.0.1:", port)
 		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, grpc)) }) // No flag moves it.
 	}
 	command, log := exec.Command(weed, args...), new(logBuffer) //nolint:noctx // It must outlive the replicas, which stop after the test's context ends.
@@ -71,26 +68,7 @@ func startSeaweed(t testing.TB, env Env) (endpoint string) {
 			t.Logf("the end of SeaweedFS's log:\n%s", text[max(0, len(text)-1000):])
 		}
 	})
-	// A write that comes before the volume server has joined is held up for 15 s.
-	Eventually(t, "SeaweedFS to have a volume server", func() bool {
-		topology, _ := fetch(t, "http://"+addresses["master"]+"/dir/status")
-		_, listens := fetch(t, "http://"+addresses["s3"]+"/status")
-		return listens && strings.Contains(topology, addresses["volume"])
-	})
-	return "http://" + addresses["s3"]
-}
-
-func fetch(t testing.TB, address string) (body string, answered bool) {
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
-	require.NoError(t, err)
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", false
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	return string(text), err == nil
+	return endpoint
 }
 
 // Bucket opens a file:// or s3:// URL until the test ends, to see what a CDN or another team would.
