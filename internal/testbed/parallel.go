@@ -1,0 +1,12 @@
+package testbed
+
+import (
+	"flag"
+	"testing"
+)
+
+// RunMostlyIdle is TestMain for tests that spend their time waiting: more run at once than there are cores, unless -parallel is given.
+func RunMostlyIdle(m *testing.M) {
+	_ = flag.Set("test.parallel", "12") // The testing package has declared it.
+	m.Run()
+}
