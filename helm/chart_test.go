@@ -114,7 +114,7 @@ func TestValuesThatWouldSplitOrLoseStateAreRefused(t *testing.T) {
 		"replicas":                      {"--set=replicas=2"},
 	} {
 		output, err := template(t, arguments...)
-		assert.Error(t, err, cause)
+		require.Error(t, err, cause)
 		assert.Contains(t, output, cause)
 	}
 }

@@ -109,7 +109,7 @@ func (c *console) render(w http.ResponseWriter, r *http.Request, status int, p p
 }
 
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
-	http.Redirect(w, r, "/console"+path, http.StatusSeeOther)
+	http.Redirect(w, r, "/console"+path, http.StatusSeeOther) //nolint:gosec // The path is ours, with at most a parsed UUID and a known action in it.
 	return nil
 }
 
@@ -126,7 +126,7 @@ func consoleAsset(w http.ResponseWriter, r *http.Request) error {
 // ask calls one of this process's routes with the caller's key, and returns its answer or its refusal.
 func ask(r *http.Request, route http.Handler, method, target string, body io.Reader) ([]byte, error) {
 	// chi would otherwise go on with the route that it has matched.
-	request, err := http.NewRequestWithContext(context.WithValue(r.Context(), chi.RouteCtxKey, nil), method, target, body)
+	request, err := http.NewRequestWithContext(context.WithValue(r.Context(), chi.RouteCtxKey, nil), method, target, body) //nolint:gosec // It never leaves the process.
 	if err != nil {
 		return nil, err
 	}

@@ -48,6 +48,7 @@ spec:
             - --server
             - --addr=127.0.0.1:8181
             - --log-level=error
+            - --skip-version-check
             - --ignore=.*
             {{- with $agent.args }}{{ toYaml . | nindent 12 }}{{ end }}
             {{- if $agent.policies }}
