@@ -510,6 +510,56 @@ paths:
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
 
+  /pages/{basePath}:
+    parameters: [{$ref: "#/components/parameters/BasePath"}]
+    get:
+      operationId: getPageHTML
+      tags: [pages]
+      summary: A finished page, as HTML
+      security: []
+      responses:
+        "200": {description: The page, content: {text/html: {schema: {type: string}}}}
+        "301": {$ref: "#/components/responses/PageMoved"}
+        "302": {$ref: "#/components/responses/PageMoved"}
+        "304": {description: Not modified}
+        "404": {$ref: "#/components/responses/NoPage"}
+        "410": {$ref: "#/components/responses/NoPage"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /api/pages/{basePath}:
+    parameters: [{$ref: "#/components/parameters/BasePath"}]
+    get:
+      operationId: getPage
+      tags: [pages]
+      summary: A page without the site's frame
+      security: []
+      responses:
+        "200": {description: The page, content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}}
+        "301": {$ref: "#/components/responses/PageMoved"}
+        "302": {$ref: "#/components/responses/PageMoved"}
+        "304": {description: Not modified}
+        "404": {$ref: "#/components/responses/Error"}
+        "410": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /admin/pages/{basePath}:
+    parameters: [{$ref: "#/components/parameters/BasePath"}]
+    put:
+      operationId: putPage
+      tags: [pages]
+      summary: Store a page from a presenter outside the service
+      description: 409 is an older version, or a path that is another document's. 422 is a page that fails a schema, or whose basePath is not the one in the address.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}}
+      responses:
+        "204": {description: Stored}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Error"}
+        "413": {$ref: "#/components/responses/Error"}
+        "422": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+
   /search:
     get:
       operationId: search
@@ -835,6 +885,7 @@ components:
       required: true
       description: A document's UUID, id, base path, webUrl, fields.internalComposerCode or identifiers[].identifierValue
       schema: {type: string, minLength: 1}
+    BasePath: {name: basePath, in: path, required: true, description: The base path without its leading slash. It may contain slashes., schema: {type: string}, example: guides/floods}
     SearchWords: {name: q, in: query, description: Any text, schema: {type: string}}
     SearchTag: {name: tag, in: query, description: 'Tags, with "," (and), "|" (or), "-" (not) and parentheses', schema: {type: string}}
     SearchSection: {name: section, in: query, description: 'Sections, written as tags are', schema: {type: string}}
@@ -849,6 +900,14 @@ components:
   responses:
     Error: {description: Why the request was refused or failed, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
     Text: {description: Plain text, content: {text/plain: {schema: {type: string}}}}
+    PageMoved:
+      description: The document has moved (301), or was asked for as content/<uuid> and has a base path of its own (302)
+      headers: {Location: {required: true, schema: {type: string}}}
+    NoPage:
+      description: There has never been a page here (404), or it has been removed (410). HTML where the request accepts it.
+      content:
+        text/html: {schema: {type: string}}
+        application/json: {schema: {type: object, required: [message], properties: {message: {type: string}}}}
     ConsolePage:
       description: A page. With a status of 400, 404, 422, 500 or 503, it gives the cause.
       content: {text/html: {schema: {type: string}}}
@@ -1061,6 +1120,25 @@ components:
           properties:
             metadata: {type: object, required: [reason], properties: {reason: {type: string}}}
             summary: {type: object, description: The paths in SNAPSHOT_SUMMARY_FIELDS.}
+    Page:
+      type: object
+      required: [basePath, uuid, type, title, html, version]
+      additionalProperties: false
+      properties:
+        basePath: {type: string, pattern: "^/", maxLength: 1024}
+        uuid: {$ref: "#/components/schemas/UUID"}
+        type: {type: string}
+        title: {type: string, minLength: 1}
+        html: {type: string, minLength: 1}
+        analytics:
+          type: object
+          properties:
+            type: {type: string}
+            section: {type: string, nullable: true}
+            tags: {type: array, nullable: true, items: {type: string}}
+            publishedDate: {type: string, nullable: true}
+            lastModified: {type: string, nullable: true}
+        version: {type: integer, format: int64, minimum: 1, maximum: 9007199254740991}
     SearchResults:
       type: object
       required: [total, results]

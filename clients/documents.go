@@ -25,31 +25,34 @@ type Documents struct {
 // Documents returns a client of the service at a base URL, whose endpoint contains {uuid}.
 func (p *Pool) Documents(name, base, endpoint string) *Documents {
 	d := &Documents{base: strings.TrimRight(base, "/"), endpoint: endpoint}
-	d.service = p.service(name, d.request(canaryUUID, new(*model.Document)))
+	d.service = p.service(name, d.request(canaryUUID, func(*model.Document) {}))
 	return d
 }
 
-func (d *Documents) request(id model.UUID, into **model.Document) request {
-	return request{url: d.base + strings.ReplaceAll(d.endpoint, "{uuid}", string(id)), accept: func(body []byte) (err error) {
-		if body != nil {
-			if *into, err = model.ParseDocument(body); err != nil {
-				return fmt.Errorf("the answer cannot be read: %w", err)
-			}
+func (d *Documents) request(id model.UUID, take func(*model.Document)) request {
+	return request{url: d.base + strings.ReplaceAll(d.endpoint, "{uuid}", string(id)), accept: func(body []byte) error {
+		if body == nil {
+			return nil
 		}
+		document, err := model.ParseDocument(body)
+		if err != nil {
+			return fmt.Errorf("the answer cannot be read: %w", err)
+		}
+		take(document)
 		return nil
 	}}
 }
 
 // Get returns nil for a 404. It waits out an outage, so an error means that this document fails, or that ctx has ended.
 func (d *Documents) Get(ctx context.Context, caller Caller, id model.UUID) (document *model.Document, err error) {
-	err = d.call(ctx, caller, d.request(id, &document))
+	err = d.call(ctx, caller, d.request(id, func(read *model.Document) { document = read }))
 	return document, err
 }
 
 // ErrNoSuchRoute means that the service answered 404 for a route that it should have.
 var ErrNoSuchRoute = errors.New("answered 404; check the base URL")
 
-// Check asks /__gtg once.
+// Check asks /__gtg once, and also fails during an outage that /__gtg does not admit.
 func (d *Documents) Check(ctx context.Context) error {
 	status, err := d.status(ctx, d.base+"/__gtg")
 	switch {
@@ -60,7 +63,7 @@ func (d *Documents) Check(ctx context.Context) error {
 	case status != http.StatusOK:
 		return fmt.Errorf("%s: /__gtg %w", d.name, &statusError{status: status})
 	}
-	return nil
+	return d.Outage(ctx)
 }
 
 // Confirm succeeds once /__gtg answers anything but 404, which shows that the base URL leads to a service.

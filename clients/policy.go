@@ -32,7 +32,7 @@ func (p *Pool) Policy(address, contentPath, metadataPath string) *Policy {
 	}
 	address = strings.TrimRight(address, "/")
 	rule := func(name, path string) *service {
-		return p.service(name, policyRequest(address+"/v1/data/"+strings.Trim(path, "/"), []byte("{}"), new(Decision)))
+		return p.service(name, policyRequest(address+"/v1/data/"+strings.Trim(path, "/"), []byte("{}"), func(Decision) {}))
 	}
 	return &Policy{rule("content-policy", contentPath), rule("metadata-policy", metadataPath), address}
 }
@@ -55,14 +55,14 @@ func (p *Policy) JudgeDocument(ctx context.Context, caller Caller, document []by
 
 func judge(ctx context.Context, rule *service, caller Caller, input []byte) (decision Decision, err error) {
 	caller.Memory = nil // The answer is a few bytes.
-	r := policyRequest(rule.canary.url, input, &decision)
+	r := policyRequest(rule.canary.url, input, func(answer Decision) { decision = answer })
 	if err = rule.call(ctx, caller, r); err == nil {
 		buffers.Put(r.body)
 	}
 	return decision, err
 }
 
-func policyRequest(url string, input []byte, into *Decision) request {
+func policyRequest(url string, input []byte, take func(Decision)) request {
 	const opening = `{"input":`
 	question := append(append(append(buffers.Get(len(opening)+len(input)+1), opening...), input...), '}')
 	return request{url: url, body: question, accept: func(body []byte) error {
@@ -81,19 +81,15 @@ func policyRequest(url string, input []byte, into *Decision) request {
 		if answer.Result.Skip == nil {
 			return errors.New("the answer has no result.skip; check the policy's path, and that it has a default")
 		}
-		*into = Decision{*answer.Result.Skip, answer.Result.Reasons}
+		take(Decision{*answer.Result.Skip, answer.Result.Reasons})
 		return nil
 	}}
 }
 
 // Check fails while the agent does not answer, or a rule gives no verdicts.
 func (p *Policy) Check(ctx context.Context) error {
-	for _, rule := range []*service{p.events, p.documents} {
-		if rule.down.Load() {
-			if _, err := rule.send(ctx, Caller{}, new(policyRequest(rule.canary.url, []byte("{}"), new(Decision)))); err != nil {
-				return fmt.Errorf("%s: %w", rule.name, err)
-			}
-		}
+	if err := errors.Join(p.events.Outage(ctx), p.documents.Outage(ctx)); err != nil {
+		return err
 	}
 	status, err := p.events.status(ctx, p.address+"/health")
 	if err == nil && status >= http.StatusInternalServerError {

@@ -14,8 +14,12 @@ import (
 	"post-publication-combiner/model"
 )
 
-// maxRetryAfter keeps one wrong header from stopping the service for hours.
-const maxRetryAfter = 5 * time.Minute
+const (
+	// maxRetryAfter keeps one wrong header from stopping the service for hours.
+	maxRetryAfter = 5 * time.Minute
+	// maxRequestID is far below what servers refuse as a header, which would park its event for ever.
+	maxRequestID = 1024
+)
 
 // request is a GET, or a POST of JSON where it has a body.
 type request struct {
@@ -83,7 +87,7 @@ func (s *service) open(ctx context.Context, address string, body []byte, transac
 			request.Header["Content-Type"] = []string{"application/json"}
 		}
 		if transactionID != "" {
-			request.Header[model.HeaderRequestID] = []string{model.OneLine(transactionID)}
+			request.Header[model.HeaderRequestID] = []string{model.OneLine(transactionID[:min(len(transactionID), maxRequestID)])}
 		}
 		response, err = s.client.Do(request)
 	}

@@ -102,11 +102,10 @@ func (s *service) worksSince(ctx context.Context, failed time.Time, cause error)
 	if succeeded() || s.lastProbe.After(failed) || ctx.Err() != nil {
 		return succeeded()
 	}
-	canary := s.canary
 	if !wait.Sleep(ctx, s.limiter.heldFor()) {
 		return false
 	}
-	if _, err := s.send(ctx, Caller{}, &canary); err == nil || succeeded() {
+	if _, err := s.send(ctx, Caller{}, new(s.canary)); err == nil || succeeded() {
 		return true
 	}
 	if s.lastProbe = time.Now(); !s.down.Swap(true) {
@@ -116,6 +115,16 @@ func (s *service) worksSince(ctx context.Context, failed time.Time, cause error)
 	s.limiter.hold(s.pause.NextBackOff())
 	s.limiter.restart(1)
 	return false
+}
+
+// Outage fails while the service's requests do. It costs a request only then.
+func (s *service) Outage(ctx context.Context) error {
+	if s.down.Load() {
+		if _, err := s.send(ctx, Caller{}, new(s.canary)); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return nil
 }
 
 // attempt lowers the limit only for a first try, so that one document that always fails does not throttle the rest.

@@ -156,3 +156,13 @@ func TestAReindexSendsTheArchiveAndDeletesAndSurvivesARestart(t *testing.T) {
 	assert.True(t, r.Admin(http.MethodGet, "/admin/reindex", "").Get("cancelled").Bool())
 	assert.Less(t, len(bed.AllRecords(bed.ForcedTopic)), 2*archived)
 }
+
+func TestAnOutageThatNoGoodToGoRouteAdmitsStillFailsOurs(t *testing.T) {
+	bed, r := start(t, nil)
+	bed.Collections.SetFault(testbed.Failing(http.StatusInternalServerError))
+	tid := bed.Annotate(id(1), "Trade")
+	bed.Eventually("/__gtg to say so", func() bool { return strings.Contains(string(r.Get("/__gtg").Body), "collections: answered 500") })
+	bed.Collections.SetFault(nil)
+	bed.Await(tid)
+	bed.Eventually("/__gtg to pass", func() bool { return r.Get("/__gtg").Status == http.StatusOK })
+}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -18,7 +19,10 @@ func (s *Server) checks() []Check {
 		run:              s.checkLag,
 	}, {
 		ID: "document-store", Name: "Document store", Severity: 2, BusinessImpact: delayed,
-		TechnicalSummary: "The document store's /__gtg must answer 200.", run: s.Upstream.Store.Check,
+		TechnicalSummary: "The document store's /__gtg must answer 200, and neither it nor the collections service may be failing every request.",
+		run: func(ctx context.Context) error {
+			return errors.Join(s.Upstream.Store.Check(ctx), s.Upstream.Collections.Outage(ctx))
+		},
 	}, {
 		ID: "internal-content", Name: "Internal content", Severity: 2, BusinessImpact: delayed,
 		TechnicalSummary: "internal-content-api's /__gtg must answer 200.", run: s.Upstream.Internal.Check,

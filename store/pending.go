@@ -160,8 +160,9 @@ func (db *DB) ParkedRecord(ctx context.Context, w *Work) ([]byte, error) {
 // Finish deletes work that is done. Where it was queued again meanwhile it stays, and is put off until notBefore.
 func (db *DB) Finish(ctx context.Context, w *Work, notBefore, latest time.Time) error {
 	statements := []statement{w.statement(`DELETE FROM pending`+thisRow+` AND stamp = $4`, w.stamp)}
-	if !notBefore.IsZero() {
+	if statements[0].changed = new(int64); !notBefore.IsZero() {
 		statements = append(statements, w.statement(`UPDATE pending SET due = $4, latest = $5`+thisRow, millis(notBefore), millis(latest)))
+		statements[1].unless = statements[0].changed
 	}
 	return db.do(ctx, statements...)
 }

@@ -1,0 +1,80 @@
+package clients_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/testbed"
+)
+
+func TestAConnectionIsKeptAndReplacedOnceTheServerClosesIt(t *testing.T) {
+	t.Parallel()
+	var connections atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		input, _ := io.ReadAll(r.Body)
+		w.WriteHeader(http.StatusEarlyHints)
+		fmt.Fprintf(w, `{"result":{"skip":true,"reasons":[%q]}}`, input) // It is long enough to come in chunks.
+	}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			connections.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	policy, document := newPool(t, testbed.Patience, 8).Policy(server.URL, "a", "b"), `"`+strings.Repeat("x", 50_000)+`"`
+	for round := range int64(2) {
+		for range 5 {
+			decision, err := policy.JudgeDocument(t.Context(), clients.Caller{}, []byte(document))
+			require.NoError(t, err)
+			require.Equal(t, []string{`{"input":` + document + `}`}, decision.Reasons)
+		}
+		assert.Equal(t, round+1, connections.Load())
+		server.CloseClientConnections()
+	}
+}
+
+func TestRedirectsAreFollowedAndCredentialsSent(t *testing.T) {
+	t.Parallel()
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/moved" {
+			http.Redirect(w, r, "/moved", http.StatusFound)
+			return
+		}
+		_, password, _ := r.BasicAuth()
+		fmt.Fprintf(w, `{"password":%q}`, password)
+	})
+	service := newPool(t, testbed.Patience, 8).Documents("store", strings.Replace(address, "//", "//user:hunter2@", 1), "/{uuid}")
+	document, err := service.Get(t.Context(), clients.Caller{}, testbed.ID(1))
+	require.NoError(t, err)
+	assert.Equal(t, "hunter2", document.Text("password"))
+}
+
+func TestAnAnswerThatStallsEndsWithItsContextAndSpoilsNoOther(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	service := documents(t, func(w http.ResponseWriter, r *http.Request) {
+		if fmt.Fprint(w, `{"a":`); r.URL.Path == "/"+string(testbed.ID(1)) {
+			assert.NoError(t, http.NewResponseController(w).Flush())
+			cancel()
+			<-r.Context().Done()
+		}
+		fmt.Fprint(w, `"whole"}`)
+	})
+	_, err := service.Get(ctx, clients.Caller{}, testbed.ID(1))
+	require.ErrorIs(t, err, context.Canceled)
+	document, err := service.Get(t.Context(), clients.Caller{}, testbed.ID(2))
+	require.NoError(t, err)
+	assert.Equal(t, "whole", document.Text("a"))
+}
