@@ -35,15 +35,19 @@ linters:
         - G115 # Conversions between Kafka's, the database's and Go's integers are of values that fit.
         - G304 # Files are read from paths that the operator gives.
         - G404 # Jitter and tokens need no secure randomness; secrets come from crypto/rand.
+    testifylint:
+      disable:
+        - require-error # require may not be used off the test's goroutine.
+        - encoded-compare # The exact bytes of JSON are often the point.
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
     rules:
-      # Tests run programs and write files of their own choosing.
+      # Tests run programs and write files of their own choosing, and their helpers name what they could fix.
       - path: (_test\.go|internal/testbed/.*)$
-        linters: [gosec]
+        linters: [gosec, unparam]
 
 formatters:
   enable: [gofmt, goimports]

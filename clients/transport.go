@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -87,7 +88,7 @@ type responseBody struct {
 
 func (b *responseBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if b.ended = err == io.EOF; err != nil && !b.ended {
+	if b.ended = errors.Is(err, io.EOF); err != nil && !b.ended {
 		err = cmp.Or(b.request.Context().Err(), err)
 	}
 	return n, err

@@ -44,7 +44,7 @@ func Read(source Source, settings []Setting) (problems error) {
 		if !given {
 			text = s.Default
 		}
-		if text = strings.TrimSpace(text); text == "" && !(given && s.Value.List) {
+		if text = strings.TrimSpace(text); text == "" && (!given || !s.Value.List) {
 			continue
 		}
 		if err := s.Value.Set(text); err != nil {

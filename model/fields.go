@@ -61,5 +61,5 @@ func (s selection) of(value jsontext.Value) jsontext.Value {
 	if kept == nil {
 		return nil
 	}
-	return appendArray(nil, kept)
+	return arrayOf(kept)
 }

@@ -72,7 +72,9 @@ func (c *Combination) Size() int {
 }
 
 // Encode returns the whole record.
-func (c *Combination) Encode(headers Headers) []byte { return c.Append(make([]byte, 0, c.Size()), headers) }
+func (c *Combination) Encode(headers Headers) []byte {
+	return c.Append(make([]byte, 0, c.Size()), headers)
+}
 
 // Append writes the whole record. It copies the documents' bytes, and scans none of them again but the annotations.
 func (c *Combination) Append(out []byte, headers Headers) []byte {

@@ -113,8 +113,8 @@ func appendString(out []byte, text string) []byte {
 	return out
 }
 
-func appendArray(out []byte, elements []jsontext.Value) []byte {
-	out = append(out, '[')
+func arrayOf(elements []jsontext.Value) jsontext.Value {
+	out := []byte{'['}
 	for i, element := range elements {
 		out = append(comma(out, i), element...)
 	}

@@ -114,7 +114,7 @@ func completeRecipe(source []byte, article string, sponsors []jsontext.Value) (R
 	}
 	recipe = recipe.With("canonicalArticle", appendString(nil, article))
 	if len(sponsors) > 0 {
-		recipe = recipe.With("sponsors", appendArray(nil, sponsors))
+		recipe = recipe.With("sponsors", arrayOf(sponsors))
 	}
 	canonical := jsontext.Value(recipe.Append(nil))
 	if nestedDeeperThan(canonical, MaxDepth) {
@@ -162,9 +162,9 @@ func flattenContributors(recipe Object) (Object, error) {
 			return nil, fmt.Errorf("contributors.%d has neither a tagId nor a text", i)
 		}
 	}
-	recipe = recipe.With("contributors", appendArray(nil, tags))
+	recipe = recipe.With("contributors", arrayOf(tags))
 	if len(names) > 0 {
-		recipe = recipe.With("byline", appendArray(nil, append(listOf(recipe.Get("byline")), names...)))
+		recipe = recipe.With("byline", arrayOf(append(listOf(recipe.Get("byline")), names...)))
 	}
 	return recipe, nil
 }

@@ -70,7 +70,7 @@ func (p *Processor) readState(ctx context.Context, t *task, row *store.Document)
 			return state{}.because(ReasonOrigin, "annotations from %q are not accepted", origin), nil
 		}
 	}
-	if row.Takedown&store.WholeDocument != 0 && !(trusted && event.IsDelete()) {
+	if deleting := trusted && event.IsDelete(); row.Takedown&store.WholeDocument != 0 && !deleting {
 		return state{known: true, withdrawn: true}.because(ReasonTakedown, "the document is taken down"), nil
 	}
 	if err := p.awaitConfirmed(ctx); err != nil {

@@ -35,9 +35,10 @@ func workTask(work *store.Work) *task {
 		id: work.UUID, trigger: model.Trigger{Kind: model.TriggerRecheck}, kind: work.Kind,
 		caller: clients.Caller{TransactionID: work.TransactionID, Background: work.Kind != store.Takedown},
 	}
-	if work.Kind == store.Refresh {
+	switch work.Kind {
+	case store.Refresh:
 		t.trigger = model.Trigger{Kind: model.TriggerDependency, UUID: model.UUID(work.Cause)}
-	} else if work.Kind == store.Reindex {
+	case store.Reindex:
 		t.trigger.Kind = model.TriggerReindex
 	}
 	return t

@@ -37,9 +37,9 @@ func (g *grouper[T]) add(item T) {
 func (g *grouper[T]) next(left []T) []T {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	group := append(left, g.queue...)
-	g.queue, g.running = nil, len(group) > 0
-	return group
+	left = append(left, g.queue...)
+	g.queue, g.running = nil, len(left) > 0
+	return left
 }
 
 // Rows is a query's result.

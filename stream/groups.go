@@ -24,7 +24,7 @@ func (c *Cluster) Lag(ctx context.Context, group, topic string) ([]int64, error)
 		return nil, err
 	}
 	for partition, end := range lags {
-		done := int64(0)
+		var done int64
 		if commit, found := committed[partition]; found {
 			done = commit.CommittedOffset
 		} else if done, err = c.offset(ctx, topic, partition, kafka.FirstOffset); err != nil {

@@ -130,15 +130,13 @@ func (c *Cluster) offset(ctx context.Context, topic string, partition int, which
 	if err != nil {
 		return 0, fmt.Errorf("topic %s, partition %d: %w", topic, partition, err)
 	}
-	for _, answer := range response.(*listoffsets.Response).Topics {
-		for _, found := range answer.Partitions {
-			if found.ErrorCode != 0 {
-				return 0, fmt.Errorf("topic %s, partition %d: %w", topic, partition, kafka.Error(found.ErrorCode))
-			}
-			return found.Offset, nil
+	code := kafka.UnknownTopicOrPartition
+	if topics := response.(*listoffsets.Response).Topics; len(topics) == 1 && len(topics[0].Partitions) == 1 {
+		if code = kafka.Error(topics[0].Partitions[0].ErrorCode); code == 0 {
+			return topics[0].Partitions[0].Offset, nil
 		}
 	}
-	return 0, fmt.Errorf("topic %s, partition %d: %w", topic, partition, kafka.UnknownTopicOrPartition)
+	return 0, fmt.Errorf("topic %s, partition %d: %w", topic, partition, code)
 }
 
 // Span is the offsets that a partition holds: from First up to, but not including, End.
