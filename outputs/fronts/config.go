@@ -74,7 +74,7 @@ func frontRows(config []byte) (map[string]frontRow, error) {
 	}
 	rows, size := make(map[string]frontRow, len(definitions)), 0
 	for path, d := range definitions {
-		encoded, err := json.Marshal(d, json.Deterministic(true))
+		encoded, err := json.Marshal(d, json.Deterministic(true), lenient)
 		if err != nil {
 			return nil, err
 		}

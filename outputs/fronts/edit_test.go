@@ -106,3 +106,12 @@ func TestIfMatchLosesNoEdit(t *testing.T) {
 	t.Parallel()
 	appendAtOnce(t, replicas(testbed.New(t), nil)...)
 }
+
+func TestHalfACharacterCostsNothing(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	d.collection("top", `{"live":[{"meta":{"snapType":"link","href":"/a","headline":"Cut \ud83d\u0000"}}]}`)
+	d.config(`"news":{"collections":["top"],"title":"\ud83d\u0000"}`, `"top":{"displayName":"`+"\xff"+`"}`)
+	d.live("news", "Cut \uFFFD")
+	assert.Equal(t, http.StatusOK, d.Get("/fronts/news").Status)
+}

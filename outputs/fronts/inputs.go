@@ -18,6 +18,9 @@ import (
 
 const maxCollections = 100
 
+// lenient takes half a character, which an editor's tool leaves where it shortens a text, as U+FFFD.
+var lenient = jsontext.AllowInvalidUTF8(true)
+
 // frontConfig is what pressing reads of a front in the config file.
 type frontConfig struct {
 	Collections []string `json:"collections"`
@@ -189,7 +192,7 @@ func decodeObject[T any](data []byte, at jsontext.Pointer, into *T) error {
 	if len(data) > maxFileBytes {
 		return errTooLarge
 	}
-	err := json.Unmarshal(withoutBOM(data), into)
+	err := json.Unmarshal(withoutBOM(data), into, lenient)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		line := 1 + bytes.Count(data[:min(int(syntax.ByteOffset), len(data))], []byte("\n"))
 		return fmt.Errorf("%.200s: not JSON, in line %d: %w", cmp.Or(at+syntax.JSONPointer, "/"), line, syntax.Err)

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/search/corpus"
 )
 
 func TestThePressedFileHoldsOverridesSnapsAndTreats(t *testing.T) {
@@ -73,7 +75,11 @@ func TestBackfillLeavesOutWhatIsShownAndFillsUpAgain(t *testing.T) {
 	d.draft("sport", "S8 + S6, S5 / + S4 / + S1 / + S2, S3 / ")
 	d.Idle()
 
-	d.story(9, 1, "Marathons")
+	var burst []*model.Combination // Enough for the follower to see many changes at once.
+	for n := 100; n < 200; n++ {
+		burst = append(burst, corpus.Message(n, 1))
+	}
+	d.Inject(d.CombinedTopic, append(burst, corpus.Message(9, 1, `"title":"Marathons"`))...)
 	d.live("sport", "S8 + S6, S5 / + S4 / + S1 / + S2, S3 / + Marathons")
 	d.story(6, 2, "Moved")
 	d.collection("picks", `{"live":[{"id":"#2"}]}`)

@@ -121,10 +121,13 @@ func (o *Output) compose(ctx context.Context, p *pressing) (sourcesChange, error
 		}
 		p.problems, p.next = press.problems, o.timer(p.path, d.Front)
 	}
-	if press.draftsFailed {
+	change, err := press.sources.since(last)
+	if change.widened {
+		p.next = 0 // Once more, this time watched from the start.
+	} else if press.draftsFailed {
 		p.next = draftsRetry
 	}
-	return press.sources.since(last)
+	return change, err
 }
 
 func encode(front *pressedFront, writtenAt time.Time) ([]byte, error) {
@@ -132,16 +135,16 @@ func encode(front *pressedFront, writtenAt time.Time) ([]byte, error) {
 		return nil, nil
 	}
 	front.WrittenAt = writtenAt
-	body, err := json.Marshal(front, jsontext.AllowInvalidUTF8(true))
+	body, err := json.Marshal(front, lenient)
 	if len(body) > maxFileBytes {
 		return nil, errTooLarge
 	}
 	return body, err
 }
 
-// begin stores the sources. If they have widened, the front is pressed once more, this time watched from the start.
+// begin stores the sources, and notes that a write is about to be made.
 func (o *Output) begin(q store.Querier, c claim, change sourcesChange, write bool) error {
-	held, err := q.Exec(`UPDATE front_pressings SET writing = $4, touched = touched OR $5 `+whileClaimed, c.path, string(c.stage), c.token, write, change.widened)
+	held, err := q.Exec(`UPDATE front_pressings SET writing = $4 `+whileClaimed, c.path, string(c.stage), c.token, write)
 	switch {
 	case err != nil:
 		return err
@@ -164,11 +167,12 @@ func (o *Output) takenOff(ctx context.Context, previous *pressedFront, p *pressi
 }
 
 func (o *Output) finish(q store.Querier, p *pressing) error {
-	problems, err := json.Marshal(p.problems, jsontext.AllowInvalidUTF8(true))
+	problems, err := json.Marshal(p.problems, lenient)
 	if err != nil {
 		return err
 	}
-	if _, err := q.Exec(`UPDATE front_pressings SET writing = FALSE, due = CASE WHEN touched THEN $4 ELSE $4 + CAST($5 AS BIGINT) END, free = $6, pressed_at = $4, problems = $7, failure = '' `+whileClaimed,
+	if _, err := q.Exec(`UPDATE front_pressings SET writing = FALSE, due = CASE WHEN touched THEN $4 ELSE $4 + CAST($5 AS BIGINT) END, free = $6, pressed_at = $4,
+		problems = $7, failure = '' `+whileClaimed,
 		p.path, string(p.stage), p.token, now(), p.next.Milliseconds(), p.started.Add(spacing).UnixMilli(), string(problems)); err != nil {
 		return err
 	}

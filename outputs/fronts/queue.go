@@ -62,7 +62,7 @@ type workers struct {
 	running sync.WaitGroup
 }
 
-// step waits for a free worker, and gives it the front that has waited longest.
+// step waits for a free worker, and gives it the front that has waited longest. A change goes before any timer.
 func (w *workers) step(ctx context.Context) (more bool, err error) {
 	select {
 	case w.busy <- struct{}{}:
@@ -71,7 +71,8 @@ func (w *workers) step(ctx context.Context) (more bool, err error) {
 	}
 	c := claim{target: target{stage: w.stage}, token: rand.Int64(), started: time.Now()}
 	claimed := false
-	more, err = w.db.Read(ctx).Row(`SELECT path FROM front_pressings WHERE stage = $1 AND due <= $2 AND free <= $2 ORDER BY due LIMIT 1`, string(w.stage), now()).Scan(&c.path)
+	more, err = w.db.Read(ctx).Row(`SELECT path FROM front_pressings WHERE stage = $1 AND due <= $2 AND free <= $2
+		ORDER BY touched DESC, due LIMIT 1`, string(w.stage), now()).Scan(&c.path)
 	if more && err == nil {
 		err = w.db.Write(ctx, func(q store.Querier) (err error) {
 			claimed, err = q.Row(`UPDATE front_pressings SET claim = $4, free = $5, touched = FALSE, contested = contested OR writing

@@ -60,7 +60,7 @@ func (s sources) since(old storedSources) (sourcesChange, error) {
 	if err != nil {
 		return sourcesChange{}, err
 	}
-	trails, err := json.Marshal(s.trails, json.Deterministic(true))
+	trails, err := json.Marshal(s.trails, json.Deterministic(true), lenient)
 	change, gained := sourcesChange{old: old, queries: string(queries), trails: string(trails)}, maps.Clone(s.watches)
 	for _, watch := range old.watches {
 		if delete(gained, watch); !s.watches[watch] {

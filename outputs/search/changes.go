@@ -63,6 +63,9 @@ func (c Changes) Match(ctx context.Context, queries []Query) (bool, error) {
 	return false, nil
 }
 
+// maxProbes is where looking each story up starts to cost more than reading the matches until one of them comes.
+const maxProbes = 16
+
 func (c Changes) match(ctx context.Context, query Query) (bool, error) {
 	var positions []int64
 	for _, story := range c.Stories {
@@ -73,7 +76,10 @@ func (c Changes) match(ctx context.Context, query Query) (bool, error) {
 	if positions == nil || query.stems == nil {
 		return positions != nil, nil
 	}
-	x := c.index
+	x, column := c.index, "rowid"
+	if len(positions) > maxProbes {
+		column = "rowid + 0"
+	}
 	oneOf, list := store.OneOf(x.db, 2, positions)
-	return x.db.Read(ctx).Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND rowid `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
+	return x.db.Read(ctx).Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
 }

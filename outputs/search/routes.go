@@ -146,7 +146,7 @@ func (x *Index) servePage(w http.ResponseWriter, r *http.Request) (err error) {
 		w.Header().Set("Content-Security-Policy", site.Policy)
 		w.Header().Set("Cache-Control", "no-store")
 		w.WriteHeader(http.StatusBadRequest)
-		_, _ = w.Write(refusal) //nolint:gosec // html/template made it. A failure means that the caller has gone.
+		_, _ = w.Write(refusal) // A failure means that the caller has gone.
 	}
 	return err
 }

@@ -110,7 +110,7 @@ func uninflected(word string, r1 int) string {
 			return word
 		case strings.HasSuffix(rest, "at"), strings.HasSuffix(rest, "bl"), strings.HasSuffix(rest, "iz"), n == r1 && endsShort(rest):
 			return rest + "e"
-		case n > 1 && rest[n-1] == rest[n-2] && strings.Contains("bdfgmnprt", rest[n-1:]):
+		case n > 1 && rest[n-1] == rest[n-2] && strings.ContainsAny(rest[n-1:], "bdfgmnprt"):
 			return rest[:n-1]
 		}
 		return rest
@@ -150,5 +150,5 @@ func region(word string, from int) int {
 // endsShort reports whether the last syllable is like that of hop.
 func endsShort(word string) bool {
 	n := len(word)
-	return n >= 2 && isVowel(word[n-2]) && !isVowel(word[n-1]) && (n == 2 || !isVowel(word[n-3]) && !strings.Contains("wxY", word[n-1:]))
+	return n >= 2 && isVowel(word[n-2]) && !isVowel(word[n-1]) && (n == 2 || !isVowel(word[n-3]) && !strings.ContainsAny(word[n-1:], "wxY"))
 }
