@@ -167,8 +167,10 @@ func parseQuery(text string) (query search.Query, size int, err error) {
 // text is the first of the choices that is not blank, as one line.
 func text(choices ...string) string {
 	for _, choice := range choices {
-		if line := site.Line(choice); line != "" {
+		if line := site.Line(choice); len(line) > maxTextRunes {
 			return fmt.Sprintf("%.*s", maxTextRunes, line)
+		} else if line != "" {
+			return line
 		}
 	}
 	return ""

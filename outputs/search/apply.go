@@ -79,8 +79,8 @@ func (x *Index) insert(q store.Querier, e entry) error {
 	}
 }
 
-// A position is a date in milliseconds followed by some bits of a hash. The index lists matches by position,
-// so it gives the newest without looking at the rest. Dates before 1691 or after 2239 tie.
+// A position is the milliseconds from a story's date until the year 2239, followed by some bits of a hash.
+// FTS5 lists matches by rising position, so it gives the newest without looking at the rest. Dates before 1691 tie.
 const (
 	tieBits                  = 19
 	earliestDate, latestDate = -1 << 43, 8_500_000_000_000
@@ -88,7 +88,7 @@ const (
 
 // positionOf gives another position at each attempt, and spills into the next milliseconds where one is full. None is 0.
 func positionOf(story Story, attempt int) int64 {
-	date := min(max(story.Published.UnixMilli(), earliestDate), latestDate) - earliestDate + 1
+	age := latestDate - min(max(story.Published.UnixMilli(), earliestDate), latestDate) + 1
 	tie := xxhash.Sum64(fmt.Append(nil, story.UUID, attempt)) % (1 << min(tieBits+attempt/8, 40))
-	return date<<tieBits + int64(tie)
+	return age<<tieBits + int64(tie)
 }

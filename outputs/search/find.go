@@ -12,16 +12,21 @@ import (
 
 // Find returns a query's first matches, passing over some stories that the index has given before.
 func (x *Index) Find(ctx context.Context, query Query, limit int, except []Story) ([]Story, error) {
-	positions, err := x.positions(ctx, query, limit+len(except))
-	if err != nil {
-		return nil, err
-	}
 	unwanted := make(map[int64]bool, len(except))
 	for _, story := range except {
 		unwanted[story.position] = true
 	}
-	positions = slices.DeleteFunc(positions, func(position int64) bool { return unwanted[position] })
-	return x.at(ctx, positions[:min(limit, len(positions))])
+	// Few of the unwanted are likely to match, so the first try allows for few.
+	for asked := limit + min(len(unwanted), limit/2); ; asked = limit + len(unwanted) {
+		positions, err := x.positions(ctx, query, asked)
+		if err != nil {
+			return nil, err
+		}
+		noMore := len(positions) < asked
+		if positions = slices.DeleteFunc(positions, func(position int64) bool { return unwanted[position] }); noMore || len(positions) >= limit {
+			return x.at(ctx, positions[:min(limit, len(positions))])
+		}
+	}
 }
 
 // page counts a query's matches, and returns some of them.
@@ -38,17 +43,12 @@ func (x *Index) page(ctx context.Context, query Query, offset, size int) (total 
 }
 
 func (x *Index) positions(ctx context.Context, query Query, limit int) (positions []int64, err error) {
-	direction := "DESC"
-	if query.Order == Oldest {
-		direction = "ASC"
-	}
 	listed := map[int64]bool{}
 	for _, tier := range query.tiers() {
 		if len(positions) >= limit {
 			break
 		}
-		found, err := store.All(x.db.Read(ctx), store.Column[int64],
-			`SELECT rowid FROM search_terms WHERE `+x.engine.matches+` ORDER BY `+x.engine.order+` `+direction+` LIMIT $2`, tier.in(x.engine.syntax), limit)
+		found, err := x.engine.first(x.db.Read(ctx), tier, query.Order, limit)
 		if err != nil {
 			return nil, err
 		}
