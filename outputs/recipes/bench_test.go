@@ -14,12 +14,14 @@ import (
 	"post-publication-combiner/model"
 )
 
-// BenchmarkFeed has 50,000 recipes, with UIDs and article ids of the usual length.
+// BenchmarkFeed has 50,000 recipes, whose UIDs and article ids are UUIDs.
 func BenchmarkFeed(b *testing.B) {
 	const articles, perArticle = 10_000, 5
 	bed := testbed.New(b)
 	bed.Env["OUTPUTS"] = "recipes"
-	k := (&kitchen{Bed: bed, bucket: bed.UseFolder("PUBLIC_BUCKET_URL")}).open()
+	k := &kitchen{Bed: bed, bucket: bed.UseFolder("PUBLIC_BUCKET_URL")}
+	process := bed.Spawn(testbed.Build(b), nil).Ready()
+	k.Replica = process.Replica
 	messages := make([]*model.Combination, articles)
 	for n := range messages {
 		dishes := make([]string, perArticle)
@@ -31,7 +33,7 @@ func BenchmarkFeed(b *testing.B) {
 	k.Inject(k.ForcedTopic, messages...)
 	for n := articles / 10; n <= articles; n += articles / 10 { // Each wait has its own patience.
 		k.Eventually("the content to be written", func() bool {
-			time.Sleep(250 * time.Millisecond)
+			time.Sleep(time.Second) // Reading the folder is costly.
 			return len(k.bucket.Names(contentPath)) >= n*perArticle
 		})
 	}
@@ -56,6 +58,8 @@ func BenchmarkFeed(b *testing.B) {
 		}
 		b.ReportMetric(route.Seconds(), "worst-s-to-route")
 		b.ReportMetric(bucket.Seconds(), "worst-s-to-bucket")
+		_, peak := process.Usage()
+		b.ReportMetric(peak, "peak-MiB")
 	})
 	b.Run("UnchangedPoll", func(b *testing.B) {
 		since := k.Do(http.MethodHead, indexPath, "").Header.Get("Last-Modified")

@@ -3,9 +3,11 @@ package snapshots
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"gocloud.dev/gcerrors"
 
 	"post-publication-combiner/internal/web"
@@ -54,8 +56,27 @@ func (s address) infoKey() string { return folder + s.String() + ".info.json" }
 
 // stored gives no body once the bucket has it.
 func stored(q store.Querier, s address) (body, info []byte, found bool, err error) {
-	found, err = q.Row(`SELECT body, info FROM snapshots WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken)).Scan(&body, &info)
+	var live, preview []byte
+	found, err = q.Row(`SELECT live, preview, info FROM snapshots WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken)).Scan(&live, &preview, &info)
+	if err == nil && live != nil {
+		body, err = appendExpanded([]byte(`{"live":`), live)
+	}
+	if err == nil && live != nil {
+		body, err = appendExpanded(append(body, `,"preview":`...), preview)
+		body = append(body, '}')
+	}
 	return body, info, found, err
+}
+
+// appendExpanded leaves room for a null draft to follow, which saves copying a large message.
+func appendExpanded(out, compressed []byte) ([]byte, error) {
+	size, err := s2.DecodedLen(compressed)
+	if err != nil {
+		return nil, err
+	}
+	out = slices.Grow(out, size+min(size, 64))
+	_, err = s2.Decode(out[len(out):], compressed)
+	return out[:len(out)+size], err
 }
 
 // renderFiles orders the files so that no summary is ever without its snapshot.
@@ -73,7 +94,7 @@ func renderFiles(q store.Querier, name string) ([]outputs.File, error) {
 
 func releaseBody(q store.Querier, name string, _ bool) error {
 	s := parseAddress(name)
-	_, err := q.Exec(`UPDATE snapshots SET body = NULL WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken))
+	_, err := q.Exec(`UPDATE snapshots SET live = NULL, preview = NULL WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken))
 	return err
 }
 

@@ -24,12 +24,15 @@ const (
 	draftPatience = 10 * time.Second
 	// maxSummaryBytes bounds a page of the list.
 	maxSummaryBytes = 64 << 10
+	// noDraftDigest is even, which no draft's is.
+	noDraftDigest = 2
 )
 
-// snapshot is the two files, and the digest of the draft in them.
+// snapshot is ready to be stored: live and preview are compressed, and size is theirs before that.
 type snapshot struct {
-	body, info []byte
-	draft      model.Digest
+	live, preview, info []byte
+	size                int
+	draft               model.Digest
 }
 
 type info struct {
@@ -63,11 +66,10 @@ func (a *Archive) Apply(ctx context.Context, message *model.Message) (outputs.Ch
 	if err != nil {
 		return nil, outputs.Reject(err)
 	}
-	live := s2.Encode(nil, message.Body)
 	return func(q store.Querier) error {
 		d, err := lock(q, message.UUID)
 		if err == nil {
-			_, err = q.Exec(`UPDATE snapshot_documents SET digest = $2, live = $3 WHERE uuid = $1`, string(d.id), int64(digest), live)
+			_, err = q.Exec(`UPDATE snapshot_documents SET digest = $2, live = $3 WHERE uuid = $1`, string(d.id), int64(digest), s.live)
 		}
 		if err != nil || d.digest == digest {
 			return err
@@ -100,14 +102,7 @@ func stateDigest(message *model.Message) (model.Digest, error) {
 	if err != nil {
 		return 0, err
 	}
-	return digestOf(body.Without("version").Without("trigger").Without("contentUri").Append(nil))
-}
-
-// digestOf passes over spacing, escapes and the order of members, which differ between an event's payload and the
-// document store, and keeps every digit of a number. It rewrites value.
-func digestOf(value jsontext.Value) (model.Digest, error) {
-	err := value.Format(jsontext.ReorderRawObjects(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return model.DigestOf(value), err
+	return digestOf(body.Without("version").Without("trigger").Without("contentUri"))
 }
 
 // fetchDraft is nil where the document has none, or there is no source of drafts.
@@ -126,11 +121,11 @@ func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s 
 	if live == nil {
 		live = preview
 	}
-	if draft != nil {
+	if s.draft = noDraftDigest; draft != nil {
 		preview = draft.Raw
-	}
-	if s.draft, err = digestOf(preview.Clone()); err != nil {
-		return s, err
+		if s.draft, err = digestOf(draft.Object); err != nil {
+			return s, err
+		}
 	}
 	whole := model.Object{}.With("live", live).With("preview", preview)
 	summary := whole.Cut(a.summaryFields)
@@ -138,7 +133,7 @@ func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s 
 		share := maxSummaryBytes / len(a.summaryFields)
 		summary = whole.Cut(slices.DeleteFunc(slices.Clone(a.summaryFields), func(path string) bool { return len(whole.Cut([]string{path})) > share }))
 	}
-	s.body = whole.Append(make([]byte, 0, len(`{"live":,"preview":}`)+len(live)+len(preview)))
+	s.live, s.preview, s.size = s2.Encode(nil, live), s2.Encode(nil, preview), len(live)+len(preview)
 	s.info, err = json.Marshal(info{metadata{reason}, summary}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return s, err
 }
@@ -179,8 +174,8 @@ func (a *Archive) add(q store.Querier, d document, s snapshot, at time.Time, tur
 	if _, err := q.Exec(`UPDATE snapshots SET superseded = TRUE WHERE uuid = $1 AND taken = $2`, id, int64(d.newest)); err != nil {
 		return where, err
 	}
-	if _, err := q.Exec(`INSERT INTO snapshots (uuid, taken, info, body) VALUES ($1, $2, $3, $4)`, id, taken, s.info, s.body); err != nil {
+	if _, err := q.Exec(`INSERT INTO snapshots (uuid, taken, info, live, preview) VALUES ($1, $2, $3, $4, $5)`, id, taken, s.info, s.live, s.preview); err != nil {
 		return where, err
 	}
-	return where, a.files.Mark(q, where.String(), turn, len(s.body))
+	return where, a.files.Mark(q, where.String(), turn, s.size)
 }

@@ -10,13 +10,14 @@ CREATE TABLE snapshot_documents (
     live      {{.Bytes}}
 );
 
--- body is kept only until the bucket has it.
+-- live and preview are compressed, and kept only until the bucket has them.
 CREATE TABLE snapshots (
     uuid       {{.Key}} NOT NULL,
     taken      BIGINT NOT NULL,
     superseded BOOLEAN NOT NULL DEFAULT FALSE,
     info       {{.Bytes}} NOT NULL,
-    body       {{.Bytes}},
+    live       {{.Bytes}},
+    preview    {{.Bytes}},
     PRIMARY KEY (uuid, taken)
 );
 CREATE INDEX snapshots_by_age ON snapshots (taken) WHERE superseded;

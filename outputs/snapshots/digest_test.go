@@ -1,0 +1,56 @@
+package snapshots
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"post-publication-combiner/model"
+)
+
+// spell writes a small value, in one of the ways that it can be written.
+func spell(random *rand.Rand, depth int) string {
+	kind, parts := random.IntN(3), []string{}
+	if depth == 0 || kind == 0 {
+		spellings := [][]string{{"null"}, {`"null"`}, {"1"}, {`"1"`, `"\u0031"`}, {"9007199254740992"}, {"9007199254740993"}, {`"é/"`, `"\u00e9\/"`}}[random.IntN(7)]
+		return spellings[random.IntN(len(spellings))]
+	}
+	for _, name := range random.Perm(2)[:random.IntN(3)] {
+		if parts = append(parts, spell(random, depth-1)); kind == 2 {
+			parts[len(parts)-1] = fmt.Sprintf(`"%d":%s`, name, parts[len(parts)-1])
+		}
+	}
+	comma := "," + strings.Repeat(" \n", random.IntN(2))
+	if kind == 1 {
+		return "[" + strings.Join(parts, comma) + "]"
+	}
+	random.Shuffle(len(parts), reflect.Swapper(parts))
+	return "{" + strings.Join(parts, comma) + "}"
+}
+
+func TestTwoTextsHaveOneDigestExactlyWhenTheyMeanTheSame(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 2))
+	digests, meanings := map[string]model.Digest{}, map[model.Digest]string{}
+	for range 20_000 {
+		text := []byte(`{"a":` + spell(random, 3) + "}")
+		object, err := model.ParseObject(text)
+		require.NoError(t, err)
+		digest, err := digestOf(object)
+		require.NoError(t, err)
+		var value any
+		require.NoError(t, decodeKeepingDigits(text, &value))
+		meaning, err := json.Marshal(value)
+		require.NoError(t, err)
+		require.Equal(t, cmp.Or(digests[string(meaning)], digest), digest, "%s", text)
+		require.Equal(t, cmp.Or(meanings[digest], string(meaning)), string(meaning))
+		digests[string(meaning)], meanings[digest] = digest, string(meaning)
+	}
+	require.Greater(t, len(digests), 1000)
+}
