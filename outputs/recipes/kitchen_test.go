@@ -98,5 +98,5 @@ func (k *kitchen) has(sum string) bool {
 }
 
 func (k *kitchen) admin(method, path string) testbed.Response {
-	return k.Replica.Admin(method, path, "")
+	return k.Admin(method, path, "")
 }

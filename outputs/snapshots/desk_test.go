@@ -34,7 +34,7 @@ func (d *desk) open(env testbed.Env) *desk {
 }
 
 func (d *desk) ask(method, path, body string) testbed.Response {
-	return d.Replica.Admin(method, path, body)
+	return d.Admin(method, path, body)
 }
 func (d *desk) read(path string) testbed.Response { return d.ask(http.MethodGet, path, "") }
 
