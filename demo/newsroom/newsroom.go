@@ -58,7 +58,7 @@ func Open(ctx context.Context, brokers []string) (n *Newsroom, err error) {
 		ContentTopic: "PostPublicationEvents" + suffix, AnnotationsTopic: "PostConceptAnnotations" + suffix,
 		CombinedTopic: "CombinedPostPublicationEvents" + suffix, ForcedTopic: "ForcedCombinedPostPublicationEvents" + suffix,
 	}
-	if n.publisher, err = n.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
+	if n.publisher, err = n.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.UnknownTopicRetries(-1),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(recordBytes), kgo.MaxBufferedBytes(2*recordBytes)); err == nil {
 		n.Admin = kadm.NewClient(n.publisher)
 		var created kadm.CreateTopicResponses
