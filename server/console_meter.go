@@ -71,6 +71,8 @@ type throughput struct{ Events, Messages chart }
 
 // chart has rates in records a second.
 type chart struct {
+	// Current is set where Now is known, which takes two readings of which one is recent.
+	Current   bool
 	Now, Peak float64
 	Total     int64
 	Bars      []bar
@@ -92,7 +94,7 @@ func chartOf(readings []reading, now time.Time, count func(reading) int64) (c ch
 		records := max(count(to)-count(from), 0) // A topic that is made anew starts again at 0.
 		rate := float64(records) / to.at.Sub(from.at).Seconds()
 		if c.Peak, c.Total = max(c.Peak, rate), c.Total+records; now.Sub(to.at) < 3*meterInterval {
-			c.Now = rate
+			c.Current, c.Now = true, rate
 		}
 		if records > 0 {
 			c.Bars = append(c.Bars, bar{position(from), position(to) - position(from), rate})
