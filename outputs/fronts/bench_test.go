@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/outputs/search/corpus"
 )
@@ -50,6 +52,9 @@ func BenchmarkFronts(b *testing.B) {
 	d := start(b)
 	corpus.Load(d.Bed, d.Replica, 0, *documents)
 	config := site(d)
+	// The archive has not come through the processor, which is what stores names.
+	d.Exec(`INSERT INTO documents (uuid, revision) SELECT uuid, 1 FROM search_documents`)
+	d.Exec(`INSERT INTO names (uuid, name) SELECT uuid, '/news/story-' || CAST(substr(uuid, 25) AS INTEGER) FROM search_documents`)
 	d.Idle()
 	presses := 0
 	pressAll := func(b *testing.B) {
@@ -68,6 +73,7 @@ func BenchmarkFronts(b *testing.B) {
 			written = max(written, time.Since(start))
 			d.Idle()
 		}
+		require.JSONEq(b, "[]", d.status("front/0").Text("live.problems"))
 		b.ReportMetric(written.Seconds(), "s-until-all-show")
 	}
 	b.Run("press-everything-at-first", pressAll)

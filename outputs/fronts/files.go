@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
@@ -15,6 +17,7 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 
+	"post-publication-combiner/outputs"
 	"post-publication-combiner/store"
 )
 
@@ -101,9 +104,9 @@ func (f files) swapInS3(ctx context.Context, old file, body []byte) (err error) 
 func (f files) swapInFolder(ctx context.Context, old file, body []byte) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	commit := func() error { return f.bucket.Delete(ctx, old.key) }
+	var temporary *os.File
+	commit := func() error { return outputs.Remove(ctx, f.bucket, old.key) }
 	if body != nil {
-		var temporary *os.File
 		writer, err := f.bucket.NewWriter(ctx, old.key, &blob.WriterOptions{ContentType: jsonType, BeforeWrite: func(as func(any) bool) error {
 			as(&temporary)
 			return nil
@@ -123,7 +126,7 @@ func (f files) swapInFolder(ctx context.Context, old file, body []byte) error {
 			return err
 		}
 	}
-	return f.db.Write(ctx, func(q store.Querier) error {
+	err := f.db.Write(ctx, func(q store.Querier) error {
 		if _, err := q.Exec(`UPDATE front_config SET generation = generation`); err != nil {
 			return err
 		}
@@ -136,4 +139,19 @@ func (f files) swapInFolder(ctx context.Context, old file, body []byte) error {
 		}
 		return commit()
 	})
+	if err != nil || temporary == nil {
+		return err
+	}
+	levels := 1
+	if old.body == nil { // Its folders may be new too.
+		levels += strings.Count(old.key, "/")
+	}
+	for path := temporary.Name(); levels > 0 && err == nil; levels-- {
+		path = filepath.Dir(path)
+		var folder *os.File
+		if folder, err = os.Open(path); err == nil {
+			err = errors.Join(folder.Sync(), folder.Close())
+		}
+	}
+	return err
 }

@@ -2,7 +2,6 @@ package fronts
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"post-publication-combiner/clients"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -77,27 +75,22 @@ func (r *reader) readCollections(ctx context.Context, ids ...string) error {
 
 // published returns a story for each name, which has an Absence unless it is in the index.
 func (r *reader) published(ctx context.Context, names []string) ([]search.Story, error) {
-	ids := make([]model.UUID, len(names))
-	var unseen []model.UUID
 	for i, name := range names {
-		if name = strings.TrimSpace(model.OneLine(name)); name == "" || len(name) > 2*model.MaxNameBytes {
-			continue
+		if name = strings.TrimSpace(model.OneLine(name)); len(name) > 2*model.MaxNameBytes {
+			name = ""
 		}
-		if _, isUUID := model.ParseUUID(name); !isUUID {
+		names[i] = name
+		if _, isUUID := model.ParseUUID(name); !isUUID && name != "" {
 			for _, spelling := range model.Spellings(name) {
 				r.sources.watches[watchName(spelling)] = true
 			}
 		}
-		id, err := r.db.Resolve(ctx, name)
-		if errors.Is(err, store.ErrUnknownName) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if ids[i] = id; r.seen[id].UUID == "" {
-			unseen = append(unseen, id)
-		}
 	}
+	ids, err := r.db.ResolveAll(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	unseen := slices.DeleteFunc(slices.Clone(ids), func(id model.UUID) bool { return r.seen[id].UUID == id })
 	found, err := r.index.Stories(ctx, unseen)
 	for _, story := range found {
 		r.note(story)
