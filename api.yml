@@ -918,7 +918,7 @@ components:
     Offset: {type: integer, format: int64, minimum: 0}
     Time: {type: string, format: date-time}
     TriggerKind: {type: string, enum: [content, annotations, dependency, force, reindex, recheck, withdrawn]}
-    WorkKind: {type: string, enum: [parked, takedown, fanout, refresh, recheck, reread, resend, reindex, listing]}
+    WorkKind: {type: string, enum: [parked, takedown, amend, review, fanout, refresh, recheck, reread, resend, reindex, listing]}
     Message:
       description: The body of a record on the combined or the forced topic
       type: object

@@ -29,6 +29,8 @@ type request struct {
 	accept func(body []byte) error
 	// paid is what the caller's memory has been charged for the answer, over all tries.
 	paid int64
+	// buffer serves all tries, however many an outage takes.
+	buffer []byte
 }
 
 type statusError struct {
@@ -107,7 +109,10 @@ func (r *request) read(response *http.Response, caller Caller) ([]byte, error) {
 		if !caller.Memory.TryGrow(size - r.paid) {
 			return nil, &shortOfMemory{size - r.paid}
 		}
-		r.paid, body = max(r.paid, size), append(caller.Memory.Buffer(int(size)), body...)
+		if r.paid = max(r.paid, size); int64(cap(r.buffer)) < size {
+			r.buffer = caller.Memory.Buffer(int(size))
+		}
+		body = append(r.buffer, body...) //nolint:gocritic // What has been read moves to the buffer's start.
 		for int64(len(body)) < size {
 			n, err := response.Body.Read(body[len(body):size])
 			if body = body[:len(body)+n]; err == io.EOF {

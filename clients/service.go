@@ -26,6 +26,9 @@ const (
 	outageGap = 100 * time.Millisecond
 )
 
+// ErrDown is what an impatient caller gets in an outage.
+var ErrDown = errors.New("is down")
+
 // Caller says on whose behalf a request is made.
 type Caller struct {
 	TransactionID string
@@ -80,11 +83,14 @@ func (s *service) call(ctx context.Context, caller Caller, r request) error {
 		failure = err
 		failed := time.Now()
 		pause.Sleep(ctx)
-		if caller.Impatient || s.worksSince(ctx, failed, err) {
+		switch {
+		case s.worksSince(ctx, failed, err):
 			if tries++; tries >= quickTries && ctx.Err() == nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
-		} else {
+		case caller.Impatient:
+			return fmt.Errorf("%s %w: %w", s.name, ErrDown, err)
+		default:
 			tries, pause = 0, wait.NewBackoff() // The limiter paces the retries in an outage.
 		}
 	}

@@ -29,6 +29,7 @@ func takedownCommand() *cli.Command {
 
 func takedown(ctx context.Context, c client) error {
 	method, path, what, done := http.MethodPut, c.named("/admin/takedowns/"), "", "Took down"
+	wholeDocument := !c.Bool("undo") && !c.Bool("recipesOnly")
 	if c.Bool("undo") {
 		method, done = http.MethodDelete, "Ended the takedown of"
 	}
@@ -43,7 +44,7 @@ func takedown(ctx context.Context, c client) error {
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(e.Pending, func(w store.Work) bool { return w.Kind == store.Takedown }) {
+		if !slices.ContainsFunc(e.Pending, func(w store.Work) bool { return w.Kind == store.Takedown || w.Kind == store.Amend && !wholeDocument }) {
 			c.printf("%s %s%s. The document is now: %s.\n", done, what, e.UUID, e.State)
 			return nil
 		}

@@ -33,7 +33,7 @@ type Memory struct {
 	Presence  Presence
 	// DeleteClaimed is set by a delete that could not be ordered. It lets a later 404 count as that delete.
 	DeleteClaimed bool
-	// LastModified is what a delete message about the document carries.
+	// LastModified is what a delete message about the document carries. With DeleteClaimed, it is the claim's time.
 	LastModified string
 	// LagSince is when the document store began to disagree, in milliseconds since 1970, or 0.
 	LagSince int64
@@ -49,7 +49,7 @@ func (m *Memory) Observe(event *Event, now time.Time) (trusted bool) {
 	lastModified := cmp.Or(event.LastModified, event.Payload.LastModified())
 	repeat := at == m.Time && !m.Contested && (m.Payload == digest || m.Payload == 0 && !event.IsDelete())
 	switch {
-	case at != 0 && at < m.Time:
+	case at != 0 && at < m.Time, at != 0 && m.DeleteClaimed && at < InstantOf(m.LastModified, now):
 		return false
 	case at != 0 && event.Payload != nil && (at > m.Time || repeat):
 		next := Memory{Time: at, Payload: digest, Presence: Live, LastModified: lastModified}
@@ -81,6 +81,11 @@ func (m *Memory) Disagrees(stored *Document, now time.Time) bool {
 		return at <= m.Time
 	}
 	return at != 0 && at < m.Time
+}
+
+// CannotPlace reports whether the store's answer has no time to go by, and is not the newest payload either.
+func (m *Memory) CannotPlace(stored *Document, now time.Time) bool {
+	return stored != nil && m.Payload != 0 && stored.Digest() != m.Payload && InstantOf(stored.LastModified(), now) == 0
 }
 
 // NoteLag starts the wait for a store that disagrees, unless it has started already.

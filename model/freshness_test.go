@@ -67,3 +67,15 @@ func TestA404AloneNeverMakesADelete(t *testing.T) {
 	memory.Accept(nil, now)
 	assert.NotEqual(t, model.Deleted, memory.Presence)
 }
+
+func TestAnEmptyPayloadsClaimOutlastsALateRevision(t *testing.T) {
+	var memory model.Memory
+	claim, err := parseEvent(fmt.Sprintf(`{"payload":null,"contentUri":%q,"lastModified":%q}`, id, stamp(5)))
+	require.NoError(t, err)
+	memory.Observe(revision(t, 1, ""), now)
+	memory.Observe(claim, now)
+	assert.False(t, memory.Observe(revision(t, 3, ""), now))
+	memory.Accept(nil, now)
+	assert.Equal(t, model.Deleted, memory.Presence)
+	assert.True(t, memory.Observe(revision(t, 6, ""), now))
+}

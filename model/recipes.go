@@ -27,6 +27,9 @@ type RecipeError struct {
 	Error string `json:"error"`
 }
 
+// maxRecipeErrors keeps a flood of broken recipes from making their article too large to send.
+const maxRecipeErrors = 100
+
 // Recipes finds and completes the content's recipes. One that is broken costs only itself.
 func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	if d.members().Get("recipes") == nil && d.members().Get("blocks") == nil {
@@ -43,7 +46,9 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 			err = fmt.Errorf("its id is also that of the recipe at %s", first)
 		}
 		if err != nil {
-			problems = append(problems, RecipeError{at, err.Error()})
+			if len(problems) < maxRecipeErrors {
+				problems = append(problems, RecipeError{at, err.Error()})
+			}
 			continue
 		}
 		firstAt[recipe.UID], recipes, size = at, append(recipes, recipe), size+len(recipe.JSON)

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,4 +50,10 @@ func TestANumberedRecipeIsTiedToItsArticle(t *testing.T) {
 	assert.Regexp(t, `^[0-9a-f]{40}$`, uid(`{"id":"a","recipes":[{"id":"1"}]}`))
 	assert.Equal(t, uid(`{"id":"a","recipes":[{"id":"1"}]}`), uid(`{"id":"a","title":"edited","recipes":[{"id":1,"title":"edited"}]}`))
 	assert.NotEqual(t, uid(`{"id":"a","recipes":[{"id":"1"}]}`), uid(`{"id":"b","recipes":[{"id":"1"}]}`))
+}
+
+func TestAFloodOfBrokenRecipesIsCutShort(t *testing.T) {
+	recipes, problems := document(t, `{"recipes":[`+strings.Repeat("0,", 1000)+`{"id":"last"}]}`).Recipes(id)
+	assert.Len(t, recipes, 1)
+	assert.Len(t, problems, 100)
 }

@@ -83,10 +83,11 @@ func TestALaggingTargetNeverLeavesItsDependantBehind(t *testing.T) {
 }
 
 func TestAFailingTargetIsUnavailableUntilItIsRead(t *testing.T) {
-	bed, _ := start(t, nil)
+	bed, r := start(t, nil)
 	bed.Saved(contact(1, "111"))
 	bed.Store.SetFault(testbed.Failing(http.StatusInternalServerError, id(0)))
 	assert.Equal(t, "unavailable", bed.Await(bed.Publish(page(1, 1))).Text(firstStatus))
+	assert.Equal(t, http.StatusOK, r.Do(http.MethodPost, "/"+string(id(1)), "").Status)
 	bed.Store.SetFault(nil)
 	bed.AwaitLast(id(1), firstPhone, "111")
 }
@@ -175,4 +176,23 @@ func TestADocumentThatReachesTooFarIsParkedUntilItIsMended(t *testing.T) {
 	assert.Contains(t, awaitPending(bed, r, 1, "parked"), "more than 5000 targets")
 	bed.Publish(article(1, 2))
 	assert.Equal(t, title(2), bed.Await(parked).Text("content.title"))
+}
+
+func TestADependantThatCannotBeSentIsWithdrawnRatherThanShowAWithheldTarget(t *testing.T) {
+	bed, r := start(t, videoSchema(t))
+	for _, content := range [][]byte{contact(1, "111"), page(1, 1), article(1, 2, invalidVideo), contact(2, "222")} {
+		bed.Publish(content)
+		r.Idle()
+	}
+	assert.Equal(t, []string{"111"}, texts(bed, r, 1, firstPhone), "the last valid revision stands")
+	r.Admin(http.MethodPut, "/admin/takedowns/"+string(id(0)), "")
+	bed.AwaitLast(id(1), "trigger.kind", "withdrawn")
+}
+
+func TestContentThatFailsItsSchemaIsNotSentThroughADependant(t *testing.T) {
+	bed, _ := start(t, videoSchema(t))
+	bed.Saved(article(0, 1, invalidVideo))
+	assert.Equal(t, "unavailable", bed.Await(bed.Publish(page(1, 1))).Text(firstStatus))
+	bed.Publish(contact(2, "111"))
+	bed.AwaitLast(id(1), firstPhone, "111")
 }

@@ -62,17 +62,23 @@ func TestABareRecordKeepsItsHeadersAndIsGivenATransactionID(t *testing.T) {
 	assert.Contains(t, string(m.Record.Value), "Origin-System-Id: "+newsroom.AnnotationsOrigin+"\r\nTrace: a b\r\n")
 }
 
+const invalidVideo = `"type":"Video","duration":"long"`
+
+func videoSchema(t *testing.T) testbed.Env {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "backend"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "backend", "Video.json"), []byte(`{"properties":{"duration":{"type":"integer"}}}`), 0o600))
+	return testbed.Env{"SCHEMAS_DIR": dir}
+}
+
 func TestWhatIsFilteredIsCountedAndExplained(t *testing.T) {
-	schemas := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(schemas, "backend"), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(schemas, "backend", "Video.json"), []byte(`{"properties":{"duration":{"type":"integer"}}}`), 0o600))
-	bed, r := start(t, testbed.Env{"SCHEMAS_DIR": schemas})
+	bed, r := start(t, videoSchema(t))
 	bed.Publish(article(1, 1, `"type":"Image"`))
 	bed.Publish(article(2, 1, testbed.Restricted))
 	foreign := bed.AnnotationsEvent(id(3))
 	foreign.Value = bytes.Replace(foreign.Value, []byte("systems/pac"), []byte("systems/other"), 1)
 	bed.Send(foreign, bed.AnnotationsEvent(id(4)))
-	bed.Publish(article(5, 1, `"type":"Video","duration":"long"`))
+	bed.Publish(article(5, 1, invalidVideo))
 	r.Idle()
 
 	assert.Empty(t, bed.AllRecords(bed.CombinedTopic))

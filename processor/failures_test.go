@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"post-publication-combiner/internal/testbed"
@@ -163,6 +165,18 @@ func TestAnOutageThatNoGoodToGoRouteAdmitsStillFailsOurs(t *testing.T) {
 	tid := bed.Annotate(id(1), "Trade")
 	bed.Eventually("/__gtg to say so", func() bool { return strings.Contains(string(r.Get("/__gtg").Body), "collections: answered 500") })
 	bed.Collections.SetFault(nil)
+	bed.Await(tid)
+	bed.Eventually("/__gtg to pass", func() bool { return r.Get("/__gtg").Status == http.StatusOK })
+}
+
+func TestWritesThatKafkaRefusesFailTheHealthCheckUntilTheyAreTaken(t *testing.T) {
+	t.Parallel()
+	bed := testbed.NewOn(t, nil, "")
+	r := bed.Start(nil)
+	fault := bed.Embedded.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: bed.CombinedTopic, Err: kerr.NotEnoughReplicas, Count: -1})
+	tid := bed.Publish(article(1, 1))
+	bed.Eventually("/__gtg to say so", func() bool { return strings.Contains(string(r.Get("/__gtg").Body), "Not Enough Replicas") })
+	fault.Remove()
 	bed.Await(tid)
 	bed.Eventually("/__gtg to pass", func() bool { return r.Get("/__gtg").Status == http.StatusOK })
 }

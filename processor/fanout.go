@@ -27,6 +27,34 @@ func reread(id model.UUID, transactionID string) store.Work {
 	return store.Work{UUID: id, Kind: store.Reread, Due: time.Now().Add(firstRetry), TransactionID: transactionID}
 }
 
+// withdrawIfExposing is for a dependant that cannot be sent as it is now. Its last message then stands,
+// unless that shows a target which has since been withheld.
+func (p *Processor) withdrawIfExposing(ctx context.Context, t *task, s state) (state, error) {
+	edges, err := p.db.EdgesOf(ctx, t.id)
+	if err != nil {
+		return s, err
+	}
+	ids := make([]model.UUID, len(edges))
+	for i, edge := range edges {
+		ids[i] = edge.Target
+	}
+	rows, err := p.db.Load(ctx, ids...)
+	if err != nil {
+		return s, err
+	}
+	for i, edge := range edges {
+		found, err := p.target(ctx, t.caller, rows[i])
+		if err != nil {
+			return s, err
+		}
+		if found.Status == model.StatusWithheld && edge.Seen != found.Through(model.View{}, nil).Digest {
+			s.withdrawn = true
+			return s.because(s.reason, "its last message shows %s, which is now withheld, and %s", edge.Target, s.detail), nil
+		}
+	}
+	return s, nil
+}
+
 // runFanOut queues a refresh for each dependant whose last message does not show the target as it is.
 // It keeps no position: after a crash, the edges that have caught up are passed over.
 func (p *Processor) runFanOut(ctx context.Context, work *store.Work) (guessed bool, err error) {

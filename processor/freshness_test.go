@@ -148,3 +148,36 @@ func TestARecipesTakedownEmptiesThemAlsoForDependants(t *testing.T) {
 	assert.JSONEq(t, `[false,[]]`, bed.AwaitLast(id(1), "trigger.kind", "withdrawn").Get("[deleted,recipes]").Raw)
 	assert.Equal(t, []string{"pie", ""}, texts(bed, r, 2, "dependencies.default.0.content.recipes.0.id"))
 }
+
+func TestAWholeTakedownDoesNotWaitBehindOneThatNeedsUpstream(t *testing.T) {
+	bed, r := start(t, nil)
+	bed.Await(bed.Publish(article(1, 1)))
+	reached, _ := bed.Hold(bed.Store, id(1))
+	r.Admin(http.MethodPut, "/admin/takedowns/"+string(id(1))+"?only=recipes", "")
+	reached()
+	bed.Store.SetFault(testbed.Failing(http.StatusServiceUnavailable))
+	r.Admin(http.MethodPut, "/admin/takedowns/"+string(id(1)), "")
+	bed.AwaitLast(id(1), "deleted", "true")
+}
+
+func TestAWithdrawalThatIsOwedIsNotAMerePrecaution(t *testing.T) {
+	bed, r := start(t, nil)
+	bed.Await(bed.Publish(article(1, 1)))
+	bed.Send(bed.Unsaved(article(1, 2, testbed.Restricted)))
+	awaitPending(bed, r, 1, "review")
+	bed.Saved(article(1, 2, testbed.Restricted))
+	assert.Equal(t, []string{"content", "withdrawn"}, texts(bed, r, 1, "trigger.kind"))
+}
+
+func TestAStoredDocumentWithNoTimeIsRecheckedUntilItIsTheNewestPayload(t *testing.T) {
+	bed, r := start(t, nil)
+	untimed := func(revision int) []byte { return article(1, revision, `"lastModified":null`) }
+	bed.Saved(untimed(1))
+	bed.Await(bed.Send(newsroom.Event{Topic: bed.ContentTopic, TransactionID: "tid_2",
+		Value: fmt.Appendf(nil, "FTMSG/1.0\nX-Request-Id: tid_2\n\n"+`{"payload":%s,"lastModified":%q}`, untimed(2), testbed.Stamp(2))}))
+	bed.Await(bed.Annotate(id(1), "Trade"))
+	bed.Saved(untimed(2))
+	recheckNow(bed, r, 1)
+	bed.AwaitLast(id(1), "content.title", title(2))
+	assert.Empty(t, explain(r, 1).Get("pending").Array())
+}

@@ -93,7 +93,8 @@ func (p *Processor) report(t *task, o Outcome) {
 	case o.parked:
 		p.log.WithFields(fields).Warn("Parked the event, to be tried again")
 	case o.Version != 0:
-		if fields["version"] = o.Version; t.event != nil {
+		fields["version"] = o.Version
+		if t.event != nil {
 			p.metrics.latency.Observe(time.Since(t.event.Written).Seconds())
 		}
 		p.log.WithFields(fields).Info("Sent the combined message")

@@ -43,7 +43,8 @@ func (p *Processor) perform(ctx context.Context, work *store.Work) {
 	switch next := nextRecheck(work.Since, now); {
 	case err != nil:
 		work.Attempts++
-		if work.Due, work.Error = now.Add(retryDelay(work.Attempts, err)), err.Error(); !errors.Is(err, errLagging) {
+		work.Due, work.Error = now.Add(retryDelay(work.Attempts, err)), err.Error()
+		if !errors.Is(err, errLagging) {
 			log(err).Warn("Pending work failed, and will be tried again")
 		}
 		err = p.db.Postpone(ctx, work)

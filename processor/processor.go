@@ -60,8 +60,9 @@ type Processor struct {
 	work, combined, forced, deadLetters *stream.Producer
 
 	// confirmed is closed once the database and the upstream base URLs have proved to be the right ones.
-	confirmed              chan struct{}
-	locks                  keyLocks
+	confirmed chan struct{}
+	// turns is held through a whole combine, and sending keeps one unacknowledged message for each document.
+	turns, sending         keyLocks
 	answers, parkedRecords *budget.Budget
 	targets                *targetCache
 }
@@ -114,6 +115,11 @@ func (p *Processor) Run(ctx context.Context) error {
 	group.Go(func() error { return p.runIntake(ctx) })
 	group.Go(func() error { return work.Run(ctx) })
 	return group.Wait()
+}
+
+// CheckWrites fails while Kafka does not take what is written to it.
+func (p *Processor) CheckWrites() error {
+	return errors.Join(p.work.Check(), p.deadLetters.Check(), p.combined.Check(), p.forced.Check())
 }
 
 // confirmUpstream keeps a wrong base URL, which answers 404 to everything, from passing for missing documents.

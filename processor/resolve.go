@@ -92,7 +92,7 @@ func (p *Processor) resolve(ctx context.Context, t *task, content *model.Documen
 	if err := r.withinLimits(); err != nil {
 		return resolution{}, err
 	}
-	if err := t.caller.Memory.Grow(ctx, int64(r.size)); err != nil {
+	if err := t.caller.Memory.Grow(ctx, int64(r.size)); err != nil { // For the encoded copy.
 		return resolution{}, err
 	}
 	r.found.encoded = model.AppendDependencies(make([]byte, 0, r.size+128*r.entries), groups)

@@ -41,6 +41,9 @@ func (s state) deleted() state {
 	return s.because(ReasonDeleted, "the document is deleted")
 }
 
+// stuck reports whether consumers keep the document's last message, although that may not be current.
+func (s state) stuck() bool { return s.reason != "" && s.reason != ReasonDeleted && !s.withdrawn }
+
 // digest changes when dependants may have to be sent again.
 func (s state) digest() model.Digest {
 	if s.withdrawn {
@@ -73,12 +76,15 @@ func (p *Processor) readState(ctx context.Context, t *task, row *store.Document)
 	if deleting := trusted && event.IsDelete(); row.Takedown&store.WholeDocument != 0 && !deleting {
 		return state{known: true, withdrawn: true}.because(ReasonTakedown, "the document is taken down"), nil
 	}
+	if t.kind == store.Takedown { // Its end has queued work of its own, which may wait for upstream as this must not.
+		return state{}.because(ReasonUnchanged, "the takedown has ended already"), nil
+	}
 	if err := p.awaitConfirmed(ctx); err != nil {
 		return state{}, err
 	}
 
 	// An event that could not be ordered leaves only the document store to go by, and that may be behind unnoticed.
-	unordered := (event != nil || t.kind == store.Recheck) && (row.Contested || row.DeleteClaimed && row.Presence != model.Deleted)
+	unordered := (event != nil || t.kind == store.Recheck || t.kind == store.Review) && (row.Contested || row.DeleteClaimed && row.Presence != model.Deleted)
 	var s state
 	var err error
 	if event == nil {
@@ -196,12 +202,13 @@ func (p *Processor) judge(ctx context.Context, t *task, row *store.Document, s s
 	return s, err
 }
 
-// judgeFreshness fails with errLagging while the store's answer is behind the row, and calls it a guess once that has lasted too long.
+// judgeFreshness fails with errLagging while the store's answer is behind the row, and calls it a guess once that has
+// lasted too long, or where there is no telling.
 func (p *Processor) judgeFreshness(ctx context.Context, row *store.Document, stored *model.Document) (guessed bool, err error) {
 	now := time.Now()
 	switch {
 	case !row.Disagrees(stored, now):
-		return false, nil
+		return row.CannotPlace(stored, now), nil
 	case row.OutOfPatience(now):
 		return true, nil
 	case row.LagSince == 0:

@@ -33,7 +33,7 @@ type target struct {
 func (t target) doubtful() bool { return t.guessed || t.failure != nil }
 
 // target reads a document as its dependants may see it. row must have been loaded after the caller's edges were stored.
-// It fails with errLagging, or when ctx ends.
+// It fails with errLagging, when ctx ends, or in an outage where the caller is impatient.
 func (p *Processor) target(ctx context.Context, caller clients.Caller, row store.Document) (target, error) {
 	if row.Takedown&store.WholeDocument != 0 {
 		return target{Target: model.Target{Status: model.StatusWithheld}}, nil
@@ -64,6 +64,8 @@ func (p *Processor) readTarget(ctx context.Context, caller clients.Caller, row *
 		var decision clients.Decision
 		if decision, err = p.upstream.Policy.JudgeDocument(ctx, caller, document.Raw); decision.Skip {
 			found.Status = model.StatusWithheld
+		} else if p.validate(document) != nil {
+			found.Status = model.StatusUnavailable // Its next event is what can mend that.
 		} else {
 			found.Target = model.Target{Status: model.StatusOK, Document: document}
 		}
@@ -74,7 +76,7 @@ func (p *Processor) readTarget(ctx context.Context, caller clients.Caller, row *
 		}
 		return found, nil
 	}
-	if ctx.Err() != nil || caller.Impatient { // An impatient caller cannot tell an outage from one failing document.
+	if ctx.Err() != nil || errors.Is(err, clients.ErrDown) {
 		return target{}, fmt.Errorf("dependency %s: %w", row.UUID, err)
 	}
 	return target{Target: model.Target{Status: model.StatusUnavailable}, failure: err}, nil
@@ -144,7 +146,8 @@ func (c *targetCache) keep(entry *cachedTarget) {
 	defer c.mu.Unlock()
 	defer close(entry.done)
 	now := time.Now()
-	switch entry.expires, entry.size = now, targetOverhead; {
+	entry.expires, entry.size = now, targetOverhead
+	switch {
 	case entry.err == nil && !entry.target.doubtful():
 		entry.expires = now.Add(targetLife)
 	case entry.err == nil || errors.Is(entry.err, errLagging):
@@ -156,7 +159,8 @@ func (c *targetCache) keep(entry *cachedTarget) {
 	c.order, c.size = append(c.order, entry), c.size+entry.size
 	for len(c.order) > 1 && (c.size > targetCacheBytes || now.After(c.order[0].expires)) {
 		oldest := c.order[0]
-		if c.order[0], c.order, c.size = nil, c.order[1:], c.size-oldest.size; c.entries[oldest.key] == oldest {
+		c.order[0], c.order, c.size = nil, c.order[1:], c.size-oldest.size
+		if c.entries[oldest.key] == oldest {
 			delete(c.entries, oldest.key)
 		}
 	}

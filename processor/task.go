@@ -1,6 +1,8 @@
 package processor
 
 import (
+	"time"
+
 	"post-publication-combiner/clients"
 	"post-publication-combiner/model"
 	"post-publication-combiner/store"
@@ -33,7 +35,7 @@ func eventTask(event *model.Event) *task {
 func workTask(work *store.Work) *task {
 	t := &task{
 		id: work.UUID, trigger: model.Trigger{Kind: model.TriggerRecheck}, kind: work.Kind,
-		caller: clients.Caller{TransactionID: work.TransactionID, Background: work.Kind != store.Takedown},
+		caller: clients.Caller{TransactionID: work.TransactionID, Background: work.Kind != store.Amend && work.Kind != store.Review},
 	}
 	switch work.Kind {
 	case store.Refresh:
@@ -50,10 +52,19 @@ func (t *task) forced() bool {
 }
 
 // onlyIfChanged reports whether a message that repeats the last one is left out.
-func (t *task) onlyIfChanged() bool { return t.kind == store.Refresh || t.kind == store.Recheck }
+func (t *task) onlyIfChanged() bool {
+	return t.kind == store.Refresh || t.kind == store.Recheck || t.kind == store.Review
+}
 
 // insists reports whether a delete is sent even where no content is known to be out: a record may be there that we never saw acknowledged.
-func (t *task) insists() bool { return t.kind == store.Takedown || t.kind == store.Resend }
+func (t *task) insists() bool {
+	return t.kind == store.Takedown || t.kind == store.Amend || t.kind == store.Resend
+}
+
+// followedBy is more work on the same document, for the same cause.
+func (t *task) followedBy(kind store.Kind, after time.Duration) store.Work {
+	return store.Work{UUID: t.id, Kind: kind, Due: time.Now().Add(after), TransactionID: t.caller.TransactionID}
+}
 
 // contentEvent is nil unless the task is a content or delete event.
 func (t *task) contentEvent() *model.Event {

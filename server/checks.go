@@ -11,8 +11,10 @@ func (s *Server) checks() []Check {
 	const delayed = "Published content does not reach search, apps and pages until this is mended. No event is lost."
 	checks := []Check{{
 		ID: "kafka", Name: "Kafka and its topics", Severity: 1, BusinessImpact: delayed,
-		TechnicalSummary: "The leader of every partition of the six topics must answer.",
-		run:              func(ctx context.Context) error { return s.Cluster.Check(ctx, s.Config.Kafka.Topics()...) },
+		TechnicalSummary: "The leader of every partition of the six topics must answer, and take what is written.",
+		run: func(ctx context.Context) error {
+			return errors.Join(s.Cluster.Check(ctx, s.Config.Kafka.Topics()...), s.Processor.CheckWrites())
+		},
 	}, {
 		ID: "lag", Name: "Consumer lag", Severity: 3, BusinessImpact: "Published content reaches search, apps and pages late.",
 		TechnicalSummary: "The events that wait in intake and in the work topic must be within KAFKA_LAG_TOLERANCE for each partition.",

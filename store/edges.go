@@ -58,11 +58,20 @@ func replaceEdges(dependant string, revision int64, edges []Edge) []statement {
 
 // EdgesAfter pages through the edges that lead to after.Target. Start with an edge that has only that set.
 func (db *DB) EdgesAfter(ctx context.Context, after Edge, limit int) ([]Edge, error) {
+	return db.edges(ctx, `target = $1 AND (dependant, view_id) > ($2, $3) ORDER BY dependant, view_id LIMIT $4`,
+		string(after.Target), string(after.Dependant), int64(after.ViewID), limit)
+}
+
+// EdgesOf lists what a dependant is built from.
+func (db *DB) EdgesOf(ctx context.Context, dependant model.UUID) ([]Edge, error) {
+	return db.edges(ctx, `dependant = $1`, string(dependant))
+}
+
+func (db *DB) edges(ctx context.Context, where string, args ...any) ([]Edge, error) {
 	var edges []Edge
 	err := db.do(ctx, statement{
-		query: `SELECT target, dependant, view_id, seen, view_json FROM edges WHERE target = $1 AND (dependant, view_id) > ($2, $3) ORDER BY dependant, view_id LIMIT $4`,
-		args:  []any{string(after.Target), string(after.Dependant), int64(after.ViewID), limit},
-		read:  collect(&edges, func(e *Edge) []any { return []any{&e.Target, &e.Dependant, &e.ViewID, &e.Seen, &e.view} }),
+		query: `SELECT target, dependant, view_id, seen, view_json FROM edges WHERE ` + where, args: args,
+		read: collect(&edges, func(e *Edge) []any { return []any{&e.Target, &e.Dependant, &e.ViewID, &e.Seen, &e.view} }),
 	})
 	if err != nil {
 		return nil, err

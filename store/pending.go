@@ -18,8 +18,12 @@ type Kind string
 const (
 	// Parked is an event that could not be finished. Parked events never merge.
 	Parked Kind = "parked"
-	// Takedown sends a document whose takedown was made or undone.
+	// Takedown withdraws a document that is taken down. It needs nothing from upstream.
 	Takedown Kind = "takedown"
+	// Amend sends a document whose recipes were taken down, or whose takedown has ended.
+	Amend Kind = "amend"
+	// Review withdraws a public document, or sends it if it has changed, after one of its events was skipped.
+	Review Kind = "review"
 	// FanOut queues a refresh for each dependant that does not show a target as it is.
 	FanOut Kind = "fanout"
 	// Refresh sends a dependant, if it has changed.
@@ -37,7 +41,7 @@ const (
 )
 
 // Kinds lists them all.
-var Kinds = []Kind{Parked, Takedown, FanOut, Refresh, Recheck, Reread, Resend, Reindex, Listing}
+var Kinds = []Kind{Parked, Takedown, Amend, Review, FanOut, Refresh, Recheck, Reread, Resend, Reindex, Listing}
 
 // Precaution reports whether the kind only looks again at something that has been sent. No event waits for it.
 func (k Kind) Precaution() bool { return k == Recheck || k == Reread }

@@ -58,7 +58,10 @@ func (db *DB) SetTakedown(ctx context.Context, t TakedownEntry, down bool, trans
 				query: `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`},
 		}
 	}
-	work := Work{UUID: t.UUID, Kind: Takedown, Due: time.Now(), TransactionID: transactionID}
+	work := Work{UUID: t.UUID, Kind: Amend, Due: time.Now(), TransactionID: transactionID}
+	if down && t.Scope == WholeDocument {
+		work.Kind = Takedown
+	}
 	return db.do(ctx, append(statements, work.queue(queueIfStillAt, revision))...)
 }
 

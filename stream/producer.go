@@ -41,6 +41,7 @@ type Producer struct {
 	cluster *Cluster
 	topic   string
 	known   atomic.Pointer[knownLayout]
+	failure atomic.Pointer[writeFailure]
 
 	mu sync.Mutex
 	// queues has an entry for each leader whose sender runs. A sender ends with its queue, or with its last request's time-out.
@@ -50,6 +51,12 @@ type Producer struct {
 type knownLayout struct {
 	leaders layout
 	at      time.Time
+}
+
+// writeFailure is how the last request ended.
+type writeFailure struct {
+	err error
+	at  time.Time
 }
 
 type delivery struct {
@@ -89,6 +96,14 @@ func (p *Producer) Produce(ctx context.Context, record *Record) (stray bool, err
 			return stray, fmt.Errorf("writing to %s: %w", p.topic, errors.Join(result.err, ctx.Err()))
 		}
 	}
+}
+
+// Check fails while records are being tried again, which no read of the topic would show.
+func (p *Producer) Check() error {
+	if last := p.failure.Load(); last != nil && last.err != nil && time.Since(last.at) < requestTimeout {
+		return fmt.Errorf("writing to %s: %w", p.topic, last.err)
+	}
+	return nil
 }
 
 func refused(err error) bool {
@@ -171,7 +186,7 @@ func (p *Producer) send(leader int32) {
 				d.answer <- result
 			}
 		}
-		if failure != nil {
+		if p.failure.Store(&writeFailure{failure, time.Now()}); failure != nil {
 			p.cluster.log.WithError(failure).Warnf("Cannot write to %s yet", p.topic)
 			time.Sleep(100 * time.Millisecond) // Lets the retries gather in one request, and one log line.
 		}

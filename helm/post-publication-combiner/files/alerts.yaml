@@ -75,7 +75,7 @@ groups:
           runbook_url: docs/runbook.md#combinerworkstuck
 
       - alert: CombinerTakedownStuck
-        expr: max by (namespace, job) (combiner_pending_oldest_seconds{job="post-publication-combiner", kind="takedown"}) > 120
+        expr: max by (namespace, job) (combiner_pending_oldest_seconds{job="post-publication-combiner", kind=~"takedown|amend|review"}) > 120
         labels: {severity: critical}
         annotations:
           summary: A takedown has not been sent after two minutes.
