@@ -2,7 +2,6 @@ package recipes
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"post-publication-combiner/internal/web"
@@ -47,7 +46,11 @@ func (r *renderer) current(ctx context.Context) (*rendered, error) {
 		return nil, err
 	}
 	if r.latest == nil || r.latest.edition != edition || r.latest.Modified.UnixMilli() != modified {
-		latest, err := render(q)
+		size := 0
+		if r.latest != nil {
+			size = len(r.latest.Body) + len(r.latest.Body)/16
+		}
+		latest, err := render(q, size)
 		if err != nil {
 			return nil, err
 		}
@@ -57,15 +60,30 @@ func (r *renderer) current(ctx context.Context) (*rendered, error) {
 	return r.latest, nil
 }
 
-// render reads in one statement, so that the entries are those of the edition.
-func render(q store.Querier) (*rendered, error) {
+// render reads in one statement, so that the entries are those of the edition. size is a guess at the body's.
+func render(q store.Querier, size int) (*rendered, error) {
 	var edition, modified int64
-	var entries []byte
-	_, err := q.Row(`SELECT edition, modified, (SELECT string_agg(entry, ',' ORDER BY uid) FROM recipe_entries) FROM recipe_index`).Scan(&edition, &modified, &entries)
+	entries := entryList{body: append(make([]byte, 0, size), `{"schemaVersion":1,"recipes":[`...)}
+	columns := []any{&edition, &modified, &entries}
+	_, err := store.All(q, func(*struct{}) []any { return columns },
+		`SELECT edition, modified, entry FROM recipe_index LEFT JOIN recipe_entries ON TRUE WHERE id = 1 ORDER BY uid`)
 	if err != nil {
 		return nil, err
 	}
 	at := time.UnixMilli(modified).UTC()
-	body := slices.Concat([]byte(`{"schemaVersion":1,"recipes":[`), entries, []byte(at.Format(`],"lastUpdated":"2006-01-02T15:04:05.000Z"}`)))
+	body := at.AppendFormat(entries.body, `],"lastUpdated":"2006-01-02T15:04:05.000Z"}`)
 	return &rendered{edition, web.Resource{ContentType: "application/json", CacheControl: indexCaching, Modified: at, Body: body}.Prepared()}, nil
+}
+
+// entryList takes each row straight into the body, so that neither the database nor the driver holds a second copy.
+type entryList struct {
+	body      []byte
+	separator string
+}
+
+func (l *entryList) Scan(value any) error {
+	if entry, ok := value.(string); ok { // An empty index has one row, with NULL.
+		l.body, l.separator = append(append(l.body, l.separator...), entry...), ","
+	}
+	return nil
 }
