@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/store"
@@ -18,6 +19,8 @@ import (
 const (
 	windowRecords = 128
 	windowBytes   = 2 << 20
+	// postgresWriters leaves connections for routes and background work, which would otherwise queue behind a whole window.
+	postgresWriters = 4
 )
 
 // LateApplier is an Applier to which a message still matters when a later one has overtaken it, as a takedown does.
@@ -33,6 +36,15 @@ type applier struct {
 	db       *store.DB
 	log      logrus.FieldLogger
 	messages *prometheus.CounterVec
+	writers  *semaphore.Weighted
+}
+
+func newApplier(output Applier, name string, env *Env, messages *prometheus.CounterVec) *applier {
+	writers := int64(windowRecords)
+	if env.DB.Postgres() {
+		writers = postgresWriters
+	}
+	return &applier{output, name, env.DB, env.Log.WithField("output", name), messages, semaphore.NewWeighted(writers)}
 }
 
 func (a *applier) plan(record *stream.Record) stream.Job {
@@ -75,6 +87,10 @@ func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome st
 var errSuperseded = errors.New("this version, or a later one, has been applied")
 
 func (a *applier) commit(ctx context.Context, message *model.Message, problem string, change Change) error {
+	if err := a.writers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.writers.Release(1)
 	superseded := false
 	err := a.db.Write(ctx, func(q store.Querier) error {
 		newer, err := q.Exec(`INSERT INTO applied (output, uuid, version, problem) VALUES ($1, $2, $3, $4)

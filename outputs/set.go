@@ -160,7 +160,7 @@ func (s *Set) Run(ctx context.Context, cluster *stream.Cluster, kafka *config.Ka
 				return err
 			}
 			if reader, ok := output.(Applier); ok {
-				a := &applier{reader, d.Name, s.env.DB, s.env.Log.WithField("output", d.Name), messages}
+				a := newApplier(reader, d.Name, &s.env, messages)
 				consumer := &stream.Consumer{
 					Cluster: cluster, Group: kafka.Own(d.Name), Topics: slices.Compact([]string{kafka.CombinedTopic, kafka.ForcedTopic}),
 					WindowRecords: windowRecords, WindowBytes: windowBytes, Plan: a.plan,
