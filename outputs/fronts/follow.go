@@ -15,7 +15,7 @@ const followBatch = 256
 type follower struct {
 	*Output
 	// parsed holds the queries of the last batch, by the text of their column.
-	parsed map[string][]search.Query
+	parsed map[string][]search.Interest
 }
 
 func (f *follower) step(ctx context.Context) (more bool, err error) {
@@ -56,7 +56,7 @@ func (f *follower) querying(ctx context.Context, changes search.Changes) (target
 	if err != nil {
 		return nil, err
 	}
-	parsed, matched := map[string][]search.Query{}, map[string]bool{}
+	parsed, matched := map[string][]search.Interest{}, map[string]bool{}
 	for _, r := range rows {
 		if _, tried := parsed[r.queries]; !tried {
 			parsed[r.queries] = f.parse(r.queries)
@@ -72,15 +72,15 @@ func (f *follower) querying(ctx context.Context, changes search.Changes) (target
 	return targets, nil
 }
 
-func (f *follower) parse(column string) (queries []search.Query) {
+func (f *follower) parse(column string) (queries []search.Interest) {
 	if known, ok := f.parsed[column]; ok {
 		return known
 	}
-	var texts map[string]bool
+	var texts map[string]search.Reach
 	_ = json.Unmarshal([]byte(column), &texts) // sources.since wrote it, from queries that parse.
-	for text := range texts {
+	for text, reach := range texts {
 		if query, _, err := parseQuery(text); err == nil {
-			queries = append(queries, query)
+			queries = append(queries, search.Interest{Query: query, Reach: reach})
 		}
 	}
 	return queries

@@ -76,10 +76,10 @@ func TestBackfillLeavesOutWhatIsShownAndFillsUpAgain(t *testing.T) {
 	d.Idle()
 
 	var burst []*model.Combination // Enough for the follower to see many changes at once.
-	for n := 100; n < 200; n++ {
-		burst = append(burst, corpus.Message(n, 1))
+	for n := 100; n < 130; n++ {
+		burst = append(burst, corpus.Message(n, 1, `"body":""`))
 	}
-	d.Inject(d.CombinedTopic, append(burst, corpus.Message(9, 1, `"title":"Marathons"`))...)
+	d.Inject(d.CombinedTopic, append(burst, corpus.Message(9, 1, `"title":"Marathons","body":""`))...)
 	d.live("sport", "S8 + S6, S5 / + S4 / + S1 / + S2, S3 / + Marathons")
 	d.story(6, 2, "Moved")
 	d.collection("picks", `{"live":[{"id":"#2"}]}`)
@@ -173,7 +173,7 @@ func TestAChangePressesOnlyTheFrontsThatItTouches(t *testing.T) {
 	d.story(1, 1, "Art")
 	d.story(2, 1, "Golf", `"tags":["sport"]`)
 	d.collection("art", `{"live":[{"id":"#1"}]}`)
-	const collections = `"art":{},"sport":{"backfill":{"type":"capi","query":"sport?q=golf"}}`
+	const collections = `"art":{},"sport":{"backfill":{"type":"capi","query":"sport?q=golf&page-size=1"}}`
 	d.config(`"art":{"collections":["art"]},"sport":{"collections":["sport"]}`, collections)
 	d.live("sport", "+ Golf")
 	d.Idle()
@@ -183,6 +183,7 @@ func TestAChangePressesOnlyTheFrontsThatItTouches(t *testing.T) {
 	d.story(1, 2, "Art, revised")
 	d.story(3, 1, "Darts", `"tags":["sport"]`)
 	d.story(4, 1, "Golf, untagged")
+	d.story(0, 1, "Golf, too old to be shown", `"tags":["sport"]`)
 	d.collection("art", `{"live":[{"id":"#1"},{"id":"#3"}]}`)
 	d.config(`"art":{"collections":["art"],"title":"Arts"},"sport":{"collections":["sport"]}`, collections)
 	d.live("art", "Art, revised, Darts")
@@ -193,6 +194,12 @@ func TestAChangePressesOnlyTheFrontsThatItTouches(t *testing.T) {
 	d.Idle()
 	assert.NotEqual(t, pressed, d.status("sport").Text("live.pressedAt"))
 	assert.Equal(t, written, d.Get("/api/fronts/sport").Text("writtenAt"), "a front is written only when it differs")
+
+	d.Delete(testbed.ID(2), 2)
+	d.live("sport", "+ Golf, too old to be shown")
+	d.Idle()
+	d.story(5, 1, "Golf, in between", `"tags":["sport"]`, `"publishedDate":"`+testbed.Stamp(1)+`"`)
+	d.live("sport", "+ Golf, in between")
 }
 
 func TestTimersGoByPriority(t *testing.T) {

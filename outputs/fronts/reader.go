@@ -155,6 +155,6 @@ func (r *reader) find(ctx context.Context, source string, query search.Query, li
 	for _, story := range found {
 		r.note(story)
 	}
-	r.sources.queries[source] = true
+	r.sources.queries[source] = max(r.sources.queries[source], query.ReachOf(found, limit))
 	return found, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/store"
 )
 
@@ -21,13 +22,13 @@ func watch(text string) int64        { return int64(xxhash.Sum64String(text)) }
 // sources is what a pressing was made from.
 type sources struct {
 	watches map[int64]bool
-	queries map[string]bool
+	queries map[string]search.Reach
 	// trails stands in for a collection's file while that cannot be parsed, so that its stories stay current.
 	trails map[string]collectionFile
 }
 
 func newSources() sources {
-	return sources{map[int64]bool{}, map[string]bool{}, map[string]collectionFile{}}
+	return sources{map[int64]bool{}, map[string]search.Reach{}, map[string]collectionFile{}}
 }
 
 // storedSources is a row of front_sources, and its watches. id is 0 where there is none.
@@ -68,11 +69,18 @@ func (s sources) since(old storedSources) (sourcesChange, error) {
 		}
 	}
 	change.gained = slices.Sorted(maps.Keys(gained))
-	change.widened = len(gained) > 0 || change.queries != old.queries
+	change.widened = len(gained) > 0
+	var reached map[string]search.Reach
+	_ = json.Unmarshal([]byte(old.queries), &reached) // It is empty before the first pressing.
+	for query, reach := range s.queries {
+		change.widened = change.widened || reach > reached[query]
+	}
 	return change, err
 }
 
-func (c sourcesChange) empty() bool { return !c.widened && c.lost == nil && c.trails == c.old.trails }
+func (c sourcesChange) empty() bool {
+	return !c.widened && c.lost == nil && c.queries == c.old.queries && c.trails == c.old.trails
+}
 
 func (c sourcesChange) save(db *store.DB, q store.Querier, t target) error {
 	var id int64

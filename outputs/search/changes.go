@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"post-publication-combiner/model"
@@ -53,8 +54,28 @@ func (c Changes) Acknowledge(q store.Querier) error {
 	return nil
 }
 
-// Match reports whether any of the queries finds one of the stories. Only a query with words asks the database.
-func (c Changes) Match(ctx context.Context, queries []Query) (bool, error) {
+// Reach is how far back a query's results go. An older story cannot get in among them.
+type Reach int64
+
+// Unbounded takes in every story.
+const Unbounded Reach = math.MaxInt64
+
+// ReachOf takes what Find has returned for a limit.
+func (q Query) ReachOf(found []Story, limit int) Reach {
+	if q.Order != Newest || len(found) < max(limit, 1) {
+		return Unbounded
+	}
+	return Reach(found[len(found)-1].position)
+}
+
+// Interest is a query whose results someone shows.
+type Interest struct {
+	Query
+	Reach Reach
+}
+
+// Match reports whether any of the queries finds one of the stories within its reach. Only one with words asks the database.
+func (c Changes) Match(ctx context.Context, queries []Interest) (bool, error) {
 	for _, query := range queries {
 		if found, err := c.match(ctx, query); found || err != nil {
 			return found, err
@@ -66,10 +87,11 @@ func (c Changes) Match(ctx context.Context, queries []Query) (bool, error) {
 // maxProbes is where looking each story up starts to cost more than reading the matches until one of them comes.
 const maxProbes = 16
 
-func (c Changes) match(ctx context.Context, query Query) (bool, error) {
+func (c Changes) match(ctx context.Context, query Interest) (bool, error) {
 	var positions []int64
 	for _, story := range c.Stories {
-		if story.Absence == "" && !slices.ContainsFunc(query.filters, func(filter condition) bool { return !filter.holds(story.Labels) }) {
+		if story.Absence == "" && Reach(story.position) <= query.Reach &&
+			!slices.ContainsFunc(query.filters, func(filter condition) bool { return !filter.holds(story.Labels) }) {
 			positions = append(positions, story.position)
 		}
 	}

@@ -179,7 +179,7 @@ func TestTagExpressionsMeanWhatTheySay(t *testing.T) {
 		require.NoError(t, err)
 		one, n := changes, rapid.IntRange(1, 16).Draw(t, "changed")
 		one.Stories = slices.DeleteFunc(slices.Clone(changes.Stories), func(s search.Story) bool { return s.UUID != testbed.ID(n) })
-		matched, err := one.Match(t.Context(), []search.Query{query})
+		matched, err := one.Match(t.Context(), []search.Interest{{Query: query, Reach: search.Unbounded}})
 		require.NoError(t, err)
 		require.Equal(t, slices.Contains(want, n), matched, "a follower must agree with the database")
 	})
@@ -219,20 +219,24 @@ func TestOddDocumentsAreIndexed(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
 	var huge strings.Builder
-	for n := range 120_000 {
-		fmt.Fprintf(&huge, "w%d ", n)
+	for n := range 20_000 { // More than a tsvector holds.
+		fmt.Fprintf(&huge, "%060d ", n)
 	}
 	messages := []*model.Combination{
 		message(t, 1, 1, fmt.Sprintf(`"title":"Glossary","body":%q`, huge.String())),
 		message(t, 2, 1, `"title":"Nul\u0000 \ud800 `+strings.Repeat("é", 5000)+`","publishedDate":"0000-01-01T00:00:00+10:00","tags":[1,null,{}],"basePath":"/a\u0001"`),
 		message(t, 3, 1, `"title":7,"body":[],"tags":"one","publishedDate":"9999-12-31T23:59:59-10:00"`),
 	}
-	for n := 4; n <= 1200; n++ { // Enough of one date for some to want the same position.
-		messages = append(messages, message(t, n, 1, `"publishedDate":"2020-01-01"`))
+	for n, wanted := 4, map[int64]int{}; len(messages) == 3; n++ { // Two of one date that want the same position.
+		position := search.PositionOf(search.Story{UUID: testbed.ID(n)}, 0)
+		if rival, taken := wanted[position]; taken {
+			messages = append(messages, message(t, n, 1), message(t, rival, 1))
+		}
+		wanted[position] = n
 	}
 	bed.Inject(bed.CombinedTopic, messages...)
 	replica.Idle()
 	assert.EqualValues(t, len(messages), replica.Get("/search").Get("total").Int())
-	assert.Equal(t, []int{1}, found(t, replica, "q=glossary w20000"))
+	assert.Equal(t, []int{1}, found(t, replica, fmt.Sprintf("q=glossary %060d", 5000)))
 	assert.Equal(t, []int{2}, found(t, replica, "q=nul"))
 }
