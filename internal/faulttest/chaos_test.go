@@ -44,13 +44,18 @@ func (s *site) take() *testbed.Process {
 	return replica
 }
 
-func (s *site) any() *testbed.Process {
+func (s *site) anyReplica() *testbed.Process {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.serving[rand.IntN(len(s.serving))]
 }
 
-func (s *site) ask(method, path, body string) int { return s.any().Admin(method, path, body).Status }
+func (s *site) ask(method, path, body string) int {
+	if body == "" && method == http.MethodPost {
+		return s.anyReplica().Admin(method, path, body, model.HeaderRequestID, forceID).Status
+	}
+	return s.anyReplica().Admin(method, path, body).Status
+}
 
 type fault struct {
 	name string
@@ -117,7 +122,17 @@ func (s *site) upstream(fault newsroom.Fault) {
 	service := []*newsroom.Service{s.bed.Store, s.bed.Internal}[s.random.IntN(2)]
 	service.SetFault(fault)
 	s.pause(5)
-	service.SetFault(nil)
+	service.SetFault(slowForForce)
+}
+
+const forceID = "tid_force"
+
+// slowForForce is upstream at its best. It gives a live event time to overtake what a force request has read.
+func slowForForce(_ model.UUID, _ http.ResponseWriter, r *http.Request) bool {
+	if r.Header.Get(model.HeaderRequestID) == forceID {
+		time.Sleep(rand.N(time.Second))
+	}
+	return false
 }
 
 // plan has every kind of fault before it repeats any.

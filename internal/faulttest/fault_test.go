@@ -34,6 +34,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	s := &site{binary: testbed.Build(t), kafka: testbed.StartKafka(t, ""), postgres: testbed.StartPostgres(t), random: rand.New(rand.NewPCG(*seed, 2))}
 	s.bed = testbed.NewOn(t, []string{s.kafka.Address}, s.postgres.Address)
 	s.bed.UsePolicy()
+	s.bed.Store.SetFault(slowForForce)
 	public, private, credentials := testbed.S3(t)
 	maps.Copy(s.bed.Env, credentials)
 	maps.Copy(s.bed.Env, testbed.Env{"UPSTREAM_TIMEOUT": "2s", "OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
@@ -41,7 +42,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	for range replicas {
 		s.add()
 	}
-	s.any().Ready().Idle()
+	s.anyReplica().Ready().Idle()
 
 	// The events are spread over the faults, so that each fault meets traffic and the last ones meet the final states.
 	var allowed atomic.Int64
@@ -71,12 +72,12 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	}
 }
 
-// publish runs at about 500 events a second, which keeps a fault's share of them flowing while it lasts.
+// publish spreads each fault's share of the events over five seconds, so that they flow while it lasts.
 func (w *world) publish(s *site, allowed *atomic.Int64) {
 	ctx := w.bed.T.Context()
 	for len(w.events) < *eventCount && ctx.Err() == nil {
 		var due []newsroom.Event
-		for i := 0; i < 25 && int64(len(w.events)) < allowed.Load(); i++ {
+		for i := 0; i <= *eventCount / *faultCount / 125 && int64(len(w.events)) < allowed.Load(); i++ {
 			due = append(due, w.step(s.ask)...)
 		}
 		if len(w.events) >= *eventCount {
@@ -92,12 +93,12 @@ func (w *world) publish(s *site, allowed *atomic.Int64) {
 // awaitQuiet waits until nothing is left but rechecks that are far off: the result must not depend on those.
 func (s *site) awaitQuiet() {
 	for end, quiet := time.Now().Add(healingTime), 0; quiet < 10; time.Sleep(500 * time.Millisecond) {
-		status := s.any().Admin(http.MethodGet, "/admin/status", "")
+		status := s.anyReplica().Admin(http.MethodGet, "/admin/status", "")
 		if quiet++; !status.Idle() || status.Get(`pending.#(kind=="reread")`).Exists() {
 			quiet = 0
 		}
 		if time.Now().After(end) {
-			s.bed.T.Fatalf("not quiet %v after the last fault: %s\n%s", healingTime, status.Body, s.any().Admin(http.MethodGet, "/admin/pending", "").Body)
+			s.bed.T.Fatalf("not quiet %v after the last fault: %s\n%s", healingTime, status.Body, s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Body)
 		}
 	}
 }

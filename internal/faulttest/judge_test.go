@@ -48,7 +48,7 @@ func (w *world) judge(s *site) (f findings) {
 		}
 		for _, m := range kept {
 			complain := func(list *[]string, want string) {
-				*list = append(*list, fmt.Sprintf("want %s\ngot %s\n%s\n", want, m.Raw, s.any().Admin(http.MethodGet, "/admin/documents/"+string(id), "").Body))
+				*list = append(*list, fmt.Sprintf("want %s\ngot %s\n%s\n", want, m.Raw, s.anyReplica().Admin(http.MethodGet, "/admin/documents/"+string(id), "").Body))
 			}
 			if !w.current(n, m) {
 				complain(&f.stale, fmt.Sprintf("%+v", w.documents[n]))

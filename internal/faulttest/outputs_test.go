@@ -36,7 +36,7 @@ func (a *app) run(stop <-chan struct{}) {
 
 // poll takes any failure but a wrong answer for a replica or a server that is away.
 func (a *app) poll() {
-	replica := a.site.any()
+	replica := a.site.anyReplica()
 	answer := replica.Get("/recipes/index.json", "If-Modified-Since", a.since)
 	switch a.polls++; answer.Status {
 	case http.StatusNotModified:
@@ -77,7 +77,7 @@ func (w *world) judgeOutputs(s *site, a *app) []string {
 	listed := map[string]string{}
 	for _, entry := range a.index.Get("recipes").Array() {
 		checksum := entry.Get("checksum").Str
-		a.fetch(s.any(), checksum)
+		a.fetch(s.anyReplica(), checksum)
 		listed[entry.Get("recipeUID").Str] = a.titles[checksum]
 	}
 	wrong := a.complaints
@@ -91,8 +91,8 @@ func (w *world) judgeOutputs(s *site, a *app) []string {
 		}
 		path := "/admin/snapshots/" + string(testbed.ID(n))
 		var live gjson.Result
-		if newest := s.any().Admin(http.MethodGet, path, "").Text("snapshots.0.timestamp"); newest != "" {
-			live = s.any().Admin(http.MethodGet, path+"/"+newest, "").Get("live")
+		if newest := s.anyReplica().Admin(http.MethodGet, path, "").Text("snapshots.0.timestamp"); newest != "" {
+			live = s.anyReplica().Admin(http.MethodGet, path+"/"+newest, "").Get("live")
 		}
 		if !w.current(n, live) || w.public(n) && live.Get("dependencies").Raw != w.dependencies(n) {
 			wrong = append(wrong, fmt.Sprintf("the newest snapshot of %s is %s, not %+v", testbed.ID(n), live.Raw, d))

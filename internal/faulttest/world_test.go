@@ -116,13 +116,13 @@ func (w *world) step(ask func(method, path, body string) int) []newsroom.Event {
 	case roll < 2:
 		w.garbage[fmt.Sprint("not an event ", len(w.garbage))] = true
 		return []newsroom.Event{{Topic: w.bed.ContentTopic, Value: fmt.Append(nil, "not an event ", len(w.garbage)-1)}}
-	case roll < 12:
+	case roll < 30:
 		w.requests.Go(func() { ask(http.MethodPost, "/"+string(id), "") })
 		return nil
-	case roll < 17:
+	case roll < 35:
 		w.requests.Go(func() { ask(http.MethodPost, "/admin/reindex", fmt.Sprintf(`{"names":[%q]}`, id)) })
 		return nil
-	case roll < 20:
+	case roll < 38:
 		d.takenDown = !d.takenDown
 		method := map[bool]string{true: http.MethodPut, false: http.MethodDelete}[d.takenDown]
 		for ask(method, "/admin/takedowns/"+string(id), "") != http.StatusNoContent && w.bed.T.Context().Err() == nil {
