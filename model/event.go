@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -43,9 +42,6 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event,
 	if err != nil {
 		return nil, fmt.Errorf("the body cannot be read: %w", err)
 	}
-	if nestedDeeperThan(envelope.Body, MaxDepth) {
-		return nil, fmt.Errorf("the body is nested deeper than %d", MaxDepth)
-	}
 	event := &Event{Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"), LastModified: body.Text("lastModified")}
 
 	var ok bool
@@ -67,20 +63,20 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event,
 
 // scanEvent splits the body and its payload in the same pass.
 func scanEvent(data []byte) (body, payload Object, err error) {
-	s := newScanner(data)
-	defer s.release()
-	body, err = s.object(func(member Member) (jsontext.Value, error) {
-		if !member.is("payload") || s.decoder.PeekKind() != '{' {
+	s := scanner{data: data}
+	if s.peek() != '{' {
+		return nil, nil, errNotObject
+	}
+	body = s.object(func(member Member) jsontext.Value {
+		if !member.is("payload") || s.peek() != '{' {
 			return s.value()
 		}
-		start := int(s.decoder.InputOffset())
-		start += bytes.IndexByte(data[start:], '{')
-		var err error
-		payload, err = s.object(nil)
-		return data[start:max(start, int(s.decoder.InputOffset()))], err
+		start := s.at
+		payload = s.object(func(Member) jsontext.Value { return s.value() })
+		return data[start:s.at:s.at]
 	})
-	if err != nil {
-		return nil, nil, err
+	if s.deepest > MaxDepth {
+		return nil, nil, fmt.Errorf("it is nested deeper than %d", MaxDepth)
 	}
 	return body, payload, s.end()
 }

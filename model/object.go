@@ -3,9 +3,7 @@ package model
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,13 +21,26 @@ var errNotObject = errors.New("not a JSON object")
 
 // ParseObject validates data as one JSON object, in a single pass.
 func ParseObject(data []byte) (Object, error) {
-	s := newScanner(data)
-	defer s.release()
-	object, err := s.object(nil)
-	if err != nil {
+	s := scanner{data: data}
+	if s.peek() != '{' {
+		return nil, errNotObject
+	}
+	object := s.object(func(Member) jsontext.Value { return s.value() })
+	if err := s.end(); err != nil {
 		return nil, err
 	}
-	return object, s.end()
+	return object, nil
+}
+
+// object splits the next value. read passes over each member's value, and returns it.
+func (s *scanner) object(read func(Member) jsontext.Value) Object {
+	object := make(Object, 0, 8)
+	s.members(func(name jsontext.Value) {
+		if !s.failed {
+			object = append(object, Member{name, read(Member{Name: name})})
+		}
+	})
+	return object
 }
 
 // Get returns a member's value, or nil. Of repeated names the last counts, as it does for consumers and policies.
@@ -85,15 +96,9 @@ func elementsOf(value jsontext.Value) []jsontext.Value {
 	if value.Kind() != '[' {
 		return nil
 	}
-	s := newScanner(value)
-	defer s.release()
 	var elements []jsontext.Value
-	for _, err := s.decoder.ReadToken(); err == nil && s.decoder.PeekKind() != ']'; {
-		var element jsontext.Value
-		if element, err = s.value(); err == nil {
-			elements = append(elements, element)
-		}
-	}
+	s := scanner{data: value}
+	s.list('[', ']', func() { elements = append(elements, s.value()) })
 	return elements
 }
 
@@ -134,82 +139,4 @@ func validUTF8(data []byte) []byte {
 		return data
 	}
 	return bytes.ToValidUTF8(data, []byte("\uFFFD"))
-}
-
-// scanner validates JSON and hands out slices of it, without copying.
-type scanner struct {
-	data    []byte
-	decoder jsontext.Decoder
-}
-
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
-
-func newScanner(data []byte) *scanner {
-	s := scanners.Get().(*scanner)
-	s.reset(data)
-	return s
-}
-
-func (s *scanner) reset(data []byte) {
-	s.data = data
-	s.decoder.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
-
-func (s *scanner) release() {
-	s.reset(nil)
-	scanners.Put(s)
-}
-
-func (s *scanner) value() (jsontext.Value, error) {
-	value, err := s.decoder.ReadValue()
-	end := int(s.decoder.InputOffset())
-	return s.data[end-len(value) : end : end], err
-}
-
-// object reads the next value as an object. read, where given, reads each member's value in place of s.value.
-func (s *scanner) object(read func(Member) (jsontext.Value, error)) (Object, error) {
-	if token, err := s.decoder.ReadToken(); err != nil || token.Kind() != '{' {
-		return nil, errNotObject
-	}
-	object := make(Object, 0, 8)
-	for s.decoder.PeekKind() != '}' {
-		var member Member
-		var err error
-		if member.Name, err = s.value(); err != nil {
-			return nil, err
-		}
-		if read != nil {
-			member.Value, err = read(member)
-		} else {
-			member.Value, err = s.value()
-		}
-		if err != nil {
-			return nil, err
-		}
-		object = append(object, member)
-	}
-	_, err := s.decoder.ReadToken()
-	return object, err
-}
-
-func (s *scanner) end() error {
-	if _, err := s.decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return errors.New("text follows the JSON object")
-	}
-	return nil
-}
-
-// nestedDeeperThan expects valid JSON. Few documents have enough brackets to need the second pass.
-func nestedDeeperThan(data []byte, limit int) bool {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit {
-		return false
-	}
-	s := newScanner(data)
-	defer s.release()
-	for s.decoder.StackDepth() <= limit {
-		if _, err := s.decoder.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
 }

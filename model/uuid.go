@@ -16,8 +16,7 @@ func ParseUUID(text string) (UUID, bool) {
 	for i := range uuidLength {
 		c := text[i]
 		hyphen := i == 8 || i == 13 || i == 18 || i == 23
-		hex := '0' <= c && c <= '9' || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F'
-		if hyphen && c != '-' || !hyphen && !hex {
+		if hyphen && c != '-' || !hyphen && !isHex(c) {
 			return "", false
 		}
 	}

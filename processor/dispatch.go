@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/workers"
 	"post-publication-combiner/store"
 	"post-publication-combiner/stream"
 )
@@ -14,7 +15,7 @@ const pendingPoll = 50 * time.Millisecond
 
 // lanes is how much of each kind may run at a time. Each kind has its own, so that a million reindexes hold up no takedown.
 var lanes = map[store.Kind]int{
-	store.Parked: 256, store.Takedown: 64, store.Amend: 64, store.Review: 128, store.FanOut: 64, store.Refresh: 768, store.Recheck: 128,
+	store.Parked: 256, store.Takedown: 64, store.Amend: 64, store.Review: 128, store.FanOut: 64, store.Refresh: 640, store.Recheck: 128,
 	store.Reread: 32, store.Resend: 128, store.Reindex: 256, store.Listing: 1,
 }
 
@@ -39,8 +40,8 @@ func (p *Processor) runPending(stop, work context.Context, share stream.Share) {
 	if _, err := p.db.RetryNow(stop, ""); err != nil && stop.Err() == nil {
 		p.log.WithError(err).Warn("Parked events keep their times for the next try")
 	}
-	var tasks sync.WaitGroup
-	defer tasks.Wait()
+	tasks := workers.New()
+	defer tasks.Close()
 	for ticks := time.Tick(pendingPoll); stop.Err() == nil; {
 		for _, due := range d.due(stop) {
 			tasks.Go(func() {

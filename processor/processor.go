@@ -18,6 +18,7 @@ import (
 	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/schemas"
 	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/internal/workers"
 	"post-publication-combiner/model"
 	"post-publication-combiner/store"
 	"post-publication-combiner/stream"
@@ -25,7 +26,7 @@ import (
 
 const (
 	// workRecords keeps every upstream service at its default limit while other records wait for commits.
-	workRecords = 768
+	workRecords = 512
 	// These bound the live events, upstream answers and parked events in memory.
 	// Each byte of them is copied twice more on its way to Kafka.
 	workBytes   = 16 << 20
@@ -64,6 +65,7 @@ type Processor struct {
 	// turns is held through a whole combine, and sending keeps one unacknowledged message for each document.
 	turns, sending         keyLocks
 	answers, parkedRecords *budget.Budget
+	workers                *workers.Pool
 	targets                *targetCache
 }
 
@@ -77,7 +79,7 @@ func New(c *config.Config, db *store.DB, cluster *stream.Cluster, upstream Upstr
 		config: c, db: db, cluster: cluster, upstream: upstream, schemas: backend, log: log, metrics: newMetrics(registry),
 		work: cluster.Producer(c.Kafka.WorkTopic()), deadLetters: cluster.Producer(c.Kafka.DeadLetterTopic()),
 		combined: cluster.Producer(c.Kafka.CombinedTopic), forced: cluster.Producer(c.Kafka.ForcedTopic),
-		confirmed: make(chan struct{}), answers: budget.New(answerBytes), parkedRecords: budget.New(parkedBytes), targets: newTargetCache(),
+		confirmed: make(chan struct{}), answers: budget.New(answerBytes), parkedRecords: budget.New(parkedBytes), targets: newTargetCache(), workers: workers.New(),
 	}, nil
 }
 
@@ -109,6 +111,7 @@ func (p *Processor) Run(ctx context.Context) error {
 		Cluster: p.cluster, Group: p.config.Kafka.WorkTopic(), Topics: []string{p.config.Kafka.WorkTopic()},
 		WindowRecords: workRecords, WindowBytes: workBytes, Plan: p.planEvent, Assigned: p.runPending,
 	}
+	defer p.workers.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.confirmUpstream(ctx) })
 	group.Go(func() error { return p.watchDatabase(ctx) })

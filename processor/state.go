@@ -240,10 +240,15 @@ type fetch struct {
 func (p *Processor) fetchInternal(ctx context.Context, t *task) *fetch {
 	ctx, cancel := context.WithCancel(ctx)
 	f := &fetch{cancel: cancel, done: make(chan struct{})}
-	go func() {
+	read := func() {
 		defer close(f.done)
 		f.document, f.err = p.upstream.Internal.Get(ctx, t.caller, t.id)
-	}()
+	}
+	if t.trigger.Kind == model.TriggerForce { // A request may outlast Run, and with it the workers.
+		go read()
+	} else {
+		p.workers.Go(read)
+	}
 	return f
 }
 

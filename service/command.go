@@ -15,7 +15,7 @@ import (
 const (
 	// memoryLimit leaves room within 256 MiB for the program's code and SQLite's pages, which Go does not count.
 	memoryLimit = 190 << 20
-	gcPercent   = 200
+	gcPercent   = 75
 )
 
 // Command is the binary's root command, which serves. A flag comes before its environment variable.

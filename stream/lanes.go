@@ -1,13 +1,19 @@
 package stream
 
-import "sync"
+import (
+	"sync"
+
+	"post-publication-combiner/internal/workers"
+)
 
 // lanes runs jobs of different keys side by side, and those of one key in the order given.
 type lanes struct {
 	mu      sync.Mutex
 	waiting map[string][]func()
-	running sync.WaitGroup
+	workers *workers.Pool
 }
+
+func newLanes() *lanes { return &lanes{waiting: map[string][]func(){}, workers: workers.New()} }
 
 func (l *lanes) run(key string, job func()) {
 	l.mu.Lock()
@@ -16,11 +22,8 @@ func (l *lanes) run(key string, job func()) {
 		l.waiting[key] = append(queue, job)
 		return
 	}
-	if l.waiting == nil {
-		l.waiting = map[string][]func(){}
-	}
 	l.waiting[key] = nil
-	l.running.Go(func() {
+	l.workers.Go(func() {
 		for ; job != nil; job = l.next(key) {
 			job()
 		}

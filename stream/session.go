@@ -31,12 +31,12 @@ type session struct {
 	generation *kafka.Generation
 	log        logrus.FieldLogger
 	ledgers    map[string]map[int]*ledger
-	lanes      lanes
+	lanes      *lanes
 	committed  map[string][]kafka.OffsetCommit
 }
 
 func newSession(consumer *Consumer, generation *kafka.Generation, log logrus.FieldLogger) *session {
-	s := &session{Consumer: consumer, generation: generation, log: log, ledgers: map[string]map[int]*ledger{}}
+	s := &session{Consumer: consumer, generation: generation, log: log, lanes: newLanes(), ledgers: map[string]map[int]*ledger{}}
 	for topic, assignments := range generation.Assignments {
 		s.ledgers[topic] = map[int]*ledger{}
 		for _, assignment := range assignments {
@@ -82,7 +82,7 @@ func (s *session) run(ctx, assigned context.Context, partitions int) {
 	}
 
 	feeders.Wait()
-	s.lanes.running.Wait()
+	s.lanes.workers.Close()
 	s.commitLast(context.WithoutCancel(ctx))
 }
 
