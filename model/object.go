@@ -45,9 +45,9 @@ func (s *scanner) object(read func(Member) jsontext.Value) Object {
 
 // Get returns a member's value, or nil. Of repeated names the last counts, as it does for consumers and policies.
 func (o Object) Get(name string) jsontext.Value {
-	for _, member := range slices.Backward(o) {
-		if member.is(name) {
-			return member.Value
+	for i := len(o) - 1; i >= 0; i-- {
+		if o[i].is(name) {
+			return o[i].Value
 		}
 	}
 	return nil
@@ -75,11 +75,12 @@ func (o Object) Append(out []byte) []byte {
 	return append(out, '}')
 }
 
-func (m Member) is(name string) bool {
-	if bytes.IndexByte(m.Name, '\\') >= 0 {
-		return textOf(m.Name) == name
+func (m *Member) is(name string) bool {
+	written := m.Name[1 : len(m.Name)-1]
+	if len(written) <= len(name) || name != "" && written[0] != name[0] && written[0] != '\\' { // An escape only lengthens a name.
+		return string(written) == name
 	}
-	return string(m.Name[1:len(m.Name)-1]) == name
+	return bytes.IndexByte(written, '\\') >= 0 && textOf(m.Name) == name
 }
 
 // objectOf is nil for anything but an object.

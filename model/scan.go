@@ -88,9 +88,11 @@ func (s *scanner) text() {
 			// A byte's high bit is set where it is a quote, a backslash or a control character; the lowest one is exact.
 			word := binary.LittleEndian.Uint64(data[at:])
 			special := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & highs
-			if at += bits.TrailingZeros64(special) / 8; special == 0 {
+			if special == 0 {
+				at += 8
 				continue
 			}
+			at += bits.TrailingZeros64(special) / 8
 		}
 		switch c := data[at]; {
 		case c == '"':
@@ -110,7 +112,7 @@ func (s *scanner) text() {
 // escapeLength reaches past the end for an escape that is not valid.
 func escapeLength(rest []byte) int {
 	switch {
-	case len(rest) >= 2 && bytes.IndexByte([]byte(`"\/bfnrt`), rest[1]) >= 0:
+	case len(rest) >= 2 && (rest[1] == '"' || bytes.IndexByte([]byte(`\/bfnrt`), rest[1]) >= 0):
 		return 2
 	case len(rest) >= 6 && rest[1] == 'u' && isHex(rest[2]) && isHex(rest[3]) && isHex(rest[4]) && isHex(rest[5]):
 		return 6

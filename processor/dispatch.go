@@ -15,7 +15,7 @@ const pendingPoll = 50 * time.Millisecond
 
 // lanes is how much of each kind may run at a time. Each kind has its own, so that a million reindexes hold up no takedown.
 var lanes = map[store.Kind]int{
-	store.Parked: 256, store.Takedown: 64, store.Amend: 64, store.Review: 128, store.FanOut: 64, store.Refresh: 640, store.Recheck: 128,
+	store.Parked: 256, store.Takedown: 64, store.Amend: 64, store.Review: 128, store.FanOut: 64, store.Refresh: 896, store.Recheck: 128,
 	store.Reread: 32, store.Resend: 128, store.Reindex: 256, store.Listing: 1,
 }
 
@@ -24,7 +24,7 @@ type dispatcher struct {
 	*Processor
 	share store.Share
 	pace  pace
-	// room is signalled when a lane has half emptied, which is when looking for more is worth a query.
+	// room is signalled when a lane is a third empty, which is when looking for more is worth a query.
 	room chan struct{}
 
 	mu      sync.Mutex
@@ -63,7 +63,7 @@ func (d *dispatcher) due(ctx context.Context) (starting []*store.Work) {
 	limits, before := map[store.Kind]int{}, map[store.Kind]map[string]bool{}
 	d.mu.Lock()
 	for kind, running := range d.running {
-		if len(running) <= lanes[kind]*3/4 {
+		if len(running) <= lanes[kind]*2/3 {
 			limits[kind], before[kind] = lanes[kind], maps.Clone(running)
 		}
 	}
@@ -96,7 +96,7 @@ func (d *dispatcher) due(ctx context.Context) (starting []*store.Work) {
 func (d *dispatcher) finished(work *store.Work) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if delete(d.running[work.Kind], work.ID()); len(d.running[work.Kind]) == lanes[work.Kind]*3/4 {
+	if delete(d.running[work.Kind], work.ID()); len(d.running[work.Kind]) == lanes[work.Kind]*2/3 {
 		select {
 		case d.room <- struct{}{}:
 		default:
