@@ -10,9 +10,12 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
+const idleTimeout = 30 * time.Second
+
 // Pool makes clients that share their connections, limits and metrics.
 type Pool struct {
 	client         *http.Client
+	directs        []*direct
 	timeout        time.Duration
 	maxConcurrency int
 	metrics        promauto.Factory
@@ -24,13 +27,13 @@ type Pool struct {
 // NewPool takes the time-out of one request, and the most requests that may be in flight to each service.
 func NewPool(timeout time.Duration, maxConcurrency int, registry prometheus.Registerer, log logrus.FieldLogger) *Pool {
 	metrics := promauto.With(registry)
-	standard := &http.Transport{
+	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
 		// Several services may be behind one host.
-		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: 30 * time.Second, DisableCompression: true,
+		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: idleTimeout, DisableCompression: true,
 	}
 	return &Pool{
-		client: &http.Client{Transport: &transport{Transport: standard, idle: map[string][]*connection{}}}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
+		client: &http.Client{Transport: transport}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
 		latency: metrics.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "combiner_upstream_request_seconds", Help: "How long requests to an upstream service take.",
 		}, []string{"service"}),
@@ -41,12 +44,20 @@ func NewPool(timeout time.Duration, maxConcurrency int, registry prometheus.Regi
 }
 
 // Close drops idle connections.
-func (p *Pool) Close() { p.client.CloseIdleConnections() }
+func (p *Pool) Close() {
+	p.client.CloseIdleConnections()
+	for _, d := range p.directs {
+		d.close()
+	}
+}
 
-func (p *Pool) service(name string, canary request) *service {
+func (p *Pool) service(name, url string, canary request) *service {
 	s := &service{
-		name: name, client: p.client, timeout: p.timeout, limiter: newLimiter(p.maxConcurrency), canary: canary,
+		name: name, url: url, direct: newDirect(url), client: p.client, timeout: p.timeout, limiter: newLimiter(p.maxConcurrency), canary: canary,
 		latency: p.latency.WithLabelValues(name), errors: p.errors.WithLabelValues(name), log: p.log,
+	}
+	if s.direct != nil {
+		p.directs = append(p.directs, s.direct)
 	}
 	labels := prometheus.Labels{"service": name}
 	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_limit", Help: "Requests that may be in flight to an upstream service now.", ConstLabels: labels},

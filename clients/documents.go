@@ -19,18 +19,17 @@ const canaryUUID = "00000000-0000-4000-8000-000000000000"
 // Documents is a service with one JSON object for each UUID.
 type Documents struct {
 	*service
-	base, endpoint string
+	base string
 }
 
 // Documents returns a client of the service at a base URL, whose endpoint contains {uuid}.
 func (p *Pool) Documents(name, base, endpoint string) *Documents {
-	d := &Documents{base: strings.TrimRight(base, "/"), endpoint: endpoint}
-	d.service = p.service(name, d.request(canaryUUID, func(*model.Document) {}))
-	return d
+	base = strings.TrimRight(base, "/")
+	return &Documents{p.service(name, base+strings.ReplaceAll(endpoint, "{uuid}", canaryUUID), documentRequest(canaryUUID, func(*model.Document) {})), base}
 }
 
-func (d *Documents) request(id model.UUID, take func(*model.Document)) request {
-	return request{url: d.base + strings.ReplaceAll(d.endpoint, "{uuid}", string(id)), accept: func(body []byte) error {
+func documentRequest(id model.UUID, take func(*model.Document)) request {
+	return request{id: id, accept: func(body []byte) error {
 		if body == nil {
 			return nil
 		}
@@ -45,7 +44,7 @@ func (d *Documents) request(id model.UUID, take func(*model.Document)) request {
 
 // Get returns nil for a 404. It waits out an outage, so an error means that this document fails, or that ctx has ended.
 func (d *Documents) Get(ctx context.Context, caller Caller, id model.UUID) (document *model.Document, err error) {
-	err = d.call(ctx, caller, d.request(id, func(read *model.Document) { document = read }))
+	err = d.call(ctx, caller, documentRequest(id, func(read *model.Document) { document = read }))
 	return document, err
 }
 

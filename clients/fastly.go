@@ -3,7 +3,6 @@ package clients
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -40,8 +39,7 @@ func (f *Fastly) Purge(ctx context.Context, path string, soft bool) error {
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // Reading to the end keeps the connection.
+	discard(response)
 	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNotFound {
 		return fmt.Errorf("purging %s: Fastly %w", path, &statusError{status: response.StatusCode})
 	}

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-
-	"post-publication-combiner/internal/buffers"
 )
 
 // Decision is a policy's verdict.
@@ -32,7 +30,7 @@ func (p *Pool) Policy(address, contentPath, metadataPath string) *Policy {
 	}
 	address = strings.TrimRight(address, "/")
 	rule := func(name, path string) *service {
-		return p.service(name, policyRequest(address+"/v1/data/"+strings.Trim(path, "/"), []byte("{}"), func(Decision) {}))
+		return p.service(name, address+"/v1/data/"+strings.Trim(path, "/"), policyRequest([]byte("{}"), func(Decision) {}))
 	}
 	return &Policy{rule("content-policy", contentPath), rule("metadata-policy", metadataPath), address}
 }
@@ -55,17 +53,12 @@ func (p *Policy) JudgeDocument(ctx context.Context, caller Caller, document []by
 
 func judge(ctx context.Context, rule *service, caller Caller, input []byte) (decision Decision, err error) {
 	caller.Memory = nil // The answer is a few bytes.
-	r := policyRequest(rule.canary.url, input, func(answer Decision) { decision = answer })
-	if err = rule.call(ctx, caller, r); err == nil {
-		buffers.Put(r.body)
-	}
+	err = rule.call(ctx, caller, policyRequest(input, func(answer Decision) { decision = answer }))
 	return decision, err
 }
 
-func policyRequest(url string, input []byte, take func(Decision)) request {
-	const opening = `{"input":`
-	question := append(append(append(buffers.Get(len(opening)+len(input)+1), opening...), input...), '}')
-	return request{url: url, body: question, accept: func(body []byte) error {
+func policyRequest(input []byte, take func(Decision)) request {
+	return request{id: canaryUUID, body: [][]byte{[]byte(`{"input":`), input, []byte("}")}, accept: func(body []byte) error {
 		var answer struct {
 			Result struct {
 				Skip    *bool    `json:"skip"`

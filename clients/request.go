@@ -8,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"post-publication-combiner/model"
@@ -23,8 +25,9 @@ const (
 
 // request is a GET, or a POST of JSON where it has a body.
 type request struct {
-	url  string
-	body []byte
+	// id takes the place of canaryUUID in the service's URL.
+	id   model.UUID
+	body [][]byte
 	// accept takes the body of a 200, or nil for a 404. An error from it is a failure like any other.
 	accept func(body []byte) error
 	// paid is what the caller's memory has been charged for the answer, over all tries.
@@ -54,49 +57,76 @@ func (*shortOfMemory) Error() string { return "waiting for memory" }
 var errTooLarge = fmt.Errorf("the answer is larger than %d MiB", model.MaxRecordBytes>>20)
 
 func (s *service) exchange(ctx context.Context, caller Caller, r *request) error {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	deadline := time.Now().Add(s.timeout)
+	if s.direct != nil {
+		response, err := s.direct.do(ctx, deadline, r, caller.TransactionID)
+		if err != nil {
+			return err
+		}
+		if response.StatusCode/100 != 3 {
+			return r.take(response, caller)
+		}
+		discard(response)
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	response, err := s.open(ctx, r.url, r.body, caller.TransactionID)
+	response, err := s.open(ctx, strings.ReplaceAll(s.url, canaryUUID, string(r.id)), slices.Concat(r.body...), caller.TransactionID)
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
+	return r.take(response, caller)
+}
+
+func (r *request) take(response *http.Response, caller Caller) error {
 	if response.StatusCode == http.StatusOK {
 		body, err := r.read(response, caller)
-		if err != nil {
+		if _ = response.Body.Close(); err != nil {
 			return err
 		}
 		return r.accept(body)
 	}
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // Reading to the end keeps the connection.
-	if response.StatusCode == http.StatusNotFound {
+	if discard(response); response.StatusCode == http.StatusNotFound {
 		return r.accept(nil)
 	}
 	return &statusError{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
 }
 
+// discard reads a short body to its end, which keeps the connection.
+func discard(response *http.Response) {
+	_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
+	_ = response.Body.Close()
+}
+
 // open leaves the URL out of its errors, since that may hold a password.
-func (s *service) open(ctx context.Context, address string, body []byte, transactionID string) (*http.Response, error) {
-	method, content := http.MethodGet, io.Reader(nil)
-	if body != nil {
-		method, content = http.MethodPost, bytes.NewReader(body)
-	}
-	request, err := http.NewRequestWithContext(ctx, method, address, content)
-	var response *http.Response
+func (s *service) open(ctx context.Context, address string, body []byte, transactionID string) (response *http.Response, err error) {
+	request, err := newRequest(ctx, address, body, transactionID)
 	if err == nil {
-		request.Header["User-Agent"] = []string{"post-publication-combiner"}
-		if body != nil {
-			request.Header["Content-Type"] = []string{"application/json"}
-		}
-		if transactionID != "" {
-			request.Header[model.HeaderRequestID] = []string{model.OneLine(transactionID[:min(len(transactionID), maxRequestID)])}
-		}
 		response, err = s.client.Do(request)
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, failure.Err
 	}
 	return response, err
+}
+
+func newRequest(ctx context.Context, address string, body []byte, transactionID string) (*http.Request, error) {
+	method, header := http.MethodGet, http.Header{"User-Agent": {"post-publication-combiner"}}
+	if body != nil {
+		method = http.MethodPost
+		header.Set("Content-Type", "application/json")
+	}
+	if transactionID != "" {
+		header.Set(model.HeaderRequestID, requestID(transactionID))
+	}
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err == nil {
+		request.Header = header
+	}
+	return request, err
+}
+
+func requestID(transactionID string) string {
+	return model.OneLine(transactionID[:min(len(transactionID), maxRequestID)])
 }
 
 // read charges the caller for the buffer before it makes it. An answer of unknown length doubles its buffer.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,8 +43,11 @@ type Caller struct {
 
 // service is one upstream service, with its own limit and its own outages.
 type service struct {
-	name    string
-	client  *http.Client
+	name   string
+	url    string
+	client *http.Client
+	// direct is nil where the URL needs the client.
+	direct  *direct
 	timeout time.Duration
 	limiter *limiter
 	latency prometheus.Observer
@@ -171,7 +175,7 @@ func (s *service) send(ctx context.Context, caller Caller, r *request) (verdict,
 		s.limiter.hold(refusal.retryAfter)
 		return overloaded, err
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return overloaded, fmt.Errorf("no answer within %v", s.timeout)
 	}
 	return neutral, err
