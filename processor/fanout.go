@@ -15,6 +15,8 @@ const (
 	// A refresh waits for this much quiet, but no longer than refreshLatest.
 	refreshQuiet  = 250 * time.Millisecond
 	refreshLatest = 2 * time.Second
+	// edgePage is more than the refreshes that can run at a time, so that finding them keeps ahead of sending them.
+	edgePage = 1000
 	// unavailableAfter is how often a changed target may fail before its dependants are sent without it.
 	unavailableAfter = 2
 )
@@ -77,7 +79,7 @@ func (p *Processor) runFanOut(ctx context.Context, work *store.Work) (guessed bo
 
 	current := map[model.Digest]model.Digest{} // What each view shows now.
 	for after := (store.Edge{Target: work.UUID}); ; {
-		edges, err := p.db.EdgesAfter(ctx, after, store.PageSize)
+		edges, err := p.db.EdgesAfter(ctx, after, edgePage)
 		if err != nil || len(edges) == 0 {
 			return found.guessed, err
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	intakeRecords = 256
+	intakeRecords = 1024
 	intakeBytes   = 4 << 20
 	pausePoll     = 250 * time.Millisecond
 

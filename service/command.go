@@ -3,19 +3,12 @@ package service
 import (
 	"context"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"post-publication-combiner/config"
 	"post-publication-combiner/server"
-)
-
-const (
-	// memoryLimit leaves room within 256 MiB for the program's code and SQLite's pages, which Go does not count.
-	memoryLimit = 190 << 20
-	gcPercent   = 75
 )
 
 // Command is the binary's root command, which serves. A flag comes before its environment variable.
@@ -31,7 +24,9 @@ func (s *Service) Command(others ...*cli.Command) *cli.Command {
 		if command.Args().Present() {
 			return cli.Exit("There is no command "+command.Args().First()+"; --help lists them.", 2)
 		}
-		tuneMemory()
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		go tuneMemory(ctx)
 		if s.Run(ctx, flagsOr(command, config.Environment(os.Getenv)), os.Stdout) != nil {
 			return cli.Exit("", 1) // It has been logged.
 		}
@@ -71,15 +66,5 @@ func flagsOr(command *cli.Command, fallback config.Source) config.Source {
 			return text, true
 		}
 		return fallback(setting)
-	}
-}
-
-// tuneMemory spends memory on fewer collections, up to what the deployment allows. Go's own variables come first.
-func tuneMemory() {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memoryLimit)
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"strings"
+	"unicode/utf8"
 )
 
 type runner interface {
@@ -96,10 +97,8 @@ func collect[T any](all *[]T, columns func(*T) []any) func(Rows) error {
 // clean replaces what PostgreSQL refuses in text, NUL and invalid UTF-8, so that both databases hold the same.
 func clean(args []any) []any {
 	for i, arg := range args {
-		if text, ok := arg.(string); ok {
-			if cleaned := strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD"); cleaned != text {
-				args[i] = cleaned
-			}
+		if text, ok := arg.(string); ok && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
+			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 		}
 	}
 	return args
