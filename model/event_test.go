@@ -93,7 +93,7 @@ func FuzzEventBecomesValidJSON(f *testing.F) {
 				require.True(t, json.Valid(sight.Content))
 			}
 		}
-		message, err := model.ParseMessage(combination.Encode(nil))
+		message, err := model.ParseMessage(combination.Append(nil, nil))
 		require.NoError(t, err)
 		require.True(t, json.Valid(message.Body))
 		assert.Equal(t, event.Payload.Digest(), message.Content.Digest())

@@ -71,11 +71,6 @@ func (c *Combination) Size() int {
 	return size
 }
 
-// Encode returns the whole record.
-func (c *Combination) Encode(headers Headers) []byte {
-	return c.Append(make([]byte, 0, c.Size()), headers)
-}
-
 // Append writes the whole record. It copies the documents' bytes, and scans none of them again but the annotations.
 func (c *Combination) Append(out []byte, headers Headers) []byte {
 	content, annotations := jsontext.Value("null"), elementsOf(c.Internal.members().Get("annotations"))

@@ -18,7 +18,7 @@ func TestValuesPassThroughUntouched(t *testing.T) {
 	}
 	assert.Equal(t, "FTMSG/1.0\r\nA: b\r\n\r\n"+`{"uuid":"`+id+`","contentUri":"a\"b","lastModified":"then","deleted":false,`+
 		`"content":{"n":12345678901234567890.10,"s":"<\u00e9>"},"internalContent":{"a":1.0,"z":null},"metadata":[{"thing":{"score":0.90}}],`+
-		`"version":7,"trigger":{"kind":"content"},"recipes":[],"dependencies":{}}`, string(combination.Encode(model.Headers{{"A", "b"}})))
+		`"version":7,"trigger":{"kind":"content"},"recipes":[],"dependencies":{}}`, string(combination.Append(nil, model.Headers{{"A", "b"}})))
 }
 
 func TestADocumentIsKnownByAllItsNames(t *testing.T) {
@@ -51,9 +51,10 @@ func BenchmarkParseEvent(b *testing.B) {
 
 func BenchmarkEncodeMessage(b *testing.B) {
 	combination := model.Combination{UUID: id, Content: document(b, benchmarkArticle()), Internal: document(b, benchmarkArticle())}
-	b.SetBytes(int64(len(combination.Encode(nil))))
+	record := combination.Append(nil, nil)
+	b.SetBytes(int64(len(record)))
 	for b.Loop() {
-		combination.Encode(nil)
+		combination.Append(record[:0], nil)
 	}
 }
 

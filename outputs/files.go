@@ -71,7 +71,7 @@ func write(ctx context.Context, bucket *blob.Bucket, file File, etag *string) er
 	if err := writer.Close(); err != nil || local == nil {
 		return err
 	}
-	return syncFolders(local.Name(), 1+strings.Count(file.Key, "/"))
+	return SyncFolders(local.Name(), 1+strings.Count(file.Key, "/"))
 }
 
 func expect(ctx context.Context, bucket *blob.Bucket, key, etag string) error {
@@ -117,11 +117,11 @@ func Remove(ctx context.Context, bucket *blob.Bucket, key string) (err error) {
 	case err != nil || local == nil:
 		return err
 	}
-	return syncFolders(local.Name(), 1)
+	return SyncFolders(local.Name(), 1)
 }
 
-// syncFolders syncs the nearest folders above a file, any of which may be new.
-func syncFolders(path string, levels int) error {
+// SyncFolders syncs the nearest folders above a file, any of which may be new.
+func SyncFolders(path string, levels int) error {
 	for range levels {
 		path = filepath.Dir(path)
 		folder, err := os.Open(path)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -22,21 +23,46 @@ func (unknownName) StatusCode() int { return 404 }
 // Resolve finds the document that a name means. A UUID, or /content/<uuid>, stands for itself, known or not.
 // Of several documents with one name, it prefers a live one, and then the one modified last.
 func (db *DB) Resolve(ctx context.Context, name string) (model.UUID, error) {
-	if id, ok := model.ParseUUID(strings.TrimPrefix(strings.Trim(name, "/ "), "content/")); ok {
-		return id, nil
+	ids, err := db.ResolveAll(ctx, []string{name})
+	if err == nil && ids[0] == "" {
+		err = fmt.Errorf("%w: %.200q", ErrUnknownName, name)
 	}
-	for _, spelling := range model.Spellings(name) {
-		var id model.UUID
-		found, err := db.Read(ctx).Row(`SELECT uuid FROM names JOIN documents USING (uuid) WHERE name = $1
-			ORDER BY presence = $2, newest_time DESC, uuid LIMIT 1`, spelling, model.Deleted).Scan(&id)
-		if found || err != nil {
-			return id, err
+	return ids[0], err
+}
+
+// ResolveAll is Resolve for many names in one query. An unknown name gives "".
+func (db *DB) ResolveAll(ctx context.Context, names []string) ([]model.UUID, error) {
+	ids, spellings := make([]model.UUID, len(names)), make([][]string, len(names))
+	for i, name := range names {
+		var ok bool
+		if ids[i], ok = model.ParseUUID(strings.TrimPrefix(strings.Trim(name, "/ "), "content/")); !ok && name != "" {
+			ids[i], _ = model.TrailingUUID(name)
+			for _, spelling := range model.Spellings(name) {
+				spellings[i] = append(spellings[i], clean([]any{spelling})[0].(string))
+			}
 		}
 	}
-	if id, ok := model.TrailingUUID(name); ok {
-		return id, nil
+	wanted := slices.Concat(spellings...)
+	if len(wanted) == 0 {
+		return ids, nil
 	}
-	return "", fmt.Errorf("%w: %.200q", ErrUnknownName, name)
+	type owner struct {
+		name string
+		id   model.UUID
+	}
+	oneOf, list := OneOf(db, 1, wanted)
+	owners, err := All(db.Read(ctx), func(o *owner) []any { return []any{&o.name, &o.id} },
+		`SELECT name, uuid FROM names JOIN documents USING (uuid) WHERE name `+oneOf+` ORDER BY presence = $2, newest_time DESC, uuid`, list, model.Deleted)
+	best := map[string]model.UUID{}
+	for _, o := range slices.Backward(owners) {
+		best[o.name] = o.id
+	}
+	for i := range names {
+		if first := slices.IndexFunc(spellings[i], func(spelling string) bool { return best[spelling] != "" }); first >= 0 {
+			ids[i] = best[spellings[i][first]]
+		}
+	}
+	return ids, err
 }
 
 // Names lists a document's stored names.

@@ -146,7 +146,7 @@ func (b *Bed) Inject(topic string, messages ...*model.Combination) {
 	b.T.Helper()
 	records := make([]*kgo.Record, len(messages))
 	for i, m := range messages {
-		records[i] = &kgo.Record{Topic: topic, Key: []byte(m.UUID), Value: m.Encode(nil), Partition: int32(m.UUID[0] % newsroom.Partitions)}
+		records[i] = &kgo.Record{Topic: topic, Key: []byte(m.UUID), Value: m.Append(nil, nil), Partition: int32(m.UUID[0] % newsroom.Partitions)}
 	}
 	require.NoError(b.T, b.Produce(b.T.Context(), records...))
 }

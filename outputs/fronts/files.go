@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -146,12 +145,5 @@ func (f files) swapInFolder(ctx context.Context, old file, body []byte) error {
 	if old.body == nil { // Its folders may be new too.
 		levels += strings.Count(old.key, "/")
 	}
-	for path := temporary.Name(); levels > 0 && err == nil; levels-- {
-		path = filepath.Dir(path)
-		var folder *os.File
-		if folder, err = os.Open(path); err == nil {
-			err = errors.Join(folder.Sync(), folder.Close())
-		}
-	}
-	return err
+	return outputs.SyncFolders(temporary.Name(), levels)
 }

@@ -26,7 +26,7 @@ func render(t testing.TB, input string, flags ...string) (string, error) {
 
 func encoded(m *model.Combination) string {
 	m.Recipes, m.RecipeErrors = m.Content.Recipes(m.UUID)
-	return string(m.Encode(nil))
+	return string(m.Append(nil, nil))
 }
 
 func fragment(t testing.TB, m *model.Combination, flags ...string) string {
@@ -120,7 +120,7 @@ func TestWhatCannotBeRenderedSaysWhy(t *testing.T) {
 	for cause, input := range map[string]string{
 		"not a combined message": "[]",
 		"has no content":         string(testbed.Article(1, 1)),
-		"is a delete":            string(deletion(1, 1).Encode(nil)),
+		"is a delete":            string(deletion(1, 1).Append(nil, nil)),
 		"longer than 1024 bytes": encoded(message(1, 1, at(strings.Repeat("a", 1100)))),
 		"more than 200 parts":    encoded(message(1, 1, `"parts":[`+strings.Repeat("{},", 200)+"{}]")),
 		"larger than 8 MiB":      encoded(multiplied),

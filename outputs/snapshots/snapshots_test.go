@@ -46,7 +46,7 @@ func TestTheFilesHoldTheMessageAndItsSummary(t *testing.T) {
 	d.Idle()
 	const at = "2026-03-01T09:00:01.000Z"
 	require.Equal(t, []string{at + ".info.json", at + ".json"}, d.bucket.Names(folder(1)))
-	_, body, _ := strings.Cut(string(m.Encode(nil)), "\r\n\r\n")
+	_, body, _ := strings.Cut(string(m.Append(nil, nil)), "\r\n\r\n")
 	assert.Equal(t, `{"live":`+body+`,"preview":null}`, string(d.bucket.Read(folder(1)+at+".json")))
 	assert.Equal(t, d.bucket.Read(folder(1)+at+".json"), d.newest(1).Body)
 	info := fmt.Sprintf(`{"metadata":{"reason":"Published"},"summary":{"live":{"deleted":false,"lastModified":%q,"content":{"title":"Edition 1","type":"Article"}}}}`, testbed.Stamp(1))
