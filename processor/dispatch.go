@@ -15,7 +15,7 @@ const pendingPoll = 50 * time.Millisecond
 
 // lanes is how much of each kind may run at a time. Each kind has its own, so that a million reindexes hold up no takedown.
 var lanes = map[store.Kind]int{
-	store.Parked: 256, store.Takedown: 64, store.Amend: 64, store.Review: 128, store.FanOut: 64, store.Refresh: 640, store.Recheck: 128,
+	store.Parked: 256, store.Takedown: 64, store.Amend: 64, store.Review: 128, store.FanOut: 64, store.Refresh: 900, store.Recheck: 128,
 	store.Reread: 32, store.Resend: 128, store.Reindex: 256, store.Listing: 1,
 }
 

@@ -48,7 +48,7 @@ const (
 )
 
 func (d *Document) load() statement {
-	return statement{key: string(d.UUID), query: loadDocument, args: []any{string(d.UUID)}, read: d.scan}
+	return statement{key: string(d.UUID), query: loadDocument, args: []any{string(d.UUID)}, read: d.scan, loads: d}
 }
 
 func (d *Document) scan(rows Rows) error {

@@ -57,6 +57,8 @@ type statement struct {
 	// read takes a query's rows; it may be called again. changed takes the count of any other statement.
 	read    func(Rows) error
 	changed *int64
+	// loads is the row that the statement reads, and all that it does.
+	loads *Document
 	// Binding a statement costs SQLite more than a look-up, so it passes over one that is known to change nothing:
 	// where unless has counted a change by then, or where the query onlyIf finds no row for the key.
 	unless *int64
@@ -98,8 +100,18 @@ func (db *DB) do(ctx context.Context, statements ...statement) error {
 func (db *DB) commit(group []*operation) []*operation {
 	group = slices.DeleteFunc(group, func(op *operation) bool { return op.ctx.Err() != nil })
 	var statements []statement
+	// A fan-out loads its one target hundreds of times in a group. All were asked before it began, so one read serves them.
+	loads, copies := map[string]*Document{}, []*Document(nil)
 	for _, op := range group {
-		statements = append(statements, op.statements...)
+		for _, s := range op.statements {
+			if s.loads != nil && loads[s.key] != nil {
+				copies = append(copies, s.loads)
+				continue
+			} else if s.loads != nil {
+				loads[s.key] = s.loads
+			}
+			statements = append(statements, s)
+		}
 	}
 	if len(statements) == 0 {
 		return nil
@@ -119,6 +131,9 @@ func (db *DB) commit(group []*operation) []*operation {
 	if err != nil {
 		db.log.WithError(err).Warn("The database did not commit")
 		time.Sleep(100 * time.Millisecond) // Lets the retries gather in one group, and one log line.
+	}
+	for _, into := range copies {
+		*into = *loads[string(into.UUID)]
 	}
 	for _, op := range group {
 		op.done <- err
