@@ -142,7 +142,7 @@ func (r *request) read(response *http.Response, caller Caller) ([]byte, error) {
 		if r.paid = max(r.paid, size); int64(cap(r.buffer)) < size {
 			r.buffer = caller.Memory.Buffer(int(size))
 		}
-		body = append(r.buffer, body...) //nolint:gocritic // What has been read moves to the buffer's start.
+		body = append(r.buffer, body...) // What has been read moves to the buffer's start.
 		for int64(len(body)) < size {
 			n, err := response.Body.Read(body[len(body):size])
 			if body = body[:len(body)+n]; err == io.EOF {

@@ -22,6 +22,7 @@ func TestEveryTryOfARequestReadsIntoOneBuffer(t *testing.T) {
 			require.Equal(t, page, string(body))
 			return &body[0]
 		}
-		assert.Same(t, try(), try())
+		first := try()
+		assert.Same(t, first, try())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -129,7 +130,8 @@ func (s *Server) replayDeadLetters(w http.ResponseWriter, r *http.Request) error
 	if err := web.ReadJSON(w, r, maxBodyBytes, &request); err != nil {
 		return err
 	}
-	if len(request.Letters) == 0 || len(request.Letters) > listLimit {
+	negative := func(at processor.Position) bool { return at.Partition < 0 || at.Offset < 0 }
+	if len(request.Letters) == 0 || len(request.Letters) > listLimit || slices.ContainsFunc(request.Letters, negative) {
 		return web.Errorf(http.StatusBadRequest, `choose 1 to %d, as {"deadLetters":[{"partition":0,"offset":7}]}`, listLimit)
 	}
 	var answer struct {

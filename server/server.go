@@ -75,7 +75,14 @@ func New(parts Parts) *Server {
 	if s.Config.ForceRequiresKey != nil {
 		needsKey = *s.Config.ForceRequiresKey
 	}
-	s.handle(http.MethodPost, forcePattern, s.guard(needsKey, s.force))
+	force := s.guard(needsKey, s.force)
+	s.mux.Post(forcePattern, func(w http.ResponseWriter, r *http.Request) {
+		if s.mux.Find(chi.NewRouteContext(), http.MethodGet, r.URL.Path) != "" { // It is another route's path, and no UUID was meant.
+			s.unrouted(w, r)
+		} else {
+			force.ServeHTTP(w, r)
+		}
+	})
 	return s
 }
 

@@ -109,6 +109,8 @@ func TestABadRequestIsToldItsFault(t *testing.T) {
 	}{
 		{http.MethodGet, "/favicon.ico", "", 404, "no such route"},
 		{http.MethodGet, "/" + string(testbed.ID(1)), "", 405, "takes POST"},
+		{http.MethodPost, "/__ping", "", 405, "takes GET, HEAD"},
+		{http.MethodPost, "/admin/dead-letters/replay", `{"deadLetters":[{"offset":-1}]}`, 400, "choose"},
 		{http.MethodGet, "/admin/documents/no/such%00name", "", 404, "no document has this name"},
 		{http.MethodPut, "/admin/takedowns/" + string(testbed.ID(1)) + "?only=recipe", "", 400, "only can be recipes"},
 		{http.MethodPost, "/admin/reindex", `{"all":true,"names":["a"]}`, 400, "either"},
