@@ -81,10 +81,17 @@ func appendAtOnce(t *testing.T, desks ...desk) {
 	var all sync.WaitGroup
 	for n := range editors {
 		all.Go(func() {
-			d, status := desks[n%len(desks)], http.StatusPreconditionFailed
-			for status == http.StatusPreconditionFailed {
+			d, trail, status := desks[n%len(desks)], fmt.Sprintf(`{"id":"%d"}`, n), http.StatusPreconditionFailed
+			// SeaweedFS makes rival writers of one key wait seconds each, so a write may time out, done or not.
+			for timeOuts := 0; status == http.StatusPreconditionFailed || status == http.StatusInternalServerError && timeOuts < editors; {
+				if status == http.StatusInternalServerError {
+					timeOuts++
+				}
 				read := d.Admin(http.MethodGet, route, "")
-				status = d.Admin(http.MethodPut, route, strings.Replace(string(read.Body), "[", fmt.Sprintf(`[{"id":"%d"},`, n), 1), "If-Match", read.Header.Get("ETag")).Status
+				if strings.Contains(string(read.Body), trail) {
+					return
+				}
+				status = d.Admin(http.MethodPut, route, strings.Replace(string(read.Body), "[", "["+trail+",", 1), "If-Match", read.Header.Get("ETag")).Status
 			}
 			assert.Equal(t, http.StatusNoContent, status)
 		})
