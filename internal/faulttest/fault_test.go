@@ -90,11 +90,11 @@ func (w *world) publish(s *site, allowed *atomic.Int64) {
 	}
 }
 
-// awaitQuiet waits until nothing is left but rechecks that are far off: the result must not depend on those.
+// awaitQuiet waits until nothing is left but second looks at guesses, which are minutes off: the result must not depend on those.
 func (s *site) awaitQuiet() {
 	for end, quiet := time.Now().Add(healingTime), 0; quiet < 10; time.Sleep(500 * time.Millisecond) {
 		status := s.anyReplica().Admin(http.MethodGet, "/admin/status", "")
-		if quiet++; !status.Idle() || status.Get(`pending.#(kind=="reread")`).Exists() {
+		if quiet++; !status.Idle() || s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Get("parked.0").Exists() {
 			quiet = 0
 		}
 		if time.Now().After(end) {
