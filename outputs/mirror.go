@@ -23,8 +23,8 @@ const (
 	// A batch gives up well before its hold ends, so that no request is under way when another replica takes over.
 	mirrorTimeout = 8 * time.Second
 	mirrorHold    = 10 * time.Second
-	// mirrorRetry lets other marks go ahead of one that has failed.
-	mirrorRetry = 500 * time.Millisecond
+	// mirrorRetry is longer than the pause after a failed step, so other marks go ahead of those that have failed.
+	mirrorRetry = 4 * time.Second
 )
 
 // Mirror keeps files of a bucket as an output's tables say they should be. The output marks a name in the transaction

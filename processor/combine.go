@@ -25,9 +25,10 @@ var errRowChanged = errors.New("the document's row changed meanwhile")
 // combine sends the task's document as it is now, where it should be sent.
 func (p *Processor) combine(ctx context.Context, t *task) (Outcome, error) {
 	for {
-		outcome, err := p.attempt(ctx, t)
+		try := *t // An attempt notes its message's trigger, which the next must not inherit.
+		outcome, err := p.attempt(ctx, &try)
 		if err == nil {
-			p.report(t, outcome)
+			p.report(&try, outcome)
 		}
 		if !errors.Is(err, errRowChanged) {
 			return outcome, err

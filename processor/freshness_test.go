@@ -181,3 +181,17 @@ func TestAStoredDocumentWithNoTimeIsRecheckedUntilItIsTheNewestPayload(t *testin
 	bed.AwaitLast(id(1), "content.title", title(2))
 	assert.Empty(t, explain(r, 1).Get("pending").Array())
 }
+
+func TestAnAttemptThatStartsAgainForgetsTheWithdrawalItMeantToSend(t *testing.T) {
+	bed, r := start(t, nil)
+	bed.Await(bed.Publish(article(1, 1)))
+	r.Idle()
+	bed.Saved(article(1, 2, testbed.Restricted))
+	reached, release := bed.Hold(bed.Store, id(1))
+	tid := bed.Annotate(id(1), "Trade")
+	reached()
+	bed.Saved(article(1, 3))
+	require.Equal(t, http.StatusOK, r.Do(http.MethodPost, "/"+string(id(1)), "").Status)
+	release()
+	assert.JSONEq(t, `["annotations","Edition 3"]`, bed.Await(tid).Get("[trigger.kind,content.title]").Raw)
+}
