@@ -179,7 +179,7 @@ func (db *DB) Postpone(ctx context.Context, w *Work) error {
 
 // RetryNow makes work that has failed due at once: that of one document, or of all where id is "". It returns how much.
 func (db *DB) RetryNow(ctx context.Context, id model.UUID) (count int64, err error) {
-	err = db.Write(ctx, func(q Querier) error {
+	err = db.sweep(ctx, func(q Querier) error {
 		count, err = q.Exec(`UPDATE pending SET due = $1, latest = $1 WHERE error <> '' AND ($2 = '' OR uuid = $2)`, time.Now().UnixMilli(), id)
 		return err
 	})

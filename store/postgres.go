@@ -19,6 +19,7 @@ const (
 	postgresConnections = 10
 	applicationName     = "post-publication-combiner"
 	lockNotAvailable    = "55P03"
+	deadlockDetected    = "40P01"
 )
 
 // The time-outs keep a frozen replica from blocking the others.
@@ -89,11 +90,16 @@ func (e *postgresEngine) transact(ctx context.Context, change func(Querier) erro
 }
 
 func (e *postgresEngine) unblock(ctx context.Context, err error) error {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == lockNotAvailable {
+	if hasCode(err, lockNotAvailable) {
 		_, ended := e.pool.ExecContext(ctx, endFrozenSessions, applicationName)
 		return errors.Join(err, ended)
 	}
 	return err
+}
+
+func hasCode(err error, code string) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == code
 }
 
 func (e *postgresEngine) reader() runner { return e.pool }

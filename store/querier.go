@@ -29,6 +29,15 @@ func (db *DB) Write(ctx context.Context, change func(Querier) error) error {
 	return db.engine.transact(ctx, change)
 }
 
+// sweep is Write for a change that locks many rows in no order. It runs again after losing a deadlock to a group.
+func (db *DB) sweep(ctx context.Context, change func(Querier) error) error {
+	for {
+		if err := db.Write(ctx, change); !hasCode(err, deadlockDetected) {
+			return err
+		}
+	}
+}
+
 // Exec returns the number of rows changed.
 func (q Querier) Exec(query string, args ...any) (int64, error) {
 	result, err := q.runner.ExecContext(q.ctx, query, clean(args)...)

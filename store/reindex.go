@@ -14,7 +14,7 @@ const (
 	rateSetting      = "reindex_rate"
 	noteSetting      = "reindex_note"
 	cancelledSetting = "reindex_cancelled"
-	// listingUUID gives the one Listing row a work partition, and so an owner.
+	// listingUUID gives the one Listing row a work partition, and so an owner. It is the first that a group locks.
 	listingUUID model.UUID = "00000000-0000-0000-0000-000000000000"
 
 	// queueIfListing takes the stamp of the Listing row, which a cancel or a new start makes void.
@@ -43,7 +43,7 @@ type Progress struct {
 
 // StartReindex queues documents, or the listing of all of them, to be sent at a rate. It joins a reindex that is running.
 func (db *DB) StartReindex(ctx context.Context, ids []model.UUID, all bool, rate int, transactionID string) error {
-	err := db.Write(ctx, func(q Querier) error {
+	err := db.sweep(ctx, func(q Querier) error {
 		_, err := q.Exec(`DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM pending WHERE kind IN ('reindex', 'listing')))
 			AND NOT EXISTS (SELECT 1 FROM pending WHERE pending.uuid = reindexed.uuid AND kind = 'reindex')`, all)
 		return errors.Join(err, q.set(rateSetting, strconv.Itoa(rate)), q.set(noteSetting, ""), q.set(cancelledSetting, ""))
@@ -54,38 +54,35 @@ func (db *DB) StartReindex(ctx context.Context, ids []model.UUID, all bool, rate
 	if all {
 		return db.Queue(ctx, Work{UUID: listingUUID, Kind: Listing, Due: time.Now(), TransactionID: transactionID})
 	}
-	return db.queueReindex(ctx, ids, transactionID, queueAlways, 0)
-}
-
-func (db *DB) queueReindex(ctx context.Context, ids []model.UUID, transactionID, query string, condition int64) error {
 	for page := range slices.Chunk(ids, PageSize) {
-		var statements []statement
-		for _, id := range page {
-			work := Work{UUID: id, Kind: Reindex, Due: time.Now(), TransactionID: transactionID}
-			statements = append(statements, work.queue(query, condition), statement{key: string(id), query: addReindexed, args: []any{string(id)}})
-		}
-		if err := db.do(ctx, statements...); err != nil {
+		if err := db.do(ctx, queueReindex(page, transactionID, queueAlways, 0)...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func queueReindex(ids []model.UUID, transactionID, query string, condition int64) (statements []statement) {
+	for _, id := range ids {
+		work := Work{UUID: id, Kind: Reindex, Due: time.Now(), TransactionID: transactionID}
+		statements = append(statements, work.queue(query, condition), statement{key: string(id), query: addReindexed, args: []any{string(id)}})
+	}
+	return statements
+}
+
 // PageSize is how many rows bulk work should touch at a time, so that live events wait only milliseconds behind it.
 const PageSize = 250
 
-// QueueListed queues those of a listing's documents that this reindex has not had yet.
-func (db *DB) QueueListed(ctx context.Context, listing *Work, ids []model.UUID) error {
-	var stamps []int64
-	current := listing.statement(`SELECT stamp FROM pending` + thisRow)
-	current.read = collect(&stamps, Column[int64])
-	if err := db.do(ctx, current); err != nil {
-		return err
-	}
-	if !slices.Contains(stamps, listing.stamp) {
+// QueueListed queues those of a page of a listing's documents that this reindex has not had yet.
+func (db *DB) QueueListed(ctx context.Context, listing *Work, page []model.UUID) error {
+	// Writing the listing's row locks it, so a cancel comes wholly before this page or wholly after.
+	hold := listing.statement(`UPDATE pending SET stamp = $4`+thisRow+` AND stamp = $4`, listing.stamp)
+	hold.changed = new(int64)
+	err := db.do(ctx, append([]statement{hold}, queueReindex(page, listing.TransactionID, queueIfListing, listing.stamp)...)...)
+	if err == nil && *hold.changed == 0 {
 		return ErrCancelled
 	}
-	return db.queueReindex(ctx, ids, listing.TransactionID, queueIfListing, listing.stamp)
+	return err
 }
 
 // DocumentsAfter pages through the documents that have a row.
@@ -106,7 +103,7 @@ func (db *DB) NoteReindex(ctx context.Context, note string) error {
 
 // CancelReindex drops what has not been sent.
 func (db *DB) CancelReindex(ctx context.Context) error {
-	return db.Write(ctx, func(q Querier) error {
+	return db.sweep(ctx, func(q Querier) error {
 		listings, err := q.Exec(`DELETE FROM pending WHERE kind = 'listing'`)
 		if err != nil {
 			return err
