@@ -66,6 +66,7 @@ type Cluster struct {
 	transport *kafka.Transport
 	client    *kafka.Client
 	log       logrus.FieldLogger
+	hangUp    context.CancelFunc
 }
 
 // Connect prepares to use the given topics, and no others.
@@ -74,12 +75,13 @@ func Connect(connection Connection, topics []string, log logrus.FieldLogger) (*C
 	if err != nil {
 		return nil, fmt.Errorf("the Kafka SASL credentials cannot be used with %s", connection.Mechanism) // err quotes the password.
 	}
+	open, hangUp := context.WithCancel(context.Background())
 	transport := &kafka.Transport{
-		Dial: (&net.Dialer{Timeout: dialTimeout}).DialContext, ClientID: clientID, TLS: connection.TLS, SASL: mechanism,
+		Dial: dialWithin(open), ClientID: clientID, TLS: connection.TLS, SASL: mechanism,
 		MetadataTopics: topics, MetadataTTL: metadataTTL,
 	}
 	client := &kafka.Client{Addr: kafka.TCP(connection.Brokers...), Transport: transport, Timeout: requestTimeout}
-	return &Cluster{connection.Brokers, transport, client, log}, nil
+	return &Cluster{connection.Brokers, transport, client, log, hangUp}, nil
 }
 
 func (c Connection) mechanism() (sasl.Mechanism, error) {
@@ -94,8 +96,11 @@ func (c Connection) mechanism() (sasl.Mechanism, error) {
 	return nil, nil
 }
 
-// Close drops the connections. Everything that uses the cluster must have stopped.
-func (c *Cluster) Close() { c.transport.CloseIdleConnections() }
+// Close drops the connections, also those that still wait for an answer. Everything that uses the cluster must have stopped.
+func (c *Cluster) Close() {
+	c.transport.CloseIdleConnections()
+	c.hangUp()
+}
 
 func (c *Cluster) roundTrip(ctx context.Context, request protocol.Message) (protocol.Message, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

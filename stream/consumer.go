@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"maps"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -93,7 +92,8 @@ func (c *Consumer) member(ctx context.Context, counts map[string]int) {
 	defer cut()
 	log := c.Cluster.log.WithField("group", c.Group)
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: c.Group, Brokers: c.Cluster.brokers, Topics: slices.Sorted(maps.Keys(counts)), Dialer: c.Cluster.dialer(connections),
+		ID: c.Group, Brokers: c.Cluster.brokers, Topics: slices.Sorted(maps.Keys(counts)), 
+		Dialer: &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: c.Cluster.transport.TLS, SASLMechanism: c.Cluster.transport.SASL, DialFunc: dialWithin(connections)},
 		// The original service offers range, so the two can share a group during an upgrade.
 		GroupBalancers: []kafka.GroupBalancer{kafka.RangeGroupBalancer{}},
 		SessionTimeout: sessionTimeout, HeartbeatInterval: heartbeatInterval, RebalanceTimeout: rebalanceTimeout,
@@ -118,28 +118,4 @@ func (c *Consumer) member(ctx context.Context, counts map[string]int) {
 	}
 	defer time.AfterFunc(leaveTimeout, cut).Stop()
 	_ = group.Close() // It returns no error.
-}
-
-// dialer makes connections that close when ctx ends.
-func (c *Cluster) dialer(ctx context.Context) *kafka.Dialer {
-	return &kafka.Dialer{
-		ClientID: clientID, Timeout: dialTimeout, TLS: c.transport.TLS, SASLMechanism: c.transport.SASL,
-		DialFunc: func(_ context.Context, network, address string) (net.Conn, error) {
-			conn, err := c.transport.Dial(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return boundConn{conn, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
-		},
-	}
-}
-
-type boundConn struct {
-	net.Conn
-	unbind func() bool
-}
-
-func (c boundConn) Close() error {
-	c.unbind()
-	return c.Conn.Close()
 }

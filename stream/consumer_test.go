@@ -217,13 +217,8 @@ func TestACommitThatFailsIsTriedAgainAndReadingFollowsALeader(t *testing.T) {
 }
 
 func TestAStopDoesNotWaitForAJoinThatHangs(t *testing.T) {
-	b, joining, ended := fakeBroker(t, 1, nil), make(chan struct{}), make(chan struct{})
-	defer close(ended)
-	b.fake.ControlKey(int16(kmsg.JoinGroup), func(kmsg.Request) (kmsg.Response, error, bool) {
-		close(joining)
-		b.fake.SleepControl(func() { <-ended })
-		return nil, errors.New("hang up"), true
-	})
+	b := fakeBroker(t, 1, nil)
+	joining := hangOnce(t, b.fake, kmsg.JoinGroup)
 	m := b.consume(nil)
 	<-joining
 	m.stop()

@@ -63,13 +63,18 @@ func newBroker(t *testing.T, addresses []string, partitions int32, configs map[s
 	b.admin = kadm.NewClient(b.writer)
 	_, err = b.admin.CreateTopic(t.Context(), partitions, 1, configs, b.topic)
 	require.NoError(t, err)
-	log := logrus.New()
-	log.SetOutput(io.Discard)
-	b.Cluster, err = stream.Connect(stream.Connection{Brokers: b.addresses}, []string{b.topic, b.other}, log)
-	require.NoError(t, err)
-	t.Cleanup(b.Close)
+	b.Cluster = connect(t, stream.Connection{Brokers: b.addresses}, b.topic, b.other)
 	testbed.Eventually(t, "the topic", func() bool { return b.Check(t.Context(), b.topic) == nil })
 	return b
+}
+
+func connect(t *testing.T, connection stream.Connection, topics ...string) *stream.Cluster {
+	log := logrus.New()
+	log.SetOutput(io.Discard)
+	cluster, err := stream.Connect(connection, topics, log)
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster
 }
 
 func (b *broker) client(options ...kgo.Opt) *kgo.Client {
