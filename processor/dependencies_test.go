@@ -129,7 +129,7 @@ func TestAChangeThatOnlyAForceFindsReachesDependants(t *testing.T) {
 }
 
 func TestAFanOutReadsItsTargetOnlyAFewTimes(t *testing.T) {
-	const dependants = 600 // More than two pages of edges.
+	const dependants = 1050 // More than a page of edges.
 	bed, r := start(t, nil)
 	events := []newsroom.Event{bed.Saved(contact(1, "old"))}
 	for n := 1; n <= dependants; n++ {

@@ -61,8 +61,8 @@ func TestAMessageTooLargeForItsTopicWaitsUntilTheTopicTakesIt(t *testing.T) {
 	bed.Await(bed.Publish(article(2, 1)))
 	large := bed.Publish(article(1, 1, `"body":"`+strings.Repeat("x", 20_000)+`"`))
 	assert.Contains(t, awaitPending(bed, r, 1, "parked"), "refused by Kafka")
-	limit("100000")
 	assert.EqualValues(t, 1, r.Admin(http.MethodPost, "/admin/pending/retry", "").Get("retried").Int())
+	limit("100000")
 	bed.Await(large)
 }
 
@@ -141,10 +141,11 @@ func TestAReindexSendsTheArchiveAndDeletesAndSurvivesARestart(t *testing.T) {
 	for n := range archived {
 		bed.Saved(article(n, 1))
 	}
+	reached, _ := bed.Hold(bed.Store, id(0))
 	require.Equal(t, http.StatusAccepted, r.Admin(http.MethodPost, "/admin/reindex", `{"all":true,"rate":20}`).Status)
-	bed.Eventually("a start", func() bool { return len(bed.Records(bed.ForcedTopic)) > 0 })
+	reached()
 	require.NoError(t, r.Stop())
-	require.Less(t, len(bed.AllRecords(bed.ForcedTopic)), archived)
+	require.Empty(t, bed.Messages(bed.ForcedTopic, id(0)))
 	r = bed.Start(nil)
 	r.Idle()
 	assert.Len(t, bed.AllRecords(bed.ForcedTopic), archived+1)
