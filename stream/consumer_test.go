@@ -218,7 +218,7 @@ func TestACommitThatFailsIsTriedAgainAndReadingFollowsALeader(t *testing.T) {
 
 func TestAStopDoesNotWaitForAJoinThatHangs(t *testing.T) {
 	b := fakeBroker(t, 1, nil)
-	joining := hangOnce(t, b.fake, kmsg.JoinGroup)
+	joining := hangOnce(b.fake, kmsg.JoinGroup)
 	m := b.consume(nil)
 	<-joining
 	m.stop()

@@ -1,8 +1,6 @@
 package stream_test
 
 import (
-	"errors"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,24 +12,19 @@ import (
 	"post-publication-combiner/stream"
 )
 
-// hangOnce leaves the next request of a kind unanswered until the test ends. The channel is closed when it has come.
-func hangOnce(t *testing.T, fake *kfake.Cluster, key kmsg.Key) <-chan struct{} {
-	var hung atomic.Bool
+// hangOnce leaves the next request of a kind unanswered. The channel is closed when it has come.
+func hangOnce(fake *kfake.Cluster, key kmsg.Key) <-chan struct{} {
 	arrived := make(chan struct{})
 	fake.ControlKey(int16(key), func(kmsg.Request) (kmsg.Response, error, bool) {
-		if hung.Swap(true) {
-			return nil, nil, false
-		}
 		close(arrived)
-		fake.SleepControl(func() { <-t.Context().Done() })
-		return nil, errors.New("hang up"), true
+		return nil, nil, true
 	})
 	return arrived
 }
 
 func TestClosingCutsARequestThatWaitsForItsAnswer(t *testing.T) {
 	b := fakeBroker(t, 1, nil)
-	arrived, failure := hangOnce(t, b.fake, kmsg.ListOffsets), make(chan error)
+	arrived, failure := hangOnce(b.fake, kmsg.ListOffsets), make(chan error)
 	go func() { failure <- b.Check(t.Context(), b.topic) }()
 	<-arrived
 	b.Close()
@@ -43,7 +36,7 @@ func TestASASLHandshakeThatHangsIsTriedAgain(t *testing.T) {
 	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "topic"), kfake.EnableSASL(), kfake.Superuser("PLAIN", "user", "secret"))
 	require.NoError(t, err)
 	t.Cleanup(fake.Close)
-	hangOnce(t, fake, kmsg.SASLHandshake)
+	hangOnce(fake, kmsg.SASLHandshake)
 	cluster := connect(t, stream.Connection{Brokers: fake.ListenAddrs(), Mechanism: "PLAIN", Username: "user", Password: "secret"}, "topic")
 	testbed.Eventually(t, "a second handshake", func() bool { return cluster.Check(t.Context(), "topic") == nil })
 }
