@@ -2,18 +2,13 @@ package server
 
 import (
 	"context"
-	"errors"
-	"math"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/processor"
 	"post-publication-combiner/store"
 )
 
@@ -98,64 +93,6 @@ func (s *Server) retryPending(w http.ResponseWriter, r *http.Request) (err error
 		return err
 	}
 	return web.JSON(w, http.StatusOK, answer)
-}
-
-func (s *Server) getDeadLetters(w http.ResponseWriter, r *http.Request) (err error) {
-	before := int64(math.MaxInt64)
-	if query := r.URL.Query(); query.Has("before") {
-		if before, err = strconv.ParseInt(query.Get("before"), 10, 64); err != nil || before < 0 {
-			return web.Errorf(http.StatusBadRequest, "before is not an offset")
-		}
-	}
-	var answer struct {
-		Total   int64                  `json:"total"`
-		Letters []processor.DeadLetter `json:"deadLetters"`
-	}
-	if answer.Letters, answer.Total, err = s.Processor.DeadLetters(r.Context(), before, listLimit); err != nil {
-		return err
-	}
-	return web.JSON(w, http.StatusOK, answer)
-}
-
-// Replayed is what became of one dead letter. Error is empty where it went on to be combined.
-type Replayed struct {
-	processor.Position
-	Error string `json:"error,omitempty"`
-}
-
-func (s *Server) replayDeadLetters(w http.ResponseWriter, r *http.Request) error {
-	var request struct {
-		Letters []processor.Position `json:"deadLetters"`
-	}
-	if err := web.ReadJSON(w, r, maxBodyBytes, &request); err != nil {
-		return err
-	}
-	negative := func(at processor.Position) bool { return at.Partition < 0 || at.Offset < 0 }
-	if len(request.Letters) == 0 || len(request.Letters) > listLimit || slices.ContainsFunc(request.Letters, negative) {
-		return web.Errorf(http.StatusBadRequest, `choose 1 to %d, as {"deadLetters":[{"partition":0,"offset":7}]}`, listLimit)
-	}
-	var answer struct {
-		Results []Replayed `json:"results"`
-	}
-	for _, at := range request.Letters {
-		result, err := s.replay(r.Context(), at)
-		if err != nil {
-			return err
-		}
-		answer.Results = append(answer.Results, result)
-	}
-	return web.JSON(w, http.StatusOK, answer)
-}
-
-func (s *Server) replay(ctx context.Context, at processor.Position) (Replayed, error) {
-	problem, err := s.Processor.Replay(ctx, at)
-	if errors.Is(err, processor.ErrNoSuchLetter) {
-		problem, err = err, nil
-	}
-	if problem != nil {
-		return Replayed{at, problem.Error()}, nil
-	}
-	return Replayed{Position: at}, err
 }
 
 func (s *Server) getTakedowns(w http.ResponseWriter, r *http.Request) (err error) {

@@ -87,15 +87,6 @@ type statusError interface {
 	StatusCode() int
 }
 
-func (c *console) withTables(handler web.Handler) web.Handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := c.awaitTables(r.Context()); err != nil {
-			return web.Errorf(http.StatusServiceUnavailable, "%v", err)
-		}
-		return handler(w, r)
-	}
-}
-
 func (c *console) render(w http.ResponseWriter, r *http.Request, status int, p page) error {
 	p.Caller, p.Group, p.Notice, p.Now = web.CallerOf(r), c.Config.Kafka.Group, c.action(r.URL.Query().Get("done")).notice, time.Now()
 	var body bytes.Buffer

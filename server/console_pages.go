@@ -2,12 +2,9 @@ package server
 
 import (
 	"context"
-	"math"
 	"net/http"
 	"slices"
-	"strconv"
 
-	"post-publication-combiner/internal/web"
 	"post-publication-combiner/outputs"
 	"post-publication-combiner/processor"
 	"post-publication-combiner/store"
@@ -89,12 +86,10 @@ type failuresPage struct {
 	DatabaseError, KafkaError error
 }
 
-func (c *console) failures(w http.ResponseWriter, r *http.Request) (err error) {
-	before := int64(math.MaxInt64)
-	if query := r.URL.Query(); query.Has("before") {
-		if before, err = strconv.ParseInt(query.Get("before"), 10, 64); err != nil || before < 0 {
-			return web.Errorf(http.StatusBadRequest, "before is not an offset")
-		}
+func (c *console) failures(w http.ResponseWriter, r *http.Request) error {
+	before, err := lettersBefore(r)
+	if err != nil {
+		return err
 	}
 	var data failuresPage
 	data.Work, data.DatabaseError = c.failing(r.Context())

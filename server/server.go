@@ -88,12 +88,16 @@ func New(parts Parts) *Server {
 
 // Route adds a route that needs the database. It is a web.Routes.
 func (s *Server) Route(method, pattern string, handler web.Handler) {
-	s.handle(method, pattern, s.guard(protected(pattern), func(w http.ResponseWriter, r *http.Request) error {
+	s.handle(method, pattern, s.guard(protected(pattern), s.withTables(handler)))
+}
+
+func (s *Server) withTables(handler web.Handler) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
 		if err := s.awaitTables(r.Context()); err != nil {
 			return web.Errorf(http.StatusServiceUnavailable, "%v", err)
 		}
 		return handler(w, r)
-	}))
+	}
 }
 
 func (s *Server) handle(method, pattern string, handler http.Handler) {
