@@ -114,18 +114,6 @@ func links(targets []*Dependency) (links []Link) {
 	return links
 }
 
-// withholds reports whether a target is withheld, at any depth of a message's dependencies.
-func withholds(member gjson.Result, id model.UUID) bool {
-	for _, entries := range member.ForEach {
-		for _, entry := range entries.Array() {
-			if entry.Get("uuid").Str == string(id) && entry.Get("status").Str == string(model.StatusWithheld) || withholds(entry.Get("dependencies"), id) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // Contact is how to reach someone.
 type Contact struct{ Phones, Emails []string }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
@@ -52,19 +53,8 @@ func at(path string) string { return fmt.Sprintf(`"basePath":%q`, path) }
 
 // send waits until the messages have been applied or passed over.
 func (s site) send(messages ...*model.Combination) {
-	before := s.read()
 	s.bed.Inject(s.bed.CombinedTopic, messages...)
-	s.bed.Eventually("the messages to be read", func() bool { return s.read() >= before+len(messages) })
-}
-
-func (s site) read() (total int) {
-	for line := range strings.Lines(string(s.Get("/metrics").Body)) {
-		if strings.HasPrefix(line, "combiner_output_messages_total{") {
-			count, _ := strconv.Atoi(strings.Fields(line)[1])
-			total += count
-		}
-	}
-	return total
+	s.Idle()
 }
 
 // answer is a status, and then the page's title or where it redirects to.
@@ -75,9 +65,11 @@ func (s site) answer(path string) string {
 
 func (s site) html(path string) string { return string(s.Get("/pages" + path).Body) }
 
-func (s site) problem(n int) string {
-	return s.Admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(n)), "").Text(`outputs.#(output=="pages").problem`)
+func (s site) explain(n int) gjson.Result {
+	return s.Admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(n)), "").Get(`outputs.#(output=="pages")`)
 }
+
+func (s site) problem(n int) string { return s.explain(n).Get("problem").Str }
 
 func folder(t testing.TB, files ...string) string {
 	dir := t.TempDir()
@@ -165,12 +157,14 @@ func TestAPathIsItsFirstClaimantsUntilItIsFreed(t *testing.T) {
 	s.send(message(1, 40, at("/p")))
 	assert.Equal(t, "200 Edition 40", s.answer("/p"))
 	assert.Empty(t, s.problem(1))
-	assert.Contains(t, s.problem(2), "/p belongs to "+testbed.ID(1))
+	assert.Contains(t, s.problem(2), "/p belongs to another")
+	assert.Contains(t, s.explain(2).Get("state").Str, "/pages/p is taken by "+testbed.ID(1))
 
 	s.send(message(1, 50, at("/q")))
 	assert.Equal(t, "200 Edition 20", s.answer("/p"))
 	assert.Empty(t, s.problem(2))
 	assert.NotEmpty(t, s.problem(3))
+	assert.Contains(t, s.explain(3).Get("state").Str, testbed.ID(2))
 
 	s.send(deletion(2, 60), deletion(3, 70))
 	assert.Equal(t, "410", s.answer("/p"))
@@ -214,13 +208,22 @@ func TestARefusedMessageKeepsTheLastGoodPageUntilThePresentersTakeIt(t *testing.
 	assert.Equal(t, "410", s.answer("/three"))
 }
 
-func TestAWithdrawalThatCannotBeRenderedTakesThePageDown(t *testing.T) {
+func TestTheLastGoodPageGoesOnceItShowsWhatIsWithheld(t *testing.T) {
 	t.Parallel()
 	s := start(t, nil)
-	withdrawal := message(1, 2, `"basePath":"/a\u0000"`)
-	withdrawal.Trigger.Kind = model.TriggerWithdrawn
-	s.send(message(1, 1, at("/a")), withdrawal)
-	assert.Equal(t, "410", s.answer("/a"))
+	const unusable, soup = `"basePath":"/a\u0000"`, `"recipes":[{"id":"soup"}]`
+	depending := func(m *model.Combination, dependency string) *model.Combination {
+		m.Dependencies = fmt.Appendf(nil, `{"parent":[%s]}`, resolved(8, `"title":"Near"`, dependency))
+		return m
+	}
+	shown, withheld := resolved(9, `"title":"Far"`), fmt.Sprintf(`{"uuid":%q,"status":"withheld"}`, testbed.ID(9))
+	cooking := message(3, 1, at("/recipes"), soup)
+	cooking.Recipes, _ = cooking.Content.Recipes(cooking.UUID)
+	s.send( // No trigger tells of a withdrawal, as when a forced message overtakes it.
+		depending(message(1, 1, at("/shown")), shown), message(1, 2, unusable), depending(message(1, 3, unusable), withheld),
+		depending(message(2, 1, at("/never-shown")), withheld), depending(message(2, 2, unusable), withheld),
+		cooking, message(3, 2, unusable, soup))
+	assert.Equal(t, []string{"410", "200 Edition 1", "410"}, []string{s.answer("/shown"), s.answer("/never-shown"), s.answer("/recipes")})
 }
 
 func TestABrokenPresenterStopsTheStart(t *testing.T) {
@@ -259,6 +262,23 @@ func TestAnOutsidePresenterWritesByTheSameRules(t *testing.T) {
 	s.send(deletion(1, 8))
 	assert.Equal(t, http.StatusConflict, s.put(1, 8, "/b"))
 	assert.Equal(t, "410", s.answer("/b"))
+
+	assert.Equal(t, []int{204, 204}, []int{s.put(2, 1, "/help/tax"), s.put(2, 2, "/help")})
+	assert.Equal(t, "301 /pages/help", s.answer("/help/tax"))
+}
+
+func TestAnOutsidePresenterCannotUndoATakedown(t *testing.T) {
+	t.Parallel()
+	s := start(t, nil)
+	const farAhead = 1 << 52
+	takedown := "/admin/takedowns/" + string(testbed.ID(1))
+	s.bed.Publish(testbed.Article(1, 1, at("/a")))
+	s.Idle()
+	require.Equal(t, http.StatusNoContent, s.Admin(http.MethodPut, takedown, "").Status)
+	s.bed.Eventually("the page to go", func() bool { return s.answer("/a") == "410" })
+	assert.Equal(t, http.StatusConflict, s.put(1, farAhead, "/a"))
+	require.Equal(t, http.StatusNoContent, s.Admin(http.MethodDelete, takedown, "").Status)
+	assert.Equal(t, http.StatusNoContent, s.put(1, farAhead, "/a"))
 }
 
 func TestTheWriteRouteNamesWhatIsWrongWithAPage(t *testing.T) {
@@ -315,4 +335,40 @@ func TestTheDatabaseHoldsNoInternalContent(t *testing.T) {
 	source := pages.StoredSource(t, s.bed.Env["DATABASE_URL"], s.bed.Env["DATA_DIR"], m.UUID)
 	assert.Contains(t, source, "Edition 1")
 	assert.NotContains(t, source, "for staff")
+}
+
+func TestTwoReplicasAgreeWhileDocumentsTradePaths(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	bed.NeedPostgres()
+	env := testbed.Env{"OUTPUTS": "pages"}
+	replicas := []site{{bed.Start(env, pages.New()), bed}, {bed.Start(env, pages.New()), bed}}
+	const documents, rounds = 6, 8
+	var writers sync.WaitGroup
+	for round := range rounds {
+		var messages []*model.Combination
+		for n := 1; n <= documents; n++ { // Two want each path, and all move on in each round.
+			messages = append(messages, message(n, round*documents+n, at(fmt.Sprint("/p", (n+round)%3))))
+		}
+		bed.Inject([]string{bed.CombinedTopic, bed.ForcedTopic}[round%2], messages...)
+		for i, s := range replicas {
+			writers.Go(func() {
+				assert.Contains(t, []int{http.StatusNoContent, http.StatusConflict}, s.put(10+i, round+1, fmt.Sprint("/q", (i+round)%2)))
+			})
+		}
+	}
+	writers.Wait()
+	var last []*model.Combination
+	for n := 1; n <= documents; n++ {
+		last = append(last, message(n, 100+n, at(fmt.Sprint("/last", n%3))))
+	}
+	replicas[0].send(last...)
+	for _, s := range replicas {
+		for n := 1; n <= 3; n++ {
+			assert.Equal(t, fmt.Sprint("200 Edition ", 100+n), s.answer(fmt.Sprint("/last", n%3)))
+			assert.Empty(t, s.problem(n))
+			assert.NotEmpty(t, s.problem(n+3))
+		}
+		assert.NotContains(t, s.Log(), "deadlock")
+	}
 }

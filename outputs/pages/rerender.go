@@ -25,8 +25,8 @@ const (
 // stale is written as two ranges, so that it is answered from the index.
 const stale = `FROM page_documents WHERE presenters < $1 OR presenters > $1`
 
-// Run renders again what other presenters or schemas have made.
-func (o *Output) Run(ctx context.Context) error {
+// keepRendered renders again what other presenters or schemas have made, until ctx ends.
+func (o *Output) keepRendered(ctx context.Context) {
 	for started := time.Now(); ctx.Err() == nil; {
 		done, err := o.renderStale(ctx, started)
 		if err != nil && ctx.Err() == nil {
@@ -36,13 +36,6 @@ func (o *Output) Run(ctx context.Context) error {
 			wait.Sleep(ctx, stalePoll)
 		}
 	}
-	return nil
-}
-
-// Backlog counts the documents that wait to be rendered again.
-func (o *Output) Backlog(ctx context.Context) (count int, err error) {
-	_, err = o.env.DB.Read(ctx).Row(`SELECT count(*) `+stale, o.renderer.fingerprint).Scan(&count)
-	return count, err
 }
 
 func (o *Output) renderStale(ctx context.Context, started time.Time) (int, error) {
@@ -80,22 +73,11 @@ func (o *Output) renderAgain(ctx context.Context, id model.UUID) error {
 	if err != nil {
 		return err
 	}
-	result := o.render(message)
-	return o.env.DB.Write(ctx, func(q store.Querier) error {
-		if err := lockReport(q, id); err != nil {
-			return err
+	result := o.render(message, source)
+	return o.amend(ctx, id, func(d *document) error {
+		if d.sourceVersion != message.Version { // A message has come meanwhile.
+			return nil
 		}
-		d, err := o.lock(q, id)
-		if err != nil {
-			return err
-		}
-		unchanged, err := q.Exec(`UPDATE page_documents SET problem = $2, presenters = $3 WHERE uuid = $1 AND source = $4`,
-			string(id), result.problem, o.renderer.fingerprint, source)
-		if err != nil {
-			return err
-		} else if unchanged == 0 || len(result.pages) == 0 {
-			return report(q, id)
-		}
-		return d.show(message, result, time.Now().UnixMicro())
+		return d.show(result, time.Now().UnixMicro())
 	})
 }

@@ -1,18 +1,12 @@
 package pages
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
-	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
-	"post-publication-combiner/store"
 )
 
 // cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
@@ -97,48 +91,4 @@ func (o *Output) serveHTML(w http.ResponseWriter, r *http.Request) error {
 		return o.env.Site.ServeError(w, a.status, a.reason())
 	}
 	return a.elsewhere(w, "")
-}
-
-func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
-	body, err := web.Body(w, r, maxBytes)
-	if err != nil {
-		return err
-	}
-	p, err := o.readPage(body, web.Param(r, "*"))
-	if err != nil {
-		return web.Errorf(http.StatusUnprocessableEntity, "%v", err)
-	}
-	offered := claimOf(p)
-	return web.NoContent(w, o.env.DB.Write(r.Context(), func(q store.Querier) error {
-		if err := lockReport(q, p.UUID); err != nil {
-			return err
-		}
-		d, err := o.lock(q, p.UUID)
-		if err != nil {
-			return err
-		}
-		return d.add(offered, time.Now().UnixMicro())
-	}))
-}
-
-func (o *Output) readPage(body []byte, path string) (p page, err error) {
-	if _, err := model.ParseObject(body); err != nil {
-		return p, fmt.Errorf("the body cannot be read: %w", err)
-	}
-	if err := o.renderer.validate(site.ContentOf(body).Text("type"), body); err != nil {
-		return p, err
-	}
-	p.Analytics = jsontext.Value("{}")
-	if err := json.Unmarshal(body, &p); err != nil {
-		return p, fmt.Errorf("the body cannot be read: %w", err)
-	}
-	p.UUID, _ = model.ParseUUID(string(p.UUID)) // The schema has checked it.
-	if path, err = site.CleanPath(path); err != nil {
-		return p, err
-	}
-	if own, _ := site.CleanPath(p.BasePath); own != path && site.PageURL(path) != "/pages"+own {
-		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
-	}
-	p.BasePath = path
-	return p, nil
 }

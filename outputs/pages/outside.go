@@ -1,0 +1,94 @@
+package pages
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/store"
+)
+
+// put takes a page from an outside presenter.
+func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
+	body, err := web.Body(w, r, maxBytes)
+	if err != nil {
+		return err
+	}
+	p, err := o.readPage(body, web.Param(r, "*"))
+	if err != nil {
+		return web.Errorf(http.StatusUnprocessableEntity, "%v", err)
+	}
+	takedowns, err := o.env.DB.Takedowns(r.Context(), p.UUID)
+	if err != nil {
+		return err
+	} else if slices.ContainsFunc(takedowns, func(t store.TakedownEntry) bool { return t.Scope == store.WholeDocument }) {
+		return web.Errorf(http.StatusConflict, "the document has been taken down")
+	}
+	offered := claimOf(p)
+	return web.NoContent(w, o.amend(r.Context(), p.UUID, func(d *document) error { return d.add(offered, time.Now().UnixMicro()) }))
+}
+
+func (o *Output) readPage(body []byte, path string) (p page, err error) {
+	if _, err := model.ParseObject(body); err != nil {
+		return p, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	if err := o.renderer.validate(site.ContentOf(body).Text("type"), body); err != nil {
+		return p, err
+	}
+	p.Analytics = jsontext.Value("{}")
+	if err := json.Unmarshal(body, &p); err != nil {
+		return p, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	p.UUID, _ = model.ParseUUID(string(p.UUID)) // The schema has checked it.
+	if path, err = site.CleanPath(path); err != nil {
+		return p, err
+	}
+	if own, _ := site.CleanPath(p.BasePath); own != path && site.PageURL(path) != "/pages"+own {
+		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
+	}
+	p.BasePath = path
+	return p, nil
+}
+
+// add lets one page join the document's others, unless it is a newer version at a new path that is not below the
+// main page's, which is a move.
+func (d *document) add(page claim, now int64) error {
+	if d.deleted && page.version <= d.version {
+		return web.Errorf(http.StatusConflict, "the document was deleted at version %d", d.version)
+	} else if page.version < d.version {
+		return web.Errorf(http.StatusConflict, "the document is at version %d already", d.version)
+	}
+	live := slices.DeleteFunc(slices.Clone(d.claims), func(c claim) bool { return !c.live() })
+	var paths []string
+	for _, c := range live {
+		paths = append(paths, c.path)
+	}
+	if err := d.lockPaths(append(paths, page.path)); err != nil {
+		return err
+	}
+	if first, err := holder(d.q, page.path); err != nil {
+		return err
+	} else if first != "" && first != d.id {
+		return web.Errorf(http.StatusConflict, "the path %s belongs to %s", page.path, first)
+	}
+	next := revision{version: page.version, at: now}
+	if i := slices.IndexFunc(live, func(c claim) bool { return c.slug == "" }); i >= 0 {
+		if slug, below := within(page.path, live[i].path); below || page.version == d.version || slices.Contains(paths, page.path) {
+			page.slug = slug
+			next.kept = slices.DeleteFunc(live, func(c claim) bool { return c.path == page.path })
+		}
+	}
+	page.outside = true
+	next.pages = []claim{page}
+	if _, err := d.q.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE WHERE uuid = $1`, string(d.id), page.version); err != nil {
+		return err
+	}
+	return d.replace(next)
+}
