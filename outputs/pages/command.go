@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -31,6 +33,7 @@ func RenderCommand() *cli.Command {
 }
 
 func preview(_ context.Context, command *cli.Command) error {
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // Nothing here watches the context, and there is nothing to finish.
 	if command.NArg() != 1 {
 		return errors.New("render takes one file, which holds a combined message")
 	}

@@ -35,12 +35,30 @@ type groups map[string][]*Dependency
 // dependencies holds only those whose status is ok.
 type dependencies struct {
 	groups groups
-	// byUUID has every view of a target, since each group may cut it to other fields.
-	byUUID map[model.UUID][]*Dependency
+	embeds map[model.UUID]embedded
+}
+
+// embedded is a target as a body shows it. It joins all views of the target, since each group may cut it to other fields.
+type embedded struct {
+	Link
+	contact Contact
+}
+
+func (e embedded) with(d *Dependency) embedded {
+	if e.Title = cmp.Or(e.Title, d.Title); e.URL == "" || e.URL == site.PageURL("/content/"+string(d.UUID)) {
+		e.URL = d.URL
+	}
+	if len(e.contact.Phones) == 0 {
+		e.contact.Phones = d.Contact.Phones
+	}
+	if len(e.contact.Emails) == 0 {
+		e.contact.Emails = d.Contact.Emails
+	}
+	return e
 }
 
 func readDependencies(data []byte) dependencies {
-	all := dependencies{byUUID: map[model.UUID][]*Dependency{}}
+	all := dependencies{embeds: map[model.UUID]embedded{}}
 	all.groups = all.read(gjson.ParseBytes(data))
 	return all
 }
@@ -60,7 +78,7 @@ func (all dependencies) read(member gjson.Result) groups {
 				d.URL = site.PageURL(path)
 			}
 			key := strings.ToLower(name.Str)
-			found[key], all.byUUID[id] = append(found[key], d), append(all.byUUID[id], d)
+			found[key], all.embeds[id] = append(found[key], d), all.embeds[id].with(d)
 		}
 	}
 	return found
@@ -89,22 +107,6 @@ func (all dependencies) image() site.Image {
 	return site.Image{}
 }
 
-// merged joins the views of a target, and is false where there is none.
-func (all dependencies) merged(id model.UUID) (link Link, contact Contact, found bool) {
-	for _, d := range all.byUUID[id] {
-		if link.Title = cmp.Or(link.Title, d.Title); link.URL == "" || link.URL == site.PageURL("/content/"+string(id)) {
-			link.URL = d.URL
-		}
-		if len(contact.Phones) == 0 {
-			contact.Phones = d.Contact.Phones
-		}
-		if len(contact.Emails) == 0 {
-			contact.Emails = d.Contact.Emails
-		}
-	}
-	return link, contact, len(all.byUUID[id]) > 0
-}
-
 func links(targets []*Dependency) (links []Link) {
 	for _, d := range targets {
 		if d.Title != "" {
@@ -112,16 +114,6 @@ func links(targets []*Dependency) (links []Link) {
 		}
 	}
 	return links
-}
-
-// Contact is how to reach someone.
-type Contact struct{ Phones, Emails []string }
-
-func contactOf(content site.Content) Contact {
-	return Contact{
-		Phones: lines(content.At("phone"), content.At("details.phone"), content.At("details.phone_numbers.#.number")),
-		Emails: lines(content.At("email"), content.At("details.email"), content.At("details.email_addresses.#.email")),
-	}
 }
 
 // lines collects strings and numbers, alone or in lists.

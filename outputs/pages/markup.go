@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,8 +24,8 @@ func newSanitiser() *bluemonday.Policy {
 	return policy
 }
 
-// markup sanitises a body and fills in its embeds. It also drops stray end tags and closes what is left open,
-// so that a body cannot spill into the page around it.
+// markup sanitises a body, fills in its embeds and mends its links. It also drops stray end tags and closes what is
+// left open, so that a body cannot spill into the page around it.
 func (s *source) markup(body string) template.HTML {
 	if body == "" || s.written > maxBytes {
 		return ""
@@ -44,9 +45,10 @@ func (s *source) markup(body string) template.HTML {
 			name, _ := tokens.TagName()
 			open.close(&out, string(name))
 		default:
-			out.Write(tokens.Raw())
-			name, _ := tokens.TagName()
-			open.push(string(name))
+			tag := tokens.Token()
+			leadToPages(&tag)
+			out.WriteString(tag.String())
+			open.push(tag.Data)
 		}
 	}
 	for len(open.stack) > 0 {
@@ -54,6 +56,23 @@ func (s *source) markup(body string) template.HTML {
 	}
 	s.written += out.Len()
 	return template.HTML(strings.TrimSpace(out.String())) //nolint:gosec // It has been sanitised.
+}
+
+var (
+	ownRoute = regexp.MustCompile(`^(/pages/|` + site.HomeURL + `|` + site.SearchURL + `$)`)
+	fileName = regexp.MustCompile(`(?i)\.(pdf|csv|txt|xml|json|zip|docx?|xlsx?|pptx?|od[tsp]|jpe?g|png|gif|svg|webp|mp[34])$`)
+)
+
+// leadToPages takes a link from the root for a base path, as editors mean it, unless it is to a file or to this site's own routes.
+func leadToPages(tag *html.Token) {
+	for i, attribute := range tag.Attr {
+		if attribute.Key != "href" || !strings.HasPrefix(attribute.Val, "/") {
+			continue
+		}
+		if address, err := url.Parse(attribute.Val); err == nil && address.Host == "" && !ownRoute.MatchString(address.Path) && !fileName.MatchString(address.Path) {
+			tag.Attr[i].Val = "/pages" + attribute.Val
+		}
+	}
 }
 
 type openElements struct {
@@ -90,15 +109,14 @@ func (s *source) embed(out *strings.Builder, text string, inLink bool) {
 		}
 		out.WriteString(text[:match[0]])
 		id, _ := model.ParseUUID(text[match[4]:match[5]])
-		link, contact, found := s.dependencies.merged(id)
-		switch {
+		switch target, found := s.dependencies.embeds[id]; {
 		case !found:
 		case strings.EqualFold(text[match[2]:match[3]], "contact"):
-			writeContact(out, link.Title, contact)
-		case inLink || link.URL == "":
-			out.WriteString(html.EscapeString(link.Title))
+			writeContact(out, target.Title, target.contact)
+		case inLink:
+			out.WriteString(html.EscapeString(target.Title))
 		default:
-			writeLink(out, link.URL, cmp.Or(link.Title, link.URL))
+			writeLink(out, target.URL, cmp.Or(target.Title, target.URL))
 		}
 		text = text[match[1]:]
 	}
@@ -116,28 +134,9 @@ func writeContact(out *strings.Builder, title string, contact Contact) {
 }
 
 func writeLink(out *strings.Builder, address, text string) {
-	fmt.Fprintf(out, `<a href="%s">%s</a>`, html.EscapeString(address), html.EscapeString(text))
-}
-
-// ContactLink is a phone number or an email address, with the URL that calls it or writes to it.
-type ContactLink struct {
-	Text string
-	URL  template.URL
-}
-
-// Links lists the phone numbers, then the addresses.
-func (c Contact) Links() (links []ContactLink) {
-	for _, phone := range c.Phones {
-		digits := strings.Map(func(r rune) rune {
-			if r != '+' && (r < '0' || r > '9') {
-				return -1
-			}
-			return r
-		}, phone)
-		links = append(links, ContactLink{phone, template.URL("tel:" + digits)}) //nolint:gosec // The scheme is fixed.
+	if address == "" {
+		out.WriteString(html.EscapeString(text))
+	} else {
+		fmt.Fprintf(out, `<a href="%s">%s</a>`, html.EscapeString(address), html.EscapeString(text))
 	}
-	for _, email := range c.Emails {
-		links = append(links, ContactLink{email, template.URL("mailto:" + url.PathEscape(email))}) //nolint:gosec // The scheme is fixed.
-	}
-	return links
 }

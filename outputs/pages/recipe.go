@@ -75,12 +75,7 @@ func recipeOf(recipe model.Recipe, article *View) Recipe {
 		schema.Author = append(schema.Author, schemaThing{Type: "Person", Name: author})
 	}
 	r.addTimings(content.At("timings"))
-	if serves := content.At("serves.0"); serves.Exists() {
-		amount, text := span(serves.Get("amount")), site.Line(serves.Get("text").Str)
-		if schema.Yield = cmp.Or(text, amount); schema.Yield != "" {
-			r.Facts = append(r.Facts, Fact{"Serves", cmp.Or(amount, text)})
-		}
-	}
+	r.addYield(content.At("serves.0"))
 	for _, section := range content.At("ingredients").Array() {
 		group := IngredientGroup{Title: site.Line(section.Get("recipeSection").Str)}
 		for _, item := range section.Get("ingredientsList").Array() {
@@ -109,6 +104,21 @@ func (r *Recipe) addTimings(timings gjson.Result) {
 			r.Facts = append(r.Facts, Fact{kind.label, span(minutes) + " min"})
 			*kind.duration = fmt.Sprintf("PT%.0fM", math.Ceil(longest))
 		}
+	}
+}
+
+// addYield prefers the editor's words, since the amount of "Makes 12 biscuits" counts no people.
+func (r *Recipe) addYield(serves gjson.Result) {
+	yield := cmp.Or(site.Line(serves.Get("text").Str), span(serves.Get("amount")))
+	r.JSONLD.Yield = yield
+	switch verb, rest, _ := strings.Cut(yield, " "); strings.ToLower(strings.TrimSuffix(verb, ":")) {
+	case "":
+	case "makes":
+		r.Facts = append(r.Facts, Fact{"Makes", rest})
+	case "serves":
+		r.Facts = append(r.Facts, Fact{"Serves", rest})
+	default:
+		r.Facts = append(r.Facts, Fact{"Serves", yield})
 	}
 }
 

@@ -51,7 +51,8 @@ func TestBodiesAreSanitisedAndEmbedsFilledIn(t *testing.T) {
 		"</div></article><table><tr><td><b>open":                    `<table><tr><td><b>open</b></table>`,
 		"See [embed:link:DESK]":                                     `<p>See <a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`,
 		"<p>[Contact:HELD][embed:link:NONE]!</p>":                   `<p>!</p>`,
-		`<a href="/x" title="[Contact:DESK]">[embed:link:DESK]</a>`: `<a href="/x">R&amp;D &lt;desk&gt;</a>`,
+		`<a href="#x" title="[Contact:DESK]">[embed:link:DESK]</a>`: `<a href="#x">R&amp;D &lt;desk&gt;</a>`,
+		"<p>[embed:link:&nbsp;DESK\r\n]":                            `<p><a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`,
 		"[contact: LOUD]": `<p><span class="contact"><strong>R&amp;D &lt;desk&gt;</strong> <a href="tel:+441">+44 1</a> ` +
 			`<a href="mailto:desk@example.com">desk@example.com</a></span></p>`,
 	} {
@@ -60,6 +61,33 @@ func TestBodiesAreSanitisedAndEmbedsFilledIn(t *testing.T) {
 			resolved(2, `"title":"R&D <desk>","phone":"+44 1"`), testbed.ID(3), resolved(2, `"base_path":"/a desk","email":"desk@example.com"`))
 		assert.Equal(t, "("+want+")", fragment(t, m, presenters), body)
 	}
+}
+
+func TestALinkFromTheRootLeadsToThatBasePath(t *testing.T) {
+	t.Parallel()
+	for address, prefix := range map[string]string{
+		"/theory-test?a=1&amp;b=2#fees": "/pages", "/": "/pages", "/finding": "/pages", "/tax.cy": "/pages",
+		"/pages/a": "", "/fronts/uk": "", "/find?q=a": "", "/media/Form.PDF": "", "//example.com/a": "", "https://example.com/a": "", "next": "",
+	} {
+		assert.Contains(t, fragment(t, message(1, 1, `"body":"<a href='`+address+`'>go</a>"`)), `<a href="`+prefix+address+`">go</a>`)
+	}
+}
+
+func TestAPhoneLinkCallsOnlyTheNumber(t *testing.T) {
+	t.Parallel()
+	for phone, want := range map[string]string{
+		"0300 200 1900": "tel:03002001900", "+44 (0)20 7946 0000 (option 2)": "tel:+442079460000", "Call (020) 7946-0000 9am to 5pm": "tel:02079460000",
+		"0100 111 or 0100 222": "tel:0100111", "+1 (202) 555.0100": "tel:+12025550100", "closed": "",
+	} {
+		assert.EqualValues(t, want, pages.Contact{Phones: []string{phone}}.Links()[0].URL, phone)
+	}
+}
+
+func TestAPageShowsTheDayAndTheYieldAsTheyWereWritten(t *testing.T) {
+	t.Parallel()
+	html := fragment(t, message(1, 1, `"publishedDate":"2013-05-23T00:00:00+01:00","recipes":[{"id":"r","serves":[{"amount":{"min":12},"text":"Makes 12 buns"}]}]`))
+	assert.Contains(t, html, `<time datetime="2013-05-22T23:00:00.000Z">23 May 2013</time>`)
+	assert.Contains(t, html, `Makes</dt><dd>12 buns</dd>`)
 }
 
 func TestBreadcrumbsStartAtTheRootAndEndOnACycle(t *testing.T) {

@@ -57,19 +57,21 @@ func (c Content) Byline() string { return c.Line("byline", "fields.byline") }
 func (c Content) Section() string { return c.Line("sectionId") }
 
 // Published is when the content was published, else last modified, else zero.
+// Like every time here it keeps the publisher's offset, so that its day is the one that they wrote.
 func (c Content) Published() time.Time {
-	return c.time("publishedDate", "webPublicationDate", "first_published_at", "lastModified", "public_updated_at")
+	return c.Time("publishedDate", "webPublicationDate", "first_published_at", "lastModified", "public_updated_at")
 }
 
 // Modified is when the content last changed, or zero.
 func (c Content) Modified() time.Time {
-	return c.time("public_updated_at", "lastModified", "fields.lastModified")
+	return c.Time("public_updated_at", "lastModified", "fields.lastModified")
 }
 
-func (c Content) time(paths ...string) time.Time {
+// Time is the first of the paths that holds a time, or zero.
+func (c Content) Time(paths ...string) time.Time {
 	for _, path := range paths {
 		if t, ok := model.ParseTime(c.At(path).Str); ok {
-			return t.UTC()
+			return t
 		}
 	}
 	return time.Time{}

@@ -95,8 +95,13 @@ func WantsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Acc
 
 // ServeError answers with a status, and a page that gives the reason.
 func (f Frame) ServeError(w http.ResponseWriter, status int, reason string) error {
-	body, err := f.Render(Page{Title: http.StatusText(status), NoIndex: true, Body: template.HTML(fmt.Sprintf( //nolint:gosec // It is escaped.
+	return f.Refuse(w, status, Page{Title: http.StatusText(status), NoIndex: true, Body: template.HTML(fmt.Sprintf( //nolint:gosec // It is escaped.
 		`<div class="column notice"><h1>%s</h1><p class="standfirst">Sorry, %s.</p></div>`, http.StatusText(status), template.HTMLEscapeString(reason)))})
+}
+
+// Refuse answers with an error's status, and a page that is not to be cached.
+func (f Frame) Refuse(w http.ResponseWriter, status int, page Page) error {
+	body, err := f.Render(page)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func TestEachPublishersShapeReadsTheSame(t *testing.T) {
 	} {
 		c := site.ContentOf([]byte(shape))
 		assert.Equal(t, []string{"Tides turn", "At last", "High water", "2025-03-01T09:00:00Z", "https://example.com/sea"},
-			[]string{c.Title(), c.Standfirst(), site.PlainText(c.Body()), c.Published().Format(time.RFC3339), c.Image().URL}, shape)
+			[]string{c.Title(), c.Standfirst(), site.PlainText(c.Body()), c.Published().UTC().Format(time.RFC3339), c.Image().URL}, shape)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 var (
 	// Embed matches [Contact:<uuid>] and [embed:link:<uuid>]. Its groups are the kind and the UUID.
-	Embed = regexp.MustCompile(`(?i)\[ ?(contact|embed:link): ?([0-9a-f-]{36}) ?\]`)
+	Embed = regexp.MustCompile(`(?i)\[[\s\pZ]*(contact|embed:link)[\s\pZ]*:[\s\pZ]*([0-9a-f-]{36})[\s\pZ]*\]`)
 
 	startsWithTag = regexp.MustCompile(`^[\s\x{FEFF}]*<([!?]|[a-zA-Z][a-zA-Z0-9-]*[\s/>])`)
 )
