@@ -25,6 +25,14 @@ type entry struct {
 
 // Apply implements outputs.Applier.
 func (x *Index) Apply(_ context.Context, message *model.Message) (outputs.Change, error) {
+	e, err := entryOf(message)
+	if err != nil {
+		return nil, outputs.Reject(err)
+	}
+	return func(q store.Querier) error { return x.save(q, e) }, nil
+}
+
+func entryOf(message *model.Message) (entry, error) {
 	e := entry{Story: Story{UUID: message.UUID, Absence: Deleted}}
 	if !message.Deleted && message.Content != nil {
 		e.Story = StoryOf(message.UUID, message.Content, message.Metadata)
@@ -33,11 +41,24 @@ func (x *Index) Apply(_ context.Context, message *model.Message) (outputs.Change
 		e.Absence = Withdrawn
 	}
 	encoded, err := json.Marshal(e.Story, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return nil, outputs.Reject(err)
-	}
 	e.encoded, e.digest = string(encoded), int64(model.DigestOf(encoded, []byte(e.terms)))
-	return func(q store.Querier) error { return x.save(q, e) }, nil
+	return e, err
+}
+
+// ApplyLate implements outputs.LateApplier: a withdrawal counts also where a forced message, which looks like a delete, came first.
+func (x *Index) ApplyLate(q store.Querier, message *model.Message) error {
+	if !message.Deleted || message.Trigger.Kind != model.TriggerWithdrawn {
+		return nil
+	}
+	absent, err := q.Row(`SELECT 1 FROM search_documents WHERE uuid = $1 AND position IS NULL`, string(message.UUID)).Scan(new(int))
+	if !absent {
+		return err
+	}
+	e, err := entryOf(message)
+	if err != nil {
+		return err
+	}
+	return x.save(q, e)
 }
 
 func (x *Index) save(q store.Querier, e entry) error {

@@ -25,10 +25,12 @@ func TestAPersonCanSearchOnAPhone(t *testing.T) {
 		{`document.querySelector('[name=q]').value = 'ferries'; document.querySelector('button').click()`, "12 results: 10"},
 		{`document.querySelector('[rel=next]').click()`, "12 results: 2"},
 	} {
-		_, err := chromedp.Run(browser, chromedp.Evaluate[bool](step.do+"; true"))
+		// The click comes after the answer, which a navigation would otherwise cut off.
+		_, err := chromedp.Run(browser, chromedp.Evaluate[int](`setTimeout(() => {`+step.do+`})`))
 		require.NoError(t, err)
 		bed.Eventually(step.want, func() bool {
-			seen, _ := chromedp.Run(browser, chromedp.Evaluate[string](`document.querySelector('[role=status]').textContent + ': ' + document.querySelectorAll('main li').length`))
+			seen, _ := chromedp.Run(browser, chromedp.Evaluate[string](`document.readyState != 'complete' ? '' :
+				document.querySelector('[role=status]').textContent + ': ' + document.querySelectorAll('main li').length`))
 			return seen == step.want
 		})
 		width, err := chromedp.Run(browser, chromedp.Evaluate[int](`document.documentElement.scrollWidth`))

@@ -87,7 +87,7 @@ func (c Changes) Match(ctx context.Context, queries []Interest) (bool, error) {
 // maxProbes is where looking each story up starts to cost more than reading the matches until one of them comes.
 const maxProbes = 16
 
-func (c Changes) match(ctx context.Context, query Interest) (bool, error) {
+func (c Changes) match(ctx context.Context, query Interest) (found bool, err error) {
 	var positions []int64
 	for _, story := range c.Stories {
 		if story.Absence == "" && Reach(story.position) <= query.Reach &&
@@ -103,5 +103,9 @@ func (c Changes) match(ctx context.Context, query Interest) (bool, error) {
 		column = "rowid + 0"
 	}
 	oneOf, list := store.OneOf(x.db, 2, positions)
-	return x.db.Read(ctx).Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
+	err = x.withTerms(ctx, func(q store.Querier) (err error) {
+		found, err = q.Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
+		return err
+	})
+	return found, err
 }

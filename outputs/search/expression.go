@@ -2,7 +2,6 @@ package search
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,93 +13,6 @@ const (
 	maxNames           = 100
 	maxDepth           = 8
 )
-
-type operator byte
-
-const (
-	has operator = iota
-	allOf
-	anyOf
-	not
-)
-
-// condition is a test of a document's set of terms.
-type condition struct {
-	operator operator
-	term     string
-	parts    []condition
-}
-
-func hasTerm(term string) condition { return condition{term: term} }
-
-// join flattens what it can. It must be given a part unless the operator is allOf.
-func join(operator operator, parts ...condition) condition {
-	joined := condition{operator: operator}
-	for _, part := range parts {
-		if part.operator == operator {
-			joined.parts = append(joined.parts, part.parts...)
-		} else {
-			joined.parts = append(joined.parts, part)
-		}
-	}
-	if len(joined.parts) == 1 {
-		return joined.parts[0]
-	}
-	return joined
-}
-
-func (c condition) negated() condition {
-	if c.operator == not {
-		return c.parts[0]
-	}
-	return condition{operator: not, parts: []condition{c}}
-}
-
-func (c condition) holds(terms []string) bool {
-	switch c.operator {
-	case allOf:
-		return !slices.ContainsFunc(c.parts, func(part condition) bool { return !part.holds(terms) })
-	case anyOf:
-		return slices.ContainsFunc(c.parts, func(part condition) bool { return part.holds(terms) })
-	case not:
-		return !c.parts[0].holds(terms)
-	}
-	return slices.Contains(terms, c.term)
-}
-
-// syntax is how a database spells a condition. Neither can look up a bare negation, so both subtract.
-type syntax struct{ quote, and, or, without string }
-
-func (c condition) in(s syntax) string {
-	var wanted, unwanted []string
-	switch c.operator {
-	case has:
-		return s.quote + c.term + s.quote
-	case anyOf:
-		for _, part := range c.parts {
-			wanted = append(wanted, part.in(s))
-		}
-		return "(" + strings.Join(wanted, s.or) + ")"
-	case not:
-		c.parts = []condition{c}
-	case allOf:
-	}
-	for _, part := range c.parts {
-		if part.operator == not {
-			unwanted = append(unwanted, part.parts[0].in(s))
-		} else {
-			wanted = append(wanted, part.in(s))
-		}
-	}
-	if wanted == nil {
-		wanted = []string{hasTerm(everyDocument).in(s)}
-	}
-	text := "(" + strings.Join(wanted, s.and) + ")"
-	if unwanted != nil {
-		text = "(" + text + s.without + "(" + strings.Join(unwanted, s.or) + "))"
-	}
-	return text
-}
 
 // parser reads an expression of names: "," is and, "|" is or and binds tighter, and a leading "-" is not.
 type parser struct {

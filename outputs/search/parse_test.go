@@ -15,7 +15,7 @@ import (
 )
 
 func FuzzAnExpressionParsesOrGivesAPosition(f *testing.F) {
-	for _, seed := range []string{"a", "a,(b|-c),-(d,e)", " a | b ", "", "a,,", "((a)", "--a", "é)", "'\"\x00\xff"} {
+	for _, seed := range []string{"a", "a,(b|-c),-(d,e)", "-a|-b|(-c,-d)", "(-a|b),(-c|d)", " a | b ", "", "a,,", "((a)", "--a", "é)", "'\"\x00\xff"} {
 		f.Add(seed)
 	}
 	position, onlyTerms := regexp.MustCompile(`^at position (\d+): `), regexp.MustCompile(`^(_[a-z0-9]+|[()&|!'])+$`)
@@ -27,7 +27,9 @@ func FuzzAnExpressionParsesOrGivesAPosition(f *testing.F) {
 			require.Positive(t, at)
 			return
 		}
-		require.Regexp(t, onlyTerms, c.in(syntax{"'", "&", "|", "&!"}))
+		query := c.in(syntax{"'", "&", "|", "&!"})
+		require.Regexp(t, onlyTerms, query)
+		require.LessOrEqual(t, strings.Count(query, everyDocument), 1, "passes over the whole archive")
 		if opposite, err := parseExpression(tagged, "-("+text+")"); err == nil {
 			terms := []string{label(tagged, "a")}
 			require.NotEqual(t, c.holds(terms), opposite.holds(terms))

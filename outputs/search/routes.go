@@ -23,6 +23,9 @@ const (
 	defaultPageSize, maxPageSize = 10, 200
 	// maxResults is how deep the pages go, since a page costs all that come before it.
 	maxResults = 100_000
+	// maxSearches leaves database connections for pages and messages, however many people search at once.
+	maxSearches   = 3
+	searchTimeout = 30 * time.Second
 	// Results are never purged: no list of the URLs that a change touches can be made.
 	cacheControl = "public, max-age=5"
 	dateLayout   = "2006-01-02T15:04:05.000Z"
@@ -56,8 +59,18 @@ func number(values url.Values, name string, byDefault, most int) (int, error) {
 	return n, nil
 }
 
-func (x *Index) answer(ctx context.Context, r request) (int, []Story, error) {
-	return x.page(ctx, r.Query, (r.page-1)*r.size, r.size)
+// answer gives up on a search that waits or runs for too long.
+func (x *Index) answer(ctx context.Context, r request) (total int, stories []Story, err error) {
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
+	defer cancel()
+	if err = x.searches.Acquire(ctx, 1); err == nil {
+		defer x.searches.Release(1)
+		total, stories, err = x.page(ctx, r.Query, (r.page-1)*r.size, r.size)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = web.Errorf(http.StatusServiceUnavailable, "the search took more than %v; try again", searchTimeout)
+	}
+	return total, stories, err
 }
 
 type result struct {
@@ -137,16 +150,8 @@ func (x *Index) servePage(w http.ResponseWriter, r *http.Request) (err error) {
 		return err
 	}
 	framed := site.Page{Title: fmt.Sprintf("%.100s", cmp.Or(site.Line(values.Get("q")), "Search")), CSS: pageStyle, NoIndex: true, Body: template.HTML(body.String())} //nolint:gosec // html/template made it.
-	if problem == nil {
-		return x.frame.Serve(w, r, cacheControl, framed)
+	if problem != nil {
+		return x.frame.Refuse(w, http.StatusBadRequest, framed)
 	}
-	refusal, err := x.frame.Render(framed)
-	if err == nil {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("Content-Security-Policy", site.Policy)
-		w.Header().Set("Cache-Control", "no-store")
-		w.WriteHeader(http.StatusBadRequest)
-		_, _ = w.Write(refusal) // A failure means that the caller has gone.
-	}
-	return err
+	return x.frame.Serve(w, r, cacheControl, framed)
 }

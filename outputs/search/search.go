@@ -10,6 +10,8 @@ import (
 	"embed"
 	"net/http"
 
+	"golang.org/x/sync/semaphore"
+
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs"
@@ -25,13 +27,14 @@ var migrations embed.FS
 
 // Index is the search output. Its queries work once it has been opened.
 type Index struct {
-	db     *store.DB
-	engine engine
-	frame  site.Frame
+	db       *store.DB
+	engine   engine
+	frame    site.Frame
+	searches *semaphore.Weighted
 }
 
 // New returns the output, unopened.
-func New() *Index { return new(Index) }
+func New() *Index { return &Index{searches: semaphore.NewWeighted(maxSearches)} }
 
 // Describe implements outputs.Output.
 func (*Index) Describe() outputs.Description {

@@ -65,9 +65,11 @@ func TestEveryPublicFieldIsSearched(t *testing.T) {
 func TestSpellingDoesNotMatter(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
-	publish(bed, replica, `"title":"Zürich’s CAFÉS are closing"`, `"title":"Straße in Łódź, co\u00adoperative"`, `"title":"The Who"`, `"title":"東京の天気, Москва"`, `"title":"O'Neill won't say"`)
+	publish(bed, replica, `"title":"Zürich’s CAFÉS are closing"`, `"title":"Straße in Łódź, co\u00adoperative"`, `"title":"The Who"`, `"title":"東京の天気, Москва"`, `"title":"O'Neill won't say"`,
+		`"title":"Acme™ \u2764\ufe0fgifts\u200bshop"`, `"title":"مُحَمَّـد שָׁלוֹם"`, `"title":"パン"`, `"title":"バンとハム"`)
 	for query, want := range map[string]int{
 		"zurich cafe closed": 1, "ZU\u0308RICH": 1, "the café of Zürich": 1, "ｃａｆｅ": 1, "strasse lodz cooperative": 2, "the": 3, "who": 3, "東京": 4, "МОСКВА": 4, "o’neill's wont": 5,
+		"acme gift shop": 6, "محمد שלום": 7, "ﾊﾟﾝ": 8, "バン": 9, "ハ": 9,
 	} {
 		assert.Equal(t, []int{want}, found(t, replica, "q="+url.QueryEscape(query)), query)
 	}
@@ -93,7 +95,7 @@ func TestResultsAreOrderedAndPaged(t *testing.T) {
 	publish(bed, replica,
 		`"title":"Flood barrier","basePath":"/news/barrier","publishedDate":"1953-02-01 09:30:00+01:00"`,
 		`"title":"Flood","body":"A barrier"`, `"standfirst":"Flood barrier"`, `"body":"Flood barrier, flood barrier, floods and barriers"`,
-		`"body":"Flood barrier"`, `"body":"Flood barrier"`, `"lastModified":null`)
+		`"body":"Flood barrier"`, `"body":"Flood barrier","first_published_at":"1900-01-01"`, `"lastModified":null`)
 	assert.Equal(t, []int{1, 2, 4, 3, 6, 5}, found(t, replica, "q=flood barrier"))
 	assert.Equal(t, []int{4, 3}, found(t, replica, "q=flood barrier&page=2&page-size=2"))
 	assert.Equal(t, []int{6, 5, 4, 3, 2, 1}, found(t, replica, "q=flood&order-by=Newest"))
@@ -213,6 +215,34 @@ func TestNoLateMessageBringsADocumentBack(t *testing.T) {
 	assert.Equal(t, []int{2}, found(t, replica, "q=current"))
 	bed.Inject(bed.CombinedTopic, message(t, 1, 4, `"title":"Returned"`))
 	bed.Eventually("a newer message to count", func() bool { return len(found(t, replica, "q=returned")) == 1 })
+}
+
+func TestAWithdrawalCountsWhicheverTopicIsReadFirst(t *testing.T) {
+	t.Parallel()
+	bed, index := testbed.New(t), search.New()
+	replica := bed.Start(testbed.Env{"OUTPUTS": "search"}, index)
+	gone := func(n, version int, kind model.TriggerKind) *model.Combination {
+		return &model.Combination{UUID: testbed.ID(n), Version: int64(version), Deleted: true, Trigger: model.Trigger{Kind: kind}}
+	}
+	bed.Inject(bed.CombinedTopic, gone(1, 2, model.TriggerWithdrawn), gone(1, 3, model.TriggerReindex),
+		gone(2, 3, model.TriggerReindex), gone(2, 2, model.TriggerWithdrawn), message(t, 3, 3), gone(3, 2, model.TriggerWithdrawn))
+	replica.Idle()
+	for n, want := range map[int]search.Absence{1: search.Withdrawn, 2: search.Withdrawn, 3: ""} {
+		stories, err := index.Stories(t.Context(), []model.UUID{testbed.ID(n)})
+		require.NoError(t, err)
+		assert.Equal(t, want, stories[testbed.ID(n)].Absence, n)
+	}
+}
+
+func TestPostgreSQLSearchesASmallArchiveByItsIndex(t *testing.T) {
+	t.Parallel()
+	bed, index := testbed.New(t), search.New()
+	bed.NeedPostgres()
+	publish(bed, bed.Start(testbed.Env{"OUTPUTS": "search"}, index), `"title":"Harbour"`)
+	bed.Exec(`ANALYZE search_terms`)
+	plan, err := index.PlanOfCount(t.Context(), "harbour")
+	require.NoError(t, err)
+	assert.Contains(t, plan, "search_terms_by_term")
 }
 
 func TestOddDocumentsAreIndexed(t *testing.T) {

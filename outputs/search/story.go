@@ -66,9 +66,13 @@ func StoryOf(id model.UUID, document *model.Document, metadata []byte) Story {
 		}
 		return text
 	}
+	date := content.Time("publishedDate", "lastModified")
+	if date.IsZero() {
+		date = content.Published()
+	}
 	story := Story{
 		UUID: id, Type: line(content.Type()), Title: line(content.Title()), Standfirst: line(content.Standfirst()), Byline: line(content.Byline()),
-		WebURL: address(content.Line("webUrl")), Image: address(content.Image().URL), Published: content.Published(), Modified: line(document.LastModified()),
+		WebURL: address(content.Line("webUrl")), Image: address(content.Image().URL), Published: date.UTC(), Modified: line(document.LastModified()),
 		Names: document.Names(id), Labels: []string{everyDocument, label(ofType, content.Type()), label(inSection, content.Section())},
 	}
 	if year := story.Published.Year(); year < 1 || year > 9999 { // JSON cannot spell it.

@@ -31,26 +31,27 @@ func label(kind, name string) string {
 }
 
 // undecomposed are the letters that Unicode does not split into a base and an accent.
-var undecomposed = strings.NewReplacer("ß", "ss", "æ", "ae", "œ", "oe", "ø", "o", "ł", "l", "đ", "d", "ð", "d", "þ", "th", "ı", "i", "ħ", "h", "ς", "σ", "’", "'", "ʼ", "'")
+var undecomposed = strings.NewReplacer("ß", "ss", "æ", "ae", "œ", "oe", "ø", "o", "ł", "l", "đ", "d", "ð", "d", "þ", "th", "ı", "i", "ħ", "h", "ς", "σ", "’", "'", "‘", "'", "ʼ", "'")
 
-// fold removes case, accents and invisible characters such as the soft hyphen.
+// fold removes case, accents, the vowel points of Arabic and Hebrew, and invisible characters such as the soft hyphen.
 func fold(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return strings.ToLower(text)
 	}
-	return undecomposed.Replace(strings.Map(func(r rune) rune {
-		if r >= 0x300 && r <= 0x36f || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) {
+	return undecomposed.Replace(norm.NFC.String(strings.Map(func(r rune) rune {
+		const tatweel, voiced, semiVoiced = '\u0640', '\u3099', '\u309a' // The last two make other kana, and are no accents.
+		if r >= utf8.RuneSelf && r != voiced && r != semiVoiced &&
+			(r == tatweel || unicode.In(r, unicode.Inherited, unicode.Cf) || unicode.Is(unicode.Hebrew, r) && unicode.IsMark(r)) {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, norm.NFKD.String(text)))
+	}, norm.NFKD.String(text))))
 }
 
-// words yields a text's folded words, without apostrophes or a possessive s. In scripts that are written without
-// spaces, each character is a word.
+// words yields a text's folded words, without apostrophes or a possessive s. In Chinese and Japanese, each character is a word.
 func words(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for word := range strings.FieldsFuncSeq(strings.Map(spaceOut, unspaced(fold(text))), func(r rune) bool { return r == ' ' }) {
+		for word := range strings.FieldsSeq(spaced(fold(strings.Map(separate, text)))) {
 			word = strings.ReplaceAll(strings.TrimSuffix(strings.Trim(word, "'"), "'s"), "'", "")
 			if len(word) > maxWordBytes {
 				word = strings.ToValidUTF8(word[:maxWordBytes], "")
@@ -62,26 +63,26 @@ func words(text string) iter.Seq[string] {
 	}
 }
 
-func spaceOut(r rune) rune {
-	if r == '\'' || unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.IsMark(r) {
-		return r
+// separate blanks what ends a word, but that fold would drop or spell in letters: the zero-width space, and symbols such as ™.
+func separate(r rune) rune {
+	if r >= utf8.RuneSelf && (r == '\u200b' || unicode.Is(unicode.So, r)) {
+		return ' '
 	}
-	return ' '
+	return r
 }
 
-func unspaced(text string) string {
-	alone := func(r rune) bool {
-		return r >= 0x3000 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana)
-	}
-	if !strings.ContainsFunc(text, alone) {
-		return text
-	}
+// spaced leaves nothing but words and the spaces between them.
+func spaced(text string) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, r := range text {
-		if alone(r) {
+		switch {
+		case r >= 0x3000 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
 			out.WriteString(" " + string(r) + " ")
-		} else {
+		case r == '\'' || unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.IsMark(r):
 			out.WriteRune(r)
+		default:
+			out.WriteByte(' ')
 		}
 	}
 	return out.String()
