@@ -548,7 +548,7 @@ paths:
       operationId: putPage
       tags: [pages]
       summary: Store a page from a presenter outside the service
-      description: 409 is an older version, or a path that is another document's. 422 is a page that fails a schema, or whose basePath is not the one in the address.
+      description: 409 is an older version, a document that is taken down, or a path that is another document's. 422 is a page that fails a schema, or whose basePath is not the one in the address.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}}
       responses:
         "204": {description: Stored}

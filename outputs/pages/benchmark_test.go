@@ -33,7 +33,7 @@ func article(n int) *model.Combination {
 
 // load applies documents from one number up to another, and returns how many it applied a second.
 func (s site) load(from, to int) float64 {
-	const batch = 2000
+	const batch = 10_000 // The wait for the last commit counts once in each.
 	var spent time.Duration
 	for first := from; first < to; first += batch {
 		messages := make([]*model.Combination, batch)

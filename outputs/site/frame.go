@@ -67,8 +67,9 @@ func (f Frame) Render(page Page) ([]byte, error) {
 	f.Name, page.Language = cmp.Or(f.Name, "The Newsroom"), cmp.Or(page.Language, "en")
 	out := bytes.NewBuffer(make([]byte, 0, len(frameSource)+len(stylesheet)+len(page.CSS)+len(page.Body)+1024))
 	err := frameTemplate.Execute(out, struct {
-		Frame
-		Page
+		// These are not embedded, since a template finds a promoted field by a slow search.
+		Frame              Frame
+		Page               Page
 		Stylesheet         template.CSS
 		HomeURL, SearchURL string
 	}{f, page, template.CSS(stylesheet), HomeURL, SearchURL}) //nolint:gosec // The stylesheet is ours.
