@@ -106,8 +106,9 @@ func (c *CDN) lease(ctx context.Context) (due []purge, err error) {
 	}
 	err = c.env.DB.Write(ctx, func(q store.Querier) error {
 		due, err = store.All(q, func(p *purge) []any { return []any{&p.path, &p.removed, &p.stamp, &p.attempts} },
-			`UPDATE purges SET due = $2 WHERE due <= $1 AND path IN (SELECT path FROM purges WHERE due <= $1 ORDER BY due LIMIT $3)
-			RETURNING path, removed, stamp, attempts`, now.UnixMilli(), now.Add(purgeLease).UnixMilli(), purgeBatch)
+			`WITH batch AS (SELECT path FROM purges WHERE due <= $1 ORDER BY due LIMIT $3`+skipLocked(c.env.DB)+`)
+			UPDATE purges SET due = $2 WHERE path IN (SELECT path FROM batch) RETURNING path, removed, stamp, attempts`,
+			now.UnixMilli(), now.Add(purgeLease).UnixMilli(), purgeBatch)
 		return err
 	})
 	return due, err

@@ -23,8 +23,7 @@ const (
 	// A batch gives up well before its hold ends, so that no request is under way when another replica takes over.
 	mirrorTimeout = 8 * time.Second
 	mirrorHold    = 10 * time.Second
-	// mirrorRetry is longer than the pause after a failed step, so other marks go ahead of those that have failed.
-	mirrorRetry = 4 * time.Second
+	mirrorRetry   = 2 * time.Second
 )
 
 // Mirror keeps files of a bucket as an output's tables say they should be. The output marks a name in the transaction
@@ -41,9 +40,10 @@ type Mirror struct {
 }
 
 // Mark asks for a name's files, of about size bytes, to be written. Lower turns go first, and a name keeps its lowest.
+// One that fails goes behind those that have failed less often, until it is marked again.
 func (m *Mirror) Mark(q store.Querier, name string, turn int64, size int) error {
 	_, err := q.Exec(`INSERT INTO marks (mirror, name, turn, size, stamp) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (mirror, name) DO UPDATE SET size = excluded.size, stamp = excluded.stamp,
+		ON CONFLICT (mirror, name) DO UPDATE SET size = excluded.size, stamp = excluded.stamp, failures = 0,
 		turn = CASE WHEN marks.turn < excluded.turn THEN marks.turn ELSE excluded.turn END`, m.Output, name, turn, size, rand.Int64())
 	return err
 }
@@ -118,8 +118,8 @@ func (m *Mirror) hold(ctx context.Context, holder int64) (batch []mark, err erro
 	}
 	err = m.Env.DB.Write(ctx, func(q store.Querier) error {
 		batch, err = store.All(q, func(k *mark) []any { return []any{&k.name, &k.size, &k.stamp} },
-			`UPDATE marks SET holder = $3, held_until = $4 WHERE mirror = $1 AND held_until <= $2
-			AND name IN (SELECT name FROM marks WHERE mirror = $1 AND held_until <= $2 ORDER BY turn LIMIT $5) RETURNING name, size, stamp`,
+			`WITH batch AS (SELECT name FROM marks WHERE mirror = $1 AND held_until <= $2 ORDER BY failures, turn LIMIT $5`+skipLocked(m.Env.DB)+`)
+			UPDATE marks SET holder = $3, held_until = $4 WHERE mirror = $1 AND name IN (SELECT name FROM batch) RETURNING name, size, stamp`,
 			m.Output, now.UnixMilli(), holder, now.Add(mirrorHold).UnixMilli(), mirrorBatch)
 		return err
 	})
@@ -130,12 +130,8 @@ func (m *Mirror) hold(ctx context.Context, holder int64) (batch []mark, err erro
 func (m *Mirror) write(ctx context.Context, name string) (removed bool, err error) {
 	files, err := m.Render(m.Env.DB.Read(ctx), name)
 	for _, file := range files {
-		switch {
-		case err != nil:
-		case file.Body == nil:
-			removed, err = true, Remove(ctx, m.Bucket, file.Key)
-		default:
-			err = Put(ctx, m.Bucket, file)
+		if err == nil {
+			removed, err = removed || file.Body == nil, Put(ctx, m.Bucket, file)
 		}
 	}
 	return removed, err
@@ -143,9 +139,9 @@ func (m *Mirror) write(ctx context.Context, name string) (removed bool, err erro
 
 func (m *Mirror) settle(q store.Querier, holder int64, batch []mark) error {
 	for _, k := range batch {
-		retry := int64(0)
+		retry, failed := int64(0), 0
 		if k.failure != nil {
-			retry = time.Now().Add(mirrorRetry).UnixMilli()
+			retry, failed = time.Now().Add(mirrorRetry).UnixMilli(), 1
 		} else if err := m.Written(q, k.name, k.removed); err != nil {
 			return err
 		} else if cleared, err := q.Exec(`DELETE FROM marks WHERE mirror = $1 AND name = $2 AND holder = $3 AND stamp = $4`, m.Output, k.name, holder, k.stamp); err != nil {
@@ -153,7 +149,8 @@ func (m *Mirror) settle(q store.Querier, holder int64, batch []mark) error {
 		} else if cleared > 0 {
 			continue
 		}
-		held, err := q.Exec(`UPDATE marks SET holder = 0, held_until = $4 WHERE mirror = $1 AND name = $2 AND holder = $3`, m.Output, k.name, holder, retry)
+		held, err := q.Exec(`UPDATE marks SET holder = 0, held_until = $4, failures = failures + $5 WHERE mirror = $1 AND name = $2 AND holder = $3`,
+			m.Output, k.name, holder, retry, failed)
 		if err == nil && held == 0 {
 			// Another replica has taken over, and what this one sent may have landed on top of its work.
 			err = m.Mark(q, k.name, 0, int(k.size))

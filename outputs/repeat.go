@@ -7,6 +7,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/store"
 )
 
 const (
@@ -16,9 +17,14 @@ const (
 	stepTimeout = time.Minute
 )
 
-// Repeat runs a step of background work until ctx ends: again at once while it reports more, and after a pause otherwise.
-// A failure is logged as "Cannot <what> yet".
+// Repeat runs a step of background work until ctx ends: again at once while it reports more, and after a short rest otherwise.
+// A failure is logged as "Cannot <what> yet", and tried again with back-off.
 func Repeat(ctx context.Context, log logrus.FieldLogger, what string, step func(context.Context) (more bool, err error)) {
+	RepeatEvery(ctx, log, poll, what, step)
+}
+
+// RepeatEvery is Repeat with another length of rest.
+func RepeatEvery(ctx context.Context, log logrus.FieldLogger, rest time.Duration, what string, step func(context.Context) (more bool, err error)) {
 	for pause := wait.NewBackoff(); ctx.Err() == nil; {
 		bounded, cancel := context.WithTimeout(ctx, stepTimeout)
 		more, err := step(bounded)
@@ -27,7 +33,15 @@ func Repeat(ctx context.Context, log logrus.FieldLogger, what string, step func(
 			log.WithError(err).Warnf("Cannot %s yet", what)
 			pause.Sleep(ctx)
 		} else if pause.Reset(); !more {
-			wait.Sleep(ctx, poll)
+			wait.Sleep(ctx, rest)
 		}
 	}
+}
+
+// skipLocked ends a query that picks a batch of work. Waiting for a row that an output is queueing again would deadlock with it.
+func skipLocked(db *store.DB) string {
+	if db.Postgres() {
+		return " FOR UPDATE SKIP LOCKED"
+	}
+	return ""
 }

@@ -48,7 +48,7 @@ func withID(handler idHandler) web.Handler {
 func badRequest(err error) error { return web.Errorf(http.StatusBadRequest, "%v", err) }
 
 func (o *Output) getFile(w http.ResponseWriter, r *http.Request, key string) error {
-	file, err := o.files.read(r.Context(), key)
+	file, err := o.read(r.Context(), key)
 	switch {
 	case err != nil:
 		return err
@@ -107,7 +107,7 @@ func (o *Output) endDraft(first func(model.Object) model.Object) idHandler {
 
 // mustBeDefined tells a collection that is empty from one that is misspelt.
 func (o *Output) mustBeDefined(ctx context.Context, id string) error {
-	file, err := o.files.read(ctx, configKey)
+	file, err := o.read(ctx, configKey)
 	if err != nil {
 		return err
 	}

@@ -13,11 +13,13 @@ import (
 	"post-publication-combiner/store"
 )
 
+var errOvertaken = errors.New("the config has been read by someone else meanwhile")
+
 // readConfig brings the fronts table up to date with the config file, and queues the fronts whose part has changed.
 // A file that is gone or cannot be parsed changes nothing but the problem that the status route reports.
 func (o *Output) readConfig(ctx context.Context) error {
 	for {
-		if err := o.tryReadConfig(ctx); !errors.Is(err, errChanged) {
+		if err := o.tryReadConfig(ctx); !errors.Is(err, errOvertaken) {
 			return err
 		}
 	}
@@ -28,7 +30,7 @@ func (o *Output) tryReadConfig(ctx context.Context) error {
 	if _, err := o.db.Read(ctx).Row(`SELECT generation, digest FROM front_config`).Scan(&generation, &known); err != nil {
 		return err
 	}
-	file, err := o.files.read(ctx, configKey)
+	file, err := o.read(ctx, configKey)
 	if err != nil || file.body == nil && generation == 0 {
 		return err
 	}
@@ -50,7 +52,7 @@ func (o *Output) tryReadConfig(ctx context.Context) error {
 		case err != nil:
 			return err
 		case first == 0:
-			return errChanged
+			return errOvertaken
 		case rows == nil:
 			return nil
 		}

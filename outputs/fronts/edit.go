@@ -13,6 +13,7 @@ import (
 
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
+	"post-publication-combiner/outputs"
 	"post-publication-combiner/store"
 )
 
@@ -58,7 +59,7 @@ func (o *Output) edit(w http.ResponseWriter, r *http.Request, key string, change
 
 func (o *Output) replace(ctx context.Context, r *http.Request, key string, change func([]byte) ([]byte, error)) ([]byte, error) {
 	for pause := wait.NewBackoff(); ; {
-		old, err := o.files.read(ctx, key)
+		old, err := o.read(ctx, key)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +70,7 @@ func (o *Output) replace(ctx context.Context, r *http.Request, key string, chang
 		if err != nil {
 			return nil, err
 		}
-		if err := o.files.swap(ctx, old, body); !errors.Is(err, errChanged) || !pause.Sleep(ctx) {
+		if err := o.swap(ctx, old, body); !errors.Is(err, outputs.ErrReplaced) || !pause.Sleep(ctx) {
 			return body, err
 		}
 	}

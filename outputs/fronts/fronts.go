@@ -11,13 +11,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/errgroup"
 
 	"post-publication-combiner/config"
-	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs"
@@ -28,9 +27,6 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// poll is how often an idle replica looks for work. A change waits for two of these on its way to a front.
-const poll = 100 * time.Millisecond
-
 // Output is the fronts output.
 type Output struct {
 	index        *search.Index
@@ -39,7 +35,6 @@ type Output struct {
 
 	env     *outputs.Env
 	db      *store.DB
-	files   files
 	pages   pageCache
 	presses *prometheus.CounterVec
 }
@@ -71,7 +66,7 @@ func (o *Output) Describe() outputs.Description {
 
 // Open implements outputs.Output.
 func (o *Output) Open(env *outputs.Env, routes web.Routes) error {
-	o.env, o.db, o.files = env, env.DB, newFiles(env.Private, env.DB)
+	o.env, o.db = env, env.DB
 	o.presses = env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_front_presses_total", Help: "Fronts pressed, by stage and by outcome: written, unchanged or failed.",
 	}, []string{"stage", "outcome"})
@@ -82,27 +77,16 @@ func (o *Output) Open(env *outputs.Env, routes web.Routes) error {
 
 // Run gives each stage its own workers, so that drafts cannot hold up live fronts.
 func (o *Output) Run(ctx context.Context) error {
-	var loops errgroup.Group
-	start := func(what string, pause time.Duration, step func(context.Context) (more bool, err error)) {
-		loops.Go(func() error {
-			for more := true; ctx.Err() == nil && (more || wait.Sleep(ctx, pause)); {
-				_ = wait.Until(ctx, func() (err error) { // It fails only when ctx ends.
-					more, err = step(ctx)
-					return err
-				}, func(err error) { o.env.Log.WithError(err).Warnf("Cannot %s yet", what) })
-			}
-			return nil
-		})
-	}
-	start("read the fronts' config", highPriorityTimer, func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })
-	start("follow up abandoned edits", time.Second, o.followEdits)
-	start("follow the search index", poll, (&follower{Output: o}).step)
-	for stage, count := range map[stage]int{live: liveWorkers, draft: draftWorkers} {
-		workers := &workers{Output: o, stage: stage, busy: make(chan struct{}, count)}
-		defer workers.running.Wait()
-		start("find fronts to press", poll, workers.step)
-	}
-	return loops.Wait()
+	var loops sync.WaitGroup
+	loops.Go(func() {
+		outputs.RepeatEvery(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })
+	})
+	loops.Go(func() { outputs.RepeatEvery(ctx, o.env.Log, time.Second, "follow up abandoned edits", o.followEdits) })
+	loops.Go(func() { outputs.Repeat(ctx, o.env.Log, "follow the search index", (&follower{Output: o}).step) })
+	loops.Go(func() { o.pressQueued(ctx, live, liveWorkers) })
+	loops.Go(func() { o.pressQueued(ctx, draft, draftWorkers) })
+	loops.Wait()
+	return nil
 }
 
 // Backlog counts changes that have not reached the queue, and then the fronts in it. Work moves that way, so none is missed.

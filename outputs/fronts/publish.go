@@ -72,7 +72,7 @@ func (o *Output) publish(ctx context.Context, p *pressing) error {
 	if err != nil {
 		return err
 	}
-	old, err := o.files.read(ctx, p.key())
+	old, err := o.read(ctx, p.key())
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (o *Output) publish(ctx context.Context, p *pressing) error {
 		return err
 	}
 	if body, err = encode(front, time.Now().UTC()); err == nil {
-		err = o.files.swap(ctx, old, body)
+		err = o.swap(ctx, old, body)
 	}
 	p.written = err == nil
 	return err

@@ -9,6 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"post-publication-combiner/outputs"
 	"post-publication-combiner/store"
 )
 
@@ -54,40 +57,44 @@ type claim struct {
 	abandoned, contested bool
 }
 
-// workers presses one stage's fronts.
-type workers struct {
-	*Output
-	stage   stage
-	busy    chan struct{}
-	running sync.WaitGroup
+// pressQueued presses one stage's fronts, some at a time, until ctx ends.
+func (o *Output) pressQueued(ctx context.Context, s stage, workers int64) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	free := semaphore.NewWeighted(workers)
+	outputs.Repeat(ctx, o.env.Log, "find fronts to press", func(step context.Context) (more bool, err error) {
+		if err := free.Acquire(step, 1); err != nil {
+			return false, err
+		}
+		c, more, err := o.claimNext(step, s)
+		if c == nil {
+			free.Release(1)
+			return more, err
+		}
+		running.Go(func() {
+			defer free.Release(1)
+			o.work(ctx, *c)
+		})
+		return true, nil
+	})
 }
 
-// step waits for a free worker, and gives it the front that has waited longest. A change goes before any timer.
-func (w *workers) step(ctx context.Context) (more bool, err error) {
-	select {
-	case w.busy <- struct{}{}:
-	case <-ctx.Done():
-		return false, nil
+// claimNext takes the front that has waited longest, and a change before any timer. It may be due and yet go to another replica.
+func (o *Output) claimNext(ctx context.Context, s stage) (_ *claim, due bool, err error) {
+	c := claim{target: target{stage: s}, token: rand.Int64(), started: time.Now()}
+	if due, err = o.db.Read(ctx).Row(`SELECT path FROM front_pressings WHERE stage = $1 AND due <= $2 AND free <= $2
+		ORDER BY touched DESC, due LIMIT 1`, string(s), now()).Scan(&c.path); !due || err != nil {
+		return nil, false, err
 	}
-	c := claim{target: target{stage: w.stage}, token: rand.Int64(), started: time.Now()}
 	claimed := false
-	more, err = w.db.Read(ctx).Row(`SELECT path FROM front_pressings WHERE stage = $1 AND due <= $2 AND free <= $2
-		ORDER BY touched DESC, due LIMIT 1`, string(w.stage), now()).Scan(&c.path)
-	if more && err == nil {
-		err = w.db.Write(ctx, func(q store.Querier) (err error) {
-			claimed, err = q.Row(`UPDATE front_pressings SET claim = $4, free = $5, touched = FALSE, contested = contested OR writing
-				WHERE path = $1 AND stage = $2 AND due <= $3 AND free <= $3 RETURNING writing, contested`,
-				c.path, string(c.stage), now(), c.token, after(lease)).Scan(&c.abandoned, &c.contested)
-			return err
-		})
-	}
-	if !claimed || err != nil {
-		<-w.busy
-		return more, err
-	}
-	w.running.Go(func() {
-		defer func() { <-w.busy }()
-		w.work(ctx, c)
+	err = o.db.Write(ctx, func(q store.Querier) (err error) {
+		claimed, err = q.Row(`UPDATE front_pressings SET claim = $4, free = $5, touched = FALSE, contested = contested OR writing
+			WHERE path = $1 AND stage = $2 AND due <= $3 AND free <= $3 RETURNING writing, contested`,
+			c.path, string(s), now(), c.token, after(lease)).Scan(&c.abandoned, &c.contested)
+		return err
 	})
-	return true, nil
+	if !claimed || err != nil {
+		return nil, true, err
+	}
+	return &c, true, nil
 }

@@ -47,7 +47,7 @@ func (r *reader) readCollections(ctx context.Context, ids ...string) error {
 	reads.SetLimit(readsAtOnce)
 	for i, id := range ids {
 		reads.Go(func() error {
-			file, err := r.files.read(ctx, collectionKey(id))
+			file, err := r.read(ctx, collectionKey(id))
 			if file.body != nil {
 				problems[i] = decodeObject(file.body, "", &parsed[i])
 			}

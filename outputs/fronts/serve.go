@@ -55,7 +55,7 @@ func (o *Output) readerRoutes(routes web.Routes) {
 }
 
 func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, e edition) error {
-	file, err := o.files.read(r.Context(), target{path, e.stage}.key())
+	file, err := o.read(r.Context(), target{path, e.stage}.key())
 	if err != nil {
 		return err
 	} else if file.body == nil {
