@@ -53,8 +53,10 @@ func startSeaweed(t testing.TB, env Env) (endpoint string) {
 		"-master.heartbeatInterval=50ms", "-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0", "-filer", "-s3", "-s3.config=" + identities,
 		"-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
 	}
-	for _, part := range []string{"master", "volume", "filer", "s3"} {
-		port, grpc := FreePort(t), FreePort(t)
+	parts := []string{"master", "volume", "filer", "s3"}
+	first := FreePorts(t, 2*len(parts))
+	for i, part := range parts {
+		port, grpc := first+2*i, first+2*i+1
 		args, endpoint = append(args, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc)), fmt.Sprint("http://127.0.0.1:", port)
 		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, grpc)) }) // No flag moves it.
 	}

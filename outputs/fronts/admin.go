@@ -114,8 +114,11 @@ func (o *Output) mustBeDefined(ctx context.Context, id string) error {
 	var config struct {
 		Collections map[string]jsontext.Value `json:"collections"`
 	}
-	if decodeObject(file.body, "", &config) == nil && config.Collections[id] != nil {
-		return nil
+	_ = decodeObject(file.body, "", &config) // What cannot be read defines nothing.
+	for name := range config.Collections {
+		if clean, _ := cleanID(name); clean == id {
+			return nil
+		}
 	}
 	return web.Errorf(http.StatusNotFound, "there is no collection %q", id)
 }

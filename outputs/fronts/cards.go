@@ -27,16 +27,41 @@ var (
 	asBackfill = role{maxTrails, true}
 )
 
+// readable is how many trails of a list are read.
+func (as role) readable() int { return min(maxTrails, 10*as.most) }
+
+// names lists what cards is likely to look up.
+func (as role) names(raws []jsontext.Value) (names []string) {
+	for i, raw := range raws[:min(len(raws), as.readable())] {
+		var t trail
+		if decodeObject(raw, "", &t) != nil {
+			continue
+		}
+		if names = append(names, t.storyName()); as.supporting && i < maxCards {
+			names = append(names, asSupporting.names(t.Meta.Supporting)...)
+		}
+	}
+	return names
+}
+
+// storyName is "" for a snap.
+func (t trail) storyName() string {
+	if text(t.Meta.SnapType) != "" {
+		return ""
+	}
+	return t.ID
+}
+
 // cards presses a list of trails, and reports each one that it leaves out.
 func (p *press) cards(ctx context.Context, list problem, raws []jsontext.Value, as role) (cards []card, err error) {
-	if most := min(maxTrails, 10*as.most); len(raws) > most {
+	if most := as.readable(); len(raws) > most {
 		p.report(list, "only the first %d of %d trails are read", most, len(raws))
 		raws = raws[:most]
 	}
 	trails, unreadable, names := make([]trail, len(raws)), make([]error, len(raws)), make([]string, len(raws))
 	for i, raw := range raws {
-		if unreadable[i] = decodeObject(raw, "", &trails[i]); unreadable[i] == nil && text(trails[i].Meta.SnapType) == "" {
-			names[i] = trails[i].ID
+		if unreadable[i] = decodeObject(raw, "", &trails[i]); unreadable[i] == nil {
+			names[i] = trails[i].storyName()
 		}
 	}
 	found, err := p.named(ctx, names)

@@ -94,6 +94,7 @@ func (o *Output) saveFronts(q store.Querier, rows map[string]frontRow) error {
 		return err
 	}
 	var changed []target
+	unlisted := false
 	for _, old := range stored {
 		if rows[old.path].digest == old.digest {
 			delete(rows, old.path)
@@ -102,6 +103,8 @@ func (o *Output) saveFronts(q store.Querier, rows map[string]frontRow) error {
 		if _, err := q.Exec(`DELETE FROM fronts WHERE path = $1`, old.path); err != nil {
 			return err
 		}
+		current, stays := rows[old.path]
+		unlisted = unlisted || !stays || current.hidden
 		changed = append(changed, target{old.path, live}, target{old.path, draft})
 	}
 	for _, r := range rows {
@@ -113,7 +116,7 @@ func (o *Output) saveFronts(q store.Querier, rows map[string]frontRow) error {
 	if err := touch(q, changed); err != nil || changed == nil {
 		return err
 	}
-	return o.env.CDN.Purge(q, site.HomeURL, false) // It may be the list of fronts.
+	return o.env.CDN.Purge(q, site.HomeURL, unlisted) // It may be the list of fronts.
 }
 
 // definition is nil for a front that has been removed.

@@ -18,6 +18,8 @@ import (
 	"post-publication-combiner/outputs/search"
 )
 
+func TestMain(m *testing.M) { testbed.RunMostlyIdle(m) }
+
 // desk is an editor with one replica.
 type desk struct {
 	*testbed.Bed
@@ -30,6 +32,14 @@ func join(bed *testbed.Bed, env testbed.Env) desk {
 	settings, index := testbed.Env{"OUTPUTS": "fronts", "DRAFT_CONTENT_URL": bed.DraftURL()}, search.New()
 	maps.Copy(settings, env)
 	return desk{bed, bed.Start(settings, index, fronts.New(index))}
+}
+
+// replicas are two where the database allows that.
+func replicas(bed *testbed.Bed) []desk {
+	if bed.Env["DATABASE_URL"] == "" {
+		return []desk{join(bed, nil)}
+	}
+	return []desk{join(bed, nil), join(bed, nil)}
 }
 
 // story publishes document n, which is newer than those of lower numbers.

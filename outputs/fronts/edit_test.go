@@ -34,6 +34,8 @@ func TestLaunchAndDiscardKeepUnknownMembers(t *testing.T) {
 	d.must(http.StatusNoContent, http.MethodPost, "discard/top", "")
 	d.draft("news", "One")
 	d.must(http.StatusNotFound, http.MethodPost, "launch/misspelt", "")
+	d.config("", `"/empty/":{}`)
+	d.must(http.StatusNoContent, http.MethodPost, "launch/empty", "")
 }
 
 func TestAFileThatCannotBeReadIsRefusedWithTheMemberAtFault(t *testing.T) {
@@ -66,15 +68,16 @@ func TestNoIDReachesOutsideItsFolder(t *testing.T) {
 	d := start(t)
 	d.simple(`{}`)
 	d.draft("news", "")
-	for _, id := range []string{"../draft/news", "%2e%2e%2fdraft%2fnews", "a/./b", "a//b", "a%5c..%5cb", "a%00", "%ff", "top/collection.json/x", "news/fapi/pressed.v2.json", strings.Repeat("a", 300)} {
+	for _, id := range []string{"../draft/news", "%2e%2e%2fdraft%2fnews", "a/./b", "a//b", "a%5c..%5cb", "a%00", "%ff", "top/collection.json/x", "top/collection.json.attrs", "news/fapi/pressed.v2.json", strings.Repeat("a", 300)} {
 		d.must(http.StatusBadRequest, http.MethodPut, "collections/"+id, `{}`)
 		d.must(http.StatusBadRequest, http.MethodGet, "collections/"+id, "")
 		assert.Equal(t, http.StatusNotFound, d.Get("/api/fronts/"+id).Status, id)
 	}
 }
 
-// appendAtOnce has editors on some replicas each add a trail to one collection, and checks that none is lost.
-func appendAtOnce(t *testing.T, desks ...desk) {
+func TestIfMatchLosesNoEdit(t *testing.T) {
+	t.Parallel()
+	desks := replicas(testbed.New(t))
 	const editors, route = 8, "/admin/fronts/collections/shared"
 	desks[0].must(http.StatusPreconditionFailed, http.MethodPut, "collections/shared", `{}`, "If-Match", "*")
 	desks[0].must(http.StatusNoContent, http.MethodPut, "collections/shared", `{"live":[{}]}`, "If-None-Match", "*")
@@ -82,15 +85,8 @@ func appendAtOnce(t *testing.T, desks ...desk) {
 	for n := range editors {
 		all.Go(func() {
 			d, trail, status := desks[n%len(desks)], fmt.Sprintf(`{"id":"%d"}`, n), http.StatusPreconditionFailed
-			// SeaweedFS makes rival writers of one key wait seconds each, so a write may time out, done or not.
-			for timeOuts := 0; status == http.StatusPreconditionFailed || status == http.StatusInternalServerError && timeOuts < editors; {
-				if status == http.StatusInternalServerError {
-					timeOuts++
-				}
+			for status == http.StatusPreconditionFailed {
 				read := d.Admin(http.MethodGet, route, "")
-				if strings.Contains(string(read.Body), trail) {
-					return
-				}
 				status = d.Admin(http.MethodPut, route, strings.Replace(string(read.Body), "[", "["+trail+",", 1), "If-Match", read.Header.Get("ETag")).Status
 			}
 			assert.Equal(t, http.StatusNoContent, status)
@@ -99,19 +95,6 @@ func appendAtOnce(t *testing.T, desks ...desk) {
 	all.Wait()
 	require.EqualValues(t, editors+1, desks[0].Admin(http.MethodGet, route, "").Get("live.#").Int())
 	desks[0].must(http.StatusPreconditionFailed, http.MethodPost, "launch/shared", "", "If-Match", `"old"`)
-}
-
-// replicas are two where the database allows that.
-func replicas(bed *testbed.Bed, env testbed.Env) []desk {
-	if bed.Env["DATABASE_URL"] == "" {
-		return []desk{join(bed, env)}
-	}
-	return []desk{join(bed, env), join(bed, env)}
-}
-
-func TestIfMatchLosesNoEdit(t *testing.T) {
-	t.Parallel()
-	appendAtOnce(t, replicas(testbed.New(t), nil)...)
 }
 
 func TestHalfACharacterCostsNothing(t *testing.T) {

@@ -37,7 +37,7 @@ func (t target) key() string {
 }
 
 // cleanID gives a front's path or a collection's id its one spelling, without outer slashes.
-// It refuses whatever could leave its folder, or collide with another's file.
+// It refuses whatever could leave its folder, or collide with another's file or with what a folder's driver keeps beside that.
 func cleanID(text string) (string, error) {
 	id := norm.NFC.String(strings.Trim(text, "/ \t\r\n"))
 	switch {
@@ -49,7 +49,7 @@ func cleanID(text string) (string, error) {
 		return "", fmt.Errorf("%q has a backslash or a control character, or is not UTF-8", id)
 	}
 	for segment := range strings.SplitSeq(id, "/") {
-		if strings.Trim(segment, ".") == "" || segment == collectionName || segment == pressedName || len(segment) > maxSegmentBytes {
+		if strings.Trim(segment, ".") == "" || strings.HasPrefix(segment, collectionName) || strings.HasPrefix(segment, pressedName) || len(segment) > maxSegmentBytes {
 			return "", fmt.Errorf("%q may not have the segment %.60q", id, segment)
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
 )
@@ -26,6 +25,8 @@ const (
 	maxProblems     = 500
 	// maxTextRunes keeps a front's size bounded by its number of cards.
 	maxTextRunes = 1000
+	// seoBytes is more than all of a pressed file but its properties and collections can take.
+	seoBytes = 32 << 10
 )
 
 // problem is why something is not on a front. At is a JSON Pointer into the collection's file, or its config.
@@ -36,12 +37,12 @@ type problem struct {
 	Reason     string `json:"reason"`
 }
 
-// press makes one front. What is wrong with its inputs becomes a problem; an error is the database's or the bucket's.
+// press makes one front. What is wrong with its inputs becomes a problem; an error is the database's.
 type press struct {
 	*reader
 	problems []problem
 	// shown is what backfill has to leave out.
-	shown []model.UUID
+	shown []card
 }
 
 func (p *press) report(where problem, format string, args ...any) {
@@ -52,7 +53,8 @@ func (p *press) report(where problem, format string, args ...any) {
 }
 
 func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error) {
-	if err := p.readCollections(ctx, d.Front.Collections...); err != nil {
+	p.readCollections(ctx, d.Front.Collections...)
+	if err := p.lookAhead(ctx); err != nil {
 		return nil, err
 	}
 	own, err := p.published(ctx, []string{p.path})
@@ -63,6 +65,7 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 	seo := &front.SEOData
 	seo.ID, seo.WebTitle = p.path, text(d.Front.WebTitle, own[0].Title, p.path)
 	seo.Title, seo.Description = text(d.Front.Title, seo.WebTitle), text(d.Front.Description, own[0].Standfirst)
+	room := maxFileBytes - seoBytes - len(d.Properties)
 	for _, id := range d.Front.Collections {
 		if d.Collections[id] == nil {
 			p.report(problem{Collection: id}, "the config does not define this collection")
@@ -72,9 +75,27 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 		if err != nil {
 			return nil, err
 		}
+		encoded, err := json.Marshal(collection, lenient)
+		if err != nil {
+			return nil, err
+		}
+		if room -= len(encoded); room < 0 { // A front that could not be written would go on showing withdrawn stories.
+			p.report(problem{Collection: id}, "this collection and the rest are left out, since a pressed file holds %d bytes at most", maxFileBytes)
+			break
+		}
 		front.Collections = append(front.Collections, collection)
 	}
 	return front, nil
+}
+
+// lookAhead reads the whole front's stories at once, which saves two queries for each list of trails.
+func (p *press) lookAhead(ctx context.Context) error {
+	names := []string{p.path}
+	for _, file := range p.sources.trails {
+		_, trails := file.trails(p.stage)
+		names = append(append(names, asCards.names(trails)...), asTreats.names(file.Treats)...)
+	}
+	return p.lookUp(ctx, names)
 }
 
 func (p *press) collection(ctx context.Context, id string, raw jsontext.Value) (c pressedCollection, err error) {
@@ -91,9 +112,9 @@ func (p *press) collection(ctx context.Context, id string, raw jsontext.Value) (
 	if c.Treats, err = p.cards(ctx, problem{Collection: id, At: "/treats"}, file.Treats, asTreats); err != nil {
 		return c, err
 	}
-	if p.shown = append(p.shown, stories(c.Curated...)...); config.Backfill != nil {
+	if p.shown = append(p.shown, c.Curated...); config.Backfill != nil {
 		c.Backfill, err = p.backfill(ctx, problem{Collection: id, At: "/backfill"}, config.Backfill.Type, config.Backfill.Query, maxCards-len(c.Curated))
-		p.shown = append(p.shown, stories(c.Backfill...)...)
+		p.shown = append(p.shown, c.Backfill...)
 	}
 	return c, err
 }
@@ -113,7 +134,7 @@ func (p *press) backfill(ctx context.Context, where problem, kind, source string
 			p.report(where, "the query cannot be read: %v", problem)
 			return nil, nil
 		}
-		found, err := p.find(ctx, source, query, min(size, room), p.shown)
+		found, err := p.find(ctx, source, query, min(size, room), stories(p.shown...))
 		for _, story := range found {
 			cards = append(cards, p.card(curatedContent, story, trail{}))
 		}
@@ -124,20 +145,30 @@ func (p *press) backfill(ctx context.Context, where problem, kind, source string
 			p.report(where, "the collection's id cannot be used: %v", invalid)
 			return nil, nil
 		}
-		if err := p.readCollections(ctx, id); err != nil {
-			return nil, err
-		}
+		p.readCollections(ctx, id)
 		cards, err = p.cards(ctx, problem{Collection: id, At: "/live"}, p.trailsOf(id).Live, asBackfill)
-		seen := slices.Clip(p.shown)
-		cards = slices.DeleteFunc(cards, func(c card) bool {
-			repeated := c.UUID != "" && slices.Contains(seen, c.UUID)
-			seen = append(seen, c.UUID)
-			return repeated
-		})
+		cards = withoutRepeats(cards, p.shown)
 		return cards[:min(room, len(cards))], err
 	}
 	p.report(where, "the type %.40q is neither capi nor collection", kind)
 	return nil, nil
+}
+
+// withoutRepeats leaves out each card whose story, or for a link whose address, has come before.
+func withoutRepeats(cards, before []card) []card {
+	subject := func(c card) string { return cmp.Or(string(c.UUID), c.Header.URL) }
+	seen := map[string]bool{}
+	for _, c := range before {
+		seen[subject(c)] = true
+		for _, link := range c.SupportingContent {
+			seen[subject(link)] = true
+		}
+	}
+	return slices.DeleteFunc(cards, func(c card) bool {
+		repeated := seen[subject(c)]
+		seen[subject(c)] = true
+		return repeated
+	})
 }
 
 // parseQuery reads a backfill's or a snap's query: search?…, or <tag or section>?….

@@ -86,6 +86,25 @@ func TestBackfillLeavesOutWhatIsShownAndFillsUpAgain(t *testing.T) {
 	d.live("sport", "S8 + S5, S4 / + S3 / + S2 / + S1 / + Marathons")
 }
 
+func TestBackfillRepeatsNoLink(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	link := func(href string) string { return fmt.Sprintf(`{"meta":{"snapType":"link","href":%q}}`, href) }
+	d.collection("top", `{"live":[`+link("/a")+`]}`)
+	d.collection("picks", `{"live":[`+link("/a")+`,`+link("/b")+`,`+link("/b")+`]}`)
+	d.config(`"news":{"collections":["top"]}`, `"top":{"backfill":{"type":"collection","query":"picks"}}`)
+	d.live("news", "/a + /b")
+}
+
+func TestAFrontTooLargeForItsFileLosesItsLastCollections(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	d.config(`"news":{"collections":["small","large","large","small"]}`, `"small":{},"large":{"notes":"`+strings.Repeat("x", 4<<20-1000)+`"}`)
+	d.Idle()
+	assert.JSONEq(t, `["small","large"]`, d.Get("/api/fronts/news").Text("collections.#.id"))
+	assert.Contains(t, d.status("news").Text("live.problems.0.reason"), "left out")
+}
+
 func TestACollectionHoldsTwentyCardsAndACardFourLinks(t *testing.T) {
 	t.Parallel()
 	d := start(t)
@@ -237,6 +256,24 @@ func TestAFileThatBreaksBehindItsBackLeavesTheLastGoodFront(t *testing.T) {
 	assert.Contains(t, d.status("news").Text("live.problems.0.reason"), "not JSON")
 }
 
+func TestAFileThatCannotBeFetchedKeepsNoDeletedStoryLive(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	d.story(1, 1, "One")
+	d.story(2, 1, "Two")
+	d.simple(`{"live":[{"id":"#1"},{"id":"#2"}]}`)
+	d.live("news", "One, Two")
+	file := d.file("collection/top/collection.json")
+	require.NoError(t, os.Symlink(file, file+".loop"))
+	require.NoError(t, os.Rename(file+".loop", file))
+	d.Delete(testbed.ID(2), 2)
+	d.live("news", "One")
+	d.Eventually("the reason", func() bool { return strings.Contains(d.status("news").Text("live.problems"), "last good trails") })
+
+	d.writeBehindItsBack("collection/top/collection.json", `{}`)
+	d.live("news", "")
+}
+
 func TestHiddenAndRemovedFrontsAreNotFound(t *testing.T) {
 	t.Parallel()
 	d := start(t)
@@ -288,4 +325,14 @@ func TestChangedURLsArePurgedOnceTheNewAnswerIsVisible(t *testing.T) {
 	purged("; soft=")
 	d.config("", "")
 	purged("404; soft=")
+}
+
+func TestTheListIsPurgedOutrightOnceAFrontIsHidden(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	cdn, d := bed.UseCDN(), join(bed, nil)
+	d.config(`"news":{}`, "")
+	cdn.Await(testbed.Purge{Path: "/fronts/", Soft: true, Status: http.StatusOK})
+	d.config(`"news":{"isHidden":true}`, "")
+	cdn.Await(testbed.Purge{Path: "/fronts/", Status: http.StatusOK})
 }

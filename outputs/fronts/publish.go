@@ -68,11 +68,11 @@ const whileClaimed = `WHERE path = $1 AND stage = $2 AND claim = $3`
 // Whoever takes over from a write that has begun writes in any case, so the late writer's condition fails.
 // For the same reason such a front is never deleted, but marked as removed: "no file" must not come true again.
 func (o *Output) publish(ctx context.Context, p *pressing) error {
-	change, err := o.compose(ctx, p)
+	old, err := o.read(ctx, p.key())
 	if err != nil {
 		return err
 	}
-	old, err := o.read(ctx, p.key())
+	change, err := o.compose(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -122,8 +122,8 @@ func (o *Output) compose(ctx context.Context, p *pressing) (sourcesChange, error
 		p.problems, p.next = press.problems, o.timer(p.path, d.Front)
 	}
 	change, err := press.sources.since(last)
-	if change.widened {
-		p.next = 0 // Once more, this time watched from the start.
+	if change.widened || press.bucketFailed {
+		p.next = 0 // Once more, with everything watched from the start and every file read.
 	} else if press.draftsFailed {
 		p.next = draftsRetry
 	}
@@ -161,8 +161,11 @@ func (o *Output) takenOff(ctx context.Context, previous *pressedFront, p *pressi
 	if p.stage != live || p.abandoned || p.front == nil || p.front.hidden() {
 		return true, nil
 	}
-	kept := p.front.stories()
-	dropped, err := o.index.Stories(ctx, slices.DeleteFunc(previous.stories(), func(id model.UUID) bool { return slices.Contains(kept, id) }))
+	kept := slices.Sorted(slices.Values(p.front.stories()))
+	dropped, err := o.index.Stories(ctx, slices.DeleteFunc(previous.stories(), func(id model.UUID) bool {
+		_, stays := slices.BinarySearch(kept, id)
+		return stays
+	}))
 	return slices.ContainsFunc(slices.Collect(maps.Values(dropped)), func(story search.Story) bool { return story.Absence != "" }), err
 }
 

@@ -3,6 +3,7 @@ package fronts
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,34 +30,37 @@ type reader struct {
 
 	sources    sources
 	unreadable map[string]error
+	// ids and seen save a second look-up. An unknown name has the id "".
+	ids        map[string]model.UUID
 	seen       map[model.UUID]search.Story
 	draftsTook time.Duration
-	// draftsFailed asks for another try soon, since nothing will announce the service's return.
-	draftsFailed bool
+	// These ask for another try soon, since nothing will announce the end of the failure.
+	bucketFailed, draftsFailed bool
 }
 
 func (o *Output) newReader(t target, last storedSources) *reader {
-	return &reader{Output: o, target: t, lastTrails: last.trails, sources: newSources(), unreadable: map[string]error{}, seen: map[model.UUID]search.Story{}}
+	return &reader{
+		Output: o, target: t, lastTrails: last.trails, sources: newSources(),
+		unreadable: map[string]error{}, ids: map[string]model.UUID{}, seen: map[model.UUID]search.Story{},
+	}
 }
 
-// readCollections fills sources.trails, and unreadable.
-func (r *reader) readCollections(ctx context.Context, ids ...string) error {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return r.sources.watches[watchFile(collectionKey(id))] })
+// readCollections fills sources.trails. A file that cannot be fetched or parsed is noted in unreadable, and keeps its last trails.
+func (r *reader) readCollections(ctx context.Context, ids ...string) {
+	ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) bool { return r.sources.watches[watchFile(collectionKey(id))] })
 	parsed, problems := make([]collectionFile, len(ids)), make([]error, len(ids))
 	var reads errgroup.Group
 	reads.SetLimit(readsAtOnce)
 	for i, id := range ids {
 		reads.Go(func() error {
 			file, err := r.read(ctx, collectionKey(id))
-			if file.body != nil {
+			if problems[i] = err; err == nil && file.body != nil {
 				problems[i] = decodeObject(file.body, "", &parsed[i])
 			}
 			return err
 		})
 	}
-	if err := reads.Wait(); err != nil {
-		return err
-	}
+	r.bucketFailed = reads.Wait() != nil || r.bucketFailed
 	var last map[string]collectionFile
 	for i, id := range ids {
 		if r.unreadable[id] = problems[i]; problems[i] != nil {
@@ -70,42 +74,57 @@ func (r *reader) readCollections(ctx context.Context, ids ...string) error {
 		}
 		r.sources.trails[id], r.sources.watches[watchFile(collectionKey(id))] = parsed[i], true
 	}
-	return nil
+}
+
+// cleanName is "" for what cannot be a document's name.
+func cleanName(name string) string {
+	if name = strings.TrimSpace(model.OneLine(name)); len(name) > 2*model.MaxNameBytes {
+		return ""
+	}
+	return name
+}
+
+// lookUp fills ids and seen, in two queries for any number of names.
+func (r *reader) lookUp(ctx context.Context, names []string) error {
+	var unknown []string
+	for _, name := range names {
+		name = cleanName(name)
+		if _, known := r.ids[name]; !known {
+			r.ids[name], unknown = "", append(unknown, name)
+		}
+	}
+	ids, err := r.db.ResolveAll(ctx, unknown)
+	if err != nil {
+		return err
+	}
+	for i, name := range unknown {
+		r.ids[name] = ids[i]
+	}
+	found, err := r.index.Stories(ctx, slices.DeleteFunc(ids, func(id model.UUID) bool { return r.seen[id].UUID == id }))
+	maps.Copy(r.seen, found)
+	return err
 }
 
 // published returns a story for each name, which has an Absence unless it is in the index.
 func (r *reader) published(ctx context.Context, names []string) ([]search.Story, error) {
+	if err := r.lookUp(ctx, names); err != nil {
+		return nil, err
+	}
+	stories := make([]search.Story, len(names))
 	for i, name := range names {
-		if name = strings.TrimSpace(model.OneLine(name)); len(name) > 2*model.MaxNameBytes {
-			name = ""
-		}
-		names[i] = name
+		name = cleanName(name)
 		if _, isUUID := model.ParseUUID(name); !isUUID && name != "" {
 			for _, spelling := range model.Spellings(name) {
 				r.sources.watches[watchName(spelling)] = true
 			}
 		}
-	}
-	ids, err := r.db.ResolveAll(ctx, names)
-	if err != nil {
-		return nil, err
-	}
-	unseen := slices.DeleteFunc(slices.Clone(ids), func(id model.UUID) bool { return r.seen[id].UUID == id })
-	found, err := r.index.Stories(ctx, unseen)
-	for _, story := range found {
-		r.note(story)
-	}
-	stories := make([]search.Story, len(ids))
-	for i, id := range ids {
-		if stories[i] = r.seen[id]; id == "" {
+		if id := r.ids[name]; id == "" {
 			stories[i].Absence = "no published document has this name"
+		} else {
+			stories[i], r.sources.watches[watchStory(id)] = r.seen[id], true
 		}
 	}
-	return stories, err
-}
-
-func (r *reader) note(story search.Story) {
-	r.seen[story.UUID], r.sources.watches[watchStory(story.UUID)] = story, true
+	return stories, nil
 }
 
 // named is published, but a draft front also gets the drafts of stories that are not published, unless they were withdrawn.
@@ -153,8 +172,9 @@ func (r *reader) find(ctx context.Context, source string, query search.Query, li
 	}
 	found, err := r.index.Find(ctx, query, limit, unwanted)
 	for _, story := range found {
-		r.note(story)
+		r.seen[story.UUID], r.sources.watches[watchStory(story.UUID)] = story, true
 	}
 	r.sources.queries[source] = max(r.sources.queries[source], query.ReachOf(found, limit))
-	return found, err
+	// The index knows them by their dates, so one that has just been given another would get through.
+	return slices.DeleteFunc(found, func(story search.Story) bool { return slices.Contains(except, story.UUID) }), err
 }

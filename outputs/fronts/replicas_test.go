@@ -45,7 +45,7 @@ func TestAChangeAppliedBeforeACrashIsPressedAfterIt(t *testing.T) {
 
 func TestFrontsEndCurrentWhenStoriesAndEditsRace(t *testing.T) {
 	t.Parallel()
-	desks := replicas(testbed.New(t), nil)
+	desks := replicas(testbed.New(t))
 	const count = 20
 	var fronts, collections []string
 	for n := 1; n <= count; n++ {
@@ -64,15 +64,19 @@ func TestFrontsEndCurrentWhenStoriesAndEditsRace(t *testing.T) {
 	}
 }
 
-// freezer stands between a replica and S3. It keeps back one change of a live file, as a frozen replica would.
+// freezer stands between a replica and S3. It keeps back one change of a file, as a frozen replica would.
 type freezer struct {
-	s3    *httputil.ReverseProxy
+	s3 *httputil.ReverseProxy
+	// part is in the path of the file.
+	part  string
 	armed atomic.Bool
 	held  chan *http.Request
+	// resume lets the change go on, while its replica still waits.
+	resume chan struct{}
 }
 
 func (f *freezer) serve(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodGet || r.Method == http.MethodHead || !strings.Contains(r.URL.Path, "/pressed/live/") || !f.armed.Swap(false) {
+	if r.Method == http.MethodGet || r.Method == http.MethodHead || !strings.Contains(r.URL.Path, f.part) || !f.armed.Swap(false) {
 		f.s3.ServeHTTP(w, r)
 		return
 	}
@@ -80,7 +84,11 @@ func (f *freezer) serve(w http.ResponseWriter, r *http.Request) {
 	late := r.Clone(context.Background())
 	late.Body = io.NopCloser(bytes.NewReader(body))
 	f.held <- late
-	<-r.Context().Done()
+	select {
+	case <-f.resume:
+		f.s3.ServeHTTP(w, late)
+	case <-r.Context().Done():
+	}
 }
 
 func (f *freezer) thaw(late *http.Request) (status int) {
@@ -97,12 +105,30 @@ func TestOnS3(t *testing.T) {
 	endpoint, err := url.Parse(address.Query().Get("endpoint"))
 	require.NoError(t, err)
 
+	behindFreezer := func(t *testing.T, prefix, part string) (desk, *freezer) {
+		bed := testbed.New(t)
+		f := &freezer{s3: httputil.NewSingleHostReverseProxy(endpoint), part: part, held: make(chan *http.Request, 1), resume: make(chan struct{})}
+		return join(bed, testbed.Env{"BUCKET_URL": strings.Replace(bucket, endpoint.String(), bed.Serve(f.serve), 1) + prefix}), f
+	}
+	const one, two = `{"live":[{"id":"#1"}]}`, `{"live":[{"id":"#2"}]}`
+
+	// The editors take turns, since SeaweedFS makes writers of one key that overlap wait for seconds.
 	t.Run("If-Match loses no edit", func(t *testing.T) {
 		t.Parallel()
-		appendAtOnce(t, replicas(testbed.New(t), testbed.Env{"BUCKET_URL": bucket + "edits/"})...)
+		d, f := behindFreezer(t, "edits/", "/collection/")
+		etag := d.must(http.StatusNoContent, http.MethodPut, "collections/top", `{}`).Header.Get("ETag")
+		f.armed.Store(true)
+		slower := make(chan int, 1)
+		go func() {
+			slower <- d.Admin(http.MethodPut, "/admin/fronts/collections/top", one, "If-Match", etag).Status
+		}()
+		d.Eventually("the slower editor's write", func() bool { return len(f.held) == 1 })
+		d.must(http.StatusNoContent, http.MethodPut, "collections/top", two, "If-Match", etag)
+		close(f.resume)
+		assert.Contains(t, []int{http.StatusPreconditionFailed, http.StatusInternalServerError}, <-slower, "it is refused, unless it has run out of time")
+		assert.Equal(t, withIDs(two), string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body))
 	})
 
-	const one, two = `{"live":[{"id":"#1"}]}`, `{"live":[{"id":"#2"}]}`
 	showOne, showTwo, remove := func(d desk) { d.simple(one) }, func(d desk) { d.collection("top", two) }, func(d desk) { d.config("", "") }
 	for name, c := range map[string]struct {
 		first, frozen, later func(desk)
@@ -115,9 +141,8 @@ func TestOnS3(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			bed, prefix := testbed.New(t), strings.ReplaceAll(name, " ", "-")+"/"
-			f := &freezer{s3: httputil.NewSingleHostReverseProxy(endpoint), held: make(chan *http.Request, 1)}
-			d := join(bed, testbed.Env{"BUCKET_URL": strings.Replace(bucket, endpoint.String(), bed.Serve(f.serve), 1) + prefix})
+			prefix := strings.ReplaceAll(name, " ", "-") + "/"
+			d, f := behindFreezer(t, prefix, "/pressed/live/")
 			d.story(1, 1, "One")
 			d.story(2, 1, "Two")
 			c.first(d)
@@ -128,7 +153,7 @@ func TestOnS3(t *testing.T) {
 			require.NoError(t, d.Stop())
 			d.Exec(`UPDATE front_pressings SET free = 9000000000000000`) // The edit below is to come before the takeover.
 
-			d = join(bed, testbed.Env{"BUCKET_URL": bucket + prefix})
+			d = join(d.Bed, testbed.Env{"BUCKET_URL": bucket + prefix})
 			c.later(d)
 			d.Exec(`UPDATE front_pressings SET free = 0`)
 			d.Idle()
