@@ -96,8 +96,8 @@ func TestBackfillRepeatsNoLink(t *testing.T) {
 	d.live("news", "/a + /b")
 }
 
+// It runs alone, since under the race detector its megabytes need a core.
 func TestAFrontTooLargeForItsFileLosesItsLastCollections(t *testing.T) {
-	t.Parallel()
 	d := start(t)
 	d.config(`"news":{"collections":["small","large","large","small"]}`, `"small":{},"large":{"notes":"`+strings.Repeat("x", 4<<20-1000)+`"}`)
 	d.Idle()
@@ -125,19 +125,34 @@ func TestACollectionHoldsTwentyCardsAndACardFourLinks(t *testing.T) {
 func TestAMissingStoryShowsOncePublishedUnderAnyName(t *testing.T) {
 	t.Parallel()
 	d := start(t)
-	d.simple(`{"live":[{"id":" ` + strings.ToUpper(string(testbed.ID(1))) + `"},{"id":"world/two"},{"id":"https://example.com/three/"},{"id":"code-4"},{"id":"five"},{"id":"http://api.example.com/things/#6"}]}`)
-	d.Idle()
-	assert.EqualValues(t, 6, d.status("news").Get("live.problems.#").Int())
-	want := ""
-	for n, names := range []string{`"id":"one"`, `"id":"world/two"`, `"basePath":"/three"`, `"fields":{"internalComposerCode":"code-4"}`, `"identifiers":[{"identifierValue":"five"}]`, `"id":"six"`} {
-		d.story(n+1, 1, fmt.Sprint(n+1), names)
-		want = strings.TrimPrefix(fmt.Sprint(want, ", ", n+1), ", ")
-		d.live("news", want)
-		d.Idle()
+	// Each name has a front of its own, so that no other story's arrival presses it.
+	names := []struct{ trail, member string }{
+		{" " + strings.ToUpper(string(testbed.ID(0))), `"id":"zero"`},
+		{"world/one", `"id":"world/one"`},
+		{"https://example.com/two/", `"basePath":"/two"`},
+		{"code-3", `"fields":{"internalComposerCode":"code-3"}`},
+		{"four", `"identifiers":[{"identifierValue":"four"}]`},
+		{"http://api.example.com/things/#5", `"id":"five"`},
 	}
-	d.story(3, 2, "3", `"basePath":"/elsewhere"`)
-	d.story(7, 3, "7", `"id":"world/two"`)
-	d.live("news", "1, 7, 4, 5, 6")
+	var fronts, collections []string
+	for n, name := range names {
+		d.collection(fmt.Sprint(n), fmt.Sprintf(`{"live":[{"id":%q}]}`, name.trail))
+		fronts, collections = append(fronts, fmt.Sprintf(`"%d":{"collections":["%[1]d"]}`, n)), append(collections, fmt.Sprintf(`"%d":{}`, n))
+	}
+	d.config(strings.Join(fronts, ","), strings.Join(collections, ","))
+	d.Idle()
+	for n, name := range names {
+		assert.EqualValues(t, 1, d.status(fmt.Sprint(n)).Get("live.problems.#").Int(), name.trail)
+		d.story(n, 1, fmt.Sprint("S", n), name.member)
+	}
+	for n := range names {
+		d.live(fmt.Sprint(n), fmt.Sprint("S", n))
+	}
+	d.Idle()
+	d.story(2, 2, "S2", `"basePath":"/elsewhere"`)
+	d.story(7, 3, "S7", `"id":"world/one"`)
+	d.live("2", "")
+	d.live("1", "S7")
 }
 
 func TestOnlyPublishedStoriesAreLiveAndTheStatusSaysWhy(t *testing.T) {
