@@ -22,9 +22,13 @@ const (
 	deadlockDetected    = "40P01"
 )
 
-// The time-outs keep a frozen replica from blocking the others.
 var sessionSettings = map[string]string{
-	"idle_in_transaction_session_timeout": "5s", "lock_timeout": "6s", "application_name": applicationName, "jit": "off",
+	"application_name": applicationName,
+	// These keep a frozen replica from blocking the others.
+	"idle_in_transaction_session_timeout": "5s", "lock_timeout": "6s",
+	// Every frequent query has an index. The planner would pass it over while a table is new or small, and that plan
+	// would outlive the table's growth. The high cost that this gives the other queries must not set off compiling.
+	"enable_seqscan": "off", "jit": "off",
 }
 
 // A replica that froze halfway through sending a group is not idle, so no time-out ends its session.
@@ -50,8 +54,6 @@ func openPostgres(url string) (engine, *sql.DB, error) {
 	pool.SetMaxOpenConns(postgresConnections)
 	pool.SetMaxIdleConns(postgresConnections)
 
-	// A group's statements are all key look-ups, and a plan made while a table was empty would outlive that.
-	config.ConnConfig.RuntimeParams["enable_seqscan"] = "off"
 	config.MaxConns, config.MinConns = 1, 0
 	groups, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {

@@ -93,10 +93,12 @@ func (b *Bed) Eventually(what string, condition func() bool) {
 // Eventually fails the test unless a condition comes true. The condition runs on the test's goroutine.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for end := time.Now().Add(Patience); !condition(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(end) {
+	for start := time.Now(); !condition(); {
+		waited := time.Since(start)
+		if waited > Patience {
 			t.Fatalf("waited %v for %s", Patience, what)
 		}
+		time.Sleep(min(10*time.Millisecond+waited/20, 100*time.Millisecond)) // A long wait leaves the processor to others.
 	}
 }
 

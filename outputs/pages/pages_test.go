@@ -341,6 +341,7 @@ func TestTwoReplicasAgreeWhileDocumentsTradePaths(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t)
 	bed.NeedPostgres()
+	bed.UseCDN()
 	env := testbed.Env{"OUTPUTS": "pages"}
 	replicas := []site{{bed.Start(env, pages.New()), bed}, {bed.Start(env, pages.New()), bed}}
 	const documents, rounds = 6, 8

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -30,6 +31,7 @@ func (x *Index) Changes(ctx context.Context, limit int) (Changes, error) {
 	if err != nil {
 		return Changes{}, err
 	}
+	slices.SortFunc(stamps, func(a, b stamp) int { return cmp.Compare(a.id, b.id) }) // Every replica then locks them in one order.
 	ids := make([]model.UUID, len(stamps))
 	for i, s := range stamps {
 		ids[i] = s.id
@@ -103,9 +105,5 @@ func (c Changes) match(ctx context.Context, query Interest) (found bool, err err
 		column = "rowid + 0"
 	}
 	oneOf, list := store.OneOf(x.db, 2, positions)
-	err = x.withTerms(ctx, func(q store.Querier) (err error) {
-		found, err = q.Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
-		return err
-	})
-	return found, err
+	return x.db.Read(ctx).Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
 }

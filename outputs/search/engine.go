@@ -1,10 +1,6 @@
 package search
 
-import (
-	"context"
-
-	"post-publication-combiner/store"
-)
+import "post-publication-combiner/store"
 
 // engine is what differs between FTS5 and tsvector.
 type engine struct {
@@ -21,20 +17,6 @@ func engineOf(db *store.DB) engine {
 		return engine{syntax{"'", " & ", " | ", " & !"}, `terms @@ (SELECT $1::text::tsquery)`, `array_to_tsvector(string_to_array($2, ' '))`, false}
 	}
 	return engine{syntax{`"`, " AND ", " OR ", " NOT "}, `search_terms MATCH $1`, `$2`, true}
-}
-
-// withTerms runs the queries that test search_terms. PostgreSQL's planner does not count what fetching each row's
-// terms costs, so up to some ten thousand documents it would read them all in place of the index.
-func (x *Index) withTerms(ctx context.Context, read func(store.Querier) error) error {
-	if !x.db.Postgres() {
-		return read(x.db.Read(ctx))
-	}
-	return x.db.Write(ctx, func(q store.Querier) error {
-		if _, err := q.Exec(`SET LOCAL enable_seqscan = off`); err != nil {
-			return err
-		}
-		return read(q)
-	})
 }
 
 // Sorting costs every match. Where there are many, they are also dense, so a short walk in order finds enough.

@@ -18,11 +18,8 @@ func (x *Index) Find(ctx context.Context, query Query, limit int, except []Story
 	}
 	// Few of the unwanted are likely to match, so the first try allows for few.
 	for asked := limit + min(len(unwanted), limit/2); ; asked = limit + len(unwanted) {
-		var positions []int64
-		if err := x.withTerms(ctx, func(q store.Querier) (err error) {
-			positions, err = x.positions(q, query, asked)
-			return err
-		}); err != nil {
+		positions, err := x.positions(ctx, query, asked)
+		if err != nil {
 			return nil, err
 		}
 		noMore := len(positions) < asked
@@ -34,27 +31,24 @@ func (x *Index) Find(ctx context.Context, query Query, limit int, except []Story
 
 // page counts a query's matches, and returns some of them.
 func (x *Index) page(ctx context.Context, query Query, offset, size int) (total int, stories []Story, err error) {
-	var positions []int64
-	err = x.withTerms(ctx, func(q store.Querier) error {
-		_, err := q.Row(`SELECT count(*) FROM search_terms WHERE `+x.engine.matches, query.condition().in(x.engine.syntax)).Scan(&total)
-		if err == nil && offset < total {
-			positions, err = x.positions(q, query, min(offset+size, total))
-		}
-		return err
-	})
+	_, err = x.db.Read(ctx).Row(`SELECT count(*) FROM search_terms WHERE `+x.engine.matches, query.condition().in(x.engine.syntax)).Scan(&total)
+	if err != nil || offset >= total {
+		return total, nil, err
+	}
+	positions, err := x.positions(ctx, query, min(offset+size, total))
 	if err == nil {
 		stories, err = x.at(ctx, positions[min(offset, len(positions)):])
 	}
 	return total, stories, err
 }
 
-func (x *Index) positions(q store.Querier, query Query, limit int) (positions []int64, err error) {
+func (x *Index) positions(ctx context.Context, query Query, limit int) (positions []int64, err error) {
 	listed := map[int64]bool{}
 	for _, tier := range query.tiers() {
 		if len(positions) >= limit {
 			break
 		}
-		found, err := x.engine.first(q, tier, query.Order, limit)
+		found, err := x.engine.first(x.db.Read(ctx), tier, query.Order, limit)
 		if err != nil {
 			return nil, err
 		}
