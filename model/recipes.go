@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha1" //nolint:gosec // The format of a recipeUID; it protects nothing.
 	"crypto/sha256"
@@ -9,12 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Recipe is a completed recipe. Its JSON is canonical (RFC 8785), and hashes to its checksum.
+// Recipe is a completed recipe. Its checksum is that of its canonical form (RFC 8785). JSON is in that form too,
+// unless that would round a number: then it is as the publisher wrote it.
 type Recipe struct {
 	UID      string         `json:"recipeUID"`
 	Checksum string         `json:"checksum"`
@@ -36,22 +39,21 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 		return nil, nil
 	}
 	article, sponsors, firstAt := cmp.Or(d.Text("id"), string(id)), d.sponsors(), map[string]string{}
-	size := 0
+	repeated := 0
 	for at, source := range d.recipeSources() {
-		if size > MaxRecordBytes {
-			break // Sponsors repeat in every recipe. The message is too large already, and will be refused as that.
+		// Broken recipes count too, or many of them with long sponsors would cost the square of the article's size.
+		if repeated += len(article) + len(sponsors); repeated > MaxRecordBytes {
+			return recipes, append(problems, RecipeError{at, "this recipe and all later ones are left out: each repeats the article's id and sponsors, and no message holds that much"})
 		}
 		recipe, err := completeRecipe(source, article, sponsors)
 		if first, taken := firstAt[recipe.UID]; err == nil && taken {
 			err = fmt.Errorf("its id is also that of the recipe at %s", first)
 		}
-		if err != nil {
-			if len(problems) < maxRecipeErrors {
-				problems = append(problems, RecipeError{at, err.Error()})
-			}
-			continue
+		if err == nil {
+			firstAt[recipe.UID], recipes = at, append(recipes, recipe)
+		} else if len(problems) < maxRecipeErrors {
+			problems = append(problems, RecipeError{at, err.Error()})
 		}
-		firstAt[recipe.UID], recipes, size = at, append(recipes, recipe), size+len(recipe.JSON)
 	}
 	return recipes, problems
 }
@@ -98,14 +100,19 @@ func (d *Document) WithoutRecipes() *Document {
 	return &Document{Raw: object.Append(nil), Object: object}
 }
 
-func (d *Document) sponsors() (sponsors []jsontext.Value) {
+// sponsors is a list, or nil where there are none.
+func (d *Document) sponsors() jsontext.Value {
+	var sponsors []jsontext.Value
 	for _, tag := range elementsOf(d.Get("tags")) {
 		sponsors = append(sponsors, elementsOf(objectOf(tag).Get("activeSponsorships"))...)
 	}
-	return sponsors
+	if sponsors == nil {
+		return nil
+	}
+	return arrayOf(sponsors)
 }
 
-func completeRecipe(source []byte, article string, sponsors []jsontext.Value) (Recipe, error) {
+func completeRecipe(source []byte, article string, sponsors jsontext.Value) (Recipe, error) {
 	recipe, err := ParseObject(source)
 	if err != nil {
 		return Recipe{}, fmt.Errorf("the recipe cannot be read: %w", err)
@@ -118,18 +125,60 @@ func completeRecipe(source []byte, article string, sponsors []jsontext.Value) (R
 		return Recipe{}, err
 	}
 	recipe = recipe.With("canonicalArticle", appendString(nil, article))
-	if len(sponsors) > 0 {
-		recipe = recipe.With("sponsors", arrayOf(sponsors))
+	if sponsors != nil {
+		recipe = recipe.With("sponsors", sponsors)
 	}
-	canonical := jsontext.Value(recipe.Append(nil))
-	if nestedDeeperThan(canonical, MaxDepth) {
+	whole := jsontext.Value(recipe.Append(nil))
+	if nestedDeeperThan(whole, MaxDepth) {
 		return Recipe{}, fmt.Errorf("the recipe is nested deeper than %d", MaxDepth)
 	}
+	canonical := whole.Clone()
 	if err := canonical.Canonicalize(); err != nil {
 		return Recipe{}, fmt.Errorf("the recipe has no canonical form: %w", err)
 	}
+	if !exceedsFloat(whole) {
+		whole = canonical
+	}
+	return Recipe{uid, RecipeChecksum(canonical), whole}, nil
+}
+
+// RecipeChecksum takes a recipe in its canonical form.
+func RecipeChecksum(canonical []byte) string {
 	sum := sha256.Sum256(canonical)
-	return Recipe{uid, base64.RawURLEncoding.EncodeToString(sum[:]), canonical}, nil
+	return base64.RawURLEncoding.EncodeToString(sum[:])
+}
+
+// exceedsFloat reports whether a number would lose digits as a float64, which is all that canonical JSON has.
+func exceedsFloat(value jsontext.Value) bool {
+	digits := func(number string) string {
+		mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+		return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+	}
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(value)); ; {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return false
+		} else if token.Kind() != '0' {
+			continue
+		}
+		rounded, _ := strconv.ParseFloat(token.String(), 64) // One that is too large is infinite, which has other digits.
+		if digits(token.String()) != digits(strconv.FormatFloat(rounded, 'e', -1, 64)) {
+			return true
+		}
+	}
+}
+
+// CheckRecipeUID refuses what no URL or database could name a recipe by.
+func CheckRecipeUID(uid string) error {
+	switch {
+	case strings.TrimSpace(uid) == "":
+		return errors.New("the recipe has no id")
+	case len(uid) > MaxNameBytes:
+		return fmt.Errorf("the recipe's id is longer than %d bytes", MaxNameBytes)
+	case strings.Contains(uid, "\x00"):
+		return errors.New("the recipe's id has a NUL character")
+	}
+	return nil
 }
 
 // recipeUID ties an id that is only a number, and so unique only within its article, to that article.
@@ -138,13 +187,8 @@ func recipeUID(id jsontext.Value, article string) (string, error) {
 	if id.Kind() == '0' {
 		text = string(id)
 	}
-	switch {
-	case strings.TrimSpace(text) == "":
-		return "", errors.New("the recipe has no id")
-	case len(text) > MaxNameBytes:
-		return "", fmt.Errorf("the recipe's id is longer than %d bytes", MaxNameBytes)
-	case strings.Trim(text, "0123456789") != "":
-		return text, nil
+	if err := CheckRecipeUID(text); err != nil || strings.Trim(text, "0123456789") != "" {
+		return text, err
 	}
 	sum := sha1.Sum([]byte(text + "-" + article)) //nolint:gosec // See the import.
 	return hex.EncodeToString(sum[:]), nil

@@ -57,3 +57,29 @@ func TestAFloodOfBrokenRecipesIsCutShort(t *testing.T) {
 	assert.Len(t, recipes, 1)
 	assert.Len(t, problems, 100)
 }
+
+func TestARecipeKeepsTheDigitsThatItsCanonicalFormRounds(t *testing.T) {
+	for written, canonical := range map[string]string{
+		"9007199254740993": "9007199254740992", "-0.33333333333333333333": "-0.3333333333333333", "1e-400": "0", "1E400": "1.7976931348623157e+308",
+	} {
+		recipes, _ := document(t, `{"id":"a","recipes":[{"id":"pie","n":[1,`+written+`]}]}`).Recipes(id)
+		assert.Contains(t, string(recipes[0].JSON), `[1,`+written+`]`)
+		assert.Equal(t, model.RecipeChecksum([]byte(`{"canonicalArticle":"a","id":"pie","n":[1,`+canonical+`]}`)), recipes[0].Checksum, written)
+	}
+	recipes, _ := document(t, `{"id":"a","recipes":[{"id":"pie","n":[-0.0,0.10,25E-2,1200,9007199254740992]}]}`).Recipes(id)
+	assert.Contains(t, string(recipes[0].JSON), "[0,0.1,0.25,1200,9007199254740992]")
+}
+
+func TestSponsorsAreRepeatedNoFurtherThanAMessageHolds(t *testing.T) {
+	sponsor := strings.Repeat("x", model.MaxRecordBytes/4)
+	recipes, problems := document(t, `{"tags":[{"activeSponsorships":["`+sponsor+`"]}],"recipes":[`+strings.Repeat(`{"id":"a"},`, 10_000)+`{"id":"b"}]}`).Recipes(id)
+	assert.Len(t, recipes, 1)
+	require.Len(t, problems, 3)
+	assert.Contains(t, problems[2].Error, "all later ones are left out")
+}
+
+func TestARecipeNeedsAnIDThatCanNameIt(t *testing.T) {
+	recipes, problems := document(t, `{"recipes":[{"id":" "},{"id":null},{"id":"a\u0000b"},{"id":"`+strings.Repeat("x", model.MaxNameBytes+1)+`"}]}`).Recipes(id)
+	assert.Empty(t, recipes)
+	assert.Len(t, problems, 4)
+}

@@ -3,8 +3,6 @@ package recipes
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"time"
 
@@ -71,25 +69,20 @@ func withdraws(message *model.Message) bool {
 	return message.Deleted || message.Trigger.Kind == model.TriggerWithdrawn
 }
 
-// check does not take the topic's word for a checksum, which becomes a file's name and a promise to apps.
+// check gives a recipe its canonical form. It does not take the topic's word for the checksum, which becomes a file's name.
 func check(given model.Recipe) (recipe, error) {
-	if given.UID == "" || len(given.UID) > model.MaxNameBytes {
-		return recipe{}, fmt.Errorf("the recipeUID %.80q is empty, or longer than %d bytes", given.UID, model.MaxNameBytes)
+	if err := model.CheckRecipeUID(given.UID); err != nil {
+		return recipe{}, err
 	}
-	if checksum(given.JSON) != given.Checksum {
+	if model.RecipeChecksum(given.JSON) != given.Checksum {
 		given.JSON = given.JSON.Clone()
-		if err := given.JSON.Canonicalize(); err != nil || checksum(given.JSON) != given.Checksum {
+		if err := given.JSON.Canonicalize(); err != nil || model.RecipeChecksum(given.JSON) != given.Checksum {
 			return recipe{}, fmt.Errorf("the recipe %.80q does not have the checksum %.80q", given.UID, given.Checksum)
 		}
 	}
 	members := gjson.GetManyBytes(given.JSON, "canonicalArticle", "sponsors.#")
 	text, err := json.Marshal(entry{given.UID, given.Checksum, members[0].String(), members[1].Int()})
 	return recipe{given, string(text)}, err
-}
-
-func checksum(content []byte) string {
-	sum := sha256.Sum256(content)
-	return base64.RawURLEncoding.EncodeToString(sum[:])
 }
 
 func (f *Feed) update(q store.Querier, message *model.Message, recipes []recipe) error {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -71,6 +70,7 @@ func TestRecipesAreLookedUpByAnyID(t *testing.T) {
 	assert.JSONEq(t, fmt.Sprintf(`{"status":"ok","requested":3,"resolved":2,"results":[%s,%s]}`, entries[1].Raw, entries[0].Raw),
 		string(k.Get(byUID+"?ids="+url.QueryEscape("soup, cake,,soup,"+odd)).Body))
 	assert.Equal(t, "[]", k.Get(byUID+"?ids=cake").Get("results").Raw)
+	assert.Equal(t, "[]", k.Get(byUID+"?ids=%00,%ff").Get("results").Raw)
 
 	for path, status := range map[string]int{
 		byUID + "/cake": 404, byUID + "/%00%ff": 404, contentPath + "nothing": 404, contentPath + "..%2Findex.json": 404, contentPath + "..%2F.bucket-id": 404,
@@ -105,7 +105,7 @@ func TestOldContentStaysForItsGracePeriodOnly(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, k.Get(byUID+"/bread").Status)
 
 	require.NoError(t, k.Stop())
-	k.Replica = k.Start(nil, recipes.WithGrace(time.Millisecond))
+	k.Replica = k.Start(nil, recipes.WithGrace(0))
 	k.Publish(article(1, 3, recipe("soup", "Soup")))
 	k.shows("Soup")
 	assert.False(t, k.has(better[0]))
@@ -159,4 +159,11 @@ func TestAChecksumThatIsNotTheContentsIsRejected(t *testing.T) {
 	k.Inject(k.CombinedTopic, message(t, 1, 1, model.TriggerContent, recipe("soup", "Soup")), wrong)
 	k.shows("Soup")
 	assert.Contains(t, k.admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(1))).Text("outputs.0.problem"), "does not have the checksum")
+}
+
+func TestContentIsCanonicalAlsoWhereTheMessageKeepsMoreDigits(t *testing.T) {
+	k := newKitchen(t).open()
+	sent := k.Await(k.Publish(article(1, 1, `{"title":"Soup","id":"soup","batch":9007199254740993}`)))
+	assert.Equal(t, "9007199254740993", sent.Get("recipes.0.recipe.batch").Raw)
+	assert.Equal(t, []string{sent.Text("recipes.0.checksum")}, k.shows("Soup"))
 }

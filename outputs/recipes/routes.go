@@ -1,14 +1,18 @@
 package recipes
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/store"
 )
 
 // maxIDs is more than fit into the URL that most CDNs take.
@@ -68,20 +72,30 @@ func (f *Feed) lookUp(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var results []jsontext.Value
-	for _, uid := range uids {
-		var entry []byte
-		if found, err := f.env.DB.Read(r.Context()).Row(`SELECT entry FROM recipe_entries WHERE uid = $1`, uid).Scan(&entry); err != nil {
-			return err
-		} else if found {
-			results = append(results, entry)
-		}
+	results, err := f.entries(r.Context(), uids)
+	if err != nil {
+		return err
 	}
 	body, err := json.Marshal(lookUpAnswer{"ok", len(uids), len(results), results})
 	if err != nil {
 		return err
 	}
 	return web.Resource{ContentType: "application/json", CacheControl: lookUpCaching, Body: body}.Serve(w, r)
+}
+
+// entries keeps the order of uids, and reads in one statement, so that all are of one edition.
+func (f *Feed) entries(ctx context.Context, uids []string) (entries []jsontext.Value, err error) {
+	type row struct{ uid, entry string }
+	oneOf, list := store.OneOf(f.env.DB, 1, slices.DeleteFunc(slices.Clone(uids), func(uid string) bool {
+		return !utf8.ValidString(uid) || model.CheckRecipeUID(uid) != nil // PostgreSQL would refuse the whole list.
+	}))
+	rows, err := store.All(f.env.DB.Read(ctx), func(r *row) []any { return []any{&r.uid, &r.entry} }, `SELECT uid, entry FROM recipe_entries WHERE uid `+oneOf, list)
+	for _, uid := range uids {
+		if i := slices.IndexFunc(rows, func(r row) bool { return r.uid == uid }); i >= 0 {
+			entries = append(entries, jsontext.Value(rows[i].entry))
+		}
+	}
+	return entries, err
 }
 
 // requestedIDs keeps their order, and drops repeats.
