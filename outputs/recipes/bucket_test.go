@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
 
 	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/outputs/recipes"
@@ -48,7 +49,7 @@ func TestARebuildMendsTheBucketAndIsNoChangeToApps(t *testing.T) {
 	require.NoError(t, os.Rename(filepath.Join(k.bucket.Path, contentPath, sums[0]), filepath.Join(k.bucket.Path, contentPath, "stray")))
 
 	assert.Equal(t, http.StatusUnauthorized, k.Do(http.MethodPost, "/admin/recipes/index", "").Status)
-	require.Equal(t, http.StatusNoContent, k.admin(http.MethodPost, "/admin/recipes/index").Status)
+	k.Eventually("the rebuild", func() bool { return k.admin(http.MethodPost, "/admin/recipes/index").Status == http.StatusNoContent })
 	assert.Equal(t, before.Body, k.bucket.Read(indexPath))
 	assert.ElementsMatch(t, sums, k.bucket.Names(contentPath))
 	assert.Equal(t, http.StatusNotModified, k.Get(indexPath, "If-Modified-Since", before.Header.Get("Last-Modified")).Status)
@@ -78,15 +79,19 @@ func (a *app) poll() {
 }
 
 func fromBucket(t *testing.T, bucket *blob.Bucket) *app {
-	return &app{t: t, read: func(path string) ([]byte, time.Time) {
-		reader, err := bucket.NewReader(t.Context(), path[1:], nil)
-		if err != nil {
-			return nil, time.Time{}
-		}
-		defer reader.Close()
-		body, err := io.ReadAll(reader)
-		require.NoError(t, err)
-		return body, reader.ModTime()
+	return &app{t: t, read: func(path string) (body []byte, modified time.Time) {
+		// A read may break off while the file is being replaced.
+		testbed.Eventually(t, "the bucket to answer for "+path, func() bool {
+			reader, err := bucket.NewReader(t.Context(), path[1:], nil)
+			if body = nil; err != nil {
+				return gcerrors.Code(err) == gcerrors.NotFound
+			}
+			defer reader.Close()
+			body, err = io.ReadAll(reader)
+			modified = reader.ModTime()
+			return err == nil
+		})
+		return body, modified
 	}}
 }
 

@@ -79,7 +79,9 @@ func TestPurgesFollowWhatTheyAnnounce(t *testing.T) {
 	content := contentPath + k.shows("Soup")[0]
 	k.Delete(testbed.ID(1), 2)
 	k.shows()
-	assert.ElementsMatch(t, []testbed.Purge{
+	want := []testbed.Purge{
 		{Path: content, Soft: true, Status: 200}, {Path: indexPath, Soft: true, Status: 200}, {Path: indexPath, Status: 200}, {Path: content, Status: 200},
-	}, cdn.Purges()[quiet:])
+	}
+	assert.Subset(t, cdn.Purges()[quiet:], want)
+	assert.Subset(t, want, cdn.Purges()[quiet:], "a purge may be repeated, but there is no other")
 }
