@@ -38,6 +38,12 @@ func (d *desk) ask(method, path, body string) testbed.Response {
 }
 func (d *desk) read(path string) testbed.Response { return d.ask(http.MethodGet, path, "") }
 
+// erase asks again where the bucket has not followed in time.
+func (d *desk) erase(n int) {
+	d.T.Helper()
+	d.Eventually("the erasure", func() bool { return d.ask(http.MethodDelete, route(n), "").Status == http.StatusNoContent })
+}
+
 func route(n int) string  { return "/admin/snapshots/" + string(testbed.ID(n)) }
 func folder(n int) string { return "snapshots/" + string(testbed.ID(n)) + "/" }
 

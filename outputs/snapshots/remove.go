@@ -19,32 +19,30 @@ const (
 	erasePatience = 20 * time.Second
 )
 
-// remove deletes a batch of the snapshots that a condition selects, and marks their files.
-func (a *Archive) remove(ctx context.Context, turn int64, condition string, args ...any) (more bool, err error) {
-	err = a.env.DB.Write(ctx, func(q store.Querier) error {
+// remove deletes a batch of the snapshots that a condition on $1 selects, and marks their files. It reports whether it
+// found any: a batch that another replica deletes first is empty, so its size does not tell whether more are left.
+func (a *Archive) remove(ctx context.Context, turn int64, condition string, arg any) (found bool, err error) {
+	if found, err = a.env.DB.Read(ctx).Row(`SELECT 1 FROM snapshots WHERE `+condition+` LIMIT 1`, arg).Scan(new(int)); !found {
+		return false, err
+	}
+	return true, a.env.DB.Write(ctx, func(q store.Querier) error {
 		gone, err := store.All(q, func(s *address) []any { return []any{&s.id, &s.taken} },
-			`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT uuid, taken FROM snapshots WHERE `+condition+` ORDER BY taken LIMIT $1) RETURNING uuid, taken`,
-			append([]any{removeBatch}, args...)...)
+			`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT uuid, taken FROM snapshots WHERE `+condition+` ORDER BY taken LIMIT $2) RETURNING uuid, taken`,
+			arg, removeBatch)
 		for i := 0; i < len(gone) && err == nil; i++ {
 			err = a.files.Mark(q, gone[i].String(), turn, 0)
 		}
-		more = len(gone) > 0
 		return err
 	})
-	return more, err
 }
 
 // expire deletes no faster than the bucket follows, so that new snapshots do not queue behind years of old ones.
 func (a *Archive) expire(ctx context.Context) (more bool, err error) {
 	now := time.Now()
-	cutOff := now.Add(-a.retention).UnixMilli()
-	if due, err := a.env.DB.Read(ctx).Row(`SELECT 1 FROM snapshots WHERE superseded AND taken < $1 LIMIT 1`, cutOff).Scan(new(int)); !due {
+	if more, err = a.remove(ctx, now.UnixMilli(), `superseded AND taken < $1`, now.Add(-a.retention).UnixMilli()); !more || err != nil {
 		return false, err
 	}
-	if more, err = a.remove(ctx, now.UnixMilli(), `superseded AND taken < $2`, cutOff); err != nil {
-		return false, err
-	}
-	return more, a.files.Await(ctx, now.UnixMilli())
+	return true, a.files.Await(ctx, now.UnixMilli())
 }
 
 // erase answers once the files have gone too.
@@ -58,11 +56,11 @@ func (a *Archive) erase(w http.ResponseWriter, r *http.Request) error {
 	for more := true; more; {
 		// PostgreSQL may pick this as the loser of a deadlock with the writer of the same snapshots.
 		err := wait.Until(ctx, func() (err error) {
-			more, err = a.remove(ctx, first, `uuid = $2`, string(id))
+			more, err = a.remove(ctx, first, `uuid = $1`, string(id))
 			return err
 		}, func(error) {})
 		if err != nil {
-			return err
+			return web.Errorf(http.StatusServiceUnavailable, "not all the snapshots are erased yet; ask again: %v", err)
 		}
 	}
 	if err = a.files.Await(ctx, first); err == nil {

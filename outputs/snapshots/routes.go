@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -38,11 +39,9 @@ type page struct {
 
 // get tells its three routes apart, since names have slashes. A name that itself ends in "diff" or a date gives its list.
 func (a *Archive) get(w http.ResponseWriter, r *http.Request) error {
-	path := strings.TrimSpace(web.Param(r, "*"))
-	cut := strings.LastIndex(path, "/")
-	name, last := path[:max(cut, 0)], path[cut+1:]
+	name, last := splitPath(r)
 	if last != "diff" || name == "" || !r.URL.Query().Has("from") && !r.URL.Query().Has("to") {
-		if id, err := a.resolve(r.Context(), path); err == nil {
+		if id, err := a.resolve(r.Context(), web.Param(r, "*")); err == nil {
 			return a.list(w, r, id)
 		} else if name == "" || !errors.Is(err, store.ErrUnknownName) {
 			return err
@@ -66,6 +65,27 @@ func (a *Archive) get(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	_, _ = w.Write(body) // A failure means that the caller has gone.
 	return nil
+}
+
+// splitPath takes the last segment off what follows routePrefix.
+func splitPath(r *http.Request) (name, last string) {
+	name, last = path.Split(strings.TrimRight(web.Param(r, "*"), "/ "))
+	return strings.TrimSuffix(name, "/"), last
+}
+
+// ofWholeDocument refuses a change that is aimed at one snapshot or at a diff, which the router cannot tell from a name.
+func (a *Archive) ofWholeDocument(change web.Handler) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		err := change(w, r)
+		name, last := splitPath(r)
+		if _, dated := parseTimestamp(last); errors.Is(err, store.ErrUnknownName) && (dated || last == "diff") {
+			if _, err := a.resolve(r.Context(), name); err == nil {
+				w.Header().Set("Allow", "GET, HEAD")
+				return web.Errorf(http.StatusMethodNotAllowed, "this route takes GET, HEAD; %s is for a document's snapshots as a whole", r.Method)
+			}
+		}
+		return err
+	}
 }
 
 // resolve also refuses a UUID that the service has never heard of.

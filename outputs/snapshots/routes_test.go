@@ -69,6 +69,13 @@ func TestAnyNameWorksAndABadOneIsRefused(t *testing.T) {
 		assert.Equal(t, status, answer.Status, path)
 		assert.NotEmpty(t, answer.Text("message"), path)
 	}
+	for _, method := range []string{http.MethodPost, http.MethodDelete} {
+		for _, below := range []string{"/diff", "/" + at} {
+			answer := d.ask(method, route(1)+below, `{"reason":"Misplaced"}`)
+			assert.Equal(t, []any{http.StatusMethodNotAllowed, "GET, HEAD"}, []any{answer.Status, answer.Header.Get("Allow")}, method+below)
+		}
+	}
+	assert.Equal(t, d.newest(1).Body, d.read(name+"/"+at+"/").Body)
 	assert.Equal(t, http.StatusNotFound, d.ask(http.MethodDelete, route(3), "").Status)
 	assert.Equal(t, http.StatusUnauthorized, d.Get(route(1)).Status)
 }

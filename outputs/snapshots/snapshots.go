@@ -65,8 +65,8 @@ func (a *Archive) Open(env *outputs.Env, routes web.Routes) error {
 	}
 	a.env, a.files = env, outputs.Mirror{Output: name, Env: env, Bucket: env.Private, Render: renderFiles, Written: releaseBody}
 	routes(http.MethodGet, routePrefix+"*", a.get)
-	routes(http.MethodPost, routePrefix+"*", a.takeOnRequest)
-	routes(http.MethodDelete, routePrefix+"*", a.erase)
+	routes(http.MethodPost, routePrefix+"*", a.ofWholeDocument(a.takeOnRequest))
+	routes(http.MethodDelete, routePrefix+"*", a.ofWholeDocument(a.erase))
 	return nil
 }
 

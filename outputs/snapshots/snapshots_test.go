@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -108,13 +109,38 @@ func TestErasingRemovesEveryFileOfOneDocumentForGood(t *testing.T) {
 	d.Idle()
 	require.NoError(t, os.WriteFile(filepath.Join(d.bucket.Path, folder(1), "2020-01-01T00:00:00.000Z.json"), []byte("{}"), 0o600))
 	assert.Equal(t, http.StatusForbidden, d.Do(http.MethodDelete, route(1), "", "X-Api-Key", testbed.ReadKey).Status)
-	require.Equal(t, http.StatusNoContent, d.ask(http.MethodDelete, route(1), "").Status)
+	d.erase(1)
 	assert.Empty(t, d.bucket.Names(folder(1)))
 	assert.Len(t, d.bucket.Names(folder(2)), 2)
 
 	d.Inject(d.ForcedTopic, append(history(t, 1, 250), message(t, 1, 250, time.Now(), model.TriggerReindex))...)
 	d.Idle()
 	assert.Equal(t, "[]", d.read(route(1)).Get("snapshots").Raw)
+}
+
+func TestErasingGoesOnWhereAnotherReplicaDeletesItsBatchFirst(t *testing.T) {
+	d := newDesk(t)
+	d.NeedPostgres()
+	d.open(nil).Inject(d.CombinedTopic, history(t, 1, 201)...)
+	d.Idle()
+	other, err := pgx.Connect(t.Context(), d.Env["DATABASE_URL"])
+	require.NoError(t, err)
+	defer other.Close(t.Context())
+	_, err = other.Exec(t.Context(), `BEGIN; DELETE FROM snapshots WHERE superseded`)
+	require.NoError(t, err)
+
+	erased := make(chan struct{})
+	go func() {
+		defer close(erased)
+		d.ask(http.MethodDelete, route(1), "")
+	}()
+	d.Eventually("the erasure to wait for those rows", func() bool {
+		return d.Exec(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) > 0
+	})
+	_, err = other.Exec(t.Context(), `COMMIT`)
+	require.NoError(t, err)
+	<-erased
+	assert.Empty(t, d.reasons(1))
 }
 
 func TestRetentionDeletesOldSnapshotsButNeverTheNewest(t *testing.T) {
@@ -157,6 +183,6 @@ func TestOnS3ThePublicBucketGetsTheFeedAndNothingElse(t *testing.T) {
 	assert.Regexp(t, folder(1)+`[^ ]*Z\.json .*secret note.*secret draft`, contents(private))
 	assert.Equal(t, "secret draft", d.newest(1).Text("preview.title"))
 
-	require.Equal(t, http.StatusNoContent, d.ask(http.MethodDelete, route(1), "").Status)
+	d.erase(1)
 	assert.NotContains(t, contents(private), "snapshots/")
 }
