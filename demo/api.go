@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -67,14 +68,20 @@ func get[T any](ctx context.Context, a api, path string) (value T, err error) {
 	return value, err
 }
 
-// settle waits until every output has caught up.
+// settle waits until every output has caught up, and the health checks have seen the start through.
 func (a api) settle(ctx context.Context) error {
 	return await(ctx, "the outputs to catch up", func() (bool, error) {
 		status, err := get[server.Status](ctx, a, "/admin/status")
-		return status.KafkaError == "" && status.DatabaseError == "" &&
+		return status.Health.OK && status.KafkaError == "" && status.DatabaseError == "" &&
 			!slices.ContainsFunc(status.Lags, func(lag server.Lag) bool { return lag.Records > 0 }) &&
 			!slices.ContainsFunc(status.Outputs, func(output outputs.Status) bool { return output.Backlog > 0 }), err
 	})
+}
+
+// owner is "" where no document goes by a name.
+func (a api) owner(ctx context.Context, name string) model.UUID {
+	explanation, _ := get[server.Explanation](ctx, a, "/admin/documents/"+url.PathEscape(name)) // Any failure but a 404 shows in outcome.
+	return explanation.UUID
 }
 
 // outcome waits until the service has dealt with an event and, where that made a message, until pages has read it.

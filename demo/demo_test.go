@@ -148,7 +148,7 @@ func TestAUsersFileIsPublishedInWhateverFormItHas(t *testing.T) {
 	publish := func(file string) (int, string) { return call(t, http.MethodPost, desk, "", file) }
 	for _, file := range []string{
 		`{"basePath":"/mine","title":"Bare"}`,
-		`{"basePath":"/mine","title":"Backdated","lastModified":"2001-01-01"}`,
+		`{"basePath":"mine/","title":"Backdated","lastModified":"2001-01-01"}`,
 		"\uFEFF" + `{"contentUri":"","payload":{"basePath":"/mine","title":"Event"}}`,
 		"FTMSG/1.0\nX-Request-Id: tid_1\n\n" + `{"payload":{"basePath":"/mine","title":"Envelope"}}`,
 		`[{"content":{"basePath":"/mine","title":"Message"}}]`,
@@ -158,10 +158,14 @@ func TestAUsersFileIsPublishedInWhateverFormItHas(t *testing.T) {
 		_, html := call(t, http.MethodGet, page, "", "")
 		assert.Contains(t, html, "<h1>"+regexp.MustCompile(`"title":"(\w+)`).FindStringSubmatch(file)[1])
 	}
-	_, answer := publish(`{"basePath":"/mine","deleted":true}`)
-	assert.Contains(t, answer, "Deleted")
-	status, _ := call(t, http.MethodGet, page, "", "")
-	assert.Equal(t, http.StatusGone, status)
+	for _, path := range []string{"/mine", "/news/ferry"} {
+		_, answer := publish(`{"basePath":"` + path + `","deleted":true}`)
+		assert.Contains(t, answer, "Deleted")
+		status, _ := call(t, http.MethodGet, strings.TrimSuffix(page, "/mine")+path, "", "")
+		assert.Equal(t, http.StatusGone, status, path)
+	}
+	_, answer := publish(`{"basePath":"/nowhere","deleted":true}`)
+	assert.Contains(t, answer, "Not deleted")
 
 	_, answer = publish(`{"title":"Unwanted","type":"Podcast"}`)
 	assert.Regexp(t, "Not sent .*Podcast", answer)

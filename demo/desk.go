@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -89,11 +90,7 @@ func (d *desk) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	var lines strings.Builder
 	for _, s := range submissions {
-		transactionID, err := d.publish(r.Context(), s)
-		var line string
-		if err == nil {
-			line, err = d.report(r.Context(), s, transactionID)
-		}
+		line, err := d.submit(r.Context(), s)
 		if err != nil {
 			return web.Errorf(http.StatusBadGateway, "%s: %v", s.id, err)
 		}
@@ -104,8 +101,19 @@ func (d *desk) serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// report says what the service made of a submission.
-func (d *desk) report(ctx context.Context, s submission, transactionID string) (string, error) {
+// submit publishes a user's document, in place of any that has its name, and says what the service made of it.
+func (d *desk) submit(ctx context.Context, s submission) (string, error) {
+	if s.name != "" {
+		owner := d.api.owner(ctx, s.name)
+		if owner == "" && s.deleted {
+			return fmt.Sprintf("Not deleted: no document goes by %s", s.name), nil
+		}
+		s.id = cmp.Or(owner, s.id)
+	}
+	transactionID, err := d.publish(ctx, s)
+	if err != nil {
+		return "", err
+	}
 	entry, pages, err := d.api.outcome(ctx, s.id, transactionID)
 	path, _ := site.Content{Object: s.content}.BasePath(s.id) // A bad one is the page's problem.
 	switch {

@@ -17,6 +17,8 @@ import (
 // submission is one document of a user's file.
 type submission struct {
 	id model.UUID
+	// name is the id or path that the UUID is made from, where the file has none.
+	name string
 	// content is nil for a delete, and for annotations alone.
 	content      model.Object
 	annotations  jsontext.Value
@@ -71,7 +73,7 @@ func readSubmission(document jsontext.Value) (s submission, err error) {
 		return s, errors.New(`it is empty; try {"title": "Hello", "body": "My first story"}`)
 	}
 	s = submission{deleted: len(content) == 0 || content.Get("deleted").Kind() == 't', lastModified: cmp.Or(content.Text("lastModified"), outer.Text("lastModified"))}
-	if s.id, err = identify(content, outer); err != nil {
+	if s.id, s.name, err = identify(content, outer); err != nil {
 		return s, err
 	}
 	// The service would set such an event aside unread, and the desk would wait for it in vain.
@@ -89,23 +91,23 @@ func readSubmission(document jsontext.Value) (s submission, err error) {
 }
 
 // identify makes a UUID from a name where the document has none, so that publishing the file again replaces it.
-func identify(content, outer model.Object) (model.UUID, error) {
+func identify(content, outer model.Object) (id model.UUID, name string, err error) {
 	if given := content.Get("uuid"); given != nil && given.Kind() != 'n' {
 		if id, ok := model.ParseUUID(content.Text("uuid")); ok {
-			return id, nil
+			return id, "", nil
 		}
-		return "", fmt.Errorf("its uuid, %.80s, is not a UUID; leave it out to be given one", given)
+		return "", "", fmt.Errorf("its uuid, %.80s, is not a UUID; leave it out to be given one", given)
 	}
 	for _, reference := range []string{content.Text("content_id"), content.Text("id"), outer.Text("uuid"), outer.Text("contentUri")} {
 		if id, ok := model.TrailingUUID(reference); ok {
-			return id, nil
+			return id, "", nil
 		}
 	}
 	named := site.Content{Object: content}
-	if name := cmp.Or(named.Line("id", "basePath", "base_path"), named.Title()); name != "" {
-		return uuidOf(name), nil
+	if name = named.Line("id", "basePath", "base_path"); name == "" && named.Title() == "" {
+		return "", "", errors.New("it needs a uuid, a basePath or a title")
 	}
-	return "", errors.New("it needs a uuid, a basePath or a title")
+	return uuidOf(cmp.Or(name, named.Title())), name, nil
 }
 
 func uuidOf(name string) model.UUID {
