@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -57,20 +58,21 @@ func run(ctx context.Context, out io.Writer, args ...string) error {
 	return root.Run(ctx, append([]string{"combiner"}, args...))
 }
 
-// start runs the demo until stop is called, or the test ends.
-func start(t *testing.T) (out *terminal, stop func() error) {
-	out = new(terminal)
+// start runs the demo until the test ends.
+func start(t *testing.T) *terminal {
+	out := new(terminal)
 	ctx, interrupt := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- run(ctx, out, "demo") }()
-	stop = sync.OnceValue(func() error {
+	t.Cleanup(func() {
 		interrupt()
-		return <-ended
+		assert.NoError(t, <-ended)
 	})
-	t.Cleanup(func() { assert.NoError(t, stop()) })
-	testbed.Eventually(t, "the demo's last line", func() bool { return len(ended) > 0 || strings.Contains(out.String(), "Ctrl-C") })
+	for len(ended) == 0 && !strings.Contains(out.String(), "Ctrl-C") { // The demo gives up by itself on a step that hangs.
+		time.Sleep(10 * time.Millisecond)
+	}
 	require.Contains(t, out.String(), "Ctrl-C")
-	return out, stop
+	return out
 }
 
 func call(t *testing.T, method, address, key, body string) (int, string) {
@@ -85,11 +87,21 @@ func call(t *testing.T, method, address, key, body string) (int, string) {
 	return response.StatusCode, string(answer)
 }
 
-func TestTheDemoIgnoresTheEnvironmentAndLeavesNoFiles(t *testing.T) {
+// isolate sets variables that the demo must ignore, and checks that it leaves no files.
+func isolate(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	t.Setenv("DATA_DIR", filepath.Join(temporary, "data"))
 	t.Setenv("OUTPUTS", "nonsense")
+	t.Cleanup(func() {
+		left, err := os.ReadDir(temporary)
+		require.NoError(t, err)
+		assert.Empty(t, left)
+	})
+}
+
+func TestOnceExitsAfterTheSamples(t *testing.T) {
+	isolate(t)
 	once := new(terminal)
 	require.NoError(t, run(t.Context(), once, "demo", "--once"))
 	for _, line := range []string{
@@ -99,17 +111,16 @@ func TestTheDemoIgnoresTheEnvironmentAndLeavesNoFiles(t *testing.T) {
 		assert.Regexp(t, line, once.String())
 	}
 	assert.NotContains(t, once.String(), `"level"`)
-
-	_, stop := start(t)
-	require.NoError(t, stop())
-	left, err := os.ReadDir(temporary)
-	require.NoError(t, err)
-	assert.Empty(t, left)
 }
 
-func TestEverythingThatTheDemoSuggestsWorks(t *testing.T) {
-	t.Parallel()
-	out, _ := start(t)
+func TestARunningDemo(t *testing.T) {
+	isolate(t)
+	out := start(t)
+	t.Run("does everything that it suggests", func(t *testing.T) { trySuggestions(t, out) })
+	t.Run("publishes a file in whatever form it has", func(t *testing.T) { publishFiles(t, out) })
+}
+
+func trySuggestions(t *testing.T, out *terminal) {
 	key := out.find(`password (\w+)`)
 	visit := func(label string) string {
 		status, body := call(t, http.MethodGet, out.find(`\n  `+label+` .*?(http\S+)`), key, "")
@@ -141,9 +152,7 @@ func TestEverythingThatTheDemoSuggestsWorks(t *testing.T) {
 	testbed.Eventually(t, "the takedown's line", func() bool { return strings.Contains(out.String(), "withdrawn") })
 }
 
-func TestAUsersFileIsPublishedInWhateverFormItHas(t *testing.T) {
-	t.Parallel()
-	out, _ := start(t)
+func publishFiles(t *testing.T, out *terminal) {
 	desk, page := out.find(`(http\S+/publish)`), out.find(`(http\S+/pages)/`)+"/mine"
 	publish := func(file string) (int, string) { return call(t, http.MethodPost, desk, "", file) }
 	for _, file := range []string{
@@ -158,7 +167,7 @@ func TestAUsersFileIsPublishedInWhateverFormItHas(t *testing.T) {
 		_, html := call(t, http.MethodGet, page, "", "")
 		assert.Contains(t, html, "<h1>"+regexp.MustCompile(`"title":"(\w+)`).FindStringSubmatch(file)[1])
 	}
-	for _, path := range []string{"/mine", "/news/ferry"} {
+	for _, path := range []string{"/mine", "/food/suppers"} {
 		_, answer := publish(`{"basePath":"` + path + `","deleted":true}`)
 		assert.Contains(t, answer, "Deleted")
 		status, _ := call(t, http.MethodGet, strings.TrimSuffix(page, "/mine")+path, "", "")

@@ -72,7 +72,7 @@ func TestARecipeKeepsTheDigitsThatItsCanonicalFormRounds(t *testing.T) {
 
 func TestSponsorsAreRepeatedNoFurtherThanAMessageHolds(t *testing.T) {
 	sponsor := strings.Repeat("x", model.MaxRecordBytes/4)
-	recipes, problems := document(t, `{"tags":[{"activeSponsorships":["`+sponsor+`"]}],"recipes":[`+strings.Repeat(`{"id":"a"},`, 10_000)+`{"id":"b"}]}`).Recipes(id)
+	recipes, problems := document(t, `{"tags":[{"activeSponsorships":["`+sponsor+`"]}],"recipes":[`+strings.Repeat(`{"id":"a"},`, 1000)+`{"id":"b"}]}`).Recipes(id)
 	assert.Len(t, recipes, 1)
 	require.Len(t, problems, 3)
 	assert.Contains(t, problems[2].Error, "all later ones are left out")

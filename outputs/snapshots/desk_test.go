@@ -29,7 +29,7 @@ func newDesk(t testing.TB) *desk {
 }
 
 func (d *desk) open(env testbed.Env) *desk {
-	d.Replica = d.Start(env, snapshots.New())
+	d.Replica = d.Start(env, snapshots.WithSmallLimits())
 	return d
 }
 

@@ -12,9 +12,6 @@ import (
 	"post-publication-combiner/model"
 )
 
-// maxDiffTokens bounds memory: a decoded value takes many times the bytes of its text.
-const maxDiffTokens = 300_000
-
 func (a *Archive) diff(w http.ResponseWriter, r *http.Request, id model.UUID) error {
 	from, err := timestampParam(r, "from")
 	if err != nil {
@@ -39,8 +36,8 @@ func (a *Archive) compare(r *http.Request, from, to address) (jsontext.Value, er
 		var err error
 		if bodies[i], err = a.open(r.Context(), s); err != nil {
 			return nil, err
-		} else if hasMoreTokens(bodies[i], maxDiffTokens) {
-			return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s has over %d names and values; download the two and compare them yourself", s.taken, maxDiffTokens)
+		} else if hasMoreTokens(bodies[i], a.maxDiffTokens) {
+			return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s has over %d names and values; download the two and compare them yourself", s.taken, a.maxDiffTokens)
 		}
 	}
 	patch, err := jsondiff.CompareJSON(bodies[0], bodies[1], jsondiff.UnmarshalFunc(decodeKeepingDigits))

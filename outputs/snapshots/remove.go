@@ -13,11 +13,8 @@ import (
 	"post-publication-combiner/store"
 )
 
-const (
-	removeBatch = 200
-	// erasePatience is how long the caller waits for the bucket. The files still go after that.
-	erasePatience = 20 * time.Second
-)
+// erasePatience is how long the caller waits for the bucket. The files still go after that.
+const erasePatience = 20 * time.Second
 
 // remove deletes a batch of the snapshots that a condition on $1 selects, and marks their files. It reports whether it
 // found any: a batch that another replica deletes first is empty, so its size does not tell whether more are left.
@@ -28,7 +25,7 @@ func (a *Archive) remove(ctx context.Context, turn int64, condition string, arg 
 	return true, a.env.DB.Write(ctx, func(q store.Querier) error {
 		gone, err := store.All(q, func(s *address) []any { return []any{&s.id, &s.taken} },
 			`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT uuid, taken FROM snapshots WHERE `+condition+` ORDER BY taken LIMIT $2) RETURNING uuid, taken`,
-			arg, removeBatch)
+			arg, a.removeBatch)
 		for i := 0; i < len(gone) && err == nil; i++ {
 			err = a.files.Mark(q, gone[i].String(), turn, 0)
 		}

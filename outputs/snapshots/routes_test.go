@@ -15,11 +15,11 @@ import (
 
 func TestTheListPagesNewestFirstWithoutTheBucket(t *testing.T) {
 	d := newDesk(t).open(nil)
-	d.Inject(d.CombinedTopic, history(t, 1, 200)...)
+	d.Inject(d.CombinedTopic, history(t, 1, 101)...)
 	d.Idle()
 	d.bucket.Break()
 	var sizes []int
-	revision := 200
+	revision := 101
 	for next := route(1); next != ""; {
 		page := d.read(next)
 		for _, title := range page.Get("snapshots.#.info.summary.live.content.title").Array() {
@@ -28,7 +28,9 @@ func TestTheListPagesNewestFirstWithoutTheBucket(t *testing.T) {
 		}
 		sizes, next = append(sizes, int(page.Get("snapshots.#").Int())), page.Text("next")
 	}
-	assert.Equal(t, []int{100, 100}, sizes)
+	assert.Equal(t, []int{100, 1}, sizes)
+	full := d.read(route(1) + "?before=" + d.column(1, "timestamp")[0])
+	assert.Equal(t, "[100,null]", full.Get("[snapshots.#,next]").Raw, "a last page that is full has no next")
 }
 
 func TestADiffNamesTheLeavesThatDifferAndKeepsTheirDigits(t *testing.T) {
@@ -36,7 +38,7 @@ func TestADiffNamesTheLeavesThatDifferAndKeepsTheirDigits(t *testing.T) {
 	d.Inject(d.CombinedTopic,
 		message(t, 1, 1, march(), model.TriggerContent, `"a/b":{"n":9007199254740992,"same":1},"old":1,"emptied":1,"tags":["x"]`),
 		message(t, 1, 1, march().Add(time.Second), model.TriggerContent, `"a/b":{"n":9007199254740993,"same":1},"emptied":null,"tags":["x","y"]`),
-		message(t, 1, 1, march().Add(2*time.Second), model.TriggerContent, `"many":[`+strings.Repeat("0,", 300_000)+`0]`))
+		message(t, 1, 1, march().Add(2*time.Second), model.TriggerContent, `"many":[`+strings.Repeat("0,", 1000)+`0]`))
 	d.Idle()
 	diff := route(1) + "/diff?from=2026-03-01T09:00:01.000Z&to="
 	patch := d.read(diff + "2026-03-01T10:00:02+01:00")

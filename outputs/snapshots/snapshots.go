@@ -29,6 +29,10 @@ type Archive struct {
 	summaryFields       []string
 	changesURL          string
 	interval, retention time.Duration
+	// removeBatch is how many snapshots one transaction deletes.
+	removeBatch int
+	// maxDiffTokens bounds memory: a decoded value takes many times the bytes of its text.
+	maxDiffTokens int
 
 	env   *outputs.Env
 	files outputs.Mirror
@@ -37,7 +41,7 @@ type Archive struct {
 }
 
 // New returns the output, for OUTPUTS to choose.
-func New() *Archive { return new(Archive) }
+func New() *Archive { return &Archive{removeBatch: 200, maxDiffTokens: 300_000} }
 
 // Describe implements outputs.Output.
 func (a *Archive) Describe() outputs.Description {

@@ -105,7 +105,7 @@ func TestAnUnreachableBucketLosesNoSnapshot(t *testing.T) {
 
 func TestErasingRemovesEveryFileOfOneDocumentForGood(t *testing.T) {
 	d := newDesk(t).open(nil)
-	d.Inject(d.CombinedTopic, append(history(t, 1, 250), history(t, 2, 1)...)...)
+	d.Inject(d.CombinedTopic, append(history(t, 1, 5), history(t, 2, 1)...)...)
 	d.Idle()
 	require.NoError(t, os.WriteFile(filepath.Join(d.bucket.Path, folder(1), "2020-01-01T00:00:00.000Z.json"), []byte("{}"), 0o600))
 	assert.Equal(t, http.StatusForbidden, d.Do(http.MethodDelete, route(1), "", "X-Api-Key", testbed.ReadKey).Status)
@@ -113,7 +113,7 @@ func TestErasingRemovesEveryFileOfOneDocumentForGood(t *testing.T) {
 	assert.Empty(t, d.bucket.Names(folder(1)))
 	assert.Len(t, d.bucket.Names(folder(2)), 2)
 
-	d.Inject(d.ForcedTopic, append(history(t, 1, 250), message(t, 1, 250, time.Now(), model.TriggerReindex))...)
+	d.Inject(d.ForcedTopic, append(history(t, 1, 5), message(t, 1, 5, time.Now(), model.TriggerReindex))...)
 	d.Idle()
 	assert.Equal(t, "[]", d.read(route(1)).Get("snapshots").Raw)
 }
@@ -121,7 +121,7 @@ func TestErasingRemovesEveryFileOfOneDocumentForGood(t *testing.T) {
 func TestErasingGoesOnWhereAnotherReplicaDeletesItsBatchFirst(t *testing.T) {
 	d := newDesk(t)
 	d.NeedPostgres()
-	d.open(nil).Inject(d.CombinedTopic, history(t, 1, 201)...)
+	d.open(nil).Inject(d.CombinedTopic, history(t, 1, 3)...)
 	d.Idle()
 	other, err := pgx.Connect(t.Context(), d.Env["DATABASE_URL"])
 	require.NoError(t, err)
