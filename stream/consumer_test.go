@@ -235,6 +235,24 @@ func TestHealthDoesNotAnswerFromACache(t *testing.T) {
 	require.Error(t, b.Check(t.Context(), b.topic))
 }
 
+func TestLagAsksEachLeaderForAllItsPartitionsAtOnce(t *testing.T) {
+	const partitions, leaders = 60, 3
+	b, want := fakeBroker(t, partitions, nil), make([]int64, partitions)
+	for _, partition := range []int32{7, 7, 59} {
+		b.write(&kgo.Record{Partition: partition})
+		want[partition]++
+	}
+	var requests atomic.Int64
+	b.fake.ControlKey(int16(kmsg.ListOffsets), func(kmsg.Request) (kmsg.Response, error, bool) {
+		requests.Add(1)
+		return nil, nil, false
+	})
+	lag, err := b.Lag(t.Context(), b.group, b.topic)
+	require.NoError(t, err)
+	assert.Equal(t, want, lag)
+	assert.LessOrEqual(t, requests.Load(), int64(2*leaders), "for the first offsets, and for the last")
+}
+
 func TestOwnTopicsAreCreatedOnceAndKeepANote(t *testing.T) {
 	b := anyBroker(t, 1)
 	for _, partitions := range []int{3, 5} {

@@ -19,18 +19,13 @@ func (c *Cluster) Lag(ctx context.Context, group, topic string) ([]int64, error)
 	if err != nil {
 		return nil, err
 	}
-	lags, err := c.offsets(ctx, topic, kafka.LastOffset)
+	spans, err := c.Spans(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
-	for partition, end := range lags {
-		var done int64
-		if commit, found := committed[partition]; found {
-			done = commit.CommittedOffset
-		} else if done, err = c.offset(ctx, topic, partition, kafka.FirstOffset); err != nil {
-			return nil, err
-		}
-		lags[partition] = max(end-done, 0)
+	lags := make([]int64, len(spans))
+	for partition, span := range spans {
+		lags[partition] = max(span.End-max(span.First, committed[partition].CommittedOffset), 0)
 	}
 	return lags, nil
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/listoffsets"
 	"github.com/segmentio/kafka-go/protocol/metadata"
 )
 
@@ -96,83 +95,4 @@ func (t Topic) config(replication int) kafka.TopicConfig {
 		{ConfigName: "retention.ms", ConfigValue: strconv.FormatInt(retention, 10)},
 		{ConfigName: "retention.bytes", ConfigValue: "-1"},
 	}}
-}
-
-// Check asks the leader of every partition for an offset, since metadata alone would come from a cache.
-func (c *Cluster) Check(ctx context.Context, topics ...string) error {
-	for _, topic := range topics {
-		if _, err := c.offsets(ctx, topic, kafka.LastOffset); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// offsets gives each partition's kafka.FirstOffset or kafka.LastOffset. The last is that of committed transactions.
-func (c *Cluster) offsets(ctx context.Context, topic string, which int64) ([]int64, error) {
-	leaders, err := c.layout(ctx, topic)
-	if err != nil {
-		return nil, err
-	}
-	offsets := make([]int64, len(leaders))
-	for partition := range leaders {
-		if offsets[partition], err = c.offset(ctx, topic, partition, which); err != nil {
-			return nil, err
-		}
-	}
-	return offsets, nil
-}
-
-func (c *Cluster) offset(ctx context.Context, topic string, partition int, which int64) (int64, error) {
-	response, err := c.roundTrip(ctx, &listoffsets.Request{ReplicaID: -1, IsolationLevel: readCommitted, Topics: []listoffsets.RequestTopic{{
-		Topic: topic, Partitions: []listoffsets.RequestPartition{{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: which}},
-	}}})
-	if err != nil {
-		return 0, fmt.Errorf("topic %s, partition %d: %w", topic, partition, err)
-	}
-	code := kafka.UnknownTopicOrPartition
-	if topics := response.(*listoffsets.Response).Topics; len(topics) == 1 && len(topics[0].Partitions) == 1 {
-		if code = kafka.Error(topics[0].Partitions[0].ErrorCode); code == 0 {
-			return topics[0].Partitions[0].Offset, nil
-		}
-	}
-	return 0, fmt.Errorf("topic %s, partition %d: %w", topic, partition, code)
-}
-
-// Span is the offsets that a partition holds: from First up to, but not including, End.
-type Span struct{ First, End int64 }
-
-// Spans lists a topic's partitions.
-func (c *Cluster) Spans(ctx context.Context, topic string) ([]Span, error) {
-	first, err := c.offsets(ctx, topic, kafka.FirstOffset)
-	if err != nil {
-		return nil, err
-	}
-	end, err := c.offsets(ctx, topic, kafka.LastOffset)
-	if err != nil {
-		return nil, err
-	}
-	spans := make([]Span, min(len(first), len(end)))
-	for partition := range spans {
-		spans[partition] = Span{first[partition], end[partition]}
-	}
-	return spans, nil
-}
-
-// Read visits the records in a span of one partition, outside any group.
-func (c *Cluster) Read(ctx context.Context, topic string, partition int, span Span, visit func(*Record)) error {
-	at := &cursor{partition: partition, next: span.First}
-	for at.next < span.End {
-		before := at.next
-		err := c.fetch(ctx, topic, []*cursor{at}, func(_ *cursor, record *Record) error {
-			if record.Offset < span.End {
-				visit(record)
-			}
-			return nil
-		})
-		if err != nil || at.next == before {
-			return err
-		}
-	}
-	return nil
 }
