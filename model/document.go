@@ -105,7 +105,11 @@ const MaxNameBytes = 1024
 // Names lists, sorted, what else the document can be called by. Its UUID and /content/<uuid> go without saying.
 func (d *Document) Names(id UUID) []string {
 	members := d.members()
-	names := []string{members.Text("id"), d.ownBasePath(), members.Text("webUrl"), objectOf(members.Get("fields")).Text("internalComposerCode")}
+	path := d.ownBasePath()
+	if len(path) > 1 { // Spellings finds it with or without its last slash.
+		path = strings.TrimSuffix(path, "/")
+	}
+	names := []string{members.Text("id"), path, members.Text("webUrl"), objectOf(members.Get("fields")).Text("internalComposerCode")}
 	for _, identifier := range elementsOf(members.Get("identifiers")) {
 		names = append(names, objectOf(identifier).Text("identifierValue"))
 	}

@@ -22,7 +22,7 @@ func TestValuesPassThroughUntouched(t *testing.T) {
 }
 
 func TestADocumentIsKnownByAllItsNames(t *testing.T) {
-	content := document(t, `{"id":"food/pie","base_path":"/pie","webUrl":"https://a.example/pie","fields":{"internalComposerCode":"c0"},"identifiers":[{"identifierValue":"i1"},{}]}`)
+	content := document(t, `{"id":"food/pie","base_path":"/pie/","webUrl":"https://a.example/pie","fields":{"internalComposerCode":"c0"},"identifiers":[{"identifierValue":"i1"},{}]}`)
 	assert.Equal(t, []string{"/pie", "c0", "food/pie", "https://a.example/pie", "i1"}, content.Names(id))
 	assert.Contains(t, model.Spellings("https://api.example/food/pie/?x=1"), "food/pie")
 }
