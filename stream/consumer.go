@@ -92,7 +92,7 @@ func (c *Consumer) member(ctx context.Context, counts map[string]int) {
 	defer cut()
 	log := c.Cluster.log.WithField("group", c.Group)
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
-		ID: c.Group, Brokers: c.Cluster.brokers, Topics: slices.Sorted(maps.Keys(counts)), 
+		ID: c.Group, Brokers: c.Cluster.brokers, Topics: slices.Sorted(maps.Keys(counts)),
 		Dialer: &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: c.Cluster.transport.TLS, SASLMechanism: c.Cluster.transport.SASL, DialFunc: dialWithin(connections)},
 		// The original service offers range, so the two can share a group during an upgrade.
 		GroupBalancers: []kafka.GroupBalancer{kafka.RangeGroupBalancer{}},
