@@ -27,7 +27,7 @@ func status(ctx context.Context, c client) error {
 		c.printf("check\t%s\t%s\n", check.Name, check.CheckOutput)
 	}
 	if s.PausedSince.IsZero() {
-		c.printf("intake\trunning\ton %d replicas\n", s.IntakeMembers)
+		c.printf("intake\trunning\treplicas: %d\n", s.IntakeMembers)
 	} else {
 		c.printf("intake\tpaused\tsince %s\n", s.PausedSince.Format(time.RFC3339))
 	}

@@ -49,6 +49,18 @@ func TestPagesFitAPhoneAndADesktop(t *testing.T) {
 	}
 }
 
+func TestAListRunsTheWayOfItsBody(t *testing.T) {
+	t.Parallel()
+	browser, s := testbed.Browser(t), start(t, nil)
+	s.send(message(1, 1, at("/rtl"), `"body":"- ميناء"`), message(2, 1, at("/ltr"), `"body":"- Harbour"`))
+	for _, want := range []string{"rtl", "ltr"} {
+		require.NoError(t, chromedp.Do(browser, chromedp.Navigate(s.URL+"/pages/"+want)))
+		direction, err := chromedp.Run(browser, chromedp.Evaluate[string](`getComputedStyle(document.querySelector('.prose ul')).direction`))
+		require.NoError(t, err)
+		assert.Equal(t, want, direction)
+	}
+}
+
 func TestMarkupInAnyFieldStaysInertEvenWithoutThePolicy(t *testing.T) {
 	t.Parallel()
 	browser, s := testbed.Browser(t), start(t, nil)
