@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -45,6 +46,7 @@ func newRun(b *testing.B, upstream time.Duration) *run {
 		b.Skip("give -benchtime 1x")
 	}
 	r := &run{Bed: testbed.New(b), b: b, binary: testbed.Build(b), arrived: map[string]time.Time{}}
+	syscall.Sync() // Writing back the new binary would hold up the database's commits.
 	r.UsePolicy()
 	r.Env["OUTPUTS"] = *outputs
 	r.delay(upstream)
