@@ -38,7 +38,7 @@ func (db *DB) ResolveAll(ctx context.Context, names []string) ([]model.UUID, err
 		if ids[i], ok = model.ParseUUID(strings.TrimPrefix(strings.Trim(name, "/ "), "content/")); !ok && name != "" {
 			ids[i], _ = model.TrailingUUID(name)
 			for _, spelling := range model.Spellings(name) {
-				spellings[i] = append(spellings[i], clean([]any{spelling})[0].(string))
+				spellings[i] = append(spellings[i], cleanText(spelling))
 			}
 		}
 	}

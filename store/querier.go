@@ -103,12 +103,29 @@ func collect[T any](all *[]T, columns func(*T) []any) func(Rows) error {
 	}
 }
 
-// clean replaces what PostgreSQL refuses in text, NUL and invalid UTF-8, so that both databases hold the same.
+// clean passes the arguments that are text, or lists of it, through cleanText.
 func clean(args []any) []any {
 	for i, arg := range args {
-		if text, ok := arg.(string); ok && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
-			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+		switch value := arg.(type) {
+		case string:
+			if cleaned := cleanText(value); cleaned != value { // Storing a string in an interface allocates.
+				args[i] = cleaned
+			}
+		case []string:
+			cleaned := make([]string, len(value))
+			for j, text := range value {
+				cleaned[j] = cleanText(text)
+			}
+			args[i] = cleaned
 		}
 	}
 	return args
+}
+
+// cleanText replaces what PostgreSQL refuses in text, NUL and invalid UTF-8, so that both databases hold the same.
+func cleanText(text string) string {
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return text
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }

@@ -5,13 +5,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/model"
 	"post-publication-combiner/store"
 )
 
@@ -86,9 +84,7 @@ func (f *Feed) lookUp(w http.ResponseWriter, r *http.Request) error {
 // entries keeps the order of uids, and reads in one statement, so that all are of one edition.
 func (f *Feed) entries(ctx context.Context, uids []string) (entries []jsontext.Value, err error) {
 	type row struct{ uid, entry string }
-	oneOf, list := store.OneOf(f.env.DB, 1, slices.DeleteFunc(slices.Clone(uids), func(uid string) bool {
-		return !utf8.ValidString(uid) || model.CheckRecipeUID(uid) != nil // PostgreSQL would refuse the whole list.
-	}))
+	oneOf, list := store.OneOf(f.env.DB, 1, uids)
 	rows, err := store.All(f.env.DB.Read(ctx), func(r *row) []any { return []any{&r.uid, &r.entry} }, `SELECT uid, entry FROM recipe_entries WHERE uid `+oneOf, list)
 	for _, uid := range uids {
 		if i := slices.IndexFunc(rows, func(r row) bool { return r.uid == uid }); i >= 0 {
