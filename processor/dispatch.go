@@ -19,12 +19,15 @@ var lanes = map[store.Kind]int{
 	store.Reread: 32, store.Resend: 128, store.Reindex: 256, store.Listing: 1,
 }
 
+// refillAt is where a lane is a third empty, which is when looking for more is worth a query.
+func refillAt(kind store.Kind) int { return lanes[kind] * 2 / 3 }
+
 // dispatcher starts the pending work of the partitions that this replica owns.
 type dispatcher struct {
 	*Processor
 	share store.Share
 	pace  pace
-	// room is signalled when a lane is a third empty, which is when looking for more is worth a query.
+	// room is signalled when a lane comes down to refillAt.
 	room chan struct{}
 
 	mu      sync.Mutex
@@ -63,7 +66,7 @@ func (d *dispatcher) due(ctx context.Context) (starting []*store.Work) {
 	limits, before := map[store.Kind]int{}, map[store.Kind]map[string]bool{}
 	d.mu.Lock()
 	for kind, running := range d.running {
-		if len(running) <= lanes[kind]*2/3 {
+		if len(running) <= refillAt(kind) {
 			limits[kind], before[kind] = lanes[kind], maps.Clone(running)
 		}
 	}
@@ -96,7 +99,7 @@ func (d *dispatcher) due(ctx context.Context) (starting []*store.Work) {
 func (d *dispatcher) finished(work *store.Work) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if delete(d.running[work.Kind], work.ID()); len(d.running[work.Kind]) == lanes[work.Kind]*2/3 {
+	if delete(d.running[work.Kind], work.ID()); len(d.running[work.Kind]) == refillAt(work.Kind) {
 		select {
 		case d.room <- struct{}{}:
 		default:
