@@ -46,7 +46,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Tests run programs and write files of their own choosing, and their helpers name what they could fix.
-      - path: (_test\.go|internal/testbed/.*)$
+      - path: (_test\.go|test/.*)$
         linters: [gosec, unparam]
 
 formatters:

@@ -9,32 +9,32 @@ import (
 	"os/signal"
 	"syscall"
 
-	"post-publication-combiner/commands"
-	"post-publication-combiner/demo"
-	"post-publication-combiner/outputs"
+	"post-publication-combiner/internal/app"
+	"post-publication-combiner/internal/cli"
+	"post-publication-combiner/internal/demo"
+	"post-publication-combiner/internal/output"
 	"post-publication-combiner/outputs/fronts"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/outputs/recipes"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/snapshots"
-	"post-publication-combiner/service"
 )
 
 //go:embed api.yml
 var api []byte
 
 // available lists the outputs that OUTPUTS can choose from.
-func available() []outputs.Output {
+func available() []output.Output {
 	index := search.New()
-	return []outputs.Output{recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index)}
+	return []output.Output{recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index)}
 }
 
-func newService() *service.Service { return service.New(api, available()...) }
+func newService() *app.Service { return app.New(api, available()...) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	if err := newService().Command(append(commands.All(), demo.Command(newService), pages.RenderCommand())...).Run(ctx, os.Args); err != nil {
+	if err := newService().Command(append(cli.All(), demo.Command(newService), pages.RenderCommand())...).Run(ctx, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
 )
 
 func loadAPI(t *testing.T) *openapi3.T {

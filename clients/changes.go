@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 )
 
 // Changes is an editing system's list of the drafts that have changed.
@@ -69,8 +70,8 @@ func (c *Changes) Since(ctx context.Context, since time.Time) (ids []model.UUID,
 type changedDraft struct{ id model.UUID }
 
 func (d *changedDraft) UnmarshalJSON(text []byte) error {
-	entry, _ := model.ParseObject(text)
-	data, _ := model.ParseObject(entry.Get("data"))
+	entry, _ := rawjson.ParseObject(text)
+	data, _ := rawjson.ParseObject(entry.Get("data"))
 	d.id, _ = model.ParseUUID(data.Text("id"))
 	return nil
 }

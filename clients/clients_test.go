@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/clients"
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
 )
 
 func newPool(t *testing.T, timeout time.Duration, maxConcurrency int) *clients.Pool {

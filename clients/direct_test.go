@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/clients"
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestAConnectionIsKeptAndReplacedOnceTheServerClosesIt(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 )
 
 // canaryUUID belongs to no document, so a working service answers 404 for it.
@@ -109,7 +110,7 @@ func (d *Documents) List(ctx context.Context, transactionID string, visit func(m
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
-		line, err := model.ParseObject(lines.Bytes())
+		line, err := rawjson.ParseObject(lines.Bytes())
 		if err != nil {
 			return fmt.Errorf("line %d is cut off, or is not JSON: %w", number, err)
 		}

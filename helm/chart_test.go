@@ -16,8 +16,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"post-publication-combiner/config"
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/internal/config"
+	"post-publication-combiner/test/testbed"
 )
 
 const (

@@ -1,9 +1,12 @@
 package model
 
 import (
-	"fmt"
+	"errors"
+	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/model/rawjson"
 )
 
 // Limits on what one document may reach.
@@ -24,78 +27,74 @@ const (
 	StatusInvalid     Status = "invalid"
 )
 
-// Target is a document as its dependants may see it. Document is nil unless the status is StatusOK.
-type Target struct {
-	Status   Status
-	Document *Document
+// Dependencies is the member of that name in a message.
+type Dependencies []Resolved
+
+// Resolved is a group with its targets.
+type Resolved struct {
+	Name    string
+	Entries []Dependency
 }
 
-// Sight is a target seen through one view.
-type Sight struct {
-	Status  Status
-	Content jsontext.Value
-	// Next is the followed group, with the view handed down; nil where there is none.
-	Next *Group
-	// Digest changes exactly when a dependant with this view would have to be sent again.
-	Digest Digest
-}
-
-// Through applies a view.
-func (t Target) Through(view View, paths []DependencyPath) Sight {
-	sight := Sight{Status: t.Status}
-	var followed []byte
-	if t.Document != nil {
-		if sight.Content = t.Document.Raw; view.Fields != nil {
-			sight.Content = t.Document.Cut(view.Fields)
-		}
-		if view.Follow != "" {
-			sight.Next = followedGroup(t.Document.Declared(paths), view)
-		}
-	}
-	if sight.Next != nil {
-		followed = append(followed, '[')
-		for _, reference := range sight.Next.References {
-			followed = fmt.Append(followed, reference.UUID, reference.Error, ",")
-		}
-	}
-	sight.Digest = DigestOf([]byte(sight.Status), sight.Content, followed)
-	return sight
-}
-
-func followedGroup(groups []Group, view View) *Group {
-	for _, group := range groups {
-		if group.Name == view.Follow {
-			for i := range group.References {
-				group.References[i].View = view
-			}
-			return &group
-		}
-	}
-	return nil
-}
-
-// Dependency is one entry in a message's dependencies.
+// Dependency is one entry in a message's dependencies. A message does not carry its reference's view.
 type Dependency struct {
 	Reference
 	Status  Status
 	Content jsontext.Value
 	// Followed is the target's own group, where the reference follows it.
-	Followed []Resolved
+	Followed Dependencies
 }
 
-// Resolved is a group with its targets.
-type Resolved struct {
-	Name         string
-	Dependencies []Dependency
+// All is the one walk over dependencies. It yields every entry with its group's name, each before those that it follows.
+// An entry's Followed may be changed before the walk goes into it.
+func (d Dependencies) All() iter.Seq2[string, *Dependency] {
+	return func(yield func(string, *Dependency) bool) { d.walk(yield) }
 }
 
-// AppendDependencies writes the message's dependencies member.
-func AppendDependencies(out []byte, groups []Resolved) []byte {
+func (d Dependencies) walk(yield func(string, *Dependency) bool) bool {
+	for _, group := range d {
+		for i := range group.Entries {
+			if entry := &group.Entries[i]; !yield(group.Name, entry) || !entry.Followed.walk(yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// ParseDependencies reads the member. What is nested deeper than a message can be is left out.
+func ParseDependencies(value jsontext.Value) Dependencies {
+	return parseDependencies(value, MaxFollowDepth)
+}
+
+func parseDependencies(value jsontext.Value, depth int) (groups Dependencies) {
+	if depth == 0 {
+		return nil
+	}
+	for _, member := range rawjson.ObjectOf(value) {
+		group := Resolved{Name: rawjson.Text(member.Name)}
+		for _, element := range rawjson.Elements(member.Value) {
+			members := rawjson.ObjectOf(element)
+			entry := Dependency{Status: Status(members.Text("status")), Content: members.Get("content"), Followed: parseDependencies(members.Get("dependencies"), depth-1)}
+			entry.UUID, _ = ParseUUID(members.Text("uuid"))
+			if problem := members.Text("error"); problem != "" {
+				entry.Error = errors.New(problem)
+			}
+			group.Entries = append(group.Entries, entry)
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+// Append writes the member.
+func (d Dependencies) Append(out []byte) []byte {
 	out = append(out, '{')
-	for i, group := range groups {
-		out = append(appendString(comma(out, i), group.Name), ':', '[')
-		for j, dependency := range group.Dependencies {
-			out = dependency.append(comma(out, j))
+	for i, group := range d {
+		out = rawjson.AppendString(rawjson.Comma(out, i), group.Name)
+		out = append(out, ':', '[')
+		for j, entry := range group.Entries {
+			out = entry.append(rawjson.Comma(out, j))
 		}
 		out = append(out, ']')
 	}
@@ -103,18 +102,19 @@ func AppendDependencies(out []byte, groups []Resolved) []byte {
 }
 
 func (d Dependency) append(out []byte) []byte {
-	if out = append(out, '{'); d.UUID != "" {
-		out = append(appendString(append(out, `"uuid":`...), string(d.UUID)), ',')
+	out = append(out, '{')
+	if d.UUID != "" {
+		out = append(rawjson.AppendString(append(out, `"uuid":`...), string(d.UUID)), ',')
 	}
-	out = appendString(append(out, `"status":`...), string(d.Status))
+	out = rawjson.AppendString(append(out, `"status":`...), string(d.Status))
 	if d.Error != nil {
-		out = appendString(append(out, `,"error":`...), d.Error.Error())
+		out = rawjson.AppendString(append(out, `,"error":`...), d.Error.Error())
 	}
 	if d.Content != nil {
 		out = append(append(out, `,"content":`...), d.Content...)
 	}
 	if d.Followed != nil {
-		out = AppendDependencies(append(out, `,"dependencies":`...), d.Followed)
+		out = d.Followed.Append(append(out, `,"dependencies":`...))
 	}
 	return append(out, '}')
 }

@@ -37,7 +37,7 @@ func TestPathsApplyOnlyWhereNothingIsDeclared(t *testing.T) {
 }
 
 func TestASightChangesOnlyWithWhatWasDeclared(t *testing.T) {
-	see := func(content string) model.Sight {
+	see := func(content string) model.Excerpt {
 		return model.Target{Status: model.StatusOK, Document: document(t, content)}.Through(model.View{Fields: []string{"title", "details.acronym", "parts.slug", "absent"}, Follow: "parent"}, nil)
 	}
 	const shown = `"title":"T","details":{"acronym":"A"},"parts":[{"slug":"s"}]`

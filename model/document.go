@@ -1,10 +1,7 @@
 package model
 
 import (
-	"cmp"
-	"net/url"
-	"slices"
-	"strings"
+	"post-publication-combiner/model/rawjson"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,15 +13,15 @@ const CollectionType = "ContentCollection"
 // Document is content or internal content. A nil *Document is one that does not exist; its methods allow that.
 type Document struct {
 	Raw jsontext.Value
-	Object
+	rawjson.Object
 
 	digest Digest
 }
 
 // ParseDocument validates data as a JSON object, and keeps it.
 func ParseDocument(data []byte) (*Document, error) {
-	data = validUTF8(data)
-	object, err := ParseObject(data)
+	data = rawjson.ValidUTF8(data)
+	object, err := rawjson.ParseObject(data)
 	if err != nil {
 		return nil, err
 	}
@@ -33,11 +30,11 @@ func ParseDocument(data []byte) (*Document, error) {
 
 // AsCollection returns the document with CollectionType as its type.
 func (d *Document) AsCollection() *Document {
-	object := d.With("type", appendString(nil, CollectionType))
+	object := d.With("type", rawjson.AppendString(nil, CollectionType))
 	return &Document{Raw: object.Append(nil), Object: object}
 }
 
-func (d *Document) members() Object {
+func (d *Document) members() rawjson.Object {
 	if d == nil {
 		return nil
 	}
@@ -47,8 +44,8 @@ func (d *Document) members() Object {
 // Type is "" where the member is null or absent. A type that is not a string is given as its JSON.
 func (d *Document) Type() string {
 	value := d.members().Get("type")
-	if isNull(value) || value.Kind() == '"' {
-		return textOf(value)
+	if rawjson.IsNull(value) || value.Kind() == '"' {
+		return rawjson.Text(value)
 	}
 	return string(value)
 }
@@ -57,7 +54,9 @@ func (d *Document) Type() string {
 func (d *Document) LastModified() string { return d.members().Text("lastModified") }
 
 // HasAnnotations reports whether internal content has at least one.
-func (d *Document) HasAnnotations() bool { return len(elementsOf(d.members().Get("annotations"))) > 0 }
+func (d *Document) HasAnnotations() bool {
+	return len(rawjson.Elements(d.members().Get("annotations"))) > 0
+}
 
 // Digest tells states apart. Zero stands for no state. Digests are stored, so the hash must not change.
 type Digest int64
@@ -90,48 +89,4 @@ func (d *Document) Digest() Digest {
 		d.digest = Digest(sum | 1)
 	}
 	return d.digest
-}
-
-// BasePath is where the document is published: its own basePath or base_path, else /content/<uuid>.
-func (d *Document) BasePath(id UUID) string { return cmp.Or(d.ownBasePath(), "/content/"+string(id)) }
-
-func (d *Document) ownBasePath() string {
-	return cmp.Or(strings.TrimSpace(d.members().Text("basePath")), strings.TrimSpace(d.members().Text("base_path")))
-}
-
-// MaxNameBytes keeps a name within what a database index takes.
-const MaxNameBytes = 1024
-
-// Names lists, sorted, what else the document can be called by. Its UUID and /content/<uuid> go without saying.
-func (d *Document) Names(id UUID) []string {
-	members := d.members()
-	path := d.ownBasePath()
-	if len(path) > 1 { // Spellings finds it with or without its last slash.
-		path = strings.TrimSuffix(path, "/")
-	}
-	names := []string{members.Text("id"), path, members.Text("webUrl"), objectOf(members.Get("fields")).Text("internalComposerCode")}
-	for _, identifier := range elementsOf(members.Get("identifiers")) {
-		names = append(names, objectOf(identifier).Text("identifierValue"))
-	}
-	for i, name := range names {
-		names[i] = strings.TrimSpace(OneLine(name))
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == string(id) || len(name) > MaxNameBytes })
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Spellings lists the names that someone may mean by this text, the most literal first:
-// a path may lack or have its slashes, and may come inside a whole URL.
-func Spellings(name string) []string {
-	name = strings.TrimSpace(name)
-	path := name
-	if address, err := url.Parse(name); err == nil && address.Host != "" {
-		path = address.Path
-	}
-	path = strings.Trim(path, "/")
-	if path == "" && name != "/" {
-		return []string{name}
-	}
-	return slices.Compact([]string{name, path, "/" + path})
 }

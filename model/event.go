@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"post-publication-combiner/model/rawjson"
 )
 
 // Limits on a record; past them it is a dead letter.
@@ -34,11 +34,11 @@ type Event struct {
 // ParseEvent reads an envelope from a topic that carries events of the given kind.
 // An error means that the record can never be read, and says why.
 func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event, error) {
-	envelope.Body = validUTF8(envelope.Body)
+	envelope.Body = rawjson.ValidUTF8(envelope.Body)
 	if strings.EqualFold(envelope.Headers.Get(HeaderMessageType), "concept-annotation") {
 		kind = TriggerAnnotations
 	}
-	body, payload, err := scanEvent(envelope.Body)
+	body, payload, err := rawjson.ParseNested(envelope.Body, "payload", MaxDepth)
 	if err != nil {
 		return nil, fmt.Errorf("the body cannot be read: %w", err)
 	}
@@ -59,26 +59,6 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event,
 		return nil, errors.New("the body has no payload object with a uuid")
 	}
 	return event, nil
-}
-
-// scanEvent splits the body and its payload in the same pass.
-func scanEvent(data []byte) (body, payload Object, err error) {
-	s := scanner{data: data}
-	if s.peek() != '{' {
-		return nil, nil, errNotObject
-	}
-	body = s.object(func(member Member) jsontext.Value {
-		if !member.is("payload") || s.peek() != '{' {
-			return s.value()
-		}
-		start := s.at
-		payload = s.object(func(Member) jsontext.Value { return s.value() })
-		return data[start:s.at:s.at]
-	})
-	if s.deepest > MaxDepth {
-		return nil, nil, fmt.Errorf("it is nested deeper than %d", MaxDepth)
-	}
-	return body, payload, s.end()
 }
 
 // IsDelete reports whether a content event says that its document is gone, or has an empty payload that may mean so.

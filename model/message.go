@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"post-publication-combiner/model/rawjson"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -73,13 +75,13 @@ func (c *Combination) Size() int {
 
 // Append writes the whole record. It copies the documents' bytes, and scans none of them again but the annotations.
 func (c *Combination) Append(out []byte, headers Headers) []byte {
-	content, annotations := jsontext.Value("null"), elementsOf(c.Internal.members().Get("annotations"))
+	content, annotations := jsontext.Value("null"), rawjson.Elements(c.Internal.members().Get("annotations"))
 	if c.Content != nil {
 		content = c.Content.Raw
 	}
-	out = appendString(append(headers.Append(out), `{"uuid":`...), string(c.UUID))
-	out = appendString(append(out, `,"contentUri":`...), c.ContentURI)
-	out = appendString(append(out, `,"lastModified":`...), c.LastModified)
+	out = rawjson.AppendString(append(headers.Append(out), `{"uuid":`...), string(c.UUID))
+	out = rawjson.AppendString(append(out, `,"contentUri":`...), c.ContentURI)
+	out = rawjson.AppendString(append(out, `,"lastModified":`...), c.LastModified)
 	out = strconv.AppendBool(append(out, `,"deleted":`...), c.Deleted)
 	out = append(append(out, `,"content":`...), content...)
 	if out = append(out, `,"internalContent":`...); c.Internal != nil {
@@ -89,9 +91,9 @@ func (c *Combination) Append(out []byte, headers Headers) []byte {
 	}
 	out = appendMetadata(append(out, `,"metadata":`...), annotations)
 	out = strconv.AppendInt(append(out, `,"version":`...), c.Version, 10)
-	out = appendString(append(out, `,"trigger":{"kind":`...), string(c.Trigger.Kind))
+	out = rawjson.AppendString(append(out, `,"trigger":{"kind":`...), string(c.Trigger.Kind))
 	if c.Trigger.UUID != "" {
-		out = appendString(append(out, `,"uuid":`...), string(c.Trigger.UUID))
+		out = rawjson.AppendString(append(out, `,"uuid":`...), string(c.Trigger.UUID))
 	}
 	out = appendRecipes(append(out, '}'), c.Recipes, c.RecipeErrors)
 	if out = append(out, `,"dependencies":`...); len(c.Dependencies) == 0 {
@@ -106,7 +108,7 @@ func appendMetadata(out []byte, annotations []jsontext.Value) []byte {
 	}
 	out = append(out, '[')
 	for i, annotation := range annotations {
-		out = append(append(append(comma(out, i), `{"thing":`...), annotation...), '}')
+		out = append(append(append(rawjson.Comma(out, i), `{"thing":`...), annotation...), '}')
 	}
 	return append(out, ']')
 }
@@ -136,7 +138,7 @@ func ParseMessage(record []byte) (*Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := ParseObject(envelope.Body)
+	body, err := rawjson.ParseObject(envelope.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +151,7 @@ func ParseMessage(record []byte) (*Message, error) {
 		return nil, fmt.Errorf("uuid is not a UUID: %.80q", body.Text("uuid"))
 	}
 	if content := body.Get("content"); content.Kind() == '{' {
-		m.Content = &Document{Raw: content, Object: objectOf(content)}
+		m.Content = &Document{Raw: content, Object: rawjson.ObjectOf(content)}
 	}
 	for name, into := range map[string]any{"version": &m.Version, "trigger": &m.Trigger, "recipes": &m.Recipes, "recipeErrors": &m.RecipeErrors} {
 		if value := body.Get(name); value != nil {

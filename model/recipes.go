@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"post-publication-combiner/model/rawjson"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -61,15 +63,15 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 // recipeSources yields each recipe's place and JSON, which may be invalid.
 func (d *Document) recipeSources() iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
-		for i, recipe := range listOf(d.Get("recipes")) {
+		for i, recipe := range rawjson.List(d.Get("recipes")) {
 			if !yield(fmt.Sprint("recipes.", i), recipe) {
 				return
 			}
 		}
-		blocks := objectOf(d.Get("blocks"))
-		for b, block := range append([]jsontext.Value{blocks.Get("main")}, elementsOf(blocks.Get("body"))...) {
-			for i, element := range elementsOf(objectOf(block).Get("elements")) {
-				members := objectOf(element)
+		blocks := rawjson.ObjectOf(d.Get("blocks"))
+		for b, block := range append([]jsontext.Value{blocks.Get("main")}, rawjson.Elements(blocks.Get("body"))...) {
+			for i, element := range rawjson.Elements(rawjson.ObjectOf(block).Get("elements")) {
+				members := rawjson.ObjectOf(element)
 				if !strings.EqualFold(members.Text("type"), "recipe") {
 					continue
 				}
@@ -77,7 +79,7 @@ func (d *Document) recipeSources() iter.Seq2[string, []byte] {
 				if b == 0 {
 					at = fmt.Sprint("blocks.main.elements.", i)
 				}
-				if !yield(at, []byte(objectOf(members.Get("recipeTypeData")).Text("recipeJson"))) {
+				if !yield(at, []byte(rawjson.ObjectOf(members.Get("recipeTypeData")).Text("recipeJson"))) {
 					return
 				}
 			}
@@ -103,17 +105,17 @@ func (d *Document) WithoutRecipes() *Document {
 // sponsors is a list, or nil where there are none.
 func (d *Document) sponsors() jsontext.Value {
 	var sponsors []jsontext.Value
-	for _, tag := range elementsOf(d.Get("tags")) {
-		sponsors = append(sponsors, elementsOf(objectOf(tag).Get("activeSponsorships"))...)
+	for _, tag := range rawjson.Elements(d.Get("tags")) {
+		sponsors = append(sponsors, rawjson.Elements(rawjson.ObjectOf(tag).Get("activeSponsorships"))...)
 	}
 	if sponsors == nil {
 		return nil
 	}
-	return arrayOf(sponsors)
+	return rawjson.Array(sponsors)
 }
 
 func completeRecipe(source []byte, article string, sponsors jsontext.Value) (Recipe, error) {
-	recipe, err := ParseObject(source)
+	recipe, err := rawjson.ParseObject(source)
 	if err != nil {
 		return Recipe{}, fmt.Errorf("the recipe cannot be read: %w", err)
 	}
@@ -124,12 +126,12 @@ func completeRecipe(source []byte, article string, sponsors jsontext.Value) (Rec
 	if recipe, err = flattenContributors(recipe); err != nil {
 		return Recipe{}, err
 	}
-	recipe = recipe.With("canonicalArticle", appendString(nil, article))
+	recipe = recipe.With("canonicalArticle", rawjson.AppendString(nil, article))
 	if sponsors != nil {
 		recipe = recipe.With("sponsors", sponsors)
 	}
 	whole := jsontext.Value(recipe.Append(nil))
-	if nestedDeeperThan(whole, MaxDepth) {
+	if rawjson.NestedDeeperThan(whole, MaxDepth) {
 		return Recipe{}, fmt.Errorf("the recipe is nested deeper than %d", MaxDepth)
 	}
 	canonical := whole.Clone()
@@ -183,7 +185,7 @@ func CheckRecipeUID(uid string) error {
 
 // recipeUID ties an id that is only a number, and so unique only within its article, to that article.
 func recipeUID(id jsontext.Value, article string) (string, error) {
-	text := textOf(id)
+	text := rawjson.Text(id)
 	if id.Kind() == '0' {
 		text = string(id)
 	}
@@ -194,13 +196,13 @@ func recipeUID(id jsontext.Value, article string) (string, error) {
 	return hex.EncodeToString(sum[:]), nil
 }
 
-func flattenContributors(recipe Object) (Object, error) {
-	if isNull(recipe.Get("contributors")) {
+func flattenContributors(recipe rawjson.Object) (rawjson.Object, error) {
+	if rawjson.IsNull(recipe.Get("contributors")) {
 		return recipe, nil
 	}
 	var tags, names []jsontext.Value
-	for i, contributor := range listOf(recipe.Get("contributors")) {
-		switch members := objectOf(contributor); {
+	for i, contributor := range rawjson.List(recipe.Get("contributors")) {
+		switch members := rawjson.ObjectOf(contributor); {
 		case contributor.Kind() == '"':
 			tags = append(tags, contributor)
 		case !strings.EqualFold(members.Text("type"), "freetext") && members.Get("tagId").Kind() == '"':
@@ -211,34 +213,26 @@ func flattenContributors(recipe Object) (Object, error) {
 			return nil, fmt.Errorf("contributors.%d has neither a tagId nor a text", i)
 		}
 	}
-	recipe = recipe.With("contributors", arrayOf(tags))
+	recipe = recipe.With("contributors", rawjson.Array(tags))
 	if len(names) > 0 {
-		recipe = recipe.With("byline", arrayOf(append(listOf(recipe.Get("byline")), names...)))
+		recipe = recipe.With("byline", rawjson.Array(append(rawjson.List(recipe.Get("byline")), names...)))
 	}
 	return recipe, nil
-}
-
-// listOf takes a single value for a list of one.
-func listOf(value jsontext.Value) []jsontext.Value {
-	if isNull(value) || value.Kind() == '[' {
-		return elementsOf(value)
-	}
-	return []jsontext.Value{value}
 }
 
 func appendRecipes(out []byte, recipes []Recipe, problems []RecipeError) []byte {
 	out = append(out, `,"recipes":[`...)
 	for i, recipe := range recipes {
-		out = appendString(append(comma(out, i), `{"recipeUID":`...), recipe.UID)
-		out = appendString(append(out, `,"checksum":`...), recipe.Checksum)
+		out = rawjson.AppendString(append(rawjson.Comma(out, i), `{"recipeUID":`...), recipe.UID)
+		out = rawjson.AppendString(append(out, `,"checksum":`...), recipe.Checksum)
 		out = append(append(append(out, `,"recipe":`...), recipe.JSON...), '}')
 	}
 	if len(problems) > 0 {
 		out = append(out, `],"recipeErrors":[`...)
 	}
 	for i, problem := range problems {
-		out = appendString(append(comma(out, i), `{"at":`...), problem.At)
-		out = append(appendString(append(out, `,"error":`...), problem.Error), '}')
+		out = rawjson.AppendString(append(rawjson.Comma(out, i), `{"at":`...), problem.At)
+		out = append(rawjson.AppendString(append(out, `,"error":`...), problem.Error), '}')
 	}
 	return append(out, ']')
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"post-publication-combiner/model/rawjson"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
@@ -55,10 +57,10 @@ func (d *Document) Declared(paths []DependencyPath) []Group {
 
 	declared := d.members().Get("dependencies")
 	if declared.Kind() == '{' {
-		for _, member := range objectOf(declared) {
-			add(textOf(member.Name), listOf(member.Value))
+		for _, member := range rawjson.ObjectOf(declared) {
+			add(rawjson.Text(member.Name), rawjson.List(member.Value))
 		}
-	} else if values := listOf(declared); len(values) > 0 {
+	} else if values := rawjson.List(declared); len(values) > 0 {
 		add(DefaultGroup, values)
 	}
 	if d == nil || len(groups) > 0 {
@@ -85,8 +87,8 @@ func flatten(result gjson.Result, depth int) (values []jsontext.Value) {
 }
 
 func parseReference(value jsontext.Value, group string) (reference Reference) {
-	members, found := objectOf(value), false
-	for _, text := range [...]string{textOf(value), members.Text("uuid"), members.Text("id"), members.Text("content_id")} {
+	members, found := rawjson.ObjectOf(value), false
+	for _, text := range [...]string{rawjson.Text(value), members.Text("uuid"), members.Text("id"), members.Text("content_id")} {
 		if reference.UUID, found = TrailingUUID(text); found {
 			break
 		}
@@ -94,19 +96,19 @@ func parseReference(value jsontext.Value, group string) (reference Reference) {
 	if !found {
 		return Reference{Error: fmt.Errorf("no UUID in %.200s", string(value))}
 	}
-	if fields := members.Get("fields"); !isNull(fields) {
+	if fields := members.Get("fields"); !rawjson.IsNull(fields) {
 		reference.View.Fields = []string{}
-		for _, field := range listOf(fields) {
-			if field.Kind() != '"' || strings.Count(textOf(field), ".") >= MaxDepth {
+		for _, field := range rawjson.List(fields) {
+			if field.Kind() != '"' || strings.Count(rawjson.Text(field), ".") >= MaxDepth {
 				reference.Error = errors.New("fields is not a list of dotted paths")
 			}
-			reference.View.Fields = append(reference.View.Fields, strings.TrimSpace(textOf(field)))
+			reference.View.Fields = append(reference.View.Fields, strings.TrimSpace(rawjson.Text(field)))
 		}
 	}
 	switch follow := members.Get("follow"); {
 	case follow.Kind() == 't':
 		reference.View.Follow = group
-	case follow.Kind() != 'f' && !isNull(follow):
+	case follow.Kind() != 'f' && !rawjson.IsNull(follow):
 		reference.Error = errors.New("follow is neither true nor false")
 	}
 	return reference

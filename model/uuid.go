@@ -16,7 +16,8 @@ func ParseUUID(text string) (UUID, bool) {
 	for i := range uuidLength {
 		c := text[i]
 		hyphen := i == 8 || i == 13 || i == 18 || i == 23
-		if hyphen && c != '-' || !hyphen && !isHex(c) {
+		digit := '0' <= c && c <= '9' || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F'
+		if hyphen && c != '-' || !hyphen && !digit {
 			return "", false
 		}
 	}

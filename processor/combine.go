@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/buffers"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
-	"post-publication-combiner/stream"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"post-publication-combiner/stream"
+	"post-publication-combiner/internal/stream"
 )
 
 const (

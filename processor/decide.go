@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 // compose is nil where the task has nothing to send.

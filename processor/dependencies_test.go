@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/demo/newsroom"
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/workers"
-	"post-publication-combiner/store"
-	"post-publication-combiner/stream"
 )
 
 const pendingPoll = 50 * time.Millisecond

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/buffers"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
-	"post-publication-combiner/stream"
 )
 
 // planEvent combines a live event, or parks it, so that one document never holds up its partition.

@@ -15,9 +15,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"post-publication-combiner/demo/newsroom"
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestEachKindOfEventBecomesOneWholeMessage(t *testing.T) {

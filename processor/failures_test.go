@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/processor"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestAnOutageParksNothingAndLosesNothing(t *testing.T) {
@@ -45,7 +45,7 @@ func TestAFailingDocumentIsParkedAndTriedAtOnceAfterARestart(t *testing.T) {
 	assert.Equal(t, failing, r.Admin(http.MethodGet, "/admin/pending", "").Text("parked.0.transactionId"))
 	require.NoError(t, r.Stop())
 
-	passTime(bed, `UPDATE pending SET due = due + 3600000`)
+	passTime(bed, `UPDATE queue SET due = due + 3600000`)
 	bed.Internal.SetFault(nil)
 	bed.Start(nil)
 	assert.Equal(t, title(1), bed.Await(failing).Text("content.title"))

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"post-publication-combiner/demo/newsroom"
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/internal/demo/newsroom"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestInAnyOrderEveryEventIsAnsweredAndTheLastMessageIsCurrent(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/buffers"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
-	"post-publication-combiner/stream"
 )
 
 const (

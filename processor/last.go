@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
-	"post-publication-combiner/stream"
 )
 
 // LastMessage reads a document's newest message back from Kafka. It is nil where the topics do not hold it.

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/sirupsen/logrus"
 
-	"post-publication-combiner/store"
+	"post-publication-combiner/internal/store"
 )
 
 // Reason is why a document's content was not sent. The values are metric labels.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
-	"post-publication-combiner/store"
 )
 
 const (

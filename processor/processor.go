@@ -14,14 +14,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"post-publication-combiner/clients"
-	"post-publication-combiner/config"
 	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/schemas"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/workers"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
-	"post-publication-combiner/stream"
 )
 
 const (
@@ -51,7 +51,7 @@ type Upstream struct {
 // Processor is one replica's share of the work.
 type Processor struct {
 	config   *config.Config
-	db       *store.DB
+	db       *store.Store
 	cluster  *stream.Cluster
 	upstream Upstream
 	schemas  schemas.Set
@@ -70,7 +70,7 @@ type Processor struct {
 }
 
 // New connects to nothing yet.
-func New(c *config.Config, db *store.DB, cluster *stream.Cluster, upstream Upstream, registry prometheus.Registerer, log logrus.FieldLogger) (*Processor, error) {
+func New(c *config.Config, db *store.Store, cluster *stream.Cluster, upstream Upstream, registry prometheus.Registerer, log logrus.FieldLogger) (*Processor, error) {
 	backend, err := schemas.Load(c.SchemasDir, "backend")
 	if err != nil {
 		return nil, err

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 // DefaultReindexRate is in documents a second.
@@ -73,7 +73,7 @@ type pace struct {
 }
 
 // update reads the rate again now and then, since any replica may have been given a new one.
-func (p *pace) update(ctx context.Context, db *store.DB, share store.Share) {
+func (p *pace) update(ctx context.Context, db *store.Store, share store.Share) {
 	if time.Since(p.updated) < 5*pendingPoll {
 		return
 	}

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -44,7 +44,7 @@ type node struct {
 type sighting struct {
 	edge  store.Edge
 	view  model.View
-	sight model.Sight
+	sight model.Excerpt
 }
 
 type sightingKey struct {
@@ -95,7 +95,7 @@ func (p *Processor) resolve(ctx context.Context, t *task, content *model.Documen
 	if err := t.caller.Memory.Grow(ctx, int64(r.size)); err != nil { // For the encoded copy.
 		return resolution{}, err
 	}
-	r.found.encoded = model.AppendDependencies(make([]byte, 0, r.size+128*r.entries), groups)
+	r.found.encoded = model.Dependencies(groups).Append(make([]byte, 0, r.size+128*r.entries))
 	return r.found, nil
 }
 
@@ -113,12 +113,12 @@ func (r *resolver) withinLimits() error {
 
 // list makes a group's entries, and adds those that have a target to a level.
 func (r *resolver) list(group model.Group, parent *node, level []*node) (model.Resolved, []*node) {
-	resolved := model.Resolved{Name: group.Name, Dependencies: make([]model.Dependency, len(group.References))}
+	resolved := model.Resolved{Name: group.Name, Entries: make([]model.Dependency, len(group.References))}
 	r.entries += len(group.References)
 	for i, reference := range group.References {
-		resolved.Dependencies[i] = model.Dependency{Reference: reference, Status: model.StatusInvalid}
+		resolved.Entries[i] = model.Dependency{Reference: reference, Status: model.StatusInvalid}
 		if reference.Error == nil {
-			level, r.targets[reference.UUID] = append(level, &node{Dependency: &resolved.Dependencies[i], parent: parent}), true
+			level, r.targets[reference.UUID] = append(level, &node{Dependency: &resolved.Entries[i], parent: parent}), true
 		}
 	}
 	return resolved, level

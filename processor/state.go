@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 // errLagging means that the document store's answer is behind what events have said.

@@ -9,8 +9,8 @@ import (
 
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 // The headers of a message that no event has given any.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/sirupsen/logrus"
 )
 
 // Sleep reports false if ctx ended first.
@@ -57,5 +58,27 @@ func Grace(ctx context.Context, d time.Duration) (context.Context, context.Cance
 	return longer, func() {
 		stop()
 		cancel()
+	}
+}
+
+// stepTimeout ends the wait for a server that has vanished.
+const stepTimeout = time.Minute
+
+// Repeat runs a step of background work until ctx ends: again at once while it reports more, and otherwise after a rest.
+// A failure is logged as "Cannot <what> yet", and tried again with back-off.
+func Repeat(ctx context.Context, log logrus.FieldLogger, rest time.Duration, what string, step func(context.Context) (more bool, err error)) {
+	for pause := NewBackoff(); ctx.Err() == nil; {
+		bounded, cancel := context.WithTimeout(ctx, stepTimeout)
+		more, err := step(bounded)
+		cancel()
+		if err != nil && ctx.Err() == nil {
+			log.WithError(err).Warnf("Cannot %s yet", what)
+			pause.Sleep(ctx)
+			continue
+		}
+		pause.Reset()
+		if !more {
+			Sleep(ctx, rest)
+		}
 	}
 }

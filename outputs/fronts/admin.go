@@ -10,9 +10,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/model"
-	"post-publication-combiner/store"
+	"post-publication-combiner/model/rawjson"
 )
 
 const (
@@ -27,8 +27,8 @@ func (o *Output) adminRoutes(routes web.Routes) {
 		return o.getFile(w, r, collectionKey(id))
 	}))
 	routes(http.MethodPut, "/admin/fronts/collections/*", withID(o.putCollection))
-	routes(http.MethodPost, "/admin/fronts/launch/*", withID(o.endDraft(func(c model.Object) model.Object { return c.With("live", c.Get("draft")) })))
-	routes(http.MethodPost, "/admin/fronts/discard/*", withID(o.endDraft(func(c model.Object) model.Object { return c })))
+	routes(http.MethodPost, "/admin/fronts/launch/*", withID(o.endDraft(func(c rawjson.Object) rawjson.Object { return c.With("live", c.Get("draft")) })))
+	routes(http.MethodPost, "/admin/fronts/discard/*", withID(o.endDraft(func(c rawjson.Object) rawjson.Object { return c })))
 	routes(http.MethodPost, "/admin/fronts/press", o.requestPress)
 	routes(http.MethodGet, "/admin/fronts/status/*", withID(o.status))
 }
@@ -86,7 +86,7 @@ func (o *Output) putFile(w http.ResponseWriter, r *http.Request, key string, lim
 }
 
 // endDraft applies first, and then drops the draft. A collection without one stays as it is.
-func (o *Output) endDraft(first func(model.Object) model.Object) idHandler {
+func (o *Output) endDraft(first func(rawjson.Object) rawjson.Object) idHandler {
 	return func(w http.ResponseWriter, r *http.Request, id string) error {
 		return o.edit(w, r, collectionKey(id), func(body []byte) ([]byte, error) {
 			if body == nil {
@@ -99,7 +99,7 @@ func (o *Output) endDraft(first func(model.Object) model.Object) idHandler {
 			if file.Draft == nil {
 				return body, nil
 			}
-			members, err := model.ParseObject(withoutBOM(body))
+			members, err := rawjson.ParseObject(withoutBOM(body))
 			return first(members).Without("draft").Append(nil), err
 		})
 	}
@@ -151,7 +151,7 @@ func (o *Output) requestPress(w http.ResponseWriter, r *http.Request) error {
 	if err := o.readConfig(r.Context()); err != nil {
 		return err
 	}
-	if err := o.db.Write(r.Context(), func(q store.Querier) error { return touch(q, targets) }); err != nil {
+	if err := o.db.Write(r.Context(), func(q sqldb.Querier) error { return touch(q, targets) }); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusAccepted)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
-	"post-publication-combiner/outputs/search/corpus"
+	"post-publication-combiner/test/corpus"
+	"post-publication-combiner/test/testbed"
 )
 
 var documents = flag.Int("documents", 100_000, "size of the benchmark's archive")

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/outputs/fronts"
+	"post-publication-combiner/test/testbed"
 )
 
 // everyContainer presses the front "home", with a full container of each type.

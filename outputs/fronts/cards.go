@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/outputs/site"
 )
 
 // role is how a list of trails is used.
@@ -128,7 +129,7 @@ func (p *press) trail(ctx context.Context, t trail, story search.Story) (c card,
 // card lays a trail's overrides over a story.
 func (p *press) card(kind string, story search.Story, t trail) card {
 	c, meta := card{Type: kind, UUID: story.UUID}, t.Meta
-	c.Header.Headline, c.Header.URL = text(meta.Headline, story.Title), cmp.Or(address(meta.Href), story.URL(p.env.Site))
+	c.Header.Headline, c.Header.URL = text(meta.Headline, story.Title), cmp.Or(address(meta.Href), story.URL(site.FrameOf(p.env)))
 	c.Card.TrailText, c.Card.Byline = text(meta.TrailText, story.Standfirst), text(meta.Byline, story.Byline)
 	c.Card.Image, c.Card.Group, c.Card.IsBoosted = story.Image, meta.Group, meta.IsBoosted
 	if meta.ShowKickerCustom {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
-	"post-publication-combiner/store"
 )
 
 var errOvertaken = errors.New("the config has been read by someone else meanwhile")
@@ -44,7 +44,7 @@ func (o *Output) tryReadConfig(ctx context.Context) error {
 			o.env.Log.WithError(err).Warn("The fronts' config cannot be read, so the last good one stays")
 		}
 	}
-	return o.db.Write(ctx, func(q store.Querier) error {
+	return o.db.Write(ctx, func(q sqldb.Querier) error {
 		// An unchanged file takes a generation too: it may have changed and changed back around another replica's reading.
 		first, err := q.Exec(`UPDATE front_config SET generation = $1 + 1, digest = $2, problem = CASE digest WHEN $2 THEN problem ELSE $3 END
 			WHERE generation = $1`, generation, digest, problem)
@@ -88,8 +88,8 @@ func frontRows(config []byte) (map[string]frontRow, error) {
 	return rows, nil
 }
 
-func (o *Output) saveFronts(q store.Querier, rows map[string]frontRow) error {
-	stored, err := store.All(q, func(r *frontRow) []any { return []any{&r.path, &r.digest} }, `SELECT path, digest FROM fronts`)
+func (o *Output) saveFronts(q sqldb.Querier, rows map[string]frontRow) error {
+	stored, err := sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.digest} }, `SELECT path, digest FROM fronts`)
 	if err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/outputs/fronts"
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.RunMostlyIdle(m) }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 // editTimeout bounds an edit, after which any replica may follow it up.
@@ -35,7 +35,7 @@ func (o *Output) edit(w http.ResponseWriter, r *http.Request, key string, change
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), editTimeout)
 	defer cancel()
 	pending := pendingEdit{rand.Int64(), key}
-	if err := o.db.Write(ctx, func(q store.Querier) error {
+	if err := o.db.Write(ctx, func(q sqldb.Querier) error {
 		_, err := q.Exec(`INSERT INTO front_edits (token, file, due) VALUES ($1, $2, $3)`, pending.token, key, after(editTimeout+time.Second))
 		return err
 	}); err != nil {
@@ -70,7 +70,7 @@ func (o *Output) replace(ctx context.Context, r *http.Request, key string, chang
 		if err != nil {
 			return nil, err
 		}
-		if err := o.swap(ctx, old, body); !errors.Is(err, outputs.ErrReplaced) || !pause.Sleep(ctx) {
+		if err := o.swap(ctx, old, body); !errors.Is(err, bucket.ErrReplaced) || !pause.Sleep(ctx) {
 			return body, err
 		}
 	}
@@ -89,7 +89,7 @@ func preconditionsHold(r *http.Request, body []byte) bool {
 	return (r.Header.Values("If-Match") == nil || matches("If-Match")) && !matches("If-None-Match")
 }
 
-func (e pendingEdit) drop(q store.Querier) error {
+func (e pendingEdit) drop(q sqldb.Querier) error {
 	_, err := q.Exec(`DELETE FROM front_edits WHERE token = $1`, e.token)
 	return err
 }
@@ -104,7 +104,7 @@ func (o *Output) followEdit(ctx context.Context, e pendingEdit) (err error) {
 	if err != nil {
 		return err
 	}
-	return o.db.Write(ctx, func(q store.Querier) error {
+	return o.db.Write(ctx, func(q sqldb.Querier) error {
 		if err := touch(q, targets); err != nil {
 			return err
 		}

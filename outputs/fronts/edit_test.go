@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestLaunchAndDiscardKeepUnknownMembers(t *testing.T) {

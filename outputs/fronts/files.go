@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"post-publication-combiner/outputs"
+	"post-publication-combiner/internal/bucket"
 )
 
 // maxFileBytes bounds what is read from the bucket, whoever wrote it.
@@ -19,11 +19,11 @@ type file struct {
 }
 
 func (o *Output) read(ctx context.Context, key string) (file, error) {
-	body, etag, err := outputs.Read(ctx, o.env.Private, key, maxFileBytes+1)
+	body, etag, err := bucket.Read(ctx, o.env.Private, key, maxFileBytes+1)
 	return file{key, etag, body}, err
 }
 
-// swap replaces a file, or deletes it where body is nil. It returns outputs.ErrReplaced unless the file is still as it was read.
+// swap replaces a file, or deletes it where body is nil. It returns bucket.ErrReplaced unless the file is still as it was read.
 func (o *Output) swap(ctx context.Context, old file, body []byte) error {
-	return outputs.Replace(ctx, o.env.Private, outputs.File{Key: old.key, Body: body}, old.etag)
+	return bucket.Replace(ctx, o.env.Private, bucket.File{Key: old.key, Body: body}, old.etag)
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/outputs/search"
-	"post-publication-combiner/store"
 )
 
 const followBatch = 256
@@ -38,7 +38,7 @@ func (f *follower) step(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return len(changes.Stories) == followBatch, f.db.Write(ctx, func(q store.Querier) error {
+	return len(changes.Stories) == followBatch, f.db.Write(ctx, func(q sqldb.Querier) error {
 		if err := touch(q, append(watching, querying...)); err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func (f *follower) querying(ctx context.Context, changes search.Changes) (target
 		target
 		queries string
 	}
-	rows, err := store.All(f.db.Read(ctx), func(r *row) []any { return []any{&r.path, &r.stage, &r.queries} }, `SELECT path, stage, queries FROM front_sources WHERE queries <> '{}'`)
+	rows, err := sqldb.All(f.db.Read(ctx), func(r *row) []any { return []any{&r.path, &r.stage, &r.queries} }, `SELECT path, stage, queries FROM front_sources WHERE queries <> '{}'`)
 	if err != nil {
 		return nil, err
 	}

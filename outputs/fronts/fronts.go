@@ -16,12 +16,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"post-publication-combiner/config"
+	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
 	"post-publication-combiner/outputs/search"
-	"post-publication-combiner/store"
 )
 
 //go:embed migrations
@@ -33,8 +35,8 @@ type Output struct {
 	home         string
 	highPriority []string
 
-	env     *outputs.Env
-	db      *store.DB
+	env     *output.Env
+	db      *sqldb.DB
 	pages   pageCache
 	presses *prometheus.CounterVec
 }
@@ -42,9 +44,9 @@ type Output struct {
 // New takes the search output, which must be listed before it.
 func New(index *search.Index) *Output { return &Output{index: index} }
 
-// Describe implements outputs.Output.
-func (o *Output) Describe() outputs.Description {
-	return outputs.Description{
+// Describe implements output.Output.
+func (o *Output) Describe() output.Description {
+	return output.Description{
 		Name: "fronts", Brings: search.Name, Migrations: migrations, Public: true, PrivateBucket: true,
 		Settings: []config.Setting{{
 			Flag: "frontsHighPriority", Env: "FRONTS_HIGH_PRIORITY", Default: "uk,us,au,europe,international,uk/sport,us/sport,au/sport",
@@ -64,8 +66,8 @@ func (o *Output) Describe() outputs.Description {
 	}
 }
 
-// Open implements outputs.Output.
-func (o *Output) Open(env *outputs.Env, routes web.Routes) error {
+// Open implements output.Output.
+func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	o.env, o.db = env, env.DB
 	o.presses = env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_front_presses_total", Help: "Fronts pressed, by stage and by outcome: written, unchanged or failed.",
@@ -79,10 +81,12 @@ func (o *Output) Open(env *outputs.Env, routes web.Routes) error {
 func (o *Output) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() {
-		outputs.RepeatEvery(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })
+		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })
 	})
-	loops.Go(func() { outputs.RepeatEvery(ctx, o.env.Log, time.Second, "follow up abandoned edits", o.followEdits) })
-	loops.Go(func() { outputs.Repeat(ctx, o.env.Log, "follow the search index", (&follower{Output: o}).step) })
+	loops.Go(func() { wait.Repeat(ctx, o.env.Log, time.Second, "follow up abandoned edits", o.followEdits) })
+	loops.Go(func() {
+		wait.Repeat(ctx, o.env.Log, queue.Poll, "follow the search index", (&follower{Output: o}).step)
+	})
 	loops.Go(func() { o.pressQueued(ctx, live, liveWorkers) })
 	loops.Go(func() { o.pressQueued(ctx, draft, draftWorkers) })
 	loops.Wait()

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"post-publication-combiner/model/rawjson"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"post-publication-combiner/model"
 )
 
 const maxCollections = 100
@@ -76,7 +76,7 @@ func parseConfig(data []byte) (map[string]definition, error) {
 		if len(d.Front.Collections) > maxCollections {
 			return d, fmt.Errorf("%s/collections: a front may have at most %d", at, maxCollections)
 		}
-		members, err := model.ParseObject(raw)
+		members, err := rawjson.ParseObject(raw)
 		d.Properties, d.Collections = members.Without("collections").Append(nil), map[string]jsontext.Value{}
 		for i, name := range d.Front.Collections {
 			id, err := cleanID(name)

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs/search/corpus"
+	"post-publication-combiner/test/corpus"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestThePressedFileHoldsOverridesSnapsAndTreats(t *testing.T) {

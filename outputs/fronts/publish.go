@@ -12,11 +12,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sirupsen/logrus"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -46,13 +46,13 @@ func (o *Output) work(stopping context.Context, c claim) {
 	p, outcome := &pressing{claim: c}, "unchanged"
 	err := o.publish(limited, p)
 	if err == nil {
-		err = o.db.Write(ctx, func(q store.Querier) error { return o.finish(q, p) })
+		err = o.db.Write(ctx, func(q sqldb.Querier) error { return o.finish(q, p) })
 	}
 	if p.written {
 		outcome = "written"
 	}
 	if err != nil {
-		outcome, err = "failed", errors.Join(err, o.db.Write(ctx, func(q store.Querier) error {
+		outcome, err = "failed", errors.Join(err, o.db.Write(ctx, func(q sqldb.Querier) error {
 			_, failed := q.Exec(`UPDATE front_pressings SET free = $4, failure = $5 `+whileClaimed, c.path, string(c.stage), c.token, after(failureRetry), err.Error())
 			return failed
 		}))
@@ -87,7 +87,7 @@ func (o *Output) publish(ctx context.Context, p *pressing) error {
 	}
 	write := p.abandoned || !bytes.Equal(body, old.body) || (body == nil) != (old.body == nil)
 	if write || !change.empty() {
-		if err := o.db.Write(ctx, func(q store.Querier) error { return o.begin(q, p.claim, change, write) }); err != nil {
+		if err := o.db.Write(ctx, func(q sqldb.Querier) error { return o.begin(q, p.claim, change, write) }); err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func encode(front *pressedFront, writtenAt time.Time) ([]byte, error) {
 }
 
 // begin stores the sources, and notes that a write is about to be made.
-func (o *Output) begin(q store.Querier, c claim, change sourcesChange, write bool) error {
+func (o *Output) begin(q sqldb.Querier, c claim, change sourcesChange, write bool) error {
 	held, err := q.Exec(`UPDATE front_pressings SET writing = $4 `+whileClaimed, c.path, string(c.stage), c.token, write)
 	switch {
 	case err != nil:
@@ -169,7 +169,7 @@ func (o *Output) takenOff(ctx context.Context, previous *pressedFront, p *pressi
 	return slices.ContainsFunc(slices.Collect(maps.Values(dropped)), func(story search.Story) bool { return story.Absence != "" }), err
 }
 
-func (o *Output) finish(q store.Querier, p *pressing) error {
+func (o *Output) finish(q sqldb.Querier, p *pressing) error {
 	problems, err := json.Marshal(p.problems, lenient)
 	if err != nil {
 		return err
@@ -200,7 +200,7 @@ func (o *Output) finish(q store.Querier, p *pressing) error {
 }
 
 // forget drops the rows of a removed front, whose watches have gone already.
-func forget(q store.Querier, c claim) error {
+func forget(q sqldb.Querier, c claim) error {
 	gone, err := q.Exec(`DELETE FROM front_pressings `+whileClaimed+` AND NOT touched AND NOT contested`, c.path, string(c.stage), c.token)
 	if gone > 0 {
 		_, err = q.Exec(`DELETE FROM front_sources WHERE path = $1 AND stage = $2`, c.path, string(c.stage))

@@ -9,10 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/wait"
 
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -37,7 +38,7 @@ func (o *Output) timer(path string, front frontConfig) time.Duration {
 }
 
 // touch queues pressings. It takes the rows in order, so that replicas do not deadlock.
-func touch(q store.Querier, targets []target) error {
+func touch(q sqldb.Querier, targets []target) error {
 	slices.SortFunc(targets, func(a, b target) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.stage, b.stage)) })
 	for _, t := range slices.Compact(targets) {
 		if _, err := q.Exec(`INSERT INTO front_pressings (path, stage, due, touched) VALUES ($1, $2, $3, TRUE) ON CONFLICT (path, stage) DO UPDATE
@@ -62,7 +63,7 @@ func (o *Output) pressQueued(ctx context.Context, s stage, workers int64) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	free := semaphore.NewWeighted(workers)
-	outputs.Repeat(ctx, o.env.Log, "find fronts to press", func(step context.Context) (more bool, err error) {
+	wait.Repeat(ctx, o.env.Log, queue.Poll, "find fronts to press", func(step context.Context) (more bool, err error) {
 		if err := free.Acquire(step, 1); err != nil {
 			return false, err
 		}
@@ -87,7 +88,7 @@ func (o *Output) claimNext(ctx context.Context, s stage) (_ *claim, due bool, er
 		return nil, false, err
 	}
 	claimed := false
-	err = o.db.Write(ctx, func(q store.Querier) (err error) {
+	err = o.db.Write(ctx, func(q sqldb.Querier) (err error) {
 		claimed, err = q.Row(`UPDATE front_pressings SET claim = $4, free = $5, touched = FALSE, contested = contested OR writing
 			WHERE path = $1 AND stage = $2 AND due <= $3 AND free <= $3 RETURNING writing, contested`,
 			c.path, string(s), now(), c.token, after(lease)).Scan(&c.abandoned, &c.contested)

@@ -93,7 +93,7 @@ func (r *reader) lookUp(ctx context.Context, names []string) error {
 			r.ids[name], unknown = "", append(unknown, name)
 		}
 	}
-	ids, err := r.db.ResolveAll(ctx, unknown)
+	ids, err := r.env.Store.ResolveAll(ctx, unknown)
 	if err != nil {
 		return err
 	}

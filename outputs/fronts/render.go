@@ -67,5 +67,5 @@ func (o *Output) framed(name string, view any, page site.Page) ([]byte, error) {
 		return nil, err
 	}
 	page.CSS, page.Body = frontStyle, template.HTML(body.String()) //nolint:gosec // html/template made it.
-	return o.env.Site.Render(page)
+	return site.FrameOf(o.env).Render(page)
 }

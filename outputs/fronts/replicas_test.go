@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestAChangeAppliedBeforeACrashIsPressedAfterIt(t *testing.T) {

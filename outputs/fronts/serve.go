@@ -9,9 +9,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/outputs/site"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -86,7 +86,7 @@ func (o *Output) serveHome(w http.ResponseWriter, r *http.Request, e edition) er
 		return err
 	}
 	type entry struct{ Href, Title string }
-	entries, err := store.All(o.db.Read(r.Context()), func(e *entry) []any { return []any{&e.Href, &e.Title} },
+	entries, err := sqldb.All(o.db.Read(r.Context()), func(e *entry) []any { return []any{&e.Href, &e.Title} },
 		`SELECT path, title FROM fronts WHERE $1 OR NOT hidden ORDER BY path`, e.stage == draft)
 	if err != nil {
 		return err

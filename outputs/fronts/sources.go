@@ -8,9 +8,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
-	"post-publication-combiner/store"
 )
 
 // A watch is the hash of something that a front was made from. A collision would only press a front for nothing.
@@ -42,7 +42,7 @@ func (o *Output) storedSources(ctx context.Context, t target) (s storedSources, 
 	q := o.db.Read(ctx)
 	found, err := q.Row(`SELECT id, queries, trails FROM front_sources WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).Scan(&s.id, &s.queries, &s.trails)
 	if found && err == nil {
-		s.watches, err = store.All(q, store.Column[int64], `SELECT watch FROM front_watches WHERE source = $1`, s.id)
+		s.watches, err = sqldb.All(q, sqldb.Column[int64], `SELECT watch FROM front_watches WHERE source = $1`, s.id)
 	}
 	return s, err
 }
@@ -82,23 +82,23 @@ func (c sourcesChange) empty() bool {
 	return !c.widened && c.lost == nil && c.queries == c.old.queries && c.trails == c.old.trails
 }
 
-func (c sourcesChange) save(db *store.DB, q store.Querier, t target) error {
+func (c sourcesChange) save(db *sqldb.DB, q sqldb.Querier, t target) error {
 	var id int64
 	if _, err := q.Row(`INSERT INTO front_sources (path, stage, queries, trails) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (path, stage) DO UPDATE SET queries = excluded.queries, trails = excluded.trails RETURNING id`, t.path, string(t.stage), c.queries, c.trails).Scan(&id); err != nil {
 		return err
 	}
-	oneOf, lost := store.OneOf(db, 2, c.lost)
+	oneOf, lost := sqldb.OneOf(db, 2, c.lost)
 	if _, err := q.Exec(`DELETE FROM front_watches WHERE source = $1 AND watch `+oneOf, id, lost); err != nil {
 		return err
 	}
-	values, gained := store.Values(db, 2, c.gained)
+	values, gained := sqldb.Values(db, 2, c.gained)
 	_, err := q.Exec(`INSERT INTO front_watches (source, watch) SELECT $1, value FROM `+values+` WHERE TRUE ON CONFLICT DO NOTHING`, id, gained)
 	return err
 }
 
 func (o *Output) watchers(ctx context.Context, watches []int64) ([]target, error) {
-	oneOf, list := store.OneOf(o.db, 1, watches)
-	return store.All(o.db.Read(ctx), func(t *target) []any { return []any{&t.path, &t.stage} },
+	oneOf, list := sqldb.OneOf(o.db, 1, watches)
+	return sqldb.All(o.db.Read(ctx), func(t *target) []any { return []any{&t.path, &t.stage} },
 		`SELECT path, stage FROM front_sources WHERE id IN (SELECT source FROM front_watches WHERE watch `+oneOf+`)`, list)
 }

@@ -10,22 +10,23 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/tidwall/gjson"
 
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
+	"post-publication-combiner/model/rawjson"
 )
 
 // Apply renders a message. One that cannot be rendered is stored too, so that a mended presenter catches up with it.
-func (o *Output) Apply(_ context.Context, message *model.Message) (outputs.Change, error) {
+func (o *Output) Apply(_ context.Context, message *model.Message) (output.Change, error) {
 	if message.Deleted || message.Content == nil {
-		return func(q store.Querier) error { return o.remove(q, message) }, nil
+		return func(q sqldb.Querier) error { return o.remove(q, message) }, nil
 	}
-	members, err := model.ParseObject(message.Body)
+	members, err := rawjson.ParseObject(message.Body)
 	if err != nil {
-		return nil, outputs.Reject(err)
+		return nil, output.Reject(err)
 	}
 	result := o.render(message, s2.Encode(nil, members.Without("internalContent").Append(nil)))
-	return func(q store.Querier) error {
+	return func(q sqldb.Querier) error {
 		d, err := o.lock(q, message.UUID)
 		if err != nil {
 			return err
@@ -38,7 +39,7 @@ func (o *Output) Apply(_ context.Context, message *model.Message) (outputs.Chang
 }
 
 // remove needs no presenter, and outranks whatever version an outside presenter has written.
-func (o *Output) remove(q store.Querier, message *model.Message) error {
+func (o *Output) remove(q sqldb.Querier, message *model.Message) error {
 	d, err := o.lock(q, message.UUID)
 	if err != nil {
 		return err

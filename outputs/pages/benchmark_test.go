@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
 )
 
 // article has about 10 KB of HTML, in words whose frequencies fall off as a language's do.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
 )
 
 // everyField has one JSON string in every field that an editor can type.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"post-publication-combiner/config"
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 )

@@ -7,9 +7,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 // document is a document's rows within a transaction that has locked them.
@@ -17,8 +17,8 @@ import (
 // Transactions cannot deadlock, since each locks in one order: its own document's report, that document, paths,
 // and purges by path. None locks anything of another document's.
 type document struct {
-	env *outputs.Env
-	q   store.Querier
+	env *output.Env
+	q   sqldb.Querier
 
 	id model.UUID
 	// version is the highest that a message or an outside presenter has brought, and sourceVersion the stored message's.
@@ -32,7 +32,7 @@ type document struct {
 }
 
 // lock is for a message's transaction, which holds the report already.
-func (o *Output) lock(q store.Querier, id model.UUID) (d *document, err error) {
+func (o *Output) lock(q sqldb.Querier, id model.UUID) (d *document, err error) {
 	d = &document{env: o.env, q: q, id: id}
 	if _, err := q.Row(`INSERT INTO page_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET deleted = page_documents.deleted
 		RETURNING version, source_version, deleted, problem, shows`, string(id)).
@@ -45,8 +45,8 @@ func (o *Output) lock(q store.Querier, id model.UUID) (d *document, err error) {
 
 // amend changes a document where no message is the cause, and then reports on it afresh.
 func (o *Output) amend(ctx context.Context, id model.UUID, change func(*document) error) error {
-	return o.env.DB.Write(ctx, func(q store.Querier) error {
-		if err := outputs.Report(q, name, id, ""); err != nil {
+	return o.env.DB.Write(ctx, func(q sqldb.Querier) error {
+		if err := output.Report(q, name, id, ""); err != nil {
 			return err
 		}
 		d, err := o.lock(q, id)
@@ -60,14 +60,14 @@ func (o *Output) amend(ctx context.Context, id model.UUID, change func(*document
 	})
 }
 
-func claimsOf(q store.Querier, id model.UUID) ([]claim, error) {
-	return store.All(q, func(c *claim) []any {
+func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
+	return sqldb.All(q, func(c *claim) []any {
 		return []any{&c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest}
 	}, `SELECT path, precedence, status, slug, location, outside, version, digest FROM page_claims WHERE uuid = $1 ORDER BY status, path`, string(id))
 }
 
 // holder is the document whose page is served at a path, or "".
-func holder(q store.Querier, path string) (id model.UUID, err error) {
+func holder(q sqldb.Querier, path string) (id model.UUID, err error) {
 	var status int
 	_, err = q.Row(`SELECT uuid, status FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).Scan(&id, &status)
 	if status != http.StatusOK {

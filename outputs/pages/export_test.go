@@ -7,13 +7,13 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 // StoredSource reads the message that a stopped replica has kept of a document.
 func StoredSource(t *testing.T, databaseURL, dataDir string, id model.UUID) string {
-	db, err := store.Open(databaseURL, dataDir, logrus.New())
+	db, err := sqldb.Open(databaseURL, dataDir, logrus.New())
 	require.NoError(t, err)
 	defer db.Close()
 	var packed []byte

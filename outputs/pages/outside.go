@@ -9,10 +9,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/outputs/site"
-	"post-publication-combiner/store"
 )
 
 // put takes a page from an outside presenter.
@@ -25,7 +26,7 @@ func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return web.Errorf(http.StatusUnprocessableEntity, "%v", err)
 	}
-	takedowns, err := o.env.DB.Takedowns(r.Context(), p.UUID)
+	takedowns, err := o.env.Store.Takedowns(r.Context(), p.UUID)
 	if err != nil {
 		return err
 	} else if slices.ContainsFunc(takedowns, func(t store.TakedownEntry) bool { return t.Scope == store.WholeDocument }) {
@@ -36,7 +37,7 @@ func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (o *Output) readPage(body []byte, path string) (p page, err error) {
-	if _, err := model.ParseObject(body); err != nil {
+	if _, err := rawjson.ParseObject(body); err != nil {
 		return p, fmt.Errorf("the body cannot be read: %w", err)
 	}
 	if err := o.renderer.validate(site.ContentOf(body).Text("type"), body); err != nil {
@@ -47,10 +48,10 @@ func (o *Output) readPage(body []byte, path string) (p page, err error) {
 		return p, fmt.Errorf("the body cannot be read: %w", err)
 	}
 	p.UUID, _ = model.ParseUUID(string(p.UUID)) // The schema has checked it.
-	if path, err = site.CleanPath(path); err != nil {
+	if path, err = model.CleanPath(path); err != nil {
 		return p, err
 	}
-	if own, _ := site.CleanPath(p.BasePath); own != path && site.PageURL(path) != "/pages"+own {
+	if own, _ := model.CleanPath(p.BasePath); own != path && site.PageURL(path) != "/pages"+own {
 		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
 	}
 	p.BasePath = path

@@ -12,9 +12,12 @@ import (
 	"runtime"
 	"sync"
 
-	"post-publication-combiner/config"
+	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/outputs"
+	"post-publication-combiner/outputs/site"
 )
 
 const name = "pages"
@@ -26,7 +29,7 @@ var migrations embed.FS
 type Output struct {
 	presentersDir string
 
-	env      *outputs.Env
+	env      *output.Env
 	renderer *renderer
 	// turns bounds the documents being rendered. More than there are processors would only cost memory.
 	turns chan struct{}
@@ -35,9 +38,9 @@ type Output struct {
 // New returns the output, which OUTPUTS calls pages.
 func New() *Output { return &Output{turns: make(chan struct{}, runtime.GOMAXPROCS(0))} }
 
-// Describe implements outputs.Output.
-func (o *Output) Describe() outputs.Description {
-	return outputs.Description{Name: name, Migrations: migrations, Public: true, Settings: []config.Setting{
+// Describe implements output.Output.
+func (o *Output) Describe() output.Description {
+	return output.Description{Name: name, Migrations: migrations, Public: true, Settings: []config.Setting{
 		{Flag: "presentersDir", Env: "PRESENTERS_DIR", Usage: presentersUsage, Value: config.Folder(&o.presentersDir)},
 	}}
 }
@@ -45,9 +48,9 @@ func (o *Output) Describe() outputs.Description {
 const presentersUsage = "folder of <type>.html templates that add to or replace the built-in presenters"
 
 // Open loads the presenters and schemas, and fails on one that is broken.
-func (o *Output) Open(env *outputs.Env, routes web.Routes) (err error) {
+func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	o.env = env
-	o.renderer, err = newRenderer(o.presentersDir, env.SchemasDir, env.Site)
+	o.renderer, err = newRenderer(o.presentersDir, env.SchemasDir, site.FrameOf(env))
 	routes(http.MethodGet, "/pages/*", o.serveHTML)
 	routes(http.MethodGet, "/api/pages/*", o.serveJSON)
 	routes(http.MethodPut, "/admin/pages/*", o.put)
@@ -58,7 +61,7 @@ func (o *Output) Open(env *outputs.Env, routes web.Routes) (err error) {
 func (o *Output) Run(ctx context.Context) error {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { o.keepRendered(ctx) })
-	outputs.Repeat(ctx, o.env.Log, "report on a contested path", o.reportRival)
+	wait.Repeat(ctx, o.env.Log, queue.Poll, "report on a contested path", o.reportRival)
 	jobs.Wait()
 	return nil
 }

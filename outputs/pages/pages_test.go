@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/pages"
+	"post-publication-combiner/test/testbed"
 )
 
 // site is a replica with the output, fed messages whose versions the test chooses.

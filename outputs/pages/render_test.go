@@ -11,9 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v3"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/pages"
+	"post-publication-combiner/test/testbed"
 )
 
 // render runs the command, and returns all that it prints.

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -25,7 +25,7 @@ func (d *document) report() error {
 	if err != nil || problem == "" {
 		return err
 	}
-	return outputs.Report(d.q, name, d.id, problem)
+	return output.Report(d.q, name, d.id, problem)
 }
 
 // markRivals notes whose report may change as the document takes or leaves some paths: at each, the first of the others.

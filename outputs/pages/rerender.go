@@ -7,9 +7,9 @@ import (
 	"github.com/klauspost/compress/s2"
 	"golang.org/x/sync/errgroup"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -41,14 +41,14 @@ func (o *Output) keepRendered(ctx context.Context) {
 func (o *Output) renderStale(ctx context.Context, started time.Time) (int, error) {
 	var newest int64
 	now := time.Now()
-	if err := o.env.DB.Write(ctx, func(q store.Querier) (err error) {
+	if err := o.env.DB.Write(ctx, func(q sqldb.Querier) (err error) {
 		newest, err = q.Exec(`UPDATE page_renderer SET started = $1, seen = $2 WHERE started <= $1 OR seen < $3`,
 			started.UnixMicro(), now.UnixMicro(), now.Add(-presentersLease).UnixMicro())
 		return err
 	}); err != nil || newest == 0 {
 		return 0, err
 	}
-	ids, err := store.All(o.env.DB.Read(ctx), store.Column[model.UUID], `SELECT uuid `+stale+` LIMIT $2`, o.renderer.fingerprint, staleBatch)
+	ids, err := sqldb.All(o.env.DB.Read(ctx), sqldb.Column[model.UUID], `SELECT uuid `+stale+` LIMIT $2`, o.renderer.fingerprint, staleBatch)
 	if err != nil {
 		return 0, err
 	}

@@ -21,7 +21,7 @@ type answer struct {
 
 func (o *Output) find(r *http.Request) (answer, error) {
 	a, asked := answer{status: http.StatusNotFound, cacheControl: cacheControl}, "/"+web.Param(r, "*")
-	path, err := site.CleanPath(asked)
+	path, err := model.CleanPath(asked)
 	if err != nil {
 		return a, nil // No page has such a path.
 	}
@@ -82,13 +82,13 @@ func (o *Output) serveHTML(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case a.status == http.StatusOK:
-		body, err := a.page.document(o.env.Site)
+		body, err := a.page.document(site.FrameOf(o.env))
 		if err != nil {
 			return err
 		}
 		return site.ServeHTML(w, r, a.cacheControl, body)
 	case a.location == "" && site.WantsHTML(r):
-		return o.env.Site.ServeError(w, a.status, a.reason())
+		return site.FrameOf(o.env).ServeError(w, a.status, a.reason())
 	}
 	return a.elsewhere(w, "")
 }

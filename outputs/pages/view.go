@@ -111,7 +111,7 @@ func (r *renderer) view(message *model.Message) (*View, error) {
 func (v *View) addParts(parts []site.Part) {
 	taken := map[string]bool{v.BasePath: true}
 	for i, part := range parts {
-		path, err := site.CleanPath(v.BasePath + "/" + part.Slug)
+		path, err := model.CleanPath(v.BasePath + "/" + part.Slug)
 		slug, below := within(path, v.BasePath)
 		if err != nil || !below || taken[path] {
 			v.flaws = append(v.flaws, fmt.Sprintf("parts.%d is left out, since its slug %.60q is empty, repeated or not a path", i, part.Slug))

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
 )
 
 // BenchmarkFeed has 50,000 recipes, whose UIDs and article ids are UUIDs.

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -18,23 +19,18 @@ const (
 	clockMargin = 20 * time.Millisecond
 )
 
-// markContent takes the current edition as its turn: only later ones can list the content, and they wait for it.
-func (f *Feed) markContent(q store.Querier, checksum string, size int) error {
-	var edition int64
-	if _, err := q.Row(`SELECT edition FROM recipe_index`).Scan(&edition); err != nil {
-		return err
-	}
-	return f.contents.Mark(q, checksum, edition, size)
+func (f *Feed) markContent(q sqldb.Querier, checksum string, size int) error {
+	return f.contents.Mark(q, checksum, queue.Normal, size)
 }
 
-func renderContent(q store.Querier, checksum string) ([]outputs.File, error) {
-	file := outputs.File{Key: contentPrefix + checksum, CacheControl: contentCaching}
+func renderContent(q sqldb.Querier, checksum string) ([]bucket.File, error) {
+	file := bucket.File{Key: contentPrefix + checksum, CacheControl: contentCaching}
 	_, err := q.Row(`SELECT body FROM recipe_contents WHERE checksum = $1`, checksum).Scan(&file.Body)
-	return []outputs.File{file}, err
+	return []bucket.File{file}, err
 }
 
 // purgeContent also purges new content, for which the CDN may hold a 404.
-func (f *Feed) purgeContent(q store.Querier, checksum string, removed bool) error {
+func (f *Feed) purgeContent(q sqldb.Querier, checksum string, removed bool) error {
 	return f.env.CDN.Purge(q, "/"+contentPrefix+checksum, removed)
 }
 
@@ -48,7 +44,7 @@ func (f *Feed) upload(ctx context.Context) (more bool, err error) {
 	if due, err := behind(); !due {
 		return false, err
 	}
-	before, err := outputs.Stat(ctx, f.env.Public, indexKey)
+	before, err := bucket.Stat(ctx, f.env.Public, indexKey)
 	if err != nil {
 		return false, err
 	}
@@ -59,26 +55,26 @@ func (f *Feed) upload(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := f.contents.Await(ctx, index.edition-1); err != nil {
+	if err := f.contents.Await(ctx, ""); err != nil {
 		return false, fmt.Errorf("waiting for its content to be written: %w", err)
 	}
 	if due, err := behind(); !due || uploaded >= index.edition {
 		return false, err
 	}
-	err = outputs.Replace(ctx, f.env.Public, outputs.File{Key: indexKey, Body: index.Body, CacheControl: indexCaching}, before.ETag)
-	if errors.Is(err, outputs.ErrReplaced) {
+	err = bucket.Replace(ctx, f.env.Public, bucket.File{Key: indexKey, Body: index.Body, CacheControl: indexCaching}, before.ETag)
+	if errors.Is(err, bucket.ErrReplaced) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	after, err := outputs.Stat(ctx, f.env.Public, indexKey)
+	after, err := bucket.Stat(ctx, f.env.Public, indexKey)
 	if err != nil {
 		return false, err
 	} else if after.ModTime.Before(nextSecond) {
 		wait.Sleep(ctx, time.Second) // The bucket's clock is behind ours, so the file is written again.
 		return true, nil
 	}
-	return false, f.env.DB.Write(ctx, func(q store.Querier) error {
+	return false, f.env.DB.Write(ctx, func(q sqldb.Querier) error {
 		var removal int64
 		if _, err := q.Row(`UPDATE recipe_index SET uploaded = $1 RETURNING removal`, index.edition).Scan(&removal); err != nil {
 			return err
@@ -96,22 +92,22 @@ func (f *Feed) sweep(ctx context.Context) (more bool, err error) {
 	if !due {
 		return false, err
 	}
-	queued, err := f.contents.Backlog(ctx)
+	queued, err := f.env.Queue.Total(ctx, f.contents.Kind())
 	if err != nil {
 		return false, err
 	}
 	const atOnce = 1 // The earliest expiry, which puts withdrawn content first, and ahead of any backlog.
 	until := now.UnixMilli()
-	if queued >= sweepBatch {
+	if queued.Count >= sweepBatch {
 		until = atOnce
 	}
-	return false, f.env.DB.Write(ctx, func(q store.Querier) error {
+	return false, f.env.DB.Write(ctx, func(q sqldb.Querier) error {
 		_, err := q.Exec(`UPDATE recipe_contents SET expires = CASE fate WHEN $1 THEN CAST($2 AS BIGINT) ELSE $3 END WHERE `+unlisted,
 			int(withdrawn), atOnce, now.Add(f.grace).UnixMilli())
 		if err != nil {
 			return err
 		}
-		expired, err := store.All(q, store.Column[string], `DELETE FROM recipe_contents WHERE expires > 0 AND expires <= $1 AND checksum IN (
+		expired, err := sqldb.All(q, sqldb.Column[string], `DELETE FROM recipe_contents WHERE expires > 0 AND expires <= $1 AND checksum IN (
 			SELECT checksum FROM recipe_contents WHERE expires > 0 AND expires <= $1 ORDER BY expires LIMIT $2) RETURNING checksum`, until, sweepBatch)
 		for i := 0; i < len(expired) && err == nil; i++ {
 			err = f.markContent(q, expired[i], 0)

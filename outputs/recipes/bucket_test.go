@@ -21,8 +21,8 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/outputs/recipes"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestAnUnreachableBucketCatchesUpAfterARestart(t *testing.T) {
@@ -35,7 +35,7 @@ func TestAnUnreachableBucketCatchesUpAfterARestart(t *testing.T) {
 	k.Eventually("the routes to go on", func() bool {
 		return k.Get(byUID+"/bread").Status == http.StatusFound && k.Get(contentPath+soup).Status == http.StatusNotFound
 	})
-	k.Eventually("the log to say so", func() bool { return strings.Contains(k.Log(), "Cannot write to the bucket yet") })
+	k.Eventually("the log to say so", func() bool { return strings.Contains(k.Log(), "A job failed") })
 	require.NoError(t, k.Stop())
 	k.bucket.Mend()
 	assert.Equal(t, k.open().shows("Bread"), k.bucket.Names(contentPath))

@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 // fate is what becomes of content that its article no longer has. It is stored, and 0 for current content.
@@ -42,23 +42,23 @@ type claim struct {
 	modified, version int64
 }
 
-// Apply implements outputs.Applier.
-func (f *Feed) Apply(_ context.Context, message *model.Message) (outputs.Change, error) {
+// Apply implements output.Applier.
+func (f *Feed) Apply(_ context.Context, message *model.Message) (output.Change, error) {
 	var recipes []recipe
 	if !message.Deleted {
 		for _, given := range message.Recipes {
 			checked, err := check(given)
 			if err != nil {
-				return nil, outputs.Reject(err)
+				return nil, output.Reject(err)
 			}
 			recipes = append(recipes, checked)
 		}
 	}
-	return func(q store.Querier) error { return f.update(q, message, recipes) }, nil
+	return func(q sqldb.Querier) error { return f.update(q, message, recipes) }, nil
 }
 
-// ApplyLate implements outputs.LateApplier: what was public before a takedown goes, whichever message came first.
-func (*Feed) ApplyLate(q store.Querier, message *model.Message) error {
+// ApplyLate implements output.LateApplier: what was public before a takedown goes, whichever message came first.
+func (*Feed) ApplyLate(q sqldb.Querier, message *model.Message) error {
 	if !withdraws(message) {
 		return nil
 	}
@@ -85,7 +85,7 @@ func check(given model.Recipe) (recipe, error) {
 	return recipe{given, string(text)}, err
 }
 
-func (f *Feed) update(q store.Querier, message *model.Message, recipes []recipe) error {
+func (f *Feed) update(q sqldb.Querier, message *model.Message, recipes []recipe) error {
 	// A takedown counts from the moment it is made, since its message may be far behind this one.
 	takenDown, err := q.Row(`SELECT 1 FROM documents WHERE uuid = $1 AND takedown <> 0`, string(message.UUID)).Scan(new(int))
 	if err == nil && (takenDown || withdraws(message)) {
@@ -108,7 +108,7 @@ func (f *Feed) update(q store.Querier, message *model.Message, recipes []recipe)
 		}
 	}
 	if problems := message.RecipeErrors; len(problems) > 0 {
-		return outputs.Report(q, name, message.UUID, fmt.Sprintf("%d of its recipes cannot be used, so none is dropped from the feed; %s: %s",
+		return output.Report(q, name, message.UUID, fmt.Sprintf("%d of its recipes cannot be used, so none is dropped from the feed; %s: %s",
 			len(problems), problems[0].At, problems[0].Error))
 	} else if len(claims) == 0 {
 		return nil
@@ -117,12 +117,12 @@ func (f *Feed) update(q store.Querier, message *model.Message, recipes []recipe)
 }
 
 // claimsBefore lists the article's recipes that neither this message nor a later one has carried.
-func claimsBefore(q store.Querier, message *model.Message) ([]claim, error) {
-	return store.All(q, func(c *claim) []any { return []any{&c.uid, &c.checksum, &c.modified, &c.version} },
+func claimsBefore(q sqldb.Querier, message *model.Message) ([]claim, error) {
+	return sqldb.All(q, func(c *claim) []any { return []any{&c.uid, &c.checksum, &c.modified, &c.version} },
 		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`, string(message.UUID), message.Version)
 }
 
-func (f *Feed) claim(q store.Querier, message *model.Message, r recipe, previous claim) error {
+func (f *Feed) claim(q sqldb.Querier, message *model.Message, r recipe, previous claim) error {
 	modified := int64(model.InstantOf(message.LastModified, time.Now()))
 	if previous.checksum == r.Checksum {
 		modified = cmp.Or(modified, previous.modified) // A reindex must not make an undated article the one modified last.
@@ -139,7 +139,7 @@ func (f *Feed) claim(q store.Querier, message *model.Message, r recipe, previous
 	return noteChange(q, r.UID)
 }
 
-func (f *Feed) replaceContent(q store.Querier, id model.UUID, r recipe, previous claim) error {
+func (f *Feed) replaceContent(q sqldb.Querier, id model.UUID, r recipe, previous claim) error {
 	if previous.checksum != "" {
 		if err := dropContent(q, id, previous); err != nil {
 			return err
@@ -153,12 +153,12 @@ func (f *Feed) replaceContent(q store.Querier, id model.UUID, r recipe, previous
 	return f.markContent(q, r.Checksum, len(r.JSON))
 }
 
-func dropContent(q store.Querier, id model.UUID, c claim) error {
+func dropContent(q sqldb.Querier, id model.UUID, c claim) error {
 	_, err := q.Exec(`UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`, c.checksum, string(id), int(dropped), c.version)
 	return err
 }
 
-func dropEarlier(q store.Querier, message *model.Message) error {
+func dropEarlier(q sqldb.Querier, message *model.Message) error {
 	claims, err := claimsBefore(q, message)
 	if err != nil {
 		return err
@@ -178,7 +178,7 @@ func dropEarlier(q store.Querier, message *model.Message) error {
 }
 
 // withdraw ends every version that the article had before a message. Doing it again changes nothing.
-func withdraw(q store.Querier, message *model.Message) error {
+func withdraw(q sqldb.Querier, message *model.Message) error {
 	if err := dropEarlier(q, message); err != nil {
 		return err
 	}
@@ -187,7 +187,7 @@ func withdraw(q store.Querier, message *model.Message) error {
 	return err
 }
 
-func noteChange(q store.Querier, uid string) error {
+func noteChange(q sqldb.Querier, uid string) error {
 	_, err := q.Exec(`INSERT INTO recipe_changes (uid) VALUES ($1)`, uid)
 	return err
 }

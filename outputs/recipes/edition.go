@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
-	"post-publication-combiner/store"
 )
 
 // editionGap is the precision of Last-Modified: editions that are closer could not be told apart.
@@ -23,7 +23,7 @@ func (f *Feed) edit(ctx context.Context) (more bool, err error) {
 	if !wait.Sleep(ctx, min(time.Until(earliest), editionGap)) {
 		return false, nil
 	}
-	return false, f.env.DB.Write(ctx, func(q store.Querier) error {
+	return false, f.env.DB.Write(ctx, func(q sqldb.Querier) error {
 		if locked, err := q.Exec(`UPDATE recipe_index SET edition = $1 WHERE edition = $1`, seen); locked == 0 {
 			return err // Another replica has been quicker.
 		}
@@ -32,7 +32,7 @@ func (f *Feed) edit(ctx context.Context) (more bool, err error) {
 }
 
 // makeEdition needs the index's row locked. Claims that change meanwhile leave changes for the next.
-func makeEdition(q store.Querier, edition, modified int64) (err error) {
+func makeEdition(q sqldb.Querier, edition, modified int64) (err error) {
 	exec := func(query string, args ...any) (rows int64) {
 		if err == nil {
 			rows, err = q.Exec(query, args...)

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/recipes"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestTheIndexListsEveryRecipeInOrder(t *testing.T) {

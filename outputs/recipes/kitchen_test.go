@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/recipes"
+	"post-publication-combiner/test/testbed"
 )
 
 const (

@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 // rebuildPatience is how long the caller waits. What has been queued by then still gets done.
@@ -25,7 +26,7 @@ func (f *Feed) rebuild(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), rebuildPatience)
 	defer cancel()
 	var lastChange, edition int64
-	err := f.env.DB.Write(ctx, func(q store.Querier) error {
+	err := f.env.DB.Write(ctx, func(q sqldb.Querier) error {
 		if _, err := q.Exec(`UPDATE recipe_index SET uploaded = 0`); err != nil {
 			return err
 		}
@@ -57,11 +58,11 @@ func (f *Feed) await(ctx context.Context, into *int64, query string, arg int64) 
 
 // markDifferences marks content that the bucket lacks, and files that are no recipe's.
 func (f *Feed) markDifferences(ctx context.Context) error {
-	keys, err := outputs.Keys(ctx, f.env.Public, contentPrefix)
+	keys, err := bucket.Keys(ctx, f.env.Public, contentPrefix)
 	if err != nil {
 		return err
 	}
-	known, err := store.All(f.env.DB.Read(ctx), store.Column[string], `SELECT checksum FROM recipe_contents`)
+	known, err := sqldb.All(f.env.DB.Read(ctx), sqldb.Column[string], `SELECT checksum FROM recipe_contents`)
 	if err != nil {
 		return err
 	}
@@ -75,9 +76,9 @@ func (f *Feed) markDifferences(ctx context.Context) error {
 		}
 	}
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(differs)), sweepBatch) {
-		err := f.env.DB.Write(ctx, func(q store.Querier) (err error) {
+		err := f.env.DB.Write(ctx, func(q sqldb.Querier) (err error) {
 			for i := 0; i < len(batch) && err == nil; i++ {
-				err = f.contents.Mark(q, batch[i], 0, 0)
+				err = f.contents.Mark(q, batch[i], queue.Normal, 0)
 			}
 			return err
 		})

@@ -13,9 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
 )
 
 const (
@@ -35,8 +38,8 @@ var migrations embed.FS
 
 // Feed is the output.
 type Feed struct {
-	env      *outputs.Env
-	contents outputs.Mirror
+	env      *output.Env
+	contents bucket.Mirror
 	index    renderer
 	// grace is how long content stays for apps that hold an older index.
 	grace time.Duration
@@ -45,15 +48,15 @@ type Feed struct {
 // New returns the output, for OUTPUTS to choose.
 func New() *Feed { return &Feed{grace: time.Hour} }
 
-// Describe implements outputs.Output.
-func (*Feed) Describe() outputs.Description {
-	return outputs.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: true}
+// Describe implements output.Output.
+func (*Feed) Describe() output.Description {
+	return output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: true}
 }
 
-// Open implements outputs.Output.
-func (f *Feed) Open(env *outputs.Env, routes web.Routes) error {
+// Open implements output.Output.
+func (f *Feed) Open(env *output.Env, routes web.Routes) error {
 	f.env, f.index = env, renderer{db: env.DB, turn: make(chan struct{}, 1)}
-	f.contents = outputs.Mirror{Output: name, Env: env, Bucket: env.Public, Render: renderContent, Written: f.purgeContent}
+	f.contents = bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: renderContent, Written: f.purgeContent}
 	routes(http.MethodGet, "/"+indexKey, f.serveIndex)
 	routes(http.MethodGet, "/"+contentPrefix+"{checksum}", f.serveContent)
 	routes(http.MethodGet, "/recipes/api/content/by-uid", f.lookUp)
@@ -62,18 +65,18 @@ func (f *Feed) Open(env *outputs.Env, routes web.Routes) error {
 	return nil
 }
 
-// Run implements outputs.Output. The loops are apart so that a bucket that hangs does not hold up the routes.
+// Run implements output.Output. The loops are apart so that a bucket that hangs does not hold up the routes.
 func (f *Feed) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
-	loops.Go(func() { outputs.Repeat(ctx, f.env.Log, "update the recipe index", f.edit) })
-	loops.Go(func() { outputs.Repeat(ctx, f.env.Log, "upload the recipe index", f.upload) })
-	loops.Go(func() { outputs.Repeat(ctx, f.env.Log, "remove old recipes", f.sweep) })
-	f.contents.Run(ctx)
+	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "update the recipe index", f.edit) })
+	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "upload the recipe index", f.upload) })
+	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "remove old recipes", f.sweep) })
+	f.env.Queue.Run(ctx, queue.Everything, f.contents.Worker())
 	loops.Wait()
 	return nil
 }
 
-// Explain implements outputs.Output.
+// Explain implements output.Output.
 func (f *Feed) Explain(ctx context.Context, id model.UUID) (string, error) {
 	var claimed, listed int
 	_, err := f.env.DB.Read(ctx).Row(`SELECT count(*), count(e.uid) FROM recipe_claims c
@@ -84,7 +87,7 @@ func (f *Feed) Explain(ctx context.Context, id model.UUID) (string, error) {
 	return fmt.Sprintf("the index lists %d of its %d recipes", listed, claimed), err
 }
 
-// Backlog implements outputs.Output.
+// Backlog implements output.Output.
 func (f *Feed) Backlog(ctx context.Context) (int, error) {
 	var steps int
 	_, err := f.env.DB.Read(ctx).Row(`SELECT (SELECT count(*) FROM recipe_changes)
@@ -94,6 +97,6 @@ func (f *Feed) Backlog(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	files, err := f.contents.Backlog(ctx)
-	return steps + files, err
+	files, err := f.env.Queue.Total(ctx, f.contents.Kind())
+	return steps + files.Count, err
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/store"
 )
 
 const renderTimeout = 20 * time.Second
@@ -18,7 +18,7 @@ type rendered struct {
 
 // renderer keeps the current edition in memory.
 type renderer struct {
-	db *store.DB
+	db *sqldb.DB
 	// turn guards the rest.
 	turn    chan struct{}
 	latest  *rendered
@@ -61,11 +61,11 @@ func (r *renderer) current(ctx context.Context) (*rendered, error) {
 }
 
 // render reads in one statement, so that the entries are those of the edition. size is a guess at the body's.
-func render(q store.Querier, size int) (*rendered, error) {
+func render(q sqldb.Querier, size int) (*rendered, error) {
 	var edition, modified int64
 	entries := entryList{body: append(make([]byte, 0, size), `{"schemaVersion":1,"recipes":[`...)}
 	columns := []any{&edition, &modified, &entries}
-	_, err := store.All(q, func(*struct{}) []any { return columns },
+	_, err := sqldb.All(q, func(*struct{}) []any { return columns },
 		`SELECT edition, modified, entry FROM recipe_index LEFT JOIN recipe_entries ON TRUE WHERE id = 1 ORDER BY uid`)
 	if err != nil {
 		return nil, err

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/store"
 )
 
 // maxIDs is more than fit into the URL that most CDNs take.
@@ -84,8 +84,8 @@ func (f *Feed) lookUp(w http.ResponseWriter, r *http.Request) error {
 // entries keeps the order of uids, and reads in one statement, so that all are of one edition.
 func (f *Feed) entries(ctx context.Context, uids []string) (entries []jsontext.Value, err error) {
 	type row struct{ uid, entry string }
-	oneOf, list := store.OneOf(f.env.DB, 1, uids)
-	rows, err := store.All(f.env.DB.Read(ctx), func(r *row) []any { return []any{&r.uid, &r.entry} }, `SELECT uid, entry FROM recipe_entries WHERE uid `+oneOf, list)
+	oneOf, list := sqldb.OneOf(f.env.DB, 1, uids)
+	rows, err := sqldb.All(f.env.DB.Read(ctx), func(r *row) []any { return []any{&r.uid, &r.entry} }, `SELECT uid, entry FROM recipe_entries WHERE uid `+oneOf, list)
 	for _, uid := range uids {
 		if i := slices.IndexFunc(rows, func(r row) bool { return r.uid == uid }); i >= 0 {
 			entries = append(entries, jsontext.Value(rows[i].entry))

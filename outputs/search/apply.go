@@ -11,9 +11,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 // entry is a document as it is about to be stored. One that is absent has no terms.
@@ -23,13 +23,13 @@ type entry struct {
 	digest         int64
 }
 
-// Apply implements outputs.Applier.
-func (x *Index) Apply(_ context.Context, message *model.Message) (outputs.Change, error) {
+// Apply implements output.Applier.
+func (x *Index) Apply(_ context.Context, message *model.Message) (output.Change, error) {
 	e, err := entryOf(message)
 	if err != nil {
-		return nil, outputs.Reject(err)
+		return nil, output.Reject(err)
 	}
-	return func(q store.Querier) error { return x.save(q, e) }, nil
+	return func(q sqldb.Querier) error { return x.save(q, e) }, nil
 }
 
 func entryOf(message *model.Message) (entry, error) {
@@ -45,8 +45,8 @@ func entryOf(message *model.Message) (entry, error) {
 	return e, err
 }
 
-// ApplyLate implements outputs.LateApplier: a withdrawal counts also where a forced message, which looks like a delete, came first.
-func (x *Index) ApplyLate(q store.Querier, message *model.Message) error {
+// ApplyLate implements output.LateApplier: a withdrawal counts also where a forced message, which looks like a delete, came first.
+func (x *Index) ApplyLate(q sqldb.Querier, message *model.Message) error {
 	if !message.Deleted || message.Trigger.Kind != model.TriggerWithdrawn {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (x *Index) ApplyLate(q store.Querier, message *model.Message) error {
 	return x.save(q, e)
 }
 
-func (x *Index) save(q store.Querier, e entry) error {
+func (x *Index) save(q sqldb.Querier, e entry) error {
 	var old sql.Null[int64]
 	var digest int64
 	known, err := q.Row(`SELECT position, digest FROM search_documents WHERE uuid = $1`, string(e.UUID)).Scan(&old, &digest)
@@ -85,7 +85,7 @@ func (x *Index) save(q store.Querier, e entry) error {
 	return err
 }
 
-func (x *Index) insert(q store.Querier, e entry) error {
+func (x *Index) insert(q sqldb.Querier, e entry) error {
 	for attempt := 0; ; attempt++ {
 		position := sql.Null[int64]{V: positionOf(e.Story, attempt), Valid: e.Absence == ""}
 		inserted, err := q.Exec(`INSERT INTO search_documents (uuid, position, digest, story) VALUES ($1, $2, $3, $4) ON CONFLICT (position) DO NOTHING`,

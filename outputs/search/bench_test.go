@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/outputs/search/corpus"
+	"post-publication-combiner/test/corpus"
 )
 
 var documents = flag.Int("documents", 100_000, "size of the benchmark's archive")

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestAPersonCanSearchOnAPhone(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 // Changes are documents that have changed in the index, on any replica. They are given again until they are
@@ -27,7 +27,7 @@ type stamp struct {
 
 // Changes returns the oldest that have not been acknowledged.
 func (x *Index) Changes(ctx context.Context, limit int) (Changes, error) {
-	stamps, err := store.All(x.db.Read(ctx), func(s *stamp) []any { return []any{&s.id, &s.value} }, `SELECT uuid, stamp FROM search_changes ORDER BY stamp LIMIT $1`, limit)
+	stamps, err := sqldb.All(x.db.Read(ctx), func(s *stamp) []any { return []any{&s.id, &s.value} }, `SELECT uuid, stamp FROM search_changes ORDER BY stamp LIMIT $1`, limit)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -47,7 +47,7 @@ func (x *Index) Unacknowledged(ctx context.Context) (count int, err error) {
 }
 
 // Acknowledge belongs in the transaction that records what follows from the changes. A document that has changed again stays.
-func (c Changes) Acknowledge(q store.Querier) error {
+func (c Changes) Acknowledge(q sqldb.Querier) error {
 	for _, s := range c.stamps {
 		if _, err := q.Exec(`DELETE FROM search_changes WHERE uuid = $1 AND stamp = $2`, string(s.id), s.value); err != nil {
 			return err
@@ -104,6 +104,6 @@ func (c Changes) match(ctx context.Context, query Interest) (found bool, err err
 	if len(positions) > maxProbes {
 		column = "rowid + 0"
 	}
-	oneOf, list := store.OneOf(x.db, 2, positions)
+	oneOf, list := sqldb.OneOf(x.db, 2, positions)
 	return x.db.Read(ctx).Row(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, query.condition().in(x.engine.syntax), list).Scan(new(int))
 }

@@ -1,6 +1,6 @@
 package search
 
-import "post-publication-combiner/store"
+import "post-publication-combiner/internal/sqldb"
 
 // engine is what differs between FTS5 and tsvector.
 type engine struct {
@@ -11,7 +11,7 @@ type engine struct {
 	ordered bool
 }
 
-func engineOf(db *store.DB) engine {
+func engineOf(db *sqldb.DB) engine {
 	if db.Postgres() {
 		// The subquery hides the terms from the planner, which for a common one would read every row's and not the index.
 		return engine{syntax{"'", " & ", " | ", " & !"}, `terms @@ (SELECT $1::text::tsquery)`, `array_to_tsvector(string_to_array($2, ' '))`, false}
@@ -23,13 +23,13 @@ func engineOf(db *store.DB) engine {
 const walkPerResult, maxWalk = 6, 1500
 
 // first lists the positions of the newest matches, or the oldest.
-func (e engine) first(q store.Querier, c condition, order Order, limit int) ([]int64, error) {
+func (e engine) first(q sqldb.Querier, c condition, order Order, limit int) ([]int64, error) {
 	direction, text := "", c.in(e.syntax)
 	if order == Oldest {
 		direction = " DESC"
 	}
 	list := func(from, by string, args ...any) ([]int64, error) {
-		return store.All(q, store.Column[int64], `SELECT rowid FROM `+from+` WHERE `+e.matches+` ORDER BY `+by+direction+` LIMIT $2`, args...)
+		return sqldb.All(q, sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+e.matches+` ORDER BY `+by+direction+` LIMIT $2`, args...)
 	}
 	if e.ordered {
 		return list("search_terms", "rowid", text, limit)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 // Find returns a query's first matches, passing over some stories that the index has given before.
@@ -81,12 +81,12 @@ func (x *Index) Stories(ctx context.Context, ids []model.UUID) (map[model.UUID]S
 	return stories, err
 }
 
-func load[T ~string | ~int64](ctx context.Context, db *store.DB, column string, values []T) ([]Story, error) {
+func load[T ~string | ~int64](ctx context.Context, db *sqldb.DB, column string, values []T) ([]Story, error) {
 	if len(values) == 0 {
 		return nil, nil
 	}
-	oneOf, list := store.OneOf(db, 1, values)
-	return store.All(db.Read(ctx), func(story *Story) []any { return []any{storyIn{story}, &story.position} },
+	oneOf, list := sqldb.OneOf(db, 1, values)
+	return sqldb.All(db.Read(ctx), func(story *Story) []any { return []any{storyIn{story}, &story.position} },
 		`SELECT story, coalesce(position, 0) FROM search_documents WHERE `+column+` `+oneOf, list)
 }
 

@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
 	"post-publication-combiner/outputs/site"
-	"post-publication-combiner/store"
 )
 
 // Name is the output's entry in OUTPUTS.
@@ -27,7 +27,7 @@ var migrations embed.FS
 
 // Index is the search output. Its queries work once it has been opened.
 type Index struct {
-	db       *store.DB
+	db       *sqldb.DB
 	engine   engine
 	frame    site.Frame
 	searches *semaphore.Weighted
@@ -36,14 +36,14 @@ type Index struct {
 // New returns the output, unopened.
 func New() *Index { return &Index{searches: semaphore.NewWeighted(maxSearches)} }
 
-// Describe implements outputs.Output.
-func (*Index) Describe() outputs.Description {
-	return outputs.Description{Name: Name, Migrations: migrations, Public: true}
+// Describe implements output.Output.
+func (*Index) Describe() output.Description {
+	return output.Description{Name: Name, Migrations: migrations, Public: true}
 }
 
-// Open implements outputs.Output.
-func (x *Index) Open(env *outputs.Env, routes web.Routes) error {
-	x.db, x.engine, x.frame = env.DB, engineOf(env.DB), env.Site
+// Open implements output.Output.
+func (x *Index) Open(env *output.Env, routes web.Routes) error {
+	x.db, x.engine, x.frame = env.DB, engineOf(env.DB), site.FrameOf(env)
 	routes(http.MethodGet, "/search", x.serveJSON)
 	routes(http.MethodGet, site.SearchURL, x.servePage)
 	return nil
@@ -55,7 +55,7 @@ func (*Index) Run(context.Context) error { return nil }
 // Backlog is always 0.
 func (*Index) Backlog(context.Context) (int, error) { return 0, nil }
 
-// Explain implements outputs.Output.
+// Explain implements output.Output.
 func (x *Index) Explain(ctx context.Context, id model.UUID) (string, error) {
 	stories, err := x.Stories(ctx, []model.UUID{id})
 	if absence := stories[id].Absence; absence != "" {

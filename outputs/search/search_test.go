@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/test/testbed"
 )
 
 func start(t testing.TB) (*testbed.Bed, *testbed.Replica) {

@@ -9,14 +9,15 @@ import (
 	"github.com/tidwall/gjson"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 )
 
 // Content is a document, a draft or a dependency's content. A member that is absent, or of another kind, reads as empty.
-type Content struct{ model.Object }
+type Content struct{ rawjson.Object }
 
 // ContentOf reads a JSON object. Anything else is empty.
 func ContentOf(data []byte) Content {
-	object, _ := model.ParseObject(data)
+	object, _ := rawjson.ParseObject(data)
 	return Content{object}
 }
 

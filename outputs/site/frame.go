@@ -14,9 +14,11 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
+	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
 )
 
@@ -113,4 +115,10 @@ func (f Frame) Refuse(w http.ResponseWriter, status int, page Page) error {
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // A failure means that the caller has gone.
 	return nil
+}
+
+// FrameOf links only to what the chosen outputs serve.
+func FrameOf(env *output.Env) Frame {
+	runs := func(name string) bool { return slices.Contains(env.Chosen, name) }
+	return Frame{Name: env.SiteName, Home: runs("fronts"), Search: runs("search"), Pages: runs("pages")}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -68,7 +69,7 @@ func FuzzBasePath(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again, err := site.CleanPath(path)
+		again, err := model.CleanPath(path)
 		require.NoError(t, err)
 		require.Equal(t, path, again)
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/snapshots"
+	"post-publication-combiner/test/testbed"
 )
 
 // desk is a replica with snapshots, and its bucket.

@@ -8,12 +8,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 )
 
 // digestOf tells the states of an object apart. It passes over spacing, escapes and the order of members, which differ
 // between an event's payload and the document store, and keeps every digit of a number. It copies no value but
 // escaped strings. Digests are stored, so the hash must not change.
-func digestOf(object model.Object) (model.Digest, error) {
+func digestOf(object rawjson.Object) (model.Digest, error) {
 	var sum uint64
 	decoder := new(jsontext.Decoder)
 	for _, member := range object {

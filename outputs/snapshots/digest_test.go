@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 )
 
 // spell writes a small value, in one of the ways that it can be written.
@@ -40,7 +41,7 @@ func TestTwoTextsHaveOneDigestExactlyWhenTheyMeanTheSame(t *testing.T) {
 	digests, meanings := map[string]model.Digest{}, map[model.Digest]string{}
 	for range 20_000 {
 		text := []byte(`{"a":` + spell(random, 3) + "}")
-		object, err := model.ParseObject(text)
+		object, err := rawjson.ParseObject(text)
 		require.NoError(t, err)
 		digest, err := digestOf(object)
 		require.NoError(t, err)

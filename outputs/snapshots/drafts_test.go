@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/snapshots"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestASnapshotHoldsTheDraftUnlessItsMessageIsOld(t *testing.T) {

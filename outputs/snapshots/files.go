@@ -10,17 +10,15 @@ import (
 	"github.com/klauspost/compress/s2"
 	"gocloud.dev/gcerrors"
 
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 const (
 	folder      = "snapshots/"
 	readTimeout = 20 * time.Second
-	// first is the turn of files that a caller waits for. Any other's is the time at which it was marked.
-	first = 0
 )
 
 // timestamp is milliseconds since 1970.
@@ -55,7 +53,7 @@ func (s address) key() string     { return folder + s.String() + ".json" }
 func (s address) infoKey() string { return folder + s.String() + ".info.json" }
 
 // stored gives no body once the bucket has it.
-func stored(q store.Querier, s address) (body, info []byte, found bool, err error) {
+func stored(q sqldb.Querier, s address) (body, info []byte, found bool, err error) {
 	var live, preview []byte
 	found, err = q.Row(`SELECT live, preview, info FROM snapshots WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken)).Scan(&live, &preview, &info)
 	if err == nil && live != nil {
@@ -80,19 +78,19 @@ func appendExpanded(out, compressed []byte) ([]byte, error) {
 }
 
 // renderFiles orders the files so that no summary is ever without its snapshot.
-func renderFiles(q store.Querier, name string) ([]outputs.File, error) {
+func renderFiles(q sqldb.Querier, name string) ([]bucket.File, error) {
 	s := parseAddress(name)
 	body, info, found, err := stored(q, s)
 	switch {
 	case !found:
-		return []outputs.File{{Key: s.infoKey()}, {Key: s.key()}}, err
+		return []bucket.File{{Key: s.infoKey()}, {Key: s.key()}}, err
 	case body == nil:
 		return nil, err
 	}
-	return []outputs.File{{Key: s.key(), Body: body}, {Key: s.infoKey(), Body: info}}, err
+	return []bucket.File{{Key: s.key(), Body: body}, {Key: s.infoKey(), Body: info}}, err
 }
 
-func releaseBody(q store.Querier, name string, _ bool) error {
+func releaseBody(q sqldb.Querier, name string, _ bool) error {
 	s := parseAddress(name)
 	_, err := q.Exec(`UPDATE snapshots SET live = NULL, preview = NULL WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken))
 	return err

@@ -3,7 +3,7 @@ package snapshots_test
 import (
 	"testing"
 
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.RunMostlyIdle(m) }

@@ -13,9 +13,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -90,7 +92,7 @@ func (a *Archive) ofWholeDocument(change web.Handler) web.Handler {
 
 // resolve also refuses a UUID that the service has never heard of.
 func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) {
-	id, err := a.env.DB.Resolve(ctx, name)
+	id, err := a.env.Store.Resolve(ctx, name)
 	if err != nil {
 		return "", err
 	}
@@ -120,7 +122,7 @@ func (a *Archive) list(w http.ResponseWriter, r *http.Request, id model.UUID) (e
 		}
 	}
 	var p page
-	p.Snapshots, err = store.All(a.env.DB.Read(r.Context()), func(l *listing) []any { return []any{&l.Timestamp, (*[]byte)(&l.Info)} },
+	p.Snapshots, err = sqldb.All(a.env.DB.Read(r.Context()), func(l *listing) []any { return []any{&l.Timestamp, (*[]byte)(&l.Info)} },
 		`SELECT taken, info FROM snapshots WHERE uuid = $1 AND taken < $2 ORDER BY taken DESC LIMIT $3`, string(id), int64(before), pageSize+1)
 	if err != nil {
 		return err
@@ -134,7 +136,7 @@ func (a *Archive) list(w http.ResponseWriter, r *http.Request, id model.UUID) (e
 
 func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
-	id, err := a.env.DB.Resolve(ctx, web.Param(r, "*")) // A draft may be all that there is of it.
+	id, err := a.env.Store.Resolve(ctx, web.Param(r, "*")) // A draft may be all that there is of it.
 	if err != nil {
 		return err
 	}
@@ -152,7 +154,7 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	}
 	var s snapshot
 	var where address
-	err = a.env.DB.Write(ctx, func(q store.Querier) error {
+	err = a.env.DB.Write(ctx, func(q sqldb.Querier) error {
 		d, err := lock(q, id)
 		if err != nil {
 			return err
@@ -164,7 +166,7 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 			return web.Errorf(http.StatusNotFound, "there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
 		}
 		if s, err = a.compose(reason, live, draft); err == nil {
-			where, err = a.add(q, d, s, time.Now(), first)
+			where, err = a.add(q, d, s, time.Now(), queue.Urgent)
 		}
 		return err
 	})
@@ -173,7 +175,7 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, writePatience)
 	defer cancel()
-	_ = a.files.Await(ctx, first) // See writePatience.
+	_ = a.files.Await(ctx, where.String()) // See writePatience.
 	w.Header().Set("Location", routePrefix+where.String())
 	return web.JSON(w, http.StatusCreated, listing{where.taken, s.info})
 }

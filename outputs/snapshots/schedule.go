@@ -10,10 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
 )
 
 const (
@@ -36,7 +37,7 @@ func (a *Archive) queueChanges(ctx context.Context) (more bool, err error) {
 	var asked, covered int64
 	due, err := a.env.DB.Read(ctx).Row(`SELECT asked FROM snapshot_cursor WHERE asked <= $1`, now.Add(-a.interval).UnixMilli()).Scan(&asked)
 	if due {
-		err = a.env.DB.Write(ctx, func(q store.Querier) (err error) {
+		err = a.env.DB.Write(ctx, func(q sqldb.Querier) (err error) {
 			due, err = q.Row(`UPDATE snapshot_cursor SET asked = $2, covered = CASE covered WHEN 0 THEN $3 ELSE covered END WHERE asked = $1 RETURNING covered`,
 				asked, now.UnixMilli(), now.Add(-a.interval).UnixMilli()).Scan(&covered)
 			return err
@@ -48,7 +49,7 @@ func (a *Archive) queueChanges(ctx context.Context) (more bool, err error) {
 	failure := a.queueSince(ctx, time.UnixMilli(covered).Add(-overlap))
 	ctx, cancel := wait.Grace(ctx, time.Second)
 	defer cancel()
-	return false, errors.Join(failure, a.env.DB.Write(ctx, func(q store.Querier) (err error) {
+	return false, errors.Join(failure, a.env.DB.Write(ctx, func(q sqldb.Querier) (err error) {
 		if failure == nil {
 			_, err = q.Exec(`UPDATE snapshot_cursor SET covered = $1 WHERE covered < $1`, now.UnixMilli())
 		} else {
@@ -65,7 +66,7 @@ func (a *Archive) queueSince(ctx context.Context, since time.Time) error {
 	}
 	slices.Sort(ids)
 	for batch := range slices.Chunk(slices.Compact(ids), queueBatch) {
-		err := a.env.DB.Write(ctx, func(q store.Querier) (err error) {
+		err := a.env.DB.Write(ctx, func(q sqldb.Querier) (err error) {
 			for i := 0; i < len(batch) && err == nil; i++ {
 				_, err = q.Exec(`INSERT INTO snapshot_drafts (uuid, stamp) VALUES ($1, $2) ON CONFLICT (uuid) DO UPDATE SET stamp = $2`, string(batch[i]), rand.Int64())
 			}
@@ -90,8 +91,8 @@ func (a *Archive) takeScheduled(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	var batch []queuedDraft
-	err = a.env.DB.Write(ctx, func(q store.Querier) error {
-		batch, err = store.All(q, func(d *queuedDraft) []any { return []any{&d.id, &d.stamp, &d.leased, &d.attempts} },
+	err = a.env.DB.Write(ctx, func(q sqldb.Querier) error {
+		batch, err = sqldb.All(q, func(d *queuedDraft) []any { return []any{&d.id, &d.stamp, &d.leased, &d.attempts} },
 			`UPDATE snapshot_drafts SET due = $2 WHERE due <= $1 AND uuid IN (SELECT uuid FROM snapshot_drafts WHERE due <= $1 ORDER BY due LIMIT $3)
 			RETURNING uuid, stamp, due, attempts`, now.UnixMilli(), now.Add(draftLease).UnixMilli(), draftBatch)
 		return err
@@ -116,13 +117,13 @@ func (a *Archive) takeDraft(ctx context.Context, queued queuedDraft) error {
 	}
 	ctx, cancel := wait.Grace(ctx, time.Second)
 	defer cancel()
-	return a.env.DB.Write(ctx, func(q store.Querier) error {
+	return a.env.DB.Write(ctx, func(q sqldb.Querier) error {
 		held, err := q.Exec(`UPDATE snapshot_drafts SET due = $3, attempts = $4 WHERE uuid = $1 AND due = $2`, string(queued.id), queued.leased, due.UnixMilli(), attempts)
 		if held == 0 {
 			return err // Another replica has taken over, and may have a newer draft.
 		}
 		if attempts > 0 || queued.attempts > 0 {
-			err = outputs.Report(q, name, queued.id, problem)
+			err = output.Report(q, name, queued.id, problem)
 		}
 		if err != nil || failure != nil {
 			return err
@@ -135,7 +136,7 @@ func (a *Archive) takeDraft(ctx context.Context, queued queuedDraft) error {
 }
 
 // addScheduled passes over a draft that is listed again unchanged, as overlapping windows make it.
-func (a *Archive) addScheduled(q store.Querier, id model.UUID, draft *model.Document) error {
+func (a *Archive) addScheduled(q sqldb.Querier, id model.UUID, draft *model.Document) error {
 	d, err := lock(q, id)
 	if err != nil {
 		return err
@@ -149,6 +150,6 @@ func (a *Archive) addScheduled(q store.Querier, id model.UUID, draft *model.Docu
 		return err
 	}
 	d.scheduled = s.draft
-	_, err = a.add(q, d, s, time.Now(), time.Now().UnixMilli())
+	_, err = a.add(q, d, s, time.Now(), queue.Normal)
 	return err
 }

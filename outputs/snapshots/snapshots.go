@@ -13,10 +13,13 @@ import (
 	"sync"
 	"time"
 
-	"post-publication-combiner/config"
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
 )
 
 const name = "snapshots"
@@ -34,8 +37,8 @@ type Archive struct {
 	// maxDiffTokens bounds memory: a decoded value takes many times the bytes of its text.
 	maxDiffTokens int
 
-	env   *outputs.Env
-	files outputs.Mirror
+	env   *output.Env
+	files bucket.Mirror
 	// diffing lets one diff at a time hold two decoded snapshots.
 	diffing sync.Mutex
 }
@@ -43,9 +46,9 @@ type Archive struct {
 // New returns the output, for OUTPUTS to choose.
 func New() *Archive { return &Archive{removeBatch: 200, maxDiffTokens: 300_000} }
 
-// Describe implements outputs.Output.
-func (a *Archive) Describe() outputs.Description {
-	return outputs.Description{Name: name, Migrations: migrations, PrivateBucket: true, Settings: []config.Setting{
+// Describe implements output.Output.
+func (a *Archive) Describe() output.Description {
+	return output.Description{Name: name, Migrations: migrations, PrivateBucket: true, Settings: []config.Setting{
 		{Flag: "snapshotSummaryFields", Env: "SNAPSHOT_SUMMARY_FIELDS", Usage: "dotted paths of a snapshot that its summary shows", Value: config.Each(a.addSummaryField),
 			Default: "live.deleted,live.lastModified,live.content.title,live.content.type,live.content.byline,preview.title"},
 		{Flag: "draftChangesURL", Env: "DRAFT_CHANGES_URL", Usage: "address of the list of changed drafts, for scheduled snapshots", Value: config.HTTP(&a.changesURL)},
@@ -62,34 +65,34 @@ func (a *Archive) addSummaryField(path string) error {
 	return nil
 }
 
-// Open implements outputs.Output.
-func (a *Archive) Open(env *outputs.Env, routes web.Routes) error {
+// Open implements output.Output.
+func (a *Archive) Open(env *output.Env, routes web.Routes) error {
 	if a.changesURL != "" && env.Drafts == nil {
 		return errors.New("DRAFT_CONTENT_URL is required with DRAFT_CHANGES_URL")
 	}
-	a.env, a.files = env, outputs.Mirror{Output: name, Env: env, Bucket: env.Private, Render: renderFiles, Written: releaseBody}
+	a.env, a.files = env, bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Private, Render: renderFiles, Written: releaseBody}
 	routes(http.MethodGet, routePrefix+"*", a.get)
 	routes(http.MethodPost, routePrefix+"*", a.ofWholeDocument(a.takeOnRequest))
 	routes(http.MethodDelete, routePrefix+"*", a.ofWholeDocument(a.erase))
 	return nil
 }
 
-// Run implements outputs.Output.
+// Run implements output.Output.
 func (a *Archive) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	if a.changesURL != "" {
-		loops.Go(func() { outputs.Repeat(ctx, a.env.Log, "list the changed drafts", a.queueChanges) })
-		loops.Go(func() { outputs.Repeat(ctx, a.env.Log, "take scheduled snapshots", a.takeScheduled) })
+		loops.Go(func() { wait.Repeat(ctx, a.env.Log, queue.Poll, "list the changed drafts", a.queueChanges) })
+		loops.Go(func() { wait.Repeat(ctx, a.env.Log, queue.Poll, "take scheduled snapshots", a.takeScheduled) })
 	}
 	if a.retention > 0 {
-		loops.Go(func() { outputs.Repeat(ctx, a.env.Log, "delete old snapshots", a.expire) })
+		loops.Go(func() { wait.Repeat(ctx, a.env.Log, queue.Poll, "delete old snapshots", a.expire) })
 	}
-	a.files.Run(ctx)
+	a.env.Queue.Run(ctx, queue.Everything, a.files.Worker())
 	loops.Wait()
 	return nil
 }
 
-// Explain implements outputs.Output.
+// Explain implements output.Output.
 func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
 	var count int
 	var newest timestamp
@@ -103,7 +106,7 @@ func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
 	return fmt.Sprintf("%d snapshots, the newest of %s", count, newest), err
 }
 
-// Backlog implements outputs.Output.
+// Backlog implements output.Output.
 func (a *Archive) Backlog(ctx context.Context) (int, error) {
 	var drafts int
 	if a.changesURL != "" {
@@ -111,6 +114,6 @@ func (a *Archive) Backlog(ctx context.Context) (int, error) {
 			return 0, err
 		}
 	}
-	files, err := a.files.Backlog(ctx)
-	return drafts + files, err
+	files, err := a.env.Queue.Total(ctx, a.files.Kind())
+	return drafts + files.Count, err
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/testbed"
+	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
 	"post-publication-combiner/outputs/recipes"
 	"post-publication-combiner/outputs/snapshots"
+	"post-publication-combiner/test/testbed"
 )
 
 func TestEveryChangeMakesASnapshotWithItsReason(t *testing.T) {
@@ -163,11 +163,11 @@ func TestOnS3ThePublicBucketGetsTheFeedAndNothingElse(t *testing.T) {
 	d.Replica = d.Start(testbed.Env{"OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private, "DRAFT_CONTENT_URL": d.DraftURL()},
 		recipes.New(), snapshots.New())
 	contents := func(address string) (all string) {
-		bucket := testbed.Bucket(t, address)
-		keys, err := outputs.Keys(t.Context(), bucket, "")
+		files := testbed.Bucket(t, address)
+		keys, err := bucket.Keys(t.Context(), files, "")
 		require.NoError(t, err)
 		for _, key := range keys {
-			body, err := bucket.ReadAll(t.Context(), key)
+			body, err := files.ReadAll(t.Context(), key)
 			require.NoError(t, err)
 			all += key + " " + string(body) + "\n"
 		}

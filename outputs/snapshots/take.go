@@ -12,9 +12,11 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs"
-	"post-publication-combiner/store"
+	"post-publication-combiner/model/rawjson"
 )
 
 const (
@@ -44,11 +46,11 @@ type metadata struct {
 	Reason string `json:"reason"`
 }
 
-// Apply implements outputs.Applier.
-func (a *Archive) Apply(ctx context.Context, message *model.Message) (outputs.Change, error) {
+// Apply implements output.Applier.
+func (a *Archive) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
 	digest, err := stateDigest(message)
 	if err != nil {
-		return nil, outputs.Reject(err)
+		return nil, output.Reject(err)
 	}
 	sent := time.UnixMicro(min(message.Version, time.Now().UnixMicro()))
 	var draft *model.Document
@@ -64,9 +66,9 @@ func (a *Archive) Apply(ctx context.Context, message *model.Message) (outputs.Ch
 	}
 	s, err := a.compose(reason(message), message.Body, draft)
 	if err != nil {
-		return nil, outputs.Reject(err)
+		return nil, output.Reject(err)
 	}
-	return func(q store.Querier) error {
+	return func(q sqldb.Querier) error {
 		d, err := lock(q, message.UUID)
 		if err == nil {
 			_, err = q.Exec(`UPDATE snapshot_documents SET digest = $2, live = $3 WHERE uuid = $1`, string(d.id), int64(digest), s.live)
@@ -74,10 +76,10 @@ func (a *Archive) Apply(ctx context.Context, message *model.Message) (outputs.Ch
 		if err != nil || d.digest == digest {
 			return err
 		}
-		if _, err := a.add(q, d, s, sent, time.Now().UnixMilli()); err != nil || noDraft == nil {
+		if _, err := a.add(q, d, s, sent, queue.Normal); err != nil || noDraft == nil {
 			return err
 		}
-		return outputs.Report(q, name, d.id, fmt.Sprint("its newest snapshot lacks the draft: ", noDraft))
+		return output.Report(q, name, d.id, fmt.Sprint("its newest snapshot lacks the draft: ", noDraft))
 	}, nil
 }
 
@@ -98,7 +100,7 @@ func reason(message *model.Message) string {
 }
 
 func stateDigest(message *model.Message) (model.Digest, error) {
-	body, err := model.ParseObject(message.Body)
+	body, err := rawjson.ParseObject(message.Body)
 	if err != nil {
 		return 0, err
 	}
@@ -127,7 +129,7 @@ func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s 
 			return s, err
 		}
 	}
-	whole := model.Object{}.With("live", live).With("preview", preview)
+	whole := rawjson.Object{}.With("live", live).With("preview", preview)
 	summary := whole.Cut(a.summaryFields)
 	if len(summary) > maxSummaryBytes {
 		share := maxSummaryBytes / len(a.summaryFields)
@@ -145,7 +147,7 @@ type document struct {
 	newest            timestamp
 }
 
-func lock(q store.Querier, id model.UUID) (document, error) {
+func lock(q sqldb.Querier, id model.UUID) (document, error) {
 	d := document{id: id}
 	_, err := q.Row(`INSERT INTO snapshot_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET newest = snapshot_documents.newest
 		RETURNING digest, scheduled, newest`, string(id)).Scan(&d.digest, &d.scheduled, &d.newest)
@@ -153,7 +155,7 @@ func lock(q store.Querier, id model.UUID) (document, error) {
 }
 
 // lastMessage is nil for a document that has had none.
-func lastMessage(q store.Querier, id model.UUID) ([]byte, error) {
+func lastMessage(q sqldb.Querier, id model.UUID) ([]byte, error) {
 	var live []byte
 	if _, err := q.Row(`SELECT live FROM snapshot_documents WHERE uuid = $1`, string(id)).Scan(&live); err != nil || live == nil {
 		return nil, err
@@ -162,7 +164,7 @@ func lastMessage(q store.Querier, id model.UUID) ([]byte, error) {
 }
 
 // add files a snapshot of a locked document. Its timestamp is always above the last, so none replaces another.
-func (a *Archive) add(q store.Querier, d document, s snapshot, at time.Time, turn int64) (address, error) {
+func (a *Archive) add(q sqldb.Querier, d document, s snapshot, at time.Time, priority queue.Priority) (address, error) {
 	where := address{d.id, max(timestamp(at.UnixMilli()), d.newest+1)}
 	if d.scheduled != s.draft {
 		d.scheduled = 0
@@ -177,5 +179,5 @@ func (a *Archive) add(q store.Querier, d document, s snapshot, at time.Time, tur
 	if _, err := q.Exec(`INSERT INTO snapshots (uuid, taken, info, live, preview) VALUES ($1, $2, $3, $4, $5)`, id, taken, s.info, s.live, s.preview); err != nil {
 		return where, err
 	}
-	return where, a.files.Mark(q, where.String(), turn, s.size)
+	return where, a.files.Mark(q, where.String(), priority, s.size)
 }

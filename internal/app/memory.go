@@ -1,0 +1,36 @@
+package app
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"post-publication-combiner/internal/wait"
+)
+
+const (
+	// memoryLimit leaves room within 256 MiB for the program's code and SQLite's pages, which Go does not count.
+	memoryLimit = 176 << 20
+	// heapFloor is what the heap may grow to before a collection, however little of it is live.
+	// A fixed GOGC would either collect small documents' garbage far too often, or let a backlog's heap double.
+	heapFloor = 74 << 20
+)
+
+// tuneMemory runs until ctx ends. Go's own variables come first.
+func tuneMemory(ctx context.Context) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryLimit)
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	for percent := int64(100); os.Getenv("GOGC") == "" && wait.Sleep(ctx, 100*time.Millisecond); {
+		metrics.Read(samples)
+		live, stacks := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+		// Setting it stops the world for a moment, so it moves in steps.
+		if wanted := min(max((heapFloor-live)*100/(live+stacks+1), 50), 300) / 10 * 10; wanted != percent {
+			percent = wanted
+			debug.SetGCPercent(int(percent))
+		}
+	}
+}

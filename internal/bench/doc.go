@@ -1,3 +1,0 @@
-// Package bench measures the built binary from outside: throughput, latency, CPU and memory.
-// It has only benchmarks; docs/performance.md has their commands and results.
-package bench

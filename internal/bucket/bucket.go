@@ -1,0 +1,150 @@
+// Package bucket keeps files in a folder or on S3: durably, on a condition, and in step with the database.
+package bucket
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/sirupsen/logrus"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/fileblob"
+	"gocloud.dev/blob/s3blob"
+	"gocloud.dev/gcerrors"
+
+	"post-publication-combiner/internal/wait"
+)
+
+const checksumValidation = "response_checksum_validation"
+
+// Setting is one of the two bucket settings, and what it opens.
+type Setting struct {
+	// Name is the environment variable's, and URL its value.
+	Name, URL string
+	// Folder is its default place in DATA_DIR, and Marker the key that holds its identity.
+	Folder, Marker string
+
+	opened    *blob.Bucket
+	verifying sync.Mutex
+}
+
+// address makes a folder's path absolute, and a prefix a folder's name.
+func (b *Setting) address(dataDir string) (*url.URL, error) {
+	address := &url.URL{Scheme: fileblob.Scheme, Path: filepath.Join(dataDir, b.Folder)}
+	var err error
+	if b.URL != "" {
+		if address, err = url.Parse(b.URL); err != nil {
+			return nil, fmt.Errorf("%s is not a URL", b.Name)
+		}
+	}
+	if address.Scheme == fileblob.Scheme {
+		if address.Host != "" && address.Host != "." && address.Host != "localhost" || address.Path == "" {
+			return nil, fmt.Errorf("%s: a folder is written file:///absolute/path or file://./relative/path", b.Name)
+		}
+		if address.Path, err = filepath.Abs(strings.TrimPrefix(address.Host, "localhost") + address.Path); err != nil {
+			return nil, fmt.Errorf("%s: %w", b.Name, err)
+		}
+		address.Host = ""
+	} else if strings.Trim(address.Path, "/") != "" { // The driver would pass over it.
+		return nil, fmt.Errorf("%s: a place within an S3 bucket is written s3://bucket?prefix=place/", b.Name)
+	}
+	query := address.Query()
+	if prefix := path.Clean("/" + query.Get("prefix")); prefix != "/" {
+		query.Set("prefix", prefix[1:]+"/")
+	} else {
+		query.Del("prefix")
+	}
+	if address.Scheme == s3blob.Scheme && !query.Has(checksumValidation) {
+		query.Set(checksumValidation, "when_required") // Otherwise the SDK writes a line that is not JSON for each file without a checksum.
+	}
+	address.RawQuery = query.Encode()
+	return address, nil
+}
+
+// KeepApart refuses settings that would put drafts where the public can read them.
+func KeepApart(public, private *Setting, dataDir string) error {
+	var places [2]string
+	for i, b := range []*Setting{public, private} {
+		address, err := b.address(dataDir)
+		if err != nil {
+			return err
+		}
+		place := address.Host
+		if address.Scheme == fileblob.Scheme {
+			place = withoutLinks(address.Path)
+		}
+		places[i] = address.Scheme + ":" + strings.TrimSuffix(path.Join(place, address.Query().Get("prefix")), "/") + "/"
+	}
+	if strings.HasPrefix(places[1], places[0]) {
+		return fmt.Errorf("%s is inside %s, which would publish drafts", private.Name, public.Name)
+	}
+	return nil
+}
+
+// withoutLinks follows the symbolic links in as much of an absolute path as exists.
+func withoutLinks(folder string) string {
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil || folder == filepath.Dir(folder) {
+		return resolved
+	}
+	return filepath.Join(withoutLinks(filepath.Dir(folder)), filepath.Base(folder))
+}
+
+// Open does not wait for the network.
+func (b *Setting) Open(ctx context.Context, dataDir string) (*blob.Bucket, error) {
+	address, err := b.address(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	var mux blob.URLMux
+	mux.RegisterBucket(s3blob.Scheme, &s3blob.URLOpener{})
+	// Temporary files stay beside their targets, since a rename cannot cross file systems.
+	mux.RegisterBucket(fileblob.Scheme, &fileblob.URLOpener{Options: fileblob.Options{CreateDir: true, NoTempDir: true, DirFileMode: 0o755, Metadata: fileblob.MetadataDontWrite}})
+	if b.opened, err = mux.OpenBucketURL(ctx, address); err != nil {
+		return nil, fmt.Errorf("%s: %w", b.Name, err)
+	}
+	return b.opened, nil
+}
+
+// Close also takes a bucket that was never opened.
+func (b *Setting) Close() error {
+	if b.opened == nil {
+		return nil
+	}
+	return b.opened.Close()
+}
+
+// Verify waits for the bucket, and fails if the database has been used with another.
+// agree returns the identity that was first proposed under a name.
+func (b *Setting) Verify(ctx context.Context, log logrus.FieldLogger, agree func(ctx context.Context, name, proposal string) (string, error)) error {
+	b.verifying.Lock()
+	defer b.verifying.Unlock()
+	var found, expected string
+	_ = wait.Until(ctx, func() (err error) { // It fails only when ctx ends.
+		found, err = b.identity(ctx)
+		if err == nil {
+			expected, err = agree(ctx, b.Name, found)
+		}
+		return err
+	}, func(err error) { log.WithError(err).Warnf("Cannot use the bucket of %s yet", b.Name) })
+	if found != expected && ctx.Err() == nil {
+		return fmt.Errorf("%s is not the bucket that this database has been used with; replicas must share one. "+
+			"To move to it, copy the old bucket's files, or write %s into its file %s", b.Name, expected, b.Marker)
+	}
+	return nil
+}
+
+func (b *Setting) identity(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
+	text, err := b.opened.ReadAll(ctx, b.Marker)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		text = []byte(rand.Text())
+		err = Replace(ctx, b.opened, File{Key: b.Marker, Body: text}, "")
+	}
+	return strings.TrimSpace(string(text)), err
+}

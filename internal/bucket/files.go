@@ -1,0 +1,162 @@
+package bucket
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
+)
+
+// File is a JSON file of a bucket.
+type File struct {
+	Key          string
+	Body         []byte
+	CacheControl string
+}
+
+const (
+	jsonType = "application/json"
+	// fileTimeout ends the wait for a bucket that has stopped answering.
+	fileTimeout = 15 * time.Second
+)
+
+// ErrReplaced means that another writer has changed a file since its ETag was read.
+var ErrReplaced = errors.New("another writer has replaced the file")
+
+// Read returns up to limit bytes of a file, and an ETag for Replace. They are nil and "" where there is no file.
+func Read(ctx context.Context, bucket *blob.Bucket, key string, limit int64) (body []byte, etag string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
+	if isFolder(bucket) { // Its reader has no ETag. One that is older than the body can only make Replace fail.
+		before, err := Stat(ctx, bucket, key)
+		if err != nil || before.ETag == "" {
+			return nil, "", err
+		}
+		etag = before.ETag
+	}
+	reader, err := bucket.NewReader(ctx, key, nil)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return nil, "", nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	defer reader.Close()
+	if object := new(s3.GetObjectOutput); reader.As(object) && object.ETag != nil {
+		etag = *object.ETag
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, min(reader.Size(), limit)+bytes.MinRead))
+	_, err = buffer.ReadFrom(io.LimitReader(reader, limit))
+	return buffer.Bytes(), etag, err
+}
+
+// Stat is zero for a file that is not there.
+func Stat(ctx context.Context, bucket *blob.Bucket, key string) (*blob.Attributes, error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
+	attributes, err := bucket.Attributes(ctx, key)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return new(blob.Attributes), nil
+	}
+	return attributes, err
+}
+
+// Keys lists the files under a prefix.
+func Keys(ctx context.Context, bucket *blob.Bucket, prefix string) (keys []string, err error) {
+	pageSize := 1000
+	if isFolder(bucket) {
+		pageSize = 50_000 // Each page of a folder reads the whole of it.
+	}
+	for token := blob.FirstPageToken; len(token) > 0; {
+		var page []*blob.ListObject
+		ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+		page, token, err = bucket.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
+		cancel()
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range page {
+			keys = append(keys, object.Key)
+		}
+	}
+	return keys, nil
+}
+
+// Put writes a file whole, or removes it where its body is nil, and returns once that would survive a power cut.
+func Put(ctx context.Context, bucket *blob.Bucket, file File) error {
+	return put(ctx, bucket, file, nil)
+}
+
+// Remove deletes a file, if it is there.
+func Remove(ctx context.Context, bucket *blob.Bucket, key string) error {
+	return Put(ctx, bucket, File{Key: key})
+}
+
+// Replace is Put, provided that the file still has an ETag, or is still absent where that is "".
+// Otherwise it returns ErrReplaced. Of rival writers, in any process, only one succeeds.
+func Replace(ctx context.Context, bucket *blob.Bucket, file File, etag string) error {
+	if file.Body == nil && etag == "" {
+		return expect(ctx, bucket, file.Key, etag)
+	}
+	err := put(ctx, bucket, file, &etag)
+	refusal, refused := errors.AsType[smithy.APIError](err)
+	if code := gcerrors.Code(err); code == gcerrors.FailedPrecondition || code == gcerrors.NotFound && etag != "" ||
+		refused && refusal.ErrorCode() == "ConditionalRequestConflict" {
+		return ErrReplaced
+	}
+	return err
+}
+
+func expect(ctx context.Context, bucket *blob.Bucket, key, etag string) error {
+	found, err := Stat(ctx, bucket, key)
+	if err == nil && found.ETag != etag {
+		return ErrReplaced
+	}
+	return err
+}
+
+// put has no condition where etag is nil.
+func put(ctx context.Context, bucket *blob.Bucket, file File, etag *string) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
+	switch {
+	case !isFolder(bucket):
+		err = putInS3(ctx, bucket, file, etag)
+	case file.Body == nil:
+		err = removeFromFolder(ctx, bucket, file.Key, etag)
+	default:
+		err = writeInFolder(ctx, bucket, file, etag)
+	}
+	if file.Body == nil && etag == nil && gcerrors.Code(err) == gcerrors.NotFound {
+		return nil
+	}
+	return err
+}
+
+func putInS3(ctx context.Context, bucket *blob.Bucket, file File, etag *string) error {
+	create := etag != nil && *etag == ""
+	ifMatch := func(as func(any) bool) error {
+		var upload *transfermanager.UploadObjectInput
+		var removal *s3.DeleteObjectInput
+		switch {
+		case create:
+		case as(&upload):
+			upload.IfMatch = etag
+		case as(&removal):
+			removal.IfMatch = etag
+		default:
+			return errors.New("the S3 driver takes no condition")
+		}
+		return nil
+	}
+	if file.Body == nil {
+		return bucket.DeleteWithOptions(ctx, file.Key, &blob.DeleteOptions{BeforeDelete: ifMatch})
+	}
+	return bucket.WriteAll(ctx, file.Key, file.Body, &blob.WriterOptions{ContentType: jsonType, CacheControl: file.CacheControl, IfNotExist: create, BeforeWrite: ifMatch})
+}

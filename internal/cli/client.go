@@ -1,0 +1,102 @@
+// Package cli has the operator's commands. Each calls the routes of a running service,
+// and imports the server only for the types of its answers.
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/urfave/cli/v3"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+)
+
+const (
+	pollInterval   = 250 * time.Millisecond
+	requestTimeout = 30 * time.Second
+)
+
+// All lists the commands.
+func All() []*cli.Command {
+	return []*cli.Command{statusCommand(), explainCommand(), takedownCommand(), drainCommand(), reindexCommand()}
+}
+
+// client is one run of a command.
+type client struct {
+	*cli.Command
+	out io.Writer
+}
+
+// calling gives a command the flags that find the service, and checks how many arguments it has.
+func calling(command *cli.Command, run func(context.Context, client) error) *cli.Command {
+	command.Flags = append(command.Flags,
+		&cli.StringFlag{Name: "url", Value: "http://localhost:8080", Usage: "address of any replica", Sources: cli.EnvVars("COMBINER_URL")},
+		&cli.StringFlag{Name: "apiKey", Usage: "the secret of a key in API_KEYS", Sources: cli.EnvVars("COMBINER_API_KEY")})
+	command.Action = func(ctx context.Context, command *cli.Command) error {
+		if command.NArg() != len(strings.Fields(command.ArgsUsage)) {
+			return fmt.Errorf("%s takes %s", command.Name, cmp.Or(command.ArgsUsage, "no arguments"))
+		}
+		return run(ctx, client{command, command.Root().Writer})
+	}
+	return command
+}
+
+// printf keeps what publishers wrote from reaching the terminal as control codes.
+func (c client) printf(format string, args ...any) {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = model.OneLine(text)
+		}
+	}
+	fmt.Fprintf(c.out, format, args...)
+}
+
+// call returns a *web.Error where the service answers with one.
+func (c client) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(strings.TrimSpace(c.String("url")), "/")+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("--url is not a URL, such as http://localhost:8080")
+	}
+	request.Header.Set("X-Api-Key", strings.TrimSpace(c.String("apiKey")))
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultTransport.RoundTrip(request) // A redirect would carry the key elsewhere.
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the service at --url: %w", err)
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return answer, err
+	}
+	refusal := &web.Error{Status: response.StatusCode}
+	if _ = json.Unmarshal(answer, refusal); response.StatusCode == http.StatusUnauthorized { // A proxy's answer has no message.
+		refusal.Message = "--apiKey is missing, or is not the secret of a key in API_KEYS"
+	}
+	refusal.Message = model.OneLine(response.Status + ": " + refusal.Message)
+	return nil, refusal
+}
+
+func ask[T any](ctx context.Context, c client, method, path string, body []byte) (answer T, err error) {
+	data, err := c.call(ctx, method, path, body)
+	if err == nil {
+		if err = json.Unmarshal(data, &answer); err != nil {
+			err = fmt.Errorf("the answer to %s is not this service's: %w", path, err)
+		}
+	}
+	return answer, err
+}
+
+// named is the route for the command's NAME argument.
+func (c client) named(prefix string) string { return prefix + url.PathEscape(c.Args().First()) }

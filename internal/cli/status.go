@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"text/tabwriter"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"post-publication-combiner/internal/server"
+)
+
+func statusCommand() *cli.Command {
+	return calling(&cli.Command{Name: "status", Usage: "show health, lag and pending work; fails while a health check does"}, status)
+}
+
+func status(ctx context.Context, c client) error {
+	s, err := ask[server.Status](ctx, c, http.MethodGet, "/admin/status", nil)
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	c.out = table
+	for _, check := range s.Health.Checks {
+		c.printf("check\t%s\t%s\n", check.Name, check.CheckOutput)
+	}
+	if s.PausedSince.IsZero() {
+		c.printf("intake\trunning\treplicas: %d\n", s.IntakeMembers)
+	} else {
+		c.printf("intake\tpaused\tsince %s\n", s.PausedSince.Format(time.RFC3339))
+	}
+	for _, lag := range s.Lags {
+		c.printf("lag\t%s\t%d in %s\n", lag.Stage, lag.Records, lag.Topic)
+	}
+	for _, backlog := range s.Pending {
+		c.printf("pending\t%s\t%d, the oldest from %v ago\n", backlog.Kind, backlog.Count, time.Since(backlog.Oldest).Round(time.Second))
+	}
+	for _, output := range s.Outputs {
+		c.printf("output\t%s\t%d waiting, %d with a problem\n", output.Output, output.Backlog, output.Problems)
+	}
+	if s.Reindex.Running {
+		c.printf("reindex\trunning\t%d of %d\n", s.Reindex.Done, s.Reindex.Total)
+	}
+	c.printf("dead letters\t\t%d\n", s.DeadLetters)
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if err := incomplete(s); err != nil || s.Health.OK {
+		return err
+	}
+	return errors.New("a health check fails")
+}
+
+func incomplete(s server.Status) (err error) {
+	if s.KafkaError != "" {
+		err = errors.New("no figures from Kafka: " + s.KafkaError)
+	}
+	if s.DatabaseError != "" {
+		err = errors.Join(err, errors.New("no figures from the database: "+s.DatabaseError))
+	}
+	return err
+}

@@ -1,0 +1,189 @@
+package demo_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	urfave "github.com/urfave/cli/v3"
+
+	"post-publication-combiner/internal/app"
+	"post-publication-combiner/internal/cli"
+	"post-publication-combiner/internal/demo"
+	"post-publication-combiner/outputs/fronts"
+	"post-publication-combiner/outputs/pages"
+	"post-publication-combiner/outputs/recipes"
+	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/outputs/snapshots"
+	"post-publication-combiner/test/testbed"
+)
+
+type terminal struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (t *terminal) Write(text []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(text)
+}
+
+func (t *terminal) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+// find returns the first group of a pattern.
+func (t *terminal) find(pattern string) string {
+	return regexp.MustCompile(pattern).FindStringSubmatch(t.String())[1]
+}
+
+func run(ctx context.Context, out io.Writer, args ...string) error {
+	root := &urfave.Command{Writer: out, ErrWriter: out, Commands: append(cli.All(), demo.Command(func() *app.Service {
+		index := search.New()
+		return app.New(nil, recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index))
+	}))}
+	return root.Run(ctx, append([]string{"combiner"}, args...))
+}
+
+// start runs the demo until the test ends.
+func start(t *testing.T) *terminal {
+	out := new(terminal)
+	ctx, interrupt := context.WithCancel(context.Background())
+	ended := make(chan error, 1)
+	go func() { ended <- run(ctx, out, "demo") }()
+	t.Cleanup(func() {
+		interrupt()
+		assert.NoError(t, <-ended)
+	})
+	for len(ended) == 0 && !strings.Contains(out.String(), "Ctrl-C") { // The demo gives up by itself on a step that hangs.
+		time.Sleep(10 * time.Millisecond)
+	}
+	require.Contains(t, out.String(), "Ctrl-C")
+	return out
+}
+
+func call(t *testing.T, method, address, key, body string) (int, string) {
+	request, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))
+	require.NoError(t, err)
+	request.SetBasicAuth("demo", key)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(answer)
+}
+
+// isolate sets variables that the demo must ignore, and checks that it leaves no files.
+func isolate(t *testing.T) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	t.Setenv("DATA_DIR", filepath.Join(temporary, "data"))
+	t.Setenv("OUTPUTS", "nonsense")
+	t.Cleanup(func() {
+		left, err := os.ReadDir(temporary)
+		require.NoError(t, err)
+		assert.Empty(t, left)
+	})
+}
+
+func TestOnceExitsAfterTheSamples(t *testing.T) {
+	isolate(t)
+	once := new(terminal)
+	require.NoError(t, run(t.Context(), once, "demo", "--once"))
+	for _, line := range []string{
+		`content +Video`, `content +ContentPackage .* 2 dependencies`, `content +Article .* 2 recipes`, `annotations .* 3 topics`,
+		`dependency +Guide .* 960999`, `dependency +Article .* 960999`, `content +deleted +North pier`,
+	} {
+		assert.Regexp(t, line, once.String())
+	}
+	assert.NotContains(t, once.String(), `"level"`)
+}
+
+func TestARunningDemo(t *testing.T) {
+	isolate(t)
+	out := start(t)
+	t.Run("does everything that it suggests", func(t *testing.T) { trySuggestions(t, out) })
+	t.Run("publishes a file in whatever form it has", func(t *testing.T) { publishFiles(t, out) })
+}
+
+func trySuggestions(t *testing.T, out *terminal) {
+	key := out.find(`password (\w+)`)
+	visit := func(label string) string {
+		status, body := call(t, http.MethodGet, out.find(`\n  `+label+` .*?(http\S+)`), key, "")
+		require.Equal(t, http.StatusOK, status, label)
+		return body
+	}
+	for label, text := range map[string]string{
+		"Front page": "Night bus", "Its draft": "Sea pool", "A page": "01632 960999", "Search": "Who pays",
+		"Console": "/console", "Recipe feed": "soda-bread", "Snapshots": "Dependency changed",
+	} {
+		assert.Contains(t, visit(label), text)
+	}
+	assert.NotRegexp(t, "Sea pool|North pier", visit("Front page"))
+	pictures := regexp.MustCompile(`http[^"]+\.svg`).FindAllString(visit("Its draft")+visit("Front page"), -1)
+	require.NotEmpty(t, pictures)
+	for _, picture := range pictures {
+		_, body := call(t, http.MethodGet, picture, "", "")
+		assert.Contains(t, body, "<svg", picture)
+	}
+
+	t.Run("kcat", func(t *testing.T) {
+		topic, err := exec.CommandContext(t.Context(), testbed.Tool(t, "kcat"), strings.Fields(out.find(`kcat (.*)`))...).Output()
+		require.NoError(t, err)
+		assert.Contains(t, string(topic), `"deleted":true`)
+	})
+	for _, command := range []string{"status", "explain", "takedown", "reindex"} {
+		require.NoError(t, run(t.Context(), io.Discard, strings.Fields(out.find(` (`+command+` .*--apiKey.*)`))...), command)
+	}
+	testbed.Eventually(t, "the takedown's line", func() bool { return strings.Contains(out.String(), "withdrawn") })
+}
+
+func publishFiles(t *testing.T, out *terminal) {
+	desk, page := out.find(`(http\S+/publish)`), out.find(`(http\S+/pages)/`)+"/mine"
+	publish := func(file string) (int, string) { return call(t, http.MethodPost, desk, "", file) }
+	for _, file := range []string{
+		`{"basePath":"/mine","title":"Bare"}`,
+		`{"basePath":"mine/","title":"Backdated","lastModified":"2001-01-01"}`,
+		"\uFEFF" + `{"contentUri":"","payload":{"basePath":"/mine","title":"Event"}}`,
+		"FTMSG/1.0\nX-Request-Id: tid_1\n\n" + `{"payload":{"basePath":"/mine","title":"Envelope"}}`,
+		`[{"content":{"basePath":"/mine","title":"Message"}}]`,
+	} {
+		_, answer := publish(file)
+		assert.Contains(t, answer, page)
+		_, html := call(t, http.MethodGet, page, "", "")
+		assert.Contains(t, html, "<h1>"+regexp.MustCompile(`"title":"(\w+)`).FindStringSubmatch(file)[1])
+	}
+	for _, path := range []string{"/mine", "/food/suppers"} {
+		_, answer := publish(`{"basePath":"` + path + `","deleted":true}`)
+		assert.Contains(t, answer, "Deleted")
+		status, _ := call(t, http.MethodGet, strings.TrimSuffix(page, "/mine")+path, "", "")
+		assert.Equal(t, http.StatusGone, status, path)
+	}
+	_, answer := publish(`{"basePath":"/nowhere","deleted":true}`)
+	assert.Contains(t, answer, "Not deleted")
+
+	_, answer = publish(`{"title":"Unwanted","type":"Podcast"}`)
+	assert.Regexp(t, "Not sent .*Podcast", answer)
+	for file, cause := range map[string]string{
+		"your.json": "not JSON", "{}": "empty", `{"uuid":"7"}`: "not a UUID", `{"body":"Who?"}`: "needs a uuid", `[{"title":"A"},1]`: "document 2",
+		`{"title":"Deep","a":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}": "nested deeper",
+	} {
+		status, answer := publish(file)
+		assert.Equal(t, http.StatusBadRequest, status)
+		assert.Contains(t, answer, cause)
+	}
+}

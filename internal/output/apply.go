@@ -1,0 +1,112 @@
+package output
+
+import (
+	"context"
+	"errors"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/semaphore"
+
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/model"
+)
+
+// The window is enough to fill a group commit, and small enough for five outputs to fit beside the processor.
+const (
+	windowRecords = 128
+	windowBytes   = 2 << 20
+	// postgresWriters leaves connections for routes and background work, which would otherwise queue behind a whole window.
+	postgresWriters = 4
+)
+
+// LateApplier is an Applier to which a message still matters when a later one has overtaken it, as a takedown does.
+type LateApplier interface {
+	// ApplyLate runs in place of the message's Change, also for every repeat and replay.
+	ApplyLate(q sqldb.Querier, message *model.Message) error
+}
+
+// applier feeds one output, and keeps it from going back to an older version.
+type applier struct {
+	Applier
+	name     string
+	db       *sqldb.DB
+	log      logrus.FieldLogger
+	messages *prometheus.CounterVec
+	writers  *semaphore.Weighted
+}
+
+func newApplier(output Applier, name string, env *Env, messages *prometheus.CounterVec) *applier {
+	writers := int64(windowRecords)
+	if env.DB.Postgres() {
+		writers = postgresWriters
+	}
+	return &applier{output, name, env.DB, env.Log.WithField("output", name), messages, semaphore.NewWeighted(writers)}
+}
+
+func (a *applier) plan(record *stream.Record) stream.Job {
+	return stream.Job{Key: string(record.Key), Run: func(ctx context.Context) error {
+		outcome, err := a.handle(ctx, record)
+		if err == nil {
+			a.messages.WithLabelValues(a.name, outcome).Inc()
+		}
+		return err
+	}}
+}
+
+func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome string, err error) {
+	message, err := model.ParseMessage(record.Value)
+	if err != nil {
+		a.log.WithError(err).Warnf("Offset %d of %s, partition %d, is not a combined message", record.Offset, record.Topic, record.Partition)
+		return "unreadable", nil
+	}
+	if message.Version <= 0 {
+		return "unversioned", nil
+	}
+	change, err := a.Apply(ctx, message)
+	if err == nil {
+		outcome, err = "applied", a.commit(ctx, message, "", change)
+	}
+	if a.db.Permanent(err) {
+		err = Reject(err)
+	}
+	if problem := err; isRejection(problem) {
+		outcome, err = "rejected", a.commit(ctx, message, problem.Error(), nil)
+		if err == nil {
+			a.log.WithError(problem).WithFields(logrus.Fields{"uuid": message.UUID, "transaction_id": message.Headers.Get(model.HeaderRequestID)}).
+				Warn("The output cannot use this message, and keeps its last good result")
+		}
+	}
+	if errors.Is(err, errSuperseded) {
+		return "superseded", nil
+	}
+	return outcome, err
+}
+
+var errSuperseded = errors.New("this version, or a later one, has been applied")
+
+func (a *applier) commit(ctx context.Context, message *model.Message, problem string, change Change) error {
+	if err := a.writers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.writers.Release(1)
+	superseded := false
+	err := a.db.Write(ctx, func(q sqldb.Querier) error {
+		newer, err := advance(q, a.name, message, problem)
+		if err != nil {
+			return err
+		}
+		superseded = !newer
+		if late, ok := a.Applier.(LateApplier); ok && superseded && problem == "" {
+			return late.ApplyLate(q, message)
+		} else if superseded || change == nil {
+			return nil
+		}
+		return change(q)
+	})
+	if err == nil && superseded {
+		return errSuperseded
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+// Package output is runs the outputs: it feeds each the combined messages, in the order of their versions, and lends it
+// the database, the queue, buckets and the CDN. Each output is a package under outputs/, and owns its settings, tables,
+// routes and background work.
+package output
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/sirupsen/logrus"
+	"gocloud.dev/blob"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/cdn"
+	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+)
+
+// Output keeps something derived from the combined messages.
+type Output interface {
+	// Describe is called before the settings are read, also for an output that is not chosen.
+	Describe() Description
+	// Open registers the routes, which are served once the tables and buckets are ready. It must not wait on the
+	// network or use the database. An error stops the start.
+	Open(env *Env, routes web.Routes) error
+	// Run does the background work until ctx ends, on every replica. It waits out failures: an error stops the service.
+	Run(ctx context.Context) error
+	// Explain says in a few words what the output holds of a document.
+	Explain(ctx context.Context, id model.UUID) (string, error)
+	// Backlog counts the work that is committed, but that its readers cannot see yet.
+	Backlog(ctx context.Context) (int, error)
+}
+
+// Description is what the service needs to know of an output.
+type Description struct {
+	// Name is its entry in OUTPUTS, and the purpose in its consumer group's name.
+	Name string
+	// Brings names another output that it cannot run without.
+	Brings   string
+	Settings []config.Setting
+	// Migrations holds migrations/NNN_name.sql: see sqldb.DB.Migrate.
+	Migrations fs.FS
+	// Public is set where it has routes that need no key.
+	Public                      bool
+	PublicBucket, PrivateBucket bool
+}
+
+// Applier is an output that reads the combined and the forced topic.
+type Applier interface {
+	// Apply does whatever is slow, and returns the change to commit with the message's version. The change is dropped
+	// unless that version is above the last one applied. Calls for one document overlap only between replicas.
+	//
+	// After an error from either, Apply is called again, unless the error is a Rejection.
+	Apply(ctx context.Context, message *model.Message) (Change, error)
+}
+
+// Change runs inside sqldb.DB.Write, with the document's version locked. Nil changes nothing.
+type Change func(sqldb.Querier) error
+
+// Rejection is a document that an output cannot handle. It is reported, and keeps its last good result.
+type Rejection struct{ error }
+
+// Reject marks an error as the document's own fault.
+func Reject(err error) error { return Rejection{err} }
+
+// Unwrap returns the cause.
+func (r Rejection) Unwrap() error { return r.error }
+
+func isRejection(err error) bool {
+	_, rejected := errors.AsType[Rejection](err)
+	return rejected
+}
+
+// Env is what the service lends to its outputs.
+type Env struct {
+	DB    *sqldb.DB
+	Queue *queue.Queue
+	// Store has the documents' names and takedowns.
+	Store   *store.Store
+	Log     logrus.FieldLogger
+	Metrics promauto.Factory
+	Clients *clients.Pool
+	// Drafts is nil without DRAFT_CONTENT_URL.
+	Drafts *clients.Documents
+	// Public and Private are nil unless a chosen output's description asks for them.
+	Public, Private *blob.Bucket
+	CDN             *cdn.CDN
+	SchemasDir      string
+	// SiteName is the publication's, and Chosen names the outputs that run.
+	SiteName string
+	Chosen   []string
+}

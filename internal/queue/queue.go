@@ -1,0 +1,110 @@
+// Package queue is the service's one durable queue: jobs with due times, priorities, leases and back-off, in one table.
+//
+// A job is added in the transaction that makes it necessary, and merges with a waiting one of the same kind and key.
+// A Worker on any replica leases it, does it and deletes it. So a job is done at least once after it was last added,
+// and by one worker at a time unless a lease runs out.
+package queue
+
+import (
+	"context"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/wait"
+)
+
+// Kind says which Worker does a job. The values are stored.
+type Kind string
+
+// Priority orders the due jobs of one kind. The values are stored.
+type Priority int
+
+// The priorities. Jobs that merge keep the more pressing one.
+const (
+	Urgent  Priority = -1
+	Normal  Priority = 0
+	Routine Priority = 1
+)
+
+// Job is one row of the queue.
+type Job struct {
+	Kind     Kind
+	Key      string
+	Priority Priority
+	// Due is the earliest time to do it. Zero is now.
+	Due time.Time
+	// Latest is how far adding the job again may put it off. Where it is zero, the earlier Due wins.
+	Latest time.Time
+	// Distinct keeps it from merging with any other.
+	Distinct bool
+
+	// These are the worker's to interpret. When jobs merge, the later one's count.
+	TransactionID, Cause string
+	// Written is when the job's cause happened.
+	Written time.Time
+	// Size is how many bytes the job brings into memory: by default, those of its payload.
+	Size int64
+	// Payload is for distinct jobs. It is not loaded with the row: see Queue.Payload.
+	Payload []byte
+
+	// Since is when it began to wait. Attempts counts its failures, and Error is the last.
+	Since    time.Time
+	Attempts int
+	Error    string
+
+	// seq tells distinct jobs apart, stamp is new whenever the job is added again, and holder names its lease.
+	seq, stamp, holder int64
+	stays              bool
+}
+
+// Again keeps a job that has been done for another time, as a timer does. It is for Worker.Do.
+func (j *Job) Again(due time.Time, priority Priority) {
+	j.stays, j.Due, j.Priority = true, due, priority
+	j.Attempts, j.Error = 0, ""
+}
+
+// Retry fails one job of a batch, or fails a job with a time of the worker's own choosing. It is for Worker.Do.
+func (j *Job) Retry(due time.Time, cause error) {
+	j.stays, j.Due = true, due
+	j.Attempts, j.Error = j.Attempts+1, cause.Error()
+}
+
+// Stays reports whether Again or Retry has been called.
+func (j *Job) Stays() bool { return j.stays }
+
+// Backoff is the pause after a number of failures: a second, doubling up to a limit.
+func Backoff(failures int, longest time.Duration) time.Duration {
+	return min(time.Second<<min(max(failures-1, 0), 12), longest)
+}
+
+// Queue reads and works on the jobs of a database.
+type Queue struct {
+	db  *sqldb.DB
+	log logrus.FieldLogger
+}
+
+// New needs the store's tables by the time of its first use.
+func New(db *sqldb.DB, log logrus.FieldLogger) *Queue { return &Queue{db, log} }
+
+// Add commits jobs on their own, and waits out a database that is down. AddIn adds them within a transaction.
+func (q *Queue) Add(ctx context.Context, jobs ...Job) error {
+	statements := make([]sqldb.Statement, len(jobs))
+	for i, job := range jobs {
+		statements[i] = job.AddIf(Always, 0)
+	}
+	return q.db.Commit(ctx, statements...)
+}
+
+// Await returns once the jobs of a kind that are waiting now, and whose keys have a prefix, have been done.
+func (q *Queue) Await(ctx context.Context, kind Kind, prefix string) error {
+	newest, found, err := q.newest(ctx, kind, prefix)
+	for found && err == nil {
+		if !wait.Sleep(ctx, Poll/4) {
+			return ctx.Err()
+		}
+		found, err = q.anySince(ctx, kind, prefix, newest)
+	}
+	return err
+}

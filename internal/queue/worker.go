@@ -1,0 +1,104 @@
+package queue
+
+import (
+	"context"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/wait"
+)
+
+const (
+	// stopGrace is how long jobs may go on after a stop, and finishGrace how long after that their outcomes may take to store.
+	stopGrace   = 3 * time.Second
+	finishGrace = 2 * time.Second
+)
+
+// Worker does the jobs of one kind.
+type Worker struct {
+	Kind Kind
+	// Do must be safe to repeat. Its jobs are deleted when it returns nil, and retried with back-off after an error,
+	// except for those that it has given a time of their own with Again or Retry.
+	Do func(ctx context.Context, jobs []*Job) error
+	// Slots is how many calls of Do may run at a time. Each kind has its own, so no kind holds up another.
+	Slots int
+	// Batch is the most jobs in one call, by default 1. With ByKey, they all have the same key.
+	Batch int
+	ByKey bool
+	// LongestBackoff is the longest pause after a failure.
+	LongestBackoff time.Duration
+	// Pace, where set, says how many of the jobs that there is room for may start now.
+	Pace func(ctx context.Context, room int) int
+	// RepeatIfLost adds a job again where its lease ran out before it was finished,
+	// since its effect may have landed on top of a later worker's.
+	RepeatIfLost bool
+}
+
+// Each is the Do of a worker that takes one job at a time.
+func Each(do func(context.Context, *Job) error) func(context.Context, []*Job) error {
+	return func(ctx context.Context, jobs []*Job) error { return do(ctx, jobs[0]) }
+}
+
+// batches splits leased jobs into calls of Do.
+func (w *Worker) batches(jobs []Job) (batches [][]*Job) {
+	filling := map[string]int{}
+	for i := range jobs {
+		key := ""
+		if w.ByKey {
+			key = jobs[i].Key
+		}
+		at, started := filling[key]
+		if !started || len(batches[at]) >= w.Batch {
+			at, batches = len(batches), append(batches, nil)
+			filling[key] = at
+		}
+		batches[at] = append(batches[at], &jobs[i])
+	}
+	return batches
+}
+
+// perform does a batch, and stores what became of each job.
+func (q *Queue) perform(ctx context.Context, w *Worker, jobs []*Job) {
+	failure := w.Do(ctx, jobs)
+	log := func(err error) *logrus.Entry {
+		return q.log.WithError(err).WithFields(logrus.Fields{"kind": w.Kind, "key": jobs[0].Key, "transaction_id": jobs[0].TransactionID})
+	}
+	stopped := ctx.Err() != nil
+	if failure != nil && !stopped {
+		log(failure).Warn("A job failed, and will be tried again")
+	}
+	for _, job := range jobs {
+		switch {
+		case failure == nil || job.stays:
+		case stopped:
+			job.stays = true
+		default:
+			job.Retry(time.Now().Add(Backoff(job.Attempts+1, w.LongestBackoff)), failure)
+		}
+	}
+	ctx, cancel := wait.Grace(ctx, finishGrace)
+	defer cancel()
+	if err := q.finish(ctx, w, jobs); err != nil {
+		log(err).Warn("A job will be done again, since its outcome could not be stored")
+	}
+}
+
+// finish deletes what it can in the group commit. The rest each take a transaction of their own, in which waiting for
+// a lock cannot hold up that group or deadlock with it.
+func (q *Queue) finish(ctx context.Context, w *Worker, jobs []*Job) error {
+	left, err := q.deleteDone(ctx, jobs)
+	for i := 0; i < len(left) && err == nil; i++ {
+		err = wait.Until(ctx, func() error {
+			return q.db.Write(ctx, func(tx sqldb.Querier) error {
+				held, err := left[i].release(tx)
+				if err != nil || held || !w.RepeatIfLost {
+					return err
+				}
+				return AddIn(tx, Job{Kind: w.Kind, Key: left[i].Key, Priority: Urgent, Size: left[i].Size})
+			})
+		}, func(error) {})
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package server
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"log"
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5/middleware"
+	"github.com/sirupsen/logrus"
+
+	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/web"
+)
+
+func protected(path string) bool {
+	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return first == "admin" || first == "preview" || first == "console"
+}
+
+// guard checks the key where one is needed, refuses changes from another site's page, and logs who changes what.
+func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
+	sameOrigin := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		var key config.Key
+		if needsKey {
+			key = s.keyOf(r)
+			w.Header().Set("Cache-Control", "no-store")
+			w.Header().Set("X-Frame-Options", "DENY")
+		}
+		changes := r.Method != http.MethodGet && r.Method != http.MethodHead
+		answer := handler
+		switch {
+		case needsKey && key.Name == "":
+			w.Header().Set("WWW-Authenticate", `Basic realm="post-publication-combiner"`)
+			answer = refuse(http.StatusUnauthorized, "this route needs a key from API_KEYS, as X-Api-Key or as the basic-auth password")
+		case changes && key.ReadOnly:
+			answer = refuse(http.StatusForbidden, "this key may only read")
+		case sameOrigin.Check(r) != nil:
+			answer = refuse(http.StatusForbidden, "a change may not come from another site's page")
+		}
+		if changes && key.Name != "" {
+			recorded := middleware.NewWrapResponseWriter(w, r.ProtoMajor)
+			w = recorded
+			defer func() {
+				s.Log.WithFields(logrus.Fields{"key_name": key.Name, "method": r.Method, "path": r.URL.RequestURI(), "status": recorded.Status()}).Info("A change was asked for")
+			}()
+		}
+		answer.ServeHTTP(w, r.WithContext(web.WithCaller(r.Context(), web.Caller{KeyName: key.Name, ReadOnly: key.ReadOnly, Log: s.Log})))
+	})
+}
+
+func refuse(status int, message string) web.Handler {
+	return func(http.ResponseWriter, *http.Request) error { return &web.Error{Status: status, Message: message} }
+}
+
+// keyOf is zero where the request has no valid key. It compares hashes, so that time tells nothing of a secret, nor its length.
+func (s *Server) keyOf(r *http.Request) (found config.Key) {
+	_, password, _ := r.BasicAuth()
+	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get("X-Api-Key"), password)))
+	for _, key := range s.Config.Keys {
+		if wanted := sha256.Sum256([]byte(key.Secret)); subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 {
+			found = key
+		}
+	}
+	return found
+}
+
+// errorLog turns net/http's own complaints into JSON lines.
+func errorLog(to logrus.FieldLogger) *log.Logger { return log.New(logWriter{to}, "", 0) }
+
+type logWriter struct{ logrus.FieldLogger }
+
+func (w logWriter) Write(line []byte) (int, error) {
+	w.Error(strings.TrimSpace(string(line)))
+	return len(line), nil
+}

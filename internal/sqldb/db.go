@@ -1,0 +1,99 @@
+// Package sqldb runs one SQL text on SQLite and on PostgreSQL. It owns the connections, group commit and migrations,
+// and no table: each package that has tables keeps its own statements, in one file.
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"post-publication-combiner/internal/batch"
+)
+
+// engine is what differs between SQLite and PostgreSQL.
+type engine interface {
+	// commit runs statements in one transaction.
+	commit(ctx context.Context, statements []Statement) error
+	transact(ctx context.Context, change func(Querier) error) error
+	reader() runner
+	// permanent reports whether an error is the statement's fault, so that trying again is no use.
+	permanent(err error) bool
+	close() error
+}
+
+// DB is the service's database.
+type DB struct {
+	engine engine
+	// handle is for migrations.
+	handle   *sql.DB
+	postgres bool
+	commits  batch.Lanes[*operation]
+	log      logrus.FieldLogger
+	// open ends with Close, and with it a group that waits for a server that has vanished.
+	open     context.Context //nolint:containedctx // A group belongs to none of its callers.
+	shutDown context.CancelFunc
+}
+
+// Open prepares PostgreSQL where url is set, and otherwise SQLite in dir.
+func Open(url, dir string, log logrus.FieldLogger) (*DB, error) {
+	db := &DB{postgres: url != "", log: log}
+	db.commits.Run = db.commitGroup
+	var err error
+	if db.postgres {
+		db.engine, db.handle, err = openPostgres(url)
+	} else {
+		db.engine, db.handle, err = openSQLite(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.open, db.shutDown = context.WithCancel(context.Background())
+	return db, nil
+}
+
+// Postgres reports which of the two databases this is, for the rare SQL that cannot be shared.
+func (db *DB) Postgres() bool { return db.postgres }
+
+// SkipLocked ends a SELECT that locks its rows, and passes over those that another transaction has locked.
+func (db *DB) SkipLocked() string {
+	if db.postgres {
+		return " FOR UPDATE SKIP LOCKED"
+	}
+	return "" // SQLite has one writer at a time.
+}
+
+// Permanent reports whether an error would come again, whatever the database's health.
+func (db *DB) Permanent(err error) bool { return db.engine.permanent(err) }
+
+// Close must come after every other call has returned.
+func (db *DB) Close() error {
+	db.shutDown()
+	return db.engine.close()
+}
+
+// Token is a value that no other writer will choose, and is never 0.
+func Token() int64 { return rand.Int64() | 1 }
+
+// Millis is a time as it is stored: milliseconds since 1970, and 0 for the zero time.
+func Millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+// Time scans a column that Millis has written.
+func Time(into *time.Time) sql.Scanner { return timeScanner{into} }
+
+type timeScanner struct{ into *time.Time }
+
+func (t timeScanner) Scan(value any) error {
+	*t.into = time.Time{}
+	if ms, _ := value.(int64); ms != 0 {
+		*t.into = time.UnixMilli(ms).UTC()
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"post-publication-combiner/internal/wait"
+)
+
+// groupTimeout is far above any healthy group, and ends the wait for a server that has vanished.
+const groupTimeout = 20 * time.Second
+
+// Statement is decided before its transaction starts, so PostgreSQL can take a whole group in one round trip.
+type Statement struct {
+	// Key names what it locks. A group runs in the order of its keys, so replicas do not deadlock.
+	Key   string
+	Query string
+	Args  []any
+	// Read takes a query's rows, and may be called again. Changed takes the count of any other statement.
+	Read    func(Rows) error
+	Changed *int64
+	// Unless and OnlyIf mark a statement that would change nothing: where an earlier one has counted a change in
+	// Unless, or where the query OnlyIf finds no row for the key. SQLite passes over it, which costs less than binding it.
+	Unless *int64
+	OnlyIf string
+}
+
+// operation is one caller's statements, which commit together.
+type operation struct {
+	ctx        context.Context //nolint:containedctx // It waits in a queue, and is dropped if its caller has left.
+	statements []Statement
+	done       chan error
+}
+
+// Commit runs statements in one transaction with those of other callers. It waits out a database that is down,
+// and fails only when ctx ends or a statement can never succeed. After an error, nothing that was read may be used.
+func (db *DB) Commit(ctx context.Context, statements ...Statement) error {
+	if len(statements) == 0 {
+		return nil
+	}
+	for _, s := range statements {
+		clean(s.Args)
+	}
+	op := &operation{ctx, statements, make(chan error, 1)}
+	for pause := wait.NewBackoff(); ; {
+		db.commits.Add("", op)
+		select {
+		case err := <-op.done:
+			if err == nil || db.Permanent(err) || !pause.Sleep(ctx) {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (db *DB) commitGroup(group []*operation) (left []*operation) {
+	group = slices.DeleteFunc(group, func(op *operation) bool { return op.ctx.Err() != nil })
+	var statements []Statement
+	for _, op := range group {
+		statements = append(statements, op.statements...)
+	}
+	if len(statements) == 0 {
+		return nil
+	}
+	if db.postgres {
+		slices.SortStableFunc(statements, func(a, b Statement) int { return cmp.Compare(a.Key, b.Key) })
+	}
+	ctx, cancel := context.WithTimeout(db.open, groupTimeout)
+	defer cancel()
+	err := db.engine.commit(ctx, statements)
+	if err != nil && db.Permanent(err) && len(group) > 1 {
+		for _, op := range group { // One of them is at fault, and must not fail the rest.
+			db.commitGroup([]*operation{op})
+		}
+		return nil
+	}
+	if err != nil {
+		db.log.WithError(err).Warn("The database did not commit")
+		time.Sleep(100 * time.Millisecond) // Lets the retries gather in one group, and one log line.
+	}
+	for _, op := range group {
+		op.done <- err
+	}
+	return nil
+}

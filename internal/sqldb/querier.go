@@ -1,0 +1,149 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+	"unicode/utf8"
+)
+
+// Rows is a query's result.
+type Rows interface {
+	Next() bool
+	Scan(into ...any) error
+}
+
+type runner interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Querier runs SQL with $1, $2… parameters on either database. It tries once.
+type Querier struct {
+	ctx    context.Context //nolint:containedctx // It lives as long as one read or transaction, like sql.Tx.
+	runner runner
+}
+
+// Read queries outside any transaction.
+func (db *DB) Read(ctx context.Context) Querier { return Querier{ctx, db.engine.reader()} }
+
+// Write runs change in a transaction, and commits unless it returns an error. It tries once.
+//
+// On SQLite, changes take turns on the one writing connection and share a commit, so change must do nothing slow,
+// and must not call the DB again. On PostgreSQL they run side by side under READ COMMITTED.
+func (db *DB) Write(ctx context.Context, change func(Querier) error) error {
+	return db.engine.transact(ctx, change)
+}
+
+// WriteMany is Write for a change that locks many rows in no order. It runs again after losing a deadlock to a group.
+func (db *DB) WriteMany(ctx context.Context, change func(Querier) error) error {
+	for {
+		if err := db.Write(ctx, change); !hasCode(err, deadlockDetected) {
+			return err
+		}
+	}
+}
+
+// Exec returns the number of rows changed.
+func (q Querier) Exec(query string, args ...any) (int64, error) {
+	result, err := q.runner.ExecContext(q.ctx, query, clean(args)...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (q Querier) query(query string, args []any, read func(Rows) error) error {
+	rows, err := q.runner.QueryContext(q.ctx, query, clean(args)...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if err := read(rows); err != nil {
+		return err
+	}
+	return rows.Err()
+}
+
+// Exists reports whether a query has a row.
+func (q Querier) Exists(query string, args ...any) (found bool, err error) {
+	err = q.query(query, args, func(rows Rows) error {
+		found = rows.Next()
+		return nil
+	})
+	return found, err
+}
+
+// Row is a query for at most one row.
+type Row struct {
+	q     Querier
+	query string
+	args  []any
+}
+
+// Row prepares a query, which Scan runs.
+func (q Querier) Row(query string, args ...any) Row { return Row{q, query, args} }
+
+// Scan leaves its destinations alone where there is no row.
+func (r Row) Scan(into ...any) (found bool, err error) {
+	err = r.q.query(r.query, r.args, func(rows Rows) error {
+		found = rows.Next()
+		if found {
+			return rows.Scan(into...)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// All collects a query's rows. columns gives the destinations within one element.
+func All[T any](q Querier, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	var all []T
+	err := q.query(query, args, Collect(&all, columns))
+	return all, err
+}
+
+// Column is the columns function of a query with one column.
+func Column[T any](value *T) []any { return []any{value} }
+
+// Collect is a Statement's Read that fills a list, as All does.
+func Collect[T any](all *[]T, columns func(*T) []any) func(Rows) error {
+	return func(rows Rows) error {
+		*all = []T{}
+		for rows.Next() {
+			var element T
+			if err := rows.Scan(columns(&element)...); err != nil {
+				return err
+			}
+			*all = append(*all, element)
+		}
+		return nil
+	}
+}
+
+// clean passes the arguments that are text, or lists of it, through CleanText.
+func clean(args []any) []any {
+	for i, arg := range args {
+		switch value := arg.(type) {
+		case string:
+			if cleaned := CleanText(value); cleaned != value { // Storing a string in an interface allocates.
+				args[i] = cleaned
+			}
+		case []string:
+			cleaned := make([]string, len(value))
+			for j, text := range value {
+				cleaned[j] = CleanText(text)
+			}
+			args[i] = cleaned
+		}
+	}
+	return args
+}
+
+// CleanText replaces what PostgreSQL refuses in text, NUL and invalid UTF-8, so that both databases hold the same.
+func CleanText(text string) string {
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		return text
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}

@@ -1,0 +1,58 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Target is a document as its dependants may see it. Document is nil unless the status is StatusOK.
+type Target struct {
+	Status   Status
+	Document *Document
+}
+
+// Excerpt is what a view takes from a target.
+type Excerpt struct {
+	Status  Status
+	Content jsontext.Value
+	// Next is the followed group, with the view handed down; nil where there is none.
+	Next *Group
+	// Digest changes exactly when a dependant with this view would have to be sent again.
+	Digest Digest
+}
+
+// Through applies a view.
+func (t Target) Through(view View, paths []DependencyPath) Excerpt {
+	excerpt := Excerpt{Status: t.Status}
+	if t.Document != nil {
+		excerpt.Content = t.Document.Raw
+		if view.Fields != nil {
+			excerpt.Content = t.Document.Cut(view.Fields)
+		}
+		if view.Follow != "" {
+			excerpt.Next = followedGroup(t.Document.Declared(paths), view)
+		}
+	}
+	var followed []byte
+	if excerpt.Next != nil {
+		followed = append(followed, '[')
+		for _, reference := range excerpt.Next.References {
+			followed = fmt.Append(followed, reference.UUID, reference.Error, ",")
+		}
+	}
+	excerpt.Digest = DigestOf([]byte(excerpt.Status), excerpt.Content, followed)
+	return excerpt
+}
+
+func followedGroup(groups []Group, view View) *Group {
+	for _, group := range groups {
+		if group.Name == view.Follow {
+			for i := range group.References {
+				group.References[i].View = view
+			}
+			return &group
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package faults
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"post-publication-combiner/internal/demo/newsroom"
+	"post-publication-combiner/model"
+	"post-publication-combiner/test/testbed"
+)
+
+const replicas = 3
+
+// site is the deployment that is being broken.
+type site struct {
+	bed             *testbed.Bed
+	binary          string
+	kafka, postgres *testbed.Server
+	random          *rand.Rand
+
+	mu sync.Mutex
+	// serving are the replicas that requests go to, and all those that have ever run.
+	serving, all []*testbed.Process
+}
+
+func (s *site) add() {
+	replica := s.bed.Spawn(s.binary, nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.serving, s.all = append(s.serving, replica), append(s.all, replica)
+}
+
+// take picks a replica, and sends it no more requests.
+func (s *site) take() *testbed.Process {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := s.random.IntN(len(s.serving))
+	replica := s.serving[i]
+	s.serving = slices.Delete(s.serving, i, i+1)
+	return replica
+}
+
+func (s *site) anyReplica() *testbed.Process {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.serving[rand.IntN(len(s.serving))]
+}
+
+func (s *site) ask(method, path, body string) int {
+	if body == "" && method == http.MethodPost {
+		return s.anyReplica().Admin(method, path, body, model.HeaderRequestID, forceID).Status
+	}
+	return s.anyReplica().Admin(method, path, body).Status
+}
+
+type fault struct {
+	name string
+	run  func(*site)
+}
+
+// Each fault heals itself before it returns.
+var faults = []fault{
+	{"kill a replica", func(s *site) {
+		s.take().Signal(syscall.SIGKILL)
+		s.pause(3)
+		s.add()
+	}},
+	{"freeze a replica past its session", func(s *site) { s.freeze(12 * time.Second) }},
+	{"freeze a replica briefly", func(s *site) { s.freeze(2 * time.Second) }},
+	{"add a replica and stop another", func(s *site) {
+		s.add()
+		s.pause(3)
+		// A replica that has not yet reached the point of handling signals is ended by them.
+		replica := s.take().Ready()
+		started := time.Now()
+		if err := replica.Stop(); err != nil || time.Since(started) > 20*time.Second {
+			s.bed.T.Errorf("a clean stop took %v, and ended with %v", time.Since(started), err)
+		}
+	}},
+	{"crash the broker", func(s *site) { s.restart(s.kafka) }},
+	{"crash the database", func(s *site) { s.restart(s.postgres) }},
+	{"take an upstream service down", func(s *site) { s.upstream(testbed.Failing(http.StatusServiceUnavailable)) }},
+	{"fail some documents upstream", func(s *site) {
+		s.upstream(func(id model.UUID, w http.ResponseWriter, r *http.Request) bool {
+			return id != "" && id[0] == 'a' && testbed.Failing(http.StatusInternalServerError)(id, w, r)
+		})
+	}},
+	{"answer late upstream", func(s *site) {
+		s.upstream(func(model.UUID, http.ResponseWriter, *http.Request) bool {
+			time.Sleep(rand.N(300 * time.Millisecond))
+			return false
+		})
+	}},
+}
+
+// pause lasts from one second up to so many.
+func (s *site) pause(seconds int) {
+	time.Sleep(time.Second + time.Duration(s.random.IntN((seconds-1)*1000))*time.Millisecond)
+}
+
+func (s *site) freeze(d time.Duration) {
+	replica := s.take()
+	replica.Signal(syscall.SIGSTOP)
+	time.Sleep(d)
+	replica.Signal(syscall.SIGCONT)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.serving = append(s.serving, replica)
+}
+
+func (s *site) restart(server *testbed.Server) {
+	server.Stop()
+	s.pause(3)
+	server.Start()
+}
+
+func (s *site) upstream(fault newsroom.Fault) {
+	service := []*newsroom.Service{s.bed.Store, s.bed.Internal}[s.random.IntN(2)]
+	service.SetFault(fault)
+	s.pause(5)
+	service.SetFault(slowForForce)
+}
+
+const forceID = "tid_force"
+
+// slowForForce is upstream at its best. It gives a live event time to overtake what a force request has read.
+func slowForForce(_ model.UUID, _ http.ResponseWriter, r *http.Request) bool {
+	if r.Header.Get(model.HeaderRequestID) == forceID {
+		time.Sleep(rand.N(time.Second))
+	}
+	return false
+}
+
+// plan has every kind of fault before it repeats any.
+func plan(random *rand.Rand, count int) (planned []fault) {
+	for len(planned) < count {
+		for _, i := range random.Perm(len(faults)) {
+			planned = append(planned, faults[i])
+		}
+	}
+	return planned[:count]
+}

@@ -1,0 +1,104 @@
+package faults
+
+import (
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"post-publication-combiner/internal/demo/newsroom"
+	"post-publication-combiner/test/testbed"
+)
+
+var (
+	eventCount = flag.Int("events", 0, "events to publish; 0 skips the test")
+	faultCount = flag.Int("faults", len(faults), "faults to cause")
+	seed       = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
+)
+
+const (
+	eventsPerDocument = 25
+	healingTime       = 5 * time.Minute
+)
+
+func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
+	if *eventCount == 0 {
+		t.Skip("give -events to run it")
+	}
+	s := &site{binary: testbed.Build(t), kafka: testbed.StartKafka(t, ""), postgres: testbed.StartPostgres(t), random: rand.New(rand.NewPCG(*seed, 2))}
+	s.bed = testbed.NewOn(t, []string{s.kafka.Address}, s.postgres.Address)
+	s.bed.UsePolicy()
+	s.bed.Store.SetFault(slowForForce)
+	public, private, credentials := testbed.S3(t)
+	maps.Copy(s.bed.Env, credentials)
+	maps.Copy(s.bed.Env, testbed.Env{"UPSTREAM_TIMEOUT": "2s", "OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
+	w := newWorld(s.bed, *seed, max(*eventCount/eventsPerDocument/8*8, 40))
+	for range replicas {
+		s.add()
+	}
+	s.anyReplica().Ready().Idle()
+
+	// The events are spread over the faults, so that each fault meets traffic and the last ones meet the final states.
+	var allowed atomic.Int64
+	var publisher, phone sync.WaitGroup
+	reader, healed := &app{site: s, titles: map[string]string{}}, make(chan struct{})
+	phone.Go(func() { reader.run(healed) })
+	publisher.Go(func() { w.publish(s, &allowed) })
+	for i, fault := range plan(s.random, *faultCount) {
+		allowed.Store(int64(*eventCount * (i + 1) / *faultCount))
+		time.Sleep(time.Duration(200+s.random.IntN(800)) * time.Millisecond)
+		t.Logf("fault %d: %s", i+1, fault.name)
+		fault.run(s)
+		time.Sleep(time.Second)
+	}
+	publisher.Wait()
+	w.requests.Wait()
+	s.awaitQuiet()
+	close(healed)
+	phone.Wait()
+
+	found, wrong := w.judge(s), w.judgeOutputs(s, reader)
+	t.Logf("seed %d, %d events, %d documents, %d faults, %d messages: %d lost, %d stale, %d stale dependants, %d versions out of order",
+		*seed, len(w.events), len(w.documents), *faultCount, found.messages, len(found.lost), len(found.stale), len(found.staleDependants), len(found.misordered))
+	t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls, len(reader.titles), len(wrong))
+	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants, "misordered": found.misordered, "outputs": wrong} {
+		assert.Empty(t, list[:min(len(list), 5)], what)
+	}
+}
+
+// publish spreads each fault's share of the events over five seconds, so that they flow while it lasts.
+func (w *world) publish(s *site, allowed *atomic.Int64) {
+	ctx := w.bed.T.Context()
+	for len(w.events) < *eventCount && ctx.Err() == nil {
+		var due []newsroom.Event
+		for i := 0; i <= *eventCount / *faultCount / 125 && int64(len(w.events)) < allowed.Load(); i++ {
+			due = append(due, w.step(s.ask)...)
+		}
+		if len(w.events) >= *eventCount {
+			due = append(due, w.late...)
+		}
+		for w.bed.Announce(ctx, due...) != nil && ctx.Err() == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+		time.Sleep(40 * time.Millisecond)
+	}
+}
+
+// awaitQuiet waits until nothing is left but second looks at guesses, which are minutes off: the result must not depend on those.
+func (s *site) awaitQuiet() {
+	for end, quiet := time.Now().Add(healingTime), 0; quiet < 10; time.Sleep(500 * time.Millisecond) {
+		status := s.anyReplica().Admin(http.MethodGet, "/admin/status", "")
+		if quiet++; !status.Idle() || s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Get("parked.0").Exists() {
+			quiet = 0
+		}
+		if time.Now().After(end) {
+			s.bed.T.Fatalf("not quiet %v after the last fault: %s\n%s", healingTime, status.Body, s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Body)
+		}
+	}
+}
