@@ -145,7 +145,7 @@ func (p *Processor) produce(ctx context.Context, t *task, row *store.Document, m
 	}
 	record := message.Append(buffers.Get(message.Size()), t.headers(row))
 	t.caller.Memory.Recycle()
-	stray, err = topic.Produce(ctx, &stream.Record{Key: []byte(t.id), Value: record})
+	stray, err = produceOne(ctx, topic, &stream.Record{Key: []byte(t.id), Value: record})
 	if err == nil && !stray { // Otherwise a request may still be reading it.
 		buffers.Put(record)
 	}

@@ -40,12 +40,6 @@ type DeadLetter struct {
 	Preview string `json:"preview"`
 }
 
-func (p *Processor) planDeadLetter(record *stream.Record, reason error) stream.Job {
-	return stream.Job{Key: source(record.Topic, strconv.Itoa(record.Partition), strconv.FormatInt(record.Offset, 10)), Run: func(ctx context.Context) error {
-		return p.deadLetter(ctx, record, reason)
-	}}
-}
-
 func source(topic, partition, offset string) string { return topic + "/" + partition + "/" + offset }
 
 func (p *Processor) deadLetter(ctx context.Context, record *stream.Record, reason error) error {
@@ -56,10 +50,10 @@ func (p *Processor) deadLetter(ctx context.Context, record *stream.Record, reaso
 		header("Reason", reason.Error()), header("Topic", record.Topic),
 		header("Partition", strconv.Itoa(record.Partition)), header("Offset", strconv.FormatInt(record.Offset, 10)),
 	}
-	_, err := p.deadLetters.Produce(ctx, &stream.Record{Key: record.Key, Value: record.Value, Headers: append(ownHeaders(record), own...)})
+	_, err := produceOne(ctx, p.deadLetters, &stream.Record{Key: record.Key, Value: record.Value, Headers: append(ownHeaders(record), own...)})
 	if errors.Is(err, stream.ErrRefused) {
 		// Only a topic with a lower limit than the source's refuses. The letter then says where the whole record is.
-		_, err = p.deadLetters.Produce(ctx, &stream.Record{Value: preview(record), Headers: append(own, header("Truncated", "true"))})
+		_, err = produceOne(ctx, p.deadLetters, &stream.Record{Value: preview(record), Headers: append(own, header("Truncated", "true"))})
 	}
 	if err == nil {
 		p.metrics.deadLetters.Inc()
@@ -117,7 +111,7 @@ func (p *Processor) Replay(ctx context.Context, at Position) (problem, err error
 	if problem != nil {
 		return problem, nil
 	}
-	if _, err = p.work.Produce(ctx, work); errors.Is(err, stream.ErrRefused) {
+	if _, err = produceOne(ctx, p.work, work); errors.Is(err, stream.ErrRefused) {
 		return err, nil
 	}
 	return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/workers"
 )
 
@@ -34,7 +35,9 @@ type dispatcher struct {
 	running map[store.Kind]map[string]bool
 }
 
-func (p *Processor) runPending(stop, work context.Context, share stream.Share) {
+func (p *Processor) runPending(stop context.Context, share stream.Share) {
+	work, cancel := wait.Grace(stop, 3*time.Second)
+	defer cancel()
 	d := &dispatcher{Processor: p, share: store.Share(share), room: make(chan struct{}, 1), running: map[store.Kind]map[string]bool{}}
 	for kind := range lanes {
 		d.running[kind] = map[string]bool{}

@@ -11,32 +11,32 @@ import (
 	"post-publication-combiner/model"
 )
 
-// planEvent combines a live event, or parks it, so that one document never holds up its partition.
-func (p *Processor) planEvent(record *stream.Record) stream.Job {
+// handleEvent combines a live event, or parks it, so that one document never holds up its partition.
+func (p *Processor) handleEvent(ctx context.Context, record *stream.Record) error {
 	event, err := parseWorkRecord(record)
 	if err != nil {
-		return p.planDeadLetter(record, err)
+		return p.deadLetter(ctx, record, err)
 	}
-	return stream.Job{
-		Key: string(event.UUID),
-		Run: func(ctx context.Context) error {
-			_, err := p.combineInTurn(ctx, eventTask(event))
-			if err == nil {
-				buffers.Put(record.Value)
-			}
-			if err == nil || ctx.Err() != nil {
-				return err
-			}
-			reason := reasonFailure
-			if errors.Is(err, errLagging) {
-				reason = reasonLag
-			}
-			return p.park(ctx, event, record.Value, Outcome{Reason: reason, Detail: err.Error()}, retryDelay(1, err))
-		},
-		Park: func(ctx context.Context) error {
-			return p.park(ctx, event, record.Value, Outcome{Reason: reasonStop, Detail: "its replica stopped, or gave up the partition"}, 0)
-		},
+	_, err = p.combineInTurn(ctx, eventTask(event))
+	if err == nil {
+		buffers.Put(record.Value)
 	}
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	reason := reasonFailure
+	if errors.Is(err, errLagging) {
+		reason = reasonLag
+	}
+	return p.park(ctx, event, record.Value, Outcome{Reason: reason, Detail: err.Error()}, retryDelay(1, err))
+}
+
+func (p *Processor) parkEvent(ctx context.Context, record *stream.Record) error {
+	event, err := parseWorkRecord(record)
+	if err != nil {
+		return p.deadLetter(ctx, record, err)
+	}
+	return p.park(ctx, event, record.Value, Outcome{Reason: reasonStop, Detail: "its replica stopped, or gave up the partition"}, 0)
 }
 
 // park still remembers the event's time and tells dependants, so that neither waits for the event's own message.

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
@@ -31,7 +30,7 @@ func (p *Processor) runIntake(ctx context.Context) error {
 	kafka := &p.config.Kafka
 	consumer := &stream.Consumer{
 		Cluster: p.cluster, Group: kafka.Group, Topics: []string{kafka.ContentTopic, kafka.MetadataTopic},
-		WindowRecords: intakeRecords, WindowBytes: intakeBytes, Plan: p.planIntake,
+		WindowRecords: intakeRecords, WindowBytes: intakeBytes, Lane: p.intakeLane, Handle: each(p.takeIn),
 	}
 	for p.awaitPaused(ctx, false) {
 		running, pause := context.WithCancel(ctx)
@@ -61,20 +60,45 @@ func (p *Processor) awaitPaused(ctx context.Context, wanted bool) bool {
 	return false
 }
 
-func (p *Processor) planIntake(record *stream.Record) stream.Job {
+func (p *Processor) intakeLane(record *stream.Record) string {
 	work, err := p.workRecord(record)
 	if err != nil {
-		return p.planDeadLetter(record, err)
+		return strconv.FormatInt(record.Offset, 10)
 	}
-	return stream.Job{Key: string(work.Key), Run: func(ctx context.Context) error {
-		stray, err := p.work.Produce(ctx, work)
-		if errors.Is(err, stream.ErrRefused) {
-			return p.deadLetter(ctx, record, err)
-		} else if err == nil && !stray {
-			buffers.Put(record.Value)
+	return string(work.Key)
+}
+
+func (p *Processor) takeIn(ctx context.Context, record *stream.Record) error {
+	work, err := p.workRecord(record)
+	if err != nil {
+		return p.deadLetter(ctx, record, err)
+	}
+	_, err = produceOne(ctx, p.work, work)
+	if errors.Is(err, stream.ErrRefused) {
+		return p.deadLetter(ctx, record, err)
+	}
+	return err
+}
+
+// each handles a lane's records one by one. A call that follows a failure leaves out those that were finished.
+func each(handle func(context.Context, *stream.Record) error) func(context.Context, []*stream.Record) error {
+	return func(ctx context.Context, records []*stream.Record) error {
+		for _, record := range records {
+			if record.Topic == "" {
+				continue
+			}
+			if err := handle(ctx, record); err != nil {
+				return err
+			}
+			record.Topic = ""
 		}
-		return err
-	}}
+		return nil
+	}
+}
+
+func produceOne(ctx context.Context, topic *stream.Producer, record *stream.Record) (stray bool, err error) {
+	receipt, err := topic.Produce(ctx, record)
+	return receipt.Stray, errors.Join(err, receipt.Refused[record])
 }
 
 // workRecord fails for a record that can never be read.

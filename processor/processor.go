@@ -109,7 +109,7 @@ func (p *Processor) Prepare(ctx context.Context) error {
 func (p *Processor) Run(ctx context.Context) error {
 	work := &stream.Consumer{
 		Cluster: p.cluster, Group: p.config.Kafka.WorkTopic(), Topics: []string{p.config.Kafka.WorkTopic()},
-		WindowRecords: workRecords, WindowBytes: workBytes, Plan: p.planEvent, Assigned: p.runPending,
+		WindowRecords: workRecords, WindowBytes: workBytes, Lane: stream.ByKey, Handle: each(p.handleEvent), Park: each(p.parkEvent), Assigned: p.runPending,
 	}
 	defer p.workers.Close()
 	group, ctx := errgroup.WithContext(ctx)

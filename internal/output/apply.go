@@ -45,14 +45,15 @@ func newApplier(output Applier, name string, env *Env, messages *prometheus.Coun
 	return &applier{output, name, env.DB, env.Log.WithField("output", name), messages, semaphore.NewWeighted(writers)}
 }
 
-func (a *applier) plan(record *stream.Record) stream.Job {
-	return stream.Job{Key: string(record.Key), Run: func(ctx context.Context) error {
+func (a *applier) handleAll(ctx context.Context, records []*stream.Record) error {
+	for _, record := range records {
 		outcome, err := a.handle(ctx, record)
-		if err == nil {
-			a.messages.WithLabelValues(a.name, outcome).Inc()
+		if err != nil {
+			return err
 		}
-		return err
-	}}
+		a.messages.WithLabelValues(a.name, outcome).Inc()
+	}
+	return nil
 }
 
 func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome string, err error) {

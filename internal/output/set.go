@@ -166,7 +166,7 @@ func (s *Set) Run(ctx context.Context, cluster *stream.Cluster, kafka *config.Ka
 				a := newApplier(reader, d.Name, &s.env, messages)
 				consumer := &stream.Consumer{
 					Cluster: cluster, Group: kafka.Own(d.Name), Topics: slices.Compact([]string{kafka.CombinedTopic, kafka.ForcedTopic}),
-					WindowRecords: windowRecords, WindowBytes: windowBytes, Plan: a.plan,
+					WindowRecords: windowRecords, WindowBytes: windowBytes, Lane: stream.ByKey, Handle: a.handleAll,
 				}
 				group.Go(func() error { return consumer.Run(ctx) })
 			}

@@ -22,18 +22,7 @@ const (
 	leaveTimeout = 2 * time.Second
 )
 
-// Job is the work that one record asks for.
-type Job struct {
-	// Key puts jobs in turn: those with the same key run in the order of their records.
-	Key string
-	// Run returns nil once what the record caused is durable. After an error it is called again.
-	Run func(context.Context) error
-	// Park, where set, puts the record somewhere safe when a drain ends before Run has succeeded.
-	// Otherwise the record stays uncommitted, and so does everything behind it.
-	Park func(context.Context) error
-}
-
-// Consumer is the one consumer loop. It runs records of different keys side by side, within a window,
+// Consumer is the one consumer loop. It runs records of different lanes side by side, within a window,
 // and commits each partition only up to its first unfinished record.
 type Consumer struct {
 	Cluster *Cluster
@@ -41,12 +30,20 @@ type Consumer struct {
 	Topics  []string
 	// WindowRecords and WindowBytes bound what is in flight, for each topic. A larger record runs alone.
 	WindowRecords, WindowBytes int64
-	// Plan is called for each partition's records in order, and must not block.
-	Plan func(*Record) Job
-	// Assigned, where set, runs for as long as this member has its share. It must return soon after stop ends;
-	// work is the context of jobs, which outlasts stop by the grace period.
-	Assigned func(stop, work context.Context, share Share)
+	// Lane puts records in turn: those of one lane are handled in the order in which they were read.
+	Lane func(*Record) string
+	// Handle is given the records of a lane that are waiting, and returns nil once what they caused is durable.
+	// After an error it is called again.
+	Handle func(context.Context, []*Record) error
+	// Park, where set, puts records somewhere safe: when a drain ends before they are handled, or when their lane
+	// crowds the others out. Without it they stay uncommitted, and so does everything behind them.
+	Park func(context.Context, []*Record) error
+	// Assigned, where set, runs for as long as this member has its share. It must return within the drain's grace.
+	Assigned func(context.Context, Share)
 }
+
+// ByKey is the Lane of a consumer that keeps the order of each key.
+func ByKey(record *Record) string { return string(record.Key) }
 
 // Share is the partitions that a member owns of the consumer's first topic.
 type Share struct {

@@ -42,7 +42,7 @@ func TestRecordsOfOneKeyRunInTurnThroughFailures(t *testing.T) {
 	b.write(list...)
 	var failed sync.Map
 	m := b.consume(func(_ context.Context, record *stream.Record) error {
-		time.Sleep(rand.N(time.Millisecond))
+		time.Sleep(rand.N(100 * time.Microsecond))
 		if _, again := failed.LoadOrStore(record.Offset, true); !again && record.Offset%40 == 0 {
 			return errors.New("not yet")
 		}
@@ -86,14 +86,9 @@ func TestAStopParksWhatIsUnfinishedAndCommitsPastIt(t *testing.T) {
 	b.write(records("a", "hung", "c")...)
 	var parked []string
 	m := b.consume(holding("hung", nil), func(c *stream.Consumer) {
-		plan := c.Plan
-		c.Plan = func(record *stream.Record) stream.Job {
-			job := plan(record)
-			job.Park = func(ctx context.Context) error {
-				parked = append(parked, string(record.Value))
-				return ctx.Err()
-			}
-			return job
+		c.Park = func(ctx context.Context, batch []*stream.Record) error {
+			parked = append(parked, values(batch)...)
+			return ctx.Err()
 		}
 	})
 	m.await("a", "c")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
@@ -108,6 +109,26 @@ func (c *Cluster) Spans(ctx context.Context, topic string) ([]Span, error) {
 	spans := make([]Span, min(len(first), len(end)))
 	for partition := range spans {
 		spans[partition] = Span{first[partition], end[partition]}
+	}
+	return spans, nil
+}
+
+// SpansSince is Spans for the records that were written at or after a time.
+func (c *Cluster) SpansSince(ctx context.Context, topic string, since time.Time) ([]Span, error) {
+	spans, err := c.Spans(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	first, err := c.offsets(ctx, topic, since.UnixMilli())
+	if err != nil {
+		return nil, err
+	}
+	for partition := range min(len(spans), len(first)) {
+		span := &spans[partition]
+		span.First = min(first[partition], span.End)
+		if span.First < 0 {
+			span.First = span.End
+		}
 	}
 	return spans, nil
 }

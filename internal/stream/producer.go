@@ -45,7 +45,7 @@ type Producer struct {
 
 	mu sync.Mutex
 	// queues has an entry for each leader whose sender runs. A sender ends with its queue, or with its last request's time-out.
-	queues map[int32][]*delivery
+	queues map[int32][]*parcel
 }
 
 type knownLayout struct {
@@ -59,10 +59,12 @@ type writeFailure struct {
 	at  time.Time
 }
 
-type delivery struct {
-	record    *Record
+// parcel is records for one partition, in order, that go in one batch.
+type parcel struct {
+	records   []*Record
+	bytes     int
 	partition int
-	// alone is set once a shared batch has been refused.
+	// alone keeps others out of its batch, once a shared one has been refused.
 	alone  bool
 	answer chan answer
 }
@@ -75,27 +77,91 @@ type answer struct {
 
 // Producer returns a producer for a topic.
 func (c *Cluster) Producer(topic string) *Producer {
-	return &Producer{cluster: c, topic: topic, queues: map[int32][]*delivery{}}
+	return &Producer{cluster: c, topic: topic, queues: map[int32][]*parcel{}}
 }
 
-// Produce returns nil once Kafka has the record. It tries until then, and fails only with ErrRefused or when ctx ends.
-// Calls for one key must not overlap. stray reports that a try went unanswered, so a copy may reach the log later.
-func (p *Producer) Produce(ctx context.Context, record *Record) (stray bool, err error) {
-	d := &delivery{record: record, answer: make(chan answer, 1)}
-	for pause := wait.NewBackoff(); ; {
-		result := p.try(ctx, d)
-		stray = stray || result.unsure
-		switch {
-		case result.err == nil:
-			return stray, nil
-		case refused(result.err) && d.alone:
-			return stray, fmt.Errorf("a record of %d bytes for %s was %w: %w", len(record.Value), p.topic, ErrRefused, result.err)
-		case refused(result.err):
-			d.alone = true
-		case !pause.Sleep(ctx):
-			return stray, fmt.Errorf("writing to %s: %w", p.topic, errors.Join(result.err, ctx.Err()))
+// Receipt is what became of some records.
+type Receipt struct {
+	// Stray is set where a try went unanswered, so that a copy may reach the log later.
+	Stray bool
+	// Refused has an ErrRefused for each record that the topic will not take. Kafka has all the others.
+	Refused map[*Record]error
+}
+
+// Produce tries until Kafka has taken or refused each record, and fails only when ctx ends.
+// It keeps the order of the records with one key. Calls for one key must not overlap.
+func (p *Producer) Produce(ctx context.Context, records ...*Record) (receipt Receipt, err error) {
+	var leaders layout
+	err = wait.Until(ctx, func() (err error) {
+		leaders, err = p.leaders(ctx)
+		return err
+	}, func(err error) { p.failure.Store(&writeFailure{err, time.Now()}) })
+	if err != nil {
+		return receipt, fmt.Errorf("writing to %s: %w", p.topic, err)
+	}
+	waiting := pack(records, len(leaders))
+	for pause := wait.NewBackoff(); len(waiting) > 0; {
+		waiting, err = p.round(ctx, waiting, &receipt)
+		if err != nil && !pause.Sleep(ctx) {
+			return receipt, fmt.Errorf("writing to %s: %w", p.topic, errors.Join(err, ctx.Err()))
 		}
 	}
+	return receipt, nil
+}
+
+// pack lists each partition's parcels.
+func pack(records []*Record, partitions int) (lists [][]*parcel) {
+	for _, record := range records {
+		partition := int(murmur.Hash(record.Key) % int64(partitions))
+		i := slices.IndexFunc(lists, func(list []*parcel) bool { return list[0].partition == partition })
+		if i < 0 {
+			i, lists = len(lists), append(lists, nil)
+		}
+		if len(lists[i]) == 0 || lists[i][len(lists[i])-1].bytes+len(record.Value) >= batchBytes {
+			lists[i] = append(lists[i], &parcel{partition: partition})
+		}
+		last := lists[i][len(lists[i])-1]
+		last.records = append(last.records, record)
+		last.bytes += len(record.Value)
+	}
+	return lists
+}
+
+// round offers the first parcel of each partition, and returns what is left to send.
+func (p *Producer) round(ctx context.Context, lists [][]*parcel, receipt *Receipt) (left [][]*parcel, failure error) {
+	answers := make([]func() answer, len(lists))
+	for i, list := range lists {
+		answers[i] = p.offer(ctx, list[0])
+	}
+	for i, list := range lists {
+		first, result := list[0], answers[i]()
+		receipt.Stray = receipt.Stray || result.unsure
+		switch {
+		case result.err == nil:
+			list = list[1:]
+		case refused(result.err) && first.alone:
+			if receipt.Refused == nil {
+				receipt.Refused = map[*Record]error{}
+			}
+			receipt.Refused[first.records[0]] = fmt.Errorf("a record of %d bytes for %s was %w: %w", first.bytes, p.topic, ErrRefused, result.err)
+			list = list[1:]
+		case refused(result.err):
+			list = append(first.singly(), list[1:]...)
+		default:
+			failure = result.err
+		}
+		if len(list) > 0 {
+			left = append(left, list)
+		}
+	}
+	return left, failure
+}
+
+func (d *parcel) singly() (parcels []*parcel) {
+	for i, record := range d.records {
+		parcels = append(parcels, &parcel{records: d.records[i : i+1], bytes: len(record.Value), partition: d.partition, alone: true})
+	}
+	return parcels
 }
 
 // Check fails while records are being tried again, which no read of the topic would show.
@@ -110,43 +176,49 @@ func refused(err error) bool {
 	return errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge) || errors.Is(err, kafka.InvalidRecord)
 }
 
-func (p *Producer) try(ctx context.Context, d *delivery) answer {
-	if err := ctx.Err(); err != nil {
-		return answer{err: err}
-	}
+// offer queues a parcel, and returns the function that waits for its answer.
+func (p *Producer) offer(ctx context.Context, d *parcel) (await func() answer) {
+	d.answer = make(chan answer, 1)
 	leader, err := p.enqueue(ctx, d)
-	if err != nil {
-		return answer{err: err}
-	}
-	select {
-	case result := <-d.answer:
-		return result
-	case <-ctx.Done():
-	}
-	if p.withdraw(leader, d) {
-		return answer{err: ctx.Err()}
-	}
-	select {
-	case result := <-d.answer:
-		return result
-	case <-time.After(answerGrace):
-		return answer{ctx.Err(), true}
+	return func() answer {
+		if err != nil {
+			return answer{err: err}
+		}
+		select {
+		case result := <-d.answer:
+			return result
+		case <-ctx.Done():
+		}
+		if p.withdraw(leader, d) {
+			return answer{err: ctx.Err()}
+		}
+		select {
+		case result := <-d.answer:
+			return result
+		case <-time.After(answerGrace):
+			return answer{ctx.Err(), true}
+		}
 	}
 }
 
-func (p *Producer) enqueue(ctx context.Context, d *delivery) (leader int32, err error) {
+func (p *Producer) enqueue(ctx context.Context, d *parcel) (leader int32, err error) {
 	leaders, err := p.leaders(ctx)
 	if err != nil {
 		return 0, err
 	}
-	d.partition = int(murmur.Hash(d.record.Key) % int64(len(leaders)))
-	if leader = leaders[d.partition]; leader < 0 {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	d.partition %= len(leaders) // The topic may have been made anew, with fewer.
+	leader = leaders[d.partition]
+	if leader < 0 {
 		return 0, kafka.LeaderNotAvailable
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	queue, sending := p.queues[leader]
-	if p.queues[leader] = append(queue, d); !sending {
+	p.queues[leader] = append(queue, d)
+	if !sending {
 		go p.send(leader)
 	}
 	return leader, nil
@@ -164,7 +236,7 @@ func (p *Producer) leaders(ctx context.Context) (layout, error) {
 	return leaders, err
 }
 
-func (p *Producer) withdraw(leader int32, d *delivery) bool {
+func (p *Producer) withdraw(leader int32, d *parcel) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	i := slices.Index(p.queues[leader], d)
@@ -186,7 +258,8 @@ func (p *Producer) send(leader int32) {
 				d.answer <- result
 			}
 		}
-		if p.failure.Store(&writeFailure{failure, time.Now()}); failure != nil {
+		p.failure.Store(&writeFailure{failure, time.Now()})
+		if failure != nil {
 			p.cluster.log.WithError(failure).Warnf("Cannot write to %s yet", p.topic)
 			time.Sleep(100 * time.Millisecond) // Lets the retries gather in one request, and one log line.
 		}
@@ -194,19 +267,21 @@ func (p *Producer) send(leader int32) {
 }
 
 // nextRequest takes a batch for each partition off a leader's queue, and ends the sender where there is none.
-func (p *Producer) nextRequest(leader int32) map[int][]*delivery {
+func (p *Producer) nextRequest(leader int32) map[int][]*parcel {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	batches, sizes, total := map[int][]*delivery{}, map[int]int{}, 0
-	p.queues[leader] = slices.DeleteFunc(p.queues[leader], func(d *delivery) bool {
-		size := len(d.record.Value)
+	batches, sizes, total := map[int][]*parcel{}, map[int]int{}, 0
+	p.queues[leader] = slices.DeleteFunc(p.queues[leader], func(d *parcel) bool {
+		size := d.bytes
 		if d.alone {
 			size = max(size, batchBytes)
 		}
 		if total >= requestBytes || len(batches[d.partition]) > 0 && sizes[d.partition]+size >= batchBytes {
 			return false
 		}
-		batches[d.partition], sizes[d.partition], total = append(batches[d.partition], d), sizes[d.partition]+size, total+size
+		batches[d.partition] = append(batches[d.partition], d)
+		sizes[d.partition] += size
+		total += size
 		return true
 	})
 	if len(batches) == 0 {
@@ -215,12 +290,14 @@ func (p *Producer) nextRequest(leader int32) map[int][]*delivery {
 	return batches
 }
 
-func (p *Producer) request(batches map[int][]*delivery) (answerFor func(partition int) answer) {
+func (p *Producer) request(batches map[int][]*parcel) (answerFor func(partition int) answer) {
 	topic := produce.RequestTopic{Topic: p.topic}
 	for partition, batch := range batches {
-		records := make([]protocol.Record, len(batch))
-		for i, d := range batch {
-			records[i] = protocol.Record{Key: protocol.NewBytes(d.record.Key), Value: protocol.NewBytes(d.record.Value), Headers: d.record.Headers}
+		var records []protocol.Record
+		for _, d := range batch {
+			for _, r := range d.records {
+				records = append(records, protocol.Record{Key: protocol.NewBytes(r.Key), Value: protocol.NewBytes(r.Value), Headers: r.Headers})
+			}
 		}
 		topic.Partitions = append(topic.Partitions, produce.RequestPartition{
 			Partition: int32(partition), RecordSet: protocol.RecordSet{Records: protocol.NewRecordReader(records...)},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -20,13 +21,19 @@ import (
 )
 
 func (b *broker) produce(producer *stream.Producer, key string, size int) (stray bool, err error) {
-	return producer.Produce(b.t.Context(), &stream.Record{Key: []byte(key), Value: make([]byte, size)})
+	record := &stream.Record{Key: []byte(key), Value: make([]byte, size)}
+	receipt, err := producer.Produce(b.t.Context(), record)
+	return receipt.Stray, errors.Join(err, receipt.Refused[record])
+}
+
+func (b *broker) read(partition int, visit func(*stream.Record)) {
+	spans, err := b.Spans(b.t.Context(), b.topic)
+	require.NoError(b.t, err)
+	require.NoError(b.t, b.Read(b.t.Context(), b.topic, partition, spans[partition], visit))
 }
 
 func (b *broker) keys(partition int) (keys []string) {
-	spans, err := b.Spans(b.t.Context(), b.topic)
-	require.NoError(b.t, err)
-	require.NoError(b.t, b.Read(b.t.Context(), b.topic, partition, spans[partition], func(r *stream.Record) { keys = append(keys, string(r.Key)) }))
+	b.read(partition, func(r *stream.Record) { keys = append(keys, string(r.Key)) })
 	return keys
 }
 
@@ -64,6 +71,30 @@ func TestARecordThatIsTooLargeFailsAlone(t *testing.T) {
 	}
 	callers.Wait()
 	assert.Len(t, b.keys(0), 29)
+}
+
+func TestSeveralRecordsKeepTheOrderOfEachKeyAroundOneThatIsRefused(t *testing.T) {
+	t.Parallel()
+	const partitions = 3
+	b := newBroker(t, testbed.Brokers(t), partitions, map[string]*string{"max.message.bytes": new("600000")})
+	var list []*stream.Record
+	want := map[string][]string{}
+	for n := range 60 {
+		key, value := fmt.Sprint("key", n%5), fmt.Sprintf("%-60000d", n)
+		list = append(list, &stream.Record{Key: []byte(key), Value: []byte(value)})
+		want[key] = append(want[key], value[:2])
+	}
+	large := &stream.Record{Key: []byte("key0"), Value: make([]byte, 700_000)}
+	receipt, err := b.Producer(b.topic).Produce(t.Context(), slices.Insert(list, 30, large)...)
+	require.NoError(t, err)
+	assert.Len(t, receipt.Refused, 1)
+	assert.ErrorIs(t, receipt.Refused[large], stream.ErrRefused)
+
+	got := map[string][]string{}
+	for partition := range partitions {
+		b.read(partition, func(r *stream.Record) { got[string(r.Key)] = append(got[string(r.Key)], string(r.Value[:2])) })
+	}
+	assert.Equal(t, want, got)
 }
 
 func TestAWriteAsksEveryReplicaAndOutlastsRefusalsAndAMove(t *testing.T) {
@@ -108,9 +139,9 @@ func TestACancelledRecordThatHasNotLeftIsNeverSent(t *testing.T) {
 	<-arrived
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	stray, err := producer.Produce(ctx, &stream.Record{Key: []byte("cancelled")})
+	receipt, err := producer.Produce(ctx, &stream.Record{Key: []byte("cancelled")})
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-	assert.False(t, stray)
+	assert.False(t, receipt.Stray)
 	close(release)
 	first.Wait()
 	_, err = b.produce(producer, "last", 1)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/wait"
 )
@@ -31,12 +30,11 @@ type session struct {
 	generation *kafka.Generation
 	log        logrus.FieldLogger
 	ledgers    map[string]map[int]*ledger
-	lanes      *lanes
 	committed  map[string][]kafka.OffsetCommit
 }
 
 func newSession(consumer *Consumer, generation *kafka.Generation, log logrus.FieldLogger) *session {
-	s := &session{Consumer: consumer, generation: generation, log: log, lanes: newLanes(), ledgers: map[string]map[int]*ledger{}}
+	s := &session{Consumer: consumer, generation: generation, log: log, ledgers: map[string]map[int]*ledger{}}
 	for topic, assignments := range generation.Assignments {
 		s.ledgers[topic] = map[int]*ledger{}
 		for _, assignment := range assignments {
@@ -53,12 +51,17 @@ func (s *session) run(ctx, assigned context.Context, partitions int) {
 	defer stopWork()
 	parking, stopParking := wait.Grace(work, parkGrace)
 	defer stopParking()
-	finish := func(job Job) bool { return s.retry(work, job) || job.Park != nil && job.Park(parking) == nil }
+	finish := func(ctx context.Context, records []*Record) bool {
+		return s.retry(ctx, s.Handle, records) || s.Park != nil && s.retry(parking, s.Park, records)
+	}
 
 	var feeders sync.WaitGroup
+	var windows []*window
 	for topic, assignments := range s.generation.Assignments {
 		if len(assignments) > 0 {
-			feeders.Go(func() { s.read(stop, topic, assignments, finish) })
+			w := newWindow(work, s.Consumer, finish)
+			windows = append(windows, w)
+			feeders.Go(func() { s.read(stop, topic, assignments, w) })
 		}
 	}
 	if assignments := s.generation.Assignments[s.Topics[0]]; s.Assigned != nil && len(assignments) > 0 {
@@ -66,12 +69,15 @@ func (s *session) run(ctx, assigned context.Context, partitions int) {
 		for _, assignment := range assignments {
 			share.Partitions = append(share.Partitions, assignment.ID)
 		}
-		feeders.Go(func() { s.Assigned(stop, work, share) })
+		feeders.Go(func() { s.Assigned(stop, share) })
 	}
 
 	for ticks := time.Tick(commitInterval); stop.Err() == nil; {
 		select {
-		case <-ticks:
+		case now := <-ticks:
+			for _, w := range windows {
+				w.evictCrowding(now)
+			}
 			if err := s.commit(stop); err != nil {
 				s.log.WithError(err).Debug("Cannot commit offsets yet")
 			}
@@ -82,7 +88,9 @@ func (s *session) run(ctx, assigned context.Context, partitions int) {
 	}
 
 	feeders.Wait()
-	s.lanes.workers.Close()
+	for _, w := range windows {
+		w.lanes.Wait()
+	}
 	s.commitLast(context.WithoutCancel(ctx))
 }
 
@@ -125,27 +133,17 @@ func (s *session) commit(ctx context.Context) error {
 }
 
 // read keeps one fetch open with each leader. A fetch for each partition would hold a batch in memory for each.
-func (s *session) read(stop context.Context, topic string, assignments []kafka.PartitionAssignment, finish func(Job) bool) {
+func (s *session) read(stop context.Context, topic string, assignments []kafka.PartitionAssignment, w *window) {
 	var cursors []*cursor
 	for _, assignment := range assignments {
 		cursors = append(cursors, &cursor{assignment.ID, assignment.Offset})
 	}
-	window := semaphore.NewWeighted(s.WindowBytes)
 	admit := func(at *cursor, record *Record) error {
-		// Charging every record a minimum makes one semaphore bound both records and bytes.
-		weight := min(max(int64(len(record.Value)), s.WindowBytes/s.WindowRecords), s.WindowBytes)
-		if err := window.Acquire(stop, weight); err != nil {
-			return err
-		}
-		ledger := s.ledgers[topic][at.partition]
-		job, entry := s.Plan(record), ledger.begin(record.Offset)
-		s.lanes.run(job.Key, func() {
-			defer window.Release(weight)
-			if finish(job) {
-				ledger.finish(entry)
-			}
+		return w.admit(stop, record, func() func() {
+			ledger := s.ledgers[topic][at.partition]
+			unfinished := ledger.begin(record.Offset)
+			return func() { ledger.finish(unfinished) }
 		})
-		return nil
 	}
 
 	for pause := wait.NewBackoff(); stop.Err() == nil; {
@@ -205,15 +203,15 @@ func (s *session) locate(ctx context.Context, topic string, cursors []*cursor) e
 	return nil
 }
 
-// retry reports false where the drain ended before the job did.
-func (s *session) retry(ctx context.Context, job Job) bool {
+// retry reports false where ctx ended before the records were dealt with.
+func (s *session) retry(ctx context.Context, deal func(context.Context, []*Record) error, records []*Record) bool {
 	for pause := wait.NewBackoff(); ctx.Err() == nil; pause.Sleep(ctx) {
-		err := job.Run(ctx)
+		err := deal(ctx, records)
 		if err == nil {
 			return true
 		}
 		if ctx.Err() == nil {
-			s.log.WithError(err).WithField("key", job.Key).Warn("Cannot finish a record yet")
+			s.log.WithError(err).WithField("key", string(records[0].Key)).Warn("Cannot finish a record yet")
 		}
 	}
 	return false

@@ -92,6 +92,13 @@ func records(values ...string) (list []*kgo.Record) {
 	return list
 }
 
+func values(batch []*stream.Record) (list []string) {
+	for _, record := range batch {
+		list = append(list, string(record.Value))
+	}
+	return list
+}
+
 func (b *broker) write(list ...*kgo.Record) {
 	require.NoError(b.t, b.writer.ProduceSync(b.t.Context(), list...).FirstErr())
 }
@@ -119,18 +126,20 @@ type member struct {
 func (b *broker) consume(job func(context.Context, *stream.Record) error, adjust ...func(*stream.Consumer)) *member {
 	m := &member{t: b.t}
 	consumer := &stream.Consumer{Cluster: b.Cluster, Group: b.group, Topics: []string{b.topic}, WindowRecords: 100, WindowBytes: 1 << 20}
-	consumer.Plan = func(record *stream.Record) stream.Job {
-		return stream.Job{Key: string(record.Key), Run: func(ctx context.Context) error {
-			if job != nil {
-				if err := job(ctx, record); err != nil {
-					return err
-				}
+	consumer.Lane = stream.ByKey
+	consumer.Handle = func(ctx context.Context, batch []*stream.Record) error {
+		for _, record := range batch {
+			if job == nil {
+				continue
 			}
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			m.done = append(m.done, string(record.Value))
-			return nil
-		}}
+			if err := job(ctx, record); err != nil {
+				return err
+			}
+		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.done = append(m.done, values(batch)...)
+		return nil
 	}
 	for _, change := range adjust {
 		change(consumer)

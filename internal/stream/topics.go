@@ -49,6 +49,8 @@ type Topic struct {
 	MaxRecordBytes int
 	// Retention is 0 to keep records for ever.
 	Retention time.Duration
+	// Compacted keeps only the last record of each key.
+	Compacted bool
 }
 
 // Ensure creates those topics that are missing, with the replication of another. One that exists is left as it is.
@@ -89,8 +91,12 @@ func (t Topic) config(replication int) kafka.TopicConfig {
 	if t.Retention > 0 {
 		retention = t.Retention.Milliseconds()
 	}
+	cleanup := "delete"
+	if t.Compacted {
+		cleanup = "compact"
+	}
 	return kafka.TopicConfig{Topic: t.Name, NumPartitions: t.Partitions, ReplicationFactor: replication, ConfigEntries: []kafka.ConfigEntry{
-		{ConfigName: "cleanup.policy", ConfigValue: "delete"},
+		{ConfigName: "cleanup.policy", ConfigValue: cleanup},
 		{ConfigName: "max.message.bytes", ConfigValue: strconv.Itoa(t.MaxRecordBytes)},
 		{ConfigName: "retention.ms", ConfigValue: strconv.FormatInt(retention, 10)},
 		{ConfigName: "retention.bytes", ConfigValue: "-1"},
