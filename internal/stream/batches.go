@@ -74,7 +74,7 @@ func readBatch(batch []byte, topic string, at *cursor, deliver func(*cursor, *Re
 		if record.Offset < at.next {
 			continue // A batch comes whole, also when the cursor is in its middle.
 		}
-		if err := deliver(at, &Record{topic, at.partition, record.Offset, record.Time, key, value, record.Headers}); err != nil {
+		if err := deliver(at, &Record{topic, at.partition, record.Offset, record.Time, key, value, record.Headers, false}); err != nil {
 			return err
 		}
 		at.next = record.Offset + 1

@@ -48,6 +48,8 @@ type Record struct {
 	Time       time.Time
 	Key, Value []byte
 	Headers    []Header
+	// Replayed is set where the group had committed past this record before the database was rewound.
+	Replayed bool
 }
 
 // Header returns a record header's value, or "".

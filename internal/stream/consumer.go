@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/internal/wait"
 )
@@ -40,7 +41,11 @@ type Consumer struct {
 	Park func(context.Context, []*Record) error
 	// Assigned, where set, runs for as long as this member has its share. It must return within the drain's grace.
 	Assigned func(context.Context, Share)
+	// Mirror, where set, has each position before Kafka does. Reading follows it back, and waits while it fails.
+	Mirror Mirror
 }
+
+func (c *Consumer) log() logrus.FieldLogger { return c.Cluster.log.WithField("group", c.Group) }
 
 // ByKey is the Lane of a consumer that keeps the order of each key.
 func ByKey(record *Record) string { return string(record.Key) }
@@ -87,7 +92,7 @@ func (c *Consumer) member(ctx context.Context, counts map[string]int) {
 
 	connections, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
-	log := c.Cluster.log.WithField("group", c.Group)
+	log := c.log()
 	group, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: c.Group, Brokers: c.Cluster.brokers, Topics: slices.Sorted(maps.Keys(counts)),
 		Dialer: &kafka.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: c.Cluster.transport.TLS, SASLMechanism: c.Cluster.transport.SASL, DialFunc: dialWithin(connections)},
@@ -101,12 +106,21 @@ func (c *Consumer) member(ctx context.Context, counts map[string]int) {
 		return
 	}
 	for ctx.Err() == nil {
-		generation, err := group.Next(ctx)
+		joined, err := group.Next(ctx)
 		if err == nil {
 			drained := make(chan struct{})
-			generation.Start(func(assigned context.Context) {
+			joined.Start(func(assigned context.Context) {
 				defer close(drained)
-				newSession(c, generation, log).run(ctx, assigned, counts[c.Topics[0]])
+				lasting, end := context.WithCancel(ctx)
+				defer end()
+				defer context.AfterFunc(assigned, end)()
+				g := generation{joined.ID, joined.MemberID, map[string][]int{}, counts[c.Topics[0]]}
+				for topic, assignments := range joined.Assignments {
+					for _, assignment := range assignments {
+						g.assigned[topic] = append(g.assigned[topic], assignment.ID)
+					}
+				}
+				c.serve(ctx, lasting, g)
 			})
 			<-drained
 		} else if ctx.Err() == nil {

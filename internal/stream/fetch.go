@@ -63,7 +63,9 @@ func (c *Cluster) fetch(ctx context.Context, topic string, cursors []*cursor, de
 func (c *Cluster) rewind(ctx context.Context, topic string, at *cursor) error {
 	first, err := c.offset(ctx, topic, at.partition, kafka.FirstOffset)
 	if err == nil {
-		c.log.Errorf("Offset %d is no longer in partition %d of %s; reading on from the oldest record, %d", at.next, at.partition, topic, first)
+		if at.next > 0 {
+			c.log.Errorf("Offset %d is no longer in partition %d of %s; reading on from the oldest record, %d", at.next, at.partition, topic, first)
+		}
 		at.next = first
 	}
 	return err

@@ -8,17 +8,21 @@ import (
 // ledger knows how far one partition may be committed: up to its first unfinished record.
 // Offsets have gaps, so it keeps the unfinished records and not the finished ones. One hung record costs one entry.
 type ledger struct {
-	mu         sync.Mutex
+	mu sync.Mutex
+	// unfinished has the place before each such record.
 	unfinished list.List
-	fetched    int64
+	fetched    place
+	// floor is Kafka's commit at the start. It is ahead of fetched while the partition catches up with it.
+	floor place
 }
 
-// begin takes records in the order of their offsets.
-func (l *ledger) begin(offset int64) *list.Element {
+// begin takes records in the order of their offsets, each by the place after it.
+func (l *ledger) begin(after place) (entry *list.Element, replayed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.fetched = offset + 1
-	return l.unfinished.PushBack(offset)
+	entry = l.unfinished.PushBack(l.fetched)
+	l.fetched = after
+	return entry, after.Offset <= l.floor.Offset
 }
 
 func (l *ledger) finish(entry *list.Element) {
@@ -27,19 +31,23 @@ func (l *ledger) finish(entry *list.Element) {
 	l.unfinished.Remove(entry)
 }
 
-// reach says that every record below next has begun.
-func (l *ledger) reach(next int64) {
+// reach says that every record before a place has begun.
+func (l *ledger) reach(next place) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.fetched = next
 }
 
-// position is the offset to commit.
-func (l *ledger) position() int64 {
+// positions gives the place before the first unfinished record, and the place to commit, which is never below the floor.
+func (l *ledger) positions() (finished, commit place) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	finished = l.fetched
 	if first := l.unfinished.Front(); first != nil {
-		return first.Value.(int64)
+		finished = first.Value.(place)
 	}
-	return l.fetched
+	if l.floor.Offset > finished.Offset {
+		return finished, l.floor
+	}
+	return finished, finished
 }

@@ -10,19 +10,22 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestThePositionIsAlwaysTheFirstUnfinishedOffset(t *testing.T) {
+func at(offset int64) place { return place{Position{Offset: offset}, int32(offset / 10)} }
+
+func TestThePositionIsAlwaysBeforeTheFirstUnfinishedRecord(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var l ledger
+		floor := rapid.Int64Range(0, 20).Draw(t, "floor")
+		l := ledger{floor: at(floor)}
 		next, open := int64(0), map[int64]*list.Element{}
 		t.Repeat(map[string]func(*rapid.T){
 			"begin": func(t *rapid.T) {
-				next += rapid.Int64Range(0, 3).Draw(t, "gap")
-				open[next] = l.begin(next)
-				next++
+				before := next
+				next += rapid.Int64Range(1, 3).Draw(t, "step")
+				open[before], _ = l.begin(at(next))
 			},
 			"step over markers": func(t *rapid.T) {
 				next += rapid.Int64Range(0, 3).Draw(t, "gap")
-				l.reach(next)
+				l.reach(at(next))
 			},
 			"finish": func(t *rapid.T) {
 				if len(open) == 0 {
@@ -33,7 +36,10 @@ func TestThePositionIsAlwaysTheFirstUnfinishedOffset(t *testing.T) {
 				delete(open, offset)
 			},
 			"": func(t *rapid.T) {
-				require.Equal(t, slices.Min(slices.AppendSeq([]int64{next}, maps.Keys(open))), l.position())
+				first := slices.Min(slices.AppendSeq([]int64{next}, maps.Keys(open)))
+				finished, commit := l.positions()
+				require.Equal(t, at(first), finished)
+				require.Equal(t, at(max(first, floor)), commit)
 			},
 		})
 	})

@@ -3,51 +3,78 @@ package stream
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/sirupsen/logrus"
+	"github.com/segmentio/kafka-go/protocol/offsetcommit"
 
 	"post-publication-combiner/internal/wait"
 )
 
 const (
 	commitInterval = 250 * time.Millisecond
-	// drainGrace is how long jobs may go on after fetching has stopped. Heartbeats stop during a rebalance,
-	// so the whole drain has to stay well inside sessionTimeout.
-	drainGrace = 3 * time.Second
-	// parkGrace is how long after that the unfinished jobs have to park their records.
+	// stopGrace is how long records may still be handled once a consumer has been told to stop.
+	stopGrace = 3 * time.Second
+	// handOverGrace is the same for a rebalance, during which the whole group waits.
+	handOverGrace = time.Second
+	// parkGrace is how long after either the unfinished records have to be parked.
 	parkGrace     = 3 * time.Second
 	commitTimeout = 2 * time.Second
 )
 
-// session is one generation of a consumer group: a fixed set of partitions.
+// generation is a member's share of a group, from one rebalance to the next.
+type generation struct {
+	id       int32
+	memberID string
+	assigned map[string][]int
+	// partitions counts all those of the consumer's first topic.
+	partitions int
+}
+
+// session reads a generation's partitions from their committed positions on.
 type session struct {
 	*Consumer
-	generation *kafka.Generation
-	log        logrus.FieldLogger
-	ledgers    map[string]map[int]*ledger
-	committed  map[string][]kafka.OffsetCommit
+	generation
+	topics    []*progress
+	committed []offsetcommit.RequestTopic
 }
 
-func newSession(consumer *Consumer, generation *kafka.Generation, log logrus.FieldLogger) *session {
-	s := &session{Consumer: consumer, generation: generation, log: log, ledgers: map[string]map[int]*ledger{}}
-	for topic, assignments := range generation.Assignments {
-		s.ledgers[topic] = map[int]*ledger{}
-		for _, assignment := range assignments {
-			s.ledgers[topic][assignment.ID] = &ledger{fetched: assignment.Offset}
+// serve runs sessions until the generation ends, which it does with ctx at the latest.
+func (c *Consumer) serve(ctx, lasting context.Context, g generation) {
+	for pause := wait.NewBackoff(); lasting.Err() == nil; pause.Sleep(lasting) {
+		s := &session{Consumer: c, generation: g}
+		err := s.open(lasting)
+		if err == nil {
+			pause.Reset()
+			err = s.run(ctx, lasting)
+		}
+		if err != nil && lasting.Err() == nil {
+			c.log().WithError(err).Warn("Reading starts again from the last stored position")
 		}
 	}
-	return s
 }
 
-func (s *session) run(ctx, assigned context.Context, partitions int) {
-	stop, stopFetching := context.WithCancel(ctx)
-	defer stopFetching()
-	work, stopWork := wait.Grace(stop, drainGrace)
+func (s *session) open(ctx context.Context) error {
+	for topic, partitions := range s.assigned {
+		p, err := s.resume(ctx, topic, partitions)
+		if err != nil {
+			return err
+		}
+		s.topics = append(s.topics, p)
+	}
+	_, err := s.checkpoint(ctx)
+	return err
+}
+
+// run fails where the Mirror may have lost what was handled. It then commits nothing more.
+func (s *session) run(ctx, lasting context.Context) error {
+	reading, stopReading := context.WithCancel(lasting)
+	defer stopReading()
+	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	parking, stopParking := wait.Grace(work, parkGrace)
 	defer stopParking()
@@ -55,152 +82,96 @@ func (s *session) run(ctx, assigned context.Context, partitions int) {
 		return s.retry(ctx, s.Handle, records) || s.Park != nil && s.retry(parking, s.Park, records)
 	}
 
-	var feeders sync.WaitGroup
-	var windows []*window
-	for topic, assignments := range s.generation.Assignments {
-		if len(assignments) > 0 {
+	var running sync.WaitGroup
+	for _, p := range s.topics {
+		running.Go(func() {
 			w := newWindow(work, s.Consumer, finish)
-			windows = append(windows, w)
-			feeders.Go(func() { s.read(stop, topic, assignments, w) })
-		}
+			s.read(reading, p, w)
+			w.lanes.Wait()
+		})
 	}
-	if assignments := s.generation.Assignments[s.Topics[0]]; s.Assigned != nil && len(assignments) > 0 {
-		share := Share{Of: partitions}
-		for _, assignment := range assignments {
-			share.Partitions = append(share.Partitions, assignment.ID)
-		}
-		feeders.Go(func() { s.Assigned(stop, share) })
+	if partitions := s.assigned[s.Topics[0]]; s.Assigned != nil && len(partitions) > 0 {
+		running.Go(func() { s.Assigned(reading, Share{partitions, s.partitions}) })
 	}
+	err := s.keepCommitting(reading)
 
-	for ticks := time.Tick(commitInterval); stop.Err() == nil; {
-		select {
-		case now := <-ticks:
-			for _, w := range windows {
-				w.evictCrowding(now)
-			}
-			if err := s.commit(stop); err != nil {
-				s.log.WithError(err).Debug("Cannot commit offsets yet")
-			}
-		case <-assigned.Done():
-			stopFetching()
-		case <-stop.Done():
-		}
+	stopReading()
+	grace := handOverGrace
+	if ctx.Err() != nil {
+		grace = stopGrace
 	}
-
-	feeders.Wait()
-	for _, w := range windows {
-		w.lanes.Wait()
-	}
-	s.commitLast(context.WithoutCancel(ctx))
-}
-
-// commitLast retries, since every record that it misses is sent twice.
-func (s *session) commitLast(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	for pause := wait.NewBackoff(); ; {
-		err := s.commit(ctx)
-		if err == nil {
-			return
-		}
-		if errors.Is(err, kafka.IllegalGeneration) || errors.Is(err, kafka.UnknownMemberId) || !pause.Sleep(ctx) {
-			s.log.WithError(err).Warn("Cannot commit the last offsets; their records will be handled again")
-			return
-		}
-	}
-}
-
-// commit uses this generation's number, so the broker refuses it once the partitions have moved on.
-func (s *session) commit(ctx context.Context) error {
-	offsets := map[string][]kafka.OffsetCommit{}
-	for topic, assignments := range s.generation.Assignments {
-		for _, assignment := range assignments {
-			if position := s.ledgers[topic][assignment.ID].position(); position >= 0 {
-				offsets[topic] = append(offsets[topic], kafka.OffsetCommit{Partition: assignment.ID, Offset: position})
-			}
-		}
-	}
-	if len(offsets) == 0 || reflect.DeepEqual(offsets, s.committed) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
-	defer cancel()
-	err := s.Cluster.commit(ctx, &kafka.OffsetCommitRequest{GroupID: s.Group, GenerationID: int(s.generation.ID), MemberID: s.generation.MemberID, Topics: offsets})
+	defer time.AfterFunc(grace, stopWork).Stop()
+	running.Wait()
 	if err == nil {
-		s.committed = offsets
+		s.commitLast(context.WithoutCancel(ctx))
 	}
 	return err
 }
 
-// read keeps one fetch open with each leader. A fetch for each partition would hold a batch in memory for each.
-func (s *session) read(stop context.Context, topic string, assignments []kafka.PartitionAssignment, w *window) {
-	var cursors []*cursor
-	for _, assignment := range assignments {
-		cursors = append(cursors, &cursor{assignment.ID, assignment.Offset})
-	}
-	admit := func(at *cursor, record *Record) error {
-		return w.admit(stop, record, func() func() {
-			ledger := s.ledgers[topic][at.partition]
-			unfinished := ledger.begin(record.Offset)
-			return func() { ledger.finish(unfinished) }
-		})
-	}
-
-	for pause := wait.NewBackoff(); stop.Err() == nil; {
-		leaders, err := s.Cluster.layout(stop, topic)
-		if err != nil {
-			pause.Sleep(stop)
-			continue
+func (s *session) keepCommitting(ctx context.Context) error {
+	for ; ctx.Err() == nil; wait.Sleep(ctx, commitInterval) {
+		offsets, err := s.checkpoint(ctx)
+		if ctx.Err() != nil {
+			break
+		} else if err != nil {
+			return err
 		}
-		byLeader := map[int32][]*cursor{}
-		for _, at := range cursors {
-			leader := leaders[at.partition%len(leaders)] // The group may know of a new partition before the cache does.
-			byLeader[leader] = append(byLeader[leader], at)
-		}
-		var fetchers sync.WaitGroup
-		for _, led := range byLeader {
-			fetchers.Go(func() { s.follow(stop, topic, leaders, led, admit) })
-		}
-		fetchers.Wait()
-	}
-}
-
-// follow fetches from one leader until the topic's leaders change.
-func (s *session) follow(ctx context.Context, topic string, leaders layout, cursors []*cursor, admit func(*cursor, *Record) error) {
-	for pause := wait.NewBackoff(); ctx.Err() == nil; {
-		if now, err := s.Cluster.layout(ctx, topic); err != nil || !slices.Equal(now, leaders) {
-			return
-		}
-		err := s.locate(ctx, topic, cursors)
-		if err == nil {
-			err = s.Cluster.fetch(ctx, topic, cursors, admit)
-		}
-		for _, at := range cursors {
-			s.ledgers[topic][at.partition].reach(at.next)
-		}
-		// The broker fills its answer from the first partition on, so each takes its turn at the front.
-		cursors = append(cursors[1:], cursors[0])
-		if err == nil {
-			pause.Reset()
-		} else if ctx.Err() == nil {
-			s.log.WithError(err).Warn("Cannot fetch records yet")
-			pause.Sleep(ctx)
-		}
-	}
-}
-
-// locate finds the oldest record of partitions that have no committed offset.
-func (s *session) locate(ctx context.Context, topic string, cursors []*cursor) error {
-	for _, at := range cursors {
-		if at.next < 0 {
-			first, err := s.Cluster.offset(ctx, topic, at.partition, kafka.FirstOffset)
-			if err != nil {
-				return err
-			}
-			at.next = first
+		if err := s.commit(ctx, offsets); err != nil {
+			s.log().WithError(err).Debug("Cannot commit offsets yet")
 		}
 	}
 	return nil
+}
+
+// commitLast retries, since every record that it misses is handled twice.
+func (s *session) commitLast(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	offsets, err := s.checkpoint(ctx)
+	if err == nil {
+		err = s.commit(ctx, offsets)
+		for pause := wait.NewBackoff(); mayPass(err) && pause.Sleep(ctx); {
+			err = s.commit(ctx, offsets)
+		}
+	}
+	if err != nil {
+		s.log().WithError(err).Warn("Cannot commit the last offsets; their records will be handled again")
+	}
+}
+
+// mayPass reports whether a commit failed in a way that another try can mend.
+func mayPass(err error) bool {
+	return err != nil && !errors.Is(err, kafka.IllegalGeneration) && !errors.Is(err, kafka.UnknownMemberId) && !errors.Is(err, kafka.UnknownTopicOrPartition)
+}
+
+// checkpoint stores the positions in the Mirror, and returns the offsets that may then be committed.
+func (s *session) checkpoint(ctx context.Context) (offsets []offsetcommit.RequestTopic, err error) {
+	for _, p := range s.topics {
+		topic := offsetcommit.RequestTopic{Name: p.topic}
+		positions := map[int]Position{}
+		for _, partition := range slices.Sorted(maps.Keys(p.ledgers)) {
+			finished, committable := p.ledgers[partition].positions()
+			positions[partition] = finished.Position
+			topic.Partitions = append(topic.Partitions, commit{committable, s.Mirror != nil}.encode(partition))
+		}
+		if err := s.store(ctx, p, positions); err != nil {
+			return nil, err
+		}
+		offsets = append(offsets, topic)
+	}
+	return offsets, nil
+}
+
+// commit uses this generation's number, so the broker refuses it once the partitions have moved on.
+func (s *session) commit(ctx context.Context, offsets []offsetcommit.RequestTopic) error {
+	if reflect.DeepEqual(offsets, s.committed) {
+		return nil
+	}
+	err := s.Cluster.commit(ctx, &offsetcommit.Request{GroupID: s.Group, GenerationID: s.id, MemberID: s.memberID, Topics: offsets})
+	if err == nil {
+		s.committed = offsets
+	}
+	return err
 }
 
 // retry reports false where ctx ended before the records were dealt with.
@@ -211,7 +182,7 @@ func (s *session) retry(ctx context.Context, deal func(context.Context, []*Recor
 			return true
 		}
 		if ctx.Err() == nil {
-			s.log.WithError(err).WithField("key", string(records[0].Key)).Warn("Cannot finish a record yet")
+			s.log().WithError(err).WithField("key", string(records[0].Key)).Warn("Cannot finish a record yet")
 		}
 	}
 	return false

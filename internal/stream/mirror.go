@@ -1,0 +1,121 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+)
+
+// mirrorPoll is how often a session that has nothing to store looks whether its Mirror has gone back.
+const mirrorPoll = 1500 * time.Millisecond
+
+var errRewound = errors.New("the database is behind what it had stored")
+
+// Mirror keeps a group's positions in the database that its records are handled into. A database that is restored,
+// or loses writes in a failover, takes the positions back with it, and the consumer then reads on from there.
+type Mirror interface {
+	Positions(ctx context.Context, group, topic string) (map[int]Position, error)
+	// SetPositions stores `to`, for each partition only while the stored one is still at or beyond `from`
+	// (a partition that `from` lacks is stored regardless), and reports whether all were.
+	SetPositions(ctx context.Context, group, topic string, from, to map[int]Position) (bool, error)
+}
+
+// Mirrored gives those of a group's commits in Kafka that were stored in a Mirror first, for the topic as it is now.
+// A Mirror that is read afterwards, and is behind them, is catching up.
+func (c *Cluster) Mirrored(ctx context.Context, group, topic string) (map[int]Position, error) {
+	commits, _, err := c.committed(ctx, group, topic)
+	if err != nil {
+		return nil, err
+	}
+	positions := map[int]Position{}
+	for partition, commit := range commits {
+		if commit.mirrored {
+			positions[partition] = commit.Position
+		}
+	}
+	return positions, nil
+}
+
+// progress is how far a session has come in its partitions of one topic.
+type progress struct {
+	topic   string
+	ledgers map[int]*ledger
+	// stored is what the Mirror was known to hold at the time confirmed.
+	stored    map[int]Position
+	confirmed time.Time
+}
+
+// resume finds where each partition starts: at Kafka's commit, or at the Mirror's position where that has gone back.
+func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (*progress, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	commits, topicID, err := c.Cluster.committed(ctx, c.Group, topic)
+	if err != nil {
+		return nil, err
+	}
+	var stored map[int]Position
+	if c.Mirror != nil {
+		stored, err = c.Mirror.Positions(ctx, c.Group, topic)
+		if err != nil {
+			return nil, fmt.Errorf("positions in the database: %w", err)
+		}
+	}
+	p := &progress{topic: topic, ledgers: map[int]*ledger{}, stored: map[int]Position{}}
+	for _, partition := range partitions {
+		commit, found := commits[partition]
+		if !found {
+			commit.place = origin(topicID)
+		}
+		start := commit.place
+		if c.Mirror != nil && commit.mirrored {
+			twin, found := stored[partition]
+			if found && twin.in(topicID) {
+				p.stored[partition] = twin
+			}
+			if offset := p.stored[partition].Offset; offset < commit.Offset {
+				start = place{Position{offset, topicID}, noEpoch}
+				c.log().Warnf("The database has gone back: reading partition %d of %s again from offset %d, in place of %d", partition, topic, offset, commit.Offset)
+			}
+		}
+		p.ledgers[partition] = &ledger{fetched: start, floor: commit.place}
+	}
+	return p, nil
+}
+
+// store brings the Mirror up to date. After an error, what was handled since the last call may be missing from the database:
+// a failover can lose it and still keep the stored positions.
+func (c *Consumer) store(ctx context.Context, p *progress, finished map[int]Position) error {
+	unchanged := maps.Equal(p.stored, finished)
+	if c.Mirror == nil || unchanged && time.Since(p.confirmed) < mirrorPoll {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var held bool
+	var err error
+	if unchanged {
+		held, err = c.stillStored(ctx, p)
+	} else {
+		held, err = c.Mirror.SetPositions(ctx, c.Group, p.topic, p.stored, finished)
+	}
+	if err != nil {
+		return fmt.Errorf("positions in the database: %w", err)
+	} else if !held {
+		return errRewound
+	}
+	p.stored = finished
+	p.confirmed = time.Now()
+	return nil
+}
+
+func (c *Consumer) stillStored(ctx context.Context, p *progress) (bool, error) {
+	now, err := c.Mirror.Positions(ctx, c.Group, p.topic)
+	for partition, stored := range p.stored {
+		if twin, found := now[partition]; !found || !twin.in(stored.TopicID) || twin.Offset < stored.Offset {
+			return false, err
+		}
+	}
+	return true, err
+}
