@@ -182,6 +182,13 @@ func (j *Job) Hold() sqldb.Statement {
 	return sqldb.Statement{Key: j.Key, Query: `UPDATE queue SET stamp = $5 WHERE ` + unchanged, Args: j.args(j.stamp), Changed: new(int64)}
 }
 
+// HoldIn is Hold within a transaction.
+func (j *Job) HoldIn(tx sqldb.Querier) (held bool, err error) {
+	statement := j.Hold()
+	changed, err := tx.Exec(statement.Query, statement.Args...)
+	return changed > 0, err
+}
+
 // Holder is the number of the job's lease, for a condition made with HeldBy.
 func (j *Job) Holder() int64 { return j.holder }
 
@@ -242,13 +249,18 @@ type Backlog struct {
 	// Due counts those whose time has come, and Failing those whose last try failed.
 	Due     int `json:"-"`
 	Failing int `json:"-"`
+	// Timers counts the routine ones that only wait for their time.
+	Timers int `json:"-"`
 }
 
 // Backlogs lists those of some kinds that have any jobs.
 func (q *Queue) Backlogs(ctx context.Context, kinds ...Kind) ([]Backlog, error) {
 	ofKinds, list := sqldb.OneOf(q.db, 1, kinds)
-	return sqldb.All(q.db.Read(ctx), func(b *Backlog) []any { return []any{&b.Kind, &b.Count, sqldb.Time(&b.Oldest), &b.Due, &b.Failing} },
-		`SELECT kind, count(*), min(since), count(*) FILTER (WHERE due <= $2), count(*) FILTER (WHERE error <> '')
+	return sqldb.All(q.db.Read(ctx), func(b *Backlog) []any {
+		return []any{&b.Kind, &b.Count, sqldb.Time(&b.Oldest), &b.Due, &b.Failing, &b.Timers}
+	},
+		`SELECT kind, count(*), min(since), count(*) FILTER (WHERE due <= $2), count(*) FILTER (WHERE error <> ''),
+		count(*) FILTER (WHERE priority > 0 AND due > $2 AND error = '')
 		FROM queue WHERE kind `+ofKinds+` GROUP BY kind ORDER BY kind`, list, time.Now().UnixMilli())
 }
 
@@ -259,6 +271,7 @@ func (q *Queue) Total(ctx context.Context, kinds ...Kind) (total Backlog, err er
 		total.Count += b.Count
 		total.Due += b.Due
 		total.Failing += b.Failing
+		total.Timers += b.Timers
 	}
 	return total, err
 }

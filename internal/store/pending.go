@@ -197,7 +197,7 @@ type Backlog struct {
 // Backlogs lists the kinds that have any work.
 func (db *Store) Backlogs(ctx context.Context) ([]Backlog, error) {
 	return sqldb.All(db.Read(ctx), func(b *Backlog) []any { return []any{&b.Kind, &b.Count, sqldb.Time(&b.Oldest)} },
-		`SELECT kind, count(*), min(since) FROM queue GROUP BY kind ORDER BY kind`)
+		`SELECT kind, count(*), min(since) FROM queue WHERE kind IN ('parked', 'takedown', 'amend', 'review', 'fanout', 'refresh', 'recheck', 'reread', 'resend', 'reindex', 'listing') GROUP BY kind ORDER BY kind`)
 }
 
 // Failing lists parked events and other work that has failed, oldest first.
