@@ -17,31 +17,35 @@ const (
 	sweepBatch = 128
 	// clockMargin covers a file system's clock, which runs a tick behind the process's.
 	clockMargin = 20 * time.Millisecond
+	// withdrawnExpiry is before any other, so withdrawn content is swept first.
+	withdrawnExpiry = 1
 )
 
-func (f *Feed) markContent(q sqldb.Querier, checksum string, size int) error {
-	return f.contents.Mark(q, checksum, queue.Normal, size)
+// markContents asks for some content's files to be written or removed.
+func (f *Feed) markContents(tx sqldb.Querier, checksums []string) error {
+	for _, checksum := range checksums {
+		if err := f.contents.Mark(tx, checksum, queue.Normal, 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func renderContent(q sqldb.Querier, checksum string) ([]bucket.File, error) {
-	file := bucket.File{Key: contentPrefix + checksum, CacheControl: contentCaching}
-	_, err := q.Row(`SELECT body FROM recipe_contents WHERE checksum = $1`, checksum).Scan(&file.Body)
-	return []bucket.File{file}, err
+	body, _, err := contentOf(q, checksum)
+	return []bucket.File{{Key: contentPrefix + checksum, Body: body, CacheControl: contentCaching}}, err
 }
 
 // purgeContent also purges new content, for which the CDN may hold a 404.
-func (f *Feed) purgeContent(q sqldb.Querier, checksum string, removed bool) error {
-	return f.env.CDN.Purge(q, "/"+contentPrefix+checksum, removed)
+func (f *Feed) purgeContent(tx sqldb.Querier, checksum string, removed bool) error {
+	return f.env.CDN.Purge(tx, "/"+contentPrefix+checksum, removed)
 }
 
 // upload puts the current edition into the bucket. The file's ETag is read before the edition, and the write depends
 // on it, so a replica that is late cannot replace a newer index.
 func (f *Feed) upload(ctx context.Context) (more bool, err error) {
-	var uploaded int64
-	behind := func() (bool, error) {
-		return f.env.DB.Read(ctx).Row(`SELECT uploaded FROM recipe_index WHERE uploaded < edition`).Scan(&uploaded)
-	}
-	if due, err := behind(); !due {
+	state, err := readState(f.env.DB.Read(ctx))
+	if err != nil || state.uploaded >= state.edition {
 		return false, err
 	}
 	before, err := bucket.Stat(ctx, f.env.Public, indexKey)
@@ -58,7 +62,8 @@ func (f *Feed) upload(ctx context.Context) (more bool, err error) {
 	if err := f.contents.Await(ctx, ""); err != nil {
 		return false, fmt.Errorf("waiting for its content to be written: %w", err)
 	}
-	if due, err := behind(); !due || uploaded >= index.edition {
+	state, err = readState(f.env.DB.Read(ctx))
+	if err != nil || state.uploaded >= index.edition {
 		return false, err
 	}
 	err = bucket.Replace(ctx, f.env.Public, bucket.File{Key: indexKey, Body: index.Body, CacheControl: indexCaching}, before.ETag)
@@ -74,44 +79,37 @@ func (f *Feed) upload(ctx context.Context) (more bool, err error) {
 		wait.Sleep(ctx, time.Second) // The bucket's clock is behind ours, so the file is written again.
 		return true, nil
 	}
-	return false, f.env.DB.Write(ctx, func(q sqldb.Querier) error {
-		var removal int64
-		if _, err := q.Row(`UPDATE recipe_index SET uploaded = $1 RETURNING removal`, index.edition).Scan(&removal); err != nil {
+	return false, f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+		if err := setUploaded(tx, index.edition); err != nil {
 			return err
 		}
-		return f.env.CDN.Purge(q, "/"+indexKey, removal > uploaded)
+		return f.env.CDN.Purge(tx, "/"+indexKey, state.removal > state.uploaded)
 	})
 }
 
 // sweep starts the grace period of content that the bucket's index no longer lists, and removes what has had it.
 func (f *Feed) sweep(ctx context.Context) (more bool, err error) {
-	const unlisted = `fate > 0 AND expires = 0 AND unlisted > 0 AND unlisted <= (SELECT uploaded FROM recipe_index)`
 	now := time.Now()
-	due, err := f.env.DB.Read(ctx).Row(`SELECT 1 WHERE EXISTS (SELECT 1 FROM recipe_contents WHERE `+unlisted+`)
-		OR EXISTS (SELECT 1 FROM recipe_contents WHERE expires > 0 AND expires <= $1)`, now.UnixMilli()).Scan(new(int))
+	due, err := hasContentToSweep(f.env.DB.Read(ctx), now)
 	if !due {
 		return false, err
 	}
-	queued, err := f.env.Queue.Total(ctx, f.contents.Kind())
+	files, err := f.env.Queue.Total(ctx, f.contents.Kind())
 	if err != nil {
 		return false, err
 	}
-	const atOnce = 1 // The earliest expiry, which puts withdrawn content first, and ahead of any backlog.
 	until := now.UnixMilli()
-	if queued.Count >= sweepBatch {
-		until = atOnce
+	if files.Count >= sweepBatch {
+		until = withdrawnExpiry
 	}
-	return false, f.env.DB.Write(ctx, func(q sqldb.Querier) error {
-		_, err := q.Exec(`UPDATE recipe_contents SET expires = CASE fate WHEN $1 THEN CAST($2 AS BIGINT) ELSE $3 END WHERE `+unlisted,
-			int(withdrawn), atOnce, now.Add(f.grace).UnixMilli())
+	return false, f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+		if err := setExpiry(tx, now.Add(f.grace)); err != nil {
+			return err
+		}
+		checksums, err := deleteExpired(tx, until, sweepBatch)
 		if err != nil {
 			return err
 		}
-		expired, err := sqldb.All(q, sqldb.Column[string], `DELETE FROM recipe_contents WHERE expires > 0 AND expires <= $1 AND checksum IN (
-			SELECT checksum FROM recipe_contents WHERE expires > 0 AND expires <= $1 ORDER BY expires LIMIT $2) RETURNING checksum`, until, sweepBatch)
-		for i := 0; i < len(expired) && err == nil; i++ {
-			err = f.markContent(q, expired[i], 0)
-		}
-		return err
+		return f.markContents(tx, checksums)
 	})
 }

@@ -1,6 +1,7 @@
 package recipes
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -25,31 +26,28 @@ func (f *Feed) rebuild(w http.ResponseWriter, r *http.Request) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), rebuildPatience)
 	defer cancel()
-	var lastChange, edition int64
-	err := f.env.DB.Write(ctx, func(q sqldb.Querier) error {
-		if _, err := q.Exec(`UPDATE recipe_index SET uploaded = 0`); err != nil {
+	err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+		if err := setUploaded(tx, 0); err != nil {
 			return err
 		}
-		if _, err := q.Exec(`INSERT INTO recipe_changes (uid) SELECT uid FROM recipe_claims UNION SELECT uid FROM recipe_entries`); err != nil {
-			return err
-		}
-		_, err := q.Row(`SELECT coalesce(max(id), 0) FROM recipe_changes`).Scan(&lastChange)
-		return err
+		return queueChange(tx, everyRecipe)
 	})
 	if err != nil {
 		return err
 	}
-	if !f.await(ctx, &edition, `SELECT edition FROM recipe_index WHERE edition > 0 AND NOT EXISTS (SELECT 1 FROM recipe_changes WHERE id <= $1)`, lastChange) ||
-		!f.await(ctx, new(int64), `SELECT uploaded FROM recipe_index WHERE uploaded >= $1`, edition) {
+	if f.env.Queue.Await(ctx, changeKind, "") != nil || !f.awaitUpload(ctx) {
 		return web.Errorf(http.StatusServiceUnavailable, "the rebuild is queued, but has not reached the bucket within %v; /admin/status shows its backlog", rebuildPatience)
 	}
 	return web.NoContent(w, nil)
 }
 
-// await reports whether a query gave a row before ctx ended.
-func (f *Feed) await(ctx context.Context, into *int64, query string, arg int64) bool {
-	for wait.Sleep(ctx, 50*time.Millisecond) {
-		if found, err := f.env.DB.Read(ctx).Row(query, arg).Scan(into); found && err == nil {
+// awaitUpload reports whether the bucket got the edition that is current now before ctx ended.
+func (f *Feed) awaitUpload(ctx context.Context) bool {
+	var wanted int64
+	for wait.Sleep(ctx, queue.Poll) {
+		state, err := readState(f.env.DB.Read(ctx))
+		wanted = cmp.Or(wanted, state.edition)
+		if err == nil && state.uploaded >= wanted {
 			return true
 		}
 	}
@@ -62,7 +60,7 @@ func (f *Feed) markDifferences(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	known, err := sqldb.All(f.env.DB.Read(ctx), sqldb.Column[string], `SELECT checksum FROM recipe_contents`)
+	checksums, err := allChecksums(f.env.DB.Read(ctx))
 	if err != nil {
 		return err
 	}
@@ -70,19 +68,12 @@ func (f *Feed) markDifferences(ctx context.Context) error {
 	for _, key := range keys {
 		differs[strings.TrimPrefix(key, contentPrefix)] = true
 	}
-	for _, checksum := range known {
-		if differs[checksum] = !differs[checksum]; !differs[checksum] {
-			delete(differs, checksum)
-		}
+	for _, checksum := range checksums {
+		differs[checksum] = !differs[checksum]
 	}
+	maps.DeleteFunc(differs, func(_ string, differs bool) bool { return !differs })
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(differs)), sweepBatch) {
-		err := f.env.DB.Write(ctx, func(q sqldb.Querier) (err error) {
-			for i := 0; i < len(batch) && err == nil; i++ {
-				err = f.contents.Mark(q, batch[i], queue.Normal, 0)
-			}
-			return err
-		})
-		if err != nil {
+		if err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error { return f.markContents(tx, batch) }); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,12 @@
 // Package recipes is the recipe feed: an index, and immutable content named by its checksum.
 //
-// A message changes its article's claims (claims.go). At most once a second, the changed claims become a new edition
+// A message changes its article's recipes (apply.go). At most once a second, the changed recipes become a new edition
 // of the index (edition.go), which the routes serve from the database. The bucket follows: content first, then the
 // index, and only then the removal of what that no longer lists (bucket.go). Every replica does all of it.
 package recipes
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -40,7 +41,7 @@ var migrations embed.FS
 type Feed struct {
 	env      *output.Env
 	contents bucket.Mirror
-	index    renderer
+	index    indexCache
 	// grace is how long content stays for apps that hold an older index.
 	grace time.Duration
 }
@@ -55,7 +56,8 @@ func (*Feed) Describe() output.Description {
 
 // Open implements output.Output.
 func (f *Feed) Open(env *output.Env, routes web.Routes) error {
-	f.env, f.index = env, renderer{db: env.DB, turn: make(chan struct{}, 1)}
+	f.env = env
+	f.index.db = env.DB
 	f.contents = bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: renderContent, Written: f.purgeContent}
 	routes(http.MethodGet, "/"+indexKey, f.serveIndex)
 	routes(http.MethodGet, "/"+contentPrefix+"{checksum}", f.serveContent)
@@ -68,7 +70,7 @@ func (f *Feed) Open(env *output.Env, routes web.Routes) error {
 // Run implements output.Output. The loops are apart so that a bucket that hangs does not hold up the routes.
 func (f *Feed) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
-	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "update the recipe index", f.edit) })
+	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "update the recipe index", f.updateIndex) })
 	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "upload the recipe index", f.upload) })
 	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "remove old recipes", f.sweep) })
 	f.env.Queue.Run(ctx, queue.Everything, f.contents.Worker())
@@ -78,25 +80,17 @@ func (f *Feed) Run(ctx context.Context) error {
 
 // Explain implements output.Output.
 func (f *Feed) Explain(ctx context.Context, id model.UUID) (string, error) {
-	var claimed, listed int
-	_, err := f.env.DB.Read(ctx).Row(`SELECT count(*), count(e.uid) FROM recipe_claims c
-		LEFT JOIN recipe_entries e ON e.uid = c.uid AND e.checksum = c.checksum WHERE c.uuid = $1`, string(id)).Scan(&claimed, &listed)
-	if claimed == 0 {
+	all, listed, err := countRecipes(f.env.DB.Read(ctx), id)
+	if all == 0 {
 		return "no recipes", err
 	}
-	return fmt.Sprintf("the index lists %d of its %d recipes", listed, claimed), err
+	return fmt.Sprintf("the index lists %d of its %d recipes", listed, all), err
 }
 
-// Backlog implements output.Output.
+// Backlog counts in the order in which work moves, so that none is missed: changes, the index, and files.
 func (f *Feed) Backlog(ctx context.Context) (int, error) {
-	var steps int
-	_, err := f.env.DB.Read(ctx).Row(`SELECT (SELECT count(*) FROM recipe_changes)
-		+ (SELECT count(*) FROM recipe_index WHERE uploaded < edition OR edition = 0)
-		+ (SELECT count(*) FROM recipe_contents WHERE fate > 0 AND expires = 0 AND unlisted > 0)
-		+ (SELECT count(*) FROM recipe_contents WHERE expires > 0 AND expires <= $1)`, time.Now().UnixMilli()).Scan(&steps)
-	if err != nil {
-		return 0, err
-	}
-	files, err := f.env.Queue.Total(ctx, f.contents.Kind())
-	return steps + files.Count, err
+	changes, changesErr := f.env.Queue.Total(ctx, changeKind)
+	waiting, waitingErr := countWaiting(f.env.DB.Read(ctx), time.Now())
+	files, filesErr := f.env.Queue.Total(ctx, f.contents.Kind())
+	return changes.Count + waiting + files.Count, cmp.Or(changesErr, waitingErr, filesErr)
 }
