@@ -31,14 +31,15 @@ func (a *Archive) diff(w http.ResponseWriter, r *http.Request, id model.UUID) er
 func (a *Archive) compare(r *http.Request, from, to address) (jsontext.Value, error) {
 	a.diffing.Lock()
 	defer a.diffing.Unlock()
-	var bodies [2][]byte
-	for i, s := range []address{from, to} {
-		var err error
-		if bodies[i], err = a.open(r.Context(), s); err != nil {
+	var bodies [][]byte
+	for _, at := range []address{from, to} {
+		body, err := a.open(r.Context(), at)
+		if err != nil {
 			return nil, err
-		} else if hasMoreTokens(bodies[i], a.maxDiffTokens) {
-			return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s has over %d names and values; download the two and compare them yourself", s.taken, a.maxDiffTokens)
+		} else if hasMoreTokens(body, a.maxDiffTokens) {
+			return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s has over %d names and values; download the two and compare them yourself", at.taken, a.maxDiffTokens)
 		}
+		bodies = append(bodies, body)
 	}
 	patch, err := jsondiff.CompareJSON(bodies[0], bodies[1], jsondiff.UnmarshalFunc(decodeKeepingDigits))
 	if err != nil || len(patch) == 0 {

@@ -38,7 +38,8 @@ func hashNext(decoder *jsontext.Decoder) (uint64, error) {
 	_, err := decoder.ReadToken()
 	for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
 		var element, value uint64
-		if element, err = hashNext(decoder); kind == '[' {
+		element, err = hashNext(decoder)
+		if kind == '[' {
 			sum = pair(sum, element)
 		} else if err == nil {
 			value, err = hashNext(decoder)

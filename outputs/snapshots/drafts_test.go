@@ -135,7 +135,7 @@ func TestADraftThatFailsIsFetchedLaterAndHoldsUpNoOther(t *testing.T) {
 	e.Drafts.SetFault(testbed.Failing(http.StatusInternalServerError, testbed.ID(1)))
 	e.open(nil)
 	e.awaitDrafts(2, "Fine")
-	e.Eventually("the failure", func() bool { return strings.Contains(e.Log(), "Cannot fetch a changed draft yet") })
+	e.Eventually("the failure", func() bool { return strings.Contains(e.Log(), "its changed draft cannot be fetched") })
 	require.NoError(t, e.Stop())
 	e.Drafts.SetFault(nil)
 	e.open(nil)

@@ -1,6 +1,7 @@
 package snapshots
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -52,18 +53,13 @@ func parseAddress(text string) address {
 func (s address) key() string     { return folder + s.String() + ".json" }
 func (s address) infoKey() string { return folder + s.String() + ".info.json" }
 
-// stored gives no body once the bucket has it.
-func stored(q sqldb.Querier, s address) (body, info []byte, found bool, err error) {
-	var live, preview []byte
-	found, err = q.Row(`SELECT live, preview, info FROM snapshots WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken)).Scan(&live, &preview, &info)
-	if err == nil && live != nil {
-		body, err = appendExpanded([]byte(`{"live":`), live)
+// body is the snapshot's file.
+func (s snapshot) body() ([]byte, error) {
+	body, err := appendExpanded([]byte(`{"live":`), s.live)
+	if err == nil {
+		body, err = appendExpanded(append(body, `,"preview":`...), s.preview)
 	}
-	if err == nil && live != nil {
-		body, err = appendExpanded(append(body, `,"preview":`...), preview)
-		body = append(body, '}')
-	}
-	return body, info, found, err
+	return append(body, '}'), err
 }
 
 // appendExpanded leaves room for a null draft to follow, which saves copying a large message.
@@ -79,36 +75,30 @@ func appendExpanded(out, compressed []byte) ([]byte, error) {
 
 // renderFiles orders the files so that no summary is ever without its snapshot.
 func renderFiles(q sqldb.Querier, name string) ([]bucket.File, error) {
-	s := parseAddress(name)
-	body, info, found, err := stored(q, s)
-	switch {
-	case !found:
-		return []bucket.File{{Key: s.infoKey()}, {Key: s.key()}}, err
-	case body == nil:
+	at := parseAddress(name)
+	s, found, err := loadSnapshot(q, at)
+	if !found {
+		return []bucket.File{{Key: at.infoKey()}, {Key: at.key()}}, err
+	} else if s.live == nil {
 		return nil, err
 	}
-	return []bucket.File{{Key: s.key(), Body: body}, {Key: s.infoKey(), Body: info}}, err
+	body, err := s.body()
+	return []bucket.File{{Key: at.key(), Body: body}, {Key: at.infoKey(), Body: s.info}}, err
 }
 
-func releaseBody(q sqldb.Querier, name string, _ bool) error {
-	s := parseAddress(name)
-	_, err := q.Exec(`UPDATE snapshots SET live = NULL, preview = NULL WHERE uuid = $1 AND taken = $2`, string(s.id), int64(s.taken))
-	return err
-}
-
-// open reads a snapshot from wherever it is.
-func (a *Archive) open(ctx context.Context, s address) ([]byte, error) {
+// open reads a snapshot from the database or, once that has dropped its body, from the bucket.
+func (a *Archive) open(ctx context.Context, at address) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	body, _, found, err := stored(a.env.DB.Read(ctx), s)
-	switch {
-	case err != nil || body != nil:
-		return body, err
-	case !found:
-		return nil, web.Errorf(http.StatusNotFound, "the document has no snapshot of %s", s.taken)
+	s, found, err := loadSnapshot(a.env.DB.Read(ctx), at)
+	if !found {
+		return nil, cmp.Or(err, web.Errorf(http.StatusNotFound, "the document has no snapshot of %s", at.taken))
+	} else if s.live != nil {
+		return s.body()
 	}
-	if body, err = a.env.Private.ReadAll(ctx, s.key()); gcerrors.Code(err) == gcerrors.NotFound {
-		return nil, web.Errorf(http.StatusNotFound, "the bucket no longer has %s", s.key())
+	body, err := a.env.Private.ReadAll(ctx, at.key())
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return nil, web.Errorf(http.StatusNotFound, "the bucket no longer has %s", at.key())
 	} else if err != nil {
 		return nil, web.Errorf(http.StatusServiceUnavailable, "the bucket cannot be read: %v", err)
 	}

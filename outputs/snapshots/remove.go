@@ -9,7 +9,6 @@ import (
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
-	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 )
@@ -17,18 +16,17 @@ import (
 // erasePatience is how long the caller waits for the bucket. The files still go after that.
 const erasePatience = 20 * time.Second
 
-// remove deletes a batch of the snapshots that a condition on $1 selects, and marks their files. It reports whether it
-// found any: a batch that another replica deletes first is empty, so its size does not tell whether more are left.
-func (a *Archive) remove(ctx context.Context, priority queue.Priority, condition string, arg any) (found bool, err error) {
-	if found, err = a.env.DB.Read(ctx).Row(`SELECT 1 FROM snapshots WHERE `+condition+` LIMIT 1`, arg).Scan(new(int)); !found {
+// remove deletes a batch of some snapshots, and marks their files. It reports whether there were any, and not whether
+// it deleted any, since another replica may delete the same batch first.
+func (a *Archive) remove(ctx context.Context, priority queue.Priority, snapshots selection) (found bool, err error) {
+	found, err = snapshots.exists(a.env.DB.Read(ctx))
+	if !found {
 		return false, err
 	}
-	return true, a.env.DB.Write(ctx, func(q sqldb.Querier) error {
-		gone, err := sqldb.All(q, func(s *address) []any { return []any{&s.id, &s.taken} },
-			`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT uuid, taken FROM snapshots WHERE `+condition+` ORDER BY taken LIMIT $2) RETURNING uuid, taken`,
-			arg, a.removeBatch)
+	return true, a.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
+		gone, err := snapshots.deleteOldest(tx, a.removeBatch)
 		for i := 0; i < len(gone) && err == nil; i++ {
-			err = a.files.Mark(q, gone[i].String(), priority, 0)
+			err = a.files.Mark(tx, gone[i].String(), priority, 0)
 		}
 		return err
 	})
@@ -36,8 +34,8 @@ func (a *Archive) remove(ctx context.Context, priority queue.Priority, condition
 
 // expire deletes no faster than the bucket follows, so that new snapshots do not queue behind years of old ones.
 func (a *Archive) expire(ctx context.Context) (more bool, err error) {
-	now := time.Now()
-	if more, err = a.remove(ctx, queue.Routine, `superseded AND taken < $1`, now.Add(-a.retention).UnixMilli()); !more || err != nil {
+	more, err = a.remove(ctx, queue.Routine, supersededBefore(time.Now().Add(-a.retention)))
+	if !more || err != nil {
 		return false, err
 	}
 	return true, a.files.Await(ctx, "")
@@ -52,16 +50,13 @@ func (a *Archive) erase(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), erasePatience)
 	defer cancel()
 	for more := true; more; {
-		// PostgreSQL may pick this as the loser of a deadlock with the writer of the same snapshots.
-		err := wait.Until(ctx, func() (err error) {
-			more, err = a.remove(ctx, queue.Urgent, `uuid = $1`, string(id))
-			return err
-		}, func(error) {})
+		more, err = a.remove(ctx, queue.Urgent, ofDocument(id))
 		if err != nil {
 			return web.Errorf(http.StatusServiceUnavailable, "not all the snapshots are erased yet; ask again: %v", err)
 		}
 	}
-	if err = a.files.Await(ctx, string(id)+"/"); err == nil {
+	err = a.files.Await(ctx, string(id)+"/")
+	if err == nil {
 		err = a.removeStrays(ctx, id)
 	}
 	if err != nil {
@@ -76,7 +71,8 @@ func (a *Archive) removeStrays(ctx context.Context, id model.UUID) error {
 	for i := 0; i < len(keys) && err == nil; i++ {
 		stem, _, _ := strings.Cut(strings.TrimPrefix(keys[i], folder), "Z.")
 		var known bool
-		if _, _, known, err = stored(a.env.DB.Read(ctx), parseAddress(stem)); err == nil && !known {
+		_, known, err = loadSnapshot(a.env.DB.Read(ctx), parseAddress(stem))
+		if err == nil && !known {
 			err = bucket.Remove(ctx, a.env.Private, keys[i])
 		}
 	}

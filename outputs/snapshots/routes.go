@@ -42,8 +42,10 @@ type page struct {
 // get tells its three routes apart, since names have slashes. A name that itself ends in "diff" or a date gives its list.
 func (a *Archive) get(w http.ResponseWriter, r *http.Request) error {
 	name, last := splitPath(r)
-	if last != "diff" || name == "" || !r.URL.Query().Has("from") && !r.URL.Query().Has("to") {
-		if id, err := a.resolve(r.Context(), web.Param(r, "*")); err == nil {
+	asksForDiff := last == "diff" && name != "" && (r.URL.Query().Has("from") || r.URL.Query().Has("to"))
+	if !asksForDiff {
+		id, err := a.resolve(r.Context(), web.Param(r, "*"))
+		if err == nil {
 			return a.list(w, r, id)
 		} else if name == "" || !errors.Is(err, store.ErrUnknownName) {
 			return err
@@ -80,7 +82,8 @@ func (a *Archive) ofWholeDocument(change web.Handler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		err := change(w, r)
 		name, last := splitPath(r)
-		if _, dated := parseTimestamp(last); errors.Is(err, store.ErrUnknownName) && (dated || last == "diff") {
+		_, dated := parseTimestamp(last)
+		if errors.Is(err, store.ErrUnknownName) && (dated || last == "diff") {
 			if _, err := a.resolve(r.Context(), name); err == nil {
 				w.Header().Set("Allow", "GET, HEAD")
 				return web.Errorf(http.StatusMethodNotAllowed, "this route takes GET, HEAD; %s is for a document's snapshots as a whole", r.Method)
@@ -96,7 +99,7 @@ func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) 
 	if err != nil {
 		return "", err
 	}
-	known, err := a.env.DB.Read(ctx).Row(`SELECT 1 FROM snapshot_documents WHERE uuid = $1 UNION ALL SELECT 1 FROM documents WHERE uuid = $1`, string(id)).Scan(new(int))
+	known, err := isKnown(a.env.DB.Read(ctx), id)
 	if err == nil && !known {
 		err = fmt.Errorf("%w: %.200q", store.ErrUnknownName, name)
 	}
@@ -117,13 +120,12 @@ func timestampParam(r *http.Request, name string) (timestamp, error) {
 func (a *Archive) list(w http.ResponseWriter, r *http.Request, id model.UUID) (err error) {
 	before := timestamp(math.MaxInt64)
 	if r.URL.Query().Get("before") != "" {
-		if before, err = timestampParam(r, "before"); err != nil {
-			return err
-		}
+		before, err = timestampParam(r, "before")
 	}
 	var p page
-	p.Snapshots, err = sqldb.All(a.env.DB.Read(r.Context()), func(l *listing) []any { return []any{&l.Timestamp, (*[]byte)(&l.Info)} },
-		`SELECT taken, info FROM snapshots WHERE uuid = $1 AND taken < $2 ORDER BY taken DESC LIMIT $3`, string(id), int64(before), pageSize+1)
+	if err == nil {
+		p.Snapshots, err = listSnapshots(a.env.DB.Read(r.Context()), id, before, pageSize+1)
+	}
 	if err != nil {
 		return err
 	}
@@ -152,22 +154,17 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return web.Errorf(http.StatusBadGateway, "the draft cannot be fetched: %v", err)
 	}
-	var s snapshot
+	var taken listing
 	var where address
-	err = a.env.DB.Write(ctx, func(q sqldb.Querier) error {
-		d, err := lock(q, id)
+	err = a.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+		d, s, err := a.composeCurrent(tx, id, reason, draft)
 		if err != nil {
 			return err
-		}
-		live, err := lastMessage(q, id)
-		if err != nil {
-			return err
-		} else if live == nil && draft == nil {
+		} else if s.empty {
 			return web.Errorf(http.StatusNotFound, "there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
 		}
-		if s, err = a.compose(reason, live, draft); err == nil {
-			where, err = a.add(q, d, s, time.Now(), queue.Urgent)
-		}
+		where, err = a.add(tx, d, s, time.Now(), queue.Urgent)
+		taken = listing{where.taken, s.info}
 		return err
 	})
 	if err != nil {
@@ -177,5 +174,5 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	defer cancel()
 	_ = a.files.Await(ctx, where.String()) // See writePatience.
 	w.Header().Set("Location", routePrefix+where.String())
-	return web.JSON(w, http.StatusCreated, listing{where.taken, s.info})
+	return web.JSON(w, http.StatusCreated, taken)
 }

@@ -58,7 +58,8 @@ func (a *Archive) Describe() output.Description {
 }
 
 func (a *Archive) addSummaryField(path string) error {
-	if first, _, _ := strings.Cut(path, "."); first != "live" && first != "preview" {
+	first, _, _ := strings.Cut(path, ".")
+	if first != "live" && first != "preview" {
 		return fmt.Errorf("%q starts with neither live nor preview", path)
 	}
 	a.summaryFields = append(a.summaryFields, path)
@@ -70,7 +71,8 @@ func (a *Archive) Open(env *output.Env, routes web.Routes) error {
 	if a.changesURL != "" && env.Drafts == nil {
 		return errors.New("DRAFT_CONTENT_URL is required with DRAFT_CHANGES_URL")
 	}
-	a.env, a.files = env, bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Private, Render: renderFiles, Written: releaseBody}
+	a.env = env
+	a.files = bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Private, Render: renderFiles, Written: dropBody}
 	routes(http.MethodGet, routePrefix+"*", a.get)
 	routes(http.MethodPost, routePrefix+"*", a.ofWholeDocument(a.takeOnRequest))
 	routes(http.MethodDelete, routePrefix+"*", a.ofWholeDocument(a.erase))
@@ -80,23 +82,23 @@ func (a *Archive) Open(env *output.Env, routes web.Routes) error {
 // Run implements output.Output.
 func (a *Archive) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
+	workers := []queue.Worker{a.files.Worker()}
 	if a.changesURL != "" {
-		loops.Go(func() { wait.Repeat(ctx, a.env.Log, queue.Poll, "list the changed drafts", a.queueChanges) })
-		loops.Go(func() { wait.Repeat(ctx, a.env.Log, queue.Poll, "take scheduled snapshots", a.takeScheduled) })
+		workers = append(workers, a.draftWorkers()...)
+		// This brings the next listing forward where SNAPSHOT_INTERVAL has been shortened. It fails only when ctx ends.
+		_ = a.env.Queue.Add(ctx, queue.Job{Kind: listKind, Priority: queue.Routine, Due: time.Now().Add(a.interval)})
 	}
 	if a.retention > 0 {
 		loops.Go(func() { wait.Repeat(ctx, a.env.Log, queue.Poll, "delete old snapshots", a.expire) })
 	}
-	a.env.Queue.Run(ctx, queue.Everything, a.files.Worker())
+	a.env.Queue.Run(ctx, queue.Everything, workers...)
 	loops.Wait()
 	return nil
 }
 
 // Explain implements output.Output.
 func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
-	var count int
-	var newest timestamp
-	_, err := a.env.DB.Read(ctx).Row(`SELECT count(*), coalesce(max(taken), 0) FROM snapshots WHERE uuid = $1`, string(id)).Scan(&count, &newest)
+	count, newest, err := countSnapshots(a.env.DB.Read(ctx), id)
 	switch count {
 	case 0:
 		return "no snapshots", err
@@ -108,12 +110,10 @@ func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
 
 // Backlog implements output.Output.
 func (a *Archive) Backlog(ctx context.Context) (int, error) {
-	var drafts int
+	kinds := []queue.Kind{a.files.Kind()}
 	if a.changesURL != "" {
-		if _, err := a.env.DB.Read(ctx).Row(`SELECT count(*) FROM snapshot_drafts`).Scan(&drafts); err != nil {
-			return 0, err
-		}
+		kinds = append(kinds, draftKind)
 	}
-	files, err := a.env.Queue.Total(ctx, a.files.Kind())
-	return drafts + files.Count, err
+	jobs, err := a.env.Queue.Total(ctx, kinds...)
+	return jobs.Count, err
 }

@@ -35,6 +35,8 @@ type snapshot struct {
 	live, preview, info []byte
 	size                int
 	draft               model.Digest
+	// empty is set where there is neither a message nor a draft.
+	empty bool
 }
 
 type info struct {
@@ -56,11 +58,11 @@ func (a *Archive) Apply(ctx context.Context, message *model.Message) (output.Cha
 	var draft *model.Document
 	var noDraft error
 	if a.env.Drafts != nil && time.Since(sent) <= draftWindow {
-		unchanged, err := a.env.DB.Read(ctx).Row(`SELECT 1 FROM snapshot_documents WHERE uuid = $1 AND digest = $2`, string(message.UUID), int64(digest)).Scan(new(int))
+		unchanged, err := hasDigest(a.env.DB.Read(ctx), message.UUID, digest)
 		if err == nil && !unchanged {
 			draft, noDraft = a.fetchDraft(ctx, message.UUID, message.Headers.Get(model.HeaderRequestID))
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 	}
@@ -68,18 +70,19 @@ func (a *Archive) Apply(ctx context.Context, message *model.Message) (output.Cha
 	if err != nil {
 		return nil, output.Reject(err)
 	}
-	return func(q sqldb.Querier) error {
-		d, err := lock(q, message.UUID)
+	return func(tx sqldb.Querier) error {
+		d, err := lockDocument(tx, message.UUID)
 		if err == nil {
-			_, err = q.Exec(`UPDATE snapshot_documents SET digest = $2, live = $3 WHERE uuid = $1`, string(d.id), int64(digest), s.live)
+			err = saveMessage(tx, d.id, digest, s.live)
 		}
 		if err != nil || d.digest == digest {
 			return err
 		}
-		if _, err := a.add(q, d, s, sent, queue.Normal); err != nil || noDraft == nil {
+		_, err = a.add(tx, d, s, sent, queue.Normal)
+		if err != nil || noDraft == nil {
 			return err
 		}
-		return output.Report(q, name, d.id, fmt.Sprint("its newest snapshot lacks the draft: ", noDraft))
+		return output.Report(tx, name, d.id, fmt.Sprint("its newest snapshot lacks the draft: ", noDraft))
 	}, nil
 }
 
@@ -119,13 +122,15 @@ func (a *Archive) fetchDraft(ctx context.Context, id model.UUID, transactionID s
 
 // compose takes nil for a missing message or draft.
 func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s snapshot, err error) {
+	s = snapshot{draft: noDraftDigest, empty: live == nil && draft == nil}
 	preview := jsontext.Value("null")
 	if live == nil {
-		live = preview
+		live = []byte("null")
 	}
-	if s.draft = noDraftDigest; draft != nil {
+	if draft != nil {
 		preview = draft.Raw
-		if s.draft, err = digestOf(draft.Object); err != nil {
+		s.draft, err = digestOf(draft.Object)
+		if err != nil {
 			return s, err
 		}
 	}
@@ -135,49 +140,33 @@ func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s 
 		share := maxSummaryBytes / len(a.summaryFields)
 		summary = whole.Cut(slices.DeleteFunc(slices.Clone(a.summaryFields), func(path string) bool { return len(whole.Cut([]string{path})) > share }))
 	}
-	s.live, s.preview, s.size = s2.Encode(nil, live), s2.Encode(nil, preview), len(live)+len(preview)
+	s.live, s.preview = s2.Encode(nil, live), s2.Encode(nil, preview)
+	s.size = len(live) + len(preview)
 	s.info, err = json.Marshal(info{metadata{reason}, summary}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return s, err
 }
 
-// document is a row of snapshot_documents, without its message.
-type document struct {
-	id                model.UUID
-	digest, scheduled model.Digest
-	newest            timestamp
-}
-
-func lock(q sqldb.Querier, id model.UUID) (document, error) {
-	d := document{id: id}
-	_, err := q.Row(`INSERT INTO snapshot_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET newest = snapshot_documents.newest
-		RETURNING digest, scheduled, newest`, string(id)).Scan(&d.digest, &d.scheduled, &d.newest)
-	return d, err
-}
-
-// lastMessage is nil for a document that has had none.
-func lastMessage(q sqldb.Querier, id model.UUID) ([]byte, error) {
-	var live []byte
-	if _, err := q.Row(`SELECT live FROM snapshot_documents WHERE uuid = $1`, string(id)).Scan(&live); err != nil || live == nil {
-		return nil, err
+// composeCurrent locks a document, and composes a snapshot of its last message.
+func (a *Archive) composeCurrent(tx sqldb.Querier, id model.UUID, reason string, draft *model.Document) (d document, s snapshot, err error) {
+	d, err = lockDocument(tx, id)
+	if err != nil {
+		return d, s, err
 	}
-	return s2.Decode(nil, live)
+	live, err := lastMessage(tx, id)
+	if err == nil {
+		s, err = a.compose(reason, live, draft)
+	}
+	return d, s, err
 }
 
-// add files a snapshot of a locked document. Its timestamp is always above the last, so none replaces another.
-func (a *Archive) add(q sqldb.Querier, d document, s snapshot, at time.Time, priority queue.Priority) (address, error) {
+// add stores a snapshot of a locked document. Its timestamp is always above the last, so none replaces another.
+func (a *Archive) add(tx sqldb.Querier, d document, s snapshot, at time.Time, priority queue.Priority) (address, error) {
 	where := address{d.id, max(timestamp(at.UnixMilli()), d.newest+1)}
 	if d.scheduled != s.draft {
 		d.scheduled = 0
 	}
-	id, taken := string(d.id), int64(where.taken)
-	if _, err := q.Exec(`UPDATE snapshot_documents SET newest = $2, scheduled = $3 WHERE uuid = $1`, id, taken, int64(d.scheduled)); err != nil {
+	if err := insertSnapshot(tx, d, where.taken, s); err != nil {
 		return where, err
 	}
-	if _, err := q.Exec(`UPDATE snapshots SET superseded = TRUE WHERE uuid = $1 AND taken = $2`, id, int64(d.newest)); err != nil {
-		return where, err
-	}
-	if _, err := q.Exec(`INSERT INTO snapshots (uuid, taken, info, live, preview) VALUES ($1, $2, $3, $4, $5)`, id, taken, s.info, s.live, s.preview); err != nil {
-		return where, err
-	}
-	return where, a.files.Mark(q, where.String(), priority, s.size)
+	return where, a.files.Mark(tx, where.String(), priority, s.size)
 }
