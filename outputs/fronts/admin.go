@@ -2,15 +2,14 @@ package fronts
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model/rawjson"
 )
@@ -27,8 +26,8 @@ func (o *Output) adminRoutes(routes web.Routes) {
 		return o.getFile(w, r, collectionKey(id))
 	}))
 	routes(http.MethodPut, "/admin/fronts/collections/*", withID(o.putCollection))
-	routes(http.MethodPost, "/admin/fronts/launch/*", withID(o.endDraft(func(c rawjson.Object) rawjson.Object { return c.With("live", c.Get("draft")) })))
-	routes(http.MethodPost, "/admin/fronts/discard/*", withID(o.endDraft(func(c rawjson.Object) rawjson.Object { return c })))
+	routes(http.MethodPost, "/admin/fronts/launch/*", withID(o.endDraft(launch)))
+	routes(http.MethodPost, "/admin/fronts/discard/*", withID(o.endDraft(discard)))
 	routes(http.MethodPost, "/admin/fronts/press", o.requestPress)
 	routes(http.MethodGet, "/admin/fronts/status/*", withID(o.status))
 }
@@ -85,8 +84,11 @@ func (o *Output) putFile(w http.ResponseWriter, r *http.Request, key string, lim
 	return o.edit(w, r, key, func([]byte) ([]byte, error) { return withoutBOM(body), nil })
 }
 
-// endDraft applies first, and then drops the draft. A collection without one stays as it is.
-func (o *Output) endDraft(first func(rawjson.Object) rawjson.Object) idHandler {
+func launch(c rawjson.Object) rawjson.Object  { return c.With("live", c.Get("draft")).Without("draft") }
+func discard(c rawjson.Object) rawjson.Object { return c.Without("draft") }
+
+// endDraft leaves a collection that has no draft as it is.
+func (o *Output) endDraft(end func(rawjson.Object) rawjson.Object) idHandler {
 	return func(w http.ResponseWriter, r *http.Request, id string) error {
 		return o.edit(w, r, collectionKey(id), func(body []byte) ([]byte, error) {
 			if body == nil {
@@ -100,7 +102,7 @@ func (o *Output) endDraft(first func(rawjson.Object) rawjson.Object) idHandler {
 				return body, nil
 			}
 			members, err := rawjson.ParseObject(withoutBOM(body))
-			return first(members).Without("draft").Append(nil), err
+			return end(members).Append(nil), err
 		})
 	}
 }
@@ -116,7 +118,8 @@ func (o *Output) mustBeDefined(ctx context.Context, id string) error {
 	}
 	_ = decodeObject(file.body, "", &config) // What cannot be read defines nothing.
 	for name := range config.Collections {
-		if clean, _ := cleanID(name); clean == id {
+		clean, _ := cleanID(name)
+		if clean == id {
 			return nil
 		}
 	}
@@ -151,7 +154,7 @@ func (o *Output) requestPress(w http.ResponseWriter, r *http.Request) error {
 	if err := o.readConfig(r.Context()); err != nil {
 		return err
 	}
-	if err := o.db.Write(r.Context(), func(q sqldb.Querier) error { return touch(q, targets) }); err != nil {
+	if err := o.queuePressings(r.Context(), targets...); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusAccepted)
@@ -170,42 +173,37 @@ type stageStatus struct {
 	PressedAt *time.Time `json:"pressedAt"`
 	NextPress time.Time  `json:"nextPress"`
 	// Error is why the last try failed.
-	Error    string    `json:"error,omitempty"`
-	Problems []problem `json:"problems"`
+	Error    string         `json:"error,omitempty"`
+	Problems jsontext.Value `json:"problems"`
 }
 
 func (o *Output) status(w http.ResponseWriter, r *http.Request, path string) error {
-	q, status := o.db.Read(r.Context()), frontStatus{Path: path}
-	found, err := q.Row(`SELECT problem FROM front_config, fronts WHERE path = $1`, path).Scan(&status.ConfigError)
-	if err != nil {
+	config, configErr := readConfigState(o.db.Read(r.Context()))
+	definition, err := definitionOf(o.db.Read(r.Context()), path)
+	if err := cmp.Or(configErr, err); err != nil {
 		return err
-	} else if !found {
-		return o.noSuchFront(r.Context(), path)
+	} else if definition == "" && config.problem != "" {
+		return web.Errorf(http.StatusNotFound, "there is no front %q; the config file is not in use: %s", path, config.problem)
+	} else if definition == "" {
+		return web.Errorf(http.StatusNotFound, "there is no front %q", path)
 	}
-	for stage, into := range map[stage]*stageStatus{live: &status.Live, draft: &status.Draft} {
-		var pressedAt, due int64
-		problems := "[]"
-		if _, err := q.Row(`SELECT pressed_at, due, failure, problems FROM front_pressings WHERE path = $1 AND stage = $2`, path, string(stage)).
-			Scan(&pressedAt, &due, &into.Error, &problems); err != nil {
-			return err
-		}
-		if into.NextPress = time.UnixMilli(due).UTC(); pressedAt != 0 {
-			into.PressedAt = new(time.UnixMilli(pressedAt).UTC())
-		}
-		if err := json.Unmarshal([]byte(problems), &into.Problems); err != nil {
-			return err
-		}
+	liveStatus, liveErr := o.stageStatus(r.Context(), target{path, live})
+	draftStatus, draftErr := o.stageStatus(r.Context(), target{path, draft})
+	if err := cmp.Or(liveErr, draftErr); err != nil {
+		return err
 	}
-	return web.JSON(w, http.StatusOK, status)
+	return web.JSON(w, http.StatusOK, frontStatus{path, config.problem, liveStatus, draftStatus})
 }
 
-func (o *Output) noSuchFront(ctx context.Context, path string) error {
-	var problem string
-	if _, err := o.db.Read(ctx).Row(`SELECT problem FROM front_config`).Scan(&problem); err != nil {
-		return err
+func (o *Output) stageStatus(ctx context.Context, t target) (stageStatus, error) {
+	state, stateErr := readPressState(o.db.Read(ctx), t)
+	status := stageStatus{Problems: jsontext.Value(state.problems)}
+	if !state.pressedAt.IsZero() {
+		status.PressedAt = &state.pressedAt
 	}
-	if problem != "" {
-		problem = "; the config file is not in use: " + problem
+	jobs, err := o.env.Queue.Of(ctx, t.path, 1, t.stage.kind())
+	for _, job := range jobs {
+		status.NextPress, status.Error = job.Due, job.Error
 	}
-	return web.Errorf(http.StatusNotFound, "there is no front %q%s", path, problem)
+	return status, cmp.Or(stateErr, err)
 }

@@ -11,10 +11,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/outputs/search"
-	"post-publication-combiner/outputs/site"
 )
 
-// role is how a list of trails is used.
+// role is how a list of trails is used: how many cards it gives, and whether those have supporting links.
 type role struct {
 	most       int
 	supporting bool
@@ -33,21 +32,26 @@ func (as role) readable() int { return min(maxTrails, 10*as.most) }
 
 // names lists what cards is likely to look up.
 func (as role) names(raws []jsontext.Value) (names []string) {
-	for i, raw := range raws[:min(len(raws), as.readable())] {
-		var t trail
-		if decodeObject(raw, "", &t) != nil {
-			continue
-		}
-		if names = append(names, t.storyName()); as.supporting && i < maxCards {
+	for i, t := range as.trails(raws) {
+		names = append(names, t.storyName())
+		if as.supporting && i < maxCards {
 			names = append(names, asSupporting.names(t.Meta.Supporting)...)
 		}
 	}
 	return names
 }
 
-// storyName is "" for a snap.
+func (as role) trails(raws []jsontext.Value) []trail {
+	trails := make([]trail, min(len(raws), as.readable()))
+	for i := range trails {
+		trails[i].unreadable = decodeObject(raws[i], "", &trails[i])
+	}
+	return trails
+}
+
+// storyName is "" for a snap, and for a trail that cannot be read.
 func (t trail) storyName() string {
-	if text(t.Meta.SnapType) != "" {
+	if t.unreadable != nil || text(t.Meta.SnapType) != "" {
 		return ""
 	}
 	return t.ID
@@ -55,32 +59,29 @@ func (t trail) storyName() string {
 
 // cards presses a list of trails, and reports each one that it leaves out.
 func (p *press) cards(ctx context.Context, list problem, raws []jsontext.Value, as role) (cards []card, err error) {
-	if most := as.readable(); len(raws) > most {
-		p.report(list, "only the first %d of %d trails are read", most, len(raws))
-		raws = raws[:most]
+	trails := as.trails(raws)
+	if len(trails) < len(raws) {
+		p.report(list, "only the first %d of %d trails are read", len(trails), len(raws))
 	}
-	trails, unreadable, names := make([]trail, len(raws)), make([]error, len(raws)), make([]string, len(raws))
-	for i, raw := range raws {
-		if unreadable[i] = decodeObject(raw, "", &trails[i]); unreadable[i] == nil {
-			names[i] = trails[i].storyName()
-		}
+	var names []string
+	for _, t := range trails {
+		names = append(names, t.storyName())
 	}
 	found, err := p.named(ctx, names)
-	if err != nil {
-		return nil, err
-	}
-	for i, t := range trails {
+	for i := 0; i < len(trails) && err == nil; i++ {
+		t := trails[i]
 		where := problem{Collection: list.Collection, At: fmt.Sprint(list.At, "/", i), Trail: t.ID}
 		var c card
 		var reason string
-		if unreadable[i] != nil {
-			reason = "the trail cannot be read: " + unreadable[i].Error()
-		} else if len(cards) == as.most {
+		switch {
+		case t.unreadable != nil:
+			reason = "the trail cannot be read: " + t.unreadable.Error()
+		case len(cards) == as.most:
 			reason = fmt.Sprintf("there is room for only %d", as.most)
-		} else if c, reason, err = p.trail(ctx, t, found[i]); err != nil {
-			return nil, err
+		default:
+			c, reason, err = p.trail(ctx, t, found[i])
 		}
-		if reason != "" {
+		if reason != "" || err != nil {
 			p.report(where, "%s", reason)
 			continue
 		}
@@ -89,14 +90,13 @@ func (p *press) cards(ctx context.Context, list problem, raws []jsontext.Value, 
 				p.report(where, "the address %.80q is ignored: %s", given, notAnAddress)
 			}
 		}
-		if where.At += "/meta/supporting"; as.supporting {
-			if c.SupportingContent, err = p.cards(ctx, where, t.Meta.Supporting, asSupporting); err != nil {
-				return nil, err
-			}
+		if as.supporting {
+			where.At += "/meta/supporting"
+			c.SupportingContent, err = p.cards(ctx, where, t.Meta.Supporting, asSupporting)
 		}
 		cards = append(cards, c)
 	}
-	return cards, nil
+	return cards, err
 }
 
 // trail gives a card, or the reason why there is none. story is what its id names.
@@ -120,18 +120,21 @@ func (p *press) trail(ctx context.Context, t trail, story search.Story) (c card,
 		t.Meta.Href = "" // The Fronts tool puts the tag's page there.
 		return p.card(latestSnap, found[0], t), "", nil
 	}
-	if c = p.card(linkSnap, search.Story{Title: t.Meta.Href}, t); address(t.Meta.Href) == "" {
+	if address(t.Meta.Href) == "" {
 		reason = "the snap's href cannot be used: " + notAnAddress
 	}
-	return c, reason, nil
+	return p.card(linkSnap, search.Story{Title: t.Meta.Href}, t), reason, nil
 }
 
 // card lays a trail's overrides over a story.
 func (p *press) card(kind string, story search.Story, t trail) card {
-	c, meta := card{Type: kind, UUID: story.UUID}, t.Meta
-	c.Header.Headline, c.Header.URL = text(meta.Headline, story.Title), cmp.Or(address(meta.Href), story.URL(site.FrameOf(p.env)))
-	c.Card.TrailText, c.Card.Byline = text(meta.TrailText, story.Standfirst), text(meta.Byline, story.Byline)
-	c.Card.Image, c.Card.Group, c.Card.IsBoosted = story.Image, meta.Group, meta.IsBoosted
+	meta := t.Meta
+	c := card{
+		Type:   kind,
+		UUID:   story.UUID,
+		Header: cardHeader{Headline: text(meta.Headline, story.Title), URL: cmp.Or(address(meta.Href), story.URL(p.frame))},
+		Card:   cardBody{text(meta.TrailText, story.Standfirst), text(meta.Byline, story.Byline), story.Image, meta.Group, meta.IsBoosted},
+	}
 	if meta.ShowKickerCustom {
 		c.Header.Kicker = text(meta.CustomKicker)
 	}

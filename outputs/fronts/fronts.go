@@ -1,7 +1,7 @@
 // Package fronts presses section pages ahead of time, from the editors' files in the private bucket and the search
 // index, and serves them from the pressed files alone.
 //
-// Pressing a front records what it was made from. A change to any of that puts the front in a queue in the database,
+// Pressing a front records what it was made from. A change to any of that puts the front in the queue,
 // from which any replica may press it. Files are replaced only on the condition that they are as they were read.
 package fronts
 
@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/maypok86/otter/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"post-publication-combiner/internal/config"
@@ -24,6 +24,7 @@ import (
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/outputs/site"
 )
 
 //go:embed migrations
@@ -35,9 +36,12 @@ type Output struct {
 	home         string
 	highPriority []string
 
-	env     *output.Env
-	db      *sqldb.DB
-	pages   pageCache
+	env   *output.Env
+	db    *sqldb.DB
+	frame site.Frame
+	// pages saves rendering and compressing a pressed file again. It goes by the file's content, so it is never stale.
+	pages   *otter.Cache[pageKey, web.Resource]
+	queries *otter.Cache[string, []storedQuery]
 	presses *prometheus.CounterVec
 }
 
@@ -69,6 +73,9 @@ func (o *Output) Describe() output.Description {
 // Open implements output.Output.
 func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	o.env, o.db = env, env.DB
+	o.frame = site.FrameOf(env)
+	o.pages = otter.Must(&otter.Options[pageKey, web.Resource]{MaximumWeight: 8 << 20, Weigher: func(_ pageKey, page web.Resource) uint32 { return uint32(len(page.Body)) }})
+	o.queries = otter.Must(&otter.Options[string, []storedQuery]{MaximumSize: 4096})
 	o.presses = env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_front_presses_total", Help: "Fronts pressed, by stage and by outcome: written, unchanged or failed.",
 	}, []string{"stage", "outcome"})
@@ -77,47 +84,33 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	return nil
 }
 
-// Run gives each stage its own workers, so that drafts cannot hold up live fronts.
+// Run implements output.Output.
 func (o *Output) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() {
 		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })
 	})
-	loops.Go(func() { wait.Repeat(ctx, o.env.Log, time.Second, "follow up abandoned edits", o.followEdits) })
-	loops.Go(func() {
-		wait.Repeat(ctx, o.env.Log, queue.Poll, "follow the search index", (&follower{Output: o}).step)
-	})
-	loops.Go(func() { o.pressQueued(ctx, live, liveWorkers) })
-	loops.Go(func() { o.pressQueued(ctx, draft, draftWorkers) })
+	o.env.Queue.Run(ctx, queue.Everything, o.workers()...)
 	loops.Wait()
 	return nil
 }
 
-// Backlog counts changes that have not reached the queue, and then the fronts in it. Work moves that way, so none is missed.
+// Backlog implements output.Output.
 func (o *Output) Backlog(ctx context.Context) (int, error) {
-	changes, err := o.index.Unacknowledged(ctx)
-	if err != nil {
-		return 0, err
-	}
-	var queued int
-	_, err = o.db.Read(ctx).Row(`SELECT (SELECT count(*) FROM front_edits) + count(*) FROM front_pressings WHERE due <= $1`, now()).Scan(&queued)
-	return changes + queued, err
+	jobs, err := o.env.Queue.Total(ctx, live.kind(), draft.kind(), search.ChangeKind, editKind)
+	return jobs.Count - jobs.Timers, err
 }
 
 // Explain names the fronts that show a document, or that would.
 func (o *Output) Explain(ctx context.Context, id model.UUID) (string, error) {
-	watchers, err := o.watchers(ctx, []int64{watchStory(id)})
-	if len(watchers) == 0 {
+	targets, err := watchers(ctx, o.db, watchStory(id))
+	if len(targets) == 0 {
 		return "on no front", err
 	}
 	var names []string
-	for _, t := range watchers {
+	for _, t := range targets {
 		names = append(names, fmt.Sprintf("%s (%s)", t.path, t.stage))
 	}
 	slices.Sort(names)
 	return fmt.Sprintf("used by %.1000s", strings.Join(names, ", ")), err
 }
-
-func now() int64 { return time.Now().UnixMilli() }
-
-func after(d time.Duration) int64 { return time.Now().Add(d).UnixMilli() }

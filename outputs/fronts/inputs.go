@@ -77,13 +77,15 @@ func parseConfig(data []byte) (map[string]definition, error) {
 			return d, fmt.Errorf("%s/collections: a front may have at most %d", at, maxCollections)
 		}
 		members, err := rawjson.ParseObject(raw)
-		d.Properties, d.Collections = members.Without("collections").Append(nil), map[string]jsontext.Value{}
+		d.Properties = members.Without("collections").Append(nil)
+		d.Collections = map[string]jsontext.Value{}
 		for i, name := range d.Front.Collections {
 			id, err := cleanID(name)
 			if err != nil {
 				return d, fmt.Errorf("%s/collections/%d: %w", at, i, err)
 			}
-			if d.Front.Collections[i] = id; collections[id] != nil {
+			d.Front.Collections[i] = id
+			if collections[id] != nil {
 				d.Collections[id] = collections[id]
 			}
 		}
@@ -102,7 +104,8 @@ func eachMember[T any](at jsontext.Pointer, members map[string]jsontext.Value, r
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", at, err)
 		}
-		if all[id], err = read(at.AppendToken(name), members[name]); err != nil {
+		all[id], err = read(at.AppendToken(name), members[name])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -141,6 +144,8 @@ type trail struct {
 		SnapType         string           `json:"snapType"`
 		SnapURI          string           `json:"snapUri"`
 	} `json:"meta"`
+
+	unreadable error
 }
 
 // group is a story's size, from standard to huge. It is written as a string, and also read as a number.

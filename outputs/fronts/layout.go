@@ -97,7 +97,8 @@ func (l layout) arrange(cards []card) (rows [][]column, more []card) {
 	fill := func(notation string) {
 		for slice := range strings.SplitSeq(notation, "/") {
 			var row []column
-			if row, cards = fillSlice(slice, cards); row != nil {
+			row, cards = fillSlice(slice, cards)
+			if row != nil {
 				rows = append(rows, row)
 			}
 		}
@@ -106,7 +107,8 @@ func (l layout) arrange(cards []card) (rows [][]column, more []card) {
 		cards = slices.SortedStableFunc(slices.Values(cards), func(a, b card) int { return cmp.Compare(b.Card.Group, a.Card.Group) })
 	}
 	for _, lead := range l.leads {
-		if needed, _ := parseItem(lead.slice); atLeast(lead.group) >= needed {
+		needed, _ := parseItem(lead.slice)
+		if atLeast(lead.group) >= needed {
 			fill(lead.slice)
 			break
 		}
@@ -126,12 +128,15 @@ func fillSlice(slice string, cards []card) (row []column, left []card) {
 	free := gridColumns
 	for item := range strings.FieldsSeq(slice) {
 		count, letter := parseItem(item)
-		taken, width := cards[:min(count, len(cards))], widths[strings.ToUpper(letter)]
-		switch cards = cards[len(taken):]; {
+		width := widths[strings.ToUpper(letter)]
+		taken := cards[:min(count, len(cards))]
+		cards = cards[len(taken):]
+		switch {
 		case len(taken) == 0:
 		case letter == strings.ToUpper(letter):
 			for i := range taken {
-				row, free = append(row, column{Width: width, Card: &taken[i]}), free-width
+				row = append(row, column{Width: width, Card: &taken[i]})
+				free -= width
 			}
 		case free == 0:
 			row[len(row)-1].Headlines, row[len(row)-1].Across = taken, 1

@@ -63,8 +63,10 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 	}
 	front := &pressedFront{ID: p.path, FrontProperties: d.Properties}
 	seo := &front.SEOData
-	seo.ID, seo.WebTitle = p.path, text(d.Front.WebTitle, own[0].Title, p.path)
-	seo.Title, seo.Description = text(d.Front.Title, seo.WebTitle), text(d.Front.Description, own[0].Standfirst)
+	seo.ID = p.path
+	seo.WebTitle = text(d.Front.WebTitle, own[0].Title, p.path)
+	seo.Title = text(d.Front.Title, seo.WebTitle)
+	seo.Description = text(d.Front.Description, own[0].Standfirst)
 	room := maxFileBytes - seoBytes - len(d.Properties)
 	for _, id := range d.Front.Collections {
 		if d.Collections[id] == nil {
@@ -79,7 +81,8 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 		if err != nil {
 			return nil, err
 		}
-		if room -= len(encoded); room < 0 { // A front that could not be written would go on showing withdrawn stories.
+		room -= len(encoded)
+		if room < 0 { // A front that could not be written would go on showing withdrawn stories.
 			p.report(problem{Collection: id}, "this collection and the rest are left out, since a pressed file holds %d bytes at most", maxFileBytes)
 			break
 		}
@@ -106,13 +109,12 @@ func (p *press) collection(ctx context.Context, id string, raw jsontext.Value) (
 	c = pressedCollection{ID: id, DisplayName: config.DisplayName, CollectionType: config.Type, Config: raw}
 	file := p.trailsOf(id)
 	member, trails := file.trails(p.stage)
-	if c.Curated, err = p.cards(ctx, problem{Collection: id, At: "/" + member}, trails, asCards); err != nil {
-		return c, err
+	c.Curated, err = p.cards(ctx, problem{Collection: id, At: "/" + member}, trails, asCards)
+	if err == nil {
+		c.Treats, err = p.cards(ctx, problem{Collection: id, At: "/treats"}, file.Treats, asTreats)
 	}
-	if c.Treats, err = p.cards(ctx, problem{Collection: id, At: "/treats"}, file.Treats, asTreats); err != nil {
-		return c, err
-	}
-	if p.shown = append(p.shown, c.Curated...); config.Backfill != nil {
+	p.shown = append(p.shown, c.Curated...)
+	if err == nil && config.Backfill != nil {
 		c.Backfill, err = p.backfill(ctx, problem{Collection: id, At: "/backfill"}, config.Backfill.Type, config.Backfill.Query, maxCards-len(c.Curated))
 		p.shown = append(p.shown, c.Backfill...)
 	}
@@ -179,17 +181,18 @@ func parseQuery(text string) (query search.Query, size int, err error) {
 	path, parameters, _ := strings.Cut(text, "?")
 	values := search.ParseValues(parameters)
 	values.Del("type") // The Guardian's types are not those of this content.
-	if query, err = search.ParseQuery(values, search.Newest); err != nil {
+	query, err = search.ParseQuery(values, search.Newest)
+	if err != nil {
 		return query, 0, err
 	}
-	if unescaped, err := url.PathUnescape(path); err == nil {
-		path = unescaped
-	}
-	if path = strings.Trim(path, "/ "); path != "" && !strings.EqualFold(path, "search") {
+	unescaped, _ := url.PathUnescape(path) // A stray % is text.
+	path = strings.Trim(cmp.Or(unescaped, path), "/ ")
+	if path != "" && !strings.EqualFold(path, "search") {
 		query = query.Within(path)
 	}
 	given := cmp.Or(strings.TrimSpace(values.Get("page-size")), strconv.Itoa(defaultBackfill))
-	if size, err = strconv.Atoi(given); err != nil || size < 0 {
+	size, err = strconv.Atoi(given)
+	if err != nil || size < 0 {
 		return query, 0, fmt.Errorf("page-size: %.40q is not a whole number", given)
 	}
 	return query, size, nil
@@ -198,7 +201,8 @@ func parseQuery(text string) (query search.Query, size int, err error) {
 // text is the first of the choices that is not blank, as one line.
 func text(choices ...string) string {
 	for _, choice := range choices {
-		if line := site.Line(choice); len(line) > maxTextRunes {
+		line := site.Line(choice)
+		if len(line) > maxTextRunes {
 			return fmt.Sprintf("%.*s", maxTextRunes, line)
 		} else if line != "" {
 			return line

@@ -247,7 +247,7 @@ func TestTimersGoByPriority(t *testing.T) {
 		assert.InDelta(t, minutes, status.Get("live.nextPress").Time().Sub(status.Get("live.pressedAt").Time()).Minutes(), 0.01, path)
 	}
 	d.writeBehindItsBack("collection/top/collection.json", `{"live":[{"id":"#1"}]}`)
-	d.Exec(`UPDATE front_pressings SET due = due - 60000`)
+	d.Exec(`UPDATE queue SET due = due - 60000`)
 	d.live("uk", "Unannounced")
 }
 

@@ -45,21 +45,25 @@ const (
 )
 
 type card struct {
-	Type   string     `json:"type"`
-	UUID   model.UUID `json:"uuid,omitempty"`
-	Header struct {
-		Headline string `json:"headline"`
-		URL      string `json:"url"`
-		Kicker   string `json:"kicker"`
-	} `json:"header"`
-	Card struct {
-		TrailText string `json:"trailText"`
-		Byline    string `json:"byline"`
-		Image     string `json:"image"`
-		Group     group  `json:"group"`
-		IsBoosted bool   `json:"isBoosted,omitzero"`
-	} `json:"card"`
-	SupportingContent []card `json:"supportingContent"`
+	Type              string     `json:"type"`
+	UUID              model.UUID `json:"uuid,omitempty"`
+	Header            cardHeader `json:"header"`
+	Card              cardBody   `json:"card"`
+	SupportingContent []card     `json:"supportingContent"`
+}
+
+type cardHeader struct {
+	Headline string `json:"headline"`
+	URL      string `json:"url"`
+	Kicker   string `json:"kicker"`
+}
+
+type cardBody struct {
+	TrailText string `json:"trailText"`
+	Byline    string `json:"byline"`
+	Image     string `json:"image"`
+	Group     group  `json:"group"`
+	IsBoosted bool   `json:"isBoosted,omitzero"`
 }
 
 // stories lists the documents that cards and their supporting links show.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -54,7 +53,8 @@ func (r *reader) readCollections(ctx context.Context, ids ...string) {
 	for i, id := range ids {
 		reads.Go(func() error {
 			file, err := r.read(ctx, collectionKey(id))
-			if problems[i] = err; err == nil && file.body != nil {
+			problems[i] = err
+			if err == nil && file.body != nil {
 				problems[i] = decodeObject(file.body, "", &parsed[i])
 			}
 			return err
@@ -63,7 +63,8 @@ func (r *reader) readCollections(ctx context.Context, ids ...string) {
 	r.bucketFailed = reads.Wait() != nil || r.bucketFailed
 	var last map[string]collectionFile
 	for i, id := range ids {
-		if r.unreadable[id] = problems[i]; problems[i] != nil {
+		r.unreadable[id] = problems[i]
+		if problems[i] != nil {
 			if last == nil {
 				_ = json.Unmarshal([]byte(r.lastTrails), &last) // It is empty before the first pressing.
 			}
@@ -72,25 +73,19 @@ func (r *reader) readCollections(ctx context.Context, ids ...string) {
 		if r.stage == live {
 			parsed[i].Draft = nil
 		}
-		r.sources.trails[id], r.sources.watches[watchFile(collectionKey(id))] = parsed[i], true
+		r.sources.trails[id] = parsed[i]
+		r.sources.watches[watchFile(collectionKey(id))] = true
 	}
-}
-
-// cleanName is "" for what cannot be a document's name.
-func cleanName(name string) string {
-	if name = strings.TrimSpace(model.OneLine(name)); len(name) > 2*model.MaxNameBytes {
-		return ""
-	}
-	return name
 }
 
 // lookUp fills ids and seen, in two queries for any number of names.
 func (r *reader) lookUp(ctx context.Context, names []string) error {
 	var unknown []string
 	for _, name := range names {
-		name = cleanName(name)
+		name = model.CleanName(name)
 		if _, known := r.ids[name]; !known {
-			r.ids[name], unknown = "", append(unknown, name)
+			r.ids[name] = ""
+			unknown = append(unknown, name)
 		}
 	}
 	ids, err := r.env.Store.ResolveAll(ctx, unknown)
@@ -112,16 +107,17 @@ func (r *reader) published(ctx context.Context, names []string) ([]search.Story,
 	}
 	stories := make([]search.Story, len(names))
 	for i, name := range names {
-		name = cleanName(name)
+		name = model.CleanName(name)
 		if _, isUUID := model.ParseUUID(name); !isUUID && name != "" {
 			for _, spelling := range model.Spellings(name) {
 				r.sources.watches[watchName(spelling)] = true
 			}
 		}
-		if id := r.ids[name]; id == "" {
-			stories[i].Absence = "no published document has this name"
-		} else {
-			stories[i], r.sources.watches[watchStory(id)] = r.seen[id], true
+		stories[i].Absence = "no published document has this name"
+		id := r.ids[name]
+		if id != "" {
+			stories[i] = r.seen[id]
+			r.sources.watches[watchStory(id)] = true
 		}
 	}
 	return stories, nil
@@ -138,9 +134,9 @@ func (r *reader) named(ctx context.Context, names []string) ([]search.Story, err
 	defer cancel()
 	var reads errgroup.Group
 	reads.SetLimit(readsAtOnce)
-	for i := range stories {
-		if story := &stories[i]; story.Absence == search.Unpublished || story.Absence == search.Deleted {
-			reads.Go(func() error { return r.readDraft(ctx, story) })
+	for i, story := range stories {
+		if story.Absence == search.Unpublished || story.Absence == search.Deleted {
+			reads.Go(func() error { return r.readDraft(ctx, &stories[i]) })
 		}
 	}
 	r.draftsFailed = reads.Wait() != nil || r.draftsFailed
@@ -172,9 +168,10 @@ func (r *reader) find(ctx context.Context, source string, query search.Query, li
 	}
 	found, err := r.index.Find(ctx, query, limit, unwanted)
 	for _, story := range found {
-		r.seen[story.UUID], r.sources.watches[watchStory(story.UUID)] = story, true
+		r.seen[story.UUID] = story
+		r.sources.watches[watchStory(story.UUID)] = true
 	}
 	r.sources.queries[source] = max(r.sources.queries[source], query.ReachOf(found, limit))
-	// The index knows them by their dates, so one that has just been given another would get through.
+	// Find passes over stories by their positions, so it misses one whose date has just changed.
 	return slices.DeleteFunc(found, func(story search.Story) bool { return slices.Contains(except, story.UUID) }), err
 }

@@ -40,7 +40,8 @@ type container struct {
 // resolve puts an editor's relative address under a base, so that it means the same on every front.
 func resolve(base, given string) string {
 	given = address(given)
-	if parsed, err := url.Parse(given); given == "" || err != nil || parsed.Scheme != "" || strings.ContainsAny(given[:1], "/#?") {
+	parsed, err := url.Parse(given)
+	if given == "" || err != nil || parsed.Scheme != "" || strings.ContainsAny(given[:1], "/#?") {
 		return given
 	}
 	return base + given
@@ -58,14 +59,6 @@ func (o *Output) render(front *pressedFront, s stage) ([]byte, error) {
 			view.Containers = append(view.Containers, container{c.DisplayName, resolve(site.HomeURL, config.Href), c.CollectionType, layout.style, rows, more, c.Treats})
 		}
 	}
-	return o.framed("front", view, site.Page{Title: cmp.Or(front.SEOData.Title, view.Title), Description: view.Description, NoIndex: view.Draft})
-}
-
-func (o *Output) framed(name string, view any, page site.Page) ([]byte, error) {
-	var body strings.Builder
-	if err := templates.ExecuteTemplate(&body, name, view); err != nil {
-		return nil, err
-	}
-	page.CSS, page.Body = frontStyle, template.HTML(body.String()) //nolint:gosec // html/template made it.
-	return site.FrameOf(o.env).Render(page)
+	page := site.Page{Title: cmp.Or(front.SEOData.Title, view.Title), Description: view.Description, CSS: frontStyle, NoIndex: view.Draft}
+	return o.frame.Execute(templates.Lookup("front"), view, page)
 }

@@ -35,7 +35,7 @@ func TestAChangeAppliedBeforeACrashIsPressedAfterIt(t *testing.T) {
 	d.Eventually("the index", func() bool { return indexer.Get("/search?q=after").Get("total").Int() == 1 })
 	require.NoError(t, indexer.Stop())
 	// This is what an editor's replica leaves if it dies right after its write.
-	d.Exec(`INSERT INTO front_edits VALUES (1, 'frontsapi/collection/more/collection.json', 0)`)
+	d.Exec(`INSERT INTO queue (kind, key) VALUES ('front-edit', 'frontsapi/collection/more/collection.json')`)
 	d.writeBehindItsBack("collection/more/collection.json", `{"live":[{"id":"#2"}]}`)
 
 	d = join(d.Bed, nil)

@@ -1,31 +1,53 @@
 package fronts
 
 import (
-	"cmp"
 	"context"
-	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
-	"post-publication-combiner/internal/wait"
-
-	"golang.org/x/sync/semaphore"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/search"
 )
 
 const (
-	liveWorkers, draftWorkers = 4, 2
 	// spacing is the least time between the starts of one front's pressings.
 	spacing = time.Second
-	// lease is how long a pressing may take before another replica does it instead.
-	lease = 15 * time.Second
-
-	// The timers cover files that change without a word.
+	// The timers cover files that another tool changes.
 	highPriorityTimer, standardTimer, lowPriorityTimer = time.Minute, 5 * time.Minute, time.Hour
+	failureRetry, draftsRetry                          = 2 * time.Second, 5 * time.Second
 )
+
+// kind is that of the stage's pressings, which are keyed by path. Each stays in the queue as its front's timer.
+func (s stage) kind() queue.Kind { return queue.Kind("press:" + s) }
+
+// workers gives each stage its own, so that drafts cannot hold up live fronts.
+func (o *Output) workers() []queue.Worker {
+	return []queue.Worker{
+		{Kind: live.kind(), Do: queue.Each(o.pressJob), Slots: 6, LongestBackoff: failureRetry},
+		{Kind: draft.kind(), Do: queue.Each(o.pressJob), Slots: 3, LongestBackoff: failureRetry},
+		{Kind: search.ChangeKind, Do: o.followIndex, Slots: 1, Batch: 256, LongestBackoff: failureRetry},
+		{Kind: editKind, Do: queue.Each(o.followEdit), Slots: 1, LongestBackoff: failureRetry},
+	}
+}
+
+func pressingsOf(targets ...target) (jobs []queue.Job) {
+	for _, t := range targets {
+		jobs = append(jobs, queue.Job{Kind: t.stage.kind(), Key: t.path})
+	}
+	return jobs
+}
+
+func (o *Output) queuePressings(ctx context.Context, targets ...target) error {
+	if len(targets) == 0 {
+		return nil
+	}
+	return o.db.Write(ctx, func(tx sqldb.Querier) error { return queue.AddIn(tx, pressingsOf(targets...)...) })
+}
 
 func (o *Output) timer(path string, front frontConfig) time.Duration {
 	switch priority := strings.ToLower(strings.TrimSpace(front.Priority)); {
@@ -37,65 +59,71 @@ func (o *Output) timer(path string, front frontConfig) time.Duration {
 	return standardTimer
 }
 
-// touch queues pressings. It takes the rows in order, so that replicas do not deadlock.
-func touch(q sqldb.Querier, targets []target) error {
-	slices.SortFunc(targets, func(a, b target) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.stage, b.stage)) })
-	for _, t := range slices.Compact(targets) {
-		if _, err := q.Exec(`INSERT INTO front_pressings (path, stage, due, touched) VALUES ($1, $2, $3, TRUE) ON CONFLICT (path, stage) DO UPDATE
-			SET touched = TRUE, due = CASE WHEN front_pressings.due < $3 THEN front_pressings.due ELSE $3 END`, t.path, string(t.stage), now()); err != nil {
-			return err
-		}
+// followIndex queues the fronts that name or show a changed story, or that have a query which now finds one.
+func (o *Output) followIndex(ctx context.Context, changes []*queue.Job) error {
+	var ids []model.UUID
+	for _, change := range changes {
+		ids = append(ids, model.UUID(change.Key))
 	}
-	return nil
-}
-
-// claim is the right to press one target. It only saves work: what keeps a late writer out is the conditional write.
-type claim struct {
-	target
-	token   int64
-	started time.Time
-	// abandoned is set where the last write was not seen to end, and contested where that has ever been so.
-	abandoned, contested bool
-}
-
-// pressQueued presses one stage's fronts, some at a time, until ctx ends.
-func (o *Output) pressQueued(ctx context.Context, s stage, workers int64) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	free := semaphore.NewWeighted(workers)
-	wait.Repeat(ctx, o.env.Log, queue.Poll, "find fronts to press", func(step context.Context) (more bool, err error) {
-		if err := free.Acquire(step, 1); err != nil {
-			return false, err
-		}
-		c, more, err := o.claimNext(step, s)
-		if c == nil {
-			free.Release(1)
-			return more, err
-		}
-		running.Go(func() {
-			defer free.Release(1)
-			o.work(ctx, *c)
-		})
-		return true, nil
-	})
-}
-
-// claimNext takes the front that has waited longest, and a change before any timer. It may be due and yet go to another replica.
-func (o *Output) claimNext(ctx context.Context, s stage) (_ *claim, due bool, err error) {
-	c := claim{target: target{stage: s}, token: rand.Int64(), started: time.Now()}
-	if due, err = o.db.Read(ctx).Row(`SELECT path FROM front_pressings WHERE stage = $1 AND due <= $2 AND free <= $2
-		ORDER BY touched DESC, due LIMIT 1`, string(s), now()).Scan(&c.path); !due || err != nil {
-		return nil, false, err
-	}
-	claimed := false
-	err = o.db.Write(ctx, func(q sqldb.Querier) (err error) {
-		claimed, err = q.Row(`UPDATE front_pressings SET claim = $4, free = $5, touched = FALSE, contested = contested OR writing
-			WHERE path = $1 AND stage = $2 AND due <= $3 AND free <= $3 RETURNING writing, contested`,
-			c.path, string(s), now(), c.token, after(lease)).Scan(&c.abandoned, &c.contested)
+	byID, err := o.index.Stories(ctx, ids)
+	if err != nil {
 		return err
-	})
-	if !claimed || err != nil {
-		return nil, true, err
 	}
-	return &c, true, nil
+	var stories []search.Story
+	var watches []int64
+	for _, story := range byID {
+		stories = append(stories, story)
+		watches = append(watches, watchStory(story.UUID))
+		for _, name := range story.Names {
+			watches = append(watches, watchName(name))
+		}
+	}
+	watching, err := watchers(ctx, o.db, watches...)
+	if err != nil {
+		return err
+	}
+	querying, err := o.querying(ctx, stories)
+	if err != nil {
+		return err
+	}
+	return o.queuePressings(ctx, append(watching, querying...)...)
+}
+
+// querying finds the pressings with a backfill or a snap that matches one of some stories.
+func (o *Output) querying(ctx context.Context, stories []search.Story) (targets []target, err error) {
+	all, err := listQueries(o.db.Read(ctx))
+	if err != nil {
+		return nil, err
+	}
+	for _, sources := range all {
+		for _, q := range o.parseQueries(sources.queries) {
+			matches, err := o.index.Matches(ctx, q.Query, q.reach, stories)
+			if err != nil {
+				return nil, err
+			} else if matches {
+				targets = append(targets, sources.target)
+				break
+			}
+		}
+	}
+	return targets, nil
+}
+
+type storedQuery struct {
+	search.Query
+	reach search.Reach
+}
+
+// parseQueries reads the column queries. Every batch of changes needs those of all fronts, so they are cached.
+func (o *Output) parseQueries(column string) []storedQuery {
+	queries, _ := o.queries.ComputeIfAbsent(column, func() (queries []storedQuery, cancel bool) {
+		var reaches map[string]search.Reach
+		_ = json.Unmarshal([]byte(column), &reaches) // A pressing wrote it, from queries that parse.
+		for text, reach := range reaches {
+			query, _, _ := parseQuery(text)
+			queries = append(queries, storedQuery{query, reach})
+		}
+		return queries, false
+	})
+	return queries
 }

@@ -1,15 +1,15 @@
 package fronts
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
+	"github.com/maypok86/otter/v2"
 
-	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/outputs/site"
 )
@@ -22,24 +22,24 @@ const (
 
 var errNoFront = web.Errorf(http.StatusNotFound, "there is no such front")
 
-// edition is one of the four ways to read a front.
-type edition struct {
+// variant is one of the four ways to read a front.
+type variant struct {
 	stage                     stage
 	contentType, cacheControl string
 }
 
 func (o *Output) readerRoutes(routes web.Routes) {
-	for pattern, e := range map[string]edition{
+	for pattern, v := range map[string]variant{
 		"/fronts/*": {live, htmlType, liveCaching}, "/api/fronts/*": {live, jsonType, liveCaching},
 		"/preview/fronts/*": {draft, htmlType, draftCaching}, "/preview/api/fronts/*": {draft, jsonType, draftCaching},
 	} {
 		routes(http.MethodGet, pattern, func(w http.ResponseWriter, r *http.Request) error {
-			if e.contentType == htmlType {
+			if v.contentType == htmlType {
 				w.Header().Set("Content-Security-Policy", site.Policy)
 			}
 			given := web.Param(r, "*")
-			if given == "" && e.contentType == htmlType {
-				return o.serveHome(w, r, e)
+			if given == "" && v.contentType == htmlType {
+				return o.serveHome(w, r, v)
 			}
 			path, err := cleanID(given)
 			if err != nil {
@@ -49,89 +49,64 @@ func (o *Output) readerRoutes(routes web.Routes) {
 				http.Redirect(w, r, (&url.URL{Path: pattern[:len(pattern)-1] + path}).EscapedPath(), http.StatusMovedPermanently)
 				return nil
 			}
-			return o.serve(w, r, path, e)
+			return o.serve(w, r, path, v)
 		})
 	}
 }
 
-func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, e edition) error {
-	file, err := o.read(r.Context(), target{path, e.stage}.key())
+func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v variant) error {
+	file, err := o.read(r.Context(), target{path, v.stage}.key())
 	if err != nil {
 		return err
 	} else if file.body == nil {
 		return errNoFront
 	}
-	page, err := o.pages.get(pageKey{e, xxhash.Sum64(file.body)}, func() (web.Resource, error) {
-		page, front := web.Resource{ContentType: e.contentType, CacheControl: e.cacheControl, Body: file.body}, new(pressedFront)
-		switch err := json.Unmarshal(file.body, front); {
-		case err != nil:
-			return page, err
-		case front.Removed || e.stage == live && front.hidden():
-			return page, errNoFront
-		case e.contentType == htmlType:
-			page.Body, err = o.render(front, e.stage)
-			return page, err
-		}
-		return page, nil
-	})
+	page, err := o.pages.Get(r.Context(), pageKey{v, xxhash.Sum64(file.body)}, otter.LoaderFunc[pageKey, web.Resource](
+		func(context.Context, pageKey) (web.Resource, error) { return o.page(file.body, v) }))
 	if err != nil {
 		return err
 	}
 	return page.Serve(w, r)
 }
 
-// serveHome lists the fronts, unless one of them is the home page.
-func (o *Output) serveHome(w http.ResponseWriter, r *http.Request, e edition) error {
-	if err := o.serve(w, r, o.home, e); !errors.Is(err, errNoFront) {
-		return err
-	}
-	type entry struct{ Href, Title string }
-	entries, err := sqldb.All(o.db.Read(r.Context()), func(e *entry) []any { return []any{&e.Href, &e.Title} },
-		`SELECT path, title FROM fronts WHERE $1 OR NOT hidden ORDER BY path`, e.stage == draft)
-	if err != nil {
-		return err
-	}
-	for i := range entries {
-		entries[i].Href = (&url.URL{Path: "./" + entries[i].Href}).EscapedPath()
-	}
-	body, err := o.framed("list", entries, site.Page{Title: "Sections"})
-	if err != nil {
-		return err
-	}
-	return web.Resource{ContentType: htmlType, CacheControl: e.cacheControl, Body: body}.Serve(w, r)
-}
-
-// pageCache saves rendering and compressing a pressed file again. It goes by the file's content, so it is never stale.
-type pageCache struct {
-	mu    sync.Mutex
-	pages map[pageKey]web.Resource
-	bytes int
-}
-
 type pageKey struct {
-	edition
+	variant
 	content uint64
 }
 
-const maxCachedBytes = 8 << 20
-
-func (c *pageCache) get(key pageKey, build func() (web.Resource, error)) (web.Resource, error) {
-	c.mu.Lock()
-	page, found := c.pages[key]
-	c.mu.Unlock()
-	if found {
-		return page, nil
-	}
-	page, err := build()
-	if err != nil {
+func (o *Output) page(body []byte, v variant) (page web.Resource, err error) {
+	var front pressedFront
+	if err := json.Unmarshal(body, &front); err != nil {
 		return page, err
+	} else if front.Removed || v.stage == live && front.hidden() {
+		return page, errNoFront
 	}
-	page = page.Prepared()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.bytes += len(page.Body); c.pages == nil || c.bytes > maxCachedBytes {
-		c.pages, c.bytes = map[pageKey]web.Resource{}, len(page.Body)
+	if v.contentType == htmlType {
+		body, err = o.render(&front, v.stage)
 	}
-	c.pages[key] = page
-	return page, nil
+	return web.Resource{ContentType: v.contentType, CacheControl: v.cacheControl, Body: body}.Prepared(), err
+}
+
+// serveHome lists the fronts, unless one of them is the home page.
+func (o *Output) serveHome(w http.ResponseWriter, r *http.Request, v variant) error {
+	err := o.serve(w, r, o.home, v)
+	if !errors.Is(err, errNoFront) {
+		return err
+	}
+	fronts, err := listFronts(o.db.Read(r.Context()))
+	if err != nil {
+		return err
+	}
+	type link struct{ Href, Title string }
+	var links []link
+	for _, front := range fronts {
+		if v.stage == draft || !front.hidden {
+			links = append(links, link{(&url.URL{Path: "./" + front.path}).EscapedPath(), front.title})
+		}
+	}
+	body, err := o.frame.Execute(templates.Lookup("list"), links, site.Page{Title: "Sections", CSS: frontStyle})
+	if err != nil {
+		return err
+	}
+	return web.Resource{ContentType: htmlType, CacheControl: v.cacheControl, Body: body}.Serve(w, r)
 }

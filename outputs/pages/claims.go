@@ -52,24 +52,24 @@ type revision struct {
 // edit is one row's change. before is zero for a new row.
 type edit struct{ before, after claim }
 
-func (e edit) changesHands() bool { return e.before.live() != e.after.live() }
-
 // edits lists the rows that differ, by path. A path that is left leads to the page that now has its slug, and else is gone.
 func (r revision) edits(claims []claim) (edits []edit) {
-	old, current, bySlug := map[string]claim{}, map[string]bool{}, map[string]string{}
+	old := map[string]claim{}
 	for _, c := range claims {
 		old[c.path] = c
 	}
-	for _, c := range r.kept {
-		current[c.path], bySlug[c.slug] = true, c.path
-	}
-	for _, c := range r.pages {
-		if bySlug[c.slug] = c.path; !current[c.path] {
-			if c.precedence = r.at; old[c.path].live() {
-				c.precedence = old[c.path].precedence
-			}
-			current[c.path], edits = true, append(edits, edit{old[c.path], c})
+	current := map[string]bool{}
+	bySlug := map[string]string{}
+	for i, c := range slices.Concat(r.kept, r.pages) {
+		c.precedence = r.at
+		if old[c.path].live() {
+			c.precedence = old[c.path].precedence
 		}
+		if i >= len(r.kept) && !current[c.path] {
+			edits = append(edits, edit{old[c.path], c})
+		}
+		current[c.path] = true
+		bySlug[c.slug] = c.path
 	}
 	for _, c := range claims {
 		left := claim{path: c.path, precedence: c.precedence, status: http.StatusGone, slug: c.slug, location: bySlug[c.slug], version: r.version}

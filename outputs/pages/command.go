@@ -62,7 +62,8 @@ func preview(_ context.Context, command *cli.Command) error {
 	}
 	var slugs []string
 	for _, p := range pages {
-		if slugs = append(slugs, p.slug); p.slug == strings.Trim(command.String("part"), "/ ") {
+		slugs = append(slugs, p.slug)
+		if p.slug == strings.Trim(command.String("part"), "/ ") {
 			document, err := p.document(r.frame)
 			if err == nil {
 				_, err = command.Root().Writer.Write(document)

@@ -48,7 +48,8 @@ func dial(phone string) template.URL {
 	if strings.HasPrefix(number, "+") {
 		number = strings.Replace(number, "(0)", "", 1)
 	}
-	if number = punctuation.Replace(number); len(number) < 3 {
+	number = punctuation.Replace(number)
+	if len(number) < 3 {
 		return ""
 	}
 	return template.URL("tel:" + number) //nolint:gosec // It has only digits and a plus.

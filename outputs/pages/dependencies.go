@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -19,92 +20,71 @@ type Dependency struct {
 	Contact    Contact
 
 	content site.Content
-	raw     string
-	follows groups
+	entry   *model.Dependency
 }
 
 // Content is the whole of its content.
 func (d *Dependency) Content() (content map[string]any) {
-	decode([]byte(d.raw), &content)
+	decode(d.entry.Content, &content)
 	return content
 }
 
-// groups are by name, in lower case.
-type groups map[string][]*Dependency
-
-// dependencies holds only those whose status is ok.
-type dependencies struct {
-	groups groups
-	embeds map[model.UUID]embedded
-}
-
-// embedded is a target as a body shows it. It joins all views of the target, since each group may cut it to other fields.
-type embedded struct {
-	Link
-	contact Contact
-}
-
-func (e embedded) with(d *Dependency) embedded {
-	if e.Title = cmp.Or(e.Title, d.Title); e.URL == "" || e.URL == site.PageURL("/content/"+string(d.UUID)) {
-		e.URL = d.URL
+func dependencyOf(entry *model.Dependency) *Dependency {
+	content := site.ContentOf(entry.Content)
+	d := &Dependency{Link: Link{Title: content.Title()}, UUID: entry.UUID, Standfirst: content.Standfirst(), Contact: contactOf(content), content: content, entry: entry}
+	if path, err := content.BasePath(entry.UUID); err == nil {
+		d.URL = site.PageURL(path)
 	}
-	if len(e.contact.Phones) == 0 {
-		e.contact.Phones = d.Contact.Phones
-	}
-	if len(e.contact.Emails) == 0 {
-		e.contact.Emails = d.Contact.Emails
-	}
-	return e
+	return d
 }
 
-func readDependencies(data []byte) dependencies {
-	all := dependencies{embeds: map[model.UUID]embedded{}}
-	all.groups = all.read(gjson.ParseBytes(data))
-	return all
-}
-
-func (all dependencies) read(member gjson.Result) groups {
-	found := groups{}
-	for name, entries := range member.ForEach {
-		for _, entry := range entries.Array() {
-			id, ok := model.ParseUUID(entry.Get("uuid").Str)
-			if !ok || entry.Get("status").Str != string(model.StatusOK) {
-				continue
+// group lists the entries of a group, in any letter case, whose status is ok.
+func group(all model.Dependencies, name string) (found []*Dependency) {
+	for _, group := range all {
+		for i, entry := range group.Entries {
+			if strings.EqualFold(group.Name, name) && entry.Status == model.StatusOK {
+				found = append(found, dependencyOf(&group.Entries[i]))
 			}
-			d := &Dependency{UUID: id, raw: entry.Get("content").Raw, follows: all.read(entry.Get("dependencies"))}
-			d.content = site.ContentOf([]byte(d.raw))
-			d.Title, d.Standfirst, d.Contact = d.content.Title(), d.content.Standfirst(), contactOf(d.content)
-			if path, err := d.content.BasePath(id); err == nil {
-				d.URL = site.PageURL(path)
-			}
-			key := strings.ToLower(name.Str)
-			found[key], all.embeds[id] = append(found[key], d), all.embeds[id].with(d)
 		}
 	}
 	return found
 }
 
-func (all dependencies) group(name string) []*Dependency { return all.groups[strings.ToLower(name)] }
+// embedsOf joins all views of each target, since each group may cut it to other fields.
+func embedsOf(all model.Dependencies) map[model.UUID]*Dependency {
+	embeds := map[model.UUID]*Dependency{}
+	for _, entry := range all.All() {
+		if entry.Status != model.StatusOK {
+			continue
+		}
+		joined := *entry
+		if embeds[entry.UUID] != nil {
+			joined.Content = slices.Concat(rawjson.ObjectOf(entry.Content), embeds[entry.UUID].content.Object).Append(nil)
+		}
+		embeds[entry.UUID] = dependencyOf(&joined)
+	}
+	return embeds
+}
 
 // breadcrumbs follows each first parent, and starts at the root. It ends where a cycle closes.
-func (all dependencies) breadcrumbs(own model.UUID) []Link {
+func breadcrumbs(all model.Dependencies, own model.UUID) []Link {
 	var trail []*Dependency
 	seen := map[model.UUID]bool{own: true}
-	for parents := all.group("parent"); len(parents) > 0 && !seen[parents[0].UUID]; parents = parents[0].follows["parent"] {
-		seen[parents[0].UUID], trail = true, append(trail, parents[0])
+	for parents := group(all, "parent"); len(parents) > 0 && !seen[parents[0].UUID]; parents = group(parents[0].entry.Followed, "parent") {
+		seen[parents[0].UUID] = true
+		trail = append(trail, parents[0])
 	}
 	slices.Reverse(trail)
 	return links(trail)
 }
 
-// image is the first picture in the mainImage group, or among what that follows.
-func (all dependencies) image() site.Image {
-	for images := all.group("mainImage"); len(images) > 0; images = images[0].follows["mainimage"] {
-		if image := images[0].content.Image(); image.URL != "" {
-			return image
-		}
+// mainImage is the first picture in that group, or among what that follows.
+func mainImage(all model.Dependencies) site.Image {
+	images := group(all, "mainImage")
+	if len(images) == 0 {
+		return site.Image{}
 	}
-	return site.Image{}
+	return cmp.Or(images[0].content.Image(), mainImage(images[0].entry.Followed))
 }
 
 func links(targets []*Dependency) (links []Link) {
@@ -120,7 +100,8 @@ func links(targets []*Dependency) (links []Link) {
 func lines(values ...gjson.Result) (found []string) {
 	for _, value := range values {
 		for _, element := range value.Array() {
-			if text := site.Line(element.String()); text != "" && (element.Type == gjson.String || element.Type == gjson.Number) {
+			text := site.Line(element.String())
+			if text != "" && (element.Type == gjson.String || element.Type == gjson.Number) {
 				found = append(found, text)
 			}
 		}

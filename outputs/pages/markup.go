@@ -31,7 +31,7 @@ func (s *source) markup(body string) template.HTML {
 		return ""
 	}
 	var out strings.Builder
-	var open openElements
+	open := openElements{count: map[string]int{}}
 	unsafe, err := site.UnsafeHTML(body)
 	if err != nil {
 		s.flaws = append(s.flaws, err.Error())
@@ -69,7 +69,8 @@ func leadToPages(tag *html.Token) {
 		if attribute.Key != "href" || !strings.HasPrefix(attribute.Val, "/") {
 			continue
 		}
-		if address, err := url.Parse(attribute.Val); err == nil && address.Host == "" && !ownRoute.MatchString(address.Path) && !fileName.MatchString(address.Path) {
+		address, err := url.Parse(attribute.Val)
+		if err == nil && address.Host == "" && !ownRoute.MatchString(address.Path) && !fileName.MatchString(address.Path) {
 			tag.Attr[i].Val = "/pages" + attribute.Val
 		}
 	}
@@ -81,9 +82,6 @@ type openElements struct {
 }
 
 func (o *openElements) push(name string) {
-	if o.count == nil {
-		o.count = map[string]int{}
-	}
 	if !slices.Contains([]string{"area", "br", "col", "hr", "img", "wbr"}, name) {
 		o.stack = append(o.stack, name)
 		o.count[name]++
@@ -93,8 +91,10 @@ func (o *openElements) push(name string) {
 // close ends the innermost element of a name, and all within it. Those that a browser ends by itself are left to it.
 func (o *openElements) close(out *strings.Builder, name string) {
 	for last := ""; last != name && o.count[name] > 0; {
-		last, o.stack = o.stack[len(o.stack)-1], o.stack[:len(o.stack)-1]
-		if o.count[last]--; last == name || !slices.Contains([]string{"p", "li", "dt", "dd", "tr", "td", "th"}, last) {
+		last = o.stack[len(o.stack)-1]
+		o.stack = o.stack[:len(o.stack)-1]
+		o.count[last]--
+		if last == name || !slices.Contains([]string{"p", "li", "dt", "dd", "tr", "td", "th"}, last) {
 			out.WriteString("</" + last + ">")
 		}
 	}
@@ -109,10 +109,10 @@ func (s *source) embed(out *strings.Builder, text string, inLink bool) {
 		}
 		out.WriteString(text[:match[0]])
 		id, _ := model.ParseUUID(text[match[4]:match[5]])
-		switch target, found := s.dependencies.embeds[id]; {
-		case !found:
+		switch target := s.embeds[id]; {
+		case target == nil:
 		case strings.EqualFold(text[match[2]:match[3]], "contact"):
-			writeContact(out, target.Title, target.contact)
+			writeContact(out, target.Title, target.Contact)
 		case inLink:
 			out.WriteString(html.EscapeString(target.Title))
 		default:

@@ -33,7 +33,7 @@ func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 		return web.Errorf(http.StatusConflict, "the document has been taken down")
 	}
 	offered := claimOf(p)
-	return web.NoContent(w, o.amend(r.Context(), p.UUID, func(d *document) error { return d.add(offered, time.Now().UnixMicro()) }))
+	return web.NoContent(w, o.update(r.Context(), p.UUID, func(d *document) error { return d.add(offered, time.Now().UnixMicro()) }))
 }
 
 func (o *Output) readPage(body []byte, path string) (p page, err error) {
@@ -48,10 +48,12 @@ func (o *Output) readPage(body []byte, path string) (p page, err error) {
 		return p, fmt.Errorf("the body cannot be read: %w", err)
 	}
 	p.UUID, _ = model.ParseUUID(string(p.UUID)) // The schema has checked it.
-	if path, err = model.CleanPath(path); err != nil {
+	path, err = model.CleanPath(path)
+	if err != nil {
 		return p, err
 	}
-	if own, _ := model.CleanPath(p.BasePath); own != path && site.PageURL(path) != "/pages"+own {
+	own, _ := model.CleanPath(p.BasePath) // One that is no path differs.
+	if own != path && site.PageURL(path) != "/pages"+own {
 		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
 	}
 	p.BasePath = path
@@ -74,21 +76,24 @@ func (d *document) add(page claim, now int64) error {
 	if err := d.lockPaths(append(paths, page.path)); err != nil {
 		return err
 	}
-	if first, err := holder(d.q, page.path); err != nil {
+	first, err := holder(d.tx, page.path, "")
+	if err != nil {
 		return err
 	} else if first != "" && first != d.id {
 		return web.Errorf(http.StatusConflict, "the path %s belongs to %s", page.path, first)
 	}
 	next := revision{version: page.version, at: now}
-	if i := slices.IndexFunc(live, func(c claim) bool { return c.slug == "" }); i >= 0 {
-		if slug, below := within(page.path, live[i].path); below || page.version == d.version || slices.Contains(paths, page.path) {
+	main := slices.IndexFunc(live, func(c claim) bool { return c.slug == "" })
+	if main >= 0 {
+		slug, below := within(page.path, live[main].path)
+		if below || page.version == d.version || slices.Contains(paths, page.path) {
 			page.slug = slug
 			next.kept = slices.DeleteFunc(live, func(c claim) bool { return c.path == page.path })
 		}
 	}
 	page.outside = true
 	next.pages = []claim{page}
-	if _, err := d.q.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE WHERE uuid = $1`, string(d.id), page.version); err != nil {
+	if err := d.saveVersion(page.version); err != nil {
 		return err
 	}
 	return d.replace(next)

@@ -6,11 +6,13 @@
 package pages
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"net/http"
 	"runtime"
 	"sync"
+	"time"
 
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
@@ -31,12 +33,15 @@ type Output struct {
 
 	env      *output.Env
 	renderer *renderer
+	started  time.Time
 	// turns bounds the documents being rendered. More than there are processors would only cost memory.
 	turns chan struct{}
 }
 
 // New returns the output, which OUTPUTS calls pages.
-func New() *Output { return &Output{turns: make(chan struct{}, runtime.GOMAXPROCS(0))} }
+func New() *Output {
+	return &Output{started: time.Now(), turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
+}
 
 // Describe implements output.Output.
 func (o *Output) Describe() output.Description {
@@ -57,17 +62,18 @@ func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	return err
 }
 
-// Run renders stored pages again, and keeps the reports of contested paths current.
+// Run renders stored pages again, and keeps the reports of shared paths current.
 func (o *Output) Run(ctx context.Context) error {
-	var jobs sync.WaitGroup
-	jobs.Go(func() { o.keepRendered(ctx) })
-	wait.Repeat(ctx, o.env.Log, queue.Poll, "report on a contested path", o.reportRival)
-	jobs.Wait()
+	var loops sync.WaitGroup
+	loops.Go(func() { wait.Repeat(ctx, o.env.Log, stalePoll, "render the stored pages again", o.renderStale) })
+	o.env.Queue.Run(ctx, queue.Everything, queue.Worker{Kind: reportKind, Do: queue.Each(o.renewReport), Slots: 4, LongestBackoff: time.Minute})
+	loops.Wait()
 	return nil
 }
 
 // Backlog counts the documents that wait to be rendered again, or to be reported on.
-func (o *Output) Backlog(ctx context.Context) (count int, err error) {
-	_, err = o.env.DB.Read(ctx).Row(`SELECT count(*) + (SELECT count(*) FROM page_rivals) `+stale, o.renderer.fingerprint).Scan(&count)
-	return count, err
+func (o *Output) Backlog(ctx context.Context) (int, error) {
+	stale, staleErr := countStale(o.env.DB.Read(ctx), o.renderer.fingerprint)
+	reports, err := o.env.Queue.Total(ctx, reportKind)
+	return stale + reports.Count, cmp.Or(staleErr, err)
 }

@@ -80,15 +80,18 @@ func recipeOf(recipe model.Recipe, article *View) Recipe {
 		group := IngredientGroup{Title: site.Line(section.Get("recipeSection").Str)}
 		for _, item := range section.Get("ingredientsList").Array() {
 			composed := span(item.Get("amount")) + " " + item.Get("unit").Str + " " + item.Get("name").Str
-			if text := site.Line(cmp.Or(item.Str, item.Get("text").Str, composed)); text != "" {
+			text := site.Line(cmp.Or(item.Str, item.Get("text").Str, composed))
+			if text != "" {
 				group.Items = append(group.Items, text)
 			}
 		}
-		r.Ingredients, schema.Ingredients = append(r.Ingredients, group), append(schema.Ingredients, group.Items...)
+		r.Ingredients = append(r.Ingredients, group)
+		schema.Ingredients = append(schema.Ingredients, group.Items...)
 	}
 	for _, step := range content.At("instructions").Array() {
 		if text := site.Line(cmp.Or(step.Str, step.Get("description").Str)); text != "" {
-			r.Steps, schema.Instructions = append(r.Steps, text), append(schema.Instructions, schemaThing{Type: "HowToStep", Text: text})
+			r.Steps = append(r.Steps, text)
+			schema.Instructions = append(schema.Instructions, schemaThing{Type: "HowToStep", Text: text})
 		}
 	}
 	return r

@@ -53,10 +53,11 @@ func newRenderer(presentersDir, schemasDir string, frame site.Frame) (*renderer,
 	if err != nil {
 		return nil, fmt.Errorf("PRESENTERS_DIR: %w", err)
 	}
-	if r.schemas, err = schemas.Load(schemasDir, "frontend"); err != nil {
-		return nil, err
+	r.schemas, err = schemas.Load(schemasDir, "frontend")
+	if err == nil {
+		r.builtIn, err = compileBuiltInSchema()
 	}
-	if r.builtIn, err = compileBuiltInSchema(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 
@@ -67,9 +68,8 @@ func newRenderer(presentersDir, schemasDir string, frame site.Frame) (*renderer,
 	if len(r.schemas) > 0 {
 		entries, _ := os.ReadDir(filepath.Join(schemasDir, "frontend")) // They have just been loaded.
 		for _, entry := range entries {
-			if text, err := os.ReadFile(filepath.Join(schemasDir, "frontend", entry.Name())); err == nil {
-				inputs = append(inputs, []byte(entry.Name()), text)
-			}
+			text, _ := os.ReadFile(filepath.Join(schemasDir, "frontend", entry.Name())) // A folder has none.
+			inputs = append(inputs, []byte(entry.Name()), text)
 		}
 	}
 	r.fingerprint = int64(model.DigestOf(inputs...))
@@ -114,17 +114,17 @@ func (r *renderer) render(message *model.Message) ([]page, error) {
 	}
 	presenter := cmp.Or(r.presenters[strings.ToLower(view.Type)], r.presenters[defaultPresenter])
 	var pages []page
-	out := limitedWriter{left: maxBytes}
+	out := site.LimitedBuilder{Left: maxBytes}
 	for p, view := range view.pages() {
 		out.Reset()
 		err := presenter.Execute(&out, view)
-		if p.HTML, p.Analytics = strings.TrimSpace(out.String()), figures; err == nil {
-			var encoded []byte
-			if encoded, err = p.encode(); err == nil {
-				err = r.validate(p.Type, encoded)
-			}
+		if out.Left < 0 {
+			return nil, errTooLarge
 		}
-		if err != nil {
+		p.HTML = strings.TrimSpace(out.String())
+		p.Analytics = figures
+		encoded, encodeErr := p.encode()
+		if err := cmp.Or(err, encodeErr, r.validate(p.Type, encoded)); err != nil {
 			return nil, fmt.Errorf("the page %s: %w", p.BasePath, err)
 		}
 		pages = append(pages, p)
@@ -136,16 +136,3 @@ func (r *renderer) render(message *model.Message) ([]page, error) {
 }
 
 var errTooLarge = errors.New("the document's pages are larger than 8 MiB together")
-
-// limitedWriter keeps counting across Reset.
-type limitedWriter struct {
-	strings.Builder
-	left int
-}
-
-func (w *limitedWriter) Write(text []byte) (int, error) {
-	if w.left -= len(text); w.left < 0 {
-		return 0, errTooLarge
-	}
-	return w.Builder.Write(text)
-}

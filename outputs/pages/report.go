@@ -8,48 +8,43 @@ import (
 	"strings"
 
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 )
 
+// reportKind is a document, by its UUID, that may have gained or lost a path through another.
+const reportKind queue.Kind = "page-report"
+
 // report says what is wrong with the document's last message, and which of its paths is another's.
-// Locking the report has emptied it.
 func (d *document) report() error {
-	var path string
-	taken, err := d.q.Row(`SELECT path FROM page_claims AS own WHERE uuid = $1 AND status = 200
-		AND uuid <> (SELECT uuid FROM page_claims WHERE path = own.path ORDER BY precedence, id LIMIT 1) ORDER BY path LIMIT 1`, string(d.id)).Scan(&path)
+	lost, err := firstLostPath(d.tx, d.id)
 	problem := d.problem
-	if taken {
-		problem = strings.TrimSuffix(fmt.Sprintf("the path %s belongs to another document, which claimed it first; %s", path, problem), "; ")
+	if lost != "" {
+		problem = strings.TrimSuffix(fmt.Sprintf("the path %s belongs to another document, which claimed it first; %s", lost, problem), "; ")
 	}
 	if err != nil || problem == "" {
 		return err
 	}
-	return output.Report(d.q, name, d.id, problem)
+	return output.Report(d.tx, name, d.id, problem)
 }
 
-// markRivals notes whose report may change as the document takes or leaves some paths: at each, the first of the others.
-func (d *document) markRivals(paths []string) error {
+// queueReports renews the report of the first other document at each of some paths. The jobs merge with none, so adding them waits for nobody.
+func (d *document) queueReports(paths []string) error {
 	for _, path := range paths {
-		if _, err := d.q.Exec(`INSERT INTO page_rivals (uuid) SELECT uuid FROM (
-			SELECT uuid, status FROM page_claims WHERE path = $1 AND uuid <> $2 ORDER BY precedence, id LIMIT 1
-		) AS rival WHERE status = 200`, path, string(d.id)); err != nil {
+		rival, err := holder(d.tx, path, d.id)
+		if rival != "" {
+			err = queue.AddIn(d.tx, queue.Job{Kind: reportKind, Key: string(rival), Distinct: true})
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// reportRival reports afresh on one marked document. A mark that is not committed yet stays for another turn.
-func (o *Output) reportRival(ctx context.Context) (more bool, err error) {
-	var id model.UUID
-	if found, err := o.env.DB.Read(ctx).Row(`SELECT uuid FROM page_rivals LIMIT 1`).Scan(&id); !found {
-		return false, err
-	}
-	return true, o.amend(ctx, id, func(d *document) error {
-		_, err := d.q.Exec(`DELETE FROM page_rivals WHERE uuid = $1`, string(id))
-		return err
-	})
+func (o *Output) renewReport(ctx context.Context, job *queue.Job) error {
+	return o.update(ctx, model.UUID(job.Key), func(*document) error { return nil })
 }
 
 // Explain lists the document's paths.
@@ -62,7 +57,7 @@ func (o *Output) Explain(ctx context.Context, id model.UUID) (string, error) {
 	}
 	var states []string
 	for _, c := range claims[:min(len(claims), most)] {
-		first, err := holder(q, c.path)
+		first, err := holder(q, c.path, "")
 		if err != nil {
 			return "", err
 		}

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -20,23 +21,26 @@ type answer struct {
 }
 
 func (o *Output) find(r *http.Request) (answer, error) {
-	a, asked := answer{status: http.StatusNotFound, cacheControl: cacheControl}, "/"+web.Param(r, "*")
+	a := answer{status: http.StatusNotFound, cacheControl: cacheControl}
+	asked := "/" + web.Param(r, "*")
 	path, err := model.CleanPath(asked)
 	if err != nil {
 		return a, nil // No page has such a path.
-	}
-	if a.page.BasePath = path; path != asked {
+	} else if path != asked {
 		a.cacheControl = "no-cache" // Only the clean spelling is purged.
 	}
 	q := o.env.DB.Read(r.Context())
-	var packed []byte
-	found, err := q.Row(`SELECT status, location, uuid, version, page FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).
-		Scan(&a.status, &a.location, &a.page.UUID, &a.page.Version, &packed)
-	if err == nil && a.status == http.StatusOK {
-		err = a.page.unpack(packed)
-	} else if id, byUUID := model.ParseUUID(strings.TrimPrefix(path, "/content/")); err == nil && !found && byUUID {
-		// This is the link to a dependency whose declared fields leave out its base path.
-		if found, err = q.Row(`SELECT path FROM page_claims WHERE uuid = $1 AND slug = '' AND status = 200`, string(id)).Scan(&a.location); found {
+	c, id, err := firstClaim(q, path)
+	a.status, a.location = cmp.Or(c.status, a.status), c.location
+	a.page = page{BasePath: path, UUID: id, Version: c.version}
+	if c.live() {
+		return a, a.page.unpack(c.page)
+	}
+	// A link to a dependency whose declared fields leave out its base path goes by its UUID.
+	id, byUUID := model.ParseUUID(strings.TrimPrefix(path, "/content/"))
+	if err == nil && c.status == 0 && byUUID {
+		a.location, err = mainPath(q, id)
+		if a.location != "" {
 			a.status, a.cacheControl = http.StatusFound, "no-cache"
 		}
 	}
@@ -82,13 +86,13 @@ func (o *Output) serveHTML(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case a.status == http.StatusOK:
-		body, err := a.page.document(site.FrameOf(o.env))
+		body, err := a.page.document(o.renderer.frame)
 		if err != nil {
 			return err
 		}
 		return site.ServeHTML(w, r, a.cacheControl, body)
 	case a.location == "" && site.WantsHTML(r):
-		return site.FrameOf(o.env).ServeError(w, a.status, a.reason())
+		return o.renderer.frame.ServeError(w, a.status, a.reason())
 	}
 	return a.elsewhere(w, "")
 }

@@ -59,7 +59,8 @@ type source struct {
 	content      site.Content
 	raw          []byte
 	metadata     []byte
-	dependencies dependencies
+	dependencies model.Dependencies
+	embeds       map[model.UUID]*Dependency
 	sanitiser    *bluemonday.Policy
 
 	decoded map[string]any
@@ -79,13 +80,14 @@ func (r *renderer) view(message *model.Message) (*View, error) {
 	if len(parts) > maxParts {
 		return nil, fmt.Errorf("the document has more than %d parts", maxParts)
 	}
-	s := &source{content: content, raw: message.Content.Raw, metadata: message.Metadata, dependencies: readDependencies(message.Dependencies), sanitiser: r.sanitiser}
+	s := &source{content: content, raw: message.Content.Raw, metadata: message.Metadata, dependencies: model.ParseDependencies(message.Dependencies), sanitiser: r.sanitiser}
+	s.embeds = embedsOf(s.dependencies)
 	v := &View{
 		source: s, UUID: message.UUID, Version: message.Version, Type: content.Type(), Section: content.Section(),
 		Title: cmp.Or(content.Title(), "Untitled"), Standfirst: content.Standfirst(), Byline: content.Byline(),
 		BasePath: basePath, URL: site.PageURL(basePath), Published: content.Published(), Modified: content.Modified(),
-		Image: cmp.Or(content.Image(), s.dependencies.image()), Contact: contactOf(content), Tags: content.Tags(message.Metadata),
-		Breadcrumbs: s.dependencies.breadcrumbs(message.UUID), Organisations: links(s.Group("organisations")),
+		Image: cmp.Or(content.Image(), mainImage(s.dependencies)), Contact: contactOf(content), Tags: content.Tags(message.Metadata),
+		Breadcrumbs: breadcrumbs(s.dependencies, message.UUID), Organisations: links(s.Group("organisations")),
 	}
 	for _, topic := range site.Topics(message.Metadata) {
 		link := Link{Title: topic.Label}
@@ -138,7 +140,8 @@ func (v *View) pages() iter.Seq2[page, *View] {
 		more := yield(main, first)
 		for i := 0; more && i < len(v.Parts); i++ {
 			p := main
-			p.BasePath, p.slug, p.Title = v.Parts[i].path, v.Parts[i].Slug, v.Title+": "+v.Parts[i].Title
+			p.BasePath, p.slug = v.Parts[i].path, v.Parts[i].Slug
+			p.Title += ": " + v.Parts[i].Title
 			more = yield(p, v.at(i))
 		}
 	}
@@ -146,7 +149,8 @@ func (v *View) pages() iter.Seq2[page, *View] {
 
 func (v *View) at(i int) *View {
 	view := *v
-	if view.Part = &v.Parts[i]; i > 0 {
+	view.Part = &v.Parts[i]
+	if i > 0 {
 		view.Previous = &v.Parts[i-1]
 	}
 	if i+1 < len(v.Parts) {
@@ -170,7 +174,7 @@ func (s *source) Metadata() (annotations []any) {
 }
 
 // Group lists the resolved dependencies of one group, in their declared order.
-func (s *source) Group(name string) []*Dependency { return s.dependencies.group(name) }
+func (s *source) Group(name string) []*Dependency { return group(s.dependencies, name) }
 
 // Markup treats any text of the content as a body. Anything but text gives nothing.
 func (s *source) Markup(body any) template.HTML {

@@ -2,10 +2,8 @@ package search
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
@@ -29,7 +27,7 @@ func (x *Index) Apply(_ context.Context, message *model.Message) (output.Change,
 	if err != nil {
 		return nil, output.Reject(err)
 	}
-	return func(q sqldb.Querier) error { return x.save(q, e) }, nil
+	return func(tx sqldb.Querier) error { return x.save(tx, e) }, nil
 }
 
 func entryOf(message *model.Message) (entry, error) {
@@ -41,63 +39,45 @@ func entryOf(message *model.Message) (entry, error) {
 		e.Absence = Withdrawn
 	}
 	encoded, err := json.Marshal(e.Story, jsontext.AllowInvalidUTF8(true))
-	e.encoded, e.digest = string(encoded), int64(model.DigestOf(encoded, []byte(e.terms)))
+	e.encoded = string(encoded)
+	e.digest = int64(model.DigestOf(encoded, []byte(e.terms)))
 	return e, err
 }
 
 // ApplyLate implements output.LateApplier: a withdrawal counts also where a forced message, which looks like a delete, came first.
-func (x *Index) ApplyLate(q sqldb.Querier, message *model.Message) error {
+func (x *Index) ApplyLate(tx sqldb.Querier, message *model.Message) error {
 	if !message.Deleted || message.Trigger.Kind != model.TriggerWithdrawn {
 		return nil
 	}
-	absent, err := q.Row(`SELECT 1 FROM search_documents WHERE uuid = $1 AND position IS NULL`, string(message.UUID)).Scan(new(int))
-	if !absent {
+	position, digest, err := storedEntry(tx, message.UUID)
+	if digest == 0 || position != 0 {
 		return err
 	}
 	e, err := entryOf(message)
 	if err != nil {
 		return err
 	}
-	return x.save(q, e)
+	return x.save(tx, e)
 }
 
-func (x *Index) save(q sqldb.Querier, e entry) error {
-	var old sql.Null[int64]
-	var digest int64
-	known, err := q.Row(`SELECT position, digest FROM search_documents WHERE uuid = $1`, string(e.UUID)).Scan(&old, &digest)
+func (x *Index) save(tx sqldb.Querier, e entry) error {
+	position, digest, err := storedEntry(tx, e.UUID)
 	// A forced message about a withdrawn document looks like a delete, and must not lift the withdrawal.
-	if err != nil || digest == e.digest || known && !old.Valid && e.Absence == Deleted {
+	staysAbsent := digest != 0 && position == 0 && e.Absence == Deleted
+	if err != nil || digest == e.digest || staysAbsent {
 		return err
 	}
-	if known {
-		if _, err := q.Exec(`DELETE FROM search_documents WHERE uuid = $1`, string(e.UUID)); err != nil {
-			return err
-		}
-		if _, err := q.Exec(`DELETE FROM search_terms WHERE rowid = $1`, old.V); err != nil {
-			return err
+	if digest != 0 {
+		err = deleteEntry(tx, e.UUID, position)
+	}
+	for attempt := 0; err == nil; attempt++ {
+		var inserted bool
+		inserted, err = x.insertEntry(tx, e, positionOf(e.Story, attempt))
+		if inserted && err == nil {
+			return queueChange(tx, e.UUID)
 		}
 	}
-	if err := x.insert(q, e); err != nil {
-		return err
-	}
-	_, err = q.Exec(`INSERT INTO search_changes (uuid, stamp) VALUES ($1, $2)
-		ON CONFLICT (uuid) DO UPDATE SET stamp = search_changes.stamp + 1`, string(e.UUID), time.Now().UnixNano())
 	return err
-}
-
-func (x *Index) insert(q sqldb.Querier, e entry) error {
-	for attempt := 0; ; attempt++ {
-		position := sql.Null[int64]{V: positionOf(e.Story, attempt), Valid: e.Absence == ""}
-		inserted, err := q.Exec(`INSERT INTO search_documents (uuid, position, digest, story) VALUES ($1, $2, $3, $4) ON CONFLICT (position) DO NOTHING`,
-			string(e.UUID), position, e.digest, e.encoded)
-		if err != nil || !position.Valid {
-			return err
-		}
-		if inserted > 0 {
-			_, err = q.Exec(`INSERT INTO search_terms (rowid, terms) VALUES ($1, `+x.engine.terms+`)`, position.V, e.terms)
-			return err
-		}
-	}
 }
 
 // A position is the milliseconds from a story's date until the year 2239, followed by some bits of a hash.

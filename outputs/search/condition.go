@@ -28,9 +28,11 @@ func hasTerm(term string) condition { return condition{term: term} }
 // A negation with nothing to subtract from costs a pass over every document. De Morgan's laws move those outwards,
 // so a query has one at most.
 func join(operator operator, parts ...condition) condition {
-	opposites, negations := make([]condition, len(parts)), 0
+	opposites := make([]condition, len(parts))
+	negations := 0
 	for i, part := range parts {
-		if opposites[i] = part.negated(); part.operator == not {
+		opposites[i] = part.negated()
+		if part.operator == not {
 			negations++
 		}
 	}

@@ -64,12 +64,14 @@ func (p *parser) one() (c condition, err error) {
 }
 
 func (p *parser) group() (condition, error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.at--
 		return condition{}, p.errorf("parentheses are nested more than %d deep", maxDepth)
 	}
 	c, err := p.all()
-	if p.depth--; err == nil && !p.take(")") {
+	p.depth--
+	if err == nil && !p.take(")") {
 		err = p.expected(`")"`)
 	}
 	return c, err
@@ -80,7 +82,8 @@ func (p *parser) name() (condition, error) {
 	if length == 0 || p.text[p.at] == '-' {
 		return condition{}, p.expected("a name")
 	}
-	if p.names++; p.names > maxNames {
+	p.names++
+	if p.names > maxNames {
 		return condition{}, p.errorf("there are more than %d names", maxNames)
 	}
 	p.at += length

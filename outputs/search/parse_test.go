@@ -1,17 +1,14 @@
 package search
 
 import (
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 )
 
 func FuzzAnExpressionParsesOrGivesAPosition(f *testing.F) {
@@ -48,34 +45,10 @@ func TestEndingsAreRemoved(t *testing.T) {
 	assert.NotEqual(t, stem("hopping"), stem("hoping"))
 }
 
-func TestStemsAgreeWithPostgreSQL(t *testing.T) {
+// Stems are stored, so a later version of the algorithm, which differs on these words, needs a new index.
+func TestStemsAreThoseThatAreStored(t *testing.T) {
 	t.Parallel()
-	if os.Getenv("TEST_POSTGRES") == "" {
-		t.Skip("needs TEST_POSTGRES")
-	}
-	conn, err := pgx.Connect(t.Context(), os.Getenv("TEST_POSTGRES"))
-	require.NoError(t, err)
-	defer conn.Close(t.Context())
-	if major, _ := strconv.Atoi(conn.PgConn().ParameterStatus("server_version")[:2]); major > 17 {
-		t.Skip("later releases have a revised algorithm")
-	}
-	suffixes := []string{"s", "es", "ies", "ied", "sses", "us", "eed", "ed", "ing", "ly", "y", "e", "l", "ative"}
-	for _, list := range [][]ending{derivations, qualities, remainders} {
-		for _, e := range list {
-			suffixes = append(suffixes, e.suffix)
-		}
-	}
-	generator := rapid.StringMatching(`(gener|y)?([bcdlnprstwxy]{0,2}[aeiouy]){0,3}[bdlnpstwx]{0,2}(` + strings.Join(suffixes, "|") + `){1,2}`)
-	words := make([]string, 20_000)
-	for seed := range words {
-		words[seed] = generator.Example(seed)
-	}
-	var stems []string
-	require.NoError(t, conn.QueryRow(t.Context(), `SELECT array_agg(coalesce((ts_lexize('english_stem', word))[1], '') ORDER BY n)
-		FROM unnest($1::text[]) WITH ORDINALITY AS words (word, n)`, words).Scan(&stems))
-	for i, word := range words {
-		if stems[i] != "" { // A stop word.
-			require.Equal(t, stems[i], stem(word), word)
-		}
+	for word, want := range map[string]string{"university": "univers", "organization": "organ", "emergency": "emerg", "added": "ad", "evening": "even", "naïve": "naïve"} {
+		assert.Equal(t, want, stem(word))
 	}
 }

@@ -41,7 +41,8 @@ func ParseValues(text string) url.Values {
 	values := url.Values{}
 	for pair := range strings.SplitSeq(text, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		if value = unescape(value); strings.TrimSpace(value) != "" {
+		value = unescape(value)
+		if strings.TrimSpace(value) != "" {
 			values.Add(strings.ToLower(strings.TrimSpace(unescape(name))), value)
 		}
 	}
@@ -61,19 +62,19 @@ func ParseQuery(values url.Values, byDefault Order) (Query, error) {
 	if !slices.Contains([]Order{Relevance, Newest, Oldest}, query.Order) {
 		return Query{}, fmt.Errorf("order-by: %.40q is not relevance, newest or oldest", query.Order)
 	}
-	if text := strings.Join(values["q"], " "); text != "" {
-		if query.stems = stemsOf(text); query.stems == nil {
-			query.filters = append(query.filters, hasTerm(everyDocument).negated()) // No document has such a word.
-		}
+	query.stems = stemsOf(strings.Join(values["q"], " "))
+	if values.Has("q") && query.stems == nil {
+		query.filters = append(query.filters, hasTerm(everyDocument).negated()) // No document has such a word.
 	}
 	for _, filter := range []struct{ parameter, kind string }{{"tag", tagged}, {"section", inSection}, {"type", ofType}} {
-		if given := values[filter.parameter]; given != nil {
-			parsed, err := parseExpression(filter.kind, strings.Join(given, ","))
-			if err != nil {
-				return Query{}, fmt.Errorf("%s: %w", filter.parameter, err)
-			}
-			query.filters = append(query.filters, parsed)
+		if !values.Has(filter.parameter) {
+			continue
 		}
+		parsed, err := parseExpression(filter.kind, strings.Join(values[filter.parameter], ","))
+		if err != nil {
+			return Query{}, fmt.Errorf("%s: %w", filter.parameter, err)
+		}
+		query.filters = append(query.filters, parsed)
 	}
 	return query, nil
 }
@@ -83,10 +84,14 @@ func stemsOf(text string) (stems []string) {
 	if len(text) > maxQueryBytes && len(all) > 1 {
 		all = all[:len(all)-1] // It may have been cut in two.
 	}
-	onlyFillers := !slices.ContainsFunc(all, func(word string) bool { return !slices.Contains(fillers, word) })
-	for _, word := range all {
-		if s := stem(word); (onlyFillers || !slices.Contains(fillers, word)) && !slices.Contains(stems, s) && len(stems) < maxQueryWords {
-			stems = append(stems, s)
+	isFiller := func(word string) bool { return slices.Contains(fillers, word) }
+	meant := slices.DeleteFunc(slices.Clone(all), isFiller)
+	if len(meant) == 0 {
+		meant = all
+	}
+	for _, word := range meant {
+		if !slices.Contains(stems, stem(word)) && len(stems) < maxQueryWords {
+			stems = append(stems, stem(word))
 		}
 	}
 	return stems

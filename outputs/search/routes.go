@@ -37,15 +37,11 @@ type request struct {
 	page, size int
 }
 
-func parseRequest(values url.Values) (r request, err error) {
-	if r.Query, err = ParseQuery(values, Relevance); err != nil {
-		return r, err
-	}
-	if r.size, err = number(values, "page-size", defaultPageSize, maxPageSize); err != nil {
-		return r, err
-	}
-	r.page, err = number(values, "page", 1, maxResults/r.size)
-	return r, err
+func parseRequest(values url.Values) (request, error) {
+	query, queryErr := ParseQuery(values, Relevance)
+	size, sizeErr := number(values, "page-size", defaultPageSize, maxPageSize)
+	page, pageErr := number(values, "page", 1, maxResults/max(size, 1))
+	return request{query, page, size}, cmp.Or(queryErr, sizeErr, pageErr)
 }
 
 func number(values url.Values, name string, byDefault, most int) (int, error) {
@@ -63,7 +59,8 @@ func number(values url.Values, name string, byDefault, most int) (int, error) {
 func (x *Index) answer(ctx context.Context, r request) (total int, stories []Story, err error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	if err = x.searches.Acquire(ctx, 1); err == nil {
+	err = x.searches.Acquire(ctx, 1)
+	if err == nil {
 		defer x.searches.Release(1)
 		total, stories, err = x.page(ctx, r.Query, (r.page-1)*r.size, r.size)
 	}
@@ -92,7 +89,8 @@ func (x *Index) serveJSON(w http.ResponseWriter, r *http.Request) error {
 	}
 	results := make([]result, len(stories))
 	for i, story := range stories {
-		if results[i] = (result{story.UUID, story.Type, story.Title, story.BasePath, nil}); !story.Published.IsZero() {
+		results[i] = result{story.UUID, story.Type, story.Title, story.BasePath, nil}
+		if !story.Published.IsZero() {
 			results[i].PublishedDate = new(story.Published.Format(dateLayout))
 		}
 	}
@@ -131,7 +129,8 @@ func (x *Index) servePage(w http.ResponseWriter, r *http.Request) (err error) {
 	asked, problem := parseRequest(values)
 	view := page{Frame: x.frame, Values: values, Order: asked.Order, Problem: problem}
 	if problem == nil {
-		if view.Total, view.Stories, err = x.answer(r.Context(), asked); err != nil {
+		view.Total, view.Stories, err = x.answer(r.Context(), asked)
+		if err != nil {
 			return err
 		}
 		link := func(number int) string {
@@ -145,13 +144,12 @@ func (x *Index) servePage(w http.ResponseWriter, r *http.Request) (err error) {
 			view.Next = link(asked.page + 1)
 		}
 	}
-	var body strings.Builder
-	if err := pageTemplate.Execute(&body, view); err != nil {
+	title := fmt.Sprintf("%.100s", cmp.Or(site.Line(values.Get("q")), "Search"))
+	document, err := x.frame.Execute(pageTemplate, view, site.Page{Title: title, CSS: pageStyle, NoIndex: true})
+	if err != nil {
 		return err
+	} else if problem != nil {
+		return site.Refuse(w, http.StatusBadRequest, document)
 	}
-	framed := site.Page{Title: fmt.Sprintf("%.100s", cmp.Or(site.Line(values.Get("q")), "Search")), CSS: pageStyle, NoIndex: true, Body: template.HTML(body.String())} //nolint:gosec // html/template made it.
-	if problem != nil {
-		return x.frame.Refuse(w, http.StatusBadRequest, framed)
-	}
-	return x.frame.Serve(w, r, cacheControl, framed)
+	return site.ServeHTML(w, r, cacheControl, document)
 }

@@ -43,7 +43,8 @@ func (*Index) Describe() output.Description {
 
 // Open implements output.Output.
 func (x *Index) Open(env *output.Env, routes web.Routes) error {
-	x.db, x.engine, x.frame = env.DB, engineOf(env.DB), site.FrameOf(env)
+	x.db, x.engine = env.DB, engineOf(env.DB)
+	x.frame = site.FrameOf(env)
 	routes(http.MethodGet, "/search", x.serveJSON)
 	routes(http.MethodGet, site.SearchURL, x.servePage)
 	return nil
@@ -58,8 +59,8 @@ func (*Index) Backlog(context.Context) (int, error) { return 0, nil }
 // Explain implements output.Output.
 func (x *Index) Explain(ctx context.Context, id model.UUID) (string, error) {
 	stories, err := x.Stories(ctx, []model.UUID{id})
-	if absence := stories[id].Absence; absence != "" {
-		return "not indexed: " + string(absence), err
+	if stories[id].Absence != "" {
+		return "not indexed: " + string(stories[id].Absence), err
 	}
 	return "indexed", err
 }

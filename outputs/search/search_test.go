@@ -162,8 +162,6 @@ func TestTagExpressionsMeanWhatTheySay(t *testing.T) {
 	publish(bed, replica, documents...)
 	assert.Equal(t, []int{4, 2}, found(t, replica, "section=s1|s2|s3&tag=top-ic/0&type=article"))
 	assert.Empty(t, found(t, replica, "type=Video"))
-	changes, err := index.Changes(t.Context(), 100)
-	require.NoError(t, err)
 	rapid.Check(t, func(t *rapid.T) {
 		text, sets := expression(t, 2)
 		if strings.Count(text, "/") > 100 {
@@ -179,9 +177,10 @@ func TestTagExpressionsMeanWhatTheySay(t *testing.T) {
 
 		query, err := search.ParseQuery(url.Values{"tag": {text}}, search.Newest)
 		require.NoError(t, err)
-		one, n := changes, rapid.IntRange(1, 16).Draw(t, "changed")
-		one.Stories = slices.DeleteFunc(slices.Clone(changes.Stories), func(s search.Story) bool { return s.UUID != testbed.ID(n) })
-		matched, err := one.Match(t.Context(), []search.Interest{{Query: query, Reach: search.Unbounded}})
+		n := rapid.IntRange(1, 16).Draw(t, "changed")
+		stories, err := index.Stories(t.Context(), []model.UUID{testbed.ID(n)})
+		require.NoError(t, err)
+		matched, err := index.Matches(t.Context(), query, search.Unbounded, []search.Story{stories[testbed.ID(n)]})
 		require.NoError(t, err)
 		require.Equal(t, slices.Contains(want, n), matched, "a follower must agree with the database")
 	})
@@ -269,4 +268,11 @@ func TestOddDocumentsAreIndexed(t *testing.T) {
 	assert.EqualValues(t, len(messages), replica.Get("/search").Get("total").Int())
 	assert.Equal(t, []int{1}, found(t, replica, fmt.Sprintf("q=glossary %060d", 5000)))
 	assert.Equal(t, []int{2}, found(t, replica, "q=nul"))
+}
+
+func TestNoChangeIsQueuedWhereNothingFollowsTheIndex(t *testing.T) {
+	t.Parallel()
+	bed, replica := start(t)
+	publish(bed, replica, `"title":"Harbour"`)
+	assert.Zero(t, bed.Exec(`DELETE FROM queue WHERE kind = '`+string(search.ChangeKind)+`'`))
 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -75,13 +76,11 @@ func StoryOf(id model.UUID, document *model.Document, metadata []byte) Story {
 		WebURL: address(content.Line("webUrl")), Image: address(content.Image().URL), Published: date.UTC(), Modified: line(document.LastModified()),
 		Names: document.Names(id), Labels: []string{everyDocument, label(ofType, content.Type()), label(inSection, content.Section())},
 	}
-	if year := story.Published.Year(); year < 1 || year > 9999 { // JSON cannot spell it.
+	if story.Published.Year() < 1 || story.Published.Year() > 9999 { // JSON cannot spell it.
 		story.Published = time.Time{}
 	}
-	var err error
-	if story.BasePath, err = content.BasePath(id); err != nil {
-		story.BasePath = "/content/" + string(id)
-	}
+	path, _ := content.BasePath(id) // The pages report one that cannot be used.
+	story.BasePath = cmp.Or(path, "/content/"+string(id))
 	tags := content.Tags(metadata)
 	for _, tag := range tags[:min(len(tags), maxTags)] {
 		story.Labels = append(story.Labels, label(tagged, tag))
@@ -91,7 +90,8 @@ func StoryOf(id model.UUID, document *model.Document, metadata []byte) Story {
 
 // URL is where a reader finds the story: among this service's pages, unless those are not served and it has an address of its own.
 func (s Story) URL(frame site.Frame) string {
-	if lower := strings.ToLower(s.WebURL); !frame.Pages && (strings.HasPrefix(lower, "https://") || strings.HasPrefix(lower, "http://")) {
+	lower := strings.ToLower(s.WebURL)
+	if !frame.Pages && (strings.HasPrefix(lower, "https://") || strings.HasPrefix(lower, "http://")) {
 		return s.WebURL
 	}
 	return site.PageURL(s.BasePath)
@@ -111,7 +111,10 @@ func termsOf(story Story, message *model.Message) []string {
 	for _, topic := range site.Topics(message.Metadata) {
 		index.read(prominentAfter, topic.Label)
 	}
-	index.readDependencies(gjson.ParseBytes(message.Dependencies))
+	for _, dependency := range model.ParseDependencies(message.Dependencies).All() {
+		target := site.ContentOf(dependency.Content)
+		index.read(prominentAfter, target.Title(), target.Line("acronym", "details.acronym"))
+	}
 	for _, recipe := range message.Recipes {
 		index.read(prominentAfter, gjson.GetBytes(recipe.JSON, "title").Str)
 		for _, ingredient := range gjson.GetBytes(recipe.JSON, "ingredients.#.ingredientsList|@flatten").Array() {
@@ -134,7 +137,8 @@ type termSet struct {
 
 func (t *termSet) add(term string) {
 	if !t.terms[term] && t.bytes < maxTermBytes {
-		t.terms[term], t.bytes = true, t.bytes+len(term)+1
+		t.terms[term] = true
+		t.bytes += len(term) + 1
 	}
 }
 
@@ -147,7 +151,8 @@ func (t *termSet) read(uses int, texts ...string) {
 			}
 			s := stem(word)
 			before := t.uses[s]
-			if t.uses[s] += uses; before == 0 {
+			t.uses[s] += uses
+			if before == 0 {
 				t.add(s)
 			}
 			if before < prominentAfter && before+uses >= prominentAfter {
@@ -155,16 +160,4 @@ func (t *termSet) read(uses int, texts ...string) {
 			}
 		}
 	}
-}
-
-// readDependencies also reads those that are followed, such as an organisation's parents.
-func (t *termSet) readDependencies(groups gjson.Result) {
-	groups.ForEach(func(_, group gjson.Result) bool {
-		for _, dependency := range group.Array() {
-			content := site.ContentOf([]byte(dependency.Get("content").Raw))
-			t.read(prominentAfter, content.Title(), content.Line("acronym", "details.acronym"))
-			t.readDependencies(dependency.Get("dependencies"))
-		}
-		return true
-	})
 }

@@ -7,12 +7,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/text/unicode/norm"
 )
 
-// A term is a word's stem, or starts with one of these, which no word does. So terms are all that a database is given,
-// and nobody's text can reach its query syntax.
+// A term is a word's stem, or starts with one of these, which no word does. A database is given nothing but terms,
+// so nobody's text can reach its query syntax.
 const (
 	everyDocument = "_all"
 	inTitle       = "_h"
@@ -86,4 +88,14 @@ func spaced(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// stem takes the ending off an English word in lower case, by the Snowball algorithm. The databases' own stemmers disagree.
+func stem(word string) string {
+	if strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return word
+	}
+	env := snowballstem.NewEnv(word)
+	english.Stem(env)
+	return env.Current()
 }

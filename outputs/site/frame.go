@@ -11,7 +11,6 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
-	"fmt"
 	"html/template"
 	"net/http"
 	"slices"
@@ -66,7 +65,8 @@ type Page struct {
 
 // Render returns a whole HTML document.
 func (f Frame) Render(page Page) ([]byte, error) {
-	f.Name, page.Language = cmp.Or(f.Name, "The Newsroom"), cmp.Or(page.Language, "en")
+	f.Name = cmp.Or(f.Name, "The Newsroom")
+	page.Language = cmp.Or(page.Language, "en")
 	out := bytes.NewBuffer(make([]byte, 0, len(frameSource)+len(stylesheet)+len(page.CSS)+len(page.Body)+1024))
 	err := frameTemplate.Execute(out, struct {
 		// These are not embedded, since a template finds a promoted field by a slow search.
@@ -78,16 +78,17 @@ func (f Frame) Render(page Page) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// Serve answers with a page, as a web.Resource under Policy.
-func (f Frame) Serve(w http.ResponseWriter, r *http.Request, cacheControl string, page Page) error {
-	body, err := f.Render(page)
-	if err != nil {
-		return err
+// Execute is Render for a page whose body a template makes.
+func (f Frame) Execute(body *template.Template, view any, page Page) ([]byte, error) {
+	var out strings.Builder
+	if err := body.Execute(&out, view); err != nil {
+		return nil, err
 	}
-	return ServeHTML(w, r, cacheControl, body)
+	page.Body = template.HTML(out.String()) //nolint:gosec // html/template made it.
+	return f.Render(page)
 }
 
-// ServeHTML is Serve for a document that is whole already.
+// ServeHTML answers with a whole document, as a web.Resource under Policy.
 func ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, document []byte) error {
 	w.Header().Set("Content-Security-Policy", Policy)
 	return web.Resource{ContentType: htmlType, CacheControl: cacheControl, Body: document}.Serve(w, r)
@@ -98,16 +99,16 @@ func WantsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Acc
 
 // ServeError answers with a status, and a page that gives the reason.
 func (f Frame) ServeError(w http.ResponseWriter, status int, reason string) error {
-	return f.Refuse(w, status, Page{Title: http.StatusText(status), NoIndex: true, Body: template.HTML(fmt.Sprintf( //nolint:gosec // It is escaped.
-		`<div class="column notice"><h1>%s</h1><p class="standfirst">Sorry, %s.</p></div>`, http.StatusText(status), template.HTMLEscapeString(reason)))})
-}
-
-// Refuse answers with an error's status, and a page that is not to be cached.
-func (f Frame) Refuse(w http.ResponseWriter, status int, page Page) error {
-	body, err := f.Render(page)
+	title := http.StatusText(status)
+	document, err := f.Execute(frameTemplate.Lookup("error"), struct{ Title, Reason string }{title, reason}, Page{Title: title, NoIndex: true})
 	if err != nil {
 		return err
 	}
+	return Refuse(w, status, document)
+}
+
+// Refuse answers with an error's status, and a document that is not to be cached.
+func Refuse(w http.ResponseWriter, status int, body []byte) error {
 	w.Header().Set("Content-Security-Policy", Policy)
 	w.Header().Set("Content-Type", htmlType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))

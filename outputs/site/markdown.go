@@ -29,28 +29,30 @@ var markdown = goldmark.New(goldmark.WithExtensions(extension.Table, extension.S
 
 func convert(body string) (string, error) {
 	body = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(body, "\uFEFF"))
-	var out cappedBuilder
+	out := LimitedBuilder{Left: maxConverted}
 	if affordable(body) && markdown.Convert([]byte(body), &out) == nil {
-		return out.text.String(), nil
+		return out.String(), nil
 	}
 	return "<p>" + strings.ReplaceAll(html.EscapeString(body), "\n\n", "\n<p>"), ErrIntricate
 }
 
 func affordable(body string) bool {
 	var marks, rescans, definitions, depth int
-	var block struct{ bytes, marks, columns int }
+	type paragraph struct{ bytes, marks, columns int }
+	var block paragraph
 	for line := range strings.Lines(body) {
 		if strings.Trim(line, " \t\n") == "" {
-			block.bytes, block.marks, block.columns = 0, 0, 0
-		} else if own := nesting(line); block.bytes == 0 || own > depth {
-			depth = own // Blank and lazily continued lines are matched against all that is open.
+			block = paragraph{}
+		} else if block.bytes == 0 || nesting(line) > depth {
+			depth = nesting(line) // Blank and lazily continued lines are matched against all that is open.
 		}
 		spans := 0
 		for _, mark := range []string{"[", "<", "*", "_", "`", "~"} {
 			spans += strings.Count(line, mark)
 		}
-		block.bytes, block.marks, block.columns = block.bytes+len(line), block.marks+spans, max(block.columns, strings.Count(line, "|"))
-		marks, rescans = marks+1+depth/2+spans+block.columns, rescans+block.marks*len(line)
+		block = paragraph{block.bytes + len(line), block.marks + spans, max(block.columns, strings.Count(line, "|"))}
+		marks += 1 + depth/2 + spans + block.columns
+		rescans += block.marks * len(line)
 		if definitions > 0 || strings.Contains(line, "]:") {
 			definitions = max(definitions, block.bytes)
 		}
@@ -75,11 +77,16 @@ func nesting(line string) (depth int) {
 	return depth
 }
 
-type cappedBuilder struct{ text strings.Builder }
+// LimitedBuilder fails once it has been given Left bytes. It keeps counting across Reset.
+type LimitedBuilder struct {
+	strings.Builder
+	Left int
+}
 
-func (b *cappedBuilder) Write(text []byte) (int, error) {
-	if b.text.Len()+len(text) > maxConverted {
-		return 0, ErrIntricate
+func (b *LimitedBuilder) Write(text []byte) (int, error) {
+	b.Left -= len(text)
+	if b.Left < 0 {
+		return 0, errors.New("the text is too long")
 	}
-	return b.text.Write(text)
+	return b.Builder.Write(text)
 }

@@ -1,0 +1,129 @@
+package fronts
+
+import (
+	"context"
+	"time"
+
+	"post-publication-combiner/internal/sqldb"
+)
+
+// configState is the config file as it was last read. problem is why that file is not in use.
+type configState struct {
+	generation, digest int64
+	problem            string
+}
+
+func readConfigState(q sqldb.Querier) (c configState, err error) {
+	_, err = q.Row(`SELECT generation, digest, problem FROM front_config`).Scan(&c.generation, &c.digest, &c.problem)
+	return c, err
+}
+
+// advanceConfigState stores the next generation. It reports false where another replica has done so first.
+func advanceConfigState(tx sqldb.Querier, c configState) (bool, error) {
+	return tx.Exists(`UPDATE front_config SET generation = $1 + 1, digest = $2, problem = $3 WHERE generation = $1 RETURNING 1`, c.generation, c.digest, c.problem)
+}
+
+// listFronts leaves out their definitions.
+func listFronts(q sqldb.Querier) ([]frontRow, error) {
+	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} }, `SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
+}
+
+// definitionOf is "" for a front that the config does not have.
+func definitionOf(q sqldb.Querier, path string) (encoded string, err error) {
+	_, err = q.Row(`SELECT definition FROM fronts WHERE path = $1`, path).Scan(&encoded)
+	return encoded, err
+}
+
+func deleteFront(tx sqldb.Querier, path string) error {
+	_, err := tx.Exec(`DELETE FROM fronts WHERE path = $1`, path)
+	return err
+}
+
+func insertFront(tx sqldb.Querier, r frontRow) error {
+	_, err := tx.Exec(`INSERT INTO fronts (path, title, hidden, digest, definition) VALUES ($1, $2, $3, $4, $5)`, r.path, r.title, r.hidden, r.digest, r.definition)
+	return err
+}
+
+// pressState is what the last pressing has left. free is the earliest start of the next, and problems is JSON.
+type pressState struct {
+	pressedAt, free time.Time
+	problems        string
+}
+
+func readPressState(q sqldb.Querier, t target) (pressState, error) {
+	s := pressState{problems: "[]"}
+	_, err := q.Row(`SELECT pressed_at, free, problems FROM front_pressings WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).
+		Scan(sqldb.Time(&s.pressedAt), sqldb.Time(&s.free), &s.problems)
+	return s, err
+}
+
+// takeToken stops any earlier pressing from beginning a write, and learns whether one has begun already.
+func (p *pressing) takeToken(tx sqldb.Querier) error {
+	_, err := tx.Row(`INSERT INTO front_pressings (path, stage, claim, free) VALUES ($1, $2, $3, $4) ON CONFLICT (path, stage)
+		DO UPDATE SET claim = $3, free = $4, contested = front_pressings.contested OR front_pressings.writing RETURNING writing, contested`,
+		p.path, string(p.stage), p.token, p.started.Add(spacing).UnixMilli()).Scan(&p.writeInDoubt, &p.everInDoubt)
+	return err
+}
+
+const whileLatest = `WHERE path = $1 AND stage = $2 AND claim = $3`
+
+// setWriting reports false where a later pressing has the token.
+func (p *pressing) setWriting(tx sqldb.Querier, writing bool) (bool, error) {
+	return tx.Exists(`UPDATE front_pressings SET writing = $4 `+whileLatest+` RETURNING 1`, p.path, string(p.stage), p.token, writing)
+}
+
+// saveOutcome drops the rows of a removed front, whose watches have gone already, unless a late write may still come.
+func (p *pressing) saveOutcome(tx sqldb.Querier, problems []byte) error {
+	if p.front != nil || p.everInDoubt {
+		_, err := tx.Exec(`UPDATE front_pressings SET writing = FALSE, pressed_at = $4, problems = $5 `+whileLatest,
+			p.path, string(p.stage), p.token, time.Now().UnixMilli(), string(problems))
+		return err
+	}
+	gone, err := tx.Exec(`DELETE FROM front_pressings `+whileLatest, p.path, string(p.stage), p.token)
+	if gone > 0 {
+		_, err = tx.Exec(`DELETE FROM front_sources WHERE path = $1 AND stage = $2`, p.path, string(p.stage))
+	}
+	return err
+}
+
+// storedSources is a row of front_sources, and its watches.
+type storedSources struct {
+	target
+	queries, trails string
+	watches         []int64
+}
+
+func readSources(q sqldb.Querier, t target) (s storedSources, err error) {
+	var id int64
+	found, err := q.Row(`SELECT id, queries, trails FROM front_sources WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).Scan(&id, &s.queries, &s.trails)
+	if found && err == nil {
+		s.watches, err = sqldb.All(q, sqldb.Column[int64], `SELECT watch FROM front_watches WHERE source = $1`, id)
+	}
+	return s, err
+}
+
+// listQueries gives only the target and the queries of the pressings that have any.
+func listQueries(q sqldb.Querier) ([]storedSources, error) {
+	return sqldb.All(q, func(s *storedSources) []any { return []any{&s.path, &s.stage, &s.queries} }, `SELECT path, stage, queries FROM front_sources WHERE queries <> '{}'`)
+}
+
+func saveSources(db *sqldb.DB, tx sqldb.Querier, t target, c sourcesChange) error {
+	var id int64
+	if _, err := tx.Row(`INSERT INTO front_sources (path, stage, queries, trails) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (path, stage) DO UPDATE SET queries = excluded.queries, trails = excluded.trails RETURNING id`, t.path, string(t.stage), c.queries, c.trails).Scan(&id); err != nil {
+		return err
+	}
+	oneOf, lost := sqldb.OneOf(db, 2, c.lost)
+	if _, err := tx.Exec(`DELETE FROM front_watches WHERE source = $1 AND watch `+oneOf, id, lost); err != nil {
+		return err
+	}
+	values, gained := sqldb.Values(db, 2, c.gained)
+	_, err := tx.Exec(`INSERT INTO front_watches (source, watch) SELECT $1, value FROM `+values+` WHERE TRUE ON CONFLICT DO NOTHING`, id, gained)
+	return err
+}
+
+func watchers(ctx context.Context, db *sqldb.DB, watches ...int64) ([]target, error) {
+	oneOf, list := sqldb.OneOf(db, 1, watches)
+	return sqldb.All(db.Read(ctx), func(t *target) []any { return []any{&t.path, &t.stage} },
+		`SELECT path, stage FROM front_sources WHERE id IN (SELECT source FROM front_watches WHERE watch `+oneOf+`)`, list)
+}
