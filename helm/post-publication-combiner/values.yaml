@@ -30,7 +30,7 @@ service:
   type: ClusterIP
   port: 8080
   annotations: {}
-  serviceAccountName: "" # An account that exists, such as one with a role for S3.
+  serviceAccountName: "" # An account that exists, such as one with a role for S3 or Amazon MSK.
 
 # The service keeps itself within 256Mi. With another limit, set env.GOMEMLIMIT to three quarters of it.
 resources:

@@ -73,8 +73,7 @@ func (s *Service) run(ctx context.Context, log *logrus.Logger) (err error) {
 	parts := server.Parts{Config: c, Outputs: s.outputs, Registry: prometheus.NewRegistry(), API: s.api, Log: log}
 	parts.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
-	connection := stream.Connection{Brokers: c.Kafka.Brokers, TLS: c.Kafka.TLS, Mechanism: c.Kafka.Mechanism, Username: c.Kafka.Username, Password: c.Kafka.Password}
-	if parts.Cluster, err = stream.Connect(connection, c.Kafka.Topics(), log); err != nil {
+	if parts.Cluster, err = stream.Connect(c.Kafka.Connection, c.Kafka.Topics(), log); err != nil {
 		return fmt.Errorf("KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD: %w", err)
 	}
 	defer parts.Cluster.Close()

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -11,21 +12,19 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"post-publication-combiner/internal/stream"
 )
 
 // Kafka is the brokers, topics and credentials.
 type Kafka struct {
-	Brokers           []string
+	stream.Connection
 	Group, ClusterARN string
 	ContentTopic      string
 	MetadataTopic     string
 	CombinedTopic     string
 	ForcedTopic       string
 	LagTolerance      int
-
-	// TLS is nil for plain connections.
-	TLS                           *tls.Config
-	Mechanism, Username, Password string
 
 	useTLS                    bool
 	caFile, certFile, keyFile string
@@ -42,7 +41,7 @@ func (k *Kafka) DeadLetterTopic() string { return k.Own("dead-letters") }
 
 // Topics lists all that the service uses.
 func (k *Kafka) Topics() []string {
-	return slices.Compact([]string{k.ContentTopic, k.MetadataTopic, k.CombinedTopic, k.ForcedTopic, k.WorkTopic(), k.DeadLetterTopic()})
+	return []string{k.ContentTopic, k.MetadataTopic, k.CombinedTopic, k.ForcedTopic, k.WorkTopic(), k.DeadLetterTopic()}
 }
 
 func (k *Kafka) settings() []Setting {
@@ -59,9 +58,13 @@ func (k *Kafka) settings() []Setting {
 		{"kafkaTLSCAFile", "KAFKA_TLS_CA_FILE", "", "PEM certificates to trust, in place of the system's", Text(&k.caFile)},
 		{"kafkaTLSCertFile", "KAFKA_TLS_CERT_FILE", "", "PEM client certificate, for mutual TLS", Text(&k.certFile)},
 		{"kafkaTLSKeyFile", "KAFKA_TLS_KEY_FILE", "", "its PEM private key", Text(&k.keyFile)},
-		{"kafkaSASLMechanism", "KAFKA_SASL_MECHANISM", "", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", Value{Set: k.setMechanism}},
-		{"kafkaSASLUsername", "KAFKA_SASL_USERNAME", "", "SASL user", Text(&k.Username)},
-		{"kafkaSASLPassword", "KAFKA_SASL_PASSWORD", "", "SASL password", Text(&k.Password)},
+		{"kafkaSASLMechanism", "KAFKA_SASL_MECHANISM", "", "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM", Value{Set: k.setMechanism}},
+		{"kafkaSASLUsername", "KAFKA_SASL_USERNAME", "", "SASL user, or OAuth client ID", Text(&k.Username)},
+		{"kafkaSASLPassword", "KAFKA_SASL_PASSWORD", "", "SASL password, or OAuth client secret", Text(&k.Password)},
+		{"kafkaOAuthTokenURL", "KAFKA_OAUTH_TOKEN_URL", "", "token endpoint, for OAUTHBEARER", HTTP(&k.OAuth.TokenURL)},
+		{"kafkaOAuthScopes", "KAFKA_OAUTH_SCOPES", "", "scopes to ask it for", Each(k.addScope)},
+		{"kafkaOAuthExtensions", "KAFKA_OAUTH_EXTENSIONS", "", "SASL extensions for the broker, as name=value", Each(k.addExtension)},
+		{"kafkaAWSRegion", "KAFKA_AWS_REGION", "", "the cluster's region, for AWS_MSK_IAM", Text(&k.AWSRegion)},
 	}
 }
 
@@ -87,27 +90,70 @@ func topicName(into *string) Value {
 }
 
 func (k *Kafka) setMechanism(text string) error {
-	if k.Mechanism = strings.ToUpper(text); !slices.Contains([]string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, k.Mechanism) {
-		return fmt.Errorf("%q is not PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", text)
+	k.Mechanism = strings.ToUpper(text)
+	if !slices.Contains(stream.Mechanisms(), k.Mechanism) {
+		return fmt.Errorf("%q is not one of %s", text, strings.Join(stream.Mechanisms(), ", "))
 	}
 	return nil
 }
 
+func (k *Kafka) addScope(entry string) error {
+	k.OAuth.Scopes = append(k.OAuth.Scopes, entry)
+	return nil
+}
+
+var saslExtension = regexp.MustCompile(`^([a-zA-Z]+) *= *([ -~]+)$`)
+
+func (k *Kafka) addExtension(entry string) error {
+	parts := saslExtension.FindStringSubmatch(entry)
+	if parts == nil || parts[1] == "auth" {
+		return fmt.Errorf("extension %d is not name=value, with a name of letters other than auth", len(k.OAuth.Extensions)+1)
+	}
+	k.OAuth.Extensions = append(k.OAuth.Extensions, parts[1]+"="+parts[2])
+	return nil
+}
+
 func (k *Kafka) validate() error {
-	inputs := []string{k.ContentTopic, k.MetadataTopic}
+	if err := cmp.Or(k.validateTopics(), k.validateSASL()); err != nil {
+		return err
+	}
 	switch {
 	case len(k.Brokers) == 0:
 		return errors.New("KAFKA_ADDR names no broker")
-	case slices.Contains(inputs, k.CombinedTopic):
-		return errors.New("KAFKA_COMBINED_TOPIC_NAME is a topic that the service reads")
-	case slices.Contains(inputs, k.ForcedTopic):
-		return errors.New("KAFKA_FORCED_COMBINED_TOPIC_NAME is a topic that the service reads")
-	case (k.Mechanism == "") != (k.Username == "") || (k.Mechanism == "") != (k.Password == ""):
-		return errors.New("KAFKA_SASL_MECHANISM, KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD must be set together")
 	case (k.certFile == "") != (k.keyFile == ""):
 		return errors.New("KAFKA_TLS_CERT_FILE and KAFKA_TLS_KEY_FILE must be set together")
-	case k.useTLS || k.caFile != "" || k.certFile != "":
+	case k.useTLS || k.caFile != "" || k.certFile != "" || k.Mechanism == stream.MSKIAM:
 		return k.loadTLS()
+	}
+	return nil
+}
+
+// validateTopics refuses a topic with two jobs. The service would read its own messages, take one kind of event for the other,
+// or let a forced message land after a newer one.
+func (k *Kafka) validateTopics() error {
+	settings := []string{
+		"KAFKA_CONTENT_TOPIC_NAME", "KAFKA_METADATA_TOPIC_NAME", "KAFKA_COMBINED_TOPIC_NAME", "KAFKA_FORCED_COMBINED_TOPIC_NAME",
+		"the work topic of KAFKA_CONSUMER_GROUP", "the dead-letter topic of KAFKA_CONSUMER_GROUP",
+	}
+	topics := k.Topics()
+	for i, setting := range settings {
+		if first := slices.Index(topics, topics[i]); first < i {
+			return fmt.Errorf("%s and %s are both %s, and each needs a topic of its own", settings[first], setting, topics[i])
+		}
+	}
+	return nil
+}
+
+func (k *Kafka) validateSASL() error {
+	iam := k.Mechanism == stream.MSKIAM
+	named := k.Mechanism != "" && !iam
+	switch {
+	case iam && (k.AWSRegion == "" || k.Username != "" || k.Password != ""):
+		return errors.New("KAFKA_SASL_MECHANISM=AWS_MSK_IAM needs KAFKA_AWS_REGION, and takes no KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD")
+	case named != (k.Username != "") || named != (k.Password != ""):
+		return errors.New("KAFKA_SASL_MECHANISM, KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD must be set together")
+	case (k.Mechanism == stream.OAuthBearer) != (k.OAuth.TokenURL != ""):
+		return errors.New("KAFKA_SASL_MECHANISM=OAUTHBEARER and KAFKA_OAUTH_TOKEN_URL must be set together")
 	}
 	return nil
 }

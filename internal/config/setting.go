@@ -1,5 +1,5 @@
 // Package config declares the service's settings, and reads and validates them. An output declares its own
-// with the same Setting type. It may import model.
+// with the same Setting type. It may import model and stream.
 package config
 
 import (

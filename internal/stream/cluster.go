@@ -1,46 +1,43 @@
 // Package stream owns all Kafka traffic: the consumer loop that intake, combining and every output run on,
 // the producer, and topic and group administration. It knows nothing of documents, and is the only package
 // of the service that imports kafka-go.
+//
+// It uses kafka-go's protocol package, under connections, metadata and group membership of its own. kafka-go's
+// Transport and ConsumerGroup know no topic IDs, leader epochs, throttling or expiring sessions.
 package stream
 
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
-	"io"
-	"net"
+	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/sasl"
-	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/segmentio/kafka-go/sasl/scram"
 	"github.com/sirupsen/logrus"
 )
 
 const (
-	clientID       = "post-publication-combiner"
-	dialTimeout    = 3 * time.Second
+	clientID = "post-publication-combiner"
+	// requestTimeout is how long a broker may stay silent where it has no reason to wait.
 	requestTimeout = 10 * time.Second
-	// kafka-go refreshes metadata only by the clock, so this bounds what a leader's move costs.
-	metadataTTL = 2 * time.Second
 )
 
 // Connection says how to reach Kafka.
 type Connection struct {
 	Brokers []string
 	TLS     *tls.Config
-	// Mechanism is "", PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.
+	// Mechanism is "" or one of Mechanisms. For OAUTHBEARER, Username and Password are the client's ID and secret.
 	Mechanism, Username, Password string
+	OAuth                         OAuth
+	// AWSRegion is the cluster's, for AWS_MSK_IAM.
+	AWSRegion string
 }
 
 // Header is a Kafka record header.
 type Header = protocol.Header
 
 // Record is a Kafka record. Producing uses only its key, value and headers.
-// A fetched record belongs to its job, which may give the value to buffers.Put when it is done.
+// A fetched record belongs to its handler, which may give the value to buffers.Put when it is done.
 type Record struct {
 	Topic      string
 	Partition  int
@@ -50,6 +47,9 @@ type Record struct {
 	Headers    []Header
 	// Replayed is set where the group had committed past this record before the database was rewound.
 	Replayed bool
+	// Truncated is set where the record was too large to inflate whole. For a batch that cannot be inflated at all,
+	// there is one such record, whose value is the batch.
+	Truncated bool
 }
 
 // Header returns a record header's value, or "".
@@ -62,63 +62,58 @@ func (r *Record) Header(name string) string {
 	return ""
 }
 
-// Cluster is a set of connections to Kafka. It connects on first use.
-type Cluster struct {
-	brokers   []string
-	transport *kafka.Transport
-	client    *kafka.Client
-	log       logrus.FieldLogger
-	hangUp    context.CancelFunc
+func (r *Record) size() int {
+	const headerOverhead = 40
+	size := len(r.Key) + len(r.Value)
+	for _, header := range r.Headers {
+		size += headerOverhead + len(header.Key) + len(header.Value)
+	}
+	return size
 }
 
-// Connect prepares to use the given topics, and no others.
+// Cluster is a set of connections to Kafka, and what is known of its brokers and topics.
+type Cluster struct {
+	seeds []string
+	pool  *pool
+	log   logrus.FieldLogger
+	// doubts asks for a refresh of the metadata before its time.
+	doubts     chan struct{}
+	hangUp     context.CancelFunc
+	refreshing sync.WaitGroup
+
+	mu         sync.Mutex
+	brokers    []string
+	controller string
+	// layouts has an entry for each topic that has been asked for, which is nil until a broker has answered.
+	layouts      map[string]*layout
+	coordinators map[string]string
+	// refreshed is closed once a refresh that has not yet begun is over. unreachable is how the last one failed.
+	refreshed   chan struct{}
+	unreachable error
+}
+
+// Connect does not wait for a broker. Topics that are named here share the first request for metadata; others may be used too.
 func Connect(connection Connection, topics []string, log logrus.FieldLogger) (*Cluster, error) {
+	registerMessages()
 	mechanism, err := connection.mechanism()
 	if err != nil {
-		return nil, fmt.Errorf("the Kafka SASL credentials cannot be used with %s", connection.Mechanism) // err quotes the password.
+		return nil, err
 	}
 	open, hangUp := context.WithCancel(context.Background())
-	transport := &kafka.Transport{
-		Dial: dialWithin(open), ClientID: clientID, TLS: connection.TLS, SASL: mechanism,
-		MetadataTopics: topics, MetadataTTL: metadataTTL,
+	c := &Cluster{
+		seeds: connection.Brokers, pool: newPool(open, dialer{connection.TLS, mechanism}), log: log, doubts: make(chan struct{}, 1), hangUp: hangUp,
+		layouts: map[string]*layout{}, coordinators: map[string]string{}, refreshed: make(chan struct{}),
 	}
-	client := &kafka.Client{Addr: kafka.TCP(connection.Brokers...), Transport: transport, Timeout: requestTimeout}
-	return &Cluster{connection.Brokers, transport, client, log, hangUp}, nil
-}
-
-func (c Connection) mechanism() (sasl.Mechanism, error) {
-	switch c.Mechanism {
-	case "PLAIN":
-		return plain.Mechanism{Username: c.Username, Password: c.Password}, nil
-	case "SCRAM-SHA-256":
-		return scram.Mechanism(scram.SHA256, c.Username, c.Password)
-	case "SCRAM-SHA-512":
-		return scram.Mechanism(scram.SHA512, c.Username, c.Password)
+	for _, topic := range topics {
+		c.layouts[topic] = nil
 	}
-	return nil, nil
+	c.refreshing.Go(func() { c.keepRefreshing(open) })
+	return c, nil
 }
 
 // Close drops the connections, also those that still wait for an answer. Everything that uses the cluster must have stopped.
 func (c *Cluster) Close() {
-	c.transport.CloseIdleConnections()
 	c.hangUp()
-}
-
-func (c *Cluster) roundTrip(ctx context.Context, request protocol.Message) (protocol.Message, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	response, err := c.transport.RoundTrip(ctx, c.client.Addr, request)
-	// Metadata comes from a cache, so it fails only while no broker has ever answered.
-	if request.ApiKey() == protocol.Metadata && turnedAway(err) {
-		err = fmt.Errorf("the broker turned the connection away; do KAFKA_TLS, KAFKA_TLS_CERT_FILE and KAFKA_SASL_MECHANISM fit its listener? %w", err)
-	}
-	return response, err
-}
-
-// turnedAway knows how a broker answers the wrong kind of security, which is mostly by hanging up.
-func turnedAway(err error) bool {
-	if failure, ok := errors.AsType[*net.OpError](err); ok {
-		return failure.Op != "dial" && !failure.Timeout()
-	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, kafka.IllegalSASLState)
+	c.refreshing.Wait()
+	c.pool.closeIdle(0)
 }

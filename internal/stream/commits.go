@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/segmentio/kafka-go"
@@ -63,20 +62,20 @@ func decodeCommit(fetched offsetfetch.ResponsePartition) commit {
 }
 
 // committed leaves out the commits that were made in an earlier topic of the same name.
-func (c *Cluster) committed(ctx context.Context, group, topic string) (commits map[int]commit, topicID string, err error) { //nolint:unparam // No broker is asked for IDs yet.
-	leaders, err := c.layout(ctx, topic)
+func (c *Cluster) committed(ctx context.Context, group, topic string) (commits map[int]commit, topicID string, err error) {
+	known, err := c.layout(ctx, topic)
 	if err != nil {
 		return nil, "", err
 	}
-	fetched, err := c.fetchOffsets(ctx, group, topic, len(leaders))
+	fetched, err := c.fetchOffsets(ctx, group, topic, len(known.leaders))
 	commits = map[int]commit{}
 	for _, partition := range fetched {
-		if found := decodeCommit(partition); found.Offset >= 0 && found.in(topicID) {
-			found.TopicID = topicID
+		if found := decodeCommit(partition); found.Offset >= 0 && found.in(known.id) {
+			found.TopicID = known.id
 			commits[int(partition.PartitionIndex)] = found
 		}
 	}
-	return commits, topicID, err
+	return commits, known.id, err
 }
 
 func (c *Cluster) fetchOffsets(ctx context.Context, group, topic string, partitions int) (fetched []offsetfetch.ResponsePartition, err error) {
@@ -84,44 +83,14 @@ func (c *Cluster) fetchOffsets(ctx context.Context, group, topic string, partiti
 	for partition := range int32(partitions) {
 		wanted.PartitionIndexes = append(wanted.PartitionIndexes, partition)
 	}
-	answer, err := c.roundTrip(ctx, &offsetfetch.Request{GroupID: group, Topics: []offsetfetch.RequestTopic{wanted}})
-	if err == nil {
-		response := answer.(*offsetfetch.Response)
-		err = failure(response.ErrorCode)
-		for _, answered := range response.Topics {
-			fetched = answered.Partitions
-			for _, partition := range fetched {
-				err = errors.Join(err, failure(partition.ErrorCode))
-			}
-		}
-	}
+	response, err := c.askCoordinator(ctx, group, requestTimeout, &offsetfetch.Request{GroupID: group, Topics: []offsetfetch.RequestTopic{wanted}})
 	if errors.Is(err, kafka.GroupIdNotFound) {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("offsets of group %s: %w", group, err)
+		return nil, err
+	}
+	for _, answered := range response.(*offsetfetch.Response).Topics {
+		fetched = append(fetched, answered.Partitions...)
 	}
 	return fetched, nil
-}
-
-func (c *Cluster) commit(ctx context.Context, request *offsetcommit.Request) error {
-	response, err := c.roundTrip(ctx, request)
-	if err != nil {
-		return err
-	}
-	for _, topic := range response.(*offsetcommit.Response).Topics {
-		for _, partition := range topic.Partitions {
-			if partition.ErrorCode != 0 {
-				return kafka.Error(partition.ErrorCode)
-			}
-		}
-	}
-	return nil
-}
-
-// failure is the error that a code in a broker's answer stands for, or nil.
-func failure(code int16) error {
-	if code == 0 {
-		return nil
-	}
-	return kafka.Error(code)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -191,12 +192,30 @@ func TestAMissingTopicHoldsUpNoOtherAndNewPartitionsAreRead(t *testing.T) {
 
 func TestTheGroupCanBeSharedWithAnotherClientThatOffersRange(t *testing.T) {
 	b := anyBroker(t, 2)
-	b.client(kgo.ConsumerGroup(b.group), kgo.ConsumeTopics(b.topic), kgo.Balancers(kgo.RangeBalancer()), kgo.HeartbeatInterval(200*time.Millisecond))
+	other := func() *kgo.Client {
+		return b.client(kgo.ConsumerGroup(b.group), kgo.ConsumeTopics(b.topic), kgo.Balancers(kgo.RangeBalancer()), kgo.HeartbeatInterval(200*time.Millisecond))
+	}
+	leader := other()
+	b.awaitMembers(1)
 	b.consume(nil)
-	testbed.Eventually(t, "a partition for each", func() bool {
-		groups, _ := b.admin.DescribeGroups(t.Context(), b.group)
+	b.awaitMembers(2)
+	leader.Close()
+	b.awaitMembers(1)
+	other()
+	b.awaitMembers(2)
+}
+
+// awaitMembers waits until so many share two partitions evenly. Each subscription must have all that its version promises.
+func (b *broker) awaitMembers(count int) {
+	b.t.Helper()
+	testbed.Eventually(b.t, "a share for each", func() bool {
+		groups, _ := b.admin.DescribeGroups(b.t.Context(), b.group)
 		group := groups[b.group]
-		return group.State == "Stable" && len(group.Members) == 2 && len(group.AssignedPartitions()[b.topic]) == 2
+		return group.State == "Stable" && len(group.Members) == count && !slices.ContainsFunc(group.Members, func(m kadm.DescribedGroupMember) bool {
+			_, whole := m.Join.AsConsumer()
+			share, ok := m.Assigned.AsConsumer()
+			return !whole || !ok || len(share.Topics) != 1 || len(share.Topics[0].Partitions) != 2/count
+		})
 	})
 }
 
@@ -246,20 +265,4 @@ func TestLagAsksEachLeaderForAllItsPartitionsAtOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, want, lag)
 	assert.LessOrEqual(t, requests.Load(), int64(2*leaders), "for the first offsets, and for the last")
-}
-
-func TestOwnTopicsAreCreatedOnceAndKeepANote(t *testing.T) {
-	b := anyBroker(t, 1)
-	for _, partitions := range []int{3, 5} {
-		testbed.Eventually(t, "the topic", func() bool {
-			return b.Ensure(t.Context(), b.topic, stream.Topic{Name: b.other, Partitions: partitions, MaxRecordBytes: 17 << 20}) == nil && b.Check(t.Context(), b.other) == nil
-		})
-	}
-	spans, err := b.Spans(t.Context(), b.other)
-	require.NoError(t, err)
-	assert.Len(t, spans, 3)
-	testbed.Eventually(t, "the note", func() bool { return b.SetNote(t.Context(), b.group, b.other, "hello") == nil })
-	note, err := b.Note(t.Context(), b.group, b.other)
-	require.NoError(t, err)
-	assert.Equal(t, "hello", note)
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/fetch"
@@ -12,61 +15,149 @@ import (
 
 const (
 	readCommitted = 1
-	fetchWaitMs   = 500
 	// fetchBytes bounds an answer, except that the broker always sends one whole batch.
 	fetchBytes = 1 << 20
+	// largeBytes is the size above which memory is reserved first, and never pooled.
+	largeBytes = fetchBytes + 64<<10
 )
 
-// cursor is the next offset to fetch from a partition.
+// frames has the buffers that answers of up to largeBytes are read into.
+var frames = sync.Pool{New: func() any { return new([]byte) }}
+
+// cursor is the place in a partition from which to fetch.
 type cursor struct {
 	partition int
-	next      int64
+	place
+	// leaderEpoch makes the broker refuse the fetch once the partition has had another leader.
+	leaderEpoch int32
+	// highWatermark is the end of the log at the last fetch, and negative before it.
+	highWatermark int64
 }
 
-// fetch asks one leader for its partitions' records, and moves each cursor past what deliver took,
-// and past markers, aborted transactions and compacted gaps.
-func (c *Cluster) fetch(ctx context.Context, topic string, cursors []*cursor, deliver func(*cursor, *Record) error) error {
-	wanted := fetch.RequestTopic{Topic: topic}
-	for _, at := range cursors {
-		wanted.Partitions = append(wanted.Partitions, fetch.RequestPartition{
-			Partition: int32(at.partition), FetchOffset: at.next, CurrentLeaderEpoch: -1, LogStartOffset: -1, PartitionMaxBytes: fetchBytes / 4,
-		})
-	}
-	response, err := c.roundTrip(ctx, rawFetch{&fetch.Request{
-		ReplicaID: -1, MaxWaitTime: fetchWaitMs, MinBytes: 1, MaxBytes: fetchBytes, IsolationLevel: readCommitted, SessionEpoch: -1,
-		Topics: []fetch.RequestTopic{wanted},
-	}})
-	if err != nil {
-		return err
-	}
-	frame := response.(*fetchFrame)
-	defer frames.Put(frame)
-	partitions, failures := frame.partitions()
-	for _, partition := range partitions {
-		at := cursors[slices.IndexFunc(cursors, func(at *cursor) bool { return at.partition == partition.number })]
-		switch partition.code {
-		case 0:
-			err = partition.read(topic, at, deliver)
-		case kafka.OffsetOutOfRange:
-			err = c.rewind(ctx, topic, at)
-		default:
-			err = partition.code
+// fetcher reads some partitions of a topic from their leader.
+type fetcher struct {
+	cluster *Cluster
+	topic   string
+	leader  string
+	// reserve waits until more than largeBytes may be held in memory.
+	reserve func(size int) error
+	// deliver takes a record, with the place after it.
+	deliver func(record *Record, after place) error
+}
+
+// fetch moves each cursor past what deliver took, and past markers, aborted transactions and compacted gaps.
+// It waits for records up to maxWait. A throttled answer may leave out records that are there.
+func (f *fetcher) fetch(ctx context.Context, cursors []*cursor, maxWait time.Duration) (throttled bool, err error) {
+	pooled := frames.Get().(*[]byte)
+	defer frames.Put(pooled)
+	answer, failures := f.request(ctx, cursors, maxWait, pooled)
+	for _, partition := range answer.partitions {
+		i := slices.IndexFunc(cursors, func(at *cursor) bool { return at.partition == partition.number })
+		if i < 0 {
+			continue
+		}
+		err := failure(partition.code)
+		if err == nil {
+			cursors[i].highWatermark = partition.highWatermark
+			err = f.read(partition, cursors[i])
+		} else if errors.Is(err, kafka.OffsetOutOfRange) {
+			err = f.rewind(ctx, cursors[i])
 		}
 		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("topic %s, partition %d: %w", topic, at.partition, err))
+			failures = errors.Join(failures, fmt.Errorf("topic %s, partition %d: %w", f.topic, partition.number, err))
 		}
 	}
-	return failures
+	if failures != nil && ctx.Err() == nil {
+		f.cluster.doubt()
+	}
+	return answer.throttleMs > 0, failures
+}
+
+func (f *fetcher) request(ctx context.Context, cursors []*cursor, maxWait time.Duration, pooled *[]byte) (fetchAnswer, error) {
+	wanted := fetch.RequestTopic{Topic: f.topic}
+	for _, at := range cursors {
+		wanted.Partitions = append(wanted.Partitions, fetch.RequestPartition{
+			Partition: int32(at.partition), FetchOffset: at.Offset, CurrentLeaderEpoch: at.leaderEpoch, LogStartOffset: -1, PartitionMaxBytes: fetchBytes / 4,
+		})
+	}
+	request := &fetch.Request{
+		ReplicaID: -1, MaxWaitTime: int32(maxWait.Milliseconds()), MinBytes: 1, MaxBytes: fetchBytes, IsolationLevel: readCommitted, SessionEpoch: -1,
+		Topics: []fetch.RequestTopic{wanted},
+	}
+	to := route{f.leader, reads}
+	f.cluster.pool.awaitQuota(ctx, to)
+	var frame []byte
+	err := f.cluster.pool.use(ctx, to, maxWait+requestTimeout, func(c *conn) error {
+		_, size, err := c.send(request)
+		if err == nil {
+			frame, err = f.buffer(4+size, pooled)
+		}
+		if err == nil {
+			_, err = io.ReadFull(c.in, frame)
+		}
+		return err
+	})
+	if err != nil {
+		return fetchAnswer{}, fmt.Errorf("topic %s: %w", f.topic, err)
+	}
+	answer, err := parseFetch(frame)
+	f.cluster.pool.throttle(to, answer.throttleMs)
+	return answer, err
+}
+
+// buffer gives size bytes: of reused where they are few, and otherwise new ones, which records may keep.
+func (f *fetcher) buffer(size int, reused *[]byte) ([]byte, error) {
+	if size <= largeBytes {
+		*reused = slices.Grow((*reused)[:0], size)
+		return (*reused)[:size], nil
+	}
+	if err := f.reserve(size); err != nil {
+		return nil, err
+	}
+	return make([]byte, size), nil
 }
 
 // rewind goes to the oldest record, since repeating is safe and skipping is not.
-func (c *Cluster) rewind(ctx context.Context, topic string, at *cursor) error {
-	first, err := c.offset(ctx, topic, at.partition, kafka.FirstOffset)
-	if err == nil {
-		if at.next > 0 {
-			c.log.Errorf("Offset %d is no longer in partition %d of %s; reading on from the oldest record, %d", at.next, at.partition, topic, first)
+func (f *fetcher) rewind(ctx context.Context, at *cursor) error {
+	if at.Offset > 0 {
+		now, err := f.cluster.freshLayout(ctx, f.topic)
+		if err != nil {
+			return err
+		} else if !at.in(now.id) {
+			return errors.New("the topic has been made anew")
 		}
-		at.next = first
 	}
-	return err
+	first, err := f.cluster.askLeader(ctx, f.leader, f.topic, kafka.FirstOffset, at.partition)
+	if err != nil {
+		return err
+	}
+	if at.Offset > 0 {
+		f.cluster.log.Errorf("Offset %d is no longer in partition %d of %s; reading on from the oldest record, %d", at.Offset, at.partition, f.topic, first[at.partition])
+	}
+	at.Offset = first[at.partition]
+	at.epoch = noEpoch
+	return nil
+}
+
+// Read visits the records in a span of one partition, outside any group.
+func (c *Cluster) Read(ctx context.Context, topic string, partition int, span Span, visit func(*Record)) error {
+	known, err := c.layout(ctx, topic)
+	if err != nil {
+		return err
+	}
+	f := &fetcher{c, topic, known.leaderOf(partition).address, func(int) error { return nil }, func(record *Record, _ place) error {
+		if record.Offset < span.End {
+			visit(record)
+		}
+		return ctx.Err()
+	}}
+	at := &cursor{partition: partition, place: place{Position{span.First, known.id}, noEpoch}, leaderEpoch: noEpoch}
+	for at.Offset < span.End {
+		before := at.Offset
+		throttled, err := f.fetch(ctx, []*cursor{at}, shortWait)
+		if err != nil || at.Offset == before && !throttled {
+			return err
+		}
+	}
+	return nil
 }

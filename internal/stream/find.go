@@ -16,15 +16,12 @@ const (
 
 // Find returns the first record of a key, written at or after a time, that match accepts. It is nil where there is none.
 func (c *Cluster) Find(ctx context.Context, topic string, key []byte, since time.Time, match func(*Record) bool) (found *Record, err error) {
-	spans, err := c.Spans(ctx, topic)
+	spans, err := c.SpansSince(ctx, topic, since)
 	if err != nil {
 		return nil, err
 	}
 	partition := int(murmur.Hash(key) % int64(len(spans)))
-	first, err := c.offset(ctx, topic, partition, since.UnixMilli())
-	if err != nil || first < 0 {
-		return nil, err
-	}
+	first := spans[partition].First
 	for end := min(spans[partition].End, first+findLimit); first < end && found == nil && err == nil; first += findStep {
 		err = c.Read(ctx, topic, partition, Span{first, min(first+findStep, end)}, func(record *Record) {
 			if found == nil && bytes.Equal(record.Key, key) && match(record) {

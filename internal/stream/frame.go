@@ -1,92 +1,83 @@
 package stream
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
-	"sync"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
 )
 
-// fetchVersion is the first that carries zstd batches (Kafka 2.1).
-const fetchVersion = 10
-
-// rawFetch leaves the answer as bytes. kafka-go would decode all its batches at once into a 64 KiB page each,
-// and drop the last offset of each, which a compacted topic needs.
-type rawFetch struct{ *fetch.Request }
-
-// fetchFrame is the answer to a rawFetch for one topic.
-type fetchFrame struct {
-	bytes.Buffer
+// scanner reads Kafka's numbers and strings off some bytes. Past their end it sets short, and gives what there is.
+type scanner struct {
+	rest  []byte
 	short bool
 }
 
-var frames = sync.Pool{New: func() any { return new(fetchFrame) }}
-
-func (*fetchFrame) ApiKey() protocol.ApiKey { return protocol.Fetch } //nolint:revive // kafka-go's spelling.
-
-func (rawFetch) Required(map[protocol.ApiKey]int16) bool { return true }
-
-func (r rawFetch) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
-	if err := protocol.WriteRequest(conn, fetchVersion, 0, clientID, r.Request); err != nil {
-		return nil, err
+// take gives nil for the length -1, which stands for null.
+func (s *scanner) take(length int64) []byte {
+	if length < 0 {
+		return nil
 	}
-	var size int32
-	if err := binary.Read(conn, binary.BigEndian, &size); err != nil {
-		return nil, err
+	if length > int64(len(s.rest)) {
+		s.short = true
+		length = int64(len(s.rest))
 	}
-	frame := frames.Get().(*fetchFrame)
-	frame.Reset()
-	frame.Grow(int(max(size, 0)) + bytes.MinRead)
-	_, err := io.CopyN(frame, conn, int64(size))
-	return frame, err
-}
-
-// fetchedPartition points into its frame.
-type fetchedPartition struct {
-	number  int
-	code    kafka.Error
-	aborted []fetch.ResponseTransaction
-	batches []byte
-}
-
-func (f *fetchFrame) partitions() (partitions []fetchedPartition, err error) {
-	f.short = false
-	f.take(8) // The correlation id and the throttle time.
-	if code := kafka.Error(f.int(2)); code != 0 {
-		return nil, code
-	}
-	f.take(4) // The session id.
-	for topics := f.int(4); topics > 0 && !f.short; topics-- {
-		f.take(f.int(2)) // Its name.
-		for count := f.int(4); count > 0 && !f.short; count-- {
-			p := fetchedPartition{number: int(f.int(4)), code: kafka.Error(f.int(2))}
-			f.take(24) // The high watermark, the last stable offset and the log's start.
-			for aborted := f.int(4); aborted > 0 && !f.short; aborted-- {
-				p.aborted = append(p.aborted, fetch.ResponseTransaction{ProducerID: f.int(8), FirstOffset: f.int(8)})
-			}
-			p.batches = f.take(f.int(4))
-			partitions = append(partitions, p)
-		}
-	}
-	if f.short {
-		return nil, io.ErrUnexpectedEOF
-	}
-	return partitions, nil
-}
-
-// take reads nothing for the length -1, which stands for null.
-func (f *fetchFrame) take(length int64) []byte {
-	f.short = f.short || length > int64(f.Len())
-	return f.Next(int(max(length, 0)))
+	taken := s.rest[:length:length]
+	s.rest = s.rest[length:]
+	return taken
 }
 
 // int reads a signed number of so many bytes.
-func (f *fetchFrame) int(length int64) int64 {
+func (s *scanner) int(length int64) int64 {
 	var word [8]byte
-	copy(word[:], f.take(length))
+	copy(word[:], s.take(length))
 	return int64(binary.BigEndian.Uint64(word[:])) >> (64 - 8*length)
+}
+
+func (s *scanner) varint() int64 {
+	number, length := binary.Varint(s.rest)
+	s.short = s.short || length <= 0
+	s.take(int64(length))
+	return number
+}
+
+// fetchAnswer is an answer for one topic, and points into the bytes that it came in. kafka-go would decode
+// all its batches at once into a 64 KiB page each, and drop the last offset of each, which a compacted topic needs.
+type fetchAnswer struct {
+	throttleMs int32
+	partitions []fetchedPartition
+}
+
+type fetchedPartition struct {
+	number        int
+	code          int16
+	highWatermark int64
+	aborted       []fetch.ResponseTransaction
+	batches       []byte
+}
+
+func parseFetch(frame []byte) (answer fetchAnswer, err error) {
+	s := scanner{rest: frame}
+	s.take(8) // The size and the correlation id.
+	answer.throttleMs = int32(s.int(4))
+	if err := failure(int16(s.int(2))); err != nil {
+		return answer, err
+	}
+	s.take(4) // The session id.
+	for topics := s.int(4); topics > 0 && !s.short; topics-- {
+		s.take(s.int(2)) // Its name.
+		for count := s.int(4); count > 0 && !s.short; count-- {
+			p := fetchedPartition{number: int(s.int(4)), code: int16(s.int(2)), highWatermark: s.int(8)}
+			s.take(16) // The last stable offset and the log's start.
+			for aborted := s.int(4); aborted > 0 && !s.short; aborted-- {
+				p.aborted = append(p.aborted, fetch.ResponseTransaction{ProducerID: s.int(8), FirstOffset: s.int(8)})
+			}
+			p.batches = s.take(s.int(4))
+			answer.partitions = append(answer.partitions, p)
+		}
+	}
+	if s.short {
+		return fetchAnswer{}, io.ErrUnexpectedEOF
+	}
+	return answer, nil
 }

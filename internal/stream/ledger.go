@@ -31,11 +31,43 @@ func (l *ledger) finish(entry *list.Element) {
 	l.unfinished.Remove(entry)
 }
 
-// reach says that every record before a place has begun.
-func (l *ledger) reach(next place) {
+// reach says that every record before a place has begun, and where the log ends if that is known.
+func (l *ledger) reach(next place, end int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if next.Offset < l.fetched.Offset {
+		l.forget(next)
+	}
 	l.fetched = next
+	if end >= 0 && end < l.floor.Offset {
+		l.floor = place{Position{end, next.TopicID}, noEpoch}
+	}
+}
+
+// cutBack says that the records from a place on are no longer in the log.
+func (l *ledger) cutBack(end place) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.forget(end)
+}
+
+func (l *ledger) forget(from place) {
+	for last := l.unfinished.Back(); last != nil && last.Value.(place).Offset >= from.Offset; last = l.unfinished.Back() {
+		l.unfinished.Remove(last)
+	}
+	if l.fetched.Offset >= from.Offset {
+		l.fetched = from
+	}
+	if l.floor.Offset >= from.Offset {
+		l.floor = from
+	}
+}
+
+// next gives the place from which to fetch, and the furthest that the group has ever read to.
+func (l *ledger) next() (fetch, furthest place) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.fetched, l.notBelowFloor(l.fetched)
 }
 
 // positions gives the place before the first unfinished record, and the place to commit, which is never below the floor.
@@ -46,8 +78,12 @@ func (l *ledger) positions() (finished, commit place) {
 	if first := l.unfinished.Front(); first != nil {
 		finished = first.Value.(place)
 	}
-	if l.floor.Offset > finished.Offset {
-		return finished, l.floor
+	return finished, l.notBelowFloor(finished)
+}
+
+func (l *ledger) notBelowFloor(at place) place {
+	if l.floor.Offset > at.Offset {
+		return l.floor
 	}
-	return finished, finished
+	return at
 }

@@ -25,7 +25,14 @@ func TestThePositionIsAlwaysBeforeTheFirstUnfinishedRecord(t *testing.T) {
 			},
 			"step over markers": func(t *rapid.T) {
 				next += rapid.Int64Range(0, 3).Draw(t, "gap")
-				l.reach(at(next))
+				l.reach(at(next), -1)
+			},
+			"cut back": func(t *rapid.T) {
+				end := rapid.Int64Range(0, max(next, floor)).Draw(t, "end")
+				l.cutBack(at(end))
+				maps.DeleteFunc(open, func(before int64, _ *list.Element) bool { return before >= end })
+				next = min(next, end)
+				floor = min(floor, end)
 			},
 			"finish": func(t *rapid.T) {
 				if len(open) == 0 {

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/produce"
 
 	"post-publication-combiner/internal/murmur"
 	"post-publication-combiner/internal/wait"
@@ -40,17 +37,11 @@ var ErrRefused = errors.New("refused by Kafka")
 type Producer struct {
 	cluster *Cluster
 	topic   string
-	known   atomic.Pointer[knownLayout]
 	failure atomic.Pointer[writeFailure]
 
 	mu sync.Mutex
 	// queues has an entry for each leader whose sender runs. A sender ends with its queue, or with its last request's time-out.
-	queues map[int32][]*parcel
-}
-
-type knownLayout struct {
-	leaders layout
-	at      time.Time
+	queues map[string][]*parcel
 }
 
 // writeFailure is how the last request ended.
@@ -77,7 +68,7 @@ type answer struct {
 
 // Producer returns a producer for a topic.
 func (c *Cluster) Producer(topic string) *Producer {
-	return &Producer{cluster: c, topic: topic, queues: map[int32][]*parcel{}}
+	return &Producer{cluster: c, topic: topic, queues: map[string][]*parcel{}}
 }
 
 // Receipt is what became of some records.
@@ -91,15 +82,15 @@ type Receipt struct {
 // Produce tries until Kafka has taken or refused each record, and fails only when ctx ends.
 // It keeps the order of the records with one key. Calls for one key must not overlap.
 func (p *Producer) Produce(ctx context.Context, records ...*Record) (receipt Receipt, err error) {
-	var leaders layout
+	var known *layout
 	err = wait.Until(ctx, func() (err error) {
-		leaders, err = p.leaders(ctx)
+		known, err = p.cluster.layout(ctx, p.topic)
 		return err
 	}, func(err error) { p.failure.Store(&writeFailure{err, time.Now()}) })
 	if err != nil {
 		return receipt, fmt.Errorf("writing to %s: %w", p.topic, err)
 	}
-	waiting := pack(records, len(leaders))
+	waiting := pack(records, len(known.leaders))
 	for pause := wait.NewBackoff(); len(waiting) > 0; {
 		waiting, err = p.round(ctx, waiting, &receipt)
 		if err != nil && !pause.Sleep(ctx) {
@@ -117,12 +108,12 @@ func pack(records []*Record, partitions int) (lists [][]*parcel) {
 		if i < 0 {
 			i, lists = len(lists), append(lists, nil)
 		}
-		if len(lists[i]) == 0 || lists[i][len(lists[i])-1].bytes+len(record.Value) >= batchBytes {
+		if len(lists[i]) == 0 || lists[i][len(lists[i])-1].bytes+record.size() >= batchBytes {
 			lists[i] = append(lists[i], &parcel{partition: partition})
 		}
 		last := lists[i][len(lists[i])-1]
 		last.records = append(last.records, record)
-		last.bytes += len(record.Value)
+		last.bytes += record.size()
 	}
 	return lists
 }
@@ -143,7 +134,7 @@ func (p *Producer) round(ctx context.Context, lists [][]*parcel, receipt *Receip
 			if receipt.Refused == nil {
 				receipt.Refused = map[*Record]error{}
 			}
-			receipt.Refused[first.records[0]] = fmt.Errorf("a record of %d bytes for %s was %w: %w", first.bytes, p.topic, ErrRefused, result.err)
+			receipt.Refused[first.records[0]] = fmt.Errorf("a record of %d bytes for %s was %w: %w", len(first.records[0].Value), p.topic, ErrRefused, result.err)
 			list = list[1:]
 		case refused(result.err):
 			list = append(first.singly(), list[1:]...)
@@ -159,7 +150,7 @@ func (p *Producer) round(ctx context.Context, lists [][]*parcel, receipt *Receip
 
 func (d *parcel) singly() (parcels []*parcel) {
 	for i, record := range d.records {
-		parcels = append(parcels, &parcel{records: d.records[i : i+1], bytes: len(record.Value), partition: d.partition, alone: true})
+		parcels = append(parcels, &parcel{records: d.records[i : i+1], bytes: record.size(), partition: d.partition, alone: true})
 	}
 	return parcels
 }
@@ -201,42 +192,27 @@ func (p *Producer) offer(ctx context.Context, d *parcel) (await func() answer) {
 	}
 }
 
-func (p *Producer) enqueue(ctx context.Context, d *parcel) (leader int32, err error) {
-	leaders, err := p.leaders(ctx)
+func (p *Producer) enqueue(ctx context.Context, d *parcel) (leader string, err error) {
+	known, err := p.cluster.layout(ctx, p.topic)
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	if err := ctx.Err(); err != nil {
-		return 0, err
+		return "", err
 	}
-	d.partition %= len(leaders) // The topic may have been made anew, with fewer.
-	leader = leaders[d.partition]
-	if leader < 0 {
-		return 0, kafka.LeaderNotAvailable
-	}
+	d.partition %= len(known.leaders) // The topic may have been made anew, with fewer.
+	leader = known.leaders[d.partition].address
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	queue, sending := p.queues[leader]
 	p.queues[leader] = append(queue, d)
 	if !sending {
-		go p.send(leader)
+		go p.send(leader) //nolint:gosec // The sender serves every caller, so it has the context of none.
 	}
 	return leader, nil
 }
 
-// leaders asks kafka-go's cache a few times a second, rather than once for each record.
-func (p *Producer) leaders(ctx context.Context) (layout, error) {
-	if known := p.known.Load(); known != nil && time.Since(known.at) < metadataTTL/10 {
-		return known.leaders, nil
-	}
-	leaders, err := p.cluster.layout(ctx, p.topic)
-	if err == nil {
-		p.known.Store(&knownLayout{leaders, time.Now()})
-	}
-	return leaders, err
-}
-
-func (p *Producer) withdraw(leader int32, d *parcel) bool {
+func (p *Producer) withdraw(leader string, d *parcel) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	i := slices.Index(p.queues[leader], d)
@@ -244,91 +220,4 @@ func (p *Producer) withdraw(leader int32, d *parcel) bool {
 		p.queues[leader] = slices.Delete(p.queues[leader], i, i+1)
 	}
 	return i >= 0
-}
-
-func (p *Producer) send(leader int32) {
-	for batches := p.nextRequest(leader); len(batches) > 0; batches = p.nextRequest(leader) {
-		answers, failure := p.request(batches), error(nil)
-		for partition, batch := range batches {
-			result := answers(partition)
-			if result.err != nil && !refused(result.err) {
-				failure = result.err
-			}
-			for _, d := range batch {
-				d.answer <- result
-			}
-		}
-		p.failure.Store(&writeFailure{failure, time.Now()})
-		if failure != nil {
-			p.cluster.log.WithError(failure).Warnf("Cannot write to %s yet", p.topic)
-			time.Sleep(100 * time.Millisecond) // Lets the retries gather in one request, and one log line.
-		}
-	}
-}
-
-// nextRequest takes a batch for each partition off a leader's queue, and ends the sender where there is none.
-func (p *Producer) nextRequest(leader int32) map[int][]*parcel {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	batches, sizes, total := map[int][]*parcel{}, map[int]int{}, 0
-	p.queues[leader] = slices.DeleteFunc(p.queues[leader], func(d *parcel) bool {
-		size := d.bytes
-		if d.alone {
-			size = max(size, batchBytes)
-		}
-		if total >= requestBytes || len(batches[d.partition]) > 0 && sizes[d.partition]+size >= batchBytes {
-			return false
-		}
-		batches[d.partition] = append(batches[d.partition], d)
-		sizes[d.partition] += size
-		total += size
-		return true
-	})
-	if len(batches) == 0 {
-		delete(p.queues, leader)
-	}
-	return batches
-}
-
-func (p *Producer) request(batches map[int][]*parcel) (answerFor func(partition int) answer) {
-	topic := produce.RequestTopic{Topic: p.topic}
-	for partition, batch := range batches {
-		var records []protocol.Record
-		for _, d := range batch {
-			for _, r := range d.records {
-				records = append(records, protocol.Record{Key: protocol.NewBytes(r.Key), Value: protocol.NewBytes(r.Value), Headers: r.Headers})
-			}
-		}
-		topic.Partitions = append(topic.Partitions, produce.RequestPartition{
-			Partition: int32(partition), RecordSet: protocol.RecordSet{Records: protocol.NewRecordReader(records...)},
-		})
-	}
-	response, err := p.cluster.roundTrip(context.Background(), &produce.Request{Acks: -1, Timeout: brokerTimeoutMs, Topics: []produce.RequestTopic{topic}})
-	return func(partition int) answer {
-		if err != nil {
-			return answer{err, mayHaveLeft(err)}
-		}
-		for _, answered := range response.(*produce.Response).Topics {
-			for _, result := range answered.Partitions {
-				if int(result.Partition) != partition {
-					continue
-				}
-				if result.ErrorCode != 0 {
-					// The broker has answered, so any copy that it kept is already ahead of the next try.
-					return answer{err: kafka.Error(result.ErrorCode)}
-				}
-				return answer{}
-			}
-		}
-		return answer{errors.New("the broker's answer leaves the partition out"), true}
-	}
-}
-
-// mayHaveLeft is false for failures that come before a request is written.
-func mayHaveLeft(err error) bool {
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
-		return false
-	}
-	_, unrouted := errors.AsType[*produce.Error](err)
-	return !unrouted
 }

@@ -2,72 +2,176 @@ package stream
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/segmentio/kafka-go"
+
 	"post-publication-combiner/internal/wait"
 )
 
-// read keeps one fetch open with each leader. A fetch for each partition would hold a batch in memory for each.
-func (c *Consumer) read(stop context.Context, p *progress, w *window) {
-	var evicting sync.WaitGroup
-	defer evicting.Wait()
-	evicting.Go(func() {
-		for wait.Sleep(stop, commitInterval) {
-			w.evictCrowding(time.Now())
-		}
-	})
-	var cursors []*cursor
-	for partition, ledger := range p.ledgers {
-		start, _ := ledger.positions()
-		cursors = append(cursors, &cursor{partition, start.Offset})
-	}
-	admit := func(at *cursor, record *Record) error {
-		return w.admit(stop, record, func() func() {
-			ledger := p.ledgers[at.partition]
-			unfinished, replayed := ledger.begin(place{Position{Offset: record.Offset + 1}, noEpoch})
-			record.Replayed = replayed
-			return func() { ledger.finish(unfinished) }
-		})
-	}
+const (
+	// longWait is how long a broker keeps a fetch that has no records. It answers as soon as there are some.
+	longWait = 5 * time.Second
+	// shortWait is the same where the reader has something else to do.
+	shortWait = 250 * time.Millisecond
+)
 
-	for pause := wait.NewBackoff(); stop.Err() == nil; {
-		leaders, err := c.Cluster.layout(stop, p.topic)
+// reader feeds a window from a session's partitions of one topic.
+type reader struct {
+	*Consumer
+	*progress
+	window *window
+	// large is held by the one fetch that may have more than largeBytes outside the window.
+	large sync.Mutex
+}
+
+// run keeps one fetch open with each leader. A fetch for each partition would hold a batch in memory for each.
+func (r *reader) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		known, err := r.Cluster.layout(ctx, r.topic)
 		if err != nil {
-			pause.Sleep(stop)
+			wait.Sleep(ctx, shortWait)
 			continue
 		}
-		byLeader := map[int32][]*cursor{}
-		for _, at := range cursors {
-			leader := leaders[at.partition%len(leaders)] // The group may know of a new partition before the cache does.
-			byLeader[leader] = append(byLeader[leader], at)
+		following, stop := context.WithCancel(ctx)
+		var followers sync.WaitGroup
+		for leader, cursors := range r.cursors(known) {
+			followers.Go(func() { r.follow(following, leader, cursors) })
 		}
-		var fetchers sync.WaitGroup
-		for _, led := range byLeader {
-			fetchers.Go(func() { c.follow(stop, p, leaders, led, admit) })
+		for wait.Sleep(ctx, shortWait) {
+			r.window.evictCrowding(time.Now())
+			if now, err := r.Cluster.layout(ctx, r.topic); err != nil || !now.equal(known) {
+				break
+			}
 		}
-		fetchers.Wait()
+		stop()
+		followers.Wait()
 	}
 }
 
-// follow fetches from one leader until the topic's leaders change.
-func (c *Consumer) follow(ctx context.Context, p *progress, leaders layout, cursors []*cursor, admit func(*cursor, *Record) error) {
+// cursors are by their leader's address.
+func (r *reader) cursors(known *layout) map[string][]*cursor {
+	byLeader := map[string][]*cursor{}
+	for partition, ledger := range r.ledgers {
+		next, _ := ledger.next()
+		if !next.in(known.id) {
+			r.log().Errorf("Topic %s has been made anew; reading partition %d from its start, in place of offset %d", r.topic, partition, next.Offset)
+			next = origin(known.id)
+			ledger.cutBack(next)
+		}
+		next.TopicID = known.id
+		leader := known.leaderOf(partition)
+		byLeader[leader.address] = append(byLeader[leader.address], &cursor{partition, next, leader.epoch, -1})
+	}
+	return byLeader
+}
+
+// follow fetches each partition once its place has proved to be in this leader's log. One that fails holds up no other.
+func (r *reader) follow(ctx context.Context, leader string, unverified []*cursor) {
+	var cursors []*cursor
 	for pause := wait.NewBackoff(); ctx.Err() == nil; {
-		if now, err := c.Cluster.layout(ctx, p.topic); err != nil || !slices.Equal(now, leaders) {
-			return
+		var err error
+		maxWait := longWait
+		if len(unverified) > 0 {
+			var verified []*cursor
+			verified, err = r.verify(ctx, leader, unverified)
+			cursors = append(cursors, verified...)
+			unverified = slices.DeleteFunc(unverified, func(at *cursor) bool { return slices.Contains(verified, at) })
+			maxWait = shortWait
 		}
-		err := c.Cluster.fetch(ctx, p.topic, cursors, admit)
-		for _, at := range cursors {
-			p.ledgers[at.partition].reach(place{Position{Offset: at.next}, noEpoch})
+		moved := false
+		if len(cursors) > 0 {
+			var failure error
+			moved, failure = r.fetch(ctx, leader, cursors, maxWait)
+			err = errors.Join(err, failure)
+			// The broker fills its answer from the first partition on, so each takes its turn at the front.
+			cursors = append(cursors[1:], cursors[0])
 		}
-		// The broker fills its answer from the first partition on, so each takes its turn at the front.
-		cursors = append(cursors[1:], cursors[0])
-		if err == nil {
+		if err == nil || moved {
 			pause.Reset()
 		} else if ctx.Err() == nil {
-			c.log().WithError(err).Warn("Cannot fetch records yet")
+			r.Cluster.doubt()
+			r.log().WithError(err).Warn("Cannot fetch records yet")
 			pause.Sleep(ctx)
 		}
 	}
+}
+
+func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor, maxWait time.Duration) (moved bool, err error) {
+	holdsLarge := false
+	reserve := func(size int) error {
+		if !holdsLarge {
+			r.large.Lock()
+			holdsLarge = true
+		}
+		return r.window.awaitRoom(ctx, size)
+	}
+	deliver := func(record *Record, after place) error {
+		moved = true
+		return r.window.admit(ctx, record, r.ledgers[record.Partition], after)
+	}
+	_, err = (&fetcher{r.Cluster, r.topic, leader, reserve, deliver}).fetch(ctx, cursors, maxWait)
+	if holdsLarge {
+		r.large.Unlock()
+	}
+	for _, at := range cursors {
+		r.ledgers[at.partition].reach(at.place, at.highWatermark)
+	}
+	return moved, err
+}
+
+// verify asks where the epoch of the last record that was read ends in a new leader's log. If that is before the record,
+// the log has been cut back, and other records may have taken the offsets. It returns the cursors that may be fetched.
+func (r *reader) verify(ctx context.Context, leader string, cursors []*cursor) (verified []*cursor, failures error) {
+	asked := map[int32]*cursor{}
+	topic := epochTopic{Name: r.topic}
+	for _, at := range cursors {
+		_, furthest := r.ledgers[at.partition].next()
+		if furthest.epoch < 0 || at.leaderEpoch < 0 || furthest.epoch == at.leaderEpoch {
+			verified = append(verified, at)
+			continue
+		}
+		asked[int32(at.partition)] = at
+		topic.Partitions = append(topic.Partitions, epochPartition{int32(at.partition), at.leaderEpoch, furthest.epoch})
+	}
+	if len(asked) == 0 {
+		return verified, nil
+	}
+	response, err := r.Cluster.pool.call(ctx, route{leader, reads}, requestTimeout, &epochRequest{-1, []epochTopic{topic}})
+	if errors.Is(err, kafka.UnsupportedVersion) {
+		return cursors, nil
+	} else if err != nil {
+		return verified, fmt.Errorf("topic %s: %w", r.topic, err)
+	}
+	for _, answered := range response.(*epochResponse).Topics {
+		for _, end := range answered.Partitions {
+			if at := asked[end.Index]; at != nil && end.ErrorCode == 0 {
+				r.endEpoch(at, place{Position{end.EndOffset, at.TopicID}, end.Epoch})
+				verified = append(verified, at)
+			} else {
+				failures = errors.Join(failures, fmt.Errorf("topic %s, partition %d: %w", r.topic, end.Index, kafka.Error(end.ErrorCode)))
+			}
+		}
+	}
+	return verified, failures
+}
+
+// endEpoch takes the end of the epoch that was read last, whose offset is negative where the leader does not know it.
+func (r *reader) endEpoch(at *cursor, end place) {
+	ledger := r.ledgers[at.partition]
+	_, furthest := ledger.next()
+	// Without topic IDs, epochs that have begun again are the only sign of a new topic.
+	if at.TopicID == "" && furthest.epoch > at.leaderEpoch {
+		end = origin("")
+	}
+	if end.Offset < 0 || end.Offset >= furthest.Offset {
+		return
+	}
+	r.log().Errorf("Partition %d of %s has been cut back from offset %d to %d; reading what was written over it", at.partition, r.topic, furthest.Offset, end.Offset)
+	ledger.cutBack(end)
+	at.place, _ = ledger.next()
 }

@@ -26,15 +26,6 @@ const (
 	commitTimeout = 2 * time.Second
 )
 
-// generation is a member's share of a group, from one rebalance to the next.
-type generation struct {
-	id       int32
-	memberID string
-	assigned map[string][]int
-	// partitions counts all those of the consumer's first topic.
-	partitions int
-}
-
 // session reads a generation's partitions from their committed positions on.
 type session struct {
 	*Consumer
@@ -85,13 +76,13 @@ func (s *session) run(ctx, lasting context.Context) error {
 	var running sync.WaitGroup
 	for _, p := range s.topics {
 		running.Go(func() {
-			w := newWindow(work, s.Consumer, finish)
-			s.read(reading, p, w)
-			w.lanes.Wait()
+			r := &reader{Consumer: s.Consumer, progress: p, window: newWindow(work, s.Consumer, finish)}
+			r.run(reading)
+			r.window.lanes.Wait()
 		})
 	}
 	if partitions := s.assigned[s.Topics[0]]; s.Assigned != nil && len(partitions) > 0 {
-		running.Go(func() { s.Assigned(reading, Share{partitions, s.partitions}) })
+		running.Go(func() { s.Assigned(reading, Share{partitions, s.counts[s.Topics[0]]}) })
 	}
 	err := s.keepCommitting(reading)
 
@@ -167,7 +158,7 @@ func (s *session) commit(ctx context.Context, offsets []offsetcommit.RequestTopi
 	if reflect.DeepEqual(offsets, s.committed) {
 		return nil
 	}
-	err := s.Cluster.commit(ctx, &offsetcommit.Request{GroupID: s.Group, GenerationID: s.id, MemberID: s.memberID, Topics: offsets})
+	_, err := s.Cluster.askCoordinator(ctx, s.Group, requestTimeout, &offsetcommit.Request{GroupID: s.Group, GenerationID: s.id, MemberID: s.memberID, Topics: offsets})
 	if err == nil {
 		s.committed = offsets
 	}

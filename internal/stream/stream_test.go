@@ -3,12 +3,13 @@ package stream_test
 import (
 	"context"
 	"crypto/rand"
-	"io"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/sirupsen/logrus"
+	"github.com/sirupsen/logrus/hooks/test"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -28,7 +29,8 @@ func TestMain(m *testing.M) {
 // broker is a topic and a group of one test, seen through the cluster under test and through another client.
 type broker struct {
 	*stream.Cluster
-	t *testing.T
+	t   *testing.T
+	log *test.Hook
 	// fake is nil on real brokers.
 	fake                *kfake.Cluster
 	addresses           []string
@@ -44,17 +46,17 @@ func anyBroker(t *testing.T, partitions int32) *broker {
 }
 
 // fakeBroker has three nodes, and can be told to misbehave.
-func fakeBroker(t *testing.T, partitions int32, configs map[string]*string) *broker {
+func fakeBroker(t *testing.T, partitions int32, configs map[string]*string, options ...kfake.Opt) *broker {
 	t.Parallel()
-	return newBroker(t, nil, partitions, configs)
+	return newBroker(t, nil, partitions, configs, options...)
 }
 
-func newBroker(t *testing.T, addresses []string, partitions int32, configs map[string]*string) *broker {
+func newBroker(t *testing.T, addresses []string, partitions int32, configs map[string]*string, options ...kfake.Opt) *broker {
 	name := rand.Text()
 	b := &broker{t: t, addresses: addresses, topic: name, other: name + "-other", group: name}
 	var err error
 	if addresses == nil {
-		b.fake, err = kfake.NewCluster(kfake.NumBrokers(3))
+		b.fake, err = kfake.NewCluster(append(options, kfake.NumBrokers(3))...)
 		require.NoError(t, err)
 		t.Cleanup(b.fake.Close)
 		b.addresses = b.fake.ListenAddrs()
@@ -63,18 +65,21 @@ func newBroker(t *testing.T, addresses []string, partitions int32, configs map[s
 	b.admin = kadm.NewClient(b.writer)
 	_, err = b.admin.CreateTopic(t.Context(), partitions, 1, configs, b.topic)
 	require.NoError(t, err)
-	b.Cluster = connect(t, stream.Connection{Brokers: b.addresses}, b.topic, b.other)
+	b.Cluster, b.log = connect(t, stream.Connection{Brokers: b.addresses})
 	testbed.Eventually(t, "the topic", func() bool { return b.Check(t.Context(), b.topic) == nil })
 	return b
 }
 
-func connect(t *testing.T, connection stream.Connection, topics ...string) *stream.Cluster {
-	log := logrus.New()
-	log.SetOutput(io.Discard)
-	cluster, err := stream.Connect(connection, topics, log)
+func connect(t *testing.T, connection stream.Connection) (*stream.Cluster, *test.Hook) {
+	log, entries := test.NewNullLogger()
+	cluster, err := stream.Connect(connection, nil, log)
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
-	return cluster
+	return cluster, entries
+}
+
+func (b *broker) logged(text string) bool {
+	return slices.ContainsFunc(b.log.AllEntries(), func(entry *logrus.Entry) bool { return strings.Contains(entry.Message, text) })
 }
 
 func (b *broker) client(options ...kgo.Opt) *kgo.Client {

@@ -8,39 +8,16 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/metadata"
+	"github.com/segmentio/kafka-go/protocol/createtopics"
+	"github.com/segmentio/kafka-go/protocol/describeconfigs"
+
+	"post-publication-combiner/internal/wait"
 )
 
-// layout is a topic's leader for each partition, by partition number.
-type layout []int32
+const minInSync = "min.insync.replicas"
 
-// describe answers from kafka-go's cache, also after the brokers have gone.
-func (c *Cluster) describe(ctx context.Context, topic string) (*metadata.ResponseTopic, error) {
-	response, err := c.roundTrip(ctx, &metadata.Request{TopicNames: []string{topic}})
-	if err != nil {
-		return nil, err
-	}
-	described := &response.(*metadata.Response).Topics[0]
-	if described.ErrorCode != 0 {
-		return nil, fmt.Errorf("topic %s: %w", topic, kafka.Error(described.ErrorCode))
-	}
-	if len(described.Partitions) == 0 {
-		return nil, fmt.Errorf("topic %s: %w", topic, kafka.LeaderNotAvailable)
-	}
-	return described, nil
-}
-
-func (c *Cluster) layout(ctx context.Context, topic string) (layout, error) {
-	described, err := c.describe(ctx, topic)
-	if err != nil {
-		return nil, err
-	}
-	leaders := make(layout, len(described.Partitions))
-	for i, partition := range described.Partitions {
-		leaders[i] = partition.LeaderID
-	}
-	return leaders, nil
-}
+// ErrNotAllowed marks a topic that the broker will not describe or create, for lack of rights or by its policy.
+var ErrNotAllowed = errors.New("not allowed by Kafka")
 
 // Topic is one that the service creates for itself.
 type Topic struct {
@@ -53,40 +30,87 @@ type Topic struct {
 	Compacted bool
 }
 
-// Ensure creates those topics that are missing, with the replication of another. One that exists is left as it is.
-func (c *Cluster) Ensure(ctx context.Context, replicatedLike string, topics ...Topic) error {
-	var missing []kafka.TopicConfig
+// Ensure creates those topics that are missing, with the replication factor and min.insync.replicas of another.
+// One that exists is left as it is.
+func (c *Cluster) Ensure(ctx context.Context, replicatedLike string, topics ...Topic) (failures error) {
 	for _, topic := range topics {
-		if _, err := c.describe(ctx, topic.Name); err == nil {
-			continue
-		} else if !errors.Is(err, kafka.UnknownTopicOrPartition) {
-			return err
+		_, err := c.layout(ctx, topic.Name)
+		if errors.Is(err, kafka.UnknownTopicOrPartition) {
+			err = c.create(ctx, replicatedLike, topic)
 		}
-		like, err := c.describe(ctx, replicatedLike)
-		if err != nil {
-			return err
-		}
-		missing = append(missing, topic.config(len(like.Partitions[0].ReplicaNodes)))
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	response, err := c.client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: missing})
-	if err != nil {
-		return fmt.Errorf("creating topics: %w", err)
-	}
-	for _, topic := range missing {
-		if err := response.Errors[topic.Topic]; err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
-			return fmt.Errorf("creating topic %s: %w", topic.Topic, err)
-		}
-		if _, err := c.describe(ctx, topic.Topic); err != nil {
+		if forbidden(err) {
+			failures = errors.Join(failures, fmt.Errorf("%w: %w", ErrNotAllowed, err))
+		} else if err != nil {
 			return err
 		}
 	}
-	return nil
+	return failures
 }
 
-func (t Topic) config(replication int) kafka.TopicConfig {
+func forbidden(err error) bool {
+	return errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafka.ClusterAuthorizationFailed) || errors.Is(err, kafka.PolicyViolation)
+}
+
+func (c *Cluster) create(ctx context.Context, replicatedLike string, topic Topic) error {
+	like, err := c.layout(ctx, replicatedLike)
+	if err != nil {
+		return err
+	}
+	wanted := topic.request(like.replicas)
+	inSync, err := c.setting(ctx, replicatedLike, minInSync)
+	switch {
+	case forbidden(err):
+		c.log.Warnf("Without the right DescribeConfigs on %s, %s gets the brokers' default %s", replicatedLike, topic.Name, minInSync)
+	case err != nil:
+		return err
+	case inSync != "":
+		wanted.Configs = append(wanted.Configs, createtopics.RequestConfig{Name: minInSync, Value: inSync})
+	}
+
+	c.mu.Lock()
+	controller := route{c.controller, control}
+	c.mu.Unlock()
+	response, err := c.pool.call(ctx, controller, requestTimeout, &createtopics.Request{Topics: []createtopics.RequestTopic{wanted}, TimeoutMs: brokerTimeoutMs})
+	if err != nil {
+		return fmt.Errorf("creating topic %s: %w", topic.Name, err)
+	}
+	for _, created := range response.(*createtopics.Response).Topics {
+		if err := failure(created.ErrorCode); err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
+			return fmt.Errorf("creating topic %s: %w: %s", topic.Name, err, created.ErrorMessage)
+		}
+	}
+	// The brokers hear of the topic a moment after the controller has made it.
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	return wait.Until(ctx, func() error {
+		_, err := c.freshLayout(ctx, topic.Name)
+		return err
+	}, func(error) {})
+}
+
+// setting is "" where the broker has no such setting.
+func (c *Cluster) setting(ctx context.Context, topic, name string) (value string, err error) {
+	resource := describeconfigs.RequestResource{ResourceType: int8(kafka.ResourceTypeTopic), ResourceName: topic, ConfigNames: []string{name}}
+	response, err := c.askAny(ctx, &describeconfigs.Request{Resources: []describeconfigs.RequestResource{resource}})
+	if errors.Is(err, kafka.UnsupportedVersion) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	for _, described := range response.(*describeconfigs.Response).Resources {
+		if described.ErrorCode != 0 {
+			return "", fmt.Errorf("settings of topic %s: %w", topic, kafka.Error(described.ErrorCode))
+		}
+		for _, entry := range described.ConfigEntries {
+			if entry.ConfigName == name {
+				value = entry.ConfigValue
+			}
+		}
+	}
+	return value, nil
+}
+
+func (t Topic) request(replication int) createtopics.RequestTopic {
 	retention := int64(-1)
 	if t.Retention > 0 {
 		retention = t.Retention.Milliseconds()
@@ -95,10 +119,10 @@ func (t Topic) config(replication int) kafka.TopicConfig {
 	if t.Compacted {
 		cleanup = "compact"
 	}
-	return kafka.TopicConfig{Topic: t.Name, NumPartitions: t.Partitions, ReplicationFactor: replication, ConfigEntries: []kafka.ConfigEntry{
-		{ConfigName: "cleanup.policy", ConfigValue: cleanup},
-		{ConfigName: "max.message.bytes", ConfigValue: strconv.Itoa(t.MaxRecordBytes)},
-		{ConfigName: "retention.ms", ConfigValue: strconv.FormatInt(retention, 10)},
-		{ConfigName: "retention.bytes", ConfigValue: "-1"},
+	return createtopics.RequestTopic{Name: t.Name, NumPartitions: int32(t.Partitions), ReplicationFactor: int16(replication), Configs: []createtopics.RequestConfig{
+		{Name: "cleanup.policy", Value: cleanup},
+		{Name: "max.message.bytes", Value: strconv.Itoa(t.MaxRecordBytes)},
+		{Name: "retention.ms", Value: strconv.FormatInt(retention, 10)},
+		{Name: "retention.bytes", Value: "-1"},
 	}}
 }

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"container/list"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -26,8 +27,9 @@ type entry struct {
 	record *Record
 	lane   string
 	weight int64
-	// finished lets the record's offset be committed.
-	finished func()
+	// unfinished holds the ledger's position back.
+	ledger     *ledger
+	unfinished *list.Element
 }
 
 // window holds one topic's records from fetching until they are finished, and runs them in their lanes.
@@ -35,8 +37,8 @@ type window struct {
 	consumer *Consumer
 	room     *semaphore.Weighted
 	lanes    batch.Lanes[*entry]
-	// contended is set whenever a record has had to wait for room.
-	contended atomic.Bool
+	// contenders counts the records that wait for room.
+	contenders atomic.Int64
 
 	mu      sync.Mutex
 	held    map[string]*occupancy
@@ -57,19 +59,40 @@ func newWindow(work context.Context, consumer *Consumer, finish func(context.Con
 	return w
 }
 
-// admit waits for room, and then calls begin for the function that notes the record as finished.
-func (w *window) admit(ctx context.Context, record *Record, begin func() (finished func())) error {
-	// Charging every record a minimum makes one semaphore bound both records and bytes.
+// weigh charges every record a minimum, so that one semaphore bounds both records and bytes.
+// It charges none the whole window, so that a large record need not wait for one that hangs.
+func (w *window) weigh(size int) int64 {
 	limit := w.consumer.WindowBytes
-	weight := min(max(int64(len(record.Value)), limit/w.consumer.WindowRecords), limit)
-	if !w.room.TryAcquire(weight) {
-		w.contended.Store(true)
-		if err := w.room.Acquire(ctx, weight); err != nil {
-			return err
-		}
-		w.contended.Store(false)
+	return max(min(int64(size), limit*3/4), limit/w.consumer.WindowRecords)
+}
+
+func (w *window) acquire(ctx context.Context, weight int64) error {
+	if w.room.TryAcquire(weight) {
+		return nil
 	}
-	e := &entry{record, w.consumer.Lane(record), weight, begin()}
+	w.contenders.Add(1)
+	defer w.contenders.Add(-1)
+	return w.room.Acquire(ctx, weight)
+}
+
+// awaitRoom returns once a record of a size would fit, so that it need not wait in memory.
+func (w *window) awaitRoom(ctx context.Context, size int) error {
+	err := w.acquire(ctx, w.weigh(size))
+	if err == nil {
+		w.room.Release(w.weigh(size))
+	}
+	return err
+}
+
+// admit waits for room, and then begins the record in its partition's ledger and in its lane.
+func (w *window) admit(ctx context.Context, record *Record, ledger *ledger, after place) error {
+	weight := w.weigh(record.size())
+	if err := w.acquire(ctx, weight); err != nil {
+		return err
+	}
+	e := &entry{record: record, weight: weight, ledger: ledger}
+	e.unfinished, record.Replayed = ledger.begin(after)
+	e.lane = w.consumer.Lane(record)
 	w.mu.Lock()
 	if w.held[e.lane] == nil {
 		w.held[e.lane] = new(occupancy)
@@ -81,11 +104,11 @@ func (w *window) admit(ctx context.Context, record *Record, begin func() (finish
 }
 
 func (w *window) run(work context.Context, entries []*entry, finish func(context.Context, []*Record) bool) (left []*entry) {
-	var records []*Record
+	records := make([]*Record, 0, len(entries))
 	var bytes, weight int64
 	for _, e := range entries {
 		bytes += int64(len(e.record.Value))
-		if records != nil && bytes > maxBatchBytes {
+		if len(records) > 0 && bytes > maxBatchBytes {
 			break
 		}
 		records = append(records, e.record)
@@ -99,7 +122,7 @@ func (w *window) run(work context.Context, entries []*entry, finish func(context
 	w.end(lane, weight)
 	for i := range records {
 		if done {
-			entries[i].finished()
+			entries[i].ledger.finish(entries[i].unfinished)
 		}
 		entries[i] = nil
 	}
@@ -136,7 +159,7 @@ func (w *window) evictCrowding(now time.Time) {
 			delete(w.evicted, lane)
 		}
 	}
-	if w.consumer.Park == nil || !w.contended.Load() {
+	if w.consumer.Park == nil || w.contenders.Load() == 0 {
 		return
 	}
 	for lane, held := range w.held {

@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"bytes"
 	"context"
 	"strings"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/test/testbed"
 )
 
 func keyed(key string, values ...string) (list []*kgo.Record) {
@@ -73,4 +75,25 @@ func TestALaneThatCrowdsTheOthersOutIsParked(t *testing.T) {
 	m.await("other")
 	b.awaitCommitted(crowd + 1)
 	assert.EqualValues(t, crowd, parked.Load())
+}
+
+func TestLargeRecordsPassOneAtATimeBesideOneThatHangs(t *testing.T) {
+	t.Parallel()
+	const size = 3 << 20
+	b := newBroker(t, testbed.Brokers(t), 3, map[string]*string{"max.message.bytes": new("4000000")})
+	b.writer = b.client(kgo.ProducerBatchMaxBytes(4_000_000), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	b.write(records("hung")...)
+	for i := range byte(6) {
+		b.write(&kgo.Record{Partition: int32(i % 3), Key: []byte{i}, Value: bytes.Repeat([]byte{i}, size)})
+	}
+	var running atomic.Int64
+	m := b.consume(func(ctx context.Context, record *stream.Record) error {
+		if len(record.Value) == size {
+			defer running.Add(-1)
+			assert.EqualValues(t, 1, running.Add(1))
+			assert.Equal(t, size, bytes.Count(record.Value, record.Key))
+		}
+		return holding("hung", nil)(ctx, record)
+	})
+	testbed.Eventually(t, "the large records", func() bool { return len(m.finished()) == 6 })
 }

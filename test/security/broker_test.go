@@ -7,13 +7,16 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -90,7 +93,9 @@ func startBroker(t *testing.T) *broker {
 		ssl.truststore.location=%s
 		ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/,DEFAULT
 		listener.name.mutual.ssl.client.auth=required
-		listener.name.sasl.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256
+		listener.name.sasl.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,OAUTHBEARER
+		listener.name.sasl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+		connections.max.reauth.ms=5000
 		listener.name.sasl.plain.sasl.jaas.config=%[9]s
 		listener.name.sasl.scram-sha-256.sasl.jaas.config=%[10]s
 		listener.name.both.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
@@ -105,6 +110,23 @@ func startBroker(t *testing.T) *broker {
 		require.NoError(t, altered.Error())
 	}
 	return b
+}
+
+// tokenEndpoint issues tokens that last a few seconds. They are unsigned, as the broker's default validator wants them.
+func tokenEndpoint(bed *testbed.Bed, issued *atomic.Int64) testbed.Env {
+	const life = 6
+	return testbed.Env{"KAFKA_OAUTH_TOKEN_URL": bed.Serve(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.FormValue("client_id") != user || r.FormValue("client_secret") != password {
+			w.WriteHeader(http.StatusUnauthorized)
+			fmt.Fprint(w, `{"error":"invalid_client"}`)
+			return
+		}
+		issued.Add(1)
+		encode := base64.RawURLEncoding.EncodeToString
+		claims := fmt.Appendf(nil, `{"sub":%q,"exp":%d}`, user, time.Now().Unix()+life+1)
+		fmt.Fprintf(w, `{"access_token":"%s.%s.","expires_in":%d}`, encode([]byte(`{"alg":"none"}`)), encode(claims), life)
+	})}
 }
 
 func (b *broker) newBed(t *testing.T) *testbed.Bed {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,6 +82,25 @@ func TestKafkaSecurity(t *testing.T) {
 			assertNoSecret(t, replica)
 		})
 	}
+
+	run("OAUTHBEARER outlasts its tokens and the broker's sessions", func(t *testing.T) {
+		var issued atomic.Int64
+		bed := b.newBed(t)
+		env := merged(at(b.sasl), sasl("oauthbearer", password), tokenEndpoint(bed, &issued))
+		everythingWorks(t, bed, env)
+		replica, before := bed.Start(env), issued.Load()
+		for revision := 2; issued.Load() < before+4; revision++ {
+			bed.Await(bed.Publish(testbed.Article(1, revision)))
+		}
+		assert.NotContains(t, replica.Log(), "EOF", "the broker has ended no session")
+	})
+
+	run("health gives the cause with a wrong client secret", func(t *testing.T) {
+		bed := b.newBed(t)
+		replica := bed.Start(merged(at(b.sasl), sasl("OAUTHBEARER", "wrong-"+password), tokenEndpoint(bed, new(atomic.Int64))))
+		awaitCause(t, replica, "invalid_client")
+		assertNoSecret(t, replica)
+	})
 
 	run("without Create it says so, and goes on once the documented topics exist", func(t *testing.T) {
 		bed := b.newBed(t)

@@ -1,0 +1,217 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// metadataTTL bounds how long a change stays unnoticed that causes no error, such as a new partition.
+	metadataTTL = 2 * time.Second
+	// hedgeDelay is how long one broker has to answer before the next is asked as well.
+	hedgeDelay = 300 * time.Millisecond
+)
+
+// layout is a topic as a broker last described it. It is never changed.
+type layout struct {
+	// id is "" on a broker that has no topic IDs.
+	id string
+	// leaders is by partition number.
+	leaders  []leader
+	replicas int
+	err      error
+}
+
+// leader has no address while its partition has none.
+type leader struct {
+	address string
+	epoch   int32
+}
+
+func (l *layout) equal(other *layout) bool {
+	return l.id == other.id && slices.Equal(l.leaders, other.leaders)
+}
+
+// leaderOf also takes a partition that the group knows of before the metadata does.
+func (l *layout) leaderOf(partition int) leader {
+	if partition >= len(l.leaders) {
+		return leader{}
+	}
+	return l.leaders[partition]
+}
+
+// layout waits for a broker only the first time. Afterwards it answers from memory, also when the brokers have gone.
+func (c *Cluster) layout(ctx context.Context, topic string) (*layout, error) {
+	c.mu.Lock()
+	known := c.layouts[topic]
+	if known == nil {
+		c.layouts[topic] = nil
+	}
+	c.mu.Unlock()
+	if known == nil {
+		return c.freshLayout(ctx, topic)
+	}
+	return known, known.err
+}
+
+// freshLayout takes a topic that layout has been asked for.
+func (c *Cluster) freshLayout(ctx context.Context, topic string) (*layout, error) {
+	c.mu.Lock()
+	refreshed := c.refreshed
+	c.mu.Unlock()
+	c.doubt()
+	select {
+	case <-refreshed:
+	case <-ctx.Done():
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := cmp.Or(c.unreachable, ctx.Err()); err != nil {
+		return nil, err
+	}
+	known := c.layouts[topic]
+	if known == nil {
+		return nil, fmt.Errorf("topic %s: the broker's answer leaves it out", topic)
+	}
+	return known, known.err
+}
+
+// doubt follows every failure that a change of leader could explain.
+func (c *Cluster) doubt() {
+	select {
+	case c.doubts <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Cluster) keepRefreshing(ctx context.Context) {
+	for pace := rate.NewLimiter(5, 10); pace.Wait(ctx) == nil; {
+		select {
+		case <-c.doubts:
+		case <-time.After(metadataTTL):
+		case <-ctx.Done():
+			return
+		}
+		c.refresh(ctx)
+		c.pool.closeIdle(idleTime)
+	}
+}
+
+func (c *Cluster) refresh(ctx context.Context) {
+	request := &metadataRequest{}
+	c.mu.Lock()
+	for topic := range c.layouts {
+		request.Topics = append(request.Topics, wantedTopic{Name: topic})
+	}
+	defer close(c.refreshed)
+	c.refreshed = make(chan struct{})
+	c.mu.Unlock()
+
+	answer, err := c.askAny(ctx, request)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unreachable = err
+	if err != nil {
+		return
+	}
+	response := answer.(*metadataResponse)
+	addresses := map[int32]string{}
+	c.brokers = nil
+	for _, broker := range response.Brokers {
+		addresses[broker.NodeID] = address(broker.Host, broker.Port)
+		c.brokers = append(c.brokers, addresses[broker.NodeID])
+	}
+	c.controller = addresses[response.ControllerID]
+	for _, topic := range response.Topics {
+		c.layouts[topic.Name] = topic.layout(addresses, c.layouts[topic.Name])
+	}
+}
+
+func address(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
+
+// layout keeps those leaders of the former layout that are newer, since a broker that is cut off describes the past.
+func (t describedTopic) layout(addresses map[int32]string, former *layout) *layout {
+	if t.ErrorCode != 0 || len(t.Partitions) == 0 {
+		return &layout{err: fmt.Errorf("topic %s: %w", t.Name, cmp.Or(kafka.Error(t.ErrorCode), kafka.LeaderNotAvailable))}
+	}
+	l := &layout{leaders: make([]leader, len(t.Partitions)), replicas: len(t.Partitions[0].Replicas)}
+	if t.IDHigh != 0 || t.IDLow != 0 {
+		l.id = base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(t.IDHigh)), uint64(t.IDLow)))
+	}
+	sameTopic := former != nil && l.id != "" && former.id == l.id
+	for _, partition := range t.Partitions {
+		i := int(partition.Index)
+		if i < 0 || i >= len(l.leaders) {
+			continue
+		}
+		l.leaders[i] = leader{addresses[partition.Leader], partition.LeaderEpoch}
+		if sameTopic && partition.LeaderEpoch >= 0 && former.leaderOf(i).epoch > partition.LeaderEpoch {
+			l.leaders[i] = former.leaders[i]
+		}
+	}
+	return l
+}
+
+// askAny takes the first answer that any broker gives. It asks the cluster's own brokers before those of the settings.
+func (c *Cluster) askAny(ctx context.Context, request protocol.Message) (protocol.Message, error) {
+	type result struct {
+		response protocol.Message
+		err      error
+	}
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	candidates := c.candidates()
+	results := make(chan result, len(candidates))
+	var failures error
+	for asked, failed := 0, 0; failed < len(candidates); {
+		var next <-chan time.Time
+		if asked < len(candidates) {
+			to := route{candidates[asked], control}
+			asking.Go(func() {
+				response, err := c.pool.call(ctx, to, 2*requestTimeout, request)
+				results <- result{response, err}
+			})
+			asked++
+			next = time.After(hedgeDelay)
+		}
+		select {
+		case r := <-results:
+			if r.err == nil {
+				return r.response, nil
+			}
+			failures = errors.Join(failures, r.err)
+			failed++
+		case <-next:
+		}
+	}
+	return nil, cmp.Or(failures, errors.New("there is no broker to ask"))
+}
+
+func (c *Cluster) candidates() []string {
+	c.mu.Lock()
+	addresses := slices.Clone(c.brokers)
+	c.mu.Unlock()
+	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	for _, seed := range c.seeds {
+		if !slices.Contains(addresses, seed) {
+			addresses = append(addresses, seed)
+		}
+	}
+	return addresses
+}
