@@ -86,14 +86,9 @@ func New(c *config.Config, db *store.Store, cluster *stream.Cluster, upstream Up
 // Prepare waits for Kafka, creates the service's own topics, and makes sure that the database is the group's.
 // It fails with ErrForeignDatabase, or when ctx ends.
 func (p *Processor) Prepare(ctx context.Context) error {
-	kafka := &p.config.Kafka
-	own := []stream.Topic{
-		{Name: kafka.WorkTopic(), Partitions: workPartitions, MaxRecordBytes: model.MaxRecordBytes + headerRoom, Retention: workRetention},
-		{Name: kafka.DeadLetterTopic(), Partitions: 1, MaxRecordBytes: deadLetterBytes},
-	}
 	var foreign error
 	err := wait.Until(ctx, func() error {
-		if err := p.cluster.Ensure(ctx, kafka.CombinedTopic, own...); err != nil {
+		if err := p.cluster.Ensure(ctx, p.config.Kafka.CombinedTopic, p.ownTopics()...); err != nil {
 			return err
 		}
 		err := p.claimDatabase(ctx)
@@ -103,6 +98,13 @@ func (p *Processor) Prepare(ctx context.Context) error {
 		return err
 	}, func(err error) { p.log.WithError(err).Warn("Waiting for Kafka") })
 	return errors.Join(err, foreign)
+}
+
+func (p *Processor) ownTopics() []stream.Topic {
+	return []stream.Topic{
+		{Name: p.config.Kafka.WorkTopic(), Partitions: workPartitions, MaxRecordBytes: model.MaxRecordBytes + headerRoom, Retention: workRetention},
+		{Name: p.config.Kafka.DeadLetterTopic(), Partitions: 1, MaxRecordBytes: deadLetterBytes},
+	}
 }
 
 // Run follows Prepare, and works until ctx ends. It fails only with ErrForeignDatabase.
@@ -117,6 +119,7 @@ func (p *Processor) Run(ctx context.Context) error {
 	group.Go(func() error { return p.watchDatabase(ctx) })
 	group.Go(func() error { return p.runIntake(ctx) })
 	group.Go(func() error { return work.Run(ctx) })
+	p.cluster.Keep(ctx, p.config.Kafka.CombinedTopic, nil, p.ownTopics()...)
 	return group.Wait()
 }
 

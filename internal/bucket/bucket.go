@@ -15,7 +15,6 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/blob/s3blob"
-	"gocloud.dev/gcerrors"
 
 	"post-publication-combiner/internal/wait"
 )
@@ -142,7 +141,7 @@ func (b *Setting) identity(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	text, err := b.opened.ReadAll(ctx, b.Marker)
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	if Missing(err) {
 		text = []byte(rand.Text())
 		err = Replace(ctx, b.opened, File{Key: b.Marker, Body: text}, "")
 	}

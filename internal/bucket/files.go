@@ -30,6 +30,31 @@ const (
 // ErrReplaced means that another writer has changed a file since its ETag was read.
 var ErrReplaced = errors.New("another writer has replaced the file")
 
+// Missing reports whether a read failed since there is no such file. The driver gives a missing bucket the same code.
+func Missing(err error) bool {
+	return gcerrors.Code(err) == gcerrors.NotFound && s3Code(err) != "NoSuchBucket"
+}
+
+func s3Code(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
+}
+
+// clarify follows up S3's 404 to a HEAD, which has no body to say whether the file or the bucket is missing.
+func clarify(ctx context.Context, bucket *blob.Bucket, key string, err error) error {
+	if s3Code(err) != "NotFound" {
+		return err
+	}
+	reader, cause := bucket.NewReader(ctx, key, nil)
+	if cause != nil {
+		return cause
+	}
+	_ = reader.Close() // The file has come since, so the bucket is there.
+	return err
+}
+
 // Read returns up to limit bytes of a file, and an ETag for Replace. They are nil and "" where there is no file.
 func Read(ctx context.Context, bucket *blob.Bucket, key string, limit int64) (body []byte, etag string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
@@ -42,7 +67,7 @@ func Read(ctx context.Context, bucket *blob.Bucket, key string, limit int64) (bo
 		etag = before.ETag
 	}
 	reader, err := bucket.NewReader(ctx, key, nil)
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	if Missing(err) {
 		return nil, "", nil
 	} else if err != nil {
 		return nil, "", err
@@ -61,7 +86,8 @@ func Stat(ctx context.Context, bucket *blob.Bucket, key string) (*blob.Attribute
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	attributes, err := bucket.Attributes(ctx, key)
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	err = clarify(ctx, bucket, key, err)
+	if Missing(err) {
 		return new(blob.Attributes), nil
 	}
 	return attributes, err
@@ -105,9 +131,7 @@ func Replace(ctx context.Context, bucket *blob.Bucket, file File, etag string) e
 		return expect(ctx, bucket, file.Key, etag)
 	}
 	err := put(ctx, bucket, file, &etag)
-	refusal, refused := errors.AsType[smithy.APIError](err)
-	if code := gcerrors.Code(err); code == gcerrors.FailedPrecondition || code == gcerrors.NotFound && etag != "" ||
-		refused && refusal.ErrorCode() == "ConditionalRequestConflict" {
+	if gcerrors.Code(err) == gcerrors.FailedPrecondition || Missing(err) && etag != "" || s3Code(err) == "ConditionalRequestConflict" {
 		return ErrReplaced
 	}
 	return err
@@ -127,13 +151,13 @@ func put(ctx context.Context, bucket *blob.Bucket, file File, etag *string) (err
 	defer cancel()
 	switch {
 	case !isFolder(bucket):
-		err = putInS3(ctx, bucket, file, etag)
+		err = clarify(ctx, bucket, file.Key, putInS3(ctx, bucket, file, etag))
 	case file.Body == nil:
 		err = removeFromFolder(ctx, bucket, file.Key, etag)
 	default:
 		err = writeInFolder(ctx, bucket, file, etag)
 	}
-	if file.Body == nil && etag == nil && gcerrors.Code(err) == gcerrors.NotFound {
+	if file.Body == nil && etag == nil && Missing(err) {
 		return nil
 	}
 	return err

@@ -3,12 +3,14 @@ package bucket_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gocloud.dev/blob"
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/test/testbed"
@@ -25,7 +27,11 @@ func TestFilesBehaveAlikeInAFolderAndOnS3(t *testing.T) {
 	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			files, ctx := testbed.Bucket(t, address(t)), t.Context()
+			place := address(t)
+			files, ctx := testbed.Bucket(t, place), t.Context()
+			if kind == "S3" {
+				aMissingBucketIsAnOutage(t, testbed.Bucket(t, strings.Replace(place, "s3://", "s3://no-", 1)))
+			}
 			file := func(body string) bucket.File { return bucket.File{Key: "a/b/c.json", Body: []byte(body)} }
 
 			require.NoError(t, bucket.Replace(ctx, files, file("1"), ""))
@@ -58,6 +64,15 @@ func TestFilesBehaveAlikeInAFolderAndOnS3(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, []string{"a/b/0", "a/b/2"}, keys)
 		})
+	}
+}
+
+func aMissingBucketIsAnOutage(t *testing.T, files *blob.Bucket) {
+	_, _, read := bucket.Read(t.Context(), files, "a", 1)
+	_, stat := bucket.Stat(t.Context(), files, "a")
+	for _, err := range []error{read, stat, bucket.Remove(t.Context(), files, "a"), bucket.Replace(t.Context(), files, bucket.File{Key: "a"}, "etag")} {
+		assert.ErrorContains(t, err, "NoSuchBucket")
+		assert.False(t, bucket.Missing(err))
 	}
 }
 

@@ -30,7 +30,7 @@ func (s *Server) checks() []Check {
 		TechnicalSummary: "internal-content-api's /__gtg must answer 200.", run: s.Upstream.Internal.Check,
 	}, {
 		ID: "database", Name: "Database", Severity: 1, BusinessImpact: delayed,
-		TechnicalSummary: "The database must answer a query.", run: s.DB.Ping,
+		TechnicalSummary: "The database must answer, and take what is written.", run: s.DB.Check,
 	}}
 	if s.Upstream.Policy != nil {
 		checks = append(checks, Check{

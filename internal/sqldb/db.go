@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -19,6 +20,11 @@ type engine interface {
 	commit(ctx context.Context, statements []Statement) error
 	transact(ctx context.Context, change func(Querier) error) error
 	reader() runner
+	// probe tries a read, and gives a statement that fails where nothing can be written.
+	probe(ctx context.Context) (Statement, error)
+	scrub(ctx context.Context) error
+	// unwritable reports whether an error means that the database takes no writes.
+	unwritable(err error) bool
 	// permanent reports whether an error is the statement's fault, so that trying again is no use.
 	permanent(err error) bool
 	close() error
@@ -26,12 +32,11 @@ type engine interface {
 
 // DB is the service's database.
 type DB struct {
-	engine engine
-	// handle is for migrations.
-	handle   *sql.DB
+	engine   engine
 	postgres bool
 	commits  batch.Lanes[*operation]
 	log      logrus.FieldLogger
+	refused  atomic.Pointer[refusal]
 	// open ends with Close, and with it a group that waits for a server that has vanished.
 	open     context.Context //nolint:containedctx // A group belongs to none of its callers.
 	shutDown context.CancelFunc
@@ -41,16 +46,17 @@ type DB struct {
 func Open(url, dir string, log logrus.FieldLogger) (*DB, error) {
 	db := &DB{postgres: url != "", log: log}
 	db.commits.Run = db.commitGroup
+	db.open, db.shutDown = context.WithCancel(context.Background())
 	var err error
 	if db.postgres {
-		db.engine, db.handle, err = openPostgres(url)
+		db.engine, err = openPostgres(db.open, url, log)
 	} else {
-		db.engine, db.handle, err = openSQLite(dir)
+		db.engine, err = openSQLite(dir)
 	}
 	if err != nil {
+		db.shutDown()
 		return nil, err
 	}
-	db.open, db.shutDown = context.WithCancel(context.Background())
 	return db, nil
 }
 
@@ -67,6 +73,10 @@ func (db *DB) SkipLocked() string {
 
 // Permanent reports whether an error would come again, whatever the database's health.
 func (db *DB) Permanent(err error) bool { return db.engine.permanent(err) }
+
+// Scrub returns once what has been deleted so far has left SQLite's files. It reads the whole file, in turns with other work,
+// and waits for long reads to end. Close does the same for up to 2 s. On PostgreSQL it does nothing.
+func (db *DB) Scrub(ctx context.Context) error { return db.engine.scrub(ctx) }
 
 // Close must come after every other call has returned.
 func (db *DB) Close() error {

@@ -71,7 +71,7 @@ func (db *DB) commitGroup(group []*operation) (left []*operation) {
 	}
 	ctx, cancel := context.WithTimeout(db.open, groupTimeout)
 	defer cancel()
-	err := db.engine.commit(ctx, statements)
+	err := db.noted(db.engine.commit(ctx, statements))
 	if err != nil && db.Permanent(err) && len(group) > 1 {
 		for _, op := range group { // One of them is at fault, and must not fail the rest.
 			db.commitGroup([]*operation{op})

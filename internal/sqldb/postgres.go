@@ -6,77 +6,170 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/sirupsen/logrus"
+	"golang.org/x/time/rate"
+
+	"post-publication-combiner/internal/wait"
 )
 
 const (
 	// postgresConnections is for outputs and routes. The processor has one more to itself.
 	postgresConnections = 10
-	applicationName     = "post-publication-combiner"
+	// pooledConnections lets three replicas fit into PgBouncer's default of 20 sessions.
+	pooledConnections = 5
+	connectTimeout    = 5 * time.Second
+	// silenceLimit is how long an answer may be awaited before the server is asked whether it is still at work.
+	silenceLimit = 8 * time.Second
+
 	lockNotAvailable    = "55P03"
 	deadlockDetected    = "40P01"
+	readOnlyTransaction = "25006"
 )
 
+var errReadOnly = errors.New("PostgreSQL is read-only; after a failover, does DATABASE_URL lead to the new primary?")
+
 var sessionSettings = map[string]string{
-	"application_name": applicationName,
-	// These keep a frozen replica from blocking the others.
-	"idle_in_transaction_session_timeout": "5s", "lock_timeout": "6s",
+	"idle_in_transaction_session_timeout": idleInTransactionTimeout, "lock_timeout": lockTimeout,
 	// Every frequent query has an index. The planner would pass it over while a table is new or small, and that plan
 	// would outlive the table's growth. The high cost that this gives the other queries must not set off compiling.
 	"enable_seqscan": "off", "jit": "off",
 }
 
-// A replica that froze halfway through sending a group is not idle, so no time-out ends its session.
-const endFrozenSessions = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-	WHERE datname = current_database() AND usename = current_user AND application_name = $1
-	AND wait_event IN ('ClientRead', 'ClientWrite') AND backend_xid IS NOT NULL AND state_change < now() - interval '5 seconds'`
-
 type postgresEngine struct {
-	groups *pgxpool.Pool
-	pool   *sql.DB
+	// groups has the one connection for group commit. shared has the others, which pool lends.
+	groups, shared *pgxpool.Pool
+	pool           *sql.DB
+	// plain makes a connection that relies on nothing of a session.
+	plain   *pgx.ConnConfig
+	sockets sockets
+	// pooled is set where the last connection led to a pooler.
+	pooled   atomic.Bool
+	renewals rate.Sometimes
+	watching sync.WaitGroup
 }
 
-func openPostgres(url string) (engine, *sql.DB, error) {
+// openPostgres watches its connections for as long as open lasts.
+func openPostgres(open context.Context, url string, log logrus.FieldLogger) (engine, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, nil, errors.New("DATABASE_URL is not a PostgreSQL URL, such as postgres://user:password@host:5432/database") // err may quote the password.
+		return nil, errors.New("DATABASE_URL is not a PostgreSQL URL, such as postgres://user:password@host:5432/database") // err may quote the password.
 	}
-	for name, value := range sessionSettings {
-		config.ConnConfig.RuntimeParams[name] = cmp.Or(config.ConnConfig.RuntimeParams[name], value)
-	}
-	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 5*time.Second)
-	pool := stdlib.OpenDB(*config.ConnConfig.Copy())
-	pool.SetMaxOpenConns(postgresConnections)
-	pool.SetMaxIdleConns(postgresConnections)
+	e := &postgresEngine{renewals: rate.Sometimes{Interval: time.Second}}
+	each := config.ConnConfig
+	each.RuntimeParams["application_name"] = cmp.Or(each.RuntimeParams["application_name"], applicationName)
+	each.ConnectTimeout = cmp.Or(each.ConnectTimeout, connectTimeout)
+	each.DialFunc = e.sockets.dialer(open, each.ConnectTimeout)
+	e.plain = each.Copy()
+	e.plain.DefaultQueryExecMode = pgx.QueryExecModeExec
+	config.BeforeConnect = e.fit
+	config.MinConns = 0
 
-	config.MaxConns, config.MinConns = 1, 0
-	groups, err := pgxpool.NewWithConfig(context.Background(), config)
+	config.MaxConns = postgresConnections
+	e.shared, err = pgxpool.NewWithConfig(context.WithoutCancel(open), config.Copy())
 	if err != nil {
-		return nil, nil, errors.Join(err, pool.Close())
+		return nil, err
 	}
-	return &postgresEngine{groups, pool}, pool, nil
+	e.pool = stdlib.OpenDBFromPool(e.shared)
+	e.pool.SetMaxOpenConns(pooledConnections)
+	config.MaxConns = 1
+	e.groups, err = pgxpool.NewWithConfig(context.WithoutCancel(open), config)
+	if err != nil {
+		e.shared.Close()
+		return nil, err
+	}
+	e.watching.Go(func() { e.watch(open, log) })
+	return e, nil
+}
+
+// ask runs a query on a connection of its own, and returns the process ID that the connection was told.
+func (e *postgresEngine) ask(ctx context.Context, query string, into any) (told uint32, err error) {
+	ctx, cancel := context.WithTimeout(ctx, e.plain.ConnectTimeout+time.Second)
+	defer cancel()
+	conn, err := pgx.ConnectConfig(ctx, e.plain)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close(ctx)
+	return conn.PgConn().PID(), conn.QueryRow(ctx, query).Scan(into)
+}
+
+// fit adapts a connection that is about to be made. A pooler shows by the process ID that it makes up.
+// It refuses settings at the start of a session, and may run each transaction in another, which has prepared nothing.
+func (e *postgresEngine) fit(ctx context.Context, config *pgx.ConnConfig) error {
+	var actual uint32
+	told, err := e.ask(ctx, backendPID, &actual)
+	if err != nil {
+		return err
+	}
+	pooled := told != actual
+	e.pooled.Store(pooled)
+	if pooled {
+		e.pool.SetMaxOpenConns(pooledConnections)
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+		return nil
+	}
+	e.pool.SetMaxOpenConns(postgresConnections)
+	for name, value := range sessionSettings {
+		config.RuntimeParams[name] = cmp.Or(config.RuntimeParams[name], value)
+	}
+	return nil
+}
+
+// watch cuts the connections that have fallen silent. A time limit would also end a long migration or backup.
+func (e *postgresEngine) watch(ctx context.Context, log logrus.FieldLogger) {
+	for wait.Sleep(ctx, time.Second) {
+		if len(e.sockets.silentFor(silenceLimit)) == 0 {
+			continue
+		}
+		var working bool
+		_, err := e.ask(ctx, isWorkingLong, &working)
+		// A server that refuses another connection is alive, and may well be working.
+		if _, refused := errors.AsType[*pgconn.PgError](err); working || refused {
+			continue
+		}
+		wait.Sleep(ctx, 200*time.Millisecond) // The work may have ended just now.
+		if silent := e.sockets.silentFor(silenceLimit); len(silent) > 0 {
+			log.Warn("PostgreSQL has fallen silent; connecting again")
+			e.renew()
+			cut(silent)
+		}
+	}
+}
+
+// renew replaces every connection, each as soon as it is not in use.
+func (e *postgresEngine) renew() {
+	e.groups.Reset()
+	e.shared.Reset()
 }
 
 // commit is one pipeline, which PostgreSQL runs as one transaction.
 func (e *postgresEngine) commit(ctx context.Context, statements []Statement) error {
-	var batch pgx.Batch
-	for _, s := range statements {
-		switch queued := batch.Queue(s.Query, s.Args...); {
-		case s.Read != nil:
-			queued.Query(func(rows pgx.Rows) error { return s.Read(rows) })
-		case s.Changed != nil:
-			queued.Exec(func(tag pgconn.CommandTag) error {
-				*s.Changed = tag.RowsAffected()
-				return nil
-			})
+	return e.mend(ctx, e.groups.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		var batch pgx.Batch
+		if e.pooled.Load() {
+			batch.Queue(beginPooled)
 		}
-	}
-	return e.unblock(ctx, e.groups.SendBatch(ctx, &batch).Close())
+		for _, s := range statements {
+			switch queued := batch.Queue(s.Query, s.Args...); {
+			case s.Read != nil:
+				queued.Query(func(rows pgx.Rows) error { return s.Read(rows) })
+			case s.Changed != nil:
+				queued.Exec(func(tag pgconn.CommandTag) error {
+					*s.Changed = tag.RowsAffected()
+					return nil
+				})
+			}
+		}
+		return conn.SendBatch(ctx, &batch).Close()
+	}))
 }
 
 func (e *postgresEngine) transact(ctx context.Context, change func(Querier) error) error {
@@ -84,17 +177,27 @@ func (e *postgresEngine) transact(ctx context.Context, change func(Querier) erro
 	if err != nil {
 		return err
 	}
-	if err := change(Querier{ctx, tx}); err != nil {
+	if e.pooled.Load() {
+		_, err = tx.ExecContext(ctx, beginPooled)
+	}
+	if err == nil {
+		err = change(Querier{ctx, tx})
+	}
+	if err != nil {
 		_ = tx.Rollback() // It fails only where the transaction has ended anyway.
-		return e.unblock(ctx, err)
+		return e.mend(ctx, err)
 	}
 	return tx.Commit()
 }
 
-func (e *postgresEngine) unblock(ctx context.Context, err error) error {
+// mend does what may let the next try succeed.
+func (e *postgresEngine) mend(ctx context.Context, err error) error {
 	if hasCode(err, lockNotAvailable) {
-		_, ended := e.pool.ExecContext(ctx, endFrozenSessions, applicationName)
+		_, ended := e.pool.ExecContext(ctx, endFrozenSessions)
 		return errors.Join(err, ended)
+	}
+	if hasCode(err, readOnlyTransaction) || errors.Is(err, errReadOnly) {
+		e.renewals.Do(e.renew)
 	}
 	return err
 }
@@ -104,15 +207,40 @@ func hasCode(err error, code string) bool {
 	return ok && failure.Code == code
 }
 
-func (e *postgresEngine) reader() runner { return e.pool }
-
-// The classes are bad data, a broken constraint and a value past a limit.
-func (*postgresEngine) permanent(err error) bool {
+func hasClass(err error, classes ...string) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains([]string{"22", "23", "54"}, failure.Code[:2])
+	return ok && slices.Contains(classes, failure.Code[:2])
 }
 
+func (e *postgresEngine) reader() runner { return e.pool }
+
+func (e *postgresEngine) probe(ctx context.Context) (Statement, error) {
+	writable := Statement{Query: isReadOnly, Read: func(rows Rows) error {
+		var readOnly bool
+		if rows.Next() && rows.Scan(&readOnly) == nil && readOnly {
+			return errReadOnly
+		}
+		return nil
+	}}
+	return writable, e.mend(ctx, Querier{ctx, e.pool}.query(writable.Query, nil, writable.Read))
+}
+
+// The classes are bad data, a broken constraint and a value past a limit.
+func (*postgresEngine) permanent(err error) bool { return hasClass(err, "22", "23", "54") }
+
+// The classes are a lack of resources, such as disk space, and a failure of the server's system.
+func (*postgresEngine) unwritable(err error) bool {
+	return hasClass(err, "53", "58") || hasCode(err, readOnlyTransaction)
+}
+
+// scrub leaves old rows to the server's vacuum.
+func (*postgresEngine) scrub(context.Context) error { return nil }
+
 func (e *postgresEngine) close() error {
+	e.watching.Wait()
+	defer time.AfterFunc(time.Second, func() { cut(e.sockets.all()) }).Stop()
+	err := e.pool.Close()
 	e.groups.Close()
-	return e.pool.Close()
+	e.shared.Close()
+	return err
 }

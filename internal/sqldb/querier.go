@@ -32,7 +32,7 @@ func (db *DB) Read(ctx context.Context) Querier { return Querier{ctx, db.engine.
 // On SQLite, changes take turns on the one writing connection and share a commit, so change must do nothing slow,
 // and must not call the DB again. On PostgreSQL they run side by side under READ COMMITTED.
 func (db *DB) Write(ctx context.Context, change func(Querier) error) error {
-	return db.engine.transact(ctx, change)
+	return db.noted(db.engine.transact(ctx, change))
 }
 
 // WriteMany is Write for a change that locks many rows in no order. It runs again after losing a deadlock to a group.

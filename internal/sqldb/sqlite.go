@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,9 +19,6 @@ import (
 )
 
 const (
-	// Every commit is synced. Checkpoints are spaced out, so that a page written often is copied once.
-	sqlitePragmas = "_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=temp_store(MEMORY)" +
-		"&_pragma=wal_autocheckpoint(8000)&_pragma=journal_size_limit(67108864)"
 	sqliteReaders = 4
 	// changeSlice is how long the outputs' changes may keep the writing connection from the processor.
 	changeSlice = 10 * time.Millisecond
@@ -43,17 +41,17 @@ type sqliteChange struct {
 	done chan struct{}
 }
 
-func openSQLite(dir string) (engine, *sql.DB, error) {
+func openSQLite(dir string) (engine, error) {
 	path, err := filepath.Abs(filepath.Join(dir, "combiner.db"))
 	if err == nil {
 		err = os.MkdirAll(dir, 0o750)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("DATA_DIR: %w", err)
+		return nil, fmt.Errorf("DATA_DIR: %w", err)
 	}
 	pool, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: sqlitePragmas}).String())
 	if err != nil {
-		return nil, nil, fmt.Errorf("DATA_DIR: %w", err)
+		return nil, fmt.Errorf("DATA_DIR: %w", err)
 	}
 	pool.SetMaxOpenConns(sqliteReaders + 1)
 	pool.SetMaxIdleConns(sqliteReaders + 1)
@@ -62,11 +60,12 @@ func openSQLite(dir string) (engine, *sql.DB, error) {
 		_, err = conn.ExecContext(context.Background(), `PRAGMA cache_size = -8192`)
 	}
 	if err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("DATA_DIR: opening %s: %w", path, err), pool.Close())
+		return nil, errors.Join(fmt.Errorf("DATA_DIR: opening %s: %w", path, err), pool.Close())
 	}
 	e := &sqliteEngine{pool: pool, readers: newPrepared(pool), conn: conn, writer: newPrepared(conn)}
 	e.changes.Run = e.applyChanges
-	return e, pool, nil
+	_ = e.emptyLog() // A crash may have come between an erasure and its scrub. Any trouble shows in the first write.
+	return e, nil
 }
 
 // inTransaction uses no caller's context, since interrupting a statement would roll back the whole group.
@@ -162,73 +161,27 @@ func (e *sqliteEngine) applyChanges(group []*sqliteChange) (left []*sqliteChange
 func (e *sqliteEngine) reader() runner { return e.readers }
 
 func (*sqliteEngine) permanent(err error) bool {
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch failure.Code() & 0xff {
-		case sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_RANGE:
-			return true
-		}
-	}
-	return false
+	return hasSQLiteCode(err, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_RANGE)
+}
+
+func (*sqliteEngine) unwritable(err error) bool {
+	return hasSQLiteCode(err, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT)
+}
+
+func hasSQLiteCode(err error, codes ...int) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains(codes, failure.Code()&0xff)
+}
+
+func (*sqliteEngine) probe(context.Context) (Statement, error) {
+	return Statement{Query: touchFile}, nil
 }
 
 func (e *sqliteEngine) close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closingScrub)
+	defer cancel()
+	_ = e.scrub(ctx) // A large file takes longer. Closing still removes the log.
 	e.writing.Lock()
 	defer e.writing.Unlock()
 	return errors.Join(e.writer.close(), e.readers.close(), e.conn.Close(), e.pool.Close())
-}
-
-// prepared keeps statements compiled, which for SQLite costs more than running them.
-type prepared struct {
-	preparer
-	mu         sync.Mutex
-	statements map[string]*sql.Stmt
-}
-
-type preparer interface {
-	runner
-	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-}
-
-// maxPrepared bounds the cache against queries that are built from user input.
-const maxPrepared = 256
-
-func newPrepared(on preparer) *prepared {
-	return &prepared{preparer: on, statements: map[string]*sql.Stmt{}}
-}
-
-// statement is nil where the query is not kept. Running it unprepared then reports any error.
-func (p *prepared) statement(ctx context.Context, query string) *sql.Stmt {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	statement := p.statements[query]
-	if statement == nil && len(p.statements) < maxPrepared {
-		statement, _ = p.PrepareContext(ctx, query)
-		if statement != nil {
-			p.statements[query] = statement
-		}
-	}
-	return statement
-}
-
-func (p *prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	if statement := p.statement(ctx, query); statement != nil {
-		return statement.ExecContext(ctx, args...)
-	}
-	return p.preparer.ExecContext(ctx, query, args...)
-}
-
-func (p *prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	if statement := p.statement(ctx, query); statement != nil {
-		return statement.QueryContext(ctx, args...)
-	}
-	return p.preparer.QueryContext(ctx, query, args...)
-}
-
-func (p *prepared) close() (err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, statement := range p.statements {
-		err = errors.Join(err, statement.Close())
-	}
-	return err
 }

@@ -32,9 +32,3 @@ func (db *Store) Migrate(ctx context.Context) error {
 	_, err := db.Agree(ctx, identitySetting, rand.Text())
 	return err
 }
-
-// Ping tries once.
-func (db *Store) Ping(ctx context.Context) error {
-	_, err := db.Read(ctx).Exists(`SELECT 1 FROM settings`)
-	return err
-}

@@ -17,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Server is a real Kafka or PostgreSQL that belongs to one test, which may therefore break it.
+// Server is a real Kafka, PostgreSQL or PgBouncer that belongs to one test, which may therefore break it.
 type Server struct {
 	// Address is host:port for Kafka, and a URL for PostgreSQL.
 	Address string
@@ -73,6 +73,22 @@ func StartPostgres(t testing.TB) *Server {
 	t.Cleanup(s.Stop)
 	s.Start()
 	return s
+}
+
+// StartPgBouncer runs scripts/pgbouncer in a pool mode, before a server of scripts/postgres, and returns its host:port.
+func StartPgBouncer(t testing.TB, postgresPort, mode string) string {
+	t.Helper()
+	if _, err := os.Stat("/usr/sbin/pgbouncer"); err != nil { // Debian keeps it off a user's PATH.
+		Tool(t, "pgbouncer")
+	}
+	port := FreePort(t)
+	s := &Server{Address: fmt.Sprint("127.0.0.1:", port), t: t, script: "pgbouncer", port: port, crash: syscall.SIGTERM, env: []string{"POSTGRES_PORT=" + postgresPort, "POOL_MODE=" + mode}}
+	s.answers = func(ctx context.Context) error {
+		return execute(ctx, "postgres://postgres@"+s.Address+"/postgres", "SELECT 1")
+	}
+	t.Cleanup(s.Stop)
+	s.Start()
+	return s.Address
 }
 
 // Start runs the server on the data that it has, and waits until it answers.

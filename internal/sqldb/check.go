@@ -1,0 +1,46 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// refusalMemory is longer than the pause between two tries of a commit.
+const refusalMemory = 4 * time.Second
+
+// refusal is a write that failed for lack of space or the like. A probe's small write may well succeed beside it.
+type refusal struct {
+	err error
+	at  time.Time
+}
+
+// noted remembers a refusal, and returns its argument.
+func (db *DB) noted(err error) error {
+	if err != nil && db.engine.unwritable(err) {
+		db.refused.Store(&refusal{err, time.Now()})
+	}
+	return err
+}
+
+// Check fails, with the cause, while the database cannot be read or written. It tries once, on the paths that real work takes.
+func (db *DB) Check(ctx context.Context) error {
+	write, err := db.engine.probe(ctx)
+	op := &operation{ctx, []Statement{write}, make(chan error, 1)}
+	db.commits.Add("", op)
+	select {
+	case failure := <-op.done:
+		err = cmp.Or(err, failure)
+	case <-ctx.Done():
+		err = cmp.Or(err, ctx.Err())
+	}
+	if last := db.refused.Load(); last != nil && time.Since(last.at) < refusalMemory {
+		err = cmp.Or(err, last.err)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the database does not answer: %w", err)
+	}
+	return err
+}
