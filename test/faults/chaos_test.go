@@ -3,10 +3,14 @@ package faults
 import (
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
@@ -17,10 +21,14 @@ const replicas = 3
 
 // site is the deployment that is being broken.
 type site struct {
-	bed             *testbed.Bed
-	binary          string
-	kafka, postgres *testbed.Server
-	random          *rand.Rand
+	bed      *testbed.Bed
+	binary   string
+	world    *world
+	brokers  []*testbed.Server
+	postgres *testbed.Server
+	// proxy stands between the replicas and PostgreSQL.
+	proxy  *testbed.Proxy
+	random *rand.Rand
 
 	mu sync.Mutex
 	// serving are the replicas that requests go to, and all those that have ever run.
@@ -71,6 +79,15 @@ var faults = []fault{
 	}},
 	{"freeze a replica past its session", func(s *site) { s.freeze(12 * time.Second) }},
 	{"freeze a replica briefly", func(s *site) { s.freeze(2 * time.Second) }},
+	{"kill a replica just after it wakes", func(s *site) {
+		replica := s.take()
+		replica.Signal(syscall.SIGSTOP)
+		time.Sleep(12 * time.Second)
+		replica.Signal(syscall.SIGCONT)
+		time.Sleep(time.Duration(s.random.IntN(50)) * time.Millisecond)
+		replica.Signal(syscall.SIGKILL)
+		s.add()
+	}},
 	{"add a replica and stop another", func(s *site) {
 		s.add()
 		s.pause(3)
@@ -81,8 +98,17 @@ var faults = []fault{
 			s.bed.T.Errorf("a clean stop took %v, and ended with %v", time.Since(started), err)
 		}
 	}},
-	{"crash the broker", func(s *site) { s.restart(s.kafka) }},
+	{"kill a leader", (*site).killLeader},
+	{"freeze a leader", (*site).freezeLeader},
+	{"throttle the service", (*site).throttle},
+	{"make the content topic anew", (*site).remakeContentTopic},
+	{"delete the work topic", (*site).deleteWorkTopic},
 	{"crash the database", func(s *site) { s.restart(s.postgres) }},
+	{"leave the database's sessions read-only", (*site).failOver},
+	{"silence the database's connections", func(s *site) {
+		s.proxy.Silence()
+		time.Sleep(10 * time.Second)
+	}},
 	{"take an upstream service down", func(s *site) { s.upstream(testbed.Failing(http.StatusServiceUnavailable)) }},
 	{"fail some documents upstream", func(s *site) {
 		s.upstream(func(id model.UUID, w http.ResponseWriter, r *http.Request) bool {
@@ -118,6 +144,24 @@ func (s *site) restart(server *testbed.Server) {
 	server.Start()
 }
 
+// failOver gives the replicas sessions that stay read-only, as those to a former primary do.
+func (s *site) failOver() {
+	address, err := url.Parse(s.bed.Env["DATABASE_URL"])
+	require.NoError(s.bed.T, err)
+	name := address.Path[1:]
+	server, err := pgx.Connect(s.bed.T.Context(), s.postgres.Address)
+	require.NoError(s.bed.T, err)
+	defer server.Close(s.bed.T.Context())
+	run := func(statement string) {
+		_, err := server.Exec(s.bed.T.Context(), statement)
+		require.NoError(s.bed.T, err)
+	}
+	run(`ALTER DATABASE ` + name + ` SET default_transaction_read_only = on`)
+	run(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '` + name + `'`)
+	s.pause(5)
+	run(`ALTER DATABASE ` + name + ` RESET default_transaction_read_only`)
+}
+
 func (s *site) upstream(fault newsroom.Fault) {
 	service := []*newsroom.Service{s.bed.Store, s.bed.Internal}[s.random.IntN(2)]
 	service.SetFault(fault)
@@ -136,10 +180,10 @@ func slowForForce(_ model.UUID, _ http.ResponseWriter, r *http.Request) bool {
 }
 
 // plan has every kind of fault before it repeats any.
-func plan(random *rand.Rand, count int) (planned []fault) {
+func plan(random *rand.Rand, kinds []fault, count int) (planned []fault) {
 	for len(planned) < count {
-		for _, i := range random.Perm(len(faults)) {
-			planned = append(planned, faults[i])
+		for _, i := range random.Perm(len(kinds)) {
+			planned = append(planned, kinds[i])
 		}
 	}
 	return planned[:count]

@@ -1,16 +1,22 @@
 package faults
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/test/testbed"
@@ -18,7 +24,7 @@ import (
 
 var (
 	eventCount = flag.Int("events", 0, "events to publish; 0 skips the test")
-	faultCount = flag.Int("faults", len(faults), "faults to cause")
+	faultCount = flag.Int("faults", 0, "faults to cause; 0 is one of each kind")
 	seed       = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
 )
 
@@ -27,33 +33,58 @@ const (
 	healingTime       = 5 * time.Minute
 )
 
+func newSite(t *testing.T) *site {
+	s := &site{binary: testbed.Build(t), postgres: testbed.StartPostgres(t), random: rand.New(rand.NewPCG(*seed, 2))}
+	if os.Getenv("TEST_KAFKA_CLUSTER") != "" {
+		s.brokers = testbed.StartKafkaCluster(t)
+	} else {
+		s.brokers = []*testbed.Server{testbed.StartKafka(t, "")}
+	}
+	var addresses []string
+	for _, broker := range s.brokers {
+		addresses = append(addresses, broker.Address)
+	}
+	s.bed = testbed.NewOn(t, addresses, s.postgres.Address)
+	database, err := url.Parse(s.bed.Env["DATABASE_URL"])
+	require.NoError(t, err)
+	s.proxy = testbed.StartProxy(t, database.Host)
+	database.Host = s.proxy.Address
+	s.bed.Env["DATABASE_URL"] = database.String()
+	return s
+}
+
 func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	if *eventCount == 0 {
 		t.Skip("give -events to run it")
 	}
-	s := &site{binary: testbed.Build(t), kafka: testbed.StartKafka(t, ""), postgres: testbed.StartPostgres(t), random: rand.New(rand.NewPCG(*seed, 2))}
-	s.bed = testbed.NewOn(t, []string{s.kafka.Address}, s.postgres.Address)
+	s, kinds := newSite(t), faults
+	if len(s.brokers) > 1 {
+		kinds = append(slices.Clip(kinds), fault{"elect a leader that is not in sync", (*site).electUncleanly})
+	}
+	count := cmp.Or(*faultCount, len(kinds))
 	s.bed.UsePolicy()
 	s.bed.Store.SetFault(slowForForce)
 	public, private, credentials := testbed.S3(t)
 	maps.Copy(s.bed.Env, credentials)
 	maps.Copy(s.bed.Env, testbed.Env{"UPSTREAM_TIMEOUT": "2s", "OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
 	w := newWorld(s.bed, *seed, max(*eventCount/eventsPerDocument/8*8, 40))
+	s.world = w
 	for range replicas {
 		s.add()
 	}
 	s.anyReplica().Ready().Idle()
 
 	// The events are spread over the faults, so that each fault meets traffic and the last ones meet the final states.
+	started := time.Now()
 	var allowed atomic.Int64
 	var publisher, phone sync.WaitGroup
 	reader, healed := &app{site: s, titles: map[string]string{}}, make(chan struct{})
 	phone.Go(func() { reader.run(healed) })
-	publisher.Go(func() { w.publish(s, &allowed) })
-	for i, fault := range plan(s.random, *faultCount) {
-		allowed.Store(int64(*eventCount * (i + 1) / *faultCount))
+	publisher.Go(func() { w.publish(s, &allowed, *eventCount/count) })
+	for i, fault := range plan(s.random, kinds, count) {
+		allowed.Store(int64(*eventCount * (i + 1) / count))
 		time.Sleep(time.Duration(200+s.random.IntN(800)) * time.Millisecond)
-		t.Logf("fault %d: %s", i+1, fault.name)
+		t.Logf("%v, fault %d: %s", time.Since(started).Round(time.Second), i+1, fault.name)
 		fault.run(s)
 		time.Sleep(time.Second)
 	}
@@ -65,7 +96,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 
 	found, wrong := w.judge(s), w.judgeOutputs(s, reader)
 	t.Logf("seed %d, %d events, %d documents, %d faults, %d messages: %d lost, %d stale, %d stale dependants, %d versions out of order",
-		*seed, len(w.events), len(w.documents), *faultCount, found.messages, len(found.lost), len(found.stale), len(found.staleDependants), len(found.misordered))
+		*seed, len(w.events), len(w.documents), count, found.messages, len(found.lost), len(found.stale), len(found.staleDependants), len(found.misordered))
 	t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls, len(reader.titles), len(wrong))
 	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants, "misordered": found.misordered, "outputs": wrong} {
 		assert.Empty(t, list[:min(len(list), 5)], what)
@@ -73,20 +104,44 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 }
 
 // publish spreads each fault's share of the events over five seconds, so that they flow while it lasts.
-func (w *world) publish(s *site, allowed *atomic.Int64) {
-	ctx := w.bed.T.Context()
-	for len(w.events) < *eventCount && ctx.Err() == nil {
+func (w *world) publish(s *site, allowed *atomic.Int64, share int) {
+	for done := false; !done && w.bed.T.Context().Err() == nil; time.Sleep(40 * time.Millisecond) {
+		w.publishing.Lock()
 		var due []newsroom.Event
-		for i := 0; i <= *eventCount / *faultCount / 125 && int64(len(w.events)) < allowed.Load(); i++ {
+		for i := 0; i <= share/125 && int64(len(w.events)) < allowed.Load(); i++ {
 			due = append(due, w.step(s.ask)...)
 		}
-		if len(w.events) >= *eventCount {
+		done = len(w.events) >= *eventCount
+		if done {
 			due = append(due, w.late...)
 		}
-		for w.bed.Announce(ctx, due...) != nil && ctx.Err() == nil {
-			time.Sleep(100 * time.Millisecond)
+		w.announce(due)
+		w.publishing.Unlock()
+	}
+}
+
+// burst publishes so many edits. Its caller holds w.publishing.
+func (w *world) burst(count int) {
+	events := make([]newsroom.Event, count)
+	for i := range events {
+		n := w.pick()
+		events[i] = w.edit(n)
+		w.events[events[i].TransactionID] = n
+	}
+	w.announce(events)
+}
+
+// announce tries until Kafka has every event.
+func (w *world) announce(events []newsroom.Event) {
+	for ctx := w.bed.T.Context(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		records := make([]*kgo.Record, len(events))
+		for i, event := range events {
+			records[i] = &kgo.Record{Topic: event.Topic, Value: event.Value}
 		}
-		time.Sleep(40 * time.Millisecond)
+		if w.publisher.ProduceSync(ctx, records...).FirstErr() == nil {
+			return
+		}
+		w.publisher.PurgeTopicsFromProducing(w.bed.ContentTopic) // The client would not take a new topic for the old one.
 	}
 }
 

@@ -2,13 +2,18 @@ package faults
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/test/testbed"
@@ -19,34 +24,77 @@ type findings struct {
 	lost, stale, staleDependants, misordered []string
 }
 
+// trail is what the topics say about one document. A consumer keeps either its last combined message, or its highest version of both topics.
+type trail struct {
+	last, highest gjson.Result
+	states        []state
+}
+
+// state is as much of a message with content as tells which of two is the staler.
+type state struct {
+	version, revision, annotations int64
+	// internal says which revision the internal content goes with.
+	internal string
+}
+
+func (t *trail) add(m gjson.Result, combined bool) {
+	version := m.Get("version").Int()
+	if combined {
+		t.last = m
+	}
+	if version >= t.highest.Get("version").Int() {
+		t.highest = m
+	}
+	if m.Get("content").Type != gjson.Null {
+		t.states = append(t.states, state{version, m.Get("content.revision").Int(), m.Get("metadata.0.thing.prefLabel").Int(), strings.Clone(m.Get("internalContent.lastModified").Str)})
+	}
+}
+
+// readAll visits what a topic holds now, and keeps none of it.
+func (w *world) readAll(topic string, visit func(*kgo.Record)) {
+	t := w.bed.T
+	ends, err := w.bed.Admin.ListEndOffsets(t.Context(), topic)
+	require.NoError(t, errors.Join(err, ends.Error()))
+	var left int64
+	ends.Each(func(end kadm.ListedOffset) { left += end.Offset })
+	client, err := w.bed.Client(kgo.ConsumeTopics(topic))
+	require.NoError(t, err)
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*healingTime)
+	defer cancel()
+	for left > 0 {
+		fetches := client.PollFetches(ctx)
+		require.NoError(t, ctx.Err())
+		fetches.EachRecord(visit)
+		left -= int64(fetches.NumRecords())
+	}
+}
+
 func (w *world) judge(s *site) (f findings) {
-	unanswered := maps.Clone(w.events)
-	last, all := map[model.UUID]gjson.Result{}, map[model.UUID][]gjson.Result{}
+	unanswered, trails := maps.Clone(w.events), map[model.UUID]*trail{}
+	for n := range w.documents {
+		trails[testbed.ID(n)] = new(trail)
+	}
 	for _, topic := range []string{w.bed.CombinedTopic, w.bed.ForcedTopic} {
-		for _, record := range w.bed.AllRecords(topic) {
-			m, id := w.bed.Parse(record), model.UUID(record.Key)
-			f.messages, all[id] = f.messages+1, append(all[id], gjson.ParseBytes(m.Body))
-			if topic != w.bed.CombinedTopic {
-				continue
+		w.readAll(topic, func(record *kgo.Record) {
+			m, id, combined := w.bed.Parse(record), model.UUID(record.Key), topic == w.bed.CombinedTopic
+			f.messages++
+			if trails[id] == nil {
+				f.stale = append(f.stale, "a message about "+string(id)+", which was never published")
+				return
 			}
-			last[id] = gjson.ParseBytes(m.Body)
+			trails[id].add(gjson.ParseBytes(m.Body), combined)
 			// A refresh carries its cause's transaction id too, and is not that event's own message.
-			if tid, kind := m.Headers.Get(model.HeaderRequestID), m.Text("trigger.kind"); testbed.ID(w.events[tid]) == id && kind != "dependency" && kind != "recheck" {
+			if tid, kind := m.Headers.Get(model.HeaderRequestID), m.Text("trigger.kind"); combined && testbed.ID(w.events[tid]) == id && kind != "dependency" && kind != "recheck" {
 				delete(unanswered, tid)
 			}
-		}
+		})
 	}
 	f.lost = w.lost(s, unanswered)
 	for n := range w.documents {
 		id := testbed.ID(n)
-		slices.SortFunc(all[id], func(a, b gjson.Result) int { return cmp.Compare(a.Get("version").Int(), b.Get("version").Int()) })
-		f.misordered = append(f.misordered, misordered(all[id])...)
-		// A consumer keeps either the last message of the combined topic, or the highest version of both.
-		kept := []gjson.Result{last[id]}
-		if len(all[id]) > 0 {
-			kept = append(kept, all[id][len(all[id])-1])
-		}
-		for _, m := range kept {
+		f.misordered = append(f.misordered, misordered(id, trails[id].states)...)
+		for _, m := range []gjson.Result{trails[id].last, trails[id].highest} {
 			complain := func(list *[]string, want string) {
 				*list = append(*list, fmt.Sprintf("want %s\ngot %s\n%s\n", want, m.Raw, s.anyReplica().Admin(http.MethodGet, "/admin/documents/"+string(id), "").Body))
 			}
@@ -76,9 +124,7 @@ func (w *world) lost(s *site, unanswered map[string]int) (lost []string) {
 		lost = append(lost, fmt.Sprint(tid, " about ", testbed.ID(n)))
 	}
 	unkept := maps.Clone(w.garbage)
-	for _, letter := range w.bed.AllRecords(w.bed.DeadLetterTopic()) {
-		delete(unkept, string(letter.Value))
-	}
+	w.readAll(w.bed.DeadLetterTopic(), func(letter *kgo.Record) { delete(unkept, string(letter.Value)) })
 	return slices.AppendSeq(lost, maps.Keys(unkept))
 }
 
@@ -91,20 +137,17 @@ func (w *world) current(n int, m gjson.Result) bool {
 		m.Get("internalContent.lastModified").Str == testbed.Stamp(d.number) && m.Get("recipes.0").Exists() == d.recipe
 }
 
-// misordered takes one document's messages by version, and lists those that show an older state than a lower version.
-func misordered(messages []gjson.Result) (found []string) {
-	var before gjson.Result
-	for _, m := range messages {
-		if m.Get("content").Type == gjson.Null {
-			continue
+// misordered lists the versions of a document that show an older state than a lower one.
+func misordered(id model.UUID, states []state) (found []string) {
+	slices.SortFunc(states, func(a, b state) int { return cmp.Compare(a.version, b.version) })
+	var before state
+	for _, now := range states {
+		// A delete between two revisions starts the annotations again.
+		sameInternal := now.internal != "" && now.internal == before.internal
+		if now.revision < before.revision || sameInternal && now.annotations < before.annotations {
+			found = append(found, fmt.Sprintf("%s: %+v is staler than %+v", id, now, before))
 		}
-		older := func(path string) bool { return m.Get(path).Int() < before.Get(path).Int() }
-		// Internal content says which revision it goes with, and a delete in between starts the annotations again.
-		sameInternal := m.Get("internalContent.lastModified").Exists() && m.Get("internalContent.lastModified").Str == before.Get("internalContent.lastModified").Str
-		if older("content.revision") || sameInternal && older("metadata.0.thing.prefLabel") {
-			found = append(found, fmt.Sprintf("%s\nis staler than\n%s\n", m.Raw, before.Raw))
-		}
-		before = m
+		before = now
 	}
 	return found
 }

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/test/testbed"
 )
@@ -44,6 +47,9 @@ type world struct {
 	// late are events that are held back, to arrive out of order.
 	late     []newsroom.Event
 	requests sync.WaitGroup
+	// publishing is held by whoever changes the documents.
+	publishing sync.Mutex
+	publisher  *kgo.Client
 }
 
 // ghosts is how many targets past the last document are never published.
@@ -51,6 +57,10 @@ const ghosts = 5
 
 func newWorld(bed *testbed.Bed, seed uint64, documents int) *world {
 	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]int{}, garbage: map[string]bool{}}
+	var err error
+	w.publisher, err = bed.Client(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0), kgo.MetadataMinAge(200*time.Millisecond))
+	require.NoError(bed.T, err)
+	bed.T.Cleanup(w.publisher.Close)
 	for n := range w.documents {
 		w.documents[n].image = n%10 == 9 // A type that is not sent, but can be a target.
 	}

@@ -44,6 +44,45 @@ func StartKafka(t testing.TB, properties string) *Server {
 // StartKafkaOn is for properties that have to name the broker's port, and the controller's, which is the next.
 func StartKafkaOn(t testing.TB, port int, properties string) *Server {
 	t.Helper()
+	s := newKafka(t, port, properties)
+	s.Start()
+	return s
+}
+
+// StartKafkaCluster runs three brokers, whose node IDs are their indexes, beside a controller that is left alone.
+// Topics have three replicas, of which two must be in sync.
+func StartKafkaCluster(t testing.TB) (brokers []*Server) {
+	t.Helper()
+	Tool(t, "java")
+	Tool(t, "mvn")
+	const controllerID = 3
+	first := FreePorts(t, controllerID+1)
+	node := func(id int, role, listener string) *Server {
+		return newKafka(t, first+id, fmt.Sprintf(`
+			node.id=%d
+			process.roles=%s
+			listeners=%s://127.0.0.1:%d
+			controller.quorum.voters=%d@127.0.0.1:%d
+			default.replication.factor=3
+			offsets.topic.replication.factor=3
+			offsets.topic.num.partitions=3
+			min.insync.replicas=2
+			broker.heartbeat.interval.ms=1000
+			broker.session.timeout.ms=5000
+			leader.imbalance.check.interval.seconds=10`, id, role, listener, first+id, controllerID, first+controllerID))
+	}
+	controller := node(controllerID, "controller", "CONTROLLER")
+	controller.answers = func(context.Context) error { return nil } // The brokers wait for it.
+	controller.Start()
+	for id := range controllerID {
+		brokers = append(brokers, node(id, "broker", "PLAINTEXT"))
+		brokers[id].Start()
+	}
+	return brokers
+}
+
+func newKafka(t testing.TB, port int, properties string) *Server {
+	t.Helper()
 	dir := t.TempDir()
 	file := filepath.Join(dir, "extra.properties")
 	require.NoError(t, os.WriteFile(file, []byte(properties+"\n"), 0o600))
@@ -57,7 +96,6 @@ func StartKafkaOn(t testing.TB, port int, properties string) *Server {
 		return client.Ping(ctx)
 	}
 	t.Cleanup(s.Stop)
-	s.Start()
 	return s
 }
 
@@ -108,6 +146,9 @@ func (s *Server) Start() {
 		}
 	}
 }
+
+// Signal is for freezing and thawing a broker.
+func (s *Server) Signal(signal syscall.Signal) { _ = s.command.Process.Signal(signal) }
 
 // Stop crashes the server.
 func (s *Server) Stop() {
