@@ -28,14 +28,7 @@ func (db *DB) noted(err error) error {
 // Check fails, with the cause, while the database cannot be read or written. It tries once, on the paths that real work takes.
 func (db *DB) Check(ctx context.Context) error {
 	write, err := db.engine.probe(ctx)
-	op := &operation{ctx, []Statement{write}, make(chan error, 1)}
-	db.commits.Add("", op)
-	select {
-	case failure := <-op.done:
-		err = cmp.Or(err, failure)
-	case <-ctx.Done():
-		err = cmp.Or(err, ctx.Err())
-	}
+	err = cmp.Or(err, db.CommitOnce(ctx, write))
 	if last := db.refused.Load(); last != nil && time.Since(last.at) < refusalMemory {
 		err = cmp.Or(err, last.err)
 	}

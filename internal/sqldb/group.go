@@ -37,6 +37,16 @@ type operation struct {
 // Commit runs statements in one transaction with those of other callers. It waits out a database that is down,
 // and fails only when ctx ends or a statement can never succeed. After an error, nothing that was read may be used.
 func (db *DB) Commit(ctx context.Context, statements ...Statement) error {
+	for pause := wait.NewBackoff(); ; {
+		err := db.CommitOnce(ctx, statements...)
+		if err == nil || db.Permanent(err) || !pause.Sleep(ctx) {
+			return err
+		}
+	}
+}
+
+// CommitOnce is Commit for a caller that needs to know of an outage. It fails with the first try.
+func (db *DB) CommitOnce(ctx context.Context, statements ...Statement) error {
 	if len(statements) == 0 {
 		return nil
 	}
@@ -44,16 +54,12 @@ func (db *DB) Commit(ctx context.Context, statements ...Statement) error {
 		clean(s.Args)
 	}
 	op := &operation{ctx, statements, make(chan error, 1)}
-	for pause := wait.NewBackoff(); ; {
-		db.commits.Add("", op)
-		select {
-		case err := <-op.done:
-			if err == nil || db.Permanent(err) || !pause.Sleep(ctx) {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	db.commits.Add("", op)
+	select {
+	case err := <-op.done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

@@ -15,6 +15,7 @@ var errRewound = errors.New("the database is behind what it had stored")
 
 // Mirror keeps a group's positions in the database that its records are handled into. A database that is restored,
 // or loses writes in a failover, takes the positions back with it, and the consumer then reads on from there.
+// Its methods should try once: after an error, the consumer repeats what a failover may have lost since the last position.
 type Mirror interface {
 	Positions(ctx context.Context, group, topic string) (map[int]Position, error)
 	// SetPositions stores `to`, for each partition only while the stored one is still at or beyond `from`
@@ -87,7 +88,8 @@ func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (
 // store brings the Mirror up to date. After an error, what was handled since the last call may be missing from the database:
 // a failover can lose it and still keep the stored positions.
 func (c *Consumer) store(ctx context.Context, p *progress, finished map[int]Position) error {
-	unchanged := maps.Equal(p.stored, finished)
+	// The first call always writes, so that nothing is read while the database cannot be written.
+	unchanged := !p.confirmed.IsZero() && maps.Equal(p.stored, finished)
 	if c.Mirror == nil || unchanged && time.Since(p.confirmed) < mirrorPoll {
 		return nil
 	}

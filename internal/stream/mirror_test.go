@@ -143,6 +143,27 @@ func TestWhatWasHandledJustBeforeTheMirrorFailedIsHandledAgain(t *testing.T) {
 	m.await("a", "b", "b")
 }
 
+func TestNothingIsReadWhileTheMirrorTakesNoWrites(t *testing.T) {
+	b, mirror := anyBroker(t, 1), newMirror()
+	b.write(records("a")...)
+	first := b.consume(nil, mirror.attach)
+	b.awaitCommitted(1)
+	first.stop()
+
+	refusals := 3
+	mirror.trouble = func(context.Context) error {
+		if refusals == 0 {
+			return nil
+		}
+		refusals--
+		return errors.New("read-only")
+	}
+	b.write(records("b")...)
+	m := b.consume(nil, mirror.attach)
+	b.awaitCommitted(2)
+	m.await("b")
+}
+
 func TestAStopDoesNotWaitForAMirrorThatHangsAndCommitsNothingPastIt(t *testing.T) {
 	b, mirror := anyBroker(t, 1), newMirror()
 	b.write(records("a")...)
