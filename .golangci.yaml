@@ -9,21 +9,202 @@ linters:
            noctx, nolintlint, revive, testifylint, unconvert, unparam, usestdlibvars, usetesting, wastedassign]
   settings:
     depguard:
+      # Each layer lists what it may import of this project. Other modules are free, but for kafka-go.
       rules:
-        model-is-pure:
-          files: ["**/model/*.go", "!$test"]
-          deny:
-            - { pkg: post-publication-combiner, desc: model imports nothing of this project }
-        processor-knows-no-output:
-          files: ["**/processor/*.go", "**/clients/*.go", "**/store/*.go", "**/stream/*.go", "**/config/*.go", "!$test"]
-          deny:
-            - { pkg: post-publication-combiner/outputs, desc: imports point inward }
-            - { pkg: post-publication-combiner/server, desc: imports point inward }
-        outputs-know-no-processor:
-          files: ["**/outputs/**", "!$test"]
-          deny:
-            - { pkg: post-publication-combiner/processor, desc: outputs learn everything from the topics }
-            - { pkg: post-publication-combiner/server, desc: outputs are handed their routes }
+        formats:
+          list-mode: lax
+          files: ["${base-path}/model/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/model
+        rules:
+          list-mode: lax
+          files: ["${base-path}/processor/rules/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/model
+        plumbing:
+          list-mode: lax
+          files: ["${base-path}/internal/{batch,budget,buffers,murmur,wait,web,schemas,health,tracing}/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/wait
+        infrastructure:
+          list-mode: lax
+          files: ["${base-path}/internal/{sqldb,stream,config,queue,bucket,cdn}/**", "${base-path}/clients/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/sqldb
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/tracing
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/model
+        store:
+          list-mode: lax
+          files: ["${base-path}/internal/store/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/sqldb
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/model
+            - post-publication-combiner/processor/rules
+        beneath-the-look:
+          list-mode: lax
+          files: ["${base-path}/processor/{facts,dependencies}/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/clients
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/schemas
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/model
+            - post-publication-combiner/processor/facts
+            - post-publication-combiner/processor/rules
+        the-look:
+          list-mode: lax
+          files: ["${base-path}/processor/*.go", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/clients
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/tracing
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/model
+            - post-publication-combiner/processor/dependencies
+            - post-publication-combiner/processor/facts
+            - post-publication-combiner/processor/rules
+        above-the-look:
+          list-mode: lax
+          files: ["${base-path}/processor/{intake,passes,latewrites}/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/clients
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/model
+            - post-publication-combiner/processor$
+            - post-publication-combiner/processor/facts
+            - post-publication-combiner/processor/rules
+        feeding-outputs:
+          list-mode: lax
+          files: ["${base-path}/internal/{output,recovery}/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/clients
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/bucket
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/cdn
+            - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/sqldb
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/tracing
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/internal/web
+            - post-publication-combiner/model
+            - post-publication-combiner/processor/rules
+        outputs:
+          list-mode: lax
+          files: ["${base-path}/outputs/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/clients
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/bucket
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/cdn
+            - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/output
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/schemas
+            - post-publication-combiner/internal/sqldb
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/internal/web
+            - post-publication-combiner/model
+            - post-publication-combiner/outputs
+            - post-publication-combiner/processor/rules
+        ops:
+          list-mode: lax
+          files: ["${base-path}/internal/ops/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/clients
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/health
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/output
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/recovery
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/internal/web
+            - post-publication-combiner/model
+            - post-publication-combiner/processor
+        serving:
+          list-mode: lax
+          files: ["${base-path}/internal/{server,console,cli}/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/internal/batch
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/buffers
+            - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/health
+            - post-publication-combiner/internal/murmur
+            - post-publication-combiner/internal/ops
+            - post-publication-combiner/internal/output
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/internal/web
+            - post-publication-combiner/model
+            - post-publication-combiner/processor/intake
+            - post-publication-combiner/processor/passes
+            - post-publication-combiner/processor/rules
         kafka-stays-in-stream:
           files: ["!**/stream/*.go"]
           deny:

@@ -129,9 +129,21 @@ paths:
       tags: [operating]
       summary: What became of a document, and why
       description: A UUID that has never been received is 200, and says so. Any other unknown name is 404.
-      parameters: [{$ref: "#/components/parameters/Name"}]
+      parameters:
+        - {$ref: "#/components/parameters/Name"}
+        - {name: thorough, in: query, description: "Also ask upstream for the verdict now, and search Kafka for events that wait", schema: {type: string}}
       responses:
         "200": {description: The explanation, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/find:
+    get:
+      operationId: findDocuments
+      tags: [operating]
+      summary: The documents that a name or a transaction id leads to
+      parameters: [{name: q, in: query, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: Up to 100 of them, content: {application/json: {schema: {$ref: "#/components/schemas/Found"}}}}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/pending:
@@ -171,6 +183,7 @@ paths:
       tags: [operating]
       summary: Records that could not be read, newest first, 100 a page
       parameters:
+        - {name: q, in: query, description: Only those about this UUID or transaction id, schema: {type: string}}
         - {name: before, in: query, description: Only those below this offset, schema: {$ref: "#/components/schemas/Offset"}}
       responses:
         "200":
@@ -183,6 +196,18 @@ paths:
                 properties:
                   total: {type: integer}
                   deadLetters: {type: array, items: {$ref: "#/components/schemas/DeadLetter"}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/dead-letters/{partition}/{offset}:
+    get:
+      operationId: deadLetter
+      tags: [operating]
+      summary: One dead letter's whole record
+      parameters:
+        - {name: partition, in: path, required: true, schema: {type: integer, minimum: 0}}
+        - {name: offset, in: path, required: true, schema: {$ref: "#/components/schemas/Offset"}}
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/dead-letters/replay:
@@ -232,22 +257,37 @@ paths:
       summary: Who took down what, and when
       responses:
         "200":
-          description: The takedowns in force, newest first
+          description: The takedowns in force, and those that were undone, newest first
           content:
             application/json:
-              schema: {type: object, required: [takedowns], properties: {takedowns: {type: array, items: {$ref: "#/components/schemas/Takedown"}}}}
+              schema:
+                type: object
+                required: [takedowns, undone]
+                additionalProperties: {type: array, items: {$ref: "#/components/schemas/Takedown"}}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/takedowns/{name}:
     parameters:
       - {$ref: "#/components/parameters/Name"}
       - {name: only, in: query, description: "Only the recipes, in place of the whole document", schema: {type: string, enum: [recipes]}}
+    get:
+      operationId: removal
+      tags: [operating]
+      summary: How far a document's takedowns have come
+      responses:
+        "200": {description: What they have yet to reach, content: {application/json: {schema: {$ref: "#/components/schemas/Removal"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
     put:
       operationId: takeDown
       tags: [operating]
       summary: Withdraw a document, whatever is published or replayed later
+      description: 409 means that several documents have the name. With 503 the takedown takes effect, but Kafka does not have it yet.
+      parameters: [{name: reason, in: query, schema: {type: string, maxLength: 1000}}]
+      requestBody:
+        content: {application/json: {schema: {type: object, additionalProperties: false, properties: {reason: {type: string, maxLength: 1000}}}}}
       responses:
-        "204": {description: The takedown is stored and its message queued}
+        "204": {description: The database and the topic of takedowns have it}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
     delete:
@@ -270,7 +310,7 @@ paths:
     post:
       operationId: reindex
       tags: [operating]
-      summary: Send documents to the forced topic again
+      summary: Send documents again
       requestBody:
         required: true
         content:
@@ -278,11 +318,15 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              anyOf: [{required: [names]}, {required: [all]}]
+              anyOf: [{required: [names]}, {required: [all]}, {required: [since]}, {required: [until]}, {required: [type]}]
               not: {required: [names, all]}
               properties:
                 names: {type: array, minItems: 1, maxItems: 10000, items: {type: string}}
                 all: {type: boolean, enum: [true]}
+                since: {type: string, description: "Only those published at or after a date, a time, or an age such as 48h"}
+                until: {type: string, description: Only those published at or before one}
+                type: {type: string}
+                to: {type: string, enum: [forced, combined], default: forced}
                 rate: {type: integer, minimum: 1, maximum: 1000000, default: 500, description: Documents a second}
                 dryRun: {type: boolean}
       responses:
@@ -296,6 +340,45 @@ paths:
       summary: Drop what has not been sent
       responses:
         "204": {description: No reindex is running any more}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/audit:
+    get:
+      operationId: auditReport
+      tags: [operating]
+      summary: How the audit stands, with 100 of its findings and held removals
+      parameters: [{name: after, in: query, description: The next of an earlier answer, schema: {type: string}}]
+      responses:
+        "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: audit
+      tags: [operating]
+      summary: Run a full pass, or let the held removals through
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                rate: {type: integer, minimum: 1, maximum: 1000000, default: 500, description: Documents a second}
+                dryRun: {type: boolean}
+                policy: {type: string, description: The address of another policy agent. It implies dryRun}
+                confirm: {type: boolean}
+      responses:
+        "202":
+          description: It has begun
+          content: {application/json: {schema: {type: object, properties: {dryRun: {type: boolean}, confirmed: {type: integer}}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: cancelAudit
+      tags: [operating]
+      summary: Drop what a full pass has not checked
+      responses:
+        "204": {description: No full pass is running any more}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/intake/pause:
@@ -841,6 +924,14 @@ paths:
       responses:
         "401": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/ConsolePage"}
+  /console/audit:
+    get:
+      operationId: consoleAudit
+      tags: [console]
+      summary: The audit, and the removals that the brake holds
+      responses:
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
   /console/takedowns:
     get:
       operationId: consoleTakedowns
@@ -855,7 +946,7 @@ paths:
       tags: [console]
       summary: The target of the console's forms; programs use /admin
       parameters:
-        - {name: action, in: path, required: true, schema: {type: string, enum: [retry, replay, take-down, restore, reindex, cancel-reindex, pause, resume]}}
+        - {name: action, in: path, required: true, schema: {type: string, enum: [retry, replay, take-down, restore, reindex, cancel-reindex, audit, cancel-audit, confirm, pause, resume]}}
       responses:
         "303": {description: To the page that shows the result.}
         "401": {$ref: "#/components/responses/Error"}
@@ -918,7 +1009,7 @@ components:
     Offset: {type: integer, format: int64, minimum: 0}
     Time: {type: string, format: date-time}
     TriggerKind: {type: string, enum: [content, annotations, dependency, force, reindex, recheck, withdrawn]}
-    WorkKind: {type: string, enum: [parked, takedown, amend, review, fanout, refresh, recheck, reread, resend, reindex, listing]}
+    WorkKind: {type: string, enum: [parked, delete, takedown, amend, review, fanout, removal, refresh, retract, recheck, reread, resend, reindex, listing, held, released, timed]}
     Message:
       description: The body of a record on the combined or the forced topic
       type: object
@@ -956,6 +1047,7 @@ components:
           properties:
             uuid: {$ref: "#/components/schemas/UUID"}
             status: {type: string, enum: [ok, missing, withheld, unavailable, invalid]}
+            removed: {type: boolean, description: "Marks a missing target as deleted, where the document carries a copy of it"}
             error: {type: string}
             content: {type: object}
             dependencies: {$ref: "#/components/schemas/Dependencies"}
@@ -968,7 +1060,7 @@ components:
         name: {type: string}
         description: {type: string}
         ok: {type: boolean}
-        severity: {type: integer, description: That of the gravest check that fails; 1 is gravest}
+        severity: {type: integer, description: Set while a check fails}
         checks:
           type: array
           items:
@@ -997,6 +1089,7 @@ components:
             properties: {kind: {$ref: "#/components/schemas/WorkKind"}, count: {type: integer}, oldest: {$ref: "#/components/schemas/Time"}}
         deadLetters: {type: integer}
         reindex: {$ref: "#/components/schemas/Progress"}
+        audit: {$ref: "#/components/schemas/Audit"}
         outputs:
           type: array
           items:
@@ -1010,8 +1103,25 @@ components:
       required: [uuid, state, summary, names, version, events, dependencies, dependants, pending, takedowns, outputs]
       properties:
         uuid: {$ref: "#/components/schemas/UUID"}
-        state: {type: string, enum: [never received, published, deleted, withdrawn, taken down, not sent]}
+        state: {type: string, enum: [never received, waiting, dead letter, published, annotations only, deleted, withdrawn, taken down, not sent]}
         summary: {type: string}
+        title: {type: string}
+        checked: {$ref: "#/components/schemas/Time"}
+        verdict:
+          type: object
+          required: [verdict, differs]
+          properties: {verdict: {type: string, enum: [show, remove, keep, wait]}, detail: {type: string}, differs: {type: boolean}}
+        waiting:
+          description: Events that are still in Kafka
+          type: array
+          items:
+            type: object
+            properties: {topic: {type: string}, kind: {$ref: "#/components/schemas/TriggerKind"}, transactionId: {type: string}, written: {$ref: "#/components/schemas/Time"}}
+        deadLetters:
+          type: array
+          items:
+            type: object
+            properties: {partition: {type: integer}, offset: {type: integer}, transactionId: {type: string}, time: {$ref: "#/components/schemas/Time"}, reason: {type: string}}
         names: {type: array, items: {type: string}}
         version: {$ref: "#/components/schemas/Version"}
         lastModified: {$ref: "#/components/schemas/Time"}
@@ -1067,6 +1177,58 @@ components:
         source: {type: string, description: topic/partition/offset}
         size: {type: integer}
         preview: {type: string, description: "Its first 2,000 bytes"}
+        uuid: {$ref: "#/components/schemas/UUID"}
+        transactionId: {type: string}
+    Found:
+      type: object
+      required: [documents, byTransaction]
+      properties:
+        documents:
+          type: array
+          items: {type: object, required: [uuid, title, state], additionalProperties: {type: string}}
+        byTransaction: {type: boolean}
+    Removal:
+      type: object
+      required: [uuid, state, inForce, waiting, history]
+      properties:
+        uuid: {$ref: "#/components/schemas/UUID"}
+        state: {type: string}
+        inForce: {type: boolean, description: There is a takedown and it has reached everything}
+        waiting: {type: array, items: {type: string}}
+        history: {type: array, items: {$ref: "#/components/schemas/Takedown"}}
+    Audit:
+      description: The counts are those of the last full pass, and of the background audit since
+      type: object
+      required: [running, checked, repaired, held, oldestCheckSeconds]
+      properties:
+        running: {type: boolean, description: "A full pass runs, or removals are on their way through the brake"}
+        started: {$ref: "#/components/schemas/Time"}
+        rate: {type: integer}
+        dryRun: {type: boolean}
+        policy: {type: string}
+        left: {type: integer}
+        checked: {type: integer}
+        repaired: {type: integer}
+        wouldRepair: {type: integer}
+        unseen: {type: integer, description: Documents that the store lists and the service has never seen}
+        failed: {type: integer}
+        held: {type: integer}
+        settled: {type: boolean, description: No removal is on its way through the brake}
+        brake: {type: string, description: Why the held removals wait for an operator}
+        oldestCheck: {$ref: "#/components/schemas/Time"}
+        oldestCheckSeconds: {type: integer}
+        error: {type: string}
+        heldRemovals: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        next: {$ref: "#/components/schemas/UUID"}
+    Finding:
+      type: object
+      required: [uuid, found, verdict, detail]
+      properties:
+        uuid: {$ref: "#/components/schemas/UUID"}
+        found: {$ref: "#/components/schemas/Time"}
+        verdict: {type: string, enum: [show, remove, keep, held, unseen, failed]}
+        detail: {type: string}
     Takedown:
       type: object
       required: [uuid, scope, name, by, at]
@@ -1076,6 +1238,9 @@ components:
         name: {type: string, description: What the operator called the document}
         by: {type: string, description: The name of the API key}
         at: {$ref: "#/components/schemas/Time"}
+        reason: {type: string}
+        undoneBy: {type: string}
+        undoneAt: {$ref: "#/components/schemas/Time"}
     Progress:
       type: object
       required: [running, listing, cancelled, total, done, failing, rate]
@@ -1084,7 +1249,11 @@ components:
         listing: {type: boolean, description: Set while total is still growing}
         cancelled: {type: boolean}
         total: {type: integer}
-        done: {type: integer}
+        done: {type: integer, description: The sum of sent and skipped}
+        sent: {type: integer}
+        skipped: {type: integer}
+        dropped: {type: integer, description: Those that a cancel came before}
+        unreadable: {type: integer, description: Lines of the document store's list that name no document}
         failing: {type: integer}
         rate: {type: integer}
         error: {type: string, description: Why the document store's list has not been read}

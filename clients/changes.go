@@ -39,7 +39,7 @@ func (c *Changes) Since(ctx context.Context, since time.Time) (ids []model.UUID,
 
 	ctx, cancel := context.WithTimeout(ctx, c.service.timeout)
 	defer cancel()
-	response, err := c.service.open(ctx, address.String(), nil, "")
+	response, err := c.service.open(ctx, address.String(), nil, Caller{})
 	if err != nil {
 		return nil, err
 	}

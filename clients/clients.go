@@ -10,12 +10,19 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
-const idleTimeout = 30 * time.Second
+const (
+	idleTimeout = 30 * time.Second
+	// longestDial bounds the one step of a request that a stop cannot cut short.
+	longestDial    = 5 * time.Second
+	maxHeaderBytes = 64 << 10
+	// spareConnections are for the requests that tell an outage from one failing document.
+	spareConnections = 8
+)
 
 // Pool makes clients that share their connections, limits and metrics.
 type Pool struct {
 	client         *http.Client
-	directs        []*direct
+	wires          []*wire
 	timeout        time.Duration
 	maxConcurrency int
 	metrics        promauto.Factory
@@ -30,10 +37,10 @@ func NewPool(timeout time.Duration, maxConcurrency int, registry prometheus.Regi
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
 		// Several services may be behind one host.
-		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: idleTimeout, DisableCompression: true,
+		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: idleTimeout, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 	return &Pool{
-		client: &http.Client{Transport: transport}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
+		client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
 		latency: metrics.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "combiner_upstream_request_seconds", Help: "How long requests to an upstream service take.",
 		}, []string{"service"}),
@@ -46,18 +53,18 @@ func NewPool(timeout time.Duration, maxConcurrency int, registry prometheus.Regi
 // Close drops idle connections.
 func (p *Pool) Close() {
 	p.client.CloseIdleConnections()
-	for _, d := range p.directs {
-		d.close()
+	for _, w := range p.wires {
+		w.client.CloseIdleConnections()
 	}
 }
 
 func (p *Pool) service(name, url string, canary request) *service {
 	s := &service{
-		name: name, url: url, direct: newDirect(url), client: p.client, timeout: p.timeout, limiter: newLimiter(p.maxConcurrency), canary: canary,
+		name: name, url: url, wire: newWire(url, p.maxConcurrency+spareConnections), client: p.client, timeout: p.timeout, limiter: newLimiter(p.maxConcurrency), canary: canary, probing: make(chan struct{}, 1),
 		latency: p.latency.WithLabelValues(name), errors: p.errors.WithLabelValues(name), log: p.log,
 	}
-	if s.direct != nil {
-		p.directs = append(p.directs, s.direct)
+	if s.wire != nil {
+		p.wires = append(p.wires, s.wire)
 	}
 	labels := prometheus.Labels{"service": name}
 	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_limit", Help: "Requests that may be in flight to an upstream service now.", ConstLabels: labels},

@@ -58,6 +58,8 @@ func TestOneDocumentsFailureIsReportedWhileTheServiceWorks(t *testing.T) {
 		"answered 503":      func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) },
 		"answered 204":      func(w http.ResponseWriter) { w.WriteHeader(http.StatusNoContent) },
 		"not a JSON object": func(w http.ResponseWriter) { fmt.Fprint(w, "null") },
+		"another document":  func(w http.ResponseWriter) { fmt.Fprintf(w, `{"uuid":%q}`, testbed.ID(2)) },
+		"a notice":          func(w http.ResponseWriter) { fmt.Fprint(w, `{"message":"Back soon"}`) },
 		"larger than 16":    func(w http.ResponseWriter) { fmt.Fprint(w, strings.Repeat(" ", model.MaxRecordBytes)+"{}") },
 	} {
 		service := documents(t, func(w http.ResponseWriter, r *http.Request) {
@@ -80,8 +82,9 @@ func TestAnOutageIsWaitedOutAtATrickle(t *testing.T) {
 		if time.Now().Before(ends) {
 			refused.Add(1)
 			w.WriteHeader(http.StatusInternalServerError)
+			return
 		}
-		fmt.Fprint(w, "{}")
+		w.WriteHeader(http.StatusNotFound)
 	}), 100)
 	assert.Less(t, refused.Load(), int64(200), "fewer than two tries for each caller")
 }
@@ -96,7 +99,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 			return
 		}
 		assert.GreaterOrEqual(t, time.Since(*first.Load()), time.Second)
-		fmt.Fprint(w, "{}")
+		w.WriteHeader(http.StatusNotFound)
 	}), 1)
 }
 
@@ -112,7 +115,7 @@ func TestRequestsInFlightSettleAtWhatTheServiceTakes(t *testing.T) {
 			return
 		}
 		time.Sleep(5 * time.Millisecond)
-		fmt.Fprint(w, "{}")
+		w.WriteHeader(http.StatusNotFound)
 	})
 	getAll(t, service, requests)
 	assert.Less(t, refused.Load(), int64(requests/5))
@@ -125,7 +128,7 @@ func TestAHungRequestIsTriedAgain(t *testing.T) {
 		if !hung.Swap(true) {
 			<-r.Context().Done()
 		}
-		fmt.Fprintf(w, `{"tid":%q}`, r.Header.Get("X-Request-Id"))
+		fmt.Fprintf(w, `{"uuid":%q,"tid":%q}`, r.URL.Path[1:], r.Header.Get("X-Request-Id"))
 	})
 	document, err := newPool(t, time.Second, 8).Documents("store", address, "/{uuid}").Get(t.Context(), clients.Caller{TransactionID: "tid_1"}, testbed.ID(1))
 	require.NoError(t, err)
@@ -135,14 +138,15 @@ func TestAHungRequestIsTriedAgain(t *testing.T) {
 func TestAListThatIsCutOffIsAnError(t *testing.T) {
 	t.Parallel()
 	var seen []model.UUID
-	err := documents(t, func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, "{\"uuid\":%q}\r\n\n{\"uuid\":\"", testbed.ID(1))
+	unreadable, err := documents(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "{}\n{\"uuid\":%q}\r\n\n{\"uuid\":\"", testbed.ID(1))
 	}).
 		List(t.Context(), "", func(id model.UUID) error {
 			seen = append(seen, id)
 			return nil
 		})
-	require.ErrorContains(t, err, "line 3 is cut off")
+	require.ErrorContains(t, err, "line 4 is cut off")
+	assert.Equal(t, 2, unreadable)
 	assert.Equal(t, []model.UUID{testbed.ID(1)}, seen)
 }
 

@@ -3,12 +3,16 @@ package clients
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
@@ -21,15 +25,24 @@ const canaryUUID = "00000000-0000-4000-8000-000000000000"
 type Documents struct {
 	*service
 	base string
+	// canaries lets the answers that arrive together share a request.
+	canaries singleflight.Group
 }
 
 // Documents returns a client of the service at a base URL, whose endpoint contains {uuid}.
 func (p *Pool) Documents(name, base, endpoint string) *Documents {
 	base = strings.TrimRight(base, "/")
-	return &Documents{p.service(name, base+strings.ReplaceAll(endpoint, "{uuid}", canaryUUID), documentRequest(canaryUUID, func(*model.Document) {})), base}
+	canary := documentRequest(canaryUUID, func(_ *model.Document, named bool) error {
+		if named { // The service makes documents up, as some stand-ins do.
+			return nil
+		}
+		return errAnswersAnything
+	})
+	return &Documents{service: p.service(name, base+strings.ReplaceAll(endpoint, "{uuid}", canaryUUID), canary), base: base}
 }
 
-func documentRequest(id model.UUID, take func(*model.Document)) request {
+// documentRequest refuses an answer about another document. take learns whether the answer says which it is about.
+func documentRequest(id model.UUID, take func(document *model.Document, named bool) error) request {
 	return request{id: id, accept: func(body []byte) error {
 		if body == nil {
 			return nil
@@ -38,15 +51,49 @@ func documentRequest(id model.UUID, take func(*model.Document)) request {
 		if err != nil {
 			return fmt.Errorf("the answer cannot be read: %w", err)
 		}
-		take(document)
-		return nil
+		about, named := model.ParseUUID(document.Text("uuid"))
+		if !named {
+			about, named = model.TrailingUUID(document.Text("id"))
+		}
+		if named && about != id {
+			return fmt.Errorf("the answer is about another document, %s", about)
+		}
+		return take(document, named)
 	}}
 }
 
+var errAnswersAnything = errors.New("answered 200 for a document that does not exist, as a maintenance page would")
+
 // Get returns nil for a 404. It waits out an outage, so an error means that this document fails, or that ctx has ended.
 func (d *Documents) Get(ctx context.Context, caller Caller, id model.UUID) (document *model.Document, err error) {
-	err = d.call(ctx, caller, documentRequest(id, func(read *model.Document) { document = read }))
+	err = d.call(ctx, caller, documentRequest(id, func(read *model.Document, named bool) (err error) {
+		if !named {
+			err = d.checkAnonymous(ctx, read)
+		}
+		if err == nil {
+			document = read
+		}
+		return err
+	}))
+	if document != nil || err != nil && ctx.Err() == nil {
+		d.failures.note(string(id), err)
+	}
 	return document, err
+}
+
+// checkAnonymous tells a document that does not name itself from a page that is served in place of every document.
+func (d *Documents) checkAnonymous(ctx context.Context, read *model.Document) error {
+	onlyNotice := len(read.Object) > 0 && !slices.ContainsFunc(read.Object, func(member rawjson.Member) bool {
+		return !slices.ContainsFunc([]string{"message", "error", "status", "code"}, member.Is)
+	})
+	if onlyNotice {
+		return fmt.Errorf("the answer is a notice, and no document: %.200s", read.Raw)
+	}
+	_, err, _ := d.canaries.Do("", func() (any, error) { return nil, d.exchange(ctx, Caller{}, new(d.canary)) })
+	if errors.Is(err, errAnswersAnything) {
+		return err
+	}
+	return nil
 }
 
 // ErrNoSuchRoute means that the service answered 404 for a route that it should have.
@@ -78,7 +125,7 @@ func (d *Documents) Confirm(ctx context.Context) error {
 func (s *service) status(ctx context.Context, address string) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	response, err := s.open(ctx, address, nil, "")
+	response, err := s.open(ctx, address, nil, Caller{})
 	if err != nil {
 		return 0, err
 	}
@@ -88,37 +135,45 @@ func (s *service) status(ctx context.Context, address string) (int, error) {
 // listingStall is how long the list of all documents may go without a line. The whole list may take hours.
 const listingStall = 5 * time.Minute
 
-// List visits every UUID in the document store. It tries once, and fails if the list is cut off.
-func (d *Documents) List(ctx context.Context, transactionID string, visit func(model.UUID) error) error {
+// List visits every UUID in the document store, and counts the lines that have none. It tries once, and fails if the list is cut off.
+func (d *Documents) List(ctx context.Context, transactionID string, visit func(model.UUID) error) (unreadable int, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(listingStall, cancel)
 	defer stalled.Stop()
-	response, err := d.open(ctx, d.base+"/content/__ids", nil, transactionID)
+	response, err := d.open(ctx, d.base+"/content/__ids", nil, Caller{TransactionID: transactionID})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound {
-		return ErrNoSuchRoute
-	} else if response.StatusCode != http.StatusOK {
-		return &statusError{status: response.StatusCode}
+	list := answer{encoding: response.Header.Get("Content-Encoding"), body: response.Body}
+	switch {
+	case response.StatusCode == http.StatusNotFound:
+		return 0, ErrNoSuchRoute
+	case response.StatusCode != http.StatusOK:
+		return 0, &statusError{status: response.StatusCode}
 	}
-	lines := bufio.NewScanner(response.Body)
+	if err := list.decompress(); err != nil {
+		return 0, err
+	}
+	var cutOff error // A line that is not JSON is the end of a list that was cut off, unless another follows.
+	lines := bufio.NewScanner(list.body)
 	for number := 1; lines.Scan(); number++ {
 		stalled.Reset(listingStall)
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+		text := bytes.Trim(lines.Bytes(), "\uFEFF \t\r")
+		if len(text) == 0 {
 			continue
 		}
-		line, err := rawjson.ParseObject(lines.Bytes())
+		line, err := rawjson.ParseObject(text)
+		cutOff = nil
 		if err != nil {
-			return fmt.Errorf("line %d is cut off, or is not JSON: %w", number, err)
+			cutOff = fmt.Errorf("line %d is cut off, or is not JSON: %w", number, err)
 		}
 		if id, ok := model.ParseUUID(line.Text("uuid")); !ok {
-			d.log.Warnf("Line %d of the document store's list has no UUID", number)
+			unreadable++
 		} else if err := visit(id); err != nil {
-			return err
+			return unreadable, err
 		}
 	}
-	return lines.Err()
+	return unreadable, cmp.Or(lines.Err(), cutOff)
 }

@@ -66,16 +66,16 @@ func (l *limiter) acquire(ctx context.Context, background bool) error {
 	return ctx.Err()
 }
 
-// verdict is what a request says about the service's load.
-type verdict int
+// load is what a request says about how busy the service is.
+type load int
 
 const (
-	neutral verdict = iota
+	neutral load = iota
 	succeeded
 	overloaded
 )
 
-func (l *limiter) release(started time.Time, v verdict) {
+func (l *limiter) release(started time.Time, v load) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
@@ -125,7 +125,8 @@ func (l *limiter) hasRoom() bool { return l.inFlight < int(l.limit) && !time.Now
 func (l *limiter) grant() {
 	for len(l.live)+len(l.background) > 0 && l.hasRoom() {
 		queue := &l.live
-		if l.grants++; len(l.live) == 0 || len(l.background) > 0 && l.grants%backgroundTurn == 0 {
+		l.grants++
+		if len(l.live) == 0 || len(l.background) > 0 && l.grants%backgroundTurn == 0 {
 			queue = &l.background
 		}
 		close((*queue)[0])

@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 )
@@ -16,7 +20,7 @@ type Decision struct {
 	Reasons []string
 }
 
-// Policy is an Open Policy Agent with two rules. A nil *Policy skips nothing.
+// Policy is an Open Policy Agent with two rules.
 type Policy struct {
 	// Each rule has its own limit and outages, since one can be undefined while the other works.
 	events, documents *service
@@ -37,23 +41,20 @@ func (p *Pool) Policy(address, contentPath, metadataPath string) *Policy {
 
 // JudgeEvent asks the content rule about an event's whole body. It fails as Documents.Get does.
 func (p *Policy) JudgeEvent(ctx context.Context, caller Caller, body []byte) (Decision, error) {
-	if p == nil {
-		return Decision{}, nil
-	}
 	return judge(ctx, p.events, caller, body)
 }
 
 // JudgeDocument asks the metadata rule about a document that was read from upstream.
 func (p *Policy) JudgeDocument(ctx context.Context, caller Caller, document []byte) (Decision, error) {
-	if p == nil {
-		return Decision{}, nil
-	}
 	return judge(ctx, p.documents, caller, document)
 }
 
 func judge(ctx context.Context, rule *service, caller Caller, input []byte) (decision Decision, err error) {
 	caller.Memory = nil // The answer is a few bytes.
 	err = rule.call(ctx, caller, policyRequest(input, func(answer Decision) { decision = answer }))
+	if ctx.Err() == nil {
+		rule.failures.note(caller.TransactionID, err)
+	}
 	return decision, err
 }
 
@@ -92,4 +93,51 @@ func (p *Policy) Check(ctx context.Context) error {
 		return fmt.Errorf("policy agent: %w", err)
 	}
 	return nil
+}
+
+// Revision stands for what the agent has loaded, by its provenance. It is "" where the agent's bundles have no revisions.
+func (p *Policy) Revision(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.events.timeout)
+	defer cancel()
+	response, err := p.events.open(ctx, p.events.url+"?provenance=true", []byte(`{"input":{}}`), Caller{})
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	var answer struct {
+		Provenance struct {
+			Revision string `json:"revision"`
+			Bundles  map[string]struct {
+				Revision string `json:"revision"`
+			} `json:"bundles"`
+		} `json:"provenance"`
+	}
+	if err := json.UnmarshalRead(io.LimitReader(response.Body, 1<<20), &answer); err != nil {
+		return "", err
+	}
+	revision := answer.Provenance.Revision
+	for _, name := range slices.Sorted(maps.Keys(answer.Provenance.Bundles)) {
+		if bundle := answer.Provenance.Bundles[name]; bundle.Revision != "" {
+			revision += " " + name + "=" + bundle.Revision
+		}
+	}
+	return strings.TrimSpace(revision), nil
+}
+
+// TrialPolicies makes clients of other agents, which count in no metric. It keeps the last, since a dry run asks for it again and again.
+func (p *Pool) TrialPolicies(contentPath, metadataPath string) func(address string) *Policy {
+	var mu sync.Mutex
+	var last struct {
+		address string
+		policy  *Policy
+	}
+	return func(address string) *Policy {
+		mu.Lock()
+		defer mu.Unlock()
+		if last.address != address {
+			last.address = address
+			last.policy = NewPool(p.timeout, p.maxConcurrency, nil, p.log).Policy(address, contentPath, metadataPath)
+		}
+		return last.policy
+	}
 }

@@ -8,10 +8,15 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 
 	"post-publication-combiner/model"
 )
@@ -21,6 +26,8 @@ const (
 	maxRetryAfter = 5 * time.Minute
 	// maxRequestID is far below what servers refuse as a header, which would park its event for ever.
 	maxRequestID = 1024
+	maxRedirects = 5
+	userAgent    = "post-publication-combiner"
 )
 
 // request is a GET, or a POST of JSON where it has a body.
@@ -56,50 +63,85 @@ func (*shortOfMemory) Error() string { return "waiting for memory" }
 
 var errTooLarge = fmt.Errorf("the answer is larger than %d MiB", model.MaxRecordBytes>>20)
 
+// answer is a response whose body has not been read. length is -1 where it is not known.
+type answer struct {
+	status               int
+	retryAfter, encoding string
+	length               int64
+	body                 io.Reader
+}
+
 func (s *service) exchange(ctx context.Context, caller Caller, r *request) error {
 	deadline := time.Now().Add(s.timeout)
-	if s.direct != nil {
-		response, err := s.direct.do(ctx, deadline, r, caller.TransactionID)
-		if err != nil {
+	if s.wire != nil {
+		err := s.wire.exchange(ctx, deadline, r, caller, func(a answer) error { return r.take(a, caller) })
+		if !errors.Is(err, errUnusual) {
 			return err
 		}
-		if response.StatusCode/100 != 3 {
-			return r.take(response, caller)
-		}
-		discard(response)
 	}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	response, err := s.open(ctx, strings.ReplaceAll(s.url, canaryUUID, string(r.id)), slices.Concat(r.body...), caller.TransactionID)
+	response, err := s.open(ctx, strings.ReplaceAll(s.url, canaryUUID, string(r.id)), slices.Concat(r.body...), caller)
 	if err != nil {
 		return err
 	}
-	return r.take(response, caller)
+	defer response.Body.Close()
+	return r.take(answer{response.StatusCode, response.Header.Get("Retry-After"), response.Header.Get("Content-Encoding"), response.ContentLength, response.Body}, caller)
 }
 
-func (r *request) take(response *http.Response, caller Caller) error {
-	if response.StatusCode == http.StatusOK {
-		body, err := r.read(response, caller)
-		if _ = response.Body.Close(); err != nil {
-			return err
+func (r *request) take(a answer, caller Caller) error {
+	if a.status != http.StatusOK {
+		_, _ = io.CopyN(io.Discard, a.body, 4<<10) // Reading a short body to its end keeps the connection.
+		if a.status == http.StatusNotFound {
+			return r.accept(nil)
 		}
-		return r.accept(body)
+		return &statusError{a.status, retryAfter(a.retryAfter)}
 	}
-	if discard(response); response.StatusCode == http.StatusNotFound {
-		return r.accept(nil)
+	if err := a.decompress(); err != nil {
+		return fmt.Errorf("the answer cannot be decompressed: %w", err)
 	}
-	return &statusError{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+	body, err := r.read(a, caller)
+	if err != nil {
+		return err
+	}
+	return r.accept(body)
 }
 
-// discard reads a short body to its end, which keeps the connection.
-func discard(response *http.Response) {
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
-	_ = response.Body.Close()
+// decompress undoes what a gateway may have done unasked.
+func (a *answer) decompress() (err error) {
+	switch strings.ToLower(strings.TrimSpace(a.encoding)) {
+	case "", "identity":
+		return nil
+	case "gzip", "x-gzip":
+		a.body, err = gzip.NewReader(a.body)
+	case "deflate":
+		a.body, err = zlib.NewReader(a.body)
+	default:
+		err = fmt.Errorf("its Content-Encoding is %.40q", a.encoding)
+	}
+	a.length = -1
+	return err
 }
+
+// checkRedirect lets a request go only where it still asks the same thing. A policy agent that is asked without the
+// input skips nothing, and a maintenance page is no document.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	first := earlier[0]
+	subject := path.Base(first.URL.Path)
+	if id := uuidPattern.FindString(first.URL.RequestURI()); id != "" {
+		subject = id
+	}
+	if len(earlier) >= maxRedirects || next.Method != first.Method || !strings.Contains(strings.ToLower(next.URL.RequestURI()), strings.ToLower(subject)) {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+var uuidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // open leaves the URL out of its errors, since that may hold a password.
-func (s *service) open(ctx context.Context, address string, body []byte, transactionID string) (response *http.Response, err error) {
-	request, err := newRequest(ctx, address, body, transactionID)
+func (s *service) open(ctx context.Context, address string, body []byte, caller Caller) (response *http.Response, err error) {
+	request, err := newRequest(ctx, address, body, caller)
 	if err == nil {
 		response, err = s.client.Do(request)
 	}
@@ -109,14 +151,14 @@ func (s *service) open(ctx context.Context, address string, body []byte, transac
 	return response, err
 }
 
-func newRequest(ctx context.Context, address string, body []byte, transactionID string) (*http.Request, error) {
-	method, header := http.MethodGet, http.Header{"User-Agent": {"post-publication-combiner"}}
+func newRequest(ctx context.Context, address string, body []byte, caller Caller) (*http.Request, error) {
+	method, header := http.MethodGet, http.Header{"User-Agent": {userAgent}}
 	if body != nil {
 		method = http.MethodPost
 		header.Set("Content-Type", "application/json")
 	}
-	if transactionID != "" {
-		header.Set(model.HeaderRequestID, requestID(transactionID))
+	if caller.TransactionID != "" {
+		header.Set(model.HeaderRequestID, requestID(caller.TransactionID))
 	}
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err == nil {
@@ -130,24 +172,30 @@ func requestID(transactionID string) string {
 }
 
 // read charges the caller for the buffer before it makes it. An answer of unknown length doubles its buffer.
-func (r *request) read(response *http.Response, caller Caller) ([]byte, error) {
-	size := response.ContentLength + 1 // The spare byte is where the end is found.
-	if response.ContentLength < 0 {
+func (r *request) read(a answer, caller Caller) ([]byte, error) {
+	size := a.length + 1 // The spare byte is where the end is found.
+	if a.length < 0 {
 		size = max(r.paid, 16<<10)
 	}
 	for body := []byte{}; size <= model.MaxRecordBytes+1; size = min(2*size, max(size, model.MaxRecordBytes)+1) {
 		if !caller.Memory.TryGrow(size - r.paid) {
 			return nil, &shortOfMemory{size - r.paid}
 		}
-		if r.paid = max(r.paid, size); int64(cap(r.buffer)) < size {
+		r.paid = max(r.paid, size)
+		if int64(cap(r.buffer)) < size {
 			r.buffer = caller.Memory.Buffer(int(size))
 		}
 		body = append(r.buffer, body...) // What has been read moves to the buffer's start.
 		for int64(len(body)) < size {
-			n, err := response.Body.Read(body[len(body):size])
-			if body = body[:len(body)+n]; err == io.EOF {
+			n, err := a.body.Read(body[len(body):size])
+			body = body[:len(body)+n]
+			if err == io.EOF && int64(len(body)) < a.length {
+				err = io.ErrUnexpectedEOF
+			}
+			if err == io.EOF {
 				return body, nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, fmt.Errorf("reading the answer: %w", err)
 			}
 		}

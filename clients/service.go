@@ -1,6 +1,6 @@
 // Package clients calls the services around this one: the document store, internal content, collections and the
 // policy agent. It decides once whether a failure is the service's, which is waited out here for as long as it takes,
-// or one document's, which is returned. It may import model.
+// or one document's, which is returned.
 package clients
 
 import (
@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -46,8 +45,8 @@ type service struct {
 	name   string
 	url    string
 	client *http.Client
-	// direct is nil where the URL needs the client.
-	direct  *direct
+	// wire is nil where the URL needs the client.
+	wire    *wire
 	timeout time.Duration
 	limiter *limiter
 	latency prometheus.Observer
@@ -59,8 +58,10 @@ type service struct {
 	// lastSuccess is when the latest request that succeeded had started, in nanoseconds since 1970.
 	lastSuccess atomic.Int64
 	down        atomic.Bool
+	failures    failures
 
-	probing   sync.Mutex
+	// probing is a lock that a caller can stop waiting for.
+	probing   chan struct{}
 	lastProbe time.Time
 	pause     wait.Backoff
 }
@@ -89,7 +90,8 @@ func (s *service) call(ctx context.Context, caller Caller, r request) error {
 		pause.Sleep(ctx)
 		switch {
 		case s.worksSince(ctx, failed, err):
-			if tries++; tries >= quickTries && ctx.Err() == nil {
+			tries++
+			if tries >= quickTries && ctx.Err() == nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
 		case caller.Impatient:
@@ -107,8 +109,12 @@ func (s *service) worksSince(ctx context.Context, failed time.Time, cause error)
 	if succeeded() {
 		return true
 	}
-	s.probing.Lock()
-	defer s.probing.Unlock()
+	select {
+	case s.probing <- struct{}{}:
+		defer func() { <-s.probing }()
+	case <-ctx.Done():
+		return false
+	}
 	if succeeded() || s.lastProbe.After(failed) || ctx.Err() != nil {
 		return succeeded()
 	}
@@ -118,7 +124,11 @@ func (s *service) worksSince(ctx context.Context, failed time.Time, cause error)
 	if _, err := s.send(ctx, Caller{}, new(s.canary)); err == nil || succeeded() {
 		return true
 	}
-	if s.lastProbe = time.Now(); !s.down.Swap(true) {
+	if ctx.Err() != nil {
+		return false
+	}
+	s.lastProbe = time.Now()
+	if !s.down.Swap(true) {
 		s.log.WithError(cause).Errorf("%s is down; waiting for it", s.name)
 		s.pause = wait.NewBackoff()
 	}
@@ -134,7 +144,7 @@ func (s *service) Outage(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
-	return nil
+	return s.failures.check()
 }
 
 // attempt lowers the limit only for a first try, so that one document that always fails does not throttle the rest.
@@ -151,7 +161,7 @@ func (s *service) attempt(ctx context.Context, caller Caller, r *request, first 
 	return err
 }
 
-func (s *service) send(ctx context.Context, caller Caller, r *request) (verdict, error) {
+func (s *service) send(ctx context.Context, caller Caller, r *request) (load, error) {
 	started := time.Now()
 	err := s.exchange(ctx, caller, r)
 	if _, short := errors.AsType[*shortOfMemory](err); short || err != nil && ctx.Err() != nil {
@@ -168,7 +178,8 @@ func (s *service) send(ctx context.Context, caller Caller, r *request) (verdict,
 		}
 		return succeeded, nil
 	}
-	if s.errors.Inc(); s.down.Load() {
+	s.errors.Inc()
+	if s.down.Load() {
 		s.limiter.hold(outageGap)
 	}
 	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.overload() {

@@ -13,6 +13,8 @@ import (
 const (
 	MaxTargets     = 5000
 	MaxFollowDepth = 10
+	// MaxEntries bounds the listing, in which a followed target appears once for each path to it.
+	MaxEntries = 10 * MaxTargets
 )
 
 // Status is what became of a dependency.
@@ -41,6 +43,8 @@ type Dependency struct {
 	Reference
 	Status  Status
 	Content jsontext.Value
+	// Removed marks a missing target as deleted, for a view that is Copied.
+	Removed bool
 	// Followed is the target's own group, where the reference follows it.
 	Followed Dependencies
 }
@@ -76,6 +80,7 @@ func parseDependencies(value jsontext.Value, depth int) (groups Dependencies) {
 		for _, element := range rawjson.Elements(member.Value) {
 			members := rawjson.ObjectOf(element)
 			entry := Dependency{Status: Status(members.Text("status")), Content: members.Get("content"), Followed: parseDependencies(members.Get("dependencies"), depth-1)}
+			entry.Removed = members.Get("removed").Kind() == 't'
 			entry.UUID, _ = ParseUUID(members.Text("uuid"))
 			if problem := members.Text("error"); problem != "" {
 				entry.Error = errors.New(problem)
@@ -107,6 +112,9 @@ func (d Dependency) append(out []byte) []byte {
 		out = append(rawjson.AppendString(append(out, `"uuid":`...), string(d.UUID)), ',')
 	}
 	out = rawjson.AppendString(append(out, `"status":`...), string(d.Status))
+	if d.Removed {
+		out = append(out, `,"removed":true`...)
+	}
 	if d.Error != nil {
 		out = rawjson.AppendString(append(out, `,"error":`...), d.Error.Error())
 	}

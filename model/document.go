@@ -1,6 +1,9 @@
 package model
 
 import (
+	"bytes"
+	"slices"
+
 	"post-publication-combiner/model/rawjson"
 
 	"github.com/cespare/xxhash/v2"
@@ -30,8 +33,50 @@ func ParseDocument(data []byte) (*Document, error) {
 
 // AsCollection returns the document with CollectionType as its type.
 func (d *Document) AsCollection() *Document {
-	object := d.With("type", rawjson.AppendString(nil, CollectionType))
-	return &Document{Raw: object.Append(nil), Object: object}
+	return documentOf(d.With("type", rawjson.AppendString(nil, CollectionType)))
+}
+
+func documentOf(members rawjson.Object) *Document {
+	return &Document{Raw: members.Append(nil), Object: members}
+}
+
+// maxPackagesBytes is far above two UUIDs, and keeps a publisher from storing a document in our memory of it.
+const maxPackagesBytes = 1024
+
+// Packages is a JSON object of the members that the document store strips from a payload, or "" where there are none.
+func (d *Document) Packages() string {
+	var packages rawjson.Object
+	for _, name := range [...]string{"storyPackage", "contentPackage"} {
+		if value := d.members().Get(name); value != nil && len(value) < maxPackagesBytes {
+			packages = packages.With(name, value)
+		}
+	}
+	if packages == nil {
+		return ""
+	}
+	return string(packages.Append(nil))
+}
+
+// WithPackages puts back what Packages has taken from the payload of the same revision.
+func (d *Document) WithPackages(packages string) *Document {
+	if packages == "" {
+		return d
+	}
+	members := d.Object
+	for _, member := range rawjson.ObjectOf([]byte(packages)) {
+		members = members.With(rawjson.Text(member.Name), member.Value)
+	}
+	return documentOf(members)
+}
+
+// OnlyRepeats reports whether internal content has nothing but its id, its annotations and values that the content has too.
+func (d *Document) OnlyRepeats(content *Document) bool {
+	const mostCompared = 100 // Each member is compared with each.
+	members := d.members()
+	return len(members) <= mostCompared && !slices.ContainsFunc(members, func(member rawjson.Member) bool {
+		repeated := slices.ContainsFunc(content.Object, func(own rawjson.Member) bool { return bytes.Equal(own.Value, member.Value) })
+		return !repeated && !member.Is("id") && !member.Is("annotations")
+	})
 }
 
 func (d *Document) members() rawjson.Object {
@@ -54,9 +99,7 @@ func (d *Document) Type() string {
 func (d *Document) LastModified() string { return d.members().Text("lastModified") }
 
 // HasAnnotations reports whether internal content has at least one.
-func (d *Document) HasAnnotations() bool {
-	return len(rawjson.Elements(d.members().Get("annotations"))) > 0
-}
+func (d *Document) HasAnnotations() bool { return rawjson.HasElements(d.members().Get("annotations")) }
 
 // Digest tells states apart. Zero stands for no state. Digests are stored, so the hash must not change.
 type Digest int64
@@ -89,4 +132,12 @@ func (d *Document) Digest() Digest {
 		d.digest = Digest(sum | 1)
 	}
 	return d.digest
+}
+
+// Size is about what the document takes in memory.
+func (d *Document) Size() int {
+	if d == nil {
+		return 0
+	}
+	return len(d.Raw) + 48*len(d.Object)
 }

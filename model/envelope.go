@@ -108,7 +108,8 @@ func ParseEnvelope(record []byte, recordHeaders Headers) (Envelope, error) {
 		if !ended {
 			return Envelope{}, errors.New("no empty line follows the FTMSG headers")
 		}
-		if rest = after; len(bytes.TrimSpace(line)) == 0 {
+		rest = after
+		if len(bytes.TrimSpace(line)) == 0 {
 			return Envelope{headers, bytes.TrimLeft(rest, "\uFEFF \t\r\n")}, nil
 		}
 		if name, value, found := strings.Cut(string(line), ":"); found {

@@ -48,17 +48,28 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event,
 	switch raw := body.Get("payload"); {
 	case raw.Kind() == '{' && len(payload) > 0:
 		event.Payload = &Document{Raw: raw, Object: payload}
-		if event.UUID, ok = ParseUUID(payload.Text("uuid")); !ok {
+		event.UUID, ok = ParseUUID(payload.Text("uuid"))
+		if !ok {
 			return nil, fmt.Errorf("payload.uuid is not a UUID: %.80s", cmp.Or(string(payload.Get("uuid")), "it is missing"))
 		}
 	case kind == TriggerContent && (raw.Kind() == '{' || raw.Kind() == 'n'):
-		if event.UUID, ok = TrailingUUID(event.ContentURI); !ok {
+		event.UUID, ok = TrailingUUID(event.ContentURI)
+		if !ok {
 			return nil, errors.New("the payload is empty, and contentUri does not end in a UUID")
 		}
 	default:
 		return nil, errors.New("the body has no payload object with a uuid")
 	}
 	return event, nil
+}
+
+// ParseRecord is ParseEvent for a record's value and its own headers.
+func ParseRecord(value []byte, headers Headers, kind TriggerKind, written time.Time) (*Event, error) {
+	envelope, err := ParseEnvelope(value, headers)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEvent(envelope, kind, written)
 }
 
 // IsDelete reports whether a content event says that its document is gone, or has an empty payload that may mean so.
@@ -69,4 +80,20 @@ func (e *Event) IsDelete() bool {
 // Time is when a content event's revision was made.
 func (e *Event) Time(now time.Time) Instant {
 	return InstantOf(cmp.Or(e.Payload.LastModified(), e.LastModified), now)
+}
+
+// IsStoryPackage reports whether a content event is about a list of related stories, which no upstream service holds.
+func (e *Event) IsStoryPackage() bool {
+	if e.IsDelete() || e.Payload == nil {
+		return false
+	}
+	isList := e.Payload.Type() == "" && e.Payload.Get("items").Kind() == '['
+	return strings.Contains(e.ContentURI, "/story-package/") || isList && !strings.Contains(e.ContentURI, "/content-package/")
+}
+
+// EventBody is the body of the content event that would announce a document.
+func EventBody(contentURI string, payload *Document) []byte {
+	body := rawjson.AppendString(append(make([]byte, 0, len(payload.Raw)+len(contentURI)+100), `{"contentUri":`...), contentURI)
+	body = rawjson.AppendString(append(body, `,"lastModified":`...), payload.LastModified())
+	return append(append(append(body, `,"payload":`...), payload.Raw...), '}')
 }

@@ -59,6 +59,9 @@ func (c *Combination) Digest() Digest {
 	return Digest(mix(sum, uint64(DigestOf(c.Dependencies))) | 1)
 }
 
+// DeleteDigest is the digest of every delete message.
+var DeleteDigest = new(Combination).Digest()
+
 // Size is about the length of the record, and seldom less.
 func (c *Combination) Size() int {
 	size := 1536 + len(c.Dependencies) // The headers, the members' names and the short values.
@@ -84,7 +87,8 @@ func (c *Combination) Append(out []byte, headers Headers) []byte {
 	out = rawjson.AppendString(append(out, `,"lastModified":`...), c.LastModified)
 	out = strconv.AppendBool(append(out, `,"deleted":`...), c.Deleted)
 	out = append(append(out, `,"content":`...), content...)
-	if out = append(out, `,"internalContent":`...); c.Internal != nil {
+	out = append(out, `,"internalContent":`...)
+	if c.Internal != nil {
 		out = c.Internal.Without("annotations").Append(out)
 	} else {
 		out = append(out, "null"...)
@@ -96,7 +100,8 @@ func (c *Combination) Append(out []byte, headers Headers) []byte {
 		out = rawjson.AppendString(append(out, `,"uuid":`...), string(c.Trigger.UUID))
 	}
 	out = appendRecipes(append(out, '}'), c.Recipes, c.RecipeErrors)
-	if out = append(out, `,"dependencies":`...); len(c.Dependencies) == 0 {
+	out = append(out, `,"dependencies":`...)
+	if len(c.Dependencies) == 0 {
 		out = append(out, "{}"...)
 	}
 	return append(append(out, c.Dependencies...), '}')
@@ -147,7 +152,8 @@ func ParseMessage(record []byte) (*Message, error) {
 		InternalContent: body.Get("internalContent"), Metadata: body.Get("metadata"), Dependencies: body.Get("dependencies"),
 	}
 	var ok bool
-	if m.UUID, ok = ParseUUID(body.Text("uuid")); !ok {
+	m.UUID, ok = ParseUUID(body.Text("uuid"))
+	if !ok {
 		return nil, fmt.Errorf("uuid is not a UUID: %.80q", body.Text("uuid"))
 	}
 	if content := body.Get("content"); content.Kind() == '{' {
@@ -161,4 +167,21 @@ func ParseMessage(record []byte) (*Message, error) {
 		}
 	}
 	return m, nil
+}
+
+// Combination is the state that the message shows, ready to be sent again.
+func (m *Message) Combination() *Combination {
+	c := &Combination{UUID: m.UUID, LastModified: m.LastModified, Deleted: m.Deleted, Content: m.Content, Recipes: m.Recipes, RecipeErrors: m.RecipeErrors}
+	if len(m.Dependencies) > len("{}") {
+		c.Dependencies = m.Dependencies
+	}
+	if m.InternalContent.Kind() != '{' {
+		return c
+	}
+	annotations := rawjson.Elements(m.Metadata)
+	for i, annotation := range annotations {
+		annotations[i] = rawjson.ObjectOf(annotation).Get("thing")
+	}
+	c.Internal = documentOf(rawjson.ObjectOf(m.InternalContent).With("annotations", rawjson.Array(annotations)))
+	return c
 }

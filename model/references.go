@@ -23,6 +23,8 @@ type View struct {
 	Fields []string `json:"fields,omitzero"`
 	// Follow is the target's own group that is resolved too, or "".
 	Follow string `json:"follow,omitempty"`
+	// Copied is set where the dependant carries a copy of the target, which may be shown while that is missing but not once it is deleted.
+	Copied bool `json:"copied,omitzero"`
 }
 
 // Reference is one declared dependency. It has an Error where it cannot be understood.
@@ -47,7 +49,8 @@ func (d *Document) Declared(paths []DependencyPath) []Group {
 			position = map[string]int{}
 		}
 		if _, known := position[name]; !known {
-			position[name], groups = len(groups), append(groups, Group{Name: name})
+			position[name] = len(groups)
+			groups = append(groups, Group{Name: name})
 		}
 		group := &groups[position[name]]
 		for _, value := range values {
@@ -89,7 +92,8 @@ func flatten(result gjson.Result, depth int) (values []jsontext.Value) {
 func parseReference(value jsontext.Value, group string) (reference Reference) {
 	members, found := rawjson.ObjectOf(value), false
 	for _, text := range [...]string{rawjson.Text(value), members.Text("uuid"), members.Text("id"), members.Text("content_id")} {
-		if reference.UUID, found = TrailingUUID(text); found {
+		reference.UUID, found = TrailingUUID(text)
+		if found {
 			break
 		}
 	}

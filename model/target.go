@@ -10,12 +10,16 @@ import (
 type Target struct {
 	Status   Status
 	Document *Document
+	// Deleted tells a missing target that was once there from one that has never been heard of.
+	Deleted bool
 }
 
 // Excerpt is what a view takes from a target.
 type Excerpt struct {
 	Status  Status
 	Content jsontext.Value
+	// Removed is Dependency.Removed.
+	Removed bool
 	// Next is the followed group, with the view handed down; nil where there is none.
 	Next *Group
 	// Digest changes exactly when a dependant with this view would have to be sent again.
@@ -24,7 +28,7 @@ type Excerpt struct {
 
 // Through applies a view.
 func (t Target) Through(view View, paths []DependencyPath) Excerpt {
-	excerpt := Excerpt{Status: t.Status}
+	excerpt := Excerpt{Status: t.Status, Removed: t.Deleted && view.Copied}
 	if t.Document != nil {
 		excerpt.Content = t.Document.Raw
 		if view.Fields != nil {
@@ -35,6 +39,9 @@ func (t Target) Through(view View, paths []DependencyPath) Excerpt {
 		}
 	}
 	var followed []byte
+	if excerpt.Removed {
+		followed = []byte("removed")
+	}
 	if excerpt.Next != nil {
 		followed = append(followed, '[')
 		for _, reference := range excerpt.Next.References {

@@ -178,7 +178,7 @@ func TestADocumentThatReachesTooFarIsParkedUntilItIsMended(t *testing.T) {
 	assert.Equal(t, title(2), bed.Await(parked).Text("content.title"))
 }
 
-func TestADependantThatCannotBeSentIsWithdrawnRatherThanShowAWithheldTarget(t *testing.T) {
+func TestADependantThatCannotBeRebuiltIsSentAgainWithoutATargetThatIsTakenDown(t *testing.T) {
 	bed, r := start(t, videoSchema(t))
 	for _, content := range [][]byte{contact(1, "111"), page(1, 1), article(1, 2, invalidVideo), contact(2, "222")} {
 		bed.Publish(content)
@@ -186,7 +186,7 @@ func TestADependantThatCannotBeSentIsWithdrawnRatherThanShowAWithheldTarget(t *t
 	}
 	assert.Equal(t, []string{"111"}, texts(bed, r, 1, firstPhone), "the last valid revision stands")
 	r.Admin(http.MethodPut, "/admin/takedowns/"+string(id(0)), "")
-	bed.AwaitLast(id(1), "trigger.kind", "withdrawn")
+	assert.JSONEq(t, `["Edition 1",false]`, bed.AwaitLast(id(1), firstStatus, "withheld").Get("[content.title,deleted]").Raw)
 }
 
 func TestContentThatFailsItsSchemaIsNotSentThroughADependant(t *testing.T) {

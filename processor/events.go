@@ -3,88 +3,140 @@ package processor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"post-publication-combiner/internal/buffers"
-	"post-publication-combiner/internal/store"
-	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
 )
 
-// handleEvent combines a live event, or parks it, so that one document never holds up its partition.
-func (p *Processor) handleEvent(ctx context.Context, record *stream.Record) error {
-	event, err := parseWorkRecord(record)
-	if err != nil {
-		return p.deadLetter(ctx, record, err)
-	}
-	_, err = p.combineInTurn(ctx, eventTask(event))
-	if err == nil {
-		buffers.Put(record.Value)
-	}
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	reason := reasonFailure
-	if errors.Is(err, errLagging) {
-		reason = reasonLag
-	}
-	return p.park(ctx, event, record.Value, Outcome{Reason: reason, Detail: err.Error()}, retryDelay(1, err))
+// Event is an event with the record that it was read from, as FTMSG.
+type Event struct {
+	*model.Event
+	Record []byte
 }
 
-func (p *Processor) parkEvent(ctx context.Context, record *stream.Record) error {
-	event, err := parseWorkRecord(record)
-	if err != nil {
-		return p.deadLetter(ctx, record, err)
-	}
-	return p.park(ctx, event, record.Value, Outcome{Reason: reasonStop, Detail: "its replica stopped, or gave up the partition"}, 0)
+func eventTask(event Event, trigger rules.Trigger) *task {
+	return &task{record: event.Record, Facts: rules.Facts{
+		UUID: event.UUID, Trigger: trigger, Event: event.Event, TransactionID: event.Headers.Get(model.HeaderRequestID),
+	}}
 }
 
-// park still remembers the event's time and tells dependants, so that neither waits for the event's own message.
-func (p *Processor) park(ctx context.Context, event *model.Event, record []byte, why Outcome, delay time.Duration) error {
-	t := eventTask(event)
-	why.parked = true
-	work := store.Work{
-		UUID: t.id, Kind: store.Parked, Due: time.Now().Add(delay), Attempts: 1, Error: why.Detail,
-		TransactionID: t.caller.TransactionID, Cause: string(event.Kind), Written: event.Written, Record: record,
+// Handle answers events of one document, in their order. Those that have to wait are parked, so that no document holds up its partition.
+func (p *Processor) Handle(ctx context.Context, events []Event) error {
+	return p.handle(ctx, events, false)
+}
+
+// Park is Handle where there is no time to ask upstream.
+func (p *Processor) Park(ctx context.Context, events []Event) error {
+	return p.handle(ctx, events, true)
+}
+
+func (p *Processor) handle(ctx context.Context, events []Event, stopping bool) error {
+	tasks := make([]*task, len(events))
+	for i, event := range events {
+		tasks[i] = eventTask(event, rules.Event)
+		tasks[i].Stopping = stopping
 	}
-	for {
-		rows, err := p.db.Load(ctx, t.id)
+	return p.look(ctx, tasks...)
+}
+
+// parkedRound is about how many bytes of one document's parked events are loaded at a time.
+const parkedRound = 1 << 20
+
+// retryParked takes events of one document. It leaves those that it has no room for due.
+func (p *Processor) retryParked(ctx context.Context, jobs []*queue.Job) error {
+	id := model.UUID(jobs[0].Key)
+	if !p.retrying.lockWithin(ctx, id, 0) {
+		postpone(jobs, p.Now().Add(time.Second))
+		return nil
+	}
+	defer p.retrying.unlock(id)
+	slices.SortStableFunc(jobs, func(a, b *queue.Job) int { return a.Written.Compare(b.Written) })
+	for len(jobs) > 0 {
+		count, size := 1, jobs[0].Size
+		for ; count < len(jobs) && size+jobs[count].Size <= parkedRound; count++ {
+			size += jobs[count].Size
+		}
+		if err := p.lookWithEvents(ctx, rules.Parked, jobs[:count]...); err != nil {
+			return err
+		}
+		if last := jobs[count-1]; last.Stays() { // What keeps these waiting would keep the rest.
+			postpone(jobs[count:], last.Due)
+			return nil
+		}
+		jobs = jobs[count:]
+	}
+	return nil
+}
+
+// postpone keeps the jobs' failures as they are.
+func postpone(jobs []*queue.Job, due time.Time) {
+	for _, job := range jobs {
+		attempts, failure := job.Attempts, job.Error
+		job.Again(due, job.Priority)
+		job.Attempts, job.Error = attempts, failure
+	}
+}
+
+// lookWithEvents does jobs of one document that may each carry an event.
+func (p *Processor) lookWithEvents(ctx context.Context, trigger rules.Trigger, jobs ...*queue.Job) error {
+	memory := p.parked.Lease()
+	defer memory.Release()
+	var tasks []*task
+	var doing []*queue.Job
+	for _, job := range jobs {
+		// A delete's copy is small, and must not wait behind events that wait for upstream.
+		if trigger != rules.Delete {
+			if err := memory.Grow(ctx, job.Size); err != nil {
+				return err
+			}
+		}
+		t, err := p.taskWithEvent(ctx, trigger, job)
+		if errors.Is(err, errFinished) {
+			continue
+		}
 		if err != nil {
 			return err
 		}
-		row := &rows[0]
-		if t.contentEvent() != nil {
-			observe(row, event, time.Now())
-		}
-		row.Note(why.entry(t))
-		if saved, err := p.db.Save(ctx, row, work); err != nil {
-			return err
-		} else if saved {
-			p.report(t, why)
-			// The event is safe now. Should this fail, its retry tells the dependants.
-			_ = p.db.Settle(ctx, row, store.Settlement{IfDependedOn: []store.Work{fanOut(t.id, t.caller.TransactionID)}})
-			return nil
-		}
+		tasks = append(tasks, t)
+		doing = append(doing, job)
 	}
+	if len(tasks) == 0 {
+		return nil
+	}
+	if err := p.look(ctx, tasks...); err != nil {
+		return err
+	}
+	for i, job := range doing {
+		p.Reschedule(job, tasks[i].decision)
+	}
+	return nil
 }
 
-// retryParked succeeds where another replica has finished the event.
-func (p *Processor) retryParked(ctx context.Context, work *store.Work) error {
-	memory := p.parkedRecords.Lease()
-	defer memory.Release()
-	if err := memory.Grow(ctx, work.Size); err != nil {
-		return err
+var errFinished = errors.New("another replica has finished the event")
+
+func (p *Processor) taskWithEvent(ctx context.Context, trigger rules.Trigger, job *queue.Job) (*task, error) {
+	var record []byte
+	if job.Size > 0 {
+		var err error
+		if record, err = p.Store.Payload(ctx, job); err != nil {
+			return nil, err
+		}
 	}
-	record, err := p.db.ParkedRecord(ctx, work)
-	if err != nil || record == nil {
-		return err
+	kind, written := model.TriggerKind(job.Cause), job.Written
+	switch {
+	case trigger == rules.Recheck && record == nil:
+		return jobTask(job, trigger), nil
+	case trigger == rules.Recheck: // Its event is held against the store, as an old one is.
+		kind, written = model.TriggerContent, time.Time{}
+	case record == nil:
+		return nil, errFinished
 	}
-	event, err := parseEvent(&stream.Record{Value: record}, model.TriggerKind(work.Cause), work.Written)
+	event, err := model.ParseRecord(record, nil, kind, written)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	t := eventTask(event)
-	t.kind, t.caller.Background = store.Parked, true
-	_, err = p.combineInTurn(ctx, t)
-	return err
+	return eventTask(Event{event, record}, trigger), nil
 }

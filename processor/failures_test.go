@@ -13,9 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"post-publication-combiner/processor"
+	"post-publication-combiner/internal/recovery"
 	"post-publication-combiner/test/testbed"
 )
 
@@ -81,17 +82,20 @@ func TestACleanStopInAnOutageRepeatsNothing(t *testing.T) {
 	bed.AwaitLast(id(0), "content.title", title(3))
 }
 
-func TestAWriteThatMayHaveBeenDoubledIsFollowedByACurrentOne(t *testing.T) {
+func TestAWriteThatLandsBehindALaterOneIsFollowedByACurrentOne(t *testing.T) {
 	t.Parallel()
 	bed := testbed.NewOn(t, nil, "")
 	r := bed.Start(nil)
-	bed.Await(bed.Publish(article(1, 1)))
 	var writes atomic.Int64
 	bed.Embedded.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		return nil, errors.New("hang up"), request.(*kmsg.ProduceRequest).Topics[0].Topic == bed.CombinedTopic && writes.Add(1) == 1
 	})
+	late := bed.Await(bed.Publish(article(1, 1))).Record
 	bed.Await(bed.Delete(id(1), 2))
-	assert.Equal(t, []string{`["content",false]`, `["content",true]`, `["recheck",true]`}, texts(bed, r, 1, "[trigger.kind,deleted]"))
+	r.Idle()
+	require.NoError(t, bed.Produce(t.Context(), &kgo.Record{Topic: late.Topic, Key: late.Key, Value: late.Value}))
+	bed.AwaitLast(id(1), "trigger.kind", "recheck")
+	assert.Equal(t, []string{"false", "true", "false", "true"}, texts(bed, r, 1, "deleted"))
 }
 
 func TestAWrongBaseURLDoesNotPassForMissingDocuments(t *testing.T) {
@@ -116,7 +120,7 @@ func TestAForeignDatabaseIsRefusedUnlessItIsAdopted(t *testing.T) {
 
 	foreign["ADOPT_DATABASE"] = "true"
 	second := bed.Start(foreign)
-	require.ErrorIs(t, first.Exit(), processor.ErrForeignDatabase)
+	require.ErrorIs(t, first.Exit(), recovery.ErrForeignDatabase)
 	second.Idle()
 	assert.Equal(t, "reindex", bed.Messages(bed.ForcedTopic, id(1))[0].Text("trigger.kind"))
 }

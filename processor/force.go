@@ -2,30 +2,55 @@ package processor
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
 )
 
 // forceTimeout leaves time to settle and answer within 15 s.
 const forceTimeout = 11 * time.Second
 
-// Force combines a document now, for the forced topic. It does not wait for the document's live events:
-// whichever writes the row second starts again.
-func (p *Processor) Force(ctx context.Context, id model.UUID, transactionID string) (Outcome, error) {
+type forceRequest struct {
+	task
+	ctx  context.Context //nolint:containedctx // It waits in a queue, and is dropped if its caller has left.
+	done chan error
+}
+
+// Force looks at a document now, for the forced topic. Requests for one document that wait together share their reads.
+func (p *Processor) Force(ctx context.Context, id model.UUID, transactionID string) (*rules.Decision, error) {
 	ctx, cancel := context.WithTimeout(ctx, forceTimeout)
 	defer cancel()
-	t := &task{id: id, trigger: model.Trigger{Kind: model.TriggerForce}, caller: clients.Caller{TransactionID: transactionID, Impatient: true}}
-	if err := p.awaitConfirmed(ctx); err != nil {
-		return Outcome{}, err
-	}
 	for pause := wait.NewBackoff(); ; {
-		outcome, err := p.combine(ctx, t)
-		if !errors.Is(err, errLagging) || !pause.Sleep(ctx) {
-			return outcome, err
+		request := &forceRequest{task{Facts: rules.Facts{UUID: id, Trigger: rules.Force, TransactionID: transactionID}}, ctx, make(chan error, 1)}
+		p.forcing.Add(string(id), request)
+		if err := <-request.done; err != nil {
+			return nil, err
+		}
+		if request.decision.Reason != rules.ReasonLag || !pause.Sleep(ctx) {
+			return request.decision, nil
 		}
 	}
+}
+
+// forceAll gives the requests the time that the oldest has left. Those that have more are tried again.
+func (p *Processor) forceAll(requests []*forceRequest) (left []*forceRequest) {
+	tasks := make([]*task, len(requests))
+	for i, request := range requests {
+		tasks[i] = &request.task
+	}
+	oldest := requests[0].ctx
+	err := p.look(oldest, tasks...)
+	for _, request := range requests {
+		switch {
+		case request.decision != nil:
+			request.done <- nil
+		case oldest.Err() != nil && request.ctx.Err() == nil:
+			left = append(left, request)
+		default:
+			request.done <- err
+		}
+	}
+	return left
 }

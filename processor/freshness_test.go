@@ -160,12 +160,11 @@ func TestAWholeTakedownDoesNotWaitBehindOneThatNeedsUpstream(t *testing.T) {
 	bed.AwaitLast(id(1), "deleted", "true")
 }
 
-func TestAWithdrawalThatIsOwedIsNotAMerePrecaution(t *testing.T) {
+func TestARestrictedRevisionWithdrawsAlthoughTheStoreIsBehind(t *testing.T) {
 	bed, r := start(t, nil)
 	bed.Await(bed.Publish(article(1, 1)))
-	bed.Send(bed.Unsaved(article(1, 2, testbed.Restricted)))
-	awaitPending(bed, r, 1, "review")
-	bed.Saved(article(1, 2, testbed.Restricted))
+	bed.Await(bed.Send(bed.Unsaved(article(1, 2, testbed.Restricted))))
+	bed.Annotate(id(1), "Trade")
 	assert.Equal(t, []string{"content", "withdrawn"}, texts(bed, r, 1, "trigger.kind"))
 }
 

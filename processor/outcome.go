@@ -9,63 +9,43 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
 )
 
-// Reason is why a document's content was not sent. The values are metric labels.
-type Reason string
-
-// The reasons.
-const (
-	ReasonOrigin    Reason = "origin"
-	ReasonType      Reason = "type"
-	ReasonPolicy    Reason = "policy"
-	ReasonSchema    Reason = "schema"
-	ReasonTakedown  Reason = "takedown"
-	ReasonDeleted   Reason = "deleted"
-	ReasonNothing   Reason = "nothing"
-	ReasonUnchanged Reason = "unchanged"
-	reasonLag       Reason = "lag"
-	reasonFailure   Reason = "failure"
-	reasonStop      Reason = "stop"
-)
-
+// What became of a task. The values are metric labels.
 const (
 	outcomeSent    = "sent"
 	outcomeSkipped = "skipped"
 	outcomeParked  = "parked"
 )
 
-// Outcome is what became of a task.
-type Outcome struct {
-	// Version is that of the message, or 0 where none was sent.
-	Version int64
-	// Reason is empty where the content was sent. Detail says the same to a person.
-	Reason Reason
-	Detail string
-
-	parked bool
-	// guessed is set where the state that was found may be behind.
-	guessed bool
-}
-
-func (o Outcome) name() string {
-	switch {
-	case o.parked:
-		return outcomeParked
-	case o.Version != 0:
-		return outcomeSent
+// isNews reports whether an outcome goes into the log and the document's history.
+// Work that finds nothing to send, or goes on waiting, does not.
+func isNews(t *task, d *rules.Decision) bool {
+	if d.Verdict == rules.Wait {
+		return t.Trigger == rules.Event
 	}
-	return outcomeSkipped
+	return d.Message != nil || d.Removes || t.Trigger.Repeats
 }
 
-func (o Outcome) entry(t *task) store.Entry {
-	return store.Entry{Time: time.Now(), TransactionID: t.caller.TransactionID, Trigger: t.trigger.Kind, Outcome: o.name(), Reason: o.Detail, Version: o.Version}
+func entryOf(t *task, d *rules.Decision, now time.Time) store.Entry {
+	entry := store.Entry{Time: now, TransactionID: t.TransactionID, Trigger: cmp.Or(t.Trigger.Kind, model.TriggerContent), Outcome: outcomeSkipped, Reason: d.Detail}
+	if t.Trigger.Kind == "" && t.Event != nil {
+		entry.Trigger = t.Event.Kind
+	}
+	switch {
+	case d.Message != nil:
+		entry.Outcome, entry.Trigger, entry.Version = outcomeSent, d.Message.Trigger.Kind, d.Message.Version
+	case d.Verdict == rules.Wait:
+		entry.Outcome = outcomeParked
+	}
+	return entry
 }
 
 type metrics struct {
-	outcomes    *prometheus.CounterVec
-	latency     prometheus.Histogram
-	deadLetters prometheus.Counter
+	outcomes *prometheus.CounterVec
+	latency  prometheus.Histogram
 }
 
 func newMetrics(registry prometheus.Registerer) metrics {
@@ -78,27 +58,38 @@ func newMetrics(registry prometheus.Registerer) metrics {
 			Name: "combiner_event_latency_seconds", Help: "From an event's reaching Kafka to its message's acknowledgement.",
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 1800},
 		}),
-		deadLetters: factory.NewCounter(prometheus.CounterOpts{Name: "combiner_dead_letters_total", Help: "Records that this replica could not read."}),
 	}
 }
 
-// report counts and logs an outcome. Pending work that finds nothing to send is only counted.
-func (p *Processor) report(t *task, o Outcome) {
-	p.metrics.outcomes.WithLabelValues(string(t.trigger.Kind), o.name(), cmp.Or(string(o.Reason), "none")).Inc()
-	fields := logrus.Fields{"transaction_id": t.caller.TransactionID, "uuid": string(t.id), "trigger": string(t.trigger.Kind)}
-	if o.Reason != "" {
-		fields["reason"] = o.Detail
-	}
-	switch {
-	case o.parked:
-		p.log.WithFields(fields).Warn("Parked the event, to be tried again")
-	case o.Version != 0:
-		fields["version"] = o.Version
-		if t.event != nil {
-			p.metrics.latency.Observe(time.Since(t.event.Written).Seconds())
+// report counts and logs what became of a task.
+func (p *Processor) report(t *task) {
+	d, now := t.decision, p.Now()
+	news := isNews(t, d)
+	if d.Verdict == rules.Wait && !news {
+		if d.Reason == rules.ReasonFailure {
+			p.Log.WithFields(logrus.Fields{"transaction_id": t.TransactionID, "uuid": string(t.UUID), "kind": t.Trigger.Name, "error": d.Detail}).Warn("A look at the document failed")
 		}
-		p.log.WithFields(fields).Info("Sent the combined message")
-	case !t.onlyIfChanged():
-		p.log.WithFields(fields).Info("Sent nothing")
+		return
+	}
+	entry := entryOf(t, d, now)
+	p.metrics.outcomes.WithLabelValues(string(entry.Trigger), entry.Outcome, cmp.Or(string(d.Reason), "none")).Inc()
+	if !news {
+		return
+	}
+	fields := logrus.Fields{"transaction_id": t.TransactionID, "uuid": string(t.UUID), "trigger": string(entry.Trigger)}
+	if d.Reason != "" {
+		fields["reason"] = d.Detail
+	}
+	switch entry.Outcome {
+	case outcomeParked:
+		p.Log.WithFields(fields).Warn("Parked the event, to be tried again")
+	case outcomeSkipped:
+		p.Log.WithFields(fields).Info("Sent nothing")
+	default:
+		fields["version"] = entry.Version
+		if t.Trigger.Headers == rules.OfEvent && t.Event != nil {
+			p.metrics.latency.Observe(now.Sub(t.Event.Written).Seconds())
+		}
+		p.Log.WithFields(fields).Info("Sent the combined message")
 	}
 }

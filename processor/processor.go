@@ -1,151 +1,103 @@
-// Package processor turns events into combined messages: intake, combining, dependencies and the work that is put off.
-// It may import clients, config, model, store and stream, and does not know that outputs exist.
+// Package processor looks at documents: it gathers the facts that rules.Decide asks for, and carries out its decision.
 //
-// Start with combine.go, which has the steps that every message goes through.
+// Start with look.go, which has the steps that every message goes through. Events, jobs and force requests all end there.
 package processor
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sync/errgroup"
 
-	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/batch"
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/schemas"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
-	"post-publication-combiner/internal/wait"
-	"post-publication-combiner/internal/workers"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/dependencies"
+	"post-publication-combiner/processor/facts"
+	"post-publication-combiner/processor/rules"
 )
 
+// These bound the upstream answers and the waiting events in memory. Each byte of them is copied once more on its way to Kafka.
 const (
-	// workRecords keeps every upstream service at its default limit while other records wait for commits.
-	workRecords = 512
-	// These bound the live events, upstream answers and parked events in memory.
-	// Each byte of them is copied twice more on its way to Kafka.
-	workBytes   = 16 << 20
 	answerBytes = 24 << 20
 	parkedBytes = 4 << 20
-
-	workPartitions = 12
-	workRetention  = 30 * 24 * time.Hour
-	// headerRoom is what the work topic takes on top of the largest event.
-	headerRoom = 1 << 20
-	// deadLetterBytes is the largest request that a broker takes by default, since being too large is a reason to land there.
-	deadLetterBytes = 100 << 20
 )
 
-// Upstream is the services that documents are read from.
-type Upstream struct {
-	Store, Internal, Collections *clients.Documents
-	// Policy is nil where there is none.
-	Policy *clients.Policy
+// Store is the part of store.Store that is needed here.
+type Store interface {
+	dependencies.Store
+	Save(ctx context.Context, row *store.Document, follow store.FollowUps) (saved bool, err error)
+	Settle(ctx context.Context, row *store.Document, settlement store.Settlement) error
+	Removals(ctx context.Context, ids []model.UUID) (map[model.UUID]int64, error)
+	EdgesOf(ctx context.Context, dependant model.UUID) ([]store.Edge, error)
+	Payload(ctx context.Context, job *queue.Job) ([]byte, error)
 }
 
-// Processor is one replica's share of the work.
+// Topic is the part of stream.Producer that is needed here.
+type Topic interface {
+	Produce(ctx context.Context, records ...*stream.Record) (stream.Receipt, error)
+	Find(ctx context.Context, key []byte, since time.Time, match func(*stream.Record) bool) (*stream.Record, error)
+}
+
+// Parts is everything that a processor touches. The simulation gives it stand-ins.
+type Parts struct {
+	Store            Store
+	Sources          *facts.Sources
+	Paths            []model.DependencyPath
+	Combined, Forced Topic
+	// Now is the replica's one clock.
+	Now      func() time.Time
+	Registry prometheus.Registerer
+	Log      logrus.FieldLogger
+}
+
+// Processor is one replica's.
 type Processor struct {
-	config   *config.Config
-	db       *store.Store
-	cluster  *stream.Cluster
-	upstream Upstream
-	schemas  schemas.Set
-	log      logrus.FieldLogger
-	metrics  metrics
+	Parts
+	graph   *dependencies.Graph
+	metrics metrics
 
-	work, combined, forced, deadLetters *stream.Producer
-
-	// confirmed is closed once the database and the upstream base URLs have proved to be the right ones.
-	confirmed chan struct{}
-	// turns is held through a whole combine, and sending keeps one unacknowledged message for each document.
-	turns, sending         keyLocks
-	answers, parkedRecords *budget.Budget
-	workers                *workers.Pool
-	targets                *targetCache
+	// turns keeps the looks at a document from making each other start again, sending keeps them to one
+	// unacknowledged write, and retrying keeps a document's parked events to one worker.
+	turns, sending, retrying keyLocks
+	answers, parked          *budget.Budget
+	forcing                  batch.Lanes[*forceRequest]
 }
 
-// New connects to nothing yet.
-func New(c *config.Config, db *store.Store, cluster *stream.Cluster, upstream Upstream, registry prometheus.Registerer, log logrus.FieldLogger) (*Processor, error) {
-	backend, err := schemas.Load(c.SchemasDir, "backend")
-	if err != nil {
-		return nil, err
+// New starts nothing: the caller gives Handle and Park the events, and runs the Workers.
+func New(parts Parts) *Processor {
+	p := &Processor{Parts: parts, metrics: newMetrics(parts.Registry), answers: budget.New(answerBytes), parked: budget.New(parkedBytes)}
+	p.graph = dependencies.New(parts.Store, parts.Sources, parts.Paths, parts.Now)
+	p.forcing.Run = p.forceAll
+	return p
+}
+
+func (p *Processor) topic(topic rules.Topic) Topic {
+	if topic == rules.Forced {
+		return p.Forced
 	}
-	return &Processor{
-		config: c, db: db, cluster: cluster, upstream: upstream, schemas: backend, log: log, metrics: newMetrics(registry),
-		work: cluster.Producer(c.Kafka.WorkTopic()), deadLetters: cluster.Producer(c.Kafka.DeadLetterTopic()),
-		combined: cluster.Producer(c.Kafka.CombinedTopic), forced: cluster.Producer(c.Kafka.ForcedTopic),
-		confirmed: make(chan struct{}), answers: budget.New(answerBytes), parkedRecords: budget.New(parkedBytes), targets: newTargetCache(), workers: workers.New(),
-	}, nil
+	return p.Combined
 }
 
-// Prepare waits for Kafka, creates the service's own topics, and makes sure that the database is the group's.
-// It fails with ErrForeignDatabase, or when ctx ends.
-func (p *Processor) Prepare(ctx context.Context) error {
-	var foreign error
-	err := wait.Until(ctx, func() error {
-		if err := p.cluster.Ensure(ctx, p.config.Kafka.CombinedTopic, p.ownTopics()...); err != nil {
-			return err
+// LastMessage reads a document's newest message back from Kafka. It is nil where the topics do not hold it.
+func (p *Processor) LastMessage(ctx context.Context, row *store.Document) (message *model.Message, err error) {
+	version, topic := row.Delivery.Version, p.Forced
+	if version == 0 {
+		return nil, nil
+	}
+	if row.Delivery.CombinedVersion == version {
+		topic = p.Combined
+	}
+	// A version is also the time at which its message was written, which says where to look.
+	_, err = topic.Find(ctx, []byte(row.UUID), time.UnixMicro(version).Add(-time.Second), func(record *stream.Record) bool {
+		if read, err := model.ParseMessage(record.Value); err == nil && read.Version == version {
+			message = read
 		}
-		err := p.claimDatabase(ctx)
-		if errors.Is(err, ErrForeignDatabase) {
-			foreign, err = err, nil
-		}
-		return err
-	}, func(err error) { p.log.WithError(err).Warn("Waiting for Kafka") })
-	return errors.Join(err, foreign)
-}
-
-func (p *Processor) ownTopics() []stream.Topic {
-	return []stream.Topic{
-		{Name: p.config.Kafka.WorkTopic(), Partitions: workPartitions, MaxRecordBytes: model.MaxRecordBytes + headerRoom, Retention: workRetention},
-		{Name: p.config.Kafka.DeadLetterTopic(), Partitions: 1, MaxRecordBytes: deadLetterBytes},
-	}
-}
-
-// Run follows Prepare, and works until ctx ends. It fails only with ErrForeignDatabase.
-func (p *Processor) Run(ctx context.Context) error {
-	work := &stream.Consumer{
-		Cluster: p.cluster, Group: p.config.Kafka.WorkTopic(), Topics: []string{p.config.Kafka.WorkTopic()},
-		WindowRecords: workRecords, WindowBytes: workBytes, Lane: stream.ByKey, Handle: each(p.handleEvent), Park: each(p.parkEvent), Assigned: p.runPending,
-	}
-	defer p.workers.Close()
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return p.confirmUpstream(ctx) })
-	group.Go(func() error { return p.watchDatabase(ctx) })
-	group.Go(func() error { return p.runIntake(ctx) })
-	group.Go(func() error { return work.Run(ctx) })
-	p.cluster.Keep(ctx, p.config.Kafka.CombinedTopic, nil, p.ownTopics()...)
-	return group.Wait()
-}
-
-// CheckWrites fails while Kafka does not take what is written to it.
-func (p *Processor) CheckWrites() error {
-	return errors.Join(p.work.Check(), p.deadLetters.Check(), p.combined.Check(), p.forced.Check())
-}
-
-// confirmUpstream keeps a wrong base URL, which answers 404 to everything, from passing for missing documents.
-func (p *Processor) confirmUpstream(ctx context.Context) error {
-	for _, service := range []*clients.Documents{p.upstream.Store, p.upstream.Internal} {
-		_ = wait.Until(ctx, func() error { return service.Confirm(ctx) }, func(err error) { // It fails only when ctx ends.
-			p.log.WithError(err).Warn("Nothing is combined until this service answers")
-		})
-	}
-	if ctx.Err() == nil {
-		close(p.confirmed)
-	}
-	return nil
-}
-
-func (p *Processor) awaitConfirmed(ctx context.Context) error {
-	select {
-	case <-p.confirmed:
-		return nil
-	case <-ctx.Done():
-		return errors.New("Kafka, the document store or internal-content-api has not answered since the start") //nolint:staticcheck // A name.
-	}
+		return message != nil
+	})
+	return message, err
 }

@@ -58,6 +58,6 @@ func passTime(bed *testbed.Bed, statement string) {
 func recheckNow(bed *testbed.Bed, r *testbed.Replica, n int) {
 	bed.T.Helper()
 	awaitPending(bed, r, n, "recheck")
-	passTime(bed, `UPDATE queue SET since = since - 60000, due = 1 WHERE kind = 'recheck' AND key = '`+string(id(n))+`'`)
+	passTime(bed, `UPDATE queue SET written = written - 60000, due = 1 WHERE kind = 'recheck' AND key = '`+string(id(n))+`'`)
 	bed.Eventually("the recheck", func() bool { return explain(r, n).Get(`pending.#(kind=="recheck").due`).Time().Year() != 1970 })
 }

@@ -10,28 +10,20 @@ import (
 	"net"
 	"strconv"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/go-chi/chi/v5"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
 
-	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
-	"post-publication-combiner/internal/queue"
-	"post-publication-combiner/internal/server"
 	"post-publication-combiner/internal/sqldb"
-	"post-publication-combiner/internal/store"
-	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/wait"
-	"post-publication-combiner/processor"
 )
 
 // Service is one replica. It can be run once.
 type Service struct {
-	// Listening, where set, is called once the port is open.
-	Listening func(net.Addr, *server.Server)
+	// Listening, where set, is called once the ports are open. public is nil without PUBLIC_PORT.
+	Listening func(address, public net.Addr, routes chi.Routes)
 
 	config  config.Config
 	outputs *output.Set
@@ -48,15 +40,20 @@ func (s *Service) Settings() []config.Setting {
 	return append(s.config.Settings(), s.outputs.Settings()...)
 }
 
+func (s *Service) readSettings(settings config.Source, log *logrus.Logger) error {
+	if err := config.Read(settings, s.Settings()); err != nil {
+		return err
+	}
+	log.SetLevel(s.config.LogLevel)
+	return s.config.Validate()
+}
+
 // Run serves until ctx ends, and returns nil after a clean stop. An error is a bad setting, or a database or bucket
 // that is not the group's; it has been logged. Everything else is waited out.
-func (s *Service) Run(ctx context.Context, settings config.Source, logs io.Writer) (err error) {
+func (s *Service) Run(ctx context.Context, settings config.Source, logs io.Writer) error {
 	log := newLogger(logs)
-	if err = config.Read(settings, s.Settings()); err == nil {
-		err = s.config.Validate()
-	}
+	err := s.readSettings(settings, log)
 	if err == nil {
-		log.SetLevel(s.config.LogLevel)
 		err = s.run(ctx, log)
 	}
 	if err != nil {
@@ -65,95 +62,105 @@ func (s *Service) Run(ctx context.Context, settings config.Source, logs io.Write
 	return err
 }
 
-func (s *Service) run(ctx context.Context, log *logrus.Logger) (err error) {
-	c := &s.config
-	if c.Kafka.ClusterARN != "" {
+func (s *Service) run(ctx context.Context, log *logrus.Logger) error {
+	if s.config.Kafka.ClusterARN != "" {
 		log.Warn("KAFKA_CLUSTER_ARN has no effect")
 	}
-	parts := server.Parts{Config: c, Outputs: s.outputs, Registry: prometheus.NewRegistry(), API: s.api, Log: log}
-	parts.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-
-	if parts.Cluster, err = stream.Connect(c.Kafka.Connection, c.Kafka.Topics(), log); err != nil {
-		return fmt.Errorf("KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD: %w", err)
+	r := &replica{config: &s.config, outputs: s.outputs, log: log}
+	defer r.close()
+	if err := r.assemble(ctx, s.api); err != nil {
+		return err
 	}
-	defer parts.Cluster.Close()
-	db, err := sqldb.Open(c.DatabaseURL, c.DataDir, log)
+	listener, public, err := s.listen(context.WithoutCancel(ctx), r)
 	if err != nil {
 		return err
-	}
-	parts.DB = store.New(db)
-	defer closeOrLog(parts.DB, log)
-
-	pool := clients.NewPool(c.UpstreamTimeout, c.MaxConcurrency, parts.Registry, log)
-	defer pool.Close()
-	parts.Upstream = processor.Upstream{
-		Store:       pool.Documents("document-store", c.Store.BaseURL, c.Store.Endpoint),
-		Internal:    pool.Documents("internal-content", c.Internal.BaseURL, c.Internal.Endpoint),
-		Collections: pool.Documents("collections", c.Collections.BaseURL, c.Collections.Endpoint),
-		Policy:      pool.Policy(c.Policy.Address, c.Policy.ContentPath, c.Policy.MetadataPath),
-	}
-	if parts.Processor, err = processor.New(c, parts.DB, parts.Cluster, parts.Upstream, parts.Registry, log); err != nil {
-		return err
-	}
-	front := server.New(parts)
-	defer closeOrLog(s.outputs, log)
-	env := output.Env{DB: db, Store: parts.DB, Queue: queue.New(db, log), Log: log, Metrics: promauto.With(parts.Registry), Clients: pool, SchemasDir: c.SchemasDir}
-	if err := s.outputs.Open(ctx, env, c.DataDir, front.Route); err != nil {
-		return err
-	}
-	return s.serve(ctx, front)
-}
-
-func (s *Service) serve(ctx context.Context, front *server.Server) error {
-	listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "tcp", net.JoinHostPort(s.config.Host, strconv.Itoa(s.config.Port)))
-	if err != nil {
-		return fmt.Errorf("LISTEN_HOST and PORT: %w", err)
-	}
-	front.Log.WithField("address", listener.Addr().String()).Info("Listening")
-	if s.Listening != nil {
-		s.Listening(listener.Addr(), front)
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return front.Run(ctx, listener) })
+	group.Go(func() error { return r.server.Serve(ctx, listener) })
+	if public != nil {
+		group.Go(func() error { return r.server.ServePublic(ctx, public) })
+	}
+	group.Go(untilDone(ctx, r.ops.Health.Run))
+	group.Go(untilDone(ctx, r.console.Run))
 	group.Go(func() error {
-		err := s.migrate(ctx, front)
-		if err == nil {
-			front.Migrated()
-			err = front.Processor.Prepare(ctx)
-		}
-		if ctx.Err() != nil {
-			return nil
-		} else if err != nil {
+		if err := r.prepare(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}
-		group.Go(func() error { return s.outputs.Run(ctx, front.Cluster, &s.config.Kafka) })
-		return front.Processor.Run(ctx)
+		if ctx.Err() == nil {
+			r.work(ctx, group)
+		}
+		return nil
 	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	front.Log.Info("Stopped")
+	log.Info("Stopped")
 	return nil
 }
 
-func (s *Service) migrate(ctx context.Context, front *server.Server) error {
+func untilDone(ctx context.Context, run func(context.Context)) func() error {
+	return func() error {
+		run(ctx)
+		return nil
+	}
+}
+
+func (s *Service) listen(ctx context.Context, r *replica) (listener, public net.Listener, err error) {
+	open := func(port int) (net.Listener, error) {
+		return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(s.config.Host, strconv.Itoa(port)))
+	}
+	if listener, err = open(s.config.Port); err != nil {
+		return nil, nil, fmt.Errorf("LISTEN_HOST and PORT: %w", err)
+	}
+	fields := logrus.Fields{"address": listener.Addr().String()}
+	var publicAddress net.Addr
+	if s.config.PublicPort != nil {
+		if public, err = open(*s.config.PublicPort); err != nil {
+			return nil, nil, errors.Join(fmt.Errorf("PUBLIC_PORT: %w", err), listener.Close())
+		}
+		publicAddress = public.Addr()
+		fields["public_address"] = publicAddress.String()
+	}
+	r.log.WithFields(fields).Info("Listening")
+	if s.Listening != nil {
+		s.Listening(listener.Addr(), publicAddress, r.server.Routes())
+	}
+	return listener, public, nil
+}
+
+// prepare waits for the database and for Kafka. Nothing is sent or served until it is done.
+func (r *replica) prepare(ctx context.Context) error {
 	var newer error
 	err := wait.Until(ctx, func() error {
-		err := front.DB.Migrate(ctx)
+		err := r.store.Migrate(ctx)
 		if err == nil {
-			err = s.outputs.Migrate(ctx)
+			err = r.outputs.Migrate(ctx)
 		}
 		if errors.Is(err, sqldb.ErrNewerSchema) {
 			newer, err = err, nil
 		}
 		return err
-	}, func(err error) { front.Log.WithError(err).Warn("Waiting for the database") })
-	return errors.Join(err, newer)
+	}, func(err error) { r.log.WithError(err).Warn("Waiting for the database") })
+	if err != nil || newer != nil {
+		return errors.Join(err, newer)
+	}
+	r.migrated.Store(true)
+	if err := r.ops.Recovery.Prepare(ctx, r.ops.Intake.Topics()...); err != nil {
+		return err
+	}
+	return r.ops.Passes.Start(ctx)
 }
 
-func closeOrLog(part io.Closer, log logrus.FieldLogger) {
-	if err := part.Close(); err != nil {
-		log.WithError(err).Warn("Something could not be closed")
-	}
+// work starts everything that runs until ctx ends.
+func (r *replica) work(ctx context.Context, group *errgroup.Group) {
+	o, kafka := r.ops, &r.config.Kafka
+	group.Go(untilDone(ctx, func(ctx context.Context) { r.upstream.Confirm(ctx, r.log) }))
+	group.Go(untilDone(ctx, func(ctx context.Context) { r.cluster.Keep(ctx, kafka.CombinedTopic, nil, o.Intake.Topics()...) }))
+	group.Go(untilDone(ctx, o.Recovery.Takedowns.Run))
+	group.Go(untilDone(ctx, o.Recovery.WatchRewinds))
+	group.Go(func() error { return o.Recovery.WatchDatabase(ctx) })
+	group.Go(func() error { return r.outputs.Run(ctx) })
+	group.Go(func() error { return o.Intake.Run(ctx) })
+	group.Go(func() error { return o.Intake.Work(ctx, o.Processor, r.workers) })
 }

@@ -1,5 +1,5 @@
 // Package cli has the operator's commands. Each calls the routes of a running service,
-// and imports the server only for the types of its answers.
+// and imports other packages only for the types of its answers.
 package cli
 
 import (
@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/go-json-experiment/json"
 	"github.com/urfave/cli/v3"
@@ -28,7 +30,7 @@ const (
 
 // All lists the commands.
 func All() []*cli.Command {
-	return []*cli.Command{statusCommand(), explainCommand(), takedownCommand(), drainCommand(), reindexCommand()}
+	return []*cli.Command{statusCommand(), explainCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand()}
 }
 
 // client is one run of a command.
@@ -81,7 +83,8 @@ func (c client) call(ctx context.Context, method, path string, body []byte) ([]b
 		return answer, err
 	}
 	refusal := &web.Error{Status: response.StatusCode}
-	if _ = json.Unmarshal(answer, refusal); response.StatusCode == http.StatusUnauthorized { // A proxy's answer has no message.
+	_ = json.Unmarshal(answer, refusal) // A proxy's answer has no message.
+	if response.StatusCode == http.StatusUnauthorized {
 		refusal.Message = "--apiKey is missing, or is not the secret of a key in API_KEYS"
 	}
 	refusal.Message = model.OneLine(response.Status + ": " + refusal.Message)
@@ -90,12 +93,18 @@ func (c client) call(ctx context.Context, method, path string, body []byte) ([]b
 
 func ask[T any](ctx context.Context, c client, method, path string, body []byte) (answer T, err error) {
 	data, err := c.call(ctx, method, path, body)
-	if err == nil {
-		if err = json.Unmarshal(data, &answer); err != nil {
-			err = fmt.Errorf("the answer to %s is not this service's: %w", path, err)
-		}
+	if err != nil {
+		return answer, err
 	}
-	return answer, err
+	if err := json.Unmarshal(data, &answer); err != nil {
+		return answer, fmt.Errorf("the answer to %s is not this service's: %w", path, err)
+	}
+	return answer, nil
+}
+
+func encode[T any](request T) []byte {
+	body, _ := json.Marshal(request, jsontext.AllowInvalidUTF8(true)) // No request has a type that can fail.
+	return body
 }
 
 // named is the route for the command's NAME argument.

@@ -9,7 +9,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"post-publication-combiner/internal/server"
+	"post-publication-combiner/internal/ops"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
 )
 
@@ -41,7 +42,7 @@ func drain(ctx context.Context, c client) error {
 	}
 	c.printf("Intake is paused.\n")
 	for shown := ""; ; wait.Sleep(ctx, pollInterval) {
-		s, err := ask[server.Status](ctx, c, http.MethodGet, "/admin/status", nil)
+		s, err := ask[ops.Status](ctx, c, http.MethodGet, "/admin/status", nil)
 		switch {
 		case ctx.Err() != nil:
 			return fmt.Errorf("not drained, and intake stays paused; left: %s", shown)
@@ -63,7 +64,7 @@ func drain(ctx context.Context, c client) error {
 }
 
 // undrained is "" once nothing is left.
-func undrained(s server.Status) string {
+func undrained(s ops.Status) string {
 	if err := incomplete(s); err != nil {
 		return err.Error()
 	}
@@ -72,12 +73,12 @@ func undrained(s server.Status) string {
 		left = append(left, fmt.Sprintf("%d replicas to stop reading", s.IntakeMembers))
 	}
 	for _, lag := range s.Lags {
-		if lag.Stage == "work" && lag.Records > 0 {
+		if lag.Stage == ops.StageWork && lag.Records > 0 {
 			left = append(left, fmt.Sprintf("%d in the work topic", lag.Records))
 		}
 	}
 	for _, backlog := range s.Pending {
-		if !backlog.Kind.Precaution() {
+		if !store.IsPrecaution(backlog.Kind) {
 			left = append(left, fmt.Sprintf("%d %s", backlog.Count, backlog.Kind))
 		}
 	}

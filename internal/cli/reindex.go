@@ -10,14 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v3"
 
-	"post-publication-combiner/internal/server"
+	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
-	"post-publication-combiner/processor"
+	"post-publication-combiner/processor/passes"
 )
 
 // stallPatience is how long the command watches a reindex in which everything that is left fails.
@@ -27,7 +25,7 @@ var selectors = []string{"uuid", "composerId", "capiUri", "recipeUid", "all", "i
 
 func reindexCommand() *cli.Command {
 	return calling(&cli.Command{
-		Name: "reindex", Usage: "send documents to the forced topic again",
+		Name: "reindex", Usage: "send documents again, by default to the forced topic",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "uuid", Usage: "the document with this UUID"},
 			&cli.StringFlag{Name: "composerId", Usage: "the document with this fields.internalComposerCode"},
@@ -35,7 +33,11 @@ func reindexCommand() *cli.Command {
 			&cli.StringFlag{Name: "recipeUid", Usage: "the document that the feed has this recipe from"},
 			&cli.BoolFlag{Name: "all", Usage: "every document that the service or the document store knows"},
 			&cli.BoolFlag{Name: "index-only", Usage: "send nothing, and rebuild the recipe index"},
-			&cli.IntFlag{Name: "rate", Value: processor.DefaultReindexRate, Usage: "documents a second"},
+			&cli.StringFlag{Name: "since", Usage: "only those published at or after this date, time or age"},
+			&cli.StringFlag{Name: "until", Usage: "only those published at or before this date, time or age"},
+			&cli.StringFlag{Name: "type", Usage: "only those of this type"},
+			&cli.StringFlag{Name: "to", Value: "forced", Usage: "the topic: forced, or combined for consumers that do not read that"},
+			&cli.IntFlag{Name: "rate", Value: passes.DefaultRate, Usage: "documents a second"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "say what would be done"},
 		},
 	}, reindex)
@@ -43,12 +45,17 @@ func reindexCommand() *cli.Command {
 
 func reindex(ctx context.Context, c client) (err error) {
 	chosen := slices.DeleteFunc(slices.Clone(selectors), func(flag string) bool { return !c.Bool(flag) && strings.TrimSpace(c.String(flag)) == "" })
+	request := ops.ReindexRequest{Since: c.String("since"), Until: c.String("until"), Type: c.String("type"), To: c.String("to"), Rate: c.Int("rate"), DryRun: c.Bool("dry-run")}
+	filtered := request.Since+request.Until+request.Type != ""
+	if len(chosen) == 0 && filtered {
+		chosen = []string{"all"}
+	}
 	if len(chosen) != 1 {
 		return errors.New("reindex takes exactly one of --" + strings.Join(selectors, ", --"))
 	}
-	request := server.ReindexRequest{All: c.Bool("all"), Rate: c.Int("rate"), DryRun: c.Bool("dry-run")}
 	switch name := strings.TrimSpace(c.String(chosen[0])); chosen[0] {
 	case "all":
+		request.All = true
 	case "index-only":
 		return c.rebuildIndex(ctx)
 	case "recipeUid":
@@ -58,14 +65,12 @@ func reindex(ctx context.Context, c client) (err error) {
 	default:
 		request.Names = []string{name}
 	}
-	body, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	plan, err := ask[server.ReindexPlan](ctx, c, http.MethodPost, "/admin/reindex", body)
+	plan, err := ask[ops.ReindexPlan](ctx, c, http.MethodPost, "/admin/reindex", encode(request))
 	switch {
 	case err != nil:
 		return err
+	case request.DryRun && request.All && filtered:
+		c.printf("Would send those that match, of the %d documents that the service knows and any others that the document store lists.\n", plan.Known)
 	case request.DryRun && request.All:
 		c.printf("Would send the %d documents that the service knows, and any others that the document store lists.\n", plan.Known)
 	case request.DryRun:
@@ -106,30 +111,57 @@ func (c client) articleOf(ctx context.Context, uid string) ([]string, error) {
 }
 
 func (c client) watchReindex(ctx context.Context) error {
-	bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(c.Root().ErrWriter), progressbar.OptionSetDescription("Reindexing"),
-		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())
-	defer bar.Close()
+	p, err := c.awaitReindex(ctx)
+	switch {
+	case err != nil:
+		return err
+	case p.Cancelled:
+		return errors.New("the reindex was cancelled: " + counts(p))
+	case p.Error != "":
+		return fmt.Errorf("reindexed %d documents, but %s", p.Sent, p.Error)
+	case p.Sent == 0 && p.Total > 0:
+		return errors.New("nothing was sent: " + counts(p) + "; explain says why a document is skipped")
+	case p.Sent == p.Total:
+		c.printf("Reindexed %d of %d.\n", p.Sent, p.Total)
+	default:
+		c.printf("Reindexed %s. explain says why a document is skipped.\n", counts(p))
+	}
+	if p.Unreadable > 0 {
+		c.printf("%d lines of the document store's list name no document.\n", p.Unreadable)
+	}
+	figures, err := c.watchBrake(ctx)
+	return errors.Join(err, heldBack(figures))
+}
+
+func counts(p store.Progress) string {
+	return fmt.Sprintf("%d of %d sent, %d skipped, %d failing, %d cancelled", p.Sent, p.Total, p.Skipped, p.Failing, p.Dropped)
+}
+
+func (c client) awaitReindex(ctx context.Context) (store.Progress, error) {
+	bar := c.progressBar("Reindexing")
+	defer bar.close()
 	for moving := time.Now(); ; wait.Sleep(ctx, pollInterval) {
 		p, err := ask[store.Progress](ctx, c, http.MethodGet, "/admin/reindex", nil)
 		switch {
 		case err != nil:
-			return fmt.Errorf("the reindex goes on, and status shows it, but it cannot be watched: %w", err)
-		case p.Cancelled:
-			return fmt.Errorf("the reindex was cancelled after %d documents", p.Done)
-		case !p.Running && p.Error != "":
-			return fmt.Errorf("reindexed %d documents, but %s", p.Done, p.Error)
-		case !p.Running:
-			_ = bar.Finish() // The bar is only decoration.
-			c.printf("Reindexed %d of %d.\n", p.Done, p.Total)
-			return nil
+			return p, fmt.Errorf("the reindex goes on, and status shows it, but it cannot be watched: %w", err)
+		case p.Cancelled || !p.Running:
+			return p, nil
 		case p.Done+p.Failing < p.Total || p.Listing && p.Error == "":
 			moving = time.Now()
 		case time.Since(moving) > stallPatience:
-			return errors.New(withReason(fmt.Sprintf("%d of %d are done; the rest keeps failing, and the service keeps trying", p.Done, p.Total), p.Error))
+			return p, errors.New(withReason(counts(p)+"; the rest keeps failing, and the service keeps trying", p.Error))
 		}
-		if p.Done < p.Total { // A full bar would close itself while the listing goes on.
-			bar.ChangeMax(p.Total)
-			_ = bar.Set(p.Done) // The bar is only decoration.
+		bar.show(p.Done, p.Total)
+	}
+}
+
+// watchBrake waits a little for the brake to decide on the removals that a pass has found.
+func (c client) watchBrake(ctx context.Context) (ops.Audit, error) {
+	for end := time.Now().Add(stallPatience); ; wait.Sleep(ctx, pollInterval) {
+		report, err := ask[ops.AuditReport](ctx, c, http.MethodGet, "/admin/audit", nil)
+		if err != nil || report.Settled || time.Now().After(end) {
+			return report.Audit, err
 		}
 	}
 }

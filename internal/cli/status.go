@@ -7,9 +7,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/urfave/cli/v3"
+	"post-publication-combiner/internal/ops"
 
-	"post-publication-combiner/internal/server"
+	"github.com/urfave/cli/v3"
 )
 
 func statusCommand() *cli.Command {
@@ -17,7 +17,7 @@ func statusCommand() *cli.Command {
 }
 
 func status(ctx context.Context, c client) error {
-	s, err := ask[server.Status](ctx, c, http.MethodGet, "/admin/status", nil)
+	s, err := ask[ops.Status](ctx, c, http.MethodGet, "/admin/status", nil)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,11 @@ func status(ctx context.Context, c client) error {
 		c.printf("output\t%s\t%d waiting, %d with a problem\n", output.Output, output.Backlog, output.Problems)
 	}
 	if s.Reindex.Running {
-		c.printf("reindex\trunning\t%d of %d\n", s.Reindex.Done, s.Reindex.Total)
+		c.printf("reindex\trunning\t%s\n", counts(s.Reindex))
+	}
+	if s.DatabaseError == "" {
+		c.printf("audit\t%s\t%d checked, %d repaired, %d held; the oldest check is %v old\n", map[bool]string{true: "full pass", false: "background"}[s.Audit.Running],
+			s.Audit.Checked, s.Audit.Repaired, s.Audit.Held, time.Duration(s.Audit.OldestCheckSeconds)*time.Second)
 	}
 	c.printf("dead letters\t\t%d\n", s.DeadLetters)
 	if err := table.Flush(); err != nil {
@@ -53,7 +57,7 @@ func status(ctx context.Context, c client) error {
 	return errors.New("a health check fails")
 }
 
-func incomplete(s server.Status) (err error) {
+func incomplete(s ops.Status) (err error) {
 	if s.KafkaError != "" {
 		err = errors.New("no figures from Kafka: " + s.KafkaError)
 	}

@@ -2,54 +2,56 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"net/http"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
-	"post-publication-combiner/internal/server"
-	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/wait"
 )
-
-// takedownPatience is how long the command waits to see the message sent.
-const takedownPatience = 30 * time.Second
 
 func takedownCommand() *cli.Command {
 	return calling(&cli.Command{
 		Name: "takedown", ArgsUsage: "NAME", Usage: "withdraw a document from the topic, every output and its dependants",
 		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "reason", Usage: "why, for the history of takedowns"},
 			&cli.BoolFlag{Name: "recipesOnly", Usage: "withdraw only its recipes"},
 			&cli.BoolFlag{Name: "undo", Usage: "end the takedown"},
+			&cli.DurationFlag{Name: "timeout", Value: 30 * time.Second, Usage: "how long to wait for it to reach everything"},
 		},
 	}, takedown)
 }
 
 func takedown(ctx context.Context, c client) error {
-	method, path, what, done := http.MethodPut, c.named("/admin/takedowns/"), "", "Took down"
-	wholeDocument := !c.Bool("undo") && !c.Bool("recipesOnly")
+	method, path, what := http.MethodPut, c.named("/admin/takedowns/"), ""
 	if c.Bool("undo") {
-		method, done = http.MethodDelete, "Ended the takedown of"
+		method = http.MethodDelete
 	}
 	if c.Bool("recipesOnly") {
 		path, what = path+"?only=recipes", "the recipes of "
 	}
-	if _, err := c.call(ctx, method, path, nil); err != nil {
+	body := struct {
+		Reason string `json:"reason"`
+	}{c.String("reason")}
+	if _, err := c.call(ctx, method, path, encode(body)); err != nil {
 		return err
 	}
-	for end := time.Now().Add(takedownPatience); ; {
-		e, err := ask[server.Explanation](ctx, c, http.MethodGet, c.named("/admin/documents/"), nil)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(e.Pending, func(w store.Work) bool { return w.Kind == store.Takedown || w.Kind == store.Amend && !wholeDocument }) {
-			c.printf("%s %s%s. The document is now: %s.\n", done, what, e.UUID, e.State)
+	for end := time.Now().Add(c.Duration("timeout")); ; {
+		removal, err := ask[ops.Removal](ctx, c, http.MethodGet, c.named("/admin/takedowns/"), nil)
+		switch {
+		case err != nil:
+			return fmt.Errorf("the change is stored, but it cannot be watched: %w", err)
+		case len(removal.Waiting) == 0 && c.Bool("undo"):
+			c.printf("Ended the takedown of %s%s. The document is now: %s.\n", what, removal.UUID, removal.State)
 			return nil
-		}
-		if time.Now().After(end) || !wait.Sleep(ctx, pollInterval) {
-			return errors.New("the change is stored, but its message has not been sent yet; status and explain say why")
+		case removal.InForce:
+			c.printf("Took down %s%s. The document is now: %s. The takedown is in force.\n", what, removal.UUID, removal.State)
+			return nil
+		case time.Now().After(end) || !wait.Sleep(ctx, pollInterval/5):
+			return fmt.Errorf("the change is stored, but has yet to reach %s; the service keeps trying, and status says why", strings.Join(removal.Waiting, ", "))
 		}
 	}
 }

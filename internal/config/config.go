@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,10 +15,13 @@ import (
 
 // Config is everything but the outputs' own settings.
 type Config struct {
-	Host     string
-	Port     int
-	LogLevel logrus.Level
-	Keys     []Key
+	Host string
+	Port int
+	// PublicPort is nil without a listener for the public routes alone.
+	PublicPort *int
+	PanicGuide string
+	LogLevel   logrus.Level
+	Keys       []Key
 	// ForceRequiresKey is nil where it is left to follow the outputs.
 	ForceRequiresKey *bool
 
@@ -34,6 +38,7 @@ type Config struct {
 	ContentTypes, Origins []string
 	DependencyPaths       []model.DependencyPath
 	SchemasDir            string
+	AuditRate             float64
 }
 
 // Upstream is a service with one document for each UUID.
@@ -47,6 +52,8 @@ func (c *Config) Settings() []Setting {
 	return append([]Setting{
 		{"listenHost", "LISTEN_HOST", "", "address to listen on; all interfaces by default", Text(&c.Host)},
 		{"port", "PORT", "8080", "port to listen on", Int(&c.Port, 0, math.MaxUint16)},
+		{"publicPort", "PUBLIC_PORT", "", "a second port, which has only the outputs' public routes", Value{Set: c.setPublicPort}},
+		{"panicGuideURL", "PANIC_GUIDE_URL", "https://runbooks.ftops.tech/post-publication-combiner", "address of your runbook, for the health checks", HTTP(&c.PanicGuide)},
 		{"logLevel", "LOG_LEVEL", "INFO", "DEBUG, INFO, WARN or ERROR", Value{Set: c.setLogLevel}},
 		{"apiKeys", "API_KEYS", "", "keys for /admin, /preview and /console: name:secret, or name:secret:read", Each(c.addKey)},
 		{"forceRequiresKey", "FORCE_REQUIRES_KEY", "", "ask for a key on POST /{uuid}; on by default with a public output", Value{Switch: true, Set: c.setForceRequiresKey}},
@@ -64,7 +71,7 @@ func (c *Config) Settings() []Setting {
 		{"openPolicyAgentAddress", "OPEN_POLICY_AGENT_ADDRESS", "", "address of the policy agent; without one, nothing is skipped", HTTP(&c.Policy.Address)},
 		{"opaKafkaIngestContentPolicyPath", "OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH", "", "the rule that judges an event", Text(&c.Policy.ContentPath)},
 		{"opaKafkaIngestMetadataPolicyPath", "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH", "", "the rule that judges a document", Text(&c.Policy.MetadataPath)},
-		{"upstreamTimeout", "UPSTREAM_TIMEOUT", "10s", "time-out of one upstream request", Duration(&c.UpstreamTimeout)},
+		{"upstreamTimeout", "UPSTREAM_TIMEOUT", "20s", "time-out of one upstream request", Duration(&c.UpstreamTimeout)},
 		{"maxConcurrency", "MAX_CONCURRENCY", "256", "most requests in flight to each upstream service", Int(&c.MaxConcurrency, 1, 10_000)},
 
 		{"whitelistedContentTypes", "WHITELISTED_CONTENT_TYPES", "Article,Video,MediaResource,Audio,", "types that are sent; an empty entry is content with no type", List(&c.ContentTypes)},
@@ -72,6 +79,7 @@ func (c *Config) Settings() []Setting {
 			"http://cmdb.ft.com/systems/pac,http://cmdb.ft.com/systems/next-video-editor", "sources whose annotations events are accepted", List(&c.Origins)},
 		{"dependencyPaths", "DEPENDENCY_PATHS", "", "group=path pairs that find dependencies in content that declares none", Each(c.addDependencyPath)},
 		{"schemasDir", "SCHEMAS_DIR", "", "folder with backend/<type>.json and frontend/<type>.json", Folder(&c.SchemasDir)},
+		{"auditRate", "AUDIT_RATE", "5", "documents a second that the audit checks in the background; 0 is off", Value{Set: c.setAuditRate}},
 	}, c.Kafka.settings()...)
 }
 
@@ -84,6 +92,9 @@ func (c *Config) Validate() error {
 	if c.Policy.Address != "" && c.Policy.MetadataPath == "" {
 		problems = errors.Join(problems, errors.New("OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH is required with OPEN_POLICY_AGENT_ADDRESS"))
 	}
+	if c.PublicPort != nil && *c.PublicPort == c.Port && c.Port != 0 {
+		problems = errors.Join(problems, errors.New("PUBLIC_PORT must differ from PORT"))
+	}
 	return problems
 }
 
@@ -95,8 +106,22 @@ func endpoint(u *Upstream) Value {
 }
 
 func (c *Config) setLogLevel(text string) (err error) {
-	if c.LogLevel, err = logrus.ParseLevel(text); err != nil {
+	c.LogLevel, err = logrus.ParseLevel(text)
+	if err != nil {
 		return fmt.Errorf("%q is not DEBUG, INFO, WARN or ERROR", text)
+	}
+	return nil
+}
+
+func (c *Config) setPublicPort(text string) error {
+	c.PublicPort = new(int)
+	return Int(c.PublicPort, 0, math.MaxUint16).Set(text)
+}
+
+func (c *Config) setAuditRate(text string) (err error) {
+	c.AuditRate, err = strconv.ParseFloat(text, 64)
+	if inRange := c.AuditRate >= 0 && c.AuditRate <= 1000; err != nil || !inRange {
+		return fmt.Errorf("%q is not a number from 0 to 1000", text)
 	}
 	return nil
 }
@@ -108,7 +133,8 @@ func (c *Config) setForceRequiresKey(text string) error {
 
 func (c *Config) addDependencyPath(entry string) error {
 	group, path, _ := strings.Cut(entry, "=")
-	if group, path = strings.TrimSpace(group), strings.TrimSpace(path); group == "" || path == "" {
+	group, path = strings.TrimSpace(group), strings.TrimSpace(path)
+	if group == "" || path == "" {
 		return fmt.Errorf("%q is not a group=path pair, such as items=items.#.uuid", entry)
 	}
 	c.DependencyPaths = append(c.DependencyPaths, model.DependencyPath{Group: group, Path: path})

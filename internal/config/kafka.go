@@ -39,6 +39,9 @@ func (k *Kafka) WorkTopic() string { return k.Own("work") }
 // DeadLetterTopic keeps the records that can never be read.
 func (k *Kafka) DeadLetterTopic() string { return k.Own("dead-letters") }
 
+// TakedownsTopic keeps the history of takedowns. The service also runs without it.
+func (k *Kafka) TakedownsTopic() string { return k.Own("takedowns") }
+
 // Topics lists all that the service uses.
 func (k *Kafka) Topics() []string {
 	return []string{k.ContentTopic, k.MetadataTopic, k.CombinedTopic, k.ForcedTopic, k.WorkTopic(), k.DeadLetterTopic()}

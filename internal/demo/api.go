@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/output"
-	"post-publication-combiner/internal/server"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
@@ -71,23 +71,23 @@ func get[T any](ctx context.Context, a api, path string) (value T, err error) {
 // settle waits until every output has caught up, and the health checks have seen the start through.
 func (a api) settle(ctx context.Context) error {
 	return await(ctx, "the outputs to catch up", func() (bool, error) {
-		status, err := get[server.Status](ctx, a, "/admin/status")
+		status, err := get[ops.Status](ctx, a, "/admin/status")
 		return status.Health.OK && status.KafkaError == "" && status.DatabaseError == "" &&
-			!slices.ContainsFunc(status.Lags, func(lag server.Lag) bool { return lag.Records > 0 }) &&
+			!slices.ContainsFunc(status.Lags, func(lag ops.Lag) bool { return lag.Records > 0 }) &&
 			!slices.ContainsFunc(status.Outputs, func(output output.Status) bool { return output.Backlog > 0 }), err
 	})
 }
 
 // owner is "" where no document goes by a name.
 func (a api) owner(ctx context.Context, name string) model.UUID {
-	explanation, _ := get[server.Explanation](ctx, a, "/admin/documents/"+url.PathEscape(name)) // Any failure but a 404 shows in outcome.
+	explanation, _ := get[ops.Explanation](ctx, a, "/admin/documents/"+url.PathEscape(name)) // Any failure but a 404 shows in outcome.
 	return explanation.UUID
 }
 
 // outcome waits until the service has dealt with an event and, where that made a message, until pages has read it.
 func (a api) outcome(ctx context.Context, id model.UUID, transactionID string) (entry store.Entry, pages output.State, err error) {
 	err = await(ctx, "the service to take the event", func() (bool, error) {
-		explanation, err := get[server.Explanation](ctx, a, "/admin/documents/"+string(id))
+		explanation, err := get[ops.Explanation](ctx, a, "/admin/documents/"+string(id))
 		event := slices.IndexFunc(explanation.Events, func(e store.Entry) bool { return e.TransactionID == transactionID })
 		output := slices.IndexFunc(explanation.Outputs, func(s output.State) bool { return s.Output == "pages" })
 		if event < 0 || output < 0 {

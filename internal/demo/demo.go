@@ -17,12 +17,12 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/go-chi/chi/v5"
 	"github.com/urfave/cli/v3"
 
 	"post-publication-combiner/internal/app"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/demo/newsroom"
-	"post-publication-combiner/internal/server"
 )
 
 // acceptedTypes are the default ones, those of the samples, and those that the FT's and the Guardian's documents commonly have.
@@ -80,7 +80,7 @@ func (d *demo) run(ctx context.Context, replica *app.Service) (err error) {
 
 	d.api.key = strings.ToLower(rand.Text()[:16])
 	listening := make(chan struct{})
-	replica.Listening = func(address net.Addr, _ *server.Server) {
+	replica.Listening = func(address, _ net.Addr, _ chi.Routes) {
 		d.api.url = "http://" + address.String()
 		close(listening)
 	}

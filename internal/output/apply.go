@@ -30,19 +30,20 @@ type LateApplier interface {
 // applier feeds one output, and keeps it from going back to an older version.
 type applier struct {
 	Applier
-	name     string
-	db       *sqldb.DB
-	log      logrus.FieldLogger
-	messages *prometheus.CounterVec
-	writers  *semaphore.Weighted
+	name        string
+	description Description
+	db          *sqldb.DB
+	log         logrus.FieldLogger
+	messages    *prometheus.CounterVec
+	writers     *semaphore.Weighted
 }
 
-func newApplier(output Applier, name string, env *Env, messages *prometheus.CounterVec) *applier {
+func newApplier(output Applier, d Description, env *Env, messages *prometheus.CounterVec) *applier {
 	writers := int64(windowRecords)
 	if env.DB.Postgres() {
 		writers = postgresWriters
 	}
-	return &applier{output, name, env.DB, env.Log.WithField("output", name), messages, semaphore.NewWeighted(writers)}
+	return &applier{output, d.Name, d, env.DB, env.Log.WithField("output", d.Name), messages, semaphore.NewWeighted(writers)}
 }
 
 func (a *applier) handleAll(ctx context.Context, records []*stream.Record) error {
@@ -92,9 +93,12 @@ func (a *applier) commit(ctx context.Context, message *model.Message, problem st
 		return err
 	}
 	defer a.writers.Release(1)
-	superseded := false
+	superseded, shows := false, ""
+	if a.description.Public {
+		shows = shownTargets(message)
+	}
 	err := a.db.Write(ctx, func(q sqldb.Querier) error {
-		newer, err := advance(q, a.name, message, problem)
+		newer, err := advance(q, a.name, message, problem, shows)
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-// Package output is runs the outputs: it feeds each the combined messages, in the order of their versions, and lends it
+// Package output runs the outputs: it feeds each the combined messages, in the order of their versions, and lends it
 // the database, the queue, buckets and the CDN. Each output is a package under outputs/, and owns its settings, tables,
 // routes and background work.
 package output
@@ -18,6 +18,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 )
@@ -49,6 +50,10 @@ type Description struct {
 	// Public is set where it has routes that need no key.
 	Public                      bool
 	PublicBucket, PrivateBucket bool
+	// OnlyRecipes is set where it has nothing of a document whose recipes are taken down.
+	OnlyRecipes bool
+	// RemovalKinds are the kinds of its jobs that carry a removal on to its readers, which they do as urgent ones.
+	RemovalKinds []queue.Kind
 }
 
 // Applier is an output that reads the combined and the forced topic.
@@ -79,8 +84,10 @@ func isRejection(err error) bool {
 
 // Env is what the service lends to its outputs.
 type Env struct {
-	DB    *sqldb.DB
-	Queue *queue.Queue
+	DB      *sqldb.DB
+	Queue   *queue.Queue
+	Cluster *stream.Cluster
+	Kafka   *config.Kafka
 	// Store has the documents' names and takedowns.
 	Store   *store.Store
 	Log     logrus.FieldLogger
@@ -96,3 +103,20 @@ type Env struct {
 	SiteName string
 	Chosen   []string
 }
+
+// Owner is an output that knows documents by addresses of its own, such as the pages of their parts.
+type Owner interface {
+	// OwnerOf is "" where the address leads to no document.
+	OwnerOf(ctx context.Context, address string) (model.UUID, error)
+}
+
+// SnapshotKeeper is an output that keeps earlier states of documents. Its timestamps are those of its routes.
+type SnapshotKeeper interface {
+	// Snapshots lists a page of a document's, newest first, from before a timestamp or from "".
+	Snapshots(ctx context.Context, id model.UUID, before string) (page []Snapshot, more bool, err error)
+	// Compare gives the earlier of two snapshots, and the JSON Patch that leads to the later.
+	Compare(ctx context.Context, id model.UUID, from, to string) (old, patch []byte, err error)
+}
+
+// Snapshot is one earlier state.
+type Snapshot struct{ Timestamp, Reason, Title string }

@@ -14,6 +14,7 @@ import (
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/cdn"
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
@@ -30,6 +31,7 @@ type Set struct {
 	siteName        string
 	env             Env
 	cdn             cdn.CDN
+	appliers        []*applier
 }
 
 // NewSet takes the outputs in the order in which they are opened: each after the one that it brings.
@@ -117,7 +119,13 @@ func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Rout
 	}
 	env.CDN, env.SiteName, env.Chosen = &s.cdn, s.siteName, names(s.chosen)
 	s.env = env
+	messages := env.Metrics.NewCounterVec(prometheus.CounterOpts{
+		Name: "combiner_output_messages_total", Help: "Combined messages that an output has read, by outcome.",
+	}, []string{"output", "outcome"})
 	for _, output := range s.chosen {
+		if reader, ok := output.(Applier); ok {
+			s.appliers = append(s.appliers, newApplier(reader, output.Describe(), &s.env, messages))
+		}
 		own := env
 		own.Log = env.Log.WithField("output", output.Describe().Name)
 		if err := output.Open(&own, routes); err != nil {
@@ -147,11 +155,12 @@ func (s *Set) Migrate(ctx context.Context) error {
 
 // Run runs the chosen outputs until ctx ends. An output that needs a bucket starts once that has proved to be
 // the one that the other replicas use; if it is not, Run returns an error that names the setting.
-func (s *Set) Run(ctx context.Context, cluster *stream.Cluster, kafka *config.Kafka) error {
-	messages := s.env.Metrics.NewCounterVec(prometheus.CounterOpts{
-		Name: "combiner_output_messages_total", Help: "Combined messages that an output has read, by outcome.",
-	}, []string{"output", "outcome"})
+func (s *Set) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		s.env.Queue.Run(ctx, queue.Everything, s.hideWorker())
+		return nil
+	})
 	group.Go(func() error {
 		s.cdn.Run(ctx, s.env.Queue)
 		return nil
@@ -162,11 +171,10 @@ func (s *Set) Run(ctx context.Context, cluster *stream.Cluster, kafka *config.Ka
 			if err := s.verifyBuckets(ctx, d); err != nil || ctx.Err() != nil {
 				return err
 			}
-			if reader, ok := output.(Applier); ok {
-				a := newApplier(reader, d.Name, &s.env, messages)
+			if i := slices.IndexFunc(s.appliers, func(a *applier) bool { return a.name == d.Name }); i >= 0 {
 				consumer := &stream.Consumer{
-					Cluster: cluster, Group: kafka.Own(d.Name), Topics: slices.Compact([]string{kafka.CombinedTopic, kafka.ForcedTopic}),
-					WindowRecords: windowRecords, WindowBytes: windowBytes, Lane: stream.ByKey, Handle: a.handleAll,
+					Cluster: s.env.Cluster, Group: s.env.Kafka.Own(d.Name), Topics: s.topics(),
+					WindowRecords: windowRecords, WindowBytes: windowBytes, Lane: stream.ByKey, Handle: s.appliers[i].handleAll, Mirror: s.env.Store,
 				}
 				group.Go(func() error { return consumer.Run(ctx) })
 			}
@@ -175,6 +183,8 @@ func (s *Set) Run(ctx context.Context, cluster *stream.Cluster, kafka *config.Ka
 	}
 	return group.Wait()
 }
+
+func (s *Set) topics() []string { return []string{s.env.Kafka.CombinedTopic, s.env.Kafka.ForcedTopic} }
 
 func (s *Set) verifyBuckets(ctx context.Context, d Description) error {
 	if d.PublicBucket {
@@ -242,4 +252,16 @@ func (s *Set) Statuses(ctx context.Context) ([]Status, error) {
 	}
 	purges, err := s.env.Queue.Total(ctx, cdn.Kind)
 	return append(statuses, Status{"cdn", purges.Count, purges.Failing}), err
+}
+
+// HasCDN reports whether changed URLs are purged.
+func (s *Set) HasCDN() bool { return s.cdn.Enabled() }
+
+// CheckCDN fails while a purge does.
+func (s *Set) CheckCDN(ctx context.Context) error {
+	failing, _ := s.env.Queue.Failing(ctx, 1, cdn.Kind) // The database's own check reports its being away.
+	if len(failing) > 0 {
+		return errors.New("purges are failing: " + failing[0].Error)
+	}
+	return nil
 }

@@ -82,7 +82,7 @@ func (r *runner) startDue(ctx, work context.Context, running *sync.WaitGroup) er
 		w := r.workers[class.kind]
 		limit := r.roomFor(w)
 		if limit > 0 && w.Pace != nil {
-			limit = w.Pace(ctx, limit)
+			limit = w.Pace(ctx, r.share, limit)
 		}
 		if limit == 0 {
 			continue

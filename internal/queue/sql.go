@@ -23,7 +23,8 @@ type Condition string
 func If(sql string) Condition {
 	return Condition(`INSERT INTO queue (key, kind, seq, key_hash, stamp, priority, since, due, latest, attempts, transaction_id, cause, error, written, size, payload)
 		SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17 WHERE CAST($2 AS BIGINT) = $2 AND ` + sql + `
-		ON CONFLICT (key, kind, seq) DO UPDATE SET stamp = excluded.stamp, attempts = excluded.attempts, cause = excluded.cause, written = excluded.written, size = excluded.size,
+		ON CONFLICT (key, kind, seq) DO UPDATE SET stamp = excluded.stamp, attempts = excluded.attempts, cause = excluded.cause, written = excluded.written,
+		payload = coalesce(excluded.payload, queue.payload), size = CASE WHEN excluded.size = 0 THEN queue.size ELSE excluded.size END,
 		priority = CASE WHEN excluded.priority < queue.priority THEN excluded.priority ELSE queue.priority END,
 		due = CASE WHEN excluded.due < queue.latest THEN excluded.due ELSE queue.latest END,
 		latest = CASE WHEN excluded.latest < queue.latest THEN excluded.latest ELSE queue.latest END,
@@ -251,16 +252,18 @@ type Backlog struct {
 	Failing int `json:"-"`
 	// Timers counts the routine ones that only wait for their time.
 	Timers int `json:"-"`
+	// First is the earliest time at which one is, or was, due.
+	First time.Time `json:"-"`
 }
 
 // Backlogs lists those of some kinds that have any jobs.
 func (q *Queue) Backlogs(ctx context.Context, kinds ...Kind) ([]Backlog, error) {
 	ofKinds, list := sqldb.OneOf(q.db, 1, kinds)
 	return sqldb.All(q.db.Read(ctx), func(b *Backlog) []any {
-		return []any{&b.Kind, &b.Count, sqldb.Time(&b.Oldest), &b.Due, &b.Failing, &b.Timers}
+		return []any{&b.Kind, &b.Count, sqldb.Time(&b.Oldest), &b.Due, &b.Failing, &b.Timers, sqldb.Time(&b.First)}
 	},
 		`SELECT kind, count(*), min(since), count(*) FILTER (WHERE due <= $2), count(*) FILTER (WHERE error <> ''),
-		count(*) FILTER (WHERE priority > 0 AND due > $2 AND error = '')
+		count(*) FILTER (WHERE priority > 0 AND due > $2 AND error = ''), min(due)
 		FROM queue WHERE kind `+ofKinds+` GROUP BY kind ORDER BY kind`, list, time.Now().UnixMilli())
 }
 
@@ -279,6 +282,12 @@ func (q *Queue) Total(ctx context.Context, kinds ...Kind) (total Backlog, err er
 // Any reports whether a kind has a job.
 func (q *Queue) Any(ctx context.Context, kind Kind) (bool, error) {
 	return q.db.Read(ctx).Exists(`SELECT 1 FROM queue WHERE kind = $1 LIMIT 1`, string(kind))
+}
+
+// AnyUrgent reports whether some kinds have an urgent job.
+func (q *Queue) AnyUrgent(ctx context.Context, kinds ...Kind) (bool, error) {
+	ofKinds, list := sqldb.OneOf(q.db, 1, kinds)
+	return q.db.Read(ctx).Exists(`SELECT 1 FROM queue WHERE kind `+ofKinds+` AND priority < 0 LIMIT 1`, list)
 }
 
 // Failing lists the jobs of some kinds whose last try failed, oldest first.

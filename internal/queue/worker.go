@@ -30,7 +30,7 @@ type Worker struct {
 	// LongestBackoff is the longest pause after a failure.
 	LongestBackoff time.Duration
 	// Pace, where set, says how many of the jobs that there is room for may start now.
-	Pace func(ctx context.Context, room int) int
+	Pace func(ctx context.Context, share Share, room int) int
 	// RepeatIfLost adds a job again where its lease ran out before it was finished,
 	// since its effect may have landed on top of a later worker's.
 	RepeatIfLost bool

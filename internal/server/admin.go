@@ -3,138 +3,208 @@ package server
 import (
 	"context"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
-	"time"
 
-	"post-publication-combiner/internal/store"
-	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/intake"
+	"post-publication-combiner/processor/passes"
+	"post-publication-combiner/processor/rules"
 )
-
-// leaveTimeout is how long a pause waits for the replicas to leave intake's group.
-const leaveTimeout = 12 * time.Second
 
 func (s *Server) adminRoutes() {
 	route := func(method, pattern string, handler web.Handler) {
 		s.Route(method, "/admin"+pattern, func(w http.ResponseWriter, r *http.Request) error {
-			ctx, cancel := context.WithTimeout(r.Context(), adminTimeout)
+			ctx, cancel := context.WithTimeout(r.Context(), ops.Timeout)
 			defer cancel()
 			return handler(w, r.WithContext(ctx))
 		})
 	}
+	action := func(method, pattern string, do func(context.Context) error) {
+		route(method, pattern, func(w http.ResponseWriter, r *http.Request) error { return web.NoContent(w, do(r.Context())) })
+	}
 	// The status is most wanted while the database is away, so it does not wait for it.
-	s.handle(http.MethodGet, "/admin/status", s.guard(true, func(w http.ResponseWriter, r *http.Request) error {
-		return web.JSON(w, http.StatusOK, s.status(r.Context()))
-	}))
+	s.RouteAlways(http.MethodGet, "/admin/status", func(w http.ResponseWriter, r *http.Request) error {
+		return web.JSON(w, http.StatusOK, s.Ops.Status(r.Context()))
+	})
 	route(http.MethodGet, "/documents/*", s.getDocument)
-	route(http.MethodGet, "/pending", s.getPending)
+	route(http.MethodGet, "/find", s.find)
+	route(http.MethodGet, "/pending", get(s.Ops.Pending))
 	route(http.MethodPost, "/pending/retry", s.retryPending)
 	route(http.MethodGet, "/dead-letters", s.getDeadLetters)
+	route(http.MethodGet, "/dead-letters/{partition}/{offset}", s.getDeadLetter)
 	route(http.MethodPost, "/dead-letters/replay", s.replayDeadLetters)
-	route(http.MethodGet, "/takedowns", s.getTakedowns)
+	route(http.MethodGet, "/takedowns", get(s.Ops.Takedowns))
+	route(http.MethodGet, "/takedowns/*", s.getTakedown)
 	route(http.MethodPut, "/takedowns/*", s.changeTakedown)
 	route(http.MethodDelete, "/takedowns/*", s.changeTakedown)
-	route(http.MethodGet, "/reindex", s.getReindex)
+	route(http.MethodGet, "/reindex", get(s.Ops.Store.ReindexProgress))
 	route(http.MethodPost, "/reindex", s.startReindex)
-	route(http.MethodDelete, "/reindex", func(w http.ResponseWriter, r *http.Request) error {
-		return web.NoContent(w, s.DB.CancelReindex(r.Context()))
-	})
-	route(http.MethodPost, "/intake/pause", s.pauseIntake)
-	route(http.MethodPost, "/intake/resume", func(w http.ResponseWriter, r *http.Request) error {
-		return web.NoContent(w, s.DB.SetPaused(r.Context(), false))
-	})
+	action(http.MethodDelete, "/reindex", s.Ops.Store.CancelReindex)
+	route(http.MethodGet, "/audit", s.getAudit)
+	route(http.MethodPost, "/audit", s.startAudit)
+	action(http.MethodDelete, "/audit", s.Ops.Store.CancelAudit)
+	action(http.MethodPost, "/intake/pause", s.pauseIntake)
+	action(http.MethodPost, "/intake/resume", s.Ops.Resume)
+}
+
+func answer[T any](w http.ResponseWriter, status int, value T, err error) error {
+	if err != nil {
+		return err
+	}
+	return web.JSON(w, status, value)
+}
+
+// get is a route that takes no parameters.
+func get[T any](read func(context.Context) (T, error)) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		value, err := read(r.Context())
+		return answer(w, http.StatusOK, value, err)
+	}
 }
 
 func (s *Server) getDocument(w http.ResponseWriter, r *http.Request) error {
-	id, err := s.DB.Resolve(r.Context(), web.Param(r, "*"))
+	id, err := s.Ops.Resolve(r.Context(), web.Param(r, "*"))
 	if err != nil {
 		return err
 	}
-	explanation, err := s.explain(r.Context(), id)
-	if err != nil {
-		return err
-	}
-	return web.JSON(w, http.StatusOK, explanation)
+	explanation, err := s.Ops.Explain(r.Context(), id, r.URL.Query().Has("thorough"))
+	return answer(w, http.StatusOK, explanation, err)
 }
 
-func (s *Server) getPending(w http.ResponseWriter, r *http.Request) error {
-	backlogs, err := s.DB.Backlogs(r.Context())
-	if err != nil {
-		return err
-	}
-	answer := struct {
-		Counts map[store.Kind]int `json:"counts"`
-		Parked []store.Work       `json:"parked"`
-	}{Counts: map[store.Kind]int{}}
-	for _, kind := range store.Kinds {
-		answer.Counts[kind] = 0
-	}
-	for _, backlog := range backlogs {
-		answer.Counts[backlog.Kind] = backlog.Count
-	}
-	if answer.Parked, err = s.DB.Failing(r.Context(), listLimit); err != nil {
-		return err
-	}
-	return web.JSON(w, http.StatusOK, answer)
+func (s *Server) find(w http.ResponseWriter, r *http.Request) error {
+	found, err := s.Ops.Find(r.Context(), r.URL.Query().Get("q"))
+	return answer(w, http.StatusOK, found, err)
 }
 
 func (s *Server) retryPending(w http.ResponseWriter, r *http.Request) (err error) {
 	var id model.UUID
 	if name := r.URL.Query().Get("name"); name != "" {
-		if id, err = s.DB.Resolve(r.Context(), name); err != nil {
+		if id, err = s.Ops.Resolve(r.Context(), name); err != nil {
 			return err
 		}
 	}
-	var answer struct {
+	var result struct {
 		Retried int64 `json:"retried"`
 	}
-	if answer.Retried, err = s.DB.RetryNow(r.Context(), id); err != nil {
-		return err
-	}
-	return web.JSON(w, http.StatusOK, answer)
+	result.Retried, err = s.Ops.Retry(r.Context(), id)
+	return answer(w, http.StatusOK, result, err)
 }
 
-func (s *Server) getTakedowns(w http.ResponseWriter, r *http.Request) (err error) {
-	var answer struct {
-		Takedowns []store.TakedownEntry `json:"takedowns"`
-	}
-	if answer.Takedowns, err = s.DB.Takedowns(r.Context(), ""); err != nil {
-		return err
-	}
-	return web.JSON(w, http.StatusOK, answer)
+func (s *Server) getDeadLetters(w http.ResponseWriter, r *http.Request) error {
+	letters, err := s.Ops.DeadLetters(r.Context(), r.URL.Query().Get("q"), r.URL.Query().Get("before"), ops.ListLimit)
+	return answer(w, http.StatusOK, letters, err)
 }
 
-func (s *Server) changeTakedown(w http.ResponseWriter, r *http.Request) error {
-	scope := store.WholeDocument
-	if query := r.URL.Query(); query.Has("only") {
-		if scope = store.RecipesOnly; !strings.EqualFold(strings.TrimSpace(query.Get("only")), "recipes") {
-			return web.Errorf(http.StatusBadRequest, "only can be recipes, or be left out for the whole document")
-		}
-	}
-	return web.NoContent(w, s.setTakedown(w, r, web.Param(r, "*"), scope, r.Method == http.MethodPut))
-}
-
-func (s *Server) setTakedown(w http.ResponseWriter, r *http.Request, name string, scope store.Scope, down bool) error {
-	id, err := s.DB.Resolve(r.Context(), name)
+func (s *Server) getDeadLetter(w http.ResponseWriter, r *http.Request) error {
+	at, err := ops.ParsePosition(web.Param(r, "partition"), web.Param(r, "offset"))
 	if err != nil {
 		return err
 	}
-	entry := store.TakedownEntry{UUID: id, Scope: scope, Name: name, By: web.CallerOf(r).KeyName, At: time.Now()}
-	return s.DB.SetTakedown(r.Context(), entry, down, transactionID(w, r))
-}
-
-// pauseIntake answers once no replica reads events any more, or after leaveTimeout. /admin/status tells which.
-func (s *Server) pauseIntake(w http.ResponseWriter, r *http.Request) error {
-	if err := s.DB.SetPaused(r.Context(), true); err != nil {
+	record, err := s.Ops.DeadLetter(r.Context(), at)
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), leaveTimeout)
-	defer cancel()
-	for wait.Sleep(ctx, 300*time.Millisecond) {
-		if members, err := s.Cluster.Members(ctx, s.Config.Kafka.Group); err == nil && members == 0 {
-			break
-		}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "sandbox")
+	w.Header().Set("Content-Length", strconv.Itoa(len(record)))
+	_, _ = w.Write(record) // A failure means that the caller has gone.
+	return nil
+}
+
+func (s *Server) replayDeadLetters(w http.ResponseWriter, r *http.Request) error {
+	var request struct {
+		Letters []intake.Position `json:"deadLetters"`
 	}
-	return web.NoContent(w, nil)
+	if err := web.ReadJSON(w, r, maxBodyBytes, &request); err != nil {
+		return err
+	}
+	negative := func(at intake.Position) bool { return at.Partition < 0 || at.Offset < 0 }
+	if len(request.Letters) == 0 || len(request.Letters) > ops.ListLimit || slices.ContainsFunc(request.Letters, negative) {
+		return web.Errorf(http.StatusBadRequest, `choose 1 to %d, as {"deadLetters":[{"partition":0,"offset":7}]}`, ops.ListLimit)
+	}
+	var replayed struct {
+		Results []ops.Replayed `json:"results"`
+	}
+	for _, at := range request.Letters {
+		result, err := s.Ops.Replay(r.Context(), at)
+		if err != nil {
+			return err
+		}
+		replayed.Results = append(replayed.Results, result)
+	}
+	return web.JSON(w, http.StatusOK, replayed)
+}
+
+func (s *Server) getTakedown(w http.ResponseWriter, r *http.Request) error {
+	id, err := s.Ops.Resolve(r.Context(), web.Param(r, "*"))
+	if err != nil {
+		return err
+	}
+	removal, err := s.Ops.Removal(r.Context(), id)
+	return answer(w, http.StatusOK, removal, err)
+}
+
+// changeTakedown takes a reason in the query, or in a body, which keeps it out of logs.
+func (s *Server) changeTakedown(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	request := ops.TakedownRequest{
+		Name: web.Param(r, "*"), By: web.CallerOf(r).KeyName, Scope: rules.WholeDocument, Undo: r.Method == http.MethodDelete, TransactionID: ops.TransactionID(w, r),
+	}
+	if query.Has("only") {
+		if !strings.EqualFold(strings.TrimSpace(query.Get("only")), "recipes") {
+			return web.Errorf(http.StatusBadRequest, "only can be recipes, or be left out for the whole document")
+		}
+		request.Scope = rules.RecipesOnly
+	}
+	body := struct {
+		Reason string `json:"reason"`
+	}{query.Get("reason")}
+	if err := web.ReadJSON(w, r, maxBodyBytes, &body); err != nil {
+		return err
+	}
+	request.Reason = body.Reason
+	return web.NoContent(w, s.Ops.Takedown(r.Context(), request))
+}
+
+func (s *Server) startReindex(w http.ResponseWriter, r *http.Request) error {
+	request := ops.ReindexRequest{Rate: passes.DefaultRate}
+	if err := web.ReadJSON(w, r, maxBodyBytes, &request); err != nil {
+		return err
+	}
+	plan, err := s.Ops.Reindex(r.Context(), request, ops.TransactionID(w, r))
+	if request.DryRun {
+		return answer(w, http.StatusOK, plan, err)
+	}
+	return answer(w, http.StatusAccepted, plan, err)
+}
+
+func (s *Server) getAudit(w http.ResponseWriter, r *http.Request) error {
+	after, _ := model.ParseUUID(r.URL.Query().Get("after"))
+	if after == "" && r.URL.Query().Get("after") != "" {
+		return web.Errorf(http.StatusBadRequest, "after is not a UUID")
+	}
+	report, err := s.Ops.AuditReport(r.Context(), after)
+	return answer(w, http.StatusOK, report, err)
+}
+
+func (s *Server) startAudit(w http.ResponseWriter, r *http.Request) error {
+	request := ops.AuditRequest{Rate: passes.DefaultRate}
+	if err := web.ReadJSON(w, r, maxBodyBytes, &request); err != nil {
+		return err
+	}
+	started, err := s.Ops.StartAudit(r.Context(), request, ops.TransactionID(w, r))
+	return answer(w, http.StatusAccepted, started, err)
+}
+
+// pauseIntake answers once no replica reads events any more.
+func (s *Server) pauseIntake(ctx context.Context) error {
+	if err := s.Ops.Pause(ctx); err != nil {
+		return err
+	}
+	s.Ops.AwaitPause(ctx)
+	return nil
 }

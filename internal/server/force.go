@@ -1,13 +1,14 @@
 package server
 
 import (
-	"cmp"
+	"errors"
 	"net/http"
-	"strings"
 
+	"github.com/go-chi/chi/v5"
+
+	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/processor"
 )
 
 const forcePattern = "/{uuid}"
@@ -17,11 +18,20 @@ func isUUID(text string) bool {
 	return ok
 }
 
-// transactionID is the caller's X-Request-Id, or a new one. The answer carries it too.
-func transactionID(w http.ResponseWriter, r *http.Request) string {
-	id := cmp.Or(strings.TrimSpace(model.OneLine(r.Header.Get(model.HeaderRequestID))), model.NewTransactionID())
-	w.Header().Set(model.HeaderRequestID, id)
-	return id
+func (s *Server) forceRoute() {
+	needsKey := s.Ops.Outputs.Public()
+	if s.Config.ForceRequiresKey != nil {
+		needsKey = *s.Config.ForceRequiresKey
+	}
+	force := s.guard(needsKey, s.force)
+	s.mux.Post(forcePattern, func(w http.ResponseWriter, r *http.Request) {
+		anotherRoute := !isUUID(r.URL.Path[1:]) && s.mux.Find(chi.NewRouteContext(), http.MethodGet, r.URL.Path) != ""
+		if anotherRoute {
+			s.unrouted(w, r)
+		} else {
+			force.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (s *Server) force(w http.ResponseWriter, r *http.Request) error {
@@ -29,18 +39,11 @@ func (s *Server) force(w http.ResponseWriter, r *http.Request) error {
 	if !ok {
 		return web.Errorf(http.StatusBadRequest, "%.80q is not a UUID", web.Param(r, "uuid"))
 	}
-	tid := transactionID(w, r)
-	outcome, err := s.Processor.Force(r.Context(), id, tid)
-	switch {
-	case err != nil:
-		return web.Errorf(http.StatusInternalServerError, "%s was not sent (%s): %v", id, tid, err)
-	case outcome.Version != 0:
-		return web.JSON(w, http.StatusOK, struct {
-			UUID    model.UUID `json:"uuid"`
-			Version int64      `json:"version"`
-		}{id, outcome.Version})
-	case outcome.Reason == processor.ReasonType, outcome.Reason == processor.ReasonPolicy, outcome.Reason == processor.ReasonSchema:
-		return web.Errorf(http.StatusUnprocessableEntity, "%s", outcome.Detail)
+	transactionID := ops.TransactionID(w, r)
+	forced, err := s.Ops.Force(r.Context(), id, transactionID)
+	if failure, ok := errors.AsType[*web.Error](err); ok && failure.Status == http.StatusInternalServerError && s.hidesCauses(r) {
+		s.Log.WithError(err).Error("A force request failed")
+		return web.Errorf(failure.Status, "%s was not sent (%s); the service's log has the cause", id, transactionID)
 	}
-	return web.Errorf(http.StatusNotFound, "%s", outcome.Detail)
+	return answer(w, http.StatusOK, forced, err)
 }

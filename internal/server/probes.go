@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"post-publication-combiner/internal/health"
 	"post-publication-combiner/internal/web"
 )
 
@@ -46,32 +47,52 @@ func BuildInfo() Build {
 
 // probeRoutes answer from the moment that the port opens.
 func (s *Server) probeRoutes() {
-	get := func(pattern string, handler web.Handler) { s.handle(http.MethodGet, pattern, handler) }
-	get("/__health", func(w http.ResponseWriter, _ *http.Request) error {
+	get := func(pattern string, handler web.Handler) { handle(s.mux, http.MethodGet, pattern, handler) }
+	get("/__health", func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-cache")
-		return web.JSON(w, http.StatusOK, s.health.report())
+		return web.JSON(w, http.StatusOK, s.health(r))
 	})
-	get("/__gtg", probe("OK", s.health.failure))
-	get("/__live", probe("OK", s.health.wedged))
-	get("/__ready", probe("OK", func() string {
-		if s.stopping.Load() {
-			return "the service is stopping"
-		} else if !s.hasTables() {
-			return errNoTables.Error()
-		}
-		return ""
-	}))
-	get("/__ping", probe("pong", func() string { return "" }))
+	get("/__gtg", probe("OK", func(r *http.Request) string { return s.health(r).NotGoodToGo() }))
+	get("/__live", probe("OK", func(r *http.Request) string { return s.health(r).Wedged() }))
+	get("/__ready", probe("OK", s.unready))
+	get("/__ping", probe("pong", func(*http.Request) string { return "" }))
 	get("/__build-info", func(w http.ResponseWriter, _ *http.Request) error { return web.JSON(w, http.StatusOK, BuildInfo()) })
 	get("/__api", web.Resource{ContentType: "application/yaml", CacheControl: "no-cache", Body: s.API}.Serve)
-	s.handle(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}))
+	handle(s.mux, http.MethodGet, "/metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}))
 }
 
-func probe(good string, problem func() string) web.Handler {
-	return func(w http.ResponseWriter, _ *http.Request) error {
+// hidesCauses reports whether an answer may name no host: its caller has no key, on a port that the public may reach.
+func (s *Server) hidesCauses(r *http.Request) bool {
+	return s.Ops.Outputs.Public() && s.keyOf(r).Name == ""
+}
+
+func (s *Server) health(r *http.Request) health.Report {
+	if s.hidesCauses(r) {
+		return s.Ops.Health.Report().ForThePublic()
+	}
+	return s.Ops.Health.Report()
+}
+
+// unready is "" once the replica can answer the requests that it is there for.
+func (s *Server) unready(*http.Request) string {
+	err := s.Ops.HasTables()
+	if err == nil && s.Ops.Outputs.Public() {
+		err = s.Ops.Recovery.MayServe()
+	}
+	switch {
+	case s.stopping.Load():
+		return "the service is stopping"
+	case err != nil:
+		return err.Error()
+	}
+	return ""
+}
+
+func probe(good string, problem func(*http.Request) string) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Content-Type", "text/plain; charset=US-ASCII")
 		w.Header().Set("Cache-Control", "no-cache")
-		found := problem()
+		found := problem(r)
 		if found != "" {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
@@ -82,7 +103,7 @@ func probe(good string, problem func() string) web.Handler {
 
 // profileRoutes leave out pprof's cmdline, which would show secrets that were given as flags.
 func (s *Server) profileRoutes() {
-	s.handle(http.MethodGet, "/admin/pprof/{profile}", s.guard(true, func(w http.ResponseWriter, r *http.Request) error {
+	s.RouteAlways(http.MethodGet, "/admin/pprof/{profile}", func(w http.ResponseWriter, r *http.Request) error {
 		switch name := web.Param(r, "profile"); name {
 		case "profile":
 			pprof.Profile(w, r)
@@ -94,5 +115,5 @@ func (s *Server) profileRoutes() {
 			return web.Errorf(http.StatusNotFound, "the profiles are profile, trace, heap, allocs and goroutine")
 		}
 		return nil
-	}))
+	})
 }

@@ -1,5 +1,4 @@
-// Package server is the HTTP side: routing, API keys, health, the force route, the operator's routes and the console.
-// It may import every package but service and the outputs' own.
+// Package server is the HTTP side: routing, API keys, probes, and the routes to what package ops can do.
 package server
 
 import (
@@ -15,126 +14,85 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sync/errgroup"
 
 	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/output"
-	"post-publication-combiner/internal/store"
-	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/processor"
 )
 
 const (
-	// startPatience is how long a request that comes right after the start waits for the tables.
-	startPatience = 3 * time.Second
 	// shutdownTimeout lets a force request finish, within the 20 s that a stop may take.
 	shutdownTimeout = 15 * time.Second
-	// adminTimeout bounds an operator's request while Kafka or the database is away.
-	adminTimeout = 25 * time.Second
-	maxBodyBytes = 4 << 20
+	maxBodyBytes    = 4 << 20
 )
 
 // Parts is what the routes act on.
 type Parts struct {
-	Config    *config.Config
-	DB        *store.Store
-	Cluster   *stream.Cluster
-	Upstream  processor.Upstream
-	Processor *processor.Processor
-	Outputs   *output.Set
-	Registry  *prometheus.Registry
+	Config   *config.Config
+	Ops      *ops.Ops
+	Registry *prometheus.Registry
 	// API is api.yml.
 	API []byte
 	Log logrus.FieldLogger
 }
 
-// Server answers on the service's port.
+// Server has the routes of the service's port, and those of PUBLIC_PORT.
 type Server struct {
 	Parts
-	mux      *chi.Mux
-	health   *health
-	console  *console
-	migrated chan struct{}
-	stopping atomic.Bool
+	mux, public *chi.Mux
+	stopping    atomic.Bool
 }
 
-// New has the service's own routes. Outputs add theirs through Route.
+// New has the service's own routes. The outputs and the console add theirs.
 func New(parts Parts) *Server {
-	s := &Server{Parts: parts, mux: chi.NewMux(), migrated: make(chan struct{})}
-	s.health = newHealth(s.checks())
-	s.Registry.MustRegister(statusCollector{s})
+	s := &Server{Parts: parts, mux: chi.NewMux(), public: chi.NewMux()}
 	s.mux.NotFound(s.unrouted)
 	s.mux.MethodNotAllowed(s.unrouted)
+	s.public.NotFound(web.Handler(func(http.ResponseWriter, *http.Request) error {
+		return web.Errorf(http.StatusNotFound, "there is nothing at this address")
+	}).ServeHTTP)
 	s.probeRoutes()
 	s.profileRoutes()
 	s.adminRoutes()
-	s.console = newConsole(s)
-
-	needsKey := s.Outputs.Public()
-	if s.Config.ForceRequiresKey != nil {
-		needsKey = *s.Config.ForceRequiresKey
-	}
-	force := s.guard(needsKey, s.force)
-	s.mux.Post(forcePattern, func(w http.ResponseWriter, r *http.Request) {
-		if s.mux.Find(chi.NewRouteContext(), http.MethodGet, r.URL.Path) != "" { // It is another route's path, and no UUID was meant.
-			s.unrouted(w, r)
-		} else {
-			force.ServeHTTP(w, r)
-		}
-	})
+	s.forceRoute()
 	return s
 }
 
-// Route adds a route that needs the database. It is a web.Routes.
+// Route adds a route that needs the database, and is a web.Routes. A public one is also on the public port,
+// and waits until the database is known to have nothing that has been removed.
 func (s *Server) Route(method, pattern string, handler web.Handler) {
-	s.handle(method, pattern, s.guard(protected(pattern), s.withTables(handler)))
+	if protected(pattern) {
+		s.RouteAlways(method, pattern, when(s.Ops.HasTables, handler))
+		return
+	}
+	guarded := s.guard(false, when(s.Ops.Recovery.MayServe, handler))
+	handle(s.mux, method, pattern, guarded)
+	handle(s.public, method, pattern, guarded)
 }
 
-func (s *Server) withTables(handler web.Handler) web.Handler {
+// RouteAlways adds a route that needs a key, and answers also while the database is away.
+func (s *Server) RouteAlways(method, pattern string, handler web.Handler) {
+	handle(s.mux, method, pattern, s.guard(true, handler))
+}
+
+func when(ready func() error, handler web.Handler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := s.awaitTables(r.Context()); err != nil {
-			return web.Errorf(http.StatusServiceUnavailable, "%v", err)
+		if err := ops.Await(r.Context(), ready); err != nil {
+			return err
 		}
 		return handler(w, r)
 	}
 }
 
-func (s *Server) handle(method, pattern string, handler http.Handler) {
-	if s.mux.Method(method, pattern, handler); method == http.MethodGet {
-		s.mux.Method(http.MethodHead, pattern, handler)
+func handle(mux *chi.Mux, method, pattern string, handler http.Handler) {
+	mux.Method(method, pattern, handler)
+	if method == http.MethodGet {
+		mux.Method(http.MethodHead, pattern, handler)
 	}
 }
 
 // Routes lists what is served.
 func (s *Server) Routes() chi.Routes { return s.mux }
-
-// Migrated says that the tables are ready.
-func (s *Server) Migrated() { close(s.migrated) }
-
-var errNoTables = errors.New("the database has not been reached since the start")
-
-func (s *Server) awaitTables(ctx context.Context) error {
-	if s.hasTables() {
-		return nil
-	}
-	select {
-	case <-s.migrated:
-		return nil
-	case <-ctx.Done():
-	case <-time.After(startPatience):
-	}
-	return errNoTables
-}
-
-func (s *Server) hasTables() bool {
-	select {
-	case <-s.migrated:
-		return true
-	default:
-		return false
-	}
-}
 
 func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 	s.guard(protected(r.URL.Path), func(w http.ResponseWriter, r *http.Request) error {
@@ -150,29 +108,38 @@ func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
 	}).ServeHTTP(w, r)
 }
 
-// Run serves, and keeps the health checks current, until ctx ends.
-func (s *Server) Run(ctx context.Context, listener net.Listener) error {
+// Serve answers every route until ctx ends.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	defer context.AfterFunc(ctx, func() { s.stopping.Store(true) })()
+	return s.serve(ctx, listener, s.mux)
+}
+
+// ServePublic answers the outputs' public routes, and no others.
+func (s *Server) ServePublic(ctx context.Context, listener net.Listener) error {
+	return s.serve(ctx, listener, s.public)
+}
+
+func (s *Server) serve(ctx context.Context, listener net.Listener, routes http.Handler) error {
 	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
 	server := &http.Server{
-		Handler: s.mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: routes, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: errorLog(s.Log),
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.health.run(ctx) })
-	group.Go(func() error { return s.console.meter.run(ctx) })
-	group.Go(func() error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
-	<-ctx.Done()
-	s.stopping.Store(true)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
 	deadline, cancel := context.WithTimeout(requests, shutdownTimeout)
 	defer cancel()
 	if server.Shutdown(deadline) != nil {
 		_ = server.Close() // The requests that are left have had their time.
 	}
-	return group.Wait()
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
 }

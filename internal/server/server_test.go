@@ -80,7 +80,7 @@ func TestThePortAnswersWhileKafkaAndTheDatabaseDoNot(t *testing.T) {
 	gtg := r.Get("/__gtg")
 	assert.Equal(t, http.StatusServiceUnavailable, gtg.Status)
 	assert.Equal(t, "text/plain; charset=US-ASCII", gtg.Header.Get("Content-Type"))
-	assert.EqualValues(t, 1, r.Get("/__health").Get("severity").Int())
+	assert.EqualValues(t, 2, r.Get("/__health").Get("severity").Int())
 	assert.Contains(t, string(r.Get("/metrics").Body), `combiner_health_check_ok{check="kafka"} 0`)
 	require.NoError(t, r.Stop())
 	assert.NotContains(t, r.Log()+string(gtg.Body), "hunter2")

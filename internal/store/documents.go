@@ -2,10 +2,14 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"time"
 
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
 )
 
 // Document is one document's row. A document that has none loads with revision 0.
@@ -13,149 +17,227 @@ type Document struct {
 	UUID model.UUID
 	// Revision is a token that every write replaces.
 	Revision int64
-	// Version is that of the last message on either topic, and CombinedVersion that on the combined topic.
-	Version, CombinedVersion int64
-	model.Memory
-
-	// Content is the digest of the content as last read.
-	Content model.Digest
-	// Sent is the digest of the last message, once the combined topic is known to end with it; else 0.
-	Sent model.Digest
-	// Public is set while consumers may hold its content.
-	Public bool
-	// Unannounced is set between finding the content changed and queueing the fan-out.
-	Unannounced bool
-	HasEdges    bool
-	// Takedown is changed by SetTakedown alone.
-	Takedown Scope
-	// Origin and ContentType are the headers of the last content event.
-	Origin, ContentType string
+	rules.Memory
+	// HasEdges is set while it may depend on others.
+	HasEdges bool
 
 	namesDigest model.Digest
-	names       []string // Not nil where Save has to store them.
 	history     string
 }
 
-const documentColumns = `version, combined_version, newest_time, payload_digest, contested, presence, delete_claimed, last_modified, lag_since,
-	content_digest, sent_digest, public, unannounced, has_edges, origin, content_type, names_digest, history`
+// flags is a document's state as the first release stores it.
+type flags struct{ public, contested, deleteClaimed bool }
 
-const (
-	loadDocument   = `SELECT revision, takedown, ` + documentColumns + ` FROM documents WHERE uuid = $1`
-	documentValues = `$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20`
-	insertDocument = `INSERT INTO documents (uuid, revision, ` + documentColumns + `) VALUES ($1, $2, ` + documentValues + `) ON CONFLICT (uuid) DO NOTHING`
-	updateDocument = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `) WHERE uuid = $1 AND revision = $21`
-	// stillAt makes a sqldb.Statement count only where the write of document $1 to revision $2 went through.
-	stillAt = `EXISTS (SELECT 1 FROM documents WHERE uuid = $1 AND revision = $2)`
-)
+func (d *Document) flags() flags {
+	return flags{d.State.Out() || d.OwesDelete() && d.Delivery.Version != 0, d.Newest.Dispute >= rules.Unordered, d.Newest.Dispute == rules.UnorderedDelete}
+}
 
-func (d *Document) load() sqldb.Statement {
-	return sqldb.Statement{Key: string(d.UUID), Query: loadDocument, Args: []any{string(d.UUID)}, Read: d.scan}
+// adopt works out the state of a row that the first release wrote last.
+func (d *Document) adopt(f flags) {
+	switch {
+	case d.Takedown.Has(rules.WholeDocument):
+		d.State = rules.TakenDown
+	case f.public:
+		d.State, d.Allowed.Time = rules.Published, d.Newest.Time
+	case d.Newest.Presence == rules.Gone:
+		d.State = rules.Deleted
+	case d.Delivery.Version != 0:
+		d.State = rules.Withdrawn
+	default:
+		d.State = rules.Unsent
+	}
+	switch {
+	case f.deleteClaimed:
+		d.Newest.Dispute = rules.UnorderedDelete
+	case f.contested:
+		d.Newest.Dispute = rules.Unordered
+	default:
+		d.Newest.Dispute = rules.Undisputed
+	}
+	if !f.public && d.Delivery.Version != 0 {
+		d.Delivery.Sent = model.DeleteDigest
+	}
+	d.Newest.Announced = d.Newest.Announced || !f.public && d.Newest.Digest != 0
+	d.Newest.Packages = ""
 }
 
 func (d *Document) scan(rows sqldb.Rows) error {
 	if !rows.Next() {
 		return nil
 	}
-	return rows.Scan(&d.Revision, &d.Takedown, &d.Version, &d.CombinedVersion, &d.Time, &d.Payload, &d.Contested, &d.Presence, &d.DeleteClaimed,
-		&d.LastModified, &d.LagSince, &d.Content, &d.Sent, &d.Public, &d.Unannounced, &d.HasEdges, &d.Origin, &d.ContentType, &d.namesDigest, &d.history)
+	var stated int64
+	var f flags
+	n, a := &d.Newest, &d.Allowed
+	err := rows.Scan(&d.Revision, &stated, (*string)(&d.State), &d.Takedown, &d.Delivery.Version, &d.Delivery.CombinedVersion, &d.Delivery.RemovedAt, (*int64)(&d.Delivery.Sent),
+		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince), &n.Announced, &n.ContentURI, &n.Packages,
+		(*int64)(&a.Time), (*int64)(&a.Digest), &a.Origin, &a.ContentType, &a.ImpliedOrigin, &a.LastModified, &a.Title, &a.Type, sqldb.Time(&a.Published),
+		sqldb.Time(&d.Checked), &d.HasEdges, (*int64)(&d.namesDigest), &d.history, &f.public, &f.contested, &f.deleteClaimed)
+	if stated != d.Revision {
+		d.adopt(f)
+	}
+	return err
+}
+
+// values are those of documentColumns, after the UUID and a revision.
+func (d *Document) values(revision int64, names model.Digest) []any {
+	n, a, f := &d.Newest, &d.Allowed, d.flags()
+	return append(make([]any, 0, 33), string(d.UUID), revision,
+		string(d.State), int64(d.Takedown), d.Delivery.Version, d.Delivery.CombinedVersion, d.Delivery.RemovedAt, int64(d.Delivery.Sent),
+		int64(n.Time), int64(n.Digest), int64(n.Presence), int64(n.Dispute), sqldb.Millis(n.BehindSince), n.Announced, n.ContentURI, n.Packages,
+		int64(a.Time), int64(a.Digest), a.Origin, a.ContentType, a.ImpliedOrigin, a.LastModified, a.Title, a.Type, sqldb.Millis(a.Published),
+		sqldb.Millis(d.Checked), d.HasEdges, int64(names), d.history, f.public, f.contested, f.deleteClaimed)
 }
 
 // Load reads the rows of documents, in the order given.
-func (db *Store) Load(ctx context.Context, ids ...model.UUID) ([]Document, error) {
+func (s *Store) Load(ctx context.Context, ids ...model.UUID) ([]Document, error) {
 	documents, statements := make([]Document, len(ids)), make([]sqldb.Statement, len(ids))
 	for i, id := range ids {
 		documents[i].UUID = id
-		statements[i] = documents[i].load()
+		statements[i] = sqldb.Statement{Key: string(id), Query: loadDocument, Args: []any{string(id)}, Read: documents[i].scan}
 	}
-	if err := db.Commit(ctx, statements...); err != nil {
+	if err := s.db.Commit(ctx, statements...); err != nil {
 		return nil, err
 	}
 	return documents, nil
 }
 
-// SetNames replaces the names that Resolve finds the document by, at the next Save.
-func (d *Document) SetNames(names []string) {
-	var digest model.Digest
-	if len(names) > 0 {
-		digest = model.DigestOf([]byte(strings.Join(names, "\n")))
-	}
-	if digest != d.namesDigest {
-		d.namesDigest, d.names = digest, append([]string{}, names...)
-	}
+// FollowUps is the work that a write of a document's row brings with it.
+type FollowUps struct {
+	// Jobs have the document as their key, unless they come with a Settlement.
+	Jobs []queue.Job
+	// IfDependedOn is queued only where the document has dependants.
+	IfDependedOn []queue.Job
+	// Doubted is when a write to the combined topic was found to have no known outcome, or zero.
+	Doubted time.Time
 }
 
-// Save writes the row and queues the document's own work with it, unless the row has changed since it was loaded.
+// Save writes the row and queues what follows, unless the row has changed since it was loaded.
 // Then it does neither, and reports false.
-func (db *Store) Save(ctx context.Context, d *Document, queue ...Work) (saved bool, err error) {
-	id, revision, changed := string(d.UUID), sqldb.Token(), new(int64)
-	write := sqldb.Statement{Key: id, Query: insertDocument, Changed: changed, Args: append(make([]any, 0, 21),
-		id, revision, d.Version, d.CombinedVersion, int64(d.Time), int64(d.Payload), d.Contested, int64(d.Presence), d.DeleteClaimed, d.LastModified, d.LagSince,
-		int64(d.Content), int64(d.Sent), d.Public, d.Unannounced, d.HasEdges, d.Origin, d.ContentType, int64(d.namesDigest), d.history)}
+func (s *Store) Save(ctx context.Context, d *Document, follow FollowUps) (saved bool, err error) {
+	return s.save(ctx, d, sqldb.Token(), follow, nil)
+}
+
+func (s *Store) save(ctx context.Context, d *Document, revision int64, follow FollowUps, more []sqldb.Statement) (saved bool, err error) {
+	id, names := string(d.UUID), d.namesDigest
+	if d.Allowed.Names != nil {
+		names = digestOfNames(d.Allowed.Names)
+	}
+	write := sqldb.Statement{Key: id, Query: insertDocument, Args: d.values(revision, names), Changed: new(int64)}
 	if d.Revision != 0 {
 		write.Query, write.Args = updateDocument, append(write.Args, d.Revision)
 	}
 	statements := []sqldb.Statement{write}
-	if d.names != nil && d.Revision != 0 {
-		statements = append(statements, sqldb.Statement{Key: id, Query: `DELETE FROM names WHERE uuid = $1 AND ` + stillAt, Args: []any{id, revision}})
+	if names != d.namesDigest {
+		statements = append(statements, d.renaming(revision)...)
 	}
-	for _, name := range d.names {
-		statements = append(statements, sqldb.Statement{Key: id, Args: []any{id, revision, name},
-			Query: `INSERT INTO names (uuid, name) SELECT $1, $3 WHERE ` + stillAt + ` ON CONFLICT DO NOTHING`})
+	for _, job := range follow.Jobs {
+		statements = append(statements, job.AddIf(ifStillAt, revision))
 	}
-	for _, work := range queue {
-		statements = append(statements, work.queue(queueIfStillAt, revision))
-	}
-	if err := db.Commit(ctx, statements...); err != nil || *changed == 0 {
+	if err := s.db.Commit(ctx, slices.Concat(statements, follow.conditional(id), more)...); err != nil || *write.Changed == 0 {
 		return false, err
 	}
-	d.Revision, d.names = revision, nil
+	d.Revision, d.namesDigest, d.Allowed.Names = revision, names, nil
 	return true, nil
 }
 
-// Settlement is what follows a document's Save, once its message, if it has one, is acknowledged.
+// conditional has the statements that do no harm where the row's write fails.
+func (f FollowUps) conditional(id string) (statements []sqldb.Statement) {
+	for _, job := range f.IfDependedOn {
+		add := job.AddIf(ifDependedOn, 0)
+		add.OnlyIf = dependedOn
+		statements = append(statements, add)
+	}
+	if f.Doubted.IsZero() {
+		return statements
+	}
+	return append(statements, sqldb.Statement{Key: id, Query: addDoubt, Args: []any{id, sqldb.Millis(f.Doubted)}},
+		queue.Job{Kind: Watch, Key: Singleton}.AddIf(queue.Always, 0))
+}
+
+func digestOfNames(names []string) model.Digest {
+	if len(names) == 0 {
+		return 0
+	}
+	return model.DigestOf([]byte(strings.Join(names, "\n")))
+}
+
+func (d *Document) renaming(revision int64) (statements []sqldb.Statement) {
+	id := string(d.UUID)
+	if d.namesDigest != 0 {
+		statements = append(statements, sqldb.Statement{Key: id, Query: keepFormerNames, Args: []any{id, revision}},
+			sqldb.Statement{Key: id, Query: deleteNames, Args: []any{id, revision}})
+	}
+	for _, name := range d.Allowed.Names {
+		statements = append(statements, sqldb.Statement{Key: id, Query: addName, Args: []any{id, revision, name}})
+	}
+	return statements
+}
+
+// Settlement is what follows a document's Save, once Kafka has answered for its messages.
 type Settlement struct {
-	// Record stores Sent, Public, Unannounced and HasEdges again, unless the row has been written meanwhile.
+	FollowUps
+	// Record stores Delivery.Sent and HasEdges again, unless another writer has begun a later message.
 	Record bool
-	// Edges, with ReplaceEdges, become the document's only ones, on the same condition.
+	// With ReplaceEdges, Edges become the document's only ones, on the same condition.
 	ReplaceEdges bool
 	Edges        []Edge
-	// IfDependedOn is queued where the document has dependants.
-	IfDependedOn []Work
 	// IfOvertaken is queued where another writer has begun a later message for the combined topic.
-	IfOvertaken *Work
-	Queue       []Work
+	IfOvertaken *queue.Job
 }
 
 // Settle commits a settlement.
-func (db *Store) Settle(ctx context.Context, d *Document, s Settlement) error {
+func (s *Store) Settle(ctx context.Context, d *Document, settlement Settlement) error {
 	var statements []sqldb.Statement
 	id, revision, recorded := string(d.UUID), sqldb.Token(), new(int64)
-	if s.Record {
+	if settlement.Record {
 		// The new revision makes anyone who is adding edges just now start again, since theirs may be deleted here.
-		statements = append(statements, sqldb.Statement{Key: id, Changed: recorded, Args: []any{id, revision, d.Revision, int64(d.Sent), d.Public, d.Unannounced, d.HasEdges},
-			Query: `UPDATE documents SET revision = $2, sent_digest = $4, public = $5, unannounced = $6, has_edges = $7 WHERE uuid = $1 AND revision = $3`})
+		statements = append(statements, sqldb.Statement{Key: id, Query: settleDocument, Changed: recorded,
+			Args: []any{id, revision, d.Delivery.Version, int64(d.Delivery.Sent), d.flags().public, d.HasEdges}})
 	}
-	if s.ReplaceEdges {
-		statements = append(statements, replaceEdges(id, revision, s.Edges)...)
+	if settlement.ReplaceEdges {
+		statements = append(statements, replaceEdges(id, revision, settlement.Edges)...)
 	}
-	for _, work := range s.IfDependedOn {
-		queue := work.queue(queueIfDependedOn, 0)
-		queue.OnlyIf = dependedOn
-		statements = append(statements, queue)
+	if settlement.IfOvertaken != nil {
+		add := settlement.IfOvertaken.AddIf(ifOvertaken, d.Delivery.CombinedVersion)
+		add.Unless = recorded
+		statements = append(statements, add)
 	}
-	if s.IfOvertaken != nil {
-		queue := s.IfOvertaken.queue(queueIfOvertaken, d.CombinedVersion)
-		queue.Unless = recorded
-		statements = append(statements, queue)
+	for _, job := range settlement.Jobs {
+		statements = append(statements, job.AddIf(queue.Always, 0))
 	}
-	for _, work := range s.Queue {
-		statements = append(statements, work.queue(queueAlways, 0))
-	}
-	return db.Commit(ctx, statements...)
+	return s.db.Commit(ctx, append(statements, settlement.conditional(id)...)...)
 }
 
-// SetLagSince stores only that, and not as a change: it is bookkeeping about the document store.
-func (db *Store) SetLagSince(ctx context.Context, d *Document) error {
-	return db.Commit(ctx, sqldb.Statement{Key: string(d.UUID), Args: []any{string(d.UUID), d.Revision, d.LagSince},
-		Query: `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`})
+// NoteLag stores only Newest.BehindSince, and not as a change: it is bookkeeping about the document store.
+func (s *Store) NoteLag(ctx context.Context, d *Document) error {
+	return s.exec(ctx, string(d.UUID), noteLag, string(d.UUID), d.Revision, sqldb.Millis(d.Newest.BehindSince))
+}
+
+// Removals gives Delivery.RemovedAt of those of some documents that have one.
+func (s *Store) Removals(ctx context.Context, ids []model.UUID) (map[model.UUID]int64, error) {
+	type removal struct {
+		id model.UUID
+		at int64
+	}
+	oneOf, arg := sqldb.OneOf(s.db, 1, ids)
+	found, err := list(ctx, s, func(r *removal) []any { return []any{&r.id, &r.at} }, listRemovals+oneOf, arg)
+	removals := make(map[model.UUID]int64, len(found))
+	for _, r := range found {
+		removals[r.id] = r.at
+	}
+	return removals, err
+}
+
+// PageSize is how many rows bulk work should touch at a time, so that live events wait only milliseconds behind it.
+const PageSize = 250
+
+// DocumentsAfter pages through the documents that have a row.
+func (s *Store) DocumentsAfter(ctx context.Context, after model.UUID) ([]model.UUID, error) {
+	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], documentsAfter, after, PageSize)
+}
+
+// CountDocuments counts those that have a row.
+func (s *Store) CountDocuments(ctx context.Context) (count int, err error) {
+	_, err = s.db.Read(ctx).Row(countDocuments).Scan(&count)
+	return count, err
 }

@@ -34,50 +34,32 @@ func (e Edge) View() (view model.View, err error) {
 }
 
 // AddEdges commits edges with Seen cleared, so that any later change of their targets refreshes the dependant.
-// Only then does it load the targets' rows.
-func (db *Store) AddEdges(ctx context.Context, edges []Edge, targets []model.UUID) ([]Document, error) {
+func (s *Store) AddEdges(ctx context.Context, edges []Edge) error {
 	statements := make([]sqldb.Statement, len(edges))
 	for i, e := range edges {
-		statements[i] = sqldb.Statement{Key: string(e.Dependant), Args: []any{string(e.Target), string(e.Dependant), int64(e.ViewID), e.view},
-			Query: `INSERT INTO edges (target, dependant, view_id, view_json) VALUES ($1, $2, $3, $4) ON CONFLICT (target, dependant, view_id) DO UPDATE SET seen = 0`}
+		statements[i] = sqldb.Statement{Key: string(e.Dependant), Query: addEdge, Args: []any{string(e.Target), string(e.Dependant), int64(e.ViewID), e.view}}
 	}
-	if err := db.Commit(ctx, statements...); err != nil {
-		return nil, err
-	}
-	return db.Load(ctx, targets...)
+	return s.db.Commit(ctx, statements...)
 }
 
 func replaceEdges(dependant string, revision int64, edges []Edge) []sqldb.Statement {
 	statements := make([]sqldb.Statement, 0, len(edges)+1)
 	for _, e := range edges {
-		statements = append(statements, sqldb.Statement{Key: dependant, Args: []any{dependant, revision, string(e.Target), int64(e.ViewID), int64(e.Seen)},
-			Query: `UPDATE edges SET seen = $5, confirmed = $2 WHERE target = $3 AND dependant = $1 AND view_id = $4 AND ` + stillAt})
+		statements = append(statements, sqldb.Statement{Key: dependant, Query: confirmEdge, Args: []any{dependant, revision, string(e.Target), int64(e.ViewID), int64(e.Seen)}})
 	}
-	return append(statements, sqldb.Statement{Key: dependant, Args: []any{dependant, revision},
-		Query: `DELETE FROM edges WHERE dependant = $1 AND confirmed <> $2 AND ` + stillAt})
+	return append(statements, sqldb.Statement{Key: dependant, Query: deleteOtherEdges, Args: []any{dependant, revision}})
 }
 
+func edgeColumns(e *Edge) []any { return []any{&e.Target, &e.Dependant, &e.ViewID, &e.Seen, &e.view} }
+
 // EdgesAfter pages through the edges that lead to after.Target. Start with an edge that has only that set.
-func (db *Store) EdgesAfter(ctx context.Context, after Edge, limit int) ([]Edge, error) {
-	return db.edges(ctx, `target = $1 AND (dependant, view_id) > ($2, $3) ORDER BY dependant, view_id LIMIT $4`,
-		string(after.Target), string(after.Dependant), int64(after.ViewID), limit)
+func (s *Store) EdgesAfter(ctx context.Context, after Edge, limit int) ([]Edge, error) {
+	return list(ctx, s, edgeColumns, edgesAfter, string(after.Target), string(after.Dependant), int64(after.ViewID), limit)
 }
 
 // EdgesOf lists what a dependant is built from.
-func (db *Store) EdgesOf(ctx context.Context, dependant model.UUID) ([]Edge, error) {
-	return db.edges(ctx, `dependant = $1`, string(dependant))
-}
-
-func (db *Store) edges(ctx context.Context, where string, args ...any) ([]Edge, error) {
-	var edges []Edge
-	err := db.Commit(ctx, sqldb.Statement{
-		Query: `SELECT target, dependant, view_id, seen, view_json FROM edges WHERE ` + where, Args: args,
-		Read: sqldb.Collect(&edges, func(e *Edge) []any { return []any{&e.Target, &e.Dependant, &e.ViewID, &e.Seen, &e.view} }),
-	})
-	if err != nil {
-		return nil, err
-	}
-	return edges, nil
+func (s *Store) EdgesOf(ctx context.Context, dependant model.UUID) ([]Edge, error) {
+	return list(ctx, s, edgeColumns, edgesOf, string(dependant))
 }
 
 // Neighbours is the first few of a document's targets or dependants, and how many there are.
@@ -86,17 +68,26 @@ type Neighbours struct {
 	UUIDs []model.UUID `json:"uuids"`
 }
 
-// Neighbours lists what a document is built from, and what is built from it.
-func (db *Store) Neighbours(ctx context.Context, id model.UUID, limit int) (targets, dependants Neighbours, err error) {
-	list := func(wanted, given string) (n Neighbours, err error) {
-		from := ` FROM edges WHERE ` + given + ` = $1`
-		if _, err = db.Read(ctx).Row(`SELECT count(DISTINCT `+wanted+`)`+from, id).Scan(&n.Total); err == nil {
-			n.UUIDs, err = sqldb.All(db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT `+wanted+from+` ORDER BY 1 LIMIT $2`, id, limit)
-		}
+// Targets lists what a document is built from.
+func (s *Store) Targets(ctx context.Context, id model.UUID, limit int) (Neighbours, error) {
+	return s.neighbours(ctx, countTargets, listTargets, id, limit)
+}
+
+// Dependants lists what is built from a document.
+func (s *Store) Dependants(ctx context.Context, id model.UUID, limit int) (Neighbours, error) {
+	return s.neighbours(ctx, countDependants, listDependants, id, limit)
+}
+
+func (s *Store) neighbours(ctx context.Context, count, first string, id model.UUID, limit int) (n Neighbours, err error) {
+	if _, err := s.db.Read(ctx).Row(count, id).Scan(&n.Total); err != nil {
 		return n, err
 	}
-	if targets, err = list("target", "dependant"); err == nil {
-		dependants, err = list("dependant", "target")
-	}
-	return targets, dependants, err
+	n.UUIDs, err = sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], first, id, limit)
+	return n, err
+}
+
+// Retracting counts the dependants that a removal of a document has yet to reach.
+func (s *Store) Retracting(ctx context.Context, id model.UUID) (count int, err error) {
+	_, err = s.db.Read(ctx).Row(countRetracting, id).Scan(&count)
+	return count, err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -19,69 +20,93 @@ var ErrUnknownName error = unknownName{}
 type unknownName struct{}
 
 func (unknownName) Error() string   { return "no document has this name" }
-func (unknownName) StatusCode() int { return 404 }
+func (unknownName) StatusCode() int { return http.StatusNotFound }
+
+// Claim is a document that goes, or once went, by a name.
+type Claim struct {
+	UUID model.UUID
+	// Former is set where it has other names now, and Deleted where its publisher has deleted it.
+	Former, Deleted bool
+
+	name string
+}
 
 // Resolve finds the document that a name means. A UUID, or /content/<uuid>, stands for itself, known or not.
-// Of several documents with one name, it prefers a live one, and then the one modified last.
-func (db *Store) Resolve(ctx context.Context, name string) (model.UUID, error) {
-	ids, err := db.ResolveAll(ctx, []string{name})
-	if err == nil && ids[0] == "" {
-		err = fmt.Errorf("%w: %.200q", ErrUnknownName, name)
+// Of several documents with one name, it takes the first of Claims.
+func (s *Store) Resolve(ctx context.Context, name string) (model.UUID, error) {
+	ids, err := s.ResolveAll(ctx, []string{name})
+	if err != nil {
+		return "", err
 	}
-	return ids[0], err
+	if ids[0] == "" {
+		return "", fmt.Errorf("%w: %.200q", ErrUnknownName, name)
+	}
+	return ids[0], nil
 }
 
 // ResolveAll is Resolve for many names in one query. An unknown name gives "".
-func (db *Store) ResolveAll(ctx context.Context, names []string) ([]model.UUID, error) {
-	ids, spellings := make([]model.UUID, len(names)), make([][]string, len(names))
-	for i, name := range names {
-		var ok bool
-		if ids[i], ok = model.ParseUUID(strings.TrimPrefix(strings.Trim(name, "/ "), "content/")); !ok && name != "" {
-			ids[i], _ = model.TrailingUUID(name)
-			for _, spelling := range model.Spellings(name) {
-				spellings[i] = append(spellings[i], sqldb.CleanText(spelling))
-			}
-		}
-	}
-	wanted := slices.Concat(spellings...)
-	if len(wanted) == 0 {
-		return ids, nil
-	}
-	type owner struct {
-		name string
-		id   model.UUID
-	}
-	oneOf, list := sqldb.OneOf(db.DB, 1, wanted)
-	owners, err := sqldb.All(db.Read(ctx), func(o *owner) []any { return []any{&o.name, &o.id} },
-		`SELECT name, uuid FROM names JOIN documents USING (uuid) WHERE name `+oneOf+` ORDER BY presence = $2, newest_time DESC, uuid`, list, model.Deleted)
-	best := map[string]model.UUID{}
-	for _, o := range slices.Backward(owners) {
-		best[o.name] = o.id
-	}
-	for i := range names {
-		if first := slices.IndexFunc(spellings[i], func(spelling string) bool { return best[spelling] != "" }); first >= 0 {
-			ids[i] = best[spellings[i][first]]
+func (s *Store) ResolveAll(ctx context.Context, names []string) ([]model.UUID, error) {
+	claims, err := s.Claims(ctx, names...)
+	ids := make([]model.UUID, len(names))
+	for i, claimants := range claims {
+		if len(claimants) > 0 {
+			ids[i] = claimants[0].UUID
 		}
 	}
 	return ids, err
 }
 
-// Names lists a document's stored names.
-func (db *Store) Names(ctx context.Context, id model.UUID) ([]string, error) {
-	return sqldb.All(db.Read(ctx), sqldb.Column[string], `SELECT name FROM names WHERE uuid = $1 ORDER BY name`, id)
+// Claims lists the documents that each name may mean, by its most literal spelling that any has:
+// present names before former ones, live documents before deleted ones, and then the one modified last.
+func (s *Store) Claims(ctx context.Context, names ...string) ([][]Claim, error) {
+	claims, spellings := make([][]Claim, len(names)), make([][]string, len(names))
+	for i, name := range names {
+		id, isUUID := model.ParseUUID(strings.TrimPrefix(strings.Trim(name, "/ "), "content/"))
+		if !isUUID {
+			id, _ = model.TrailingUUID(name)
+			spellings[i] = model.Spellings(sqldb.CleanText(name))
+		}
+		if id != "" {
+			claims[i] = []Claim{{UUID: id}}
+		}
+	}
+	byName, err := s.claimsByName(ctx, slices.Concat(spellings...))
+	for i := range names {
+		for _, spelling := range slices.Backward(spellings[i]) {
+			found := byName[spelling]
+			if len(found) > 0 && (!found[0].Former || len(claims[i]) == 0 || claims[i][0].Former) {
+				claims[i] = found
+			}
+		}
+	}
+	return claims, err
+}
+
+func (s *Store) claimsByName(ctx context.Context, names []string) (map[string][]Claim, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	oneOf, arg := sqldb.OneOf(s.db, 1, names)
+	all, err := sqldb.All(s.db.Read(ctx), func(c *Claim) []any { return []any{&c.name, &c.UUID, &c.Former, &c.Deleted} }, listClaims(oneOf), arg)
+	byName := map[string][]Claim{}
+	for _, claim := range all {
+		if !slices.ContainsFunc(byName[claim.name], func(other Claim) bool { return other.UUID == claim.UUID }) {
+			byName[claim.name] = append(byName[claim.name], claim)
+		}
+	}
+	return byName, err
+}
+
+// Names lists a document's present names.
+func (s *Store) Names(ctx context.Context, id model.UUID) ([]string, error) {
+	return sqldb.All(s.db.Read(ctx), sqldb.Column[string], listNames, id)
 }
 
 // ByTransaction finds up to limit documents whose recent history has a transaction id.
-// It reads every row: an index would cost each event more than this rare search saves.
-func (db *Store) ByTransaction(ctx context.Context, transactionID string, limit int) ([]model.UUID, error) {
+func (s *Store) ByTransaction(ctx context.Context, transactionID string, limit int) ([]model.UUID, error) {
 	quoted, err := json.Marshal(shorten(transactionID), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return nil, err
 	}
-	contains := "instr"
-	if db.Postgres() {
-		contains = "strpos"
-	}
-	return sqldb.All(db.Read(ctx), sqldb.Column[model.UUID], `SELECT uuid FROM documents WHERE `+contains+`(history, $1) > 0 LIMIT $2`,
-		`"transactionId":`+string(quoted), limit)
+	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], byHistory(s.db.Postgres()), `"transactionId":`+string(quoted), limit)
 }

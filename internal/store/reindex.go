@@ -5,8 +5,12 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 )
@@ -15,17 +19,44 @@ const (
 	rateSetting      = "reindex_rate"
 	noteSetting      = "reindex_note"
 	cancelledSetting = "reindex_cancelled"
-	// listingUUID gives the one Listing row a work partition, and so an owner. It is the first that a group locks.
-	listingUUID model.UUID = "00000000-0000-0000-0000-000000000000"
-
-	// queueIfListing takes the stamp of the Listing row, which a cancel or a new start makes void.
-	queueIfListing = queueHead + `EXISTS (SELECT 1 FROM queue WHERE key = '` + string(listingUUID) + `' AND kind = 'listing' AND stamp = $2)
-		AND NOT EXISTS (SELECT 1 FROM reindexed WHERE uuid = $1)` + queueTail
-	addReindexed = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex' ON CONFLICT DO NOTHING`
 )
 
-// ErrCancelled means that the reindex that a listing belongs to is over.
-var ErrCancelled = errors.New("the reindex was cancelled or started again")
+// ErrCancelled means that the pass that a listing belongs to is over.
+var ErrCancelled = errors.New("the pass was cancelled or started again")
+
+// Selection says which of a reindex's documents are sent, and where to. It travels as its jobs' cause.
+type Selection struct {
+	// Since and Until bound the time of publication, inclusively. Each may be zero.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+	Type  string    `json:"type,omitempty"`
+	// Combined sends to the combined topic in place of the forced one.
+	Combined bool `json:"combined,omitzero"`
+}
+
+// SelectionOf reads a job's. The zero Selection is "".
+func SelectionOf(job *queue.Job) (selection Selection, err error) {
+	if job.Cause != "" {
+		err = json.Unmarshal([]byte(job.Cause), &selection)
+	}
+	return selection, err
+}
+
+func (s Selection) cause() string {
+	if s == (Selection{}) {
+		return ""
+	}
+	return encode(s)
+}
+
+// Filters reports whether it leaves any document out.
+func (s Selection) Filters() bool { return !s.Since.IsZero() || !s.Until.IsZero() || s.Type != "" }
+
+// Has reports whether it takes a document.
+func (s Selection) Has(contentType string, published time.Time) bool {
+	inTime := !published.Before(s.Since) && (s.Until.IsZero() || !published.IsZero() && !published.After(s.Until))
+	return inTime && (s.Type == "" || strings.EqualFold(s.Type, contentType))
+}
 
 // Progress is how far the current or last reindex has come.
 type Progress struct {
@@ -34,85 +65,94 @@ type Progress struct {
 	Listing   bool `json:"listing"`
 	Cancelled bool `json:"cancelled"`
 	Total     int  `json:"total"`
-	Done      int  `json:"done"`
+	// Done is the sum of Sent and Skipped. Dropped counts those that a cancel came before.
+	Done    int `json:"done"`
+	Sent    int `json:"sent"`
+	Skipped int `json:"skipped"`
+	Dropped int `json:"dropped"`
 	// Failing counts the documents that are being retried.
 	Failing int `json:"failing"`
-	Rate    int `json:"rate"`
+	// Unreadable counts the lines of the document store's list that name no document.
+	Unreadable int `json:"unreadable"`
+	Rate       int `json:"rate"`
 	// Error says why the document store's list has not been read.
 	Error string `json:"error,omitempty"`
 }
 
-// StartReindex queues documents, or the listing of all of them, to be sent at a rate. It joins a reindex that is running.
-func (db *Store) StartReindex(ctx context.Context, ids []model.UUID, all bool, rate int, transactionID string) error {
-	err := db.WriteMany(ctx, func(q sqldb.Querier) error {
-		_, err := q.Exec(`DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing')))
-			AND NOT EXISTS (SELECT 1 FROM queue WHERE queue.key = reindexed.uuid AND kind = 'reindex')`, all)
-		return errors.Join(err, set(q, rateSetting, strconv.Itoa(rate)), set(q, noteSetting, ""), set(q, cancelledSetting, ""))
+// StartReindex queues documents, or the listing of all where ids is nil, to be sent at a rate. It joins a reindex that is running.
+func (s *Store) StartReindex(ctx context.Context, ids []model.UUID, selection Selection, rate int, transactionID string) error {
+	err := s.db.WriteMany(ctx, func(q sqldb.Querier) error {
+		if _, err := q.Exec(forgetReindexed, ids == nil); err != nil {
+			return err
+		}
+		return errors.Join(resetTallies(q, Reindex), set(q, rateSetting, strconv.Itoa(rate)), set(q, noteSetting, ""), set(q, cancelledSetting, ""))
 	})
 	if err != nil {
 		return err
 	}
-	if all {
-		return db.Queue(ctx, Work{UUID: listingUUID, Kind: Listing, Due: time.Now(), TransactionID: transactionID})
+	listing := queue.Job{Kind: Listing, Key: Singleton, Cause: selection.cause(), TransactionID: transactionID}
+	if ids == nil {
+		return s.Add(ctx, listing)
 	}
 	for page := range slices.Chunk(ids, PageSize) {
-		if err := db.Commit(ctx, queueReindex(page, transactionID, queueAlways, 0)...); err != nil {
+		if err := s.db.Commit(ctx, reindexing(page, &listing, queue.Always)...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func queueReindex(ids []model.UUID, transactionID, query string, condition int64) (statements []sqldb.Statement) {
+func reindexing(ids []model.UUID, listing *queue.Job, condition queue.Condition) (statements []sqldb.Statement) {
 	for _, id := range ids {
-		work := Work{UUID: id, Kind: Reindex, Due: time.Now(), TransactionID: transactionID}
-		statements = append(statements, work.queue(query, condition), sqldb.Statement{Key: string(id), Query: addReindexed, Args: []any{string(id)}})
+		job := queue.Job{Kind: Reindex, Key: string(id), Cause: listing.Cause, TransactionID: listing.TransactionID}
+		statements = append(statements, job.AddIf(condition, listing.Holder()), sqldb.Statement{Key: job.Key, Query: addReindexed, Args: []any{job.Key}})
 	}
 	return statements
 }
 
-// PageSize is how many rows bulk work should touch at a time, so that live events wait only milliseconds behind it.
-const PageSize = 250
+// QueueReindexes queues those of a page of a listing's documents that this reindex has not had yet.
+func (s *Store) QueueReindexes(ctx context.Context, listing *queue.Job, page []model.UUID) error {
+	return s.whileListing(ctx, listing, reindexing(page, listing, ifListingAndNew))
+}
 
-// QueueListed queues those of a page of a listing's documents that this reindex has not had yet.
-func (db *Store) QueueListed(ctx context.Context, listing *Work, page []model.UUID) error {
-	// Writing the listing's row locks it, so a cancel comes wholly before this page or wholly after.
-	hold := listing.statement(`UPDATE queue SET stamp = $4`+thisRow+` AND stamp = $4`, listing.stamp)
-	hold.Changed = new(int64)
-	err := db.Commit(ctx, append([]sqldb.Statement{hold}, queueReindex(page, listing.TransactionID, queueIfListing, listing.stamp)...)...)
-	if err == nil && *hold.Changed == 0 {
+// whileListing locks the listing's job, so that a cancel comes wholly before a page or wholly after.
+func (s *Store) whileListing(ctx context.Context, listing *queue.Job, page []sqldb.Statement) error {
+	hold := listing.Hold()
+	if err := s.db.Commit(ctx, append([]sqldb.Statement{hold}, page...)...); err != nil {
+		return err
+	}
+	if *hold.Changed == 0 {
 		return ErrCancelled
 	}
-	return err
+	return nil
 }
 
-// DocumentsAfter pages through the documents that have a row.
-func (db *Store) DocumentsAfter(ctx context.Context, after model.UUID) ([]model.UUID, error) {
-	return sqldb.All(db.Read(ctx), sqldb.Column[model.UUID], `SELECT uuid FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`, after, PageSize)
+// NoteSkipped marks a document of the reindex as one for which nothing was sent.
+func (s *Store) NoteSkipped(ctx context.Context, id model.UUID) error {
+	return s.exec(ctx, string(id), noteSkipped, string(id))
 }
 
-// CountDocuments counts those that have a row.
-func (db *Store) CountDocuments(ctx context.Context) (count int, err error) {
-	_, err = db.Read(ctx).Row(`SELECT count(*) FROM documents`).Scan(&count)
-	return count, err
+// NoteUnselected takes a document out of the reindex's count, since its selection leaves it out.
+func (s *Store) NoteUnselected(ctx context.Context, id model.UUID) error {
+	return s.exec(ctx, string(id), noteUnselected, string(id))
 }
 
 // NoteReindex leaves a reason why the reindex is incomplete, for Progress.
-func (db *Store) NoteReindex(ctx context.Context, note string) error {
-	return db.Write(ctx, func(q sqldb.Querier) error { return set(q, noteSetting, note) })
+func (s *Store) NoteReindex(ctx context.Context, note string) error {
+	return s.exec(ctx, Singleton, setSetting, noteSetting, note)
 }
 
 // CancelReindex drops what has not been sent.
-func (db *Store) CancelReindex(ctx context.Context) error {
-	return db.WriteMany(ctx, func(q sqldb.Querier) error {
-		listings, err := q.Exec(`DELETE FROM queue WHERE kind = 'listing'`)
+func (s *Store) CancelReindex(ctx context.Context) error {
+	return s.db.WriteMany(ctx, func(q sqldb.Querier) error {
+		listings, err := queue.Drop(q, Listing)
 		if err != nil {
 			return err
 		}
-		if _, err := q.Exec(`DELETE FROM reindexed WHERE uuid IN (SELECT key FROM queue WHERE kind = 'reindex')`); err != nil {
+		if _, err := q.Exec(noteDropped); err != nil {
 			return err
 		}
-		documents, err := q.Exec(`DELETE FROM queue WHERE kind = 'reindex'`)
+		documents, err := queue.Drop(q, Reindex)
 		if err != nil || listings+documents == 0 {
 			return err
 		}
@@ -121,26 +161,21 @@ func (db *Store) CancelReindex(ctx context.Context) error {
 }
 
 // ReindexRate is in documents a second, for all replicas together. It is 0 before the first reindex.
-func (db *Store) ReindexRate(ctx context.Context) (int, error) {
-	value, err := setting(db.Read(ctx), rateSetting)
-	if err != nil || value == "" {
-		return 0, err
-	}
-	return strconv.Atoi(value)
+func (s *Store) ReindexRate(ctx context.Context) (int, error) {
+	return decoded[int](s.db.Read(ctx), rateSetting)
 }
 
-// ReindexProgress counts in one sqldb.Statement, so its figures agree.
-func (db *Store) ReindexProgress(ctx context.Context) (p Progress, err error) {
+// ReindexProgress counts in one statement, so its figures agree.
+func (s *Store) ReindexProgress(ctx context.Context) (p Progress, err error) {
 	var left int
-	_, err = db.Read(ctx).Row(`SELECT (SELECT count(*) FROM reindexed), (SELECT count(*) FROM queue WHERE kind = 'reindex'),
-		(SELECT count(*) FROM queue WHERE kind = 'reindex' AND error <> ''), EXISTS (SELECT 1 FROM queue WHERE kind = 'listing'),
-		EXISTS (SELECT 1 FROM settings WHERE name = $1 AND value <> ''),
-		coalesce((SELECT error FROM queue WHERE kind = 'listing'), (SELECT value FROM settings WHERE name = $2), '')`,
-		cancelledSetting, noteSetting).Scan(&p.Total, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error)
+	_, err = s.db.Read(ctx).Row(reindexProgress, cancelledSetting, noteSetting, tallyName(Reindex, Unreadable)).
+		Scan(&p.Total, &p.Skipped, &p.Dropped, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable)
 	if err != nil {
 		return p, err
 	}
-	p.Running, p.Done = p.Listing || left > 0, p.Total-left
-	p.Rate, err = db.ReindexRate(ctx)
+	p.Running = p.Listing || left > 0
+	p.Sent = max(p.Total-left-p.Skipped-p.Dropped, 0)
+	p.Done = p.Sent + p.Skipped
+	p.Rate, err = s.ReindexRate(ctx)
 	return p, err
 }

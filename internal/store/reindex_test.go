@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
@@ -26,31 +28,35 @@ func TestACancelLeavesNothingOfAPageThatIsBeingQueued(t *testing.T) {
 	t.Parallel()
 	db := open(t)
 	for round := range 10 {
-		require.NoError(t, db.StartReindex(t.Context(), nil, true, 1, "tid"))
-		listing := due(t, db, everything, store.Listing)[0]
-		var lister sync.WaitGroup
-		lister.Go(func() {
-			if err := db.QueueListed(t.Context(), &listing, page()); !errors.Is(err, store.ErrCancelled) {
-				assert.NoError(t, err)
-			}
-		})
-		time.Sleep(time.Duration(round) * 2 * time.Millisecond) // Each round cancels at another point of the page.
-		require.NoError(t, db.CancelReindex(t.Context()))
-		lister.Wait()
+		require.NoError(t, db.StartReindex(t.Context(), nil, store.Selection{}, 1, "tid"))
+		ctx, stop := context.WithCancel(t.Context())
+		db.Run(ctx, queue.Everything, queue.Worker{Kind: store.Listing, Slots: 1, Do: queue.Each(func(ctx context.Context, listing *queue.Job) error {
+			defer stop()
+			var lister sync.WaitGroup
+			lister.Go(func() {
+				if err := db.QueueReindexes(t.Context(), listing, page()); !errors.Is(err, store.ErrCancelled) {
+					assert.NoError(t, err)
+				}
+			})
+			time.Sleep(time.Duration(round) * 2 * time.Millisecond) // Each round cancels at another point of the page.
+			assert.NoError(t, db.CancelReindex(ctx))
+			lister.Wait()
+			assert.ErrorIs(t, db.QueueReindexes(ctx, listing, page()), store.ErrCancelled)
+			return nil
+		})})
 
 		progress, err := db.ReindexProgress(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, store.Progress{Cancelled: true, Rate: 1}, progress)
-		require.ErrorIs(t, db.QueueListed(t.Context(), &listing, page()), store.ErrCancelled)
+		require.Equal(t, store.Progress{Cancelled: true, Rate: 1, Total: progress.Total, Dropped: progress.Total}, progress)
 	}
 }
 
 func TestAChangeToAllPendingWorkOutlastsADeadlock(t *testing.T) {
 	t.Parallel()
-	for name, change := range map[string]func(*testing.T, *store.Store) error{
-		"cancel": func(t *testing.T, db *store.Store) error { return db.CancelReindex(t.Context()) },
-		"retry": func(t *testing.T, db *store.Store) error {
-			_, err := db.RetryNow(t.Context(), "")
+	for name, change := range map[string]func(*testing.T, database) error{
+		"cancel": func(t *testing.T, db database) error { return db.CancelReindex(t.Context()) },
+		"retry": func(t *testing.T, db database) error {
+			_, err := db.RetryNow(t.Context(), "", store.Pending...)
 			return err
 		},
 	} {
@@ -62,7 +68,7 @@ func TestAChangeToAllPendingWorkOutlastsADeadlock(t *testing.T) {
 			}
 			first, second := testbed.ID(1), testbed.ID(2)
 			for _, id := range []model.UUID{first, second} {
-				require.NoError(t, db.Queue(t.Context(), store.Work{UUID: id, Kind: store.Reindex, Due: time.Now(), Error: "failed"}))
+				require.NoError(t, db.Add(t.Context(), queue.Job{Kind: store.Reindex, Key: string(id), Error: "failed"}))
 			}
 			var changer sync.WaitGroup
 			defer changer.Wait()

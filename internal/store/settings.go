@@ -4,6 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"post-publication-combiner/internal/sqldb"
 )
 
@@ -12,20 +15,36 @@ const (
 	pausedSetting   = "intake_paused"
 )
 
+// setting is "" where there is none.
 func setting(q sqldb.Querier, name string) (value string, err error) {
-	_, err = q.Row(`SELECT value FROM settings WHERE name = $1`, name).Scan(&value)
+	_, err = q.Row(getSetting, name).Scan(&value)
 	return value, err
 }
 
 func set(q sqldb.Querier, name, value string) error {
-	_, err := q.Exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
+	_, err := q.Exec(setSetting, name, value)
 	return err
 }
 
+// decoded reads a setting that holds JSON. It is the zero value where there is none.
+func decoded[T any](q sqldb.Querier, name string) (value T, err error) {
+	text, err := setting(q, name)
+	if err != nil || text == "" {
+		return value, err
+	}
+	err = json.Unmarshal([]byte(text), &value)
+	return value, err
+}
+
+func encode[T any](value T) string {
+	text, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true)) // The store's own types cannot fail.
+	return string(text)
+}
+
 // Agree returns the value that the first caller proposed for a name, on any replica.
-func (db *Store) Agree(ctx context.Context, name, proposal string) (value string, err error) {
-	err = db.Write(ctx, func(q sqldb.Querier) error {
-		if _, err := q.Exec(`INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING`, name, proposal); err != nil {
+func (s *Store) Agree(ctx context.Context, name, proposal string) (value string, err error) {
+	err = s.db.Write(ctx, func(q sqldb.Querier) error {
+		if _, err := q.Exec(proposeSetting, name, proposal); err != nil {
 			return err
 		}
 		value, err = setting(q, name)
@@ -35,13 +54,13 @@ func (db *Store) Agree(ctx context.Context, name, proposal string) (value string
 }
 
 // Identity tells this database from every other.
-func (db *Store) Identity(ctx context.Context) (string, error) {
-	return setting(db.Read(ctx), identitySetting)
+func (s *Store) Identity(ctx context.Context) (string, error) {
+	return setting(s.db.Read(ctx), identitySetting)
 }
 
 // PausedSince is zero while intake runs.
-func (db *Store) PausedSince(ctx context.Context) (time.Time, error) {
-	value, err := setting(db.Read(ctx), pausedSetting)
+func (s *Store) PausedSince(ctx context.Context) (time.Time, error) {
+	value, err := setting(s.db.Read(ctx), pausedSetting)
 	if err != nil || value == "" {
 		return time.Time{}, err
 	}
@@ -49,13 +68,13 @@ func (db *Store) PausedSince(ctx context.Context) (time.Time, error) {
 }
 
 // SetPaused stops or resumes intake on every replica.
-func (db *Store) SetPaused(ctx context.Context, paused bool) error {
+func (s *Store) SetPaused(ctx context.Context, paused bool) error {
 	if paused {
-		_, err := db.Agree(ctx, pausedSetting, time.Now().UTC().Format(time.RFC3339Nano))
+		_, err := s.Agree(ctx, pausedSetting, time.Now().UTC().Format(time.RFC3339Nano))
 		return err
 	}
-	return db.Write(ctx, func(q sqldb.Querier) error {
-		_, err := q.Exec(`DELETE FROM settings WHERE name = $1`, pausedSetting)
+	return s.db.Write(ctx, func(q sqldb.Querier) error {
+		_, err := q.Exec(deleteSetting, pausedSetting)
 		return err
 	})
 }

@@ -1,5 +1,5 @@
 // Package store owns the core's tables: what is remembered about each document, its names, who depends on whom,
-// takedowns, and the progress of a reindex. All its statements are in sql.go.
+// takedowns, and the progress of reindexes and audits. All its statements are in sql.go.
 //
 // The methods that the processor uses wait out a database that is down, and fail only when their context ends
 // or a statement can never succeed.
@@ -10,25 +10,41 @@ import (
 	"crypto/rand"
 	"embed"
 
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 )
 
 //go:embed migrations
 var migrations embed.FS
 
-// Store reads and writes the tables.
+// Store reads and writes the tables, and the queue that goes with them.
 type Store struct {
-	*sqldb.DB
+	*queue.Queue
+	db *sqldb.DB
 }
 
 // New uses nothing yet. Call Migrate first.
-func New(db *sqldb.DB) *Store { return &Store{db} }
+func New(db *sqldb.DB, jobs *queue.Queue) *Store { return &Store{jobs, db} }
 
 // Migrate brings the core's tables and the queue's up to date, and gives a new database its identity.
-func (db *Store) Migrate(ctx context.Context) error {
-	if err := db.DB.Migrate(ctx, "core", migrations); err != nil {
+func (s *Store) Migrate(ctx context.Context) error {
+	if err := s.db.Migrate(ctx, "core", migrations); err != nil {
 		return err
 	}
-	_, err := db.Agree(ctx, identitySetting, rand.Text())
+	_, err := s.Agree(ctx, identitySetting, rand.Text())
 	return err
+}
+
+// exec runs one statement in the group commit.
+func (s *Store) exec(ctx context.Context, key, query string, args ...any) error {
+	return s.db.Commit(ctx, sqldb.Statement{Key: key, Query: query, Args: args})
+}
+
+// list is sqldb.All that waits out a database that is down.
+func list[T any](ctx context.Context, s *Store, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	var all []T
+	if err := s.db.Commit(ctx, sqldb.Statement{Query: query, Args: args, Read: sqldb.Collect(&all, columns)}); err != nil {
+		return nil, err
+	}
+	return all, nil
 }

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"io"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -9,65 +8,72 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/sirupsen/logrus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
-	"post-publication-combiner/internal/murmur"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
 	"post-publication-combiner/test/testbed"
 )
 
-var everything = store.Share{Partitions: []int{0}, Of: 1}
+// database is a store with the database under it.
+type database struct {
+	*store.Store
+	*sqldb.DB
+}
 
-func openAt(t testing.TB, url, dir string) *store.Store {
+func openAt(t testing.TB, url, dir string) database {
 	t.Helper()
-	log := logrus.New()
-	log.SetOutput(io.Discard)
-	db, err := sqldb.Open(url, dir, log)
+	db, err := sqldb.Open(url, dir, testbed.QuietLog())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	return store.New(db)
+	return database{store.New(db, queue.New(db, testbed.QuietLog())), db}
 }
 
 // open gives PostgreSQL where TEST_POSTGRES is set, and otherwise SQLite.
-func open(t testing.TB) *store.Store {
+func open(t testing.TB) database {
 	t.Helper()
 	db := openAt(t, testbed.DatabaseOn(t, os.Getenv("TEST_POSTGRES")), t.TempDir())
-	require.NoError(t, db.Migrate(t.Context()))
+	require.NoError(t, db.Store.Migrate(t.Context()))
 	return db
 }
 
-func load(t testing.TB, db *store.Store, n int) *store.Document {
+func load(t testing.TB, db database, n int) *store.Document {
 	t.Helper()
 	rows, err := db.Load(t.Context(), testbed.ID(n))
 	require.NoError(t, err)
 	return &rows[0]
 }
 
-func save(t testing.TB, db *store.Store, row *store.Document, work ...store.Work) bool {
+func save(t testing.TB, db database, row *store.Document) bool {
 	t.Helper()
-	saved, err := db.Save(t.Context(), row, work...)
+	saved, err := db.Save(t.Context(), row, store.FollowUps{})
 	require.NoError(t, err)
 	return saved
 }
 
-func due(t *testing.T, db *store.Store, share store.Share, kind store.Kind) []store.Work {
+func queued(t *testing.T, db database, kind queue.Kind) int {
 	t.Helper()
-	work, err := db.Due(t.Context(), share, map[store.Kind]int{kind: 1000})
+	total, err := db.Total(t.Context(), kind)
 	require.NoError(t, err)
-	return work[kind]
+	return total.Count
 }
 
 func TestARowComesBackAsItWasSaved(t *testing.T) {
 	t.Parallel()
 	db := open(t)
 	row := load(t, db, 1)
-	row.Version, row.CombinedVersion, row.Content, row.Sent, row.Public, row.Unannounced, row.HasEdges = 1<<62, 2, -3, 4, true, true, true
-	row.Origin, row.ContentType = "origin", "type"
-	row.Memory = model.Memory{Time: 5, Payload: -6, Contested: true, Presence: model.Deleted, DeleteClaimed: true, LastModified: "then", LagSince: 7}
+	then := time.UnixMilli(7).UTC()
+	row.HasEdges, row.Memory = true, rules.Memory{
+		State: rules.Kept, Takedown: rules.RecipesOnly, Checked: then,
+		Newest:   rules.Newest{Time: 5, Digest: -6, Presence: rules.Skipped, Dispute: rules.LateDelete, BehindSince: then, Announced: true, ContentURI: "uri", Packages: "{}"},
+		Allowed:  rules.Allowed{Time: 4, Digest: -3, Origin: "origin", ContentType: "json", ImpliedOrigin: "implied", LastModified: "then", Title: "title", Type: "type", Published: then},
+		Delivery: rules.Delivery{Version: 1 << 62, CombinedVersion: 2, RemovedAt: 8, Sent: 9},
+	}
 	for i := range 10 {
 		row.Note(store.Entry{Time: time.Now(), TransactionID: "tid\n\"", Outcome: "sent", Version: int64(i)})
 	}
@@ -90,14 +96,14 @@ func TestOfWritersWhoReadTheSameRowOnlyOneSaves(t *testing.T) {
 		var writers sync.WaitGroup
 		for range 20 {
 			writers.Go(func() {
-				if saved, err := db.Save(t.Context(), new(*read), store.Work{UUID: read.UUID, Kind: store.Parked, Due: time.Now()}); assert.NoError(t, err) && saved {
+				if saved, err := db.Save(t.Context(), new(*read), store.FollowUps{Jobs: []queue.Job{{Kind: store.Parked, Key: string(read.UUID), Distinct: true}}}); assert.NoError(t, err) && saved {
 					winners.Add(1)
 				}
 			})
 		}
 		writers.Wait()
 		assert.EqualValues(t, 1, winners.Load())
-		assert.Len(t, due(t, db, everything, store.Parked), round+1, "only the winner's work is queued, and parked events do not merge")
+		assert.Equal(t, round+1, queued(t, db, store.Parked), "only the winner's work is queued, and parked events do not merge")
 	}
 }
 
@@ -105,19 +111,19 @@ func TestAnOvertakenSettlementRecordsNothingAndQueuesAResend(t *testing.T) {
 	t.Parallel()
 	db := open(t)
 	slow := load(t, db, 1)
-	slow.CombinedVersion = 1
+	slow.Delivery = rules.Delivery{Version: 1, CombinedVersion: 1}
 	require.True(t, save(t, db, slow))
 	quick := load(t, db, 1)
-	quick.CombinedVersion = 2
+	quick.Delivery = rules.Delivery{Version: 2, CombinedVersion: 2}
 	require.True(t, save(t, db, quick))
 
-	settlement := store.Settlement{Record: true, IfOvertaken: &store.Work{UUID: slow.UUID, Kind: store.Resend, Due: time.Now()}}
-	quick.Sent, slow.Sent = 22, 11
+	settlement := store.Settlement{Record: true, IfOvertaken: &queue.Job{Kind: store.Resend, Key: string(slow.UUID)}}
+	quick.Delivery.Sent, slow.Delivery.Sent = 22, 11
 	require.NoError(t, db.Settle(t.Context(), quick, settlement))
-	assert.Empty(t, due(t, db, everything, store.Resend))
+	assert.Zero(t, queued(t, db, store.Resend))
 	require.NoError(t, db.Settle(t.Context(), slow, settlement))
-	assert.Len(t, due(t, db, everything, store.Resend), 1)
-	assert.EqualValues(t, 22, load(t, db, 1).Sent)
+	assert.Equal(t, 1, queued(t, db, store.Resend))
+	assert.EqualValues(t, 22, load(t, db, 1).Delivery.Sent)
 }
 
 func TestSettlingReplacesEdgesAndAddingOneClearsWhatItSaw(t *testing.T) {
@@ -129,8 +135,7 @@ func TestSettlingReplacesEdgesAndAddingOneClearsWhatItSaw(t *testing.T) {
 		require.NoError(t, err)
 		return edges
 	}
-	_, err := db.AddEdges(t.Context(), []store.Edge{kept, dropped}, nil)
-	require.NoError(t, err)
+	require.NoError(t, db.AddEdges(t.Context(), []store.Edge{kept, dropped}))
 	row := load(t, db, 1)
 	require.True(t, save(t, db, row))
 	kept.Seen = 9
@@ -138,62 +143,17 @@ func TestSettlingReplacesEdgesAndAddingOneClearsWhatItSaw(t *testing.T) {
 	assert.Equal(t, []store.Edge{kept}, edgesTo(2))
 	assert.Empty(t, edgesTo(3))
 
-	_, err = db.AddEdges(t.Context(), []store.Edge{kept}, nil)
-	require.NoError(t, err)
+	require.NoError(t, db.AddEdges(t.Context(), []store.Edge{kept}))
 	assert.Zero(t, edgesTo(2)[0].Seen)
-}
-
-func TestWorkThatIsQueuedAgainWhileItRunsStays(t *testing.T) {
-	t.Parallel()
-	db := open(t)
-	work := store.Work{UUID: testbed.ID(1), Kind: store.Refresh, Due: time.Now()}
-	require.NoError(t, db.Queue(t.Context(), work, work))
-	running := due(t, db, everything, store.Refresh)
-	require.Len(t, running, 1, "rows merge")
-	require.NoError(t, db.Queue(t.Context(), work))
-	require.NoError(t, db.Finish(t.Context(), &running[0], time.Time{}, time.Time{}))
-	running = due(t, db, everything, store.Refresh)
-	require.Len(t, running, 1)
-	require.NoError(t, db.Finish(t.Context(), &running[0], time.Time{}, time.Time{}))
-	assert.Empty(t, due(t, db, everything, store.Refresh))
-}
-
-func TestQueueingAgainPutsWorkOffOnlyUntilItsLatest(t *testing.T) {
-	t.Parallel()
-	db, start := open(t), time.Now().Truncate(time.Second)
-	for _, step := range []struct{ asked, got time.Duration }{{1, 1}, {2, 2}, {9, 4}} {
-		at := start.Add(step.asked * time.Hour)
-		require.NoError(t, db.Queue(t.Context(), store.Work{UUID: testbed.ID(1), Kind: store.Refresh, Due: at, Latest: at.Add(3 * time.Hour)}))
-		pending, err := db.PendingFor(t.Context(), testbed.ID(1), 1)
-		require.NoError(t, err)
-		assert.Equal(t, step.got*time.Hour, pending[0].Due.Sub(start))
-	}
-}
-
-func TestWorkGoesToTheOwnerOfItsDocumentsPartition(t *testing.T) {
-	t.Parallel()
-	db := open(t)
-	var want []model.UUID
-	for n := range 100 {
-		require.NoError(t, db.Queue(t.Context(), store.Work{UUID: testbed.ID(n), Kind: store.Recheck, Due: time.Now()}))
-		if partition := murmur.Hash([]byte(testbed.ID(n))) % 12; partition == 1 || partition == 10 {
-			want = append(want, testbed.ID(n))
-		}
-	}
-	var got []model.UUID
-	for _, work := range due(t, db, store.Share{Partitions: []int{1, 10}, Of: 12}, store.Recheck) {
-		got = append(got, work.UUID)
-	}
-	assert.ElementsMatch(t, want, got)
 }
 
 func TestANameMeansItsLiveDocument(t *testing.T) {
 	t.Parallel()
 	db := open(t)
-	for n, presence := range []model.Presence{model.Live, model.Deleted} {
+	for n, presence := range []rules.Presence{rules.Present, rules.Gone} {
 		row := load(t, db, n)
-		row.Presence, row.Time = presence, model.Instant(n+1)
-		row.SetNames([]string{"/news/a", "nul\x00"})
+		row.Newest = rules.Newest{Presence: presence, Time: model.Instant(n + 1)}
+		row.Allowed.Names = []string{"/news/a", "nul\x00"}
 		require.True(t, save(t, db, row))
 	}
 	for _, name := range []string{"/news/a", " news/a/", "https://a.example/news/a?x=1", "/content/" + string(testbed.ID(0))} {
@@ -203,6 +163,50 @@ func TestANameMeansItsLiveDocument(t *testing.T) {
 	}
 	_, err := db.Resolve(t.Context(), "news/%")
 	require.ErrorIs(t, err, store.ErrUnknownName)
+}
+
+func TestAFormerNameLeadsToItsDocumentUntilAnotherTakesIt(t *testing.T) {
+	t.Parallel()
+	db := open(t)
+	name := func(n int, names ...string) {
+		row := load(t, db, n)
+		row.Allowed.Names = names
+		require.True(t, save(t, db, row))
+	}
+	owner := func() model.UUID {
+		id, err := db.Resolve(t.Context(), "/old")
+		require.NoError(t, err)
+		return id
+	}
+	name(1, "/old")
+	name(1, "/new")
+	assert.Equal(t, testbed.ID(1), owner())
+	name(2, "/old")
+	assert.Equal(t, testbed.ID(2), owner())
+}
+
+func TestTakedownEntriesGiveTheSameResultInAnyOrderAndAnyNumberOfTimes(t *testing.T) {
+	t.Parallel()
+	db, n := open(t), 0
+	rapid.Check(t, func(r *rapid.T) {
+		n++
+		inForce := map[int64]bool{}
+		for _, step := range rapid.SliceOfN(rapid.IntRange(2, 7), 1, 8).Draw(r, "steps") {
+			at, undone := int64(step/2), step%2 == 1
+			entry := store.TakedownEntry{UUID: testbed.ID(n), Scope: rules.WholeDocument, At: time.UnixMilli(at)}
+			if undone {
+				entry.UndoneAt = time.Now()
+			}
+			require.NoError(r, db.RecordTakedown(t.Context(), entry, "tid"))
+			if _, known := inForce[at]; undone || !known {
+				inForce[at] = !undone
+			}
+		}
+		assert.Equal(r, inForce[1] || inForce[2] || inForce[3], load(t, db, n).Takedown.Has(rules.WholeDocument))
+	})
+	unrecorded, err := db.UnrecordedTakedowns(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, unrecorded, "the list of those in force agrees with the history")
 }
 
 func TestAFailedChangeTakesNoOtherWithIt(t *testing.T) {
@@ -237,7 +241,7 @@ func TestReplicasThatStartTogetherShareOneIdentity(t *testing.T) {
 	for i := range identities {
 		db := openAt(t, url, "")
 		replicas.Go(func() {
-			assert.NoError(t, db.Migrate(t.Context()))
+			assert.NoError(t, db.Store.Migrate(t.Context()))
 			identities[i], _ = db.Identity(t.Context())
 		})
 	}
@@ -265,8 +269,8 @@ func BenchmarkOneEventsRoundTrips(b *testing.B) {
 			row := load(b, db, int(n.Add(1)))
 			row.Note(store.Entry{Time: time.Now(), TransactionID: "tid_0123456789abcdef", Outcome: "sent"})
 			save(b, db, row)
-			work := store.Work{UUID: row.UUID, Kind: store.FanOut}
-			assert.NoError(b, db.Settle(b.Context(), row, store.Settlement{Record: true, IfOvertaken: &work, IfDependedOn: []store.Work{work}}))
+			job := queue.Job{Kind: store.FanOut, Key: string(row.UUID)}
+			assert.NoError(b, db.Settle(b.Context(), row, store.Settlement{Record: true, IfOvertaken: &job, FollowUps: store.FollowUps{IfDependedOn: []queue.Job{job}}}))
 		}
 	})
 }

@@ -4,70 +4,115 @@ import (
 	"context"
 	"time"
 
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
 )
 
-// Scope is what is taken down of a document: a set of these bits, which are stored.
-type Scope int
-
-// The scopes.
-const (
-	WholeDocument Scope = 1
-	RecipesOnly   Scope = 2
-)
-
-// MarshalText names a single scope.
-func (s Scope) MarshalText() ([]byte, error) {
-	if s == RecipesOnly {
-		return []byte("recipes"), nil
-	}
-	return []byte("document"), nil
-}
-
-// UnmarshalText is the reverse of MarshalText.
-func (s *Scope) UnmarshalText(text []byte) error {
-	if *s = WholeDocument; string(text) == "recipes" {
-		*s = RecipesOnly
-	}
-	return nil
-}
-
-// TakedownEntry says who took down what, and when. Name is what they called the document.
+// TakedownEntry says who took down what, when and why. Name is what they called the document.
+// Its UUID, scope and time tell it from every other. It changes only once, when it is undone.
 type TakedownEntry struct {
-	UUID  model.UUID `json:"uuid"`
-	Scope Scope      `json:"scope"`
-	Name  string     `json:"name"`
-	By    string     `json:"by"`
-	At    time.Time  `json:"at"`
+	UUID     model.UUID  `json:"uuid"`
+	Scope    rules.Scope `json:"scope"`
+	Name     string      `json:"name"`
+	By       string      `json:"by"`
+	At       time.Time   `json:"at"`
+	Reason   string      `json:"reason,omitempty"`
+	UndoneBy string      `json:"undoneBy,omitempty"`
+	UndoneAt time.Time   `json:"undoneAt,omitzero"`
 }
 
-// SetTakedown makes or undoes a takedown, and with it queues the message that shows that.
-// Undoing one that is not there does nothing.
-func (db *Store) SetTakedown(ctx context.Context, t TakedownEntry, down bool, transactionID string) error {
-	id, scope, revision := string(t.UUID), int(t.Scope), sqldb.Token()
-	statements := []sqldb.Statement{
-		{Key: id, Args: []any{id, revision, scope},
-			Query: `UPDATE documents SET revision = $2, takedown = takedown - $3 WHERE uuid = $1 AND takedown & $3 <> 0`},
-		{Key: id, Args: []any{id, scope}, Query: `DELETE FROM takedowns WHERE uuid = $1 AND scope = $2`},
+// InForce reports whether it has not been undone.
+func (t TakedownEntry) InForce() bool { return t.UndoneAt.IsZero() }
+
+func takedownColumns(t *TakedownEntry) []any {
+	return []any{&t.UUID, &t.Scope, sqldb.Time(&t.At), &t.Name, &t.By, &t.Reason, sqldb.Time(&t.UndoneAt), &t.UndoneBy}
+}
+
+// TakedownHistory lists all that were ever made, newest first: of one document, or of all where id is "".
+func (s *Store) TakedownHistory(ctx context.Context, id model.UUID) ([]TakedownEntry, error) {
+	if id == "" {
+		return sqldb.All(s.db.Read(ctx), takedownColumns, allTakedowns)
 	}
-	if down {
-		statements = []sqldb.Statement{
-			{Key: id, Args: []any{id, revision, scope}, Query: `INSERT INTO documents (uuid, revision, takedown) VALUES ($1, $2, $3)
-				ON CONFLICT (uuid) DO UPDATE SET revision = $2, takedown = documents.takedown | $3`},
-			{Key: id, Args: []any{id, scope, shorten(t.Name), t.By, sqldb.Millis(t.At)},
-				Query: `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`},
+	return sqldb.All(s.db.Read(ctx), takedownColumns, takedownsOf, id)
+}
+
+// Takedowns is the part of the history that is in force.
+func (s *Store) Takedowns(ctx context.Context, id model.UUID) ([]TakedownEntry, error) {
+	history, err := s.TakedownHistory(ctx, id)
+	inForce := []TakedownEntry{}
+	for _, entry := range history {
+		if entry.InForce() {
+			inForce = append(inForce, entry)
 		}
 	}
-	work := Work{UUID: t.UUID, Kind: Amend, Due: time.Now(), TransactionID: transactionID}
-	if down && t.Scope == WholeDocument {
-		work.Kind = Takedown
-	}
-	return db.Commit(ctx, append(statements, work.queue(queueIfStillAt, revision))...)
+	return inForce, err
 }
 
-// Takedowns lists those in force, newest first: of one document, or of all where id is "".
-func (db *Store) Takedowns(ctx context.Context, id model.UUID) ([]TakedownEntry, error) {
-	return sqldb.All(db.Read(ctx), func(t *TakedownEntry) []any { return []any{&t.UUID, &t.Scope, &t.Name, &t.By, sqldb.Time(&t.At)} },
-		`SELECT uuid, scope, name, taken_by, taken_at FROM takedowns WHERE $1 = '' OR uuid = $1 ORDER BY taken_at DESC, uuid`, id)
+// RecordTakedown adds an entry to the history, or marks it as undone, and brings the document into line with that.
+// A scope is down while any of its entries is in force, so entries may come in any order, and more than once.
+func (s *Store) RecordTakedown(ctx context.Context, entry TakedownEntry, transactionID string) error {
+	for {
+		rows, err := s.Load(ctx, entry.UUID)
+		if err != nil {
+			return err
+		}
+		history, err := list(ctx, s, takedownColumns, takedownsOf, string(entry.UUID))
+		if err != nil {
+			return err
+		}
+		down := entry.InForce()
+		for _, known := range history {
+			if known.Scope == entry.Scope && known.At.Equal(entry.At) {
+				down = down && known.InForce()
+			}
+		}
+		for _, other := range history {
+			down = down || other.Scope == entry.Scope && !other.At.Equal(entry.At) && other.InForce()
+		}
+		saved, err := s.saveTakedown(ctx, &rows[0], entry, down, transactionID)
+		if saved || err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Store) saveTakedown(ctx context.Context, row *Document, t TakedownEntry, down bool, transactionID string) (saved bool, err error) {
+	id, revision := string(t.UUID), sqldb.Token()
+	statements := []sqldb.Statement{
+		{Key: id, Query: recordTakedown, Args: []any{id, revision, int64(t.Scope), sqldb.Millis(t.At), shorten(t.Name), t.By, shorten(t.Reason), sqldb.Millis(t.UndoneAt), t.UndoneBy}},
+		{Key: id, Query: clearTakedown, Args: []any{id, revision, int64(t.Scope)}},
+		{Key: id, Query: listTakedown, Args: []any{id, revision, int64(t.Scope)}},
+	}
+	if down && t.Scope == rules.WholeDocument {
+		statements = append(statements, sqldb.Statement{Key: id, Query: clearWaiting, Args: []any{id}})
+	}
+	var follow FollowUps
+	if down || row.Takedown.Has(t.Scope) {
+		follow = row.SetTakedown(t.Scope, down, transactionID, time.Now())
+	}
+	return s.save(ctx, row, revision, follow, statements)
+}
+
+// SetTakedown changes the row as it is in memory, and returns the jobs that then send the change.
+func (d *Document) SetTakedown(scope rules.Scope, down bool, transactionID string, now time.Time) FollowUps {
+	var trigger rules.Trigger
+	d.Memory, trigger = d.WithTakedown(scope, down, now)
+	jobs := []queue.Job{{Kind: queue.Kind(trigger.Name), Key: string(d.UUID), TransactionID: transactionID}}
+	if down {
+		jobs = append(jobs, queue.Job{Kind: Removal, Key: string(d.UUID), TransactionID: transactionID}, queue.Job{Kind: Hide, Key: string(d.UUID), TransactionID: transactionID})
+	}
+	return FollowUps{Jobs: jobs}
+}
+
+// UnrecordedTakedowns lists what a replica of the first release has taken down or undone, which the history lacks.
+func (s *Store) UnrecordedTakedowns(ctx context.Context) ([]TakedownEntry, error) {
+	return sqldb.All(s.db.Read(ctx), takedownColumns, unrecordedTakedowns, time.Now().UnixMilli())
+}
+
+// TakedownsDigest changes with every takedown that is made or undone.
+func (s *Store) TakedownsDigest(ctx context.Context) (digest [2]int64, err error) {
+	_, err = s.db.Read(ctx).Row(digestTakedowns).Scan(&digest[0], &digest[1])
+	return digest, err
 }

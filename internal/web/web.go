@@ -32,7 +32,8 @@ func Errorf(status int, format string, args ...any) error {
 	return &Error{status, fmt.Sprintf(format, args...)}
 }
 
-type statusError interface {
+// StatusError is a failure that says which status answers it.
+type StatusError interface {
 	error
 	StatusCode() int
 }
@@ -47,7 +48,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	answer, caller := Error{http.StatusInternalServerError, "the request failed; the service's log has the cause"}, CallerOf(r)
-	if known, ok := errors.AsType[statusError](err); ok {
+	if known, ok := errors.AsType[StatusError](err); ok {
 		answer = Error{known.StatusCode(), err.Error()}
 	} else if caller.KeyName != "" {
 		answer.Message = err.Error()

@@ -42,7 +42,7 @@ func ParseNested(data []byte, name string, maxDepth int) (outer, inner Object, e
 		return nil, nil, errNotObject
 	}
 	outer = s.object(func(member Member) jsontext.Value {
-		if !member.is(name) || s.peek() != '{' {
+		if !member.Is(name) || s.peek() != '{' {
 			return s.value()
 		}
 		start := s.at
@@ -69,7 +69,7 @@ func (s *scanner) object(read func(Member) jsontext.Value) Object {
 // Get returns a member's value, or nil. Of repeated names the last counts, as it does for consumers and policies.
 func (o Object) Get(name string) jsontext.Value {
 	for i := len(o) - 1; i >= 0; i-- {
-		if o[i].is(name) {
+		if o[i].Is(name) {
 			return o[i].Value
 		}
 	}
@@ -81,7 +81,7 @@ func (o Object) Text(name string) string { return Text(o.Get(name)) }
 
 // Without returns the other members.
 func (o Object) Without(name string) Object {
-	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return m.is(name) })
+	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return m.Is(name) })
 }
 
 // With returns the object with one member added or replaced.
@@ -98,7 +98,8 @@ func (o Object) Append(out []byte) []byte {
 	return append(out, '}')
 }
 
-func (m *Member) is(name string) bool {
+// Is reports whether the member has a name, however that is escaped.
+func (m *Member) Is(name string) bool {
 	written := m.Name[1 : len(m.Name)-1]
 	if len(written) <= len(name) || name != "" && written[0] != name[0] && written[0] != '\\' { // An escape only lengthens a name.
 		return string(written) == name
@@ -124,6 +125,12 @@ func Elements(value jsontext.Value) []jsontext.Value {
 	s := scanner{data: value}
 	s.list('[', ']', func() { elements = append(elements, s.value()) })
 	return elements
+}
+
+// HasElements reports whether a value is a list that is not empty.
+func HasElements(value jsontext.Value) bool {
+	s := scanner{data: value}
+	return s.take('[') && s.peek() != ']'
 }
 
 // Text is "" for anything but a string.

@@ -151,8 +151,9 @@ func TestAMissingStoryShowsOncePublishedUnderAnyName(t *testing.T) {
 	d.Idle()
 	d.story(2, 2, "S2", `"basePath":"/elsewhere"`)
 	d.story(7, 3, "S7", `"id":"world/one"`)
-	d.live("2", "")
 	d.live("1", "S7")
+	d.Idle()
+	d.live("2", "S2")
 }
 
 func TestOnlyPublishedStoriesAreLiveAndTheStatusSaysWhy(t *testing.T) {

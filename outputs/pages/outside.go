@@ -14,6 +14,7 @@ import (
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/processor/rules"
 )
 
 // put takes a page from an outside presenter.
@@ -29,7 +30,7 @@ func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 	takedowns, err := o.env.Store.Takedowns(r.Context(), p.UUID)
 	if err != nil {
 		return err
-	} else if slices.ContainsFunc(takedowns, func(t store.TakedownEntry) bool { return t.Scope == store.WholeDocument }) {
+	} else if slices.ContainsFunc(takedowns, func(t store.TakedownEntry) bool { return t.Scope == rules.WholeDocument }) {
 		return web.Errorf(http.StatusConflict, "the document has been taken down")
 	}
 	offered := claimOf(p)

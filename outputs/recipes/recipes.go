@@ -51,7 +51,7 @@ func New() *Feed { return &Feed{grace: time.Hour} }
 
 // Describe implements output.Output.
 func (*Feed) Describe() output.Description {
-	return output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: true}
+	return output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: true, OnlyRecipes: true}
 }
 
 // Open implements output.Output.

@@ -2,6 +2,7 @@ package snapshots
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"net/http"
 
@@ -21,19 +22,19 @@ func (a *Archive) diff(w http.ResponseWriter, r *http.Request, id model.UUID) er
 	if err != nil {
 		return err
 	}
-	patch, err := a.compare(r, address{id, from}, address{id, to})
+	patch, err := a.compare(r.Context(), address{id, from}, address{id, to})
 	if err != nil {
 		return err
 	}
 	return web.JSON(w, http.StatusOK, patch)
 }
 
-func (a *Archive) compare(r *http.Request, from, to address) (jsontext.Value, error) {
+func (a *Archive) compare(ctx context.Context, from, to address) (jsontext.Value, error) {
 	a.diffing.Lock()
 	defer a.diffing.Unlock()
 	var bodies [][]byte
 	for _, at := range []address{from, to} {
-		body, err := a.open(r.Context(), at)
+		body, err := a.open(ctx, at)
 		if err != nil {
 			return nil, err
 		} else if hasMoreTokens(body, a.maxDiffTokens) {

@@ -107,7 +107,11 @@ func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) 
 }
 
 func timestampParam(r *http.Request, name string) (timestamp, error) {
-	text := strings.TrimSpace(r.URL.Query().Get(name))
+	return timestampOf(name, r.URL.Query().Get(name))
+}
+
+func timestampOf(name, text string) (timestamp, error) {
+	text = strings.TrimSpace(text)
 	// The + of a time zone arrives as a space, unless the caller has escaped it.
 	for _, spelling := range []string{text, strings.ReplaceAll(text, " ", "+")} {
 		if t, ok := parseTimestamp(spelling); ok {

@@ -171,3 +171,27 @@ tests:
         exp_alerts:
           - exp_labels: {job: post-publication-combiner, severity: warning, output: pages}
             exp_annotations: {summary: "pages cannot handle 2 of its documents or purges.", runbook_url: "docs/runbook.md#combineroutputproblems"}
+
+  - name: removals that pass through the brake raise nothing, and those that stay do
+    interval: 1m
+    input_series:
+      - {series: 'combiner_audit_held{job="post-publication-combiner"}', values: 3 0 0 40x10}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: CombinerRemovalsHeld}
+      - eval_time: 9m
+        alertname: CombinerRemovalsHeld
+        exp_alerts:
+          - exp_labels: {job: post-publication-combiner, severity: critical}
+            exp_annotations: {summary: "The brake holds the removal of 40 documents.", runbook_url: "docs/runbook.md#combinerremovalsheld"}
+
+  - name: the audit has a day to reach an old document
+    interval: 5m
+    input_series:
+      - {series: 'combiner_audit_oldest_check_seconds{job="post-publication-combiner"}', values: 2600000+300x320}
+    alert_rule_test:
+      - {eval_time: 23h, alertname: CombinerAuditBehind}
+      - eval_time: 25h
+        alertname: CombinerAuditBehind
+        exp_alerts:
+          - exp_labels: {job: post-publication-combiner, severity: warning}
+            exp_annotations: {summary: "A document has not been checked against upstream for 30 days.", runbook_url: "docs/runbook.md#combinerauditbehind"}

@@ -61,12 +61,13 @@ func TestEachAlertFiresWhenItShouldAndOnlyThen(t *testing.T) {
 func TestTheRunbookHasAnEntryForEachAlertAndHealthCheckAndNoOther(t *testing.T) {
 	t.Parallel()
 	b := testbed.New(t)
+	b.UseCDN()
 	// Only the check's presence matters, so any server of the test's will do as the agent.
-	replica := b.Start(testbed.Env{"OPEN_POLICY_AGENT_ADDRESS": b.Drafts.URL,
+	replica := b.Start(testbed.Env{"PANIC_GUIDE_URL": "https://docs.example/runbook", "OPEN_POLICY_AGENT_ADDRESS": b.Drafts.URL,
 		"OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH": "content", "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH": "metadata"})
 	var links, entries []string
 	for _, guide := range replica.Get("/__health").Get("checks.#.panicGuide").Array() {
-		links = append(links, guide.Str)
+		links = append(links, strings.Replace(guide.Str, "https://docs.example/runbook", "docs/runbook.md", 1))
 	}
 	for _, a := range alerts(t) {
 		links = append(links, "docs/runbook.md#"+strings.ToLower(a.Alert))

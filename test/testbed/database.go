@@ -13,6 +13,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 )
@@ -67,7 +68,7 @@ func Database(t testing.TB) *sqldb.DB {
 	db, err := sqldb.Open(DatabaseOn(t, os.Getenv("TEST_POSTGRES")), t.TempDir(), QuietLog())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	require.NoError(t, store.New(db).Migrate(t.Context()))
+	require.NoError(t, store.New(db, queue.New(db, QuietLog())).Migrate(t.Context()))
 	return db
 }
 

@@ -18,12 +18,13 @@ import (
 	"post-publication-combiner/internal/app"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
-	"post-publication-combiner/internal/server"
 )
 
 // Replica is a running service.
 type Replica struct {
 	URL string
+	// PublicURL is empty without PUBLIC_PORT.
+	PublicURL string
 	// Routes is nil for a Process.
 	Routes chi.Routes
 
@@ -67,8 +68,11 @@ func (b *Bed) Start(env Env, available ...output.Output) *Replica {
 func (b *Bed) Launch(env Env, available ...output.Output) *Replica {
 	r, settings, listening := b.newReplica(), b.settings(env), make(chan struct{})
 	replica := app.New([]byte("openapi: 3.0.3\n"), available...)
-	replica.Listening = func(address net.Addr, front *server.Server) {
-		r.URL, r.Routes = "http://"+address.String(), front.Routes()
+	replica.Listening = func(address, public net.Addr, routes chi.Routes) {
+		r.URL, r.Routes = "http://"+address.String(), routes
+		if public != nil {
+			r.PublicURL = "http://" + public.String()
+		}
 		close(listening)
 	}
 	ctx, stop := context.WithCancel(context.Background())

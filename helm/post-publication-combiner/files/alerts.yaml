@@ -19,7 +19,7 @@ groups:
 
       # One failing replica is enough, since it holds up the partitions that it owns.
       - alert: CombinerCheckFailing
-        expr: min by (namespace, job, check) (combiner_health_check_ok{job="post-publication-combiner", check!="lag"}) == 0
+        expr: min by (namespace, job, check) (combiner_health_check_ok{job="post-publication-combiner", check!~"lag|brake"}) == 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -68,18 +68,34 @@ groups:
 
       # Rechecks and a reindex are meant to be old, so they are left out.
       - alert: CombinerWorkStuck
-        expr: max by (namespace, job, kind) (combiner_pending_oldest_seconds{job="post-publication-combiner", kind=~"parked|fanout|refresh|resend"}) > 900
+        expr: max by (namespace, job, kind) (combiner_pending_oldest_seconds{job="post-publication-combiner", kind=~"parked|review|fanout|refresh|resend"}) > 900
         labels: {severity: warning}
         annotations:
           summary: Work of the kind {{ $labels.kind }} has waited for over 15 minutes.
           runbook_url: docs/runbook.md#combinerworkstuck
 
       - alert: CombinerTakedownStuck
-        expr: max by (namespace, job) (combiner_pending_oldest_seconds{job="post-publication-combiner", kind=~"takedown|amend|review"}) > 120
+        expr: max by (namespace, job) (combiner_pending_oldest_seconds{job="post-publication-combiner", kind=~"takedown|amend|removal|retract"}) > 120
         labels: {severity: critical}
         annotations:
           summary: A takedown has not been sent after two minutes.
           runbook_url: docs/runbook.md#combinertakedownstuck
+
+      - alert: CombinerRemovalsHeld
+        expr: max by (namespace, job) (combiner_audit_held{job="post-publication-combiner"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The brake holds the removal of {{ $value }} documents.
+          runbook_url: docs/runbook.md#combinerremovalsheld
+
+      - alert: CombinerAuditBehind
+        expr: max by (namespace, job) (combiner_audit_oldest_check_seconds{job="post-publication-combiner"}) > 30 * 86400
+        for: 1d
+        labels: {severity: warning}
+        annotations:
+          summary: A document has not been checked against upstream for 30 days.
+          runbook_url: docs/runbook.md#combinerauditbehind
 
       - alert: CombinerDeadLetters
         expr: sum by (namespace, job) (increase(combiner_dead_letters_total{job="post-publication-combiner"}[1h])) > 0

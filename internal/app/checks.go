@@ -1,0 +1,55 @@
+package app
+
+import (
+	"context"
+	"errors"
+
+	"post-publication-combiner/internal/health"
+)
+
+// checks are those of /__health.
+func (r *replica) checks() []health.Check {
+	const delayed = "Published content does not reach search, apps and pages until this is mended. No event is lost."
+	checks := []health.Check{{
+		ID: "kafka", Name: "Kafka and its topics", BusinessImpact: delayed,
+		TechnicalSummary: "The leader of every partition of the six topics must answer, and take what is written.",
+		Run: func(ctx context.Context) error {
+			return errors.Join(r.cluster.Check(ctx, r.config.Kafka.Topics()...), r.ops.Intake.CheckWrites(), r.combined.Check(), r.forced.Check())
+		},
+	}, {
+		ID: "database", Name: "Database", BusinessImpact: delayed,
+		TechnicalSummary: "The database must answer, and take what is written.",
+		Run:              r.db.Check,
+	}, {
+		ID: "document-store", Name: "Document store", BusinessImpact: delayed,
+		TechnicalSummary: "The document store's /__gtg must answer 200, and neither it nor the collections service may be failing every document.",
+		Run: func(ctx context.Context) error {
+			return errors.Join(r.upstream.Store.Check(ctx), r.upstream.Collections.Outage(ctx))
+		},
+	}, {
+		ID: "internal-content", Name: "Internal content", BusinessImpact: delayed,
+		TechnicalSummary: "internal-content-api's /__gtg must answer 200, and it may not be failing every document.",
+		Run:              r.upstream.InternalContent.Check,
+	}}
+	if r.policy != nil {
+		checks = append(checks, health.Check{
+			ID: "policy-agent", Name: "Policy agent", BusinessImpact: delayed,
+			TechnicalSummary: "The policy agent must answer, and both rules must give a result.",
+			Run:              r.policy.Check,
+		})
+	}
+	checks = append(checks, r.ops.Checks()...)
+	checks = append(checks, health.Check{
+		ID: "takedowns", Name: "Takedowns' topic", BusinessImpact: "A takedown would be undone if the database were lost, or restored from an earlier backup.",
+		TechnicalSummary: "The compacted topic of takedowns must exist, or the service must be allowed to create it.",
+		Run:              r.ops.Recovery.Takedowns.Check, Advisory: true,
+	})
+	if r.outputs.HasCDN() {
+		checks = append(checks, health.Check{
+			ID: "cdn", Name: "CDN", BusinessImpact: "Readers may be served pages that have changed or been removed.",
+			TechnicalSummary: "The purge API must answer 200. Any other answer, a 404 too, means that nothing was purged.",
+			Run:              r.outputs.CheckCDN, Advisory: true,
+		})
+	}
+	return checks
+}

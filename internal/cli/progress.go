@@ -1,0 +1,21 @@
+package cli
+
+import "github.com/schollz/progressbar/v3"
+
+// progressBar is only decoration, so its failures are dropped.
+type progressBar struct{ bar *progressbar.ProgressBar }
+
+func (c client) progressBar(description string) progressBar {
+	return progressBar{progressbar.NewOptions(1, progressbar.OptionSetWriter(c.Root().ErrWriter), progressbar.OptionSetDescription(description),
+		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())}
+}
+
+// show passes over a full bar, which would close itself while the total may still grow.
+func (p progressBar) show(done, total int) {
+	if done < total {
+		p.bar.ChangeMax(total)
+		_ = p.bar.Set(done)
+	}
+}
+
+func (p progressBar) close() { _ = p.bar.Close() }

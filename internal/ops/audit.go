@@ -1,0 +1,166 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+)
+
+// oldestCheckLife is long, since finding the oldest check reads every document.
+const oldestCheckLife = 10 * time.Minute
+
+// Audit is how the audit stands. The counts are those of the last full pass, and of the background audit since.
+type Audit struct {
+	// Running is set during a full pass.
+	Running bool `json:"running"`
+	store.AuditPass
+	// Left counts the documents that the full pass has queued, and not checked yet.
+	Left    int `json:"left"`
+	Checked int `json:"checked"`
+	// Repaired counts those that differed. WouldRepair does for a dry run.
+	Repaired    int `json:"repaired"`
+	WouldRepair int `json:"wouldRepair"`
+	// Unseen counts the documents that the document store lists, and that the service has never seen.
+	Unseen int `json:"unseen"`
+	// Failed counts those that could not be checked.
+	Failed int `json:"failed"`
+	Held   int `json:"held"`
+	// Settled is unset while removals are on their way through the brake.
+	Settled bool `json:"settled"`
+	// Brake says why the held removals wait for an operator, where they do.
+	Brake       string    `json:"brake,omitempty"`
+	OldestCheck time.Time `json:"oldestCheck,omitzero"`
+	// OldestCheckSeconds is its age.
+	OldestCheckSeconds int `json:"oldestCheckSeconds"`
+	// Error says why the full pass cannot list the documents.
+	Error string `json:"error,omitempty"`
+}
+
+// AuditReport adds a page of each list to the figures.
+type AuditReport struct {
+	Audit
+	HeldRemovals []store.Finding `json:"heldRemovals"`
+	Findings     []store.Finding `json:"findings"`
+	// Next is the UUID that the next page of both starts after, where there is one.
+	Next model.UUID `json:"next,omitempty"`
+}
+
+// auditFigures reads whether a pass runs first, so the counts are final once it does not.
+func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
+	if a.Running, err = o.Passes.Auditing(ctx); err != nil {
+		return a, err
+	}
+	var failures [9]error
+	var full, background map[store.Tally]int
+	var left, held, released queue.Backlog
+	var failing []queue.Job
+	a.AuditPass, failures[0] = o.Store.AuditPass(ctx)
+	left, failures[1] = o.Store.Total(ctx, store.Audit)
+	held, failures[2] = o.Store.Total(ctx, store.Held)
+	released, failures[8] = o.Store.Total(ctx, store.Released)
+	full, failures[3] = o.Store.Tallies(ctx, store.Audit)
+	background, failures[4] = o.Store.Tallies(ctx, store.Patrol)
+	a.Brake, failures[5] = o.Store.Braked(ctx)
+	failing, failures[6] = o.Store.Failing(ctx, 1, store.Survey)
+	a.OldestCheck, failures[7] = o.oldestCheck(ctx)
+
+	a.Left, a.Held = left.Count, held.Count
+	a.Unseen, a.Failed = full[store.Unseen], full[store.Failed]
+	a.Settled = released.Count == released.Failing && (held.Count == 0 || a.Brake != "" && held.Due == 0)
+	// A pass is not over until its removals have gone out, or are held for an operator.
+	a.Running = a.Running || !a.Settled
+	a.Checked, a.Repaired = full[store.Checked]+background[store.Checked], background[store.Repaired]
+	if a.DryRun {
+		a.WouldRepair = full[store.Repaired]
+	} else {
+		a.Repaired += full[store.Repaired]
+	}
+	a.OldestCheckSeconds = int(secondsSince(a.OldestCheck))
+	for _, job := range failing {
+		a.Error = job.Error
+	}
+	return a, errors.Join(failures[:]...)
+}
+
+// oldestCheck is kept for a thousand times as long as it took to find, so it is current wherever that is cheap.
+func (o *Ops) oldestCheck(ctx context.Context) (oldest time.Time, err error) {
+	o.oldest.Lock()
+	defer o.oldest.Unlock()
+	if started := time.Now(); started.After(o.oldest.until) {
+		if o.oldest.check, err = o.Store.OldestCheck(ctx); err == nil {
+			o.oldest.until = started.Add(min(1000*time.Since(started), oldestCheckLife))
+		}
+	}
+	return o.oldest.check, err
+}
+
+// AuditReport lists what comes after a UUID, which may be "".
+func (o *Ops) AuditReport(ctx context.Context, after model.UUID) (report AuditReport, err error) {
+	if report.Audit, err = o.auditFigures(ctx); err != nil {
+		return report, err
+	}
+	if report.HeldRemovals, err = o.Store.HeldRemovals(ctx, after, ListLimit); err != nil {
+		return report, err
+	}
+	report.Findings, err = o.Store.Findings(ctx, after, ListLimit)
+	lists := []*[]store.Finding{&report.HeldRemovals, &report.Findings}
+	for _, list := range lists {
+		if len(*list) == ListLimit && (report.Next == "" || (*list)[ListLimit-1].UUID < report.Next) {
+			report.Next = (*list)[ListLimit-1].UUID
+		}
+	}
+	for _, list := range lists {
+		*list = slices.DeleteFunc(*list, func(f store.Finding) bool { return report.Next != "" && f.UUID > report.Next })
+	}
+	return report, err
+}
+
+// AuditRequest starts a full pass, or with Confirm lets the held removals through.
+type AuditRequest struct {
+	Rate   int  `json:"rate"`
+	DryRun bool `json:"dryRun,omitzero"`
+	// Policy is the address of another agent to ask. It makes the pass a dry run.
+	Policy  string `json:"policy,omitempty"`
+	Confirm bool   `json:"confirm,omitzero"`
+}
+
+// AuditStarted is its answer.
+type AuditStarted struct {
+	DryRun bool `json:"dryRun"`
+	// Confirmed counts the removals that were let through.
+	Confirmed int64 `json:"confirmed"`
+}
+
+// StartAudit replaces a full pass that is running.
+func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionID string) (started AuditStarted, err error) {
+	pass := store.AuditPass{Started: time.Now().UTC(), Rate: request.Rate, Policy: strings.TrimSpace(request.Policy)}
+	pass.DryRun = request.DryRun || pass.Policy != ""
+	if request.Confirm && pass.DryRun {
+		return started, web.Errorf(http.StatusBadRequest, "confirm removes what is held, so it cannot be part of a dry run")
+	}
+	if request.Confirm {
+		started.Confirmed, err = o.Passes.Confirm(ctx)
+		return started, err
+	}
+	if err := checkRate(pass.Rate); err != nil {
+		return started, err
+	}
+	if pass.Policy != "" {
+		if address, err := url.Parse(pass.Policy); err != nil || address.Host == "" || address.User != nil || address.Scheme != "http" && address.Scheme != "https" {
+			return started, web.Errorf(http.StatusBadRequest, "policy is not an http or https URL without a password, such as http://localhost:8181")
+		}
+		if err := o.Passes.TryPolicy(ctx, pass.Policy); err != nil {
+			return started, web.Errorf(http.StatusBadRequest, "the agent at policy cannot be asked: %v", err)
+		}
+	}
+	return AuditStarted{DryRun: pass.DryRun}, o.Store.StartAudit(ctx, pass, transactionID)
+}

@@ -1,0 +1,155 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+)
+
+// Claimants lists the documents that a name may mean. It also takes the address of a page, or of a part of one.
+// Where live documents go by the name, those that are deleted or once went by it are left out.
+func (o *Ops) Claimants(ctx context.Context, name string) ([]model.UUID, error) {
+	claims, err := o.Store.Claims(ctx, addresses(name)...)
+	if err != nil {
+		return nil, err
+	}
+	first := slices.IndexFunc(claims, func(claimants []store.Claim) bool { return len(claimants) > 0 })
+	if first < 0 {
+		return o.Outputs.Owners(ctx, addresses(name))
+	}
+	var ids []model.UUID
+	for _, claim := range claims[first] {
+		if best := claims[first][0]; claim.Former == best.Former && claim.Deleted == best.Deleted {
+			ids = append(ids, claim.UUID)
+		}
+	}
+	return ids, nil
+}
+
+// addresses lists the names that a pasted text may stand for, the most literal first.
+func addresses(text string) []string {
+	names := []string{text}
+	address, _, _ := strings.Cut(strings.TrimSpace(text), "#")
+	address, _, _ = strings.Cut(address, "?")
+	if host, _, hasPath := strings.Cut(address, "/"); hasPath && !strings.Contains(address, "://") && strings.ContainsAny(host, ".:") {
+		address = "https://" + address
+		names = append(names, "http://"+strings.TrimPrefix(address, "https://"))
+	}
+	names = append(names, address)
+	path, err := model.ParsePath(address)
+	if err != nil {
+		return names
+	}
+	for _, prefix := range []string{"/api/pages/", "/pages/"} {
+		if rest, found := strings.CutPrefix(path, prefix); found {
+			names = append(names, "/"+rest)
+		}
+	}
+	return append(names, path)
+}
+
+// Resolve finds the document that a name most likely means.
+func (o *Ops) Resolve(ctx context.Context, name string) (model.UUID, error) {
+	ids, err := o.Claimants(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	if len(ids) == 0 {
+		return "", fmt.Errorf("%w: %.200q", store.ErrUnknownName, name)
+	}
+	return ids[0], nil
+}
+
+// ResolveOne is Resolve for a change, which must not hit the wrong one of several documents.
+func (o *Ops) ResolveOne(ctx context.Context, name string) (model.UUID, error) {
+	ids, err := o.Claimants(ctx, name)
+	if err != nil || len(ids) < 2 {
+		return o.Resolve(ctx, name)
+	}
+	titled, err := o.Titles(ctx, ids[:min(len(ids), 10)]...)
+	if err != nil {
+		return "", err
+	}
+	choices := make([]string, len(titled))
+	for i, document := range titled {
+		choices[i] = fmt.Sprintf("%s (%s, %s)", document.UUID, document.Title, document.State)
+	}
+	return "", web.Errorf(http.StatusConflict, "%d documents go by %.200q; choose one by its UUID: %s", len(ids), name, strings.Join(choices, "; "))
+}
+
+// Found is the documents that a name or a transaction id leads to.
+type Found struct {
+	Documents []Titled `json:"documents"`
+	// ByTransaction is set where the query is a transaction id among their last few events.
+	ByTransaction bool `json:"byTransaction"`
+}
+
+// Find takes a name or a transaction id.
+func (o *Ops) Find(ctx context.Context, query string) (found Found, err error) {
+	query = strings.TrimSpace(model.OneLine(strings.ToValidUTF8(query, "")))
+	ids, err := o.Claimants(ctx, query)
+	if err != nil || query == "" {
+		return found, err
+	}
+	rows, err := o.Store.Load(ctx, ids...)
+	if err != nil {
+		return found, err
+	}
+	// Any UUID resolves, and some publishers' transaction ids are one or end in one.
+	if len(rows) == 0 || rows[0].Revision == 0 {
+		byTransaction, err := o.Store.ByTransaction(ctx, query, ListLimit)
+		if err != nil {
+			return found, err
+		}
+		if len(byTransaction) > 0 {
+			ids, found.ByTransaction = byTransaction, true
+		}
+	}
+	found.Documents, err = o.Titles(ctx, ids[:min(len(ids), ListLimit)]...)
+	return found, err
+}
+
+// Titled is a document as a list shows it.
+type Titled struct {
+	UUID model.UUID `json:"uuid"`
+	// Title is the most telling of its names where it has none, or has been removed.
+	Title string `json:"title"`
+	State string `json:"state"`
+}
+
+// Titles describes documents, in the order given.
+func (o *Ops) Titles(ctx context.Context, ids ...model.UUID) ([]Titled, error) {
+	rows, err := o.Store.Load(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	titled := make([]Titled, len(rows))
+	for i, row := range rows {
+		titled[i] = Titled{UUID: row.UUID, Title: row.Allowed.Title}
+		titled[i].State, _ = row.Describe()
+		if titled[i].Title != "" {
+			continue
+		}
+		names, err := o.Store.Names(ctx, row.UUID)
+		if err != nil {
+			return nil, err
+		}
+		titled[i].Title = label(row.UUID, names)
+	}
+	return titled, nil
+}
+
+// label is the name that says most to a person: a path, and any other before one that only repeats the UUID.
+func label(id model.UUID, names []string) string {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.Contains(name, string(id)) })
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, "/") }); i >= 0 {
+		return names[i]
+	}
+	return append(names, string(id))[0]
+}

@@ -1,0 +1,76 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"post-publication-combiner/internal/wait"
+)
+
+// ErrForeignDatabase stops a replica that would split the group's memory in two.
+var ErrForeignDatabase = errors.New("this database is not the one that the consumer group has been using. " +
+	"Replicas must share one through DATABASE_URL; if the old one is lost, start once with --adoptDatabase (ADOPT_DATABASE=true)")
+
+const (
+	// claimSettling lets a rival that read "no database yet" at the same moment write its claim, so that one of the two loses.
+	claimSettling = 250 * time.Millisecond
+	identityCheck = 5 * time.Second
+	// identityRenewal is far below the week after which Kafka forgets the offsets of a group with no members.
+	identityRenewal = time.Hour
+)
+
+// The group's database is named in Kafka, as the note of a consumer group that is used for nothing else.
+func (r *Recovery) identities(ctx context.Context) (own, groups string, err error) {
+	if own, err = r.Store.Identity(ctx); err == nil {
+		groups, err = r.Cluster.Note(ctx, r.Kafka.Own("identity"), r.Kafka.WorkTopic())
+	}
+	return own, groups, err
+}
+
+func (r *Recovery) noteIdentity(ctx context.Context, own string) error {
+	return r.Cluster.SetNote(ctx, r.Kafka.Own("identity"), r.Kafka.WorkTopic(), own)
+}
+
+func (r *Recovery) claimDatabase(ctx context.Context) error {
+	own, groups, err := r.identities(ctx)
+	switch {
+	case err != nil:
+		return err
+	case groups == own:
+		return r.noteIdentity(ctx, own)
+	case groups != "" && !r.Adopt:
+		return ErrForeignDatabase
+	case groups != "":
+		// The reindex is queued first, so that a crash cannot leave an adopted database without it.
+		if err := errors.Join(r.skipHistory(ctx), r.Rebuild(ctx)); err != nil {
+			return err
+		}
+		r.Log.Warn("Adopting this database, and reindexing everything")
+	}
+	if err := r.noteIdentity(ctx, own); err != nil {
+		return err
+	}
+	wait.Sleep(ctx, claimSettling)
+	if own, groups, err = r.identities(ctx); err == nil && groups != own {
+		return ErrForeignDatabase
+	}
+	return err
+}
+
+// WatchDatabase stops this replica once another has adopted a different database.
+func (r *Recovery) WatchDatabase(ctx context.Context) error {
+	for renewed := time.Now(); wait.Sleep(ctx, identityCheck); {
+		own, groups, err := r.identities(ctx)
+		switch {
+		case err != nil: // The health checks report it.
+		case groups != "" && groups != own:
+			return ErrForeignDatabase
+		case groups == "" || time.Since(renewed) > identityRenewal:
+			if r.noteIdentity(ctx, own) == nil {
+				renewed = time.Now()
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/model"
+)
+
+const (
+	auditSetting    = "audit"
+	revisionSetting = "policy_revision"
+)
+
+// AuditPass is how a full pass of the audit runs.
+type AuditPass struct {
+	Started time.Time `json:"started,omitzero"`
+	// Rate is in documents a second, for all replicas together.
+	Rate int `json:"rate"`
+	// DryRun changes nothing, and Policy is then the address of another agent to ask, or "".
+	DryRun bool   `json:"dryRun"`
+	Policy string `json:"policy,omitempty"`
+}
+
+// StartAudit replaces any pass that is running. What is held is looked at again.
+func (s *Store) StartAudit(ctx context.Context, pass AuditPass, transactionID string) error {
+	return s.db.WriteMany(ctx, func(q sqldb.Querier) error {
+		if err := dropAudit(q); err != nil {
+			return err
+		}
+		if _, err := q.Exec(deleteFindings); err != nil {
+			return err
+		}
+		if _, err := q.Exec(hastenHeld, time.Now().UnixMilli()); err != nil {
+			return err
+		}
+		return errors.Join(resetTallies(q, Audit), set(q, auditSetting, encode(pass)),
+			queue.AddIn(q, queue.Job{Kind: Survey, Key: Singleton, TransactionID: transactionID}))
+	})
+}
+
+// CancelAudit drops what a full pass has not checked yet.
+func (s *Store) CancelAudit(ctx context.Context) error { return s.db.WriteMany(ctx, dropAudit) }
+
+func dropAudit(q sqldb.Querier) error {
+	if _, err := queue.Drop(q, Survey); err != nil {
+		return err
+	}
+	_, err := queue.Drop(q, Audit)
+	return err
+}
+
+// AuditPass is the current or last one.
+func (s *Store) AuditPass(ctx context.Context) (AuditPass, error) {
+	return decoded[AuditPass](s.db.Read(ctx), auditSetting)
+}
+
+// QueueAudits queues a page of a survey's documents. Their cause says how they are to be checked.
+func (s *Store) QueueAudits(ctx context.Context, survey *queue.Job, pass AuditPass, page []model.UUID) error {
+	statements := make([]sqldb.Statement, len(page))
+	for i, id := range page {
+		statements[i] = queue.Job{Kind: Audit, Key: string(id), TransactionID: survey.TransactionID, Cause: encode(pass)}.AddIf(ifSurveying, survey.Holder())
+	}
+	return s.whileListing(ctx, survey, statements)
+}
+
+// LeastChecked lists the documents that were last checked before a time and have no audit waiting, the longest ago first.
+func (s *Store) LeastChecked(ctx context.Context, before time.Time, limit int) ([]model.UUID, error) {
+	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], leastChecked, sqldb.Millis(before), limit)
+}
+
+// OldestCheck is when the document that has waited longest was last checked. It is zero where there is no document.
+// A row of the first release counts as checked when its last message was sent.
+func (s *Store) OldestCheck(ctx context.Context) (oldest time.Time, err error) {
+	_, err = s.db.Read(ctx).Row(oldestCheck).Scan(sqldb.Time(&oldest))
+	return oldest, err
+}
+
+// Unknown lists those of some documents that have no row.
+func (s *Store) Unknown(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
+	table, arg := sqldb.Values(s.db, 1, ids)
+	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], unknownOf(table), arg)
+}
+
+// Finding is a document that the audit has repaired, would repair, holds or has never seen.
+type Finding struct {
+	UUID    model.UUID `json:"uuid"`
+	Found   time.Time  `json:"found"`
+	Verdict string     `json:"verdict"`
+	Detail  string     `json:"detail"`
+}
+
+// NoteFindings keeps the latest of each document, until the next full pass.
+func (s *Store) NoteFindings(ctx context.Context, findings ...Finding) error {
+	statements := make([]sqldb.Statement, len(findings))
+	for i, f := range findings {
+		statements[i] = sqldb.Statement{Key: string(f.UUID), Query: addFinding, Args: []any{string(f.UUID), sqldb.Millis(f.Found), f.Verdict, shorten(f.Detail)}}
+	}
+	return s.db.Commit(ctx, statements...)
+}
+
+func findingColumns(f *Finding) []any {
+	return []any{&f.UUID, sqldb.Time(&f.Found), &f.Verdict, &f.Detail}
+}
+
+// Findings pages through them, in the order of their UUIDs.
+func (s *Store) Findings(ctx context.Context, after model.UUID, limit int) ([]Finding, error) {
+	return sqldb.All(s.db.Read(ctx), findingColumns, listFindings, after, limit)
+}
+
+// NotePolicyRevision stores the policy's revision. Where it replaces another, ifChanged must succeed first.
+func (s *Store) NotePolicyRevision(ctx context.Context, revision string, ifChanged func() error) error {
+	known, err := s.Agree(ctx, revisionSetting, revision)
+	if err != nil || known == revision {
+		return err
+	}
+	if err := ifChanged(); err != nil {
+		return err
+	}
+	return s.exec(ctx, Singleton, setSetting, revisionSetting, revision)
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"post-publication-combiner/internal/queue"
+)
+
+// The kinds of job that look at the document which is their key. rules.Trigger says what each is for.
+const (
+	Parked   queue.Kind = "parked"
+	Delete   queue.Kind = "delete"
+	Takedown queue.Kind = "takedown"
+	Amend    queue.Kind = "amend"
+	Refresh  queue.Kind = "refresh"
+	Retract  queue.Kind = "retract"
+	Recheck  queue.Kind = "recheck"
+	Review   queue.Kind = "review"
+	Resend   queue.Kind = "resend"
+	Reindex  queue.Kind = "reindex"
+	// Audit belongs to a full pass, and Patrol to the audit that runs in the background.
+	Audit  queue.Kind = "audit"
+	Patrol queue.Kind = "patrol"
+	// Held is a removal that waits for the brake, and Released one that it has let through.
+	Held     queue.Kind = "held"
+	Released queue.Kind = "released"
+	// Timed waits for a time at which a verdict changes by itself, such as the end of an embargo.
+	Timed queue.Kind = "timed"
+)
+
+// The kinds of job that find a target's dependants.
+const (
+	// FanOut refreshes those that do not show the target as it is.
+	FanOut queue.Kind = "fanout"
+	// Reread is a FanOut that waits for a target which could not be read, or whose answer may be a passing one.
+	Reread queue.Kind = "reread"
+	// Removal retracts a target that has been removed. It asks upstream nothing.
+	Removal queue.Kind = "removal"
+)
+
+// Hide takes a removed document out of the outputs, ahead of its message. Any replica does it, also while Kafka is away.
+const Hide queue.Kind = "hide"
+
+// The kinds of which there is one job at most, whose key is Singleton.
+const (
+	// Listing queues every document for a reindex, and Survey for an audit.
+	Listing queue.Kind = "listing"
+	Survey  queue.Kind = "survey"
+	// Rota queues the patrols, Brake decides on what is held, and Watch looks for late writes.
+	Rota  queue.Kind = "rota"
+	Brake queue.Kind = "brake"
+	Watch queue.Kind = "watch"
+)
+
+// Singleton gives a job that is about no document a work partition, and so an owner. It is the first key that a group locks.
+const Singleton = "00000000-0000-0000-0000-000000000000"
+
+// Pending lists the kinds that operators see as work that is put off.
+var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex, Listing, Released}
+
+// IsPrecaution reports whether a kind only looks again at something that has been dealt with. No message waits for it.
+func IsPrecaution(kind queue.Kind) bool { return kind == Recheck || kind == Reread || kind == Delete }

@@ -1,0 +1,109 @@
+package processor
+
+import (
+	"time"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
+)
+
+const (
+	// heldAgain is how soon a removal that waits for the brake is looked at again, in case it is no longer called for.
+	heldAgain = time.Minute
+	// hideAfter gives a delete time to reach the outputs through Kafka, which mostly leaves nothing to hide.
+	hideAfter = 250 * time.Millisecond
+)
+
+// followUps is what a round's decisions call for, besides their messages.
+type followUps struct {
+	// worthSaving is unset where nothing has been learned: asking about a UUID must not make it known.
+	worthSaving bool
+	// withSave is stored with the row, so that a crash cannot lose it, and settlement once Kafka has the messages.
+	withSave   store.FollowUps
+	settlement store.Settlement
+}
+
+// job is more work on the task's document, for the same cause.
+func (r *round) job(kind queue.Kind, t *task, after time.Duration) queue.Job {
+	return queue.Job{Kind: kind, Key: string(t.UUID), Due: r.Now().Add(after), TransactionID: t.TransactionID}
+}
+
+func (r *round) queue(job queue.Job) { r.follow.withSave.Jobs = append(r.follow.withSave.Jobs, job) }
+
+// followUp turns a decision into jobs.
+func (r *round) followUp(t *task, d *rules.Decision) {
+	if d.Verdict == rules.Wait {
+		r.putOff(t, d)
+	}
+	if d.Removes {
+		r.queue(r.job(store.Removal, t, 0))
+		r.queue(r.job(store.Hide, t, hideAfter))
+	}
+	if d.Reviews {
+		r.queue(r.job(store.Review, t, 0))
+	}
+	if !d.LookAgain.IsZero() {
+		r.queue(r.job(store.Timed, t, d.LookAgain.Sub(r.Now())))
+	}
+	// A recheck that finds what was found before goes on with its own times.
+	if d.Doubtful && (t.Trigger != rules.Recheck || d.Message != nil || d.Removes) {
+		r.queue(r.recheck(t, d))
+	}
+	if d.Announces {
+		r.announce(t, d)
+	}
+	if d.Verdict == rules.Show || d.Verdict == rules.Remove {
+		r.replaceEdges(t)
+	}
+	learned := d.Verdict != rules.Wait && (r.row.Revision != 0 || d.Reason != rules.ReasonNothing)
+	r.follow.worthSaving = r.follow.worthSaving || learned || len(r.follow.withSave.Jobs) > 0 || t.Trigger == rules.Event || d.Memory.Newest != r.loaded.Newest
+}
+
+// putOff is for a task that no job stands behind, and for a removal that the brake holds.
+func (r *round) putOff(t *task, d *rules.Decision) {
+	switch {
+	case t.Trigger == rules.Event:
+		job := r.job(store.Parked, t, rules.RetryAfter(d.Reason, 1))
+		job.Distinct, job.Attempts, job.Error = true, 1, d.Detail
+		job.Cause, job.Written, job.Payload = string(t.Event.Kind), t.Event.Written, t.record
+		r.queue(job)
+	case d.Reason == rules.ReasonBrake && t.Trigger != rules.Held:
+		job := r.job(store.Held, t, heldAgain)
+		job.Cause, job.Error = t.Trigger.Name, d.Detail
+		r.queue(job)
+		r.follow.settlement.Jobs = append(r.follow.settlement.Jobs, queue.Job{Kind: store.Brake, Key: store.Singleton})
+	}
+}
+
+// recheck carries an event that the content rule has skipped, since the rule may have objected to what the store strips.
+func (r *round) recheck(t *task, d *rules.Decision) queue.Job {
+	job := r.job(store.Recheck, t, 0)
+	job.Written = job.Due
+	job.Due = rules.NextRecheck(job.Written, job.Written)
+	if d.Memory.Newest.Presence == rules.Skipped && t.Event != nil && d.Memory.Newest.Is(t.Event, r.Now()) {
+		job.Payload = t.record
+	}
+	return job
+}
+
+func (r *round) announce(t *task, d *rules.Decision) {
+	fanOut := []queue.Job{r.graph.FanOut(t.UUID, t.TransactionID)}
+	r.follow.settlement.IfDependedOn = fanOut
+	// An event comes again until it is settled, and announces itself again. Other looks announce only what is new to them.
+	if t.Trigger.Headers != rules.OfEvent && d.Memory.Allowed.Digest != r.loaded.Allowed.Digest {
+		r.follow.withSave.IfDependedOn = fanOut
+	}
+}
+
+// replaceEdges leaves a forced message's edges unseen, so that it never uses up a refresh that the combined topic is owed.
+func (r *round) replaceEdges(t *task) {
+	settlement := &r.follow.settlement
+	settlement.Jobs = append(settlement.Jobs, r.resolution.Rereads...)
+	// A refresh proves that there are edges, although a crash may have kept the row from saying so.
+	mayHaveEdges := r.row.HasEdges || t.Trigger.Kind == model.TriggerDependency
+	if t.Trigger.Topic == rules.Combined && mayHaveEdges {
+		settlement.ReplaceEdges, settlement.Edges = true, r.resolution.Edges
+	}
+}

@@ -1,0 +1,157 @@
+package processor
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor/dependencies"
+	"post-publication-combiner/processor/facts"
+	"post-publication-combiner/processor/rules"
+)
+
+// standingPatience bounds the search for a last message, after which its document is withdrawn or the look tried again.
+const standingPatience = 5 * time.Second
+
+// gathering is what has been found out about one document, for one or more decisions.
+type gathering struct {
+	*Processor
+	sources  *facts.Sources
+	caller   clients.Caller
+	upstream *facts.Gatherer
+	dryRun   bool
+
+	row store.Document
+	// resolution is that of the last decision.
+	resolution dependencies.Resolution
+	// removedAt is that of each target that a decision has rested on.
+	removedAt map[model.UUID]int64
+}
+
+func (p *Processor) gather(sources *facts.Sources, id model.UUID, caller clients.Caller) *gathering {
+	return &gathering{Processor: p, sources: sources, caller: caller, upstream: sources.About(id, caller), row: store.Document{UUID: id}}
+}
+
+// recycle gives back the buffers that upstream's documents are in, so they must not be read after it.
+func (g *gathering) recycle() {
+	g.upstream.Close()
+	g.caller.Memory.Recycle()
+}
+
+func (g *gathering) close() {
+	g.recycle()
+	g.caller.Memory.Release()
+}
+
+func (g *gathering) load(ctx context.Context) error {
+	rows, err := g.Store.Load(ctx, g.row.UUID)
+	if err == nil {
+		g.row = rows[0]
+	}
+	return err
+}
+
+// decide finds out what the rules ask for, until they come to a verdict. It fails only when ctx ends.
+func (g *gathering) decide(ctx context.Context, known rules.Facts) (rules.Decision, error) {
+	known.Settings, known.Upstream = &g.sources.Settings, &g.upstream.Upstream
+	g.resolution = dependencies.Resolution{}
+	asking := ctx
+	if known.Trigger.Priority == rules.Urgent {
+		var cancel context.CancelFunc
+		asking, cancel = context.WithTimeout(ctx, rules.UrgentPatience)
+		defer cancel()
+	}
+	for ctx.Err() == nil {
+		d := rules.Decide(g.row.Memory, known, g.Now())
+		switch d.Need.Fact {
+		case rules.NoFact:
+			return d, nil
+		case rules.ResolvedDependencies:
+			known.Dependencies = rules.Answered(g.resolve(asking, d.Need.Content))
+		case rules.LastMessage:
+			known.Standing = rules.Answered(g.standing(ctx))
+		default:
+			g.upstream.Find(asking, d.Need)
+		}
+	}
+	return rules.Decision{}, ctx.Err()
+}
+
+func (g *gathering) resolve(ctx context.Context, content *model.Document) (encoded []byte, err error) {
+	g.resolution, err = g.graph.Resolve(ctx, dependencies.Request{UUID: g.row.UUID, Content: content, Caller: g.caller, Sources: g.sources, DryRun: g.dryRun})
+	for id, at := range g.resolution.RemovedAt {
+		g.restsOn(id, at)
+	}
+	return g.resolution.Encoded, err
+}
+
+func (g *gathering) restsOn(target model.UUID, removedAt int64) {
+	if g.removedAt == nil {
+		g.removedAt = map[model.UUID]int64{}
+	}
+	if _, noted := g.removedAt[target]; !noted {
+		g.removedAt[target] = removedAt
+	}
+}
+
+// standing has no message where the last one may never have been written, since an earlier one may then be the last.
+func (g *gathering) standing(ctx context.Context) (standing rules.Standing, err error) {
+	ctx, cancel := context.WithTimeout(ctx, standingPatience)
+	defer cancel()
+	if standing.Last, err = g.LastMessage(ctx, &g.row); err != nil {
+		return standing, err
+	}
+	edges, err := g.Store.EdgesOf(ctx, g.row.UUID)
+	if err != nil {
+		return standing, err
+	}
+	ids := make([]model.UUID, len(edges))
+	for i, edge := range edges {
+		ids[i] = edge.Target
+	}
+	targets, err := g.Store.Load(ctx, ids...)
+	standing.Targets = make(map[model.UUID]rules.Memory, len(targets))
+	for _, target := range targets {
+		standing.Targets[target.UUID] = target.Memory
+		g.restsOn(target.UUID, target.Delivery.RemovedAt)
+	}
+	return standing, err
+}
+
+// checkTargets fails where something has been removed from a target since it was read. The messages have their versions
+// by now, so any removal that this misses has a later one.
+func (g *gathering) checkTargets(ctx context.Context) error {
+	if len(g.removedAt) == 0 {
+		return nil
+	}
+	removals, err := g.Store.Removals(ctx, slices.Collect(maps.Keys(g.removedAt)))
+	for id, at := range removals {
+		if g.removedAt[id] != at {
+			return errOvertaken
+		}
+	}
+	return err
+}
+
+// Preview is the decision that an audit would come to now. It changes nothing, and takes a store that lacks the
+// document at its word. policy, unless nil, is asked in place of the service's own.
+func (p *Processor) Preview(ctx context.Context, id model.UUID, policy facts.Policy, caller clients.Caller) (*rules.Decision, error) {
+	sources := *p.Sources
+	if policy != nil {
+		sources.Policy, sources.Settings.Policy = policy, true
+	}
+	caller.Memory = p.answers.Lease()
+	g := p.gather(&sources, id, caller)
+	g.dryRun = true
+	defer g.close()
+	if err := g.load(ctx); err != nil {
+		return nil, err
+	}
+	g.row.Newest.BehindSince = p.Now().Add(-rules.LagPatience)
+	d, err := g.decide(ctx, rules.Facts{UUID: id, Trigger: rules.Released, TransactionID: caller.TransactionID})
+	return &d, err
+}

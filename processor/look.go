@@ -1,0 +1,248 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/buffers"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
+)
+
+const (
+	// turnPatience is how long a look waits for an earlier one at its document. Then both go on, and the second to save starts again.
+	turnPatience = time.Second
+	// roundBytes is about the most that a round's messages take, unless it has just one.
+	roundBytes = 4 << 20
+	// settleGrace lets what follows an acknowledgement be stored during a stop.
+	settleGrace = 2 * time.Second
+)
+
+var errOvertaken = errors.New("the document or one of its targets changed meanwhile")
+
+// task is one reason to look at a document.
+type task struct {
+	// Facts has what is known from the start.
+	rules.Facts
+	// record is the event's.
+	record []byte
+	// decision is set once the task is done.
+	decision *rules.Decision
+}
+
+// look does tasks that have one document and one trigger, in their order. They share their reads.
+// It fails when ctx ends, or where the database can never take the row.
+func (p *Processor) look(ctx context.Context, tasks ...*task) error {
+	if id := tasks[0].UUID; tasks[0].Trigger.Priority != rules.Urgent && !tasks[0].Stopping && p.turns.lockWithin(ctx, id, turnPatience) {
+		defer p.turns.unlock(id)
+	}
+	for len(tasks) > 0 {
+		r := p.newRound(tasks)
+		err := r.run(ctx)
+		r.close()
+		if err != nil && !errors.Is(err, errOvertaken) {
+			return err
+		}
+		tasks = unfinished(tasks)
+	}
+	return nil
+}
+
+func unfinished(tasks []*task) (left []*task) {
+	for _, t := range tasks {
+		if t.decision == nil {
+			left = append(left, t)
+		}
+	}
+	return left
+}
+
+// round takes some tasks from loading the document's row to settling it.
+type round struct {
+	*gathering
+	tasks   []*task
+	trigger rules.Trigger
+	// loaded is the row's memory before the round.
+	loaded rules.Memory
+	// decisions has one for each task that the round has room for, and records the message of each, or nil.
+	decisions []rules.Decision
+	records   []*stream.Record
+	follow    followUps
+}
+
+func (p *Processor) newRound(tasks []*task) *round {
+	trigger := tasks[0].Trigger
+	caller := clients.Caller{
+		TransactionID: tasks[0].TransactionID, Memory: p.answers.Lease(),
+		Background: trigger.Priority == rules.Background, Impatient: trigger.Priority == rules.Urgent || trigger == rules.Force,
+	}
+	return &round{gathering: p.gather(p.Sources, tasks[0].UUID, caller), tasks: tasks, trigger: trigger}
+}
+
+// run takes the steps in the order that closes the races: the row is written only if nobody has since it was read,
+// messages leave only after that, and dependants are told last.
+func (r *round) run(ctx context.Context) error {
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	r.loaded = r.row.Memory
+	if err := r.decideAll(ctx); err != nil {
+		return err
+	}
+	messages := r.messages()
+	if len(messages) == 0 {
+		if err := r.save(ctx); err != nil {
+			return err
+		}
+		return r.settle(ctx, stream.Receipt{})
+	}
+
+	sending, release, err := r.sending.lockToSend(ctx, r.row.UUID, r.trigger.Priority == rules.Urgent)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := r.checkTargets(ctx); err != nil {
+		return err
+	}
+	if err := r.save(ctx); err != nil {
+		return err
+	}
+	r.recycle()
+	receipt, err := r.topic(r.trigger.Topic).Produce(sending, messages...)
+	if err != nil && ctx.Err() == nil {
+		return errOvertaken // A removal has interrupted it.
+	}
+	if err != nil {
+		return err
+	}
+	if len(receipt.Refused) > 0 {
+		return r.undoRefused(ctx, receipt)
+	}
+	return r.settle(ctx, receipt)
+}
+
+func (r *round) decideAll(ctx context.Context) error {
+	size := 0
+	for _, t := range r.tasks {
+		d, err := r.decide(ctx, t.Facts)
+		if err != nil {
+			return err
+		}
+		r.remember(t, &d)
+		var record *stream.Record
+		if d.Message != nil {
+			record = &stream.Record{Key: []byte(t.UUID), Value: d.Message.Append(buffers.Get(d.Message.Size()), d.Headers)}
+			size += len(record.Value)
+		}
+		r.decisions = append(r.decisions, d)
+		r.records = append(r.records, record)
+		if size >= roundBytes {
+			break
+		}
+	}
+	return nil
+}
+
+func (r *round) remember(t *task, d *rules.Decision) {
+	r.row.Memory = d.Memory
+	r.row.HasEdges = r.row.HasEdges || len(r.resolution.Edges) > 0
+	if isNews(t, d) {
+		r.row.Note(entryOf(t, d, r.Now()))
+	}
+	r.followUp(t, d)
+}
+
+func (r *round) messages() (messages []*stream.Record) {
+	for _, record := range r.records {
+		if record != nil {
+			messages = append(messages, record)
+		}
+	}
+	return messages
+}
+
+// writesCombined reports whether the round has a message for the combined topic.
+func (r *round) writesCombined() bool {
+	return r.row.Delivery.CombinedVersion != r.loaded.Delivery.CombinedVersion
+}
+
+// save marks the row for the case that the outcome of its write is never learned.
+func (r *round) save(ctx context.Context) error {
+	if !r.follow.worthSaving {
+		return nil
+	}
+	follow, sent := r.follow.withSave, r.row.Delivery.Sent
+	if r.writesCombined() {
+		r.row.Delivery.Sent = rules.Unsettled
+		if r.loaded.Delivery.Sent == rules.Unsettled {
+			follow.Doubted = r.Now()
+		}
+	}
+	saved, err := r.Store.Save(ctx, &r.row, follow)
+	r.row.Delivery.Sent = sent
+	if err == nil && !saved {
+		return errOvertaken
+	}
+	return err
+}
+
+func (r *round) settle(ctx context.Context, receipt stream.Receipt) error {
+	settlement := r.follow.settlement
+	settlement.Record = r.writesCombined() || settlement.ReplaceEdges
+	if settlement.ReplaceEdges {
+		r.row.HasEdges = len(settlement.Edges) > 0
+	}
+	if r.writesCombined() {
+		settlement.IfOvertaken = new(r.job(store.Resend, r.tasks[0], 0))
+		if receipt.Stray {
+			settlement.Doubted = r.Now()
+		}
+	}
+	ctx, cancel := wait.Grace(ctx, settleGrace)
+	defer cancel()
+	if err := r.Store.Settle(ctx, &r.row, settlement); err != nil {
+		return err
+	}
+	for i := range r.decisions {
+		r.tasks[i].decision = &r.decisions[i]
+		r.report(r.tasks[i])
+		if r.records[i] != nil && !receipt.Stray { // Otherwise a request may still be reading it.
+			buffers.Put(r.records[i].Value)
+		}
+	}
+	return nil
+}
+
+// undoRefused has the round's tasks done again, knowing which messages Kafka will not take.
+func (r *round) undoRefused(ctx context.Context, receipt stream.Receipt) error {
+	for i, record := range r.records {
+		refusal := receipt.Refused[record]
+		if refusal != nil && r.tasks[i].Refused != nil {
+			return refusal
+		}
+		if refusal != nil {
+			r.tasks[i].Refused = refusal
+		}
+	}
+	if len(receipt.Refused) < len(r.messages()) || receipt.Stray {
+		return errOvertaken
+	}
+	r.row.Forget(r.loaded)
+	if _, err := r.Store.Save(ctx, &r.row, store.FollowUps{}); err != nil {
+		return err
+	}
+	return errOvertaken
+}
+
+// Look is a look that no event has caused. The decision's message may be asked only for its version and trigger.
+func (p *Processor) Look(ctx context.Context, id model.UUID, trigger rules.Trigger, transactionID string) (*rules.Decision, error) {
+	t := &task{Facts: rules.Facts{UUID: id, Trigger: trigger, TransactionID: transactionID}}
+	err := p.look(ctx, t)
+	return t.decision, err
+}

@@ -1,0 +1,137 @@
+package passes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor/facts"
+	"post-publication-combiner/processor/rules"
+)
+
+// A finding's verdict is the rules' own, or one of these.
+const (
+	// VerdictUnseen is a document that the store lists, and that the service has never looked at.
+	VerdictUnseen = "unseen"
+	// VerdictFailed is one that could not be checked.
+	VerdictFailed = "failed"
+)
+
+const (
+	// auditTries is how often a document's check may fail before the pass goes on without it.
+	auditTries = 4
+	// unseenKept bounds the unseen documents that are listed. All are counted.
+	unseenKept = 10_000
+)
+
+// survey queues a check of every document that has a row, and then compares the document store's list with those.
+func (p *Passes) survey(ctx context.Context, survey *queue.Job) error {
+	pass, err := p.Store.AuditPass(ctx)
+	if err == nil && survey.Cause == "" {
+		err = p.eachKnown(ctx, func(page []model.UUID) error { return p.Store.QueueAudits(ctx, survey, pass, page) })
+	}
+	if err == nil {
+		survey.Cause = "queued" // A second try has only the list to read.
+		err = p.findUnseen(ctx, survey.TransactionID)
+	}
+	if errors.Is(err, store.ErrCancelled) || errors.Is(err, clients.ErrNoSuchRoute) {
+		return nil
+	}
+	return err
+}
+
+func (p *Passes) findUnseen(ctx context.Context, transactionID string) error {
+	count := 0
+	err := p.eachListed(ctx, store.Audit, transactionID, func(page []model.UUID) error {
+		unseen, err := p.Store.Unknown(ctx, page)
+		if err != nil {
+			return err
+		}
+		var findings []store.Finding
+		for _, id := range unseen {
+			count++
+			if count <= unseenKept {
+				findings = append(findings, store.Finding{UUID: id, Found: time.Now(), Verdict: VerdictUnseen, Detail: "the document store has it, and the service has never seen it"})
+			}
+		}
+		return p.Store.NoteFindings(ctx, findings...)
+	})
+	return errors.Join(err, p.Store.SetTally(ctx, store.Audit, store.Unseen, count))
+}
+
+// audit checks one document, for a full pass or a patrol.
+func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
+	var pass store.AuditPass
+	if job.Cause != "" {
+		if err := json.Unmarshal([]byte(job.Cause), &pass); err != nil {
+			return err
+		}
+	}
+	id := model.UUID(job.Key)
+	d, err := p.check(ctx, job, pass)
+	if err != nil {
+		return err
+	}
+	finding := store.Finding{UUID: id, Found: time.Now(), Verdict: string(d.Verdict), Detail: cmp.Or(d.Detail, "its last message differs from what upstream has")}
+	switch {
+	case d.Reason == rules.ReasonFailure && job.Attempts+1 >= auditTries:
+		finding.Verdict = VerdictFailed
+		return errors.Join(p.Store.NoteFindings(ctx, finding), p.Store.Count(ctx, job.Kind, store.Failed, 1))
+	case !p.finish(job, d):
+		return nil
+	}
+	differs := d.Message != nil || d.Removes
+	if !differs && d.Verdict != rules.Wait {
+		output, err := p.repairOutputs(ctx, job, &store.Document{UUID: id, Memory: d.Memory}, pass.DryRun)
+		if err != nil {
+			return err
+		}
+		differs, finding.Detail = output != "", "the output "+output+" lacks its last message"
+	}
+	if differs {
+		if err := errors.Join(p.Store.NoteFindings(ctx, finding), p.Store.Count(ctx, job.Kind, store.Repaired, 1)); err != nil {
+			return err
+		}
+	}
+	return p.Store.Count(ctx, job.Kind, store.Checked, 1)
+}
+
+func (p *Passes) check(ctx context.Context, job *queue.Job, pass store.AuditPass) (*rules.Decision, error) {
+	id := model.UUID(job.Key)
+	switch {
+	case job.Kind == store.Patrol:
+		return p.Processor.Look(ctx, id, rules.Patrol, job.TransactionID)
+	case !pass.DryRun:
+		return p.Processor.Look(ctx, id, rules.Audit, job.TransactionID)
+	}
+	var policy facts.Policy
+	if pass.Policy != "" {
+		policy = p.PolicyAt(pass.Policy)
+	}
+	return p.Processor.Preview(ctx, id, policy, clients.Caller{TransactionID: job.TransactionID, Background: true, Impatient: true})
+}
+
+func (p *Passes) repairOutputs(ctx context.Context, job *queue.Job, row *store.Document, dryRun bool) (output string, err error) {
+	output, err = p.OutputBehind(ctx, row)
+	if output == "" || dryRun {
+		return output, err
+	}
+	return output, p.Store.Add(ctx, queue.Job{Kind: store.Resend, Key: job.Key, TransactionID: job.TransactionID})
+}
+
+// TryPolicy fails where the agent at an address gives no verdicts, so that a dry run does not start in vain.
+func (p *Passes) TryPolicy(ctx context.Context, address string) error {
+	policy, caller := p.PolicyAt(address), clients.Caller{Impatient: true}
+	if _, err := policy.JudgeEvent(ctx, caller, []byte("{}")); err != nil {
+		return err
+	}
+	_, err := policy.JudgeDocument(ctx, caller, []byte("{}"))
+	return err
+}

@@ -1,0 +1,148 @@
+// Package passes looks at many documents that nothing has announced: a reindex, which sends each again, and the audit,
+// which repairs those that differ from upstream. It also works the brake, which keeps either from unpublishing an archive.
+package passes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/time/rate"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor"
+	"post-publication-combiner/processor/facts"
+	"post-publication-combiner/processor/rules"
+)
+
+// DefaultRate is that of a reindex or a full audit, in documents a second.
+const DefaultRate = 500
+
+// Lister is a document store that can list its documents. It counts the entries that name none.
+type Lister interface {
+	List(ctx context.Context, transactionID string, visit func(model.UUID) error) (unreadable int, err error)
+}
+
+// Passes is one replica's share of them.
+type Passes struct {
+	Store     *store.Store
+	Processor *processor.Processor
+	Lister    Lister
+	// AuditRate is that of the audit in the background. 0 turns it off.
+	AuditRate float64
+	// PolicyAt gives a client of another agent, and PolicyRevision what the service's own has loaded. That is nil without a policy.
+	PolicyAt       func(address string) facts.Policy
+	PolicyRevision func(context.Context) (string, error)
+	// OutputBehind names an output that should have a document's last message by now and does not, or is "".
+	OutputBehind func(context.Context, *store.Document) (string, error)
+	Log          logrus.FieldLogger
+
+	rota rota
+}
+
+// Workers do the passes' jobs.
+func (p *Passes) Workers() []queue.Worker {
+	auditRate := func(ctx context.Context) (float64, error) {
+		pass, err := p.Store.AuditPass(ctx)
+		return float64(pass.Rate), err
+	}
+	reindexRate := func(ctx context.Context) (float64, error) {
+		perSecond, err := p.Store.ReindexRate(ctx)
+		return float64(perSecond), err
+	}
+	workers := []queue.Worker{
+		{Kind: store.Listing, Slots: 1, Do: queue.Each(p.listForReindex)},
+		{Kind: store.Reindex, Slots: 512, Do: queue.Each(p.reindex), Pace: paced(reindexRate)},
+		{Kind: store.Survey, Slots: 1, Do: queue.Each(p.survey)},
+		{Kind: store.Audit, Slots: 256, Do: queue.Each(p.audit), Pace: paced(auditRate)},
+		{Kind: store.Rota, Slots: 1, Do: queue.Each(p.planPatrols)},
+		{Kind: store.Patrol, Slots: 32, Do: queue.Each(p.audit)},
+		{Kind: store.Released, Slots: 128, Do: queue.Each(p.release)},
+		{Kind: store.Brake, Slots: 1, Do: queue.Each(p.workBrake)},
+	}
+	for i := range workers {
+		workers[i].LongestBackoff = rules.LongestRetry
+	}
+	return workers
+}
+
+// Start queues the jobs that run for as long as the service does.
+func (p *Passes) Start(ctx context.Context) error {
+	return p.Store.Add(ctx, queue.Job{Kind: store.Rota, Key: store.Singleton})
+}
+
+// rateLife is how long a rate is used before it is read again, since any replica may have been given a new one.
+const rateLife = 250 * time.Millisecond
+
+// paced holds a replica to its share of a rate.
+func paced(total func(context.Context) (perSecond float64, err error)) func(context.Context, queue.Share, int) int {
+	var mu sync.Mutex
+	var limiter *rate.Limiter
+	var read time.Time
+	return func(ctx context.Context, share queue.Share, room int) int {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(read) > rateLife {
+			perSecond, err := total(ctx)
+			if err != nil {
+				return 0
+			}
+			read = time.Now()
+			own := perSecond * float64(len(share.Partitions)) / float64(share.Of)
+			if limiter == nil || limiter.Limit() != rate.Limit(own) {
+				limiter = rate.NewLimiter(rate.Limit(own), 1+int(own*2*queue.Poll.Seconds()))
+			}
+		}
+		allowed := min(room, int(limiter.Tokens()))
+		limiter.AllowN(time.Now(), allowed)
+		return allowed
+	}
+}
+
+// eachKnown pages through the documents that have a row.
+func (p *Passes) eachKnown(ctx context.Context, visit func([]model.UUID) error) error {
+	for after := model.UUID(""); ; {
+		ids, err := p.Store.DocumentsAfter(ctx, after)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		if err := visit(ids); err != nil {
+			return err
+		}
+		after = ids[len(ids)-1]
+	}
+}
+
+// eachListed pages through the document store's list, and notes for a pass how much of it was unreadable.
+func (p *Passes) eachListed(ctx context.Context, pass queue.Kind, transactionID string, visit func([]model.UUID) error) error {
+	var page []model.UUID
+	visited := time.Now()
+	unreadable, err := p.Lister.List(ctx, transactionID, func(id model.UUID) error {
+		page = append(page, id)
+		if len(page) < store.PageSize && time.Since(visited) < time.Second {
+			return nil
+		}
+		full := page
+		page, visited = nil, time.Now()
+		return visit(full)
+	})
+	if err != nil {
+		err = fmt.Errorf("the document store's list: %w", err)
+	}
+	return errors.Join(err, visit(page), p.Store.SetTally(ctx, pass, store.Unreadable, unreadable))
+}
+
+// finish keeps a job whose look has to be made again, and reports whether there is a verdict. A store that is behind is no failure of the pass.
+func (p *Passes) finish(job *queue.Job, d *rules.Decision) (decided bool) {
+	if d.Reason == rules.ReasonLag {
+		job.Again(time.Now().Add(rules.RetryAfter(d.Reason, 2)), queue.Normal)
+	} else {
+		p.Processor.Reschedule(job, d)
+	}
+	return !job.Stays()
+}

@@ -1,0 +1,72 @@
+package passes
+
+import (
+	"context"
+	"errors"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
+)
+
+// listForReindex queues every document that the database or the document store knows. A second try skips those that are queued.
+func (p *Passes) listForReindex(ctx context.Context, listing *queue.Job) error {
+	queuePage := func(page []model.UUID) error { return p.Store.QueueReindexes(ctx, listing, page) }
+	err := p.eachKnown(ctx, queuePage)
+	if err == nil {
+		err = p.eachListed(ctx, store.Reindex, listing.TransactionID, queuePage)
+	}
+	switch {
+	case errors.Is(err, store.ErrCancelled):
+		return nil
+	case errors.Is(err, clients.ErrNoSuchRoute):
+		return p.Store.NoteReindex(ctx, "the document store has no /content/__ids, so only the documents that this service knows were sent")
+	}
+	return err
+}
+
+func (p *Passes) reindex(ctx context.Context, job *queue.Job) error {
+	id := model.UUID(job.Key)
+	selection, err := store.SelectionOf(job)
+	if err != nil {
+		return err
+	}
+	selected, err := p.selects(ctx, selection, job)
+	if err != nil {
+		return err
+	}
+	if !selected {
+		return p.Store.NoteUnselected(ctx, id)
+	}
+	trigger := rules.Reindex
+	if selection.Combined {
+		trigger = rules.ReindexCombined
+	}
+	d, err := p.Processor.Look(ctx, id, trigger, job.TransactionID)
+	if err != nil || !p.finish(job, d) || d.Message != nil {
+		return err
+	}
+	return p.Store.NoteSkipped(ctx, id)
+}
+
+// selects goes by the document's row where that knows its type and time, and otherwise reads the document.
+func (p *Passes) selects(ctx context.Context, selection store.Selection, job *queue.Job) (bool, error) {
+	if !selection.Filters() {
+		return true, nil
+	}
+	rows, err := p.Store.Load(ctx, model.UUID(job.Key))
+	if err != nil {
+		return false, err
+	}
+	allowed := rows[0].Allowed
+	if allowed.Type == "" || allowed.Published.IsZero() {
+		content, err := p.Processor.Sources.Documents.Stored(ctx, clients.Caller{TransactionID: job.TransactionID, Background: true}, rows[0].UUID)
+		if content == nil {
+			return false, err
+		}
+		allowed.Describe(content)
+	}
+	return selection.Has(allowed.Type, allowed.Published), nil
+}

@@ -1,0 +1,219 @@
+// Package rules decides what becomes of a document. It is the product's state machine, and does no I/O and reads no clock.
+//
+// Every trigger means "look at this document again". Decide takes what is remembered and the facts that have been
+// gathered, and returns either the next fact that it needs, or a verdict with the new memory, the message and what
+// must follow. Start with decide.go, whose steps are in content.go and filters.go.
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"post-publication-combiner/model"
+)
+
+// Verdict is what may be public of a document.
+type Verdict string
+
+// The verdicts.
+const (
+	// Show is a revision that every filter has passed as it will be sent.
+	Show Verdict = "show"
+	// Remove means that nothing of the document may be public.
+	Remove Verdict = "remove"
+	// Keep leaves the last message standing, less whatever has since been removed from it.
+	Keep Verdict = "keep"
+	// Wait means that the facts are incomplete, or disagree.
+	Wait Verdict = "wait"
+)
+
+// Reason is why a document's content is not sent. The values are metric labels.
+type Reason string
+
+// The reasons.
+const (
+	ReasonOrigin    Reason = "origin"
+	ReasonType      Reason = "type"
+	ReasonPolicy    Reason = "policy"
+	ReasonSchema    Reason = "schema"
+	ReasonTakedown  Reason = "takedown"
+	ReasonDeleted   Reason = "deleted"
+	ReasonNothing   Reason = "nothing"
+	ReasonUnchanged Reason = "unchanged"
+	// The rest come with Wait.
+	ReasonLag     Reason = "lag"
+	ReasonFailure Reason = "failure"
+	ReasonBrake   Reason = "brake"
+	ReasonStop    Reason = "stop"
+)
+
+// Decision is Decide's answer. While it has a Need, nothing else in it is set.
+type Decision struct {
+	Need Need
+
+	Verdict Verdict
+	// Reason is empty where the content is sent. Detail says the same to a person.
+	Reason Reason
+	Detail string
+
+	// Memory is as it will be once the message is acknowledged.
+	Memory Memory
+	// Message is nil where there is nothing to send.
+	Message *model.Combination
+	Headers model.Headers
+
+	// Removes is set where something that could be shown until now no longer may be.
+	Removes bool
+	// Announces is set where dependants may have to be sent again.
+	Announces bool
+	// Reviews is set where the combined topic is owed something that this look does not send.
+	Reviews bool
+	// Doubtful is set where the verdict rests on an answer that may be a passing one, and so calls for rechecks.
+	Doubtful bool
+	// LookAgain is a time at which the verdict may change by itself, or zero.
+	LookAgain time.Time
+}
+
+// look is one evaluation of the steps.
+type look struct {
+	Facts
+	now time.Time
+	// before is the memory as it was given, and memory as the steps change it.
+	before, memory Memory
+	arrival        arrival
+
+	content, internal *model.Document
+	// fromEvent is set where content is the event's payload.
+	fromEvent bool
+	// skippedEvent is the content rule's ruling on the event itself.
+	skippedEvent Ruling
+	doubtful     bool
+	lookAgain    time.Time
+}
+
+// finding ends the steps: with a need, or with a verdict and the state that it leads to.
+type finding struct {
+	need    Need
+	verdict Verdict
+	state   State
+	reason  Reason
+	detail  string
+	err     error
+	// standing is the last message as it may stay, where Keep has to send it again.
+	standing *model.Combination
+}
+
+// A step returns nil to go on to the next.
+type step func(*look) *finding
+
+// documentSteps are the rules, in their order.
+var documentSteps = []step{
+	(*look).checkStopping, (*look).checkOrigin, (*look).checkTakedown, (*look).checkEvent, (*look).findContent,
+	(*look).checkPolicy, (*look).checkType, (*look).checkSchema, (*look).findInternal, (*look).findDependencies,
+}
+
+// Decide looks at a document. The same arguments always give the same decision.
+func Decide(memory Memory, facts Facts, now time.Time) Decision {
+	l := newLook(memory, facts, now)
+	found := l.take(documentSteps)
+	if found == nil {
+		found = l.show()
+	}
+	found = l.brake(found)
+	found = l.checkOutlived(found)
+	found = l.checkStanding(found)
+	if found.need.Fact != NoFact {
+		return Decision{Need: found.need}
+	}
+	return l.conclude(found)
+}
+
+func newLook(memory Memory, facts Facts, now time.Time) *look {
+	l := &look{Facts: facts, now: now, before: memory, memory: memory}
+	if l.Event == nil || l.Event.Kind != model.TriggerContent {
+		return l
+	}
+	// A copy of an event that has been overtaken is no news, and disputes nothing.
+	if at := l.Event.Time(now); !l.Trigger.Repeats && at != 0 && at < memory.Newest.Time {
+		l.Event = nil
+		return l
+	}
+	l.arrival = l.memory.observe(l.Event, now)
+	return l
+}
+
+func (l *look) take(steps []step) *finding {
+	for _, next := range steps {
+		if found := next(l); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// await is nil once a fact is there to be used.
+func await[T any](answer Answer[T], need Need) *finding {
+	switch {
+	case !answer.Known:
+		return &finding{need: need}
+	case answer.Err != nil:
+		return failed(answer.Err)
+	}
+	return nil
+}
+
+func (l *look) checkStopping() *finding {
+	if l.Stopping {
+		return wait(ReasonStop, "its replica stopped, or had to let other documents through")
+	}
+	return nil
+}
+
+func (l *look) show() *finding {
+	if l.Refused != nil {
+		return failed(l.Refused)
+	}
+	if l.content == nil {
+		return &finding{verdict: Show, state: Annotated}
+	}
+	return &finding{verdict: Show, state: Published}
+}
+
+func remove(state State, reason Reason, format string, args ...any) *finding {
+	return &finding{verdict: Remove, state: state, reason: reason, detail: fmt.Sprintf(format, args...)}
+}
+
+// keep is for a revision that cannot be sent, but takes nothing away.
+func (l *look) keep(reason Reason, format string, args ...any) *finding {
+	state := l.memory.State
+	switch {
+	case state.hasContent():
+		state = Kept
+	case state == Unknown || state.Removed():
+		state = Unsent
+	}
+	return &finding{verdict: Keep, state: state, reason: reason, detail: fmt.Sprintf(format, args...)}
+}
+
+func wait(reason Reason, format string, args ...any) *finding {
+	return &finding{verdict: Wait, reason: reason, detail: fmt.Sprintf(format, args...)}
+}
+
+// failed waits for a service that has failed, or is behind.
+func failed(err error) *finding {
+	if errors.Is(err, ErrLag) {
+		return &finding{verdict: Wait, reason: ReasonLag, detail: err.Error(), err: err}
+	}
+	return &finding{verdict: Wait, reason: ReasonFailure, detail: err.Error(), err: err}
+}
+
+// brake holds a removal that a pass has found, so that an emptied store or a broken policy cannot unpublish an archive.
+// Takedowns and delete events are never held.
+func (l *look) brake(found *finding) *finding {
+	announced := found.state == TakenDown || l.memory.Newest.Presence == Gone
+	if found.verdict != Remove || !l.Trigger.Pass || l.Trigger == Released || announced || !l.before.State.Out() {
+		return found
+	}
+	return wait(ReasonBrake, "%s", found.detail)
+}

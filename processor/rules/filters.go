@@ -1,0 +1,194 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"post-publication-combiner/model"
+)
+
+func (l *look) checkOrigin() *finding {
+	if l.Event == nil || l.Event.Kind != model.TriggerAnnotations {
+		return nil
+	}
+	origin := l.Event.Headers.Get(model.HeaderOrigin)
+	if slices.ContainsFunc(l.Settings.Origins, func(accepted string) bool { return strings.Contains(origin, accepted) }) {
+		return nil
+	}
+	return l.leave(ReasonOrigin, "annotations from %q are not accepted", origin)
+}
+
+// checkTakedown lets only a delete event past a takedown.
+func (l *look) checkTakedown() *finding {
+	if !l.memory.Takedown.Has(WholeDocument) {
+		return nil
+	}
+	if l.arrival == trusted && l.Event.IsDelete() {
+		return remove(TakenDown, ReasonDeleted, "the document is deleted")
+	}
+	// Consumers ignore a delete that does not say where its document came from. It goes out even so, and again once that is known.
+	allowed := &l.memory.Allowed
+	if allowed.Origin == "" && allowed.ImpliedOrigin == "" && (l.Trigger == Takedown || l.Trigger == Recheck) {
+		stored := l.Upstream.Stored
+		if !stored.Known {
+			return &finding{need: Need{Fact: StoredContent}}
+		}
+		allowed.ImpliedOrigin, l.doubtful = impliedOrigin(stored.Value), stored.Err != nil
+	}
+	return remove(TakenDown, ReasonTakedown, "the document is taken down")
+}
+
+// ask returns a filter's ruling, or the finding that stands in for it.
+func (l *look) ask(q Question) (Ruling, *finding) {
+	if q.Filter == Schema && !l.Settings.Schemas || q.Filter != Schema && !l.Settings.Policy {
+		return Ruling{}, nil
+	}
+	answer := l.Upstream.rulings[q.key()]
+	return answer.Value, await(answer, Need{Fact: FilterRuling, Question: q, InternalNext: l.likelyShown()})
+}
+
+// checkEvent asks the content rule about a content event. The delete of a document that is out does not wait for that.
+func (l *look) checkEvent() *finding {
+	if l.arrival == noEvent || l.Event.IsDelete() && l.memory.State != Unknown && l.memory.State != Unsent {
+		return nil
+	}
+	ruling, found := l.ask(Question{ContentRule, l.Event.Payload, l.Event, l.Event.ContentURI})
+	l.skippedEvent = ruling
+	switch n := &l.memory.Newest; {
+	case found != nil:
+		return found
+	case l.arrival == outOfOrder || l.Event.IsDelete():
+	case ruling.Refused:
+		n.Presence = Skipped
+	case n.Presence == Skipped:
+		n.Presence = presenceOf(l.Event)
+	}
+	return nil
+}
+
+// checkPolicy judges the content that would be sent. A payload has met the content rule already, and meets the
+// metadata rule only to tell a restriction from a revision that is merely skipped.
+func (l *look) checkPolicy() *finding {
+	if l.content == nil {
+		return nil
+	}
+	content := l.skippedEvent
+	if l.fromEvent && !content.Refused {
+		return nil
+	}
+	if l.fromEvent && l.memory.State == Withdrawn {
+		return l.restricted(content)
+	}
+	metadata, found := l.ask(Question{Filter: MetadataRule, Subject: l.content})
+	switch {
+	case found != nil:
+		return found
+	case metadata.Refused:
+		return l.restricted(metadata)
+	case !l.fromEvent:
+		content, found = l.askContentRule()
+	}
+	if found != nil || !content.Refused {
+		return found
+	}
+	allowed, at := l.memory.Allowed, model.InstantOf(l.content.LastModified(), l.now)
+	isOut := l.content.Digest() == allowed.Digest || at != 0 && at <= allowed.Time
+	if isOut || l.memory.State == Withdrawn {
+		return l.restricted(content)
+	}
+	l.doubtful = true
+	return l.keep(ReasonPolicy, "the policy skips it: %s", content.Why)
+}
+
+// askContentRule judges a stored revision as the event that announces it would be judged.
+// A document that has never had an event is the metadata rule's alone, as it is for the original.
+func (l *look) askContentRule() (Ruling, *finding) {
+	n, at := &l.memory.Newest, model.InstantOf(l.content.LastModified(), l.now)
+	if !n.Announced {
+		return Ruling{}, nil
+	}
+	skipped := n.Presence == Skipped && (at == n.Time || at == 0)
+	if skipped && l.content.Digest() != n.Digest { // What the rule objected to may be what the store has stripped.
+		return Ruling{true, "the event of this revision was skipped"}, nil
+	}
+	return l.ask(Question{Filter: ContentRule, Subject: l.content, ContentURI: n.ContentURI})
+}
+
+// restricted is doubtful, since no event announces that a policy has changed its mind.
+func (l *look) restricted(ruling Ruling) *finding {
+	l.doubtful = true
+	return remove(Withdrawn, ReasonPolicy, "the policy skips it: %s", ruling.Why)
+}
+
+func (l *look) accepts(content *model.Document) bool {
+	return slices.Contains(l.Settings.Types, content.Type())
+}
+
+func (l *look) checkType() *finding {
+	if l.content == nil || l.accepts(l.content) {
+		return nil
+	}
+	return remove(Unsent, ReasonType, "the type %q is not accepted", l.content.Type())
+}
+
+func (l *look) checkSchema() *finding {
+	if l.content == nil {
+		return nil
+	}
+	ruling, found := l.ask(Question{Filter: Schema, Subject: l.content})
+	if found != nil || !ruling.Refused {
+		return found
+	}
+	return l.keep(ReasonSchema, "the content fails the %s schema: %s", l.content.Type(), ruling.Why)
+}
+
+// findInternal adds internal content, which may be of another revision than the content.
+func (l *look) findInternal() *finding {
+	if !l.fromEvent && l.content.Type() == model.CollectionType {
+		return nil
+	}
+	if found := await(l.Upstream.Internal, Need{Fact: InternalContent}); found != nil {
+		return found
+	}
+	l.internal = l.Upstream.Internal.Value
+	if l.content == nil && !l.internal.HasAnnotations() {
+		return l.leave(ReasonNothing, "there is neither content nor an annotation")
+	}
+	at, contentAt := model.InstantOf(l.internal.LastModified(), l.now), model.InstantOf(l.content.LastModified(), l.now)
+	// The service answers in part while its own sources are away or behind.
+	partial := !l.internal.HasAnnotations() || at != 0 && at < contentAt
+	if partial && l.content.Type() != model.CollectionType && l.memory.Newest.Presence != Unstored {
+		l.doubtful = true
+	}
+	judgedAlready := l.content != nil && (at != 0 && at == contentAt || l.internal.OnlyRepeats(l.content))
+	if l.internal == nil || judgedAlready {
+		return nil
+	}
+	return l.judgeInternal(l.content == nil || at > contentAt && contentAt != 0)
+}
+
+// judgeInternal withdraws a document whose latest word is restricted, and otherwise leaves out what may not be sent.
+func (l *look) judgeInternal(latest bool) *finding {
+	ruling, found := l.ask(Question{Filter: MetadataRule, Subject: l.internal})
+	if found == nil && ruling.Refused && latest {
+		return l.restricted(ruling)
+	}
+	if n := l.memory.Newest; found == nil && !ruling.Refused && n.Announced {
+		ruling, found = l.ask(Question{Filter: ContentRule, Subject: l.internal, ContentURI: n.ContentURI})
+	}
+	if found != nil || !ruling.Refused {
+		return found
+	}
+	l.internal, l.doubtful = nil, true
+	if l.content == nil {
+		return l.leave(ReasonPolicy, "the policy skips it: %s", ruling.Why)
+	}
+	return nil
+}
+
+func (l *look) findDependencies() *finding {
+	if l.content == nil {
+		return nil
+	}
+	return await(l.Dependencies, Need{Fact: ResolvedDependencies, Content: l.content})
+}

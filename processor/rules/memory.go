@@ -1,0 +1,178 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"post-publication-combiner/model"
+)
+
+// State is what has become of a document. docs/architecture.md draws the transitions. The values are stored.
+type State string
+
+// The states.
+const (
+	// Unknown is a document that the service has never looked at.
+	Unknown State = ""
+	// Unsent has nothing out, for a reason that does not keep it from its dependants, such as its type.
+	Unsent State = "unsent"
+	// Annotated has only its annotations out, since upstream has no content.
+	Annotated State = "annotated"
+	Published State = "published"
+	// Kept has an earlier revision out, since its newest cannot be sent.
+	Kept State = "kept"
+	// Deleted is its publisher's doing, Withdrawn the policy's, and TakenDown an operator's.
+	Deleted   State = "deleted"
+	Withdrawn State = "withdrawn"
+	TakenDown State = "taken down"
+)
+
+// Out reports whether consumers are meant to hold something of the document.
+func (s State) Out() bool { return s == Annotated || s.hasContent() }
+
+func (s State) hasContent() bool { return s == Published || s == Kept }
+
+// Removed reports whether nothing may show the document, not even a dependant.
+func (s State) Removed() bool { return s == Deleted || s == Withdrawn || s == TakenDown }
+
+// Scope is what is taken down of a document: a set of these bits, which are stored.
+type Scope int
+
+// The scopes.
+const (
+	WholeDocument Scope = 1
+	RecipesOnly   Scope = 2
+)
+
+// Has reports whether a scope is in the set.
+func (s Scope) Has(scope Scope) bool { return s&scope != 0 }
+
+// String names a single scope.
+func (s Scope) String() string {
+	if s == RecipesOnly {
+		return "recipes"
+	}
+	return "document"
+}
+
+// MarshalText is String.
+func (s Scope) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText is the reverse of MarshalText.
+func (s *Scope) UnmarshalText(text []byte) error {
+	*s = WholeDocument
+	if string(text) == RecipesOnly.String() {
+		*s = RecipesOnly
+	}
+	return nil
+}
+
+// Memory is all that is remembered about a document: its state, and the evidence that later answers are held against.
+type Memory struct {
+	State State
+	// Takedown is the operators' to change.
+	Takedown Scope
+	Newest   Newest
+	Allowed  Allowed
+	Delivery Delivery
+	// Checked is when a look last came to a verdict.
+	Checked time.Time
+}
+
+// Allowed is what is remembered of the last revision that passed the policy.
+type Allowed struct {
+	Time model.Instant
+	// Digest is that of its content, or 0 while dependants may not see it.
+	Digest model.Digest
+	// Origin and ContentType are its event's headers. ImpliedOrigin is for a document that has had no event.
+	Origin, ContentType, ImpliedOrigin string
+	// LastModified is what a delete message about the document carries.
+	LastModified string
+
+	// Title, Type and Published are for operators. The title goes when the document is removed.
+	Title, Type string
+	Published   time.Time
+	// Names is nil unless a look has just read them.
+	Names []string
+}
+
+// Describe notes what operators know a revision by.
+func (a *Allowed) Describe(content *model.Document) {
+	a.Title, a.Type = fmt.Sprintf("%.200s", content.Text("title")), fmt.Sprintf("%.200s", content.Type())
+	a.Published, _ = model.ParseTime(content.Text("publishedDate"))
+}
+
+// Unsettled stands in Delivery.Sent from giving a message its version until Kafka has acknowledged it. No digest is even.
+const Unsettled model.Digest = 2
+
+// Delivery is what has been written to the topics.
+type Delivery struct {
+	// Version is that of the last message on either topic, and CombinedVersion that of the last on the combined topic.
+	Version, CombinedVersion int64
+	// RemovedAt is a version too. Whatever was derived from an earlier message may show something that has been removed.
+	RemovedAt int64
+	// Sent is the digest of the message that consumers are known to end with, Unsettled, or 0.
+	Sent model.Digest
+}
+
+// next is the version of a message or a removal that happens now. It leaves out the one that follows the last,
+// which the outputs keep for dropping a document that shows something removed.
+func (d Delivery) next(now time.Time) int64 {
+	return max(now.UnixMicro(), d.Version+2, d.RemovedAt+2)
+}
+
+// noteRemoval forgets what was sent, since the outputs may drop that before any message says so.
+func (d *Delivery) noteRemoval(now time.Time) {
+	d.RemovedAt = d.next(now)
+	if d.Sent != Unsettled && d.Sent != model.DeleteDigest {
+		d.Sent = 0
+	}
+}
+
+// OwesDelete reports whether consumers may hold something, should the document have to go.
+// A takedown also covers what another service has sent.
+func (m Memory) OwesDelete() bool {
+	return m.Delivery.Sent != model.DeleteDigest && (m.Delivery.Version != 0 || m.Takedown.Has(WholeDocument))
+}
+
+// WithTakedown is the memory once an operator has made or ended a takedown, and the trigger that then sends the message.
+func (m Memory) WithTakedown(scope Scope, down bool, now time.Time) (Memory, Trigger) {
+	if !down {
+		m.Takedown &^= scope
+		return m, Amend
+	}
+	m.Takedown |= scope
+	m.Delivery.noteRemoval(now)
+	if scope == RecipesOnly {
+		return m, Amend
+	}
+	m.State, m.Allowed.Title = TakenDown, ""
+	return m, Takedown
+}
+
+// Describe gives the state as operators are shown it, and a sentence about it.
+func (m Memory) Describe() (state, summary string) {
+	switch {
+	case m.Takedown.Has(WholeDocument):
+		return "taken down", "An operator has taken it down."
+	case m.State == Unknown:
+		return "never received", "No event about this document has been combined."
+	case m.State == Published:
+		return "published", "Its content is out."
+	case m.State == Kept:
+		return "published", "An earlier revision is out, since its newest cannot be sent."
+	case m.State == Annotated:
+		return "annotations only", "Its annotations are out, but upstream has no content for it."
+	case m.State == Deleted:
+		return "deleted", "Its publisher has deleted it."
+	case m.Delivery.Version != 0:
+		return "withdrawn", "Its last message is a delete, although its publisher has not deleted it."
+	}
+	return "not sent", "No message about it has been sent."
+}
+
+// Forget takes back what was remembered of messages that Kafka has refused.
+func (m *Memory) Forget(before Memory) {
+	m.State, m.Allowed = before.State, before.Allowed
+	m.Delivery.Version, m.Delivery.CombinedVersion, m.Delivery.Sent = before.Delivery.Version, before.Delivery.CombinedVersion, before.Delivery.Sent
+}
