@@ -40,11 +40,14 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	if d.members().Get("recipes") == nil && d.members().Get("blocks") == nil {
 		return nil, nil
 	}
-	article, sponsors, firstAt := cmp.Or(d.Text("id"), string(id)), d.sponsors(), map[string]string{}
+	article := cmp.Or(d.Text("id"), string(id))
+	sponsors := d.sponsors()
+	firstAt := map[string]string{}
 	repeated := 0
 	for at, source := range d.recipeSources() {
 		// Broken recipes count too, or many of them with long sponsors would cost the square of the article's size.
-		if repeated += len(article) + len(sponsors); repeated > MaxRecordBytes {
+		repeated += len(article) + len(sponsors)
+		if repeated > MaxRecordBytes {
 			return recipes, append(problems, RecipeError{at, "this recipe and all later ones are left out: each repeats the article's id and sponsors, and no message holds that much"})
 		}
 		recipe, err := completeRecipe(source, article, sponsors)
@@ -52,7 +55,8 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 			err = fmt.Errorf("its id is also that of the recipe at %s", first)
 		}
 		if err == nil {
-			firstAt[recipe.UID], recipes = at, append(recipes, recipe)
+			firstAt[recipe.UID] = at
+			recipes = append(recipes, recipe)
 		} else if len(problems) < maxRecipeErrors {
 			problems = append(problems, RecipeError{at, err.Error()})
 		}
@@ -70,7 +74,7 @@ func (d *Document) recipeSources() iter.Seq2[string, []byte] {
 		}
 		blocks := rawjson.ObjectOf(d.Get("blocks"))
 		for b, block := range append([]jsontext.Value{blocks.Get("main")}, rawjson.Elements(blocks.Get("body"))...) {
-			for i, element := range rawjson.Elements(rawjson.ObjectOf(block).Get("elements")) {
+			for i, element := range publishedElements(rawjson.ObjectOf(block)) {
 				members := rawjson.ObjectOf(element)
 				if !strings.EqualFold(members.Text("type"), "recipe") {
 					continue
@@ -85,6 +89,18 @@ func (d *Document) recipeSources() iter.Seq2[string, []byte] {
 			}
 		}
 	}
+}
+
+// IsUnpublished reports whether a Guardian block says that it is, with a flag or with a string.
+func IsUnpublished(block rawjson.Object) bool {
+	return block.Get("published").Kind() == 'f' || strings.EqualFold(strings.TrimSpace(block.Text("published")), "false")
+}
+
+func publishedElements(block rawjson.Object) []jsontext.Value {
+	if IsUnpublished(block) {
+		return nil
+	}
+	return rawjson.Elements(block.Get("elements"))
 }
 
 // WithoutRecipes drops the members that hold recipes, so that those that are taken down do not show through a dependant.
@@ -123,7 +139,8 @@ func completeRecipe(source []byte, article string, sponsors jsontext.Value) (Rec
 	if err != nil {
 		return Recipe{}, err
 	}
-	if recipe, err = flattenContributors(recipe); err != nil {
+	recipe, err = flattenContributors(recipe)
+	if err != nil {
 		return Recipe{}, err
 	}
 	recipe = recipe.With("canonicalArticle", rawjson.AppendString(nil, article))

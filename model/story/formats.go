@@ -1,0 +1,158 @@
+package story
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
+)
+
+// format is one publisher's way of writing a document. A reader embeds common, and overrides what differs.
+// All but read and compose are called for each event, so they look only at the members that they need.
+type format interface {
+	recognises(m members) bool
+	// identify is for a document that has no uuid.
+	identify(m members) (model.UUID, error)
+	names(m members) []string
+	// path is as it was written, for a document that has no basePath.
+	path(m members) string
+	contentType(m members) string
+	schemaName(m members) string
+	published(m members) time.Time
+	hold(m members, now time.Time) Hold
+	// implied lists what the document depends on without declaring it.
+	implied(m members, shown bool) []model.Group
+	// read completes a story that has what all formats share.
+	read(s *Story)
+	// compose writes its page.
+	compose(c *composer)
+}
+
+// formats are tried in order. The last takes any document.
+var formats = []format{govuk{}, guardian{}, ft{}}
+
+func formatOf(m members) format {
+	return formats[slices.IndexFunc(formats, func(f format) bool { return f.recognises(m) })]
+}
+
+// Identify gives the document's UUID, or derives one from what its format calls it by. The error names the member.
+func Identify(doc *model.Document) (model.UUID, error) {
+	m := topOf(doc)
+	if rawjson.IsNull(m.Get("uuid")) {
+		return formatOf(m).identify(m)
+	}
+	id, ok := model.ParseUUID(m.Text("uuid"))
+	if !ok {
+		return "", fmt.Errorf("uuid is not a UUID: %.80s", string(m.Get("uuid")))
+	}
+	return id, nil
+}
+
+// derivedUUID is the same for a name everywhere. UUIDs are stored and sent, so it must not change.
+func derivedUUID(member, name string) model.UUID {
+	return model.UUID(uuid.NewSHA1(uuid.NameSpaceURL, []byte("urn:post-publication-combiner:"+member+":"+name)).String())
+}
+
+// Names lists, sorted, what else the document can be called by. Its UUID and /content/<uuid> go without saying.
+func Names(doc *model.Document, id model.UUID) []string {
+	m := topOf(doc).split("fields")
+	names := append(formatOf(m).names(m), m.Text("id"), m.Text("webUrl"), m.code("fields.internalComposerCode"))
+	for _, identifier := range m.objects("identifiers") {
+		names = append(names, identifier.Text("identifierValue"))
+	}
+	for i, name := range names {
+		names[i] = model.CleanName(name)
+	}
+	if writtenPath(m) != "" {
+		path, _ := model.ParsePath(writtenPath(m)) // A path that cannot be served names nothing.
+		names = append(names, path)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == string(id) })
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Path is the clean path of the document's page: its own, else /content/<id>.
+func Path(doc *model.Document, id model.UUID) (string, error) { return pathOf(topOf(doc), id) }
+
+func pathOf(m members, id model.UUID) (string, error) {
+	written := writtenPath(m)
+	if written == "" {
+		return "/content/" + string(id), nil
+	}
+	return model.ParsePath(written)
+}
+
+func writtenPath(m members) string {
+	return cmp.Or(strings.TrimSpace(m.Text("basePath")), strings.TrimSpace(m.Text("base_path")), formatOf(m).path(m))
+}
+
+// Type is "" for a document that has none.
+func Type(doc *model.Document) string { return formatOf(topOf(doc)).contentType(topOf(doc)) }
+
+// SchemaName names the document's backend schema.
+func SchemaName(doc *model.Document) string {
+	return cmp.Or(formatOf(topOf(doc)).schemaName(topOf(doc)), Type(doc))
+}
+
+// Title is one line of plain text, or "".
+func Title(doc *model.Document) string { return titleOf(topOf(doc)) }
+
+func titleOf(m members) string { return m.line("title", "fields.headline", "webTitle", "headline") }
+
+// Published is when the document was published, else last modified, else zero.
+func Published(doc *model.Document) time.Time { return formatOf(topOf(doc)).published(topOf(doc)) }
+
+// Hold says why a document is not public. The zero Hold is that of one which is.
+type Hold struct {
+	Reason string
+	// Until is when it goes public by itself. It is zero where that takes a new revision.
+	Until time.Time
+}
+
+// Release reports what keeps a document from the public at a time.
+func Release(doc *model.Document, now time.Time) Hold {
+	return formatOf(topOf(doc)).hold(topOf(doc), now)
+}
+
+// scheduled holds a document until the latest of some members' times. One that cannot be read holds it for good.
+func scheduled(m members, now time.Time, paths ...string) (hold Hold) {
+	for _, path := range paths {
+		at := m.time(path)
+		if at.IsZero() && m.has(path) {
+			return Hold{Reason: path + " is not a time"}
+		} else if at.After(now) && at.After(hold.Until) {
+			hold = Hold{"it is scheduled for " + at.UTC().Format(time.RFC3339), at}
+		}
+	}
+	return hold
+}
+
+// embedsGroup has the implied dependencies that belong to no group of the publisher's.
+const embedsGroup = "embeds"
+
+// Declared lists what the document is built from: what it declares, or the paths find, and then what its format implies.
+// shown says whether an output shows the FT's implied dependencies, which are otherwise left out.
+func Declared(doc *model.Document, paths []model.DependencyPath, shown bool) []model.Group {
+	groups := doc.Declared(paths)
+	declared := len(groups)
+	for _, implied := range formatOf(topOf(doc)).implied(topOf(doc), shown) {
+		named := func(g model.Group) bool { return g.Name == implied.Name }
+		if slices.ContainsFunc(groups[:declared], named) { // A declared group stays as it is.
+			implied.Name = embedsGroup
+		}
+		at := slices.IndexFunc(groups, named)
+		if at >= 0 {
+			groups[at].References = append(groups[at].References, implied.References...)
+		} else if len(implied.References) > 0 {
+			groups = append(groups, implied)
+		}
+	}
+	return groups
+}

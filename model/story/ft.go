@@ -1,0 +1,147 @@
+package story
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
+)
+
+// ft reads this service's own format, which is the Financial Times's with Markdown and parts added.
+type ft struct{ common }
+
+func (ft) recognises(members) bool { return true }
+
+func (f ft) contentType(m members) string {
+	written := f.common.contentType(m)
+	for _, listed := range m.lines("types") {
+		written = cmp.Or(written, listed)
+	}
+	return ontologyName(written)
+}
+
+// ontologyName makes "Article" of "http://www.ft.com/ontology/content/Article".
+func ontologyName(written string) string {
+	if strings.Contains(written, "/ontology/") {
+		return written[strings.LastIndexByte(written, '/')+1:]
+	}
+	return written
+}
+
+// A picture is two hops away: an image set has members, which have addresses.
+var (
+	mediaFields = strings.Fields("type title displayTitle description caption source members binaryUrl externalBinaryUrl copyright dataSource accessibility.transcript basePath")
+	mediaView   = model.View{Fields: mediaFields, Follow: "members"}
+	teaserView  = model.View{Fields: strings.Fields("title standfirst basePath")}
+)
+
+// maxImplied keeps a document's implied dependencies well within model.MaxTargets.
+const maxImplied = 1500
+
+func (ft) implied(m members, shown bool) []model.Group {
+	if !shown {
+		return nil
+	}
+	// The members of a copy have no set to be followed from, and must be known in case one is removed.
+	embedded := embeddedIn(m)
+	for _, copied := range copiesIn(m) {
+		embedded = append(embedded, referencesAt(copied, "members")...)
+	}
+	hasCopies := len(copiesIn(m)) > 0
+	group := func(name string, view model.View, ids []model.UUID) model.Group {
+		view.Copied = hasCopies && view.Follow != ""
+		g := model.Group{Name: name}
+		for _, id := range distinct(ids[:min(len(ids), maxImplied/3)]) {
+			g.References = append(g.References, model.Reference{UUID: id, View: view})
+		}
+		return g
+	}
+	return []model.Group{
+		group("mainImage", mediaView, appendSome(referencesAt(m, "mainImage"), referenceOf(leadImage(m).Get("id")))),
+		group(embedsGroup, mediaView, embedded),
+		group("members", mediaView, referencesAt(m, "members")),
+		group("items", teaserView, referencesAt(m, "items", "contains")),
+		group("related", teaserView, referencesAt(m, "curatedRelatedContent")),
+	}
+}
+
+func referencesAt(m members, paths ...string) (ids []model.UUID) {
+	for _, path := range paths {
+		for _, value := range m.list(path) {
+			ids = appendSome(ids, referenceOf(value))
+		}
+	}
+	return ids
+}
+
+// copiesIn lists what the FT's own API has expanded within a document.
+func copiesIn(m members) []members {
+	copies := m.objects("embeds")
+	if m.has("mainImage.members") {
+		copies = append(copies, m.object("mainImage"))
+	}
+	if leadImage(m).has("image") {
+		copies = append(copies, leadImage(m).object("image"))
+	}
+	return copies
+}
+
+// embeddedIn lists what a body shows of other content: all that is embedded, and the titles of links that have no text.
+func embeddedIn(m members) (ids []model.UUID) {
+	for _, name := range []string{"body", "bodyXML"} {
+		if !bytes.Contains(m.Get(name), []byte("ontology")) && !bytes.Contains(m.Get(name), []byte("data-embedded")) {
+			continue
+		}
+		for tag := range markup.Tags(m.text(name)) {
+			if isContentTag(tag) && (isEmbedded(tag) || tag.Empty) {
+				ids = appendSome(ids, targetOfTag(tag))
+			}
+		}
+	}
+	return ids
+}
+
+func isContentTag(tag *markup.Tag) bool { return tag.Name == "content" || tag.Name == "ft-content" }
+
+var embeddedTypes = markup.Set("ImageSet Image Graphic MediaResource ClipSet")
+
+func isEmbedded(tag *markup.Tag) bool {
+	return tag.Get("data-embedded") == "true" || embeddedTypes[ontologyName(tag.Get("type"))]
+}
+
+func targetOfTag(tag *markup.Tag) model.UUID {
+	id, _ := model.TrailingUUID(cmp.Or(tag.Get("id"), tag.Get("url")))
+	return id
+}
+
+func (ft) read(s *Story) {
+	s.Standfirst = cmp.Or(s.Standfirst, s.members.line("topper.standfirst"), plain(s.members.line("fields.standfirst", "fields.trailText")))
+}
+
+func (ft) compose(c *composer) {
+	b := ftBody{composer: c, copies: map[model.UUID]members{}}
+	for _, copied := range copiesIn(c.doc) {
+		id, _ := model.TrailingUUID(copied.line("uuid", "id"))
+		b.copies[id] = copied
+	}
+	c.Element = b.element
+	c.page.Lead = c.html(func() { b.recording(c.doc, c.story.Picture().URL) })
+	c.notice(func() { c.HTML(c.doc.text("summary.bodyXML")) })
+	c.page.Body = c.html(func() {
+		c.Body(c.doc.text("body", "bodyXML", "details.body", "openingXML"))
+		if c.Len() == 0 {
+			guardianBody{composer: c}.body()
+		}
+	})
+	if c.page.Body == "" && c.doc.has("bodyTree") {
+		c.Report("bodyTree cannot be read; send bodyXML with it")
+	}
+	c.page.Details = c.html(func() {
+		c.Under(2, "Transcript", func() { c.prose(c.doc.text("accessibility.transcript")) })
+		if !c.doc.has("binaryUrl") {
+			c.Put("p.meta", c.doc.line("copyright.notice"))
+		}
+	})
+}

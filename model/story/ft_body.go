@@ -1,0 +1,123 @@
+package story
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
+)
+
+// ftBody gives the FT's own elements their meaning.
+type ftBody struct {
+	*composer
+	copies map[model.UUID]members
+}
+
+// ftElements has the element and class that stands for each. Any other with a hyphen becomes a plain block.
+var ftElements = map[string]string{
+	"pull-quote": "blockquote.pull-quote", "pull-quote-source": "cite", "big-number": "div.big-number", "big-number-headline": "strong",
+	"promo-box": "aside.box", "promo-title": "h3", "promo-headline": "h4", "info-box": "aside.box", "recommended": "aside.box", "recommended-list": "aside.box",
+	"recommended-title": "h3", "related": "aside.box", "ft-related": "aside.box", "headline": "h4", "intro": "div", "media": "div",
+	"timeline": "aside.box", "ft-timeline": "aside.box", "timeline-header": "h3", "timeline-date": "h4", "timeline-title": "h4",
+	"concept": "span", "ft-concept": "span",
+}
+
+func (b ftBody) element(tag *markup.Tag) {
+	isBox := tag.Name == "related" || tag.Name == "ft-related"
+	switch {
+	case isContentTag(tag):
+		b.content(tag)
+	case tag.Name == "title" && tag.Within("aside"):
+		tag.Name = "h3"
+	case tag.Name == "section" && tag.Get("data-type") != "" && tag.Get("data-type") != "image-pair":
+		tag.Class = "box"
+	case tag.Name == "img" && tag.Get("longdesc")+tag.Get("data-copyright") != "":
+		tag.Drop = true
+		b.picture(Picture{tag.Get("src"), tag.Get("alt"), markup.Line(tag.Get("longdesc")), tag.Get("data-copyright")})
+	case tag.Name == "a" && tag.Get("data-asset-type") != "":
+		tag.IfEmpty = cmp.Or(tag.Get("title"), "View this "+strings.ReplaceAll(tag.Get("data-asset-type"), "-", " "))
+		if isEmbedded(tag) {
+			tag.Class = "embed"
+		}
+	case ftElements[tag.Name] != "":
+		tag.Name, tag.Class, _ = strings.Cut(ftElements[tag.Name], ".")
+	}
+	if id := targetOfTag(tag); isBox && id != "" {
+		tag.Last = func() { b.In("p", func() { b.Link(b.addressOf(id), "Read more") }) }
+	}
+}
+
+// addressOf leads to a document's page also where it is no dependency, since /content/<uuid> redirects.
+func (b ftBody) addressOf(id model.UUID) string {
+	if b.targets.has(id) {
+		return b.targets.resolved[id].URL
+	}
+	return markup.PageURL("/content/" + string(id))
+}
+
+// content is a link to another document, or that document embedded.
+func (b ftBody) content(tag *markup.Tag) {
+	id := targetOfTag(tag)
+	switch {
+	case tag.Get("data-asset-type") == "flourish":
+		chart := tag.Get("id") + tag.Get("url")
+		title := cmp.Or(tag.Get("alt"), "View this chart")
+		tag.LinkTo("https://public.flourish.studio/visualisation/" + url.PathEscape(chart[strings.LastIndexByte(chart, '/')+1:]) + "/")
+		tag.Class, tag.IfEmpty = "embed", title
+	case id == "":
+		tag.Name = ""
+		b.Report("a body's <content> has no UUID in its id or url")
+	case isEmbedded(tag):
+		tag.Name = ""
+		b.embedded(id)
+	default:
+		tag.IfEmpty = cmp.Or(tag.Get("datatitle"), tag.Get("title"), "Read more")
+		if b.targets.has(id) {
+			tag.IfEmpty = cmp.Or(b.targets.resolved[id].Title, tag.IfEmpty)
+		}
+		tag.LinkTo(b.addressOf(id))
+	}
+}
+
+func (b ftBody) embedded(id model.UUID) {
+	target := b.resolve(id, b.copies[id])
+	if target == nil {
+		return
+	}
+	picture := b.targets.picture(id, b.copies[id])
+	repeatsMain := b.Len() <= len("<p>") && picture.URL != "" && picture.URL == b.story.Picture().URL
+	if repeatsMain || b.recording(target.members, picture.URL) || b.picture(picture) {
+		return
+	}
+	if !target.members.has("members") && target.Title != "" {
+		b.In("span.embed", func() { b.Link(target.URL, target.Title) })
+	} else if !slices.ContainsFunc(referencesAt(target.members, "members"), b.targets.hides) {
+		b.Report("%s is embedded, but has no picture, recording or title", id)
+	}
+}
+
+// recording writes a video, an audio or the first clip of a set, and reports whether the document is one.
+func (b ftBody) recording(m members, poster string) bool {
+	clip := m
+	if clips := b.targets.membersOf(&Target{members: m}); len(clips) > 0 {
+		clip = clips[0]
+	}
+	var source members
+	for _, candidate := range clip.objects("dataSource") {
+		if source.Object == nil || strings.HasPrefix(candidate.line("mediaType"), "video/") {
+			source = candidate
+		}
+	}
+	element := "video"
+	if strings.HasPrefix(source.line("mediaType"), "audio/") {
+		element = "audio"
+	}
+	return source.Object != nil && b.Figure(func() {
+		b.Player(element, source.line("binaryUrl"), cmp.Or(describedPicture(clip.object("poster")).URL, poster))
+	}, func() {
+		b.caption(func() { b.Text(joined(". ", m.line("displayTitle"), m.line("caption", "title"))) }, m.line("source", "dataCopyright"))
+	})
+}

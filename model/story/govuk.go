@@ -1,0 +1,111 @@
+package story
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"post-publication-combiner/model"
+)
+
+// govuk reads an item of GOV.UK's Publishing API or content store.
+type govuk struct{ common }
+
+func (govuk) recognises(m members) bool {
+	return m.Get("schema_name").Kind() == '"' || m.Get("document_type").Kind() == '"'
+}
+
+func (govuk) identify(m members) (model.UUID, error) {
+	if m.has("content_id") {
+		id, ok := model.ParseUUID(m.Text("content_id"))
+		if !ok {
+			return "", fmt.Errorf("content_id is not a UUID: %.80s", string(m.Get("content_id")))
+		}
+		return inLocale(id, localeOf(m)), nil
+	} else if m.line("base_path") == "" {
+		return "", errors.New("content_id is missing, and so are uuid and base_path")
+	}
+	path, err := model.ParsePath(m.Text("base_path"))
+	if err != nil {
+		return "", fmt.Errorf("base_path: %w", err)
+	}
+	return inLocale(derivedUUID("base_path", path), localeOf(m)), nil
+}
+
+func localeOf(m members) string { return cmp.Or(strings.ToLower(m.line("locale")), "en") }
+
+// inLocale makes each translation a document of its own.
+func inLocale(id model.UUID, locale string) model.UUID {
+	if locale == "en" {
+		return id
+	}
+	return derivedUUID("locale", locale+":"+string(id))
+}
+
+// names leaves the content_id to the English document.
+func (govuk) names(m members) []string {
+	if localeOf(m) != "en" {
+		return nil
+	}
+	return []string{strings.ToLower(m.Text("content_id"))}
+}
+
+func (g govuk) contentType(m members) string {
+	return cmp.Or(g.common.contentType(m), m.Text("document_type"), m.Text("schema_name"))
+}
+
+func (govuk) schemaName(m members) string { return m.Text("schema_name") }
+
+func (g govuk) published(m members) time.Time {
+	at := m.time("first_published_at", "details.first_public_at")
+	if at.IsZero() {
+		return cmp.Or(g.common.published(m), m.time("updated_at"))
+	}
+	return at
+}
+
+func (govuk) hold(m members, now time.Time) Hold {
+	switch {
+	case strings.EqualFold(m.line("publication_state"), "draft"):
+		return Hold{Reason: "it is a draft"}
+	case m.has("access_limited.users") || m.has("access_limited.organisations"):
+		return Hold{Reason: "access to it is limited"}
+	}
+	return scheduled(m, now, "publish_time", "publishing_scheduled_at")
+}
+
+// standInStatus is 0 for anything but a document that stands where a page was.
+func standInStatus(m members) int {
+	switch strings.ToLower(m.line("schema_name", "document_type")) {
+	case "redirect":
+		return http.StatusMovedPermanently
+	case "gone":
+		return http.StatusGone
+	case "vanish", "substitute":
+		return http.StatusNotFound
+	}
+	return 0
+}
+
+func (govuk) read(s *Story) {
+	m := s.members
+	s.Status = cmp.Or(standInStatus(m), s.Status)
+	s.Standfirst = cmp.Or(m.line("standfirst"), plain(m.text("description", "summary")))
+	if s.picture.URL == "" {
+		for _, image := range m.objects("details.images") {
+			if slices.Contains([]string{"lead", "header", "main"}, image.line("type")) {
+				s.picture = cmp.Or(s.picture, describedPicture(image))
+			}
+		}
+	}
+	for _, written := range slices.Concat(m.objects("redirects"), m.objects("routes")) {
+		route := Route{Path: written.line("path"), Destination: written.line("destination"), Prefix: strings.EqualFold(written.line("type"), "prefix")}
+		mode := strings.ToLower(written.line("segments_mode"))
+		route.Preserve = mode == "preserve" || mode == "" && route.Prefix
+		s.Routes = append(s.Routes, route)
+	}
+}

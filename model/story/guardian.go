@@ -1,0 +1,175 @@
+package story
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
+)
+
+// guardian reads a story of the Guardian's Content API.
+type guardian struct{ common }
+
+func (guardian) recognises(m members) bool { return m.Get("webTitle").Kind() == '"' }
+
+func (guardian) identify(m members) (model.UUID, error) {
+	code := m.code("fields.internalComposerCode")
+	id := model.CleanName(strings.Trim(m.Text("id"), "/ "))
+	switch {
+	case code != "":
+		return derivedUUID("internalComposerCode", strings.ToLower(code)), nil
+	case id != "":
+		return derivedUUID("id", id), nil
+	}
+	return "", errors.New("id is missing, and so are uuid and fields.internalComposerCode")
+}
+
+func (guardian) names(m members) []string {
+	names := []string{m.Text("apiUrl")}
+	for member, prefix := range map[string]string{"fields.internalPageCode": "internal-code/page/", "fields.internalContentCode": "internal-code/content/"} {
+		if m.code(member) != "" {
+			names = append(names, prefix+m.code(member))
+		}
+	}
+	return names
+}
+
+func (guardian) path(m members) string { return strings.TrimSpace(m.Text("id")) }
+
+func (g guardian) contentType(m members) string {
+	return cmp.Or(g.common.contentType(m), m.Text("typeName"))
+}
+
+func (g guardian) published(m members) time.Time {
+	if m.has("webPublicationDate") {
+		return cmp.Or(m.time("webPublicationDate"), g.common.published(m))
+	}
+	return cmp.Or(m.time("fields.firstPublicationDate"), g.common.published(m))
+}
+
+func (guardian) hold(m members, now time.Time) Hold {
+	m = m.split("fields")
+	switch {
+	case m.is("isExpired", true):
+		return Hold{Reason: "it has expired"}
+	case m.is("isGone", true):
+		return Hold{Reason: "it has gone"}
+	case m.is("fields.isLive", false):
+		return Hold{Reason: "it is not live"}
+	}
+	return scheduled(m, now, "fields.scheduledPublicationDate")
+}
+
+// The Content API's own tags, which no reader sees.
+var unseenTags = markup.Set("tracking campaign")
+
+func (guardian) read(s *Story) {
+	m := s.members
+	s.Standfirst = cmp.Or(s.Standfirst, plain(m.line("fields.standfirst", "fields.trailText")))
+	s.Byline = cmp.Or(plain(s.Byline), plain(m.line("fields.bylineHtml")))
+	var contributors []string
+	for _, tag := range m.objects("tags") {
+		kind := strings.ToLower(tag.line("type", "typeName"))
+		if !unseenTags[kind] {
+			s.Topics = append(s.Topics, Topic{tag.line("webTitle"), tag.line("id")})
+		}
+		if kind == "contributor" {
+			contributors = appendSome(contributors, tag.line("webTitle"))
+		}
+	}
+	s.Byline = cmp.Or(s.Byline, strings.Join(contributors, ", "))
+	for _, element := range mainElements(m) {
+		if element.kind == "image" {
+			s.picture = cmp.Or(element.picture(), s.picture)
+			break
+		}
+	}
+}
+
+// mainElements are those of the main block, or else of the older list of elements.
+func mainElements(m members) []element {
+	elements := elementsOf(m.objects("blocks.main.elements"))
+	if len(elements) == 0 {
+		return listedElements(m, "main")
+	}
+	return elements
+}
+
+func (guardian) compose(c *composer) {
+	m := c.doc.split("fields", "blocks")
+	c.doc = m
+	b := guardianBody{composer: c}
+	c.page.Kicker = m.line("sectionName", "section.webTitle")
+	c.page.StandfirstHTML = c.html(func() {
+		trail, standfirst := m.text("fields.trailText"), m.text("fields.standfirst")
+		if !strings.Contains(plain(standfirst), plain(trail)) {
+			c.In("div", func() { c.HTML(trail) })
+		}
+		c.In("div", func() { c.HTML(standfirst) })
+	})
+	b.sponsors()
+	if m.has("fields.starRating") {
+		c.fact("Rating", m.code("fields.starRating")+" out of 5 stars", "")
+	}
+	c.page.Lead = c.html(b.lead)
+	if !m.has("body") && !m.has("bodyXML") {
+		c.page.Body = c.html(b.body)
+	}
+	c.page.Details = c.html(func() {
+		b.crossword(m.object("crossword"))
+		c.In("div.meta", func() { c.prose(m.text("fields.contributorBio")) })
+	})
+}
+
+// sponsorLabels are the Guardian's own words.
+var sponsorLabels = map[string]string{"paid-content": "Paid content. Paid for by", "sponsored": "Supported by", "foundation": "Supported by"}
+
+func (b guardianBody) sponsors() {
+	seen := map[string]bool{}
+	for _, owner := range append(b.doc.objects("tags"), b.doc.object("section")) {
+		for _, sponsorship := range owner.objects("activeSponsorships") {
+			kind := strings.ReplaceAll(strings.ToLower(sponsorship.line("sponsorshipType", "sponsorshipTypeName")), "_", "-")
+			name := sponsorship.line("sponsorName")
+			if seen[kind+name] || b.story.Published.Before(sponsorship.time("targeting.publishedSince")) {
+				continue
+			}
+			seen[kind+name] = true
+			b.notice(func() {
+				b.In("p.sponsor", func() {
+					b.Text(cmp.Or(sponsorLabels[kind], "Sponsored by") + " ")
+					b.Link(sponsorship.line("sponsorLink"), name)
+					b.Image(sponsorship.line("sponsorLogo"), "")
+				})
+			})
+		}
+	}
+	if len(seen) == 0 && (b.doc.is("isHosted", true) || slices.Contains(b.story.Tags, "tone/advertisement-features")) {
+		b.notice(func() { b.Put("p.sponsor", "Paid content") })
+	}
+}
+
+// crossword gives the clues, and keeps the solutions back.
+func (b guardianBody) crossword(m members) {
+	b.prose(m.text("instructions"))
+	if m.has("creator.name") {
+		b.Put("p", "Set by "+m.line("creator.name"))
+	}
+	for _, direction := range []string{"across", "down"} {
+		b.Under(2, humanised(direction), func() {
+			b.In("ul.unmarked", func() {
+				for _, entry := range m.objects("entries") {
+					if strings.EqualFold(entry.line("direction"), direction) {
+						b.In("li", func() { b.rich(joined(" ", entry.code("humanNumber"), entry.text("clue"))) })
+					}
+				}
+			})
+		})
+	}
+	if m.has("pdf") {
+		b.In("p", func() { b.Link(m.line("pdf"), "The grid, to print") })
+	}
+}

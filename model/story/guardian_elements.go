@@ -1,0 +1,198 @@
+package story
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story/markup"
+)
+
+// element is one of a block's. Its members are those of its own kind's data, such as imageTypeData.
+type element struct {
+	members
+	// kind is in lower case, with no hyphen.
+	kind   string
+	assets []members
+}
+
+func elementsOf(list []members) (elements []element) {
+	for _, m := range list {
+		e := element{kind: strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(m.line("type", "typeName"))), assets: m.objects("assets")}
+		for _, member := range m.Object {
+			kind, isData := strings.CutSuffix(rawjson.Text(member.Name), "TypeData")
+			if isData && member.Value.Kind() == '{' {
+				e.members = membersOf(member.Value)
+				e.kind = strings.ToLower(kind)
+			}
+		}
+		if e.Object == nil { // The older form describes each asset, and not the element.
+			for _, asset := range e.assets {
+				e.Object = append(e.Object, asset.object("typeData").Object...)
+			}
+		}
+		elements = append(elements, e)
+	}
+	return elements
+}
+
+// listedElements are those of the story's own list that have a relation.
+func listedElements(m members, relation string) []element {
+	listed := slices.DeleteFunc(m.objects("elements"), func(e members) bool { return !strings.EqualFold(e.line("relation"), relation) })
+	slices.SortStableFunc(listed, func(a, b members) int { return number(a.code("galleryIndex")) - number(b.code("galleryIndex")) })
+	return elementsOf(listed)
+}
+
+func number(written string) int {
+	n, _ := strconv.Atoi(written) // What is no number is 0.
+	return n
+}
+
+// bestAsset is the one whose width is nearest to what a column needs on a dense screen.
+func bestAsset(assets []members) members {
+	const wanted = 1200
+	distance := func(asset members) int {
+		width := number(cmp.Or(asset.code("typeData.width"), asset.code("dimensions.width"), asset.code("width")))
+		return max(width-wanted, wanted-width)
+	}
+	if len(assets) == 0 {
+		return members{}
+	}
+	return slices.MinFunc(assets, func(a, b members) int { return distance(a) - distance(b) })
+}
+
+// assetsOf lists those of a type, such as "image".
+func (e element) assetsOf(kind string) []members {
+	return slices.DeleteFunc(slices.Clone(e.assets), func(asset members) bool {
+		return !strings.HasPrefix(strings.ToLower(asset.line("mimeType", "type", "typeName")), kind)
+	})
+}
+
+func (e element) picture() Picture {
+	assets := slices.Concat(e.assetsOf("image"), e.first("variants").objects("images"))
+	if len(assets) == 0 && e.kind == "image" {
+		assets = e.assets
+	}
+	picture := Picture{URL: bestAsset(assets).line("typeData.secureFile", "file"), Alt: e.line("alt", "altText"), Caption: plain(e.line("caption")), Credit: e.credit()}
+	if !markup.IsAddress(picture.URL) {
+		return Picture{}
+	}
+	return picture
+}
+
+func (e element) credit() string {
+	if e.is("displayCredit", false) {
+		return ""
+	}
+	return e.line("credit")
+}
+
+func (b guardianBody) elements(elements []element) {
+	for _, e := range elements {
+		before, reported := b.Len(), len(b.Problems())
+		if b.Stopped() || e.kind == "recipe" { // A page shows the message's recipes, so that their takedown holds.
+			continue
+		}
+		b.element(e)
+		if b.Len() == before && len(b.Problems()) == reported && e.kind != "text" {
+			b.Report("an element of the type %.40q has nothing that can be shown", e.kind)
+		}
+	}
+}
+
+func (b guardianBody) element(e element) {
+	switch e.kind {
+	case "text":
+		b.HTML(e.text("html"))
+	case "pullquote":
+		b.In("blockquote.pull-quote", func() {
+			b.prose(e.text("html"))
+			b.Put("cite", plain(e.line("attribution")))
+		})
+	case "code":
+		b.In("pre", func() { b.HTML(e.text("html")) })
+	case "contentatom":
+		b.atomElement(e)
+	case "richlink", "link", "membership", "callout":
+		b.In("aside.box", func() { b.promotion(e) })
+	case "list":
+		for _, item := range e.objects("items") {
+			b.item(item, "h2", "elements")
+		}
+	case "timeline":
+		for _, section := range e.objects("sections") {
+			b.Put("h2", section.line("title"))
+			for _, event := range section.objects("events") {
+				b.item(event, "h3", "main", "body")
+			}
+		}
+	default:
+		b.media(e)
+	}
+}
+
+// item is one of a list or a timeline, whose elements are at some paths.
+func (b guardianBody) item(item members, heading string, paths ...string) {
+	const maxDepth = 4
+	b.Put("p.meta", joined(" · ", item.line("date"), item.line("label")))
+	b.Put(heading, plain(item.line("title")))
+	b.In("p.meta", func() { b.rich(item.text("bylineHtml", "byline")) })
+	b.prose(item.text("bio"))
+	b.depth++
+	for i := 0; i < len(paths) && b.depth <= maxDepth; i++ {
+		b.elements(elementsOf(item.objects(paths[i])))
+	}
+	b.prose(item.text("endNote"))
+}
+
+func (b guardianBody) promotion(e element) {
+	b.In("p", func() {
+		if e.has("linkPrefix") {
+			b.Text(e.line("linkPrefix") + " ")
+		}
+		address := e.line("url", "originalUrl")
+		b.Link(address, cmp.Or(plain(e.line("linkText", "label", "title", "overrideTitle")), address))
+	})
+	when := ""
+	if e.has("start") {
+		when = e.time("start").Format(minuteLayout)
+	}
+	b.Put("p.meta", joined(" · ", e.line("overridePrompt"), e.line("venue"), e.line("location"), when, e.line("price")))
+	b.prose(e.text("overrideDescription"))
+}
+
+// media is also the rule for a kind that is not known: its recording, picture or HTML, else a link, and then its caption.
+func (b guardianBody) media(e element) {
+	picture := e.picture()
+	title := plain(e.line("title", "youtubeTitle"))
+	b.Figure(func() {
+		before := b.Len()
+		for _, kind := range []string{"video", "audio"} {
+			assets := e.assetsOf(kind)
+			playable := max(slices.IndexFunc(assets, func(asset members) bool { return asset.line("mimeType") == "video/mp4" }), 0)
+			if len(assets) > 0 && b.Len() == before {
+				b.Player(kind, assets[playable].line("typeData.secureFile", "file"), cmp.Or(e.line("stillImageUrl"), picture.URL))
+			}
+		}
+		if b.Len() == before {
+			if !strings.Contains(e.text("html"), "<img") {
+				b.Image(picture.URL, picture.Alt)
+			}
+			b.HTML(e.text("html", "youtubeHtml"))
+		}
+		address := e.line("originalUrl", "url", "iframeUrl", "commentUrl")
+		if b.Len() == before && address+e.line("alt") != "" {
+			b.In("span.embed", func() { b.Link(address, cmp.Or(e.line("alt"), title, "View this "+e.kind)) })
+		}
+	}, func() {
+		b.caption(func() {
+			if title != "" && title != picture.Caption && title != plain(e.line("caption")) {
+				b.Put("strong", title)
+				b.Text(" ")
+			}
+			b.rich(e.text("caption", "description"))
+		}, cmp.Or(e.credit(), e.line("authorName")))
+	})
+}

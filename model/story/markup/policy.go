@@ -1,0 +1,65 @@
+package markup
+
+import "strings"
+
+// kind is how an element is treated. The zero kind loses its tags and keeps its content.
+type kind uint8
+
+const (
+	inline kind = iota + 1
+	block
+	// void has no end tag.
+	void
+	// unseen goes with its content, which no reader sees.
+	unseen
+	// unsupported goes with its content, and is reported.
+	unsupported
+)
+
+var kinds = Index(map[kind]string{
+	inline: "a abbr acronym b bdi bdo cite code del dfn em i ins kbd mark q rp rt ruby s samp small span strike strong sub sup time tt u var",
+	block: "address article aside audio blockquote caption colgroup dd details div dl dt figcaption figure h1 h2 h3 h4 h5 h6 hgroup li meter ol p pre " +
+		"progress section summary table tbody td tfoot th thead tr ul video",
+	void:        "br col hr img source wbr",
+	unseen:      "noembed noframes noscript script style svg template title",
+	unsupported: "canvas object select textarea",
+})
+
+// plainBlocks become a div, and impliedEnd are ended by a browser where their parent is.
+var (
+	plainBlocks = Set("center fieldset footer form header label legend main nav")
+	impliedEnd  = Set("p li dt dd tr td th")
+)
+
+// attributes lists those that are kept as they are, by element. Addresses and classes have rules of their own.
+var attributes = Set(`*.dir *.id *.lang *.title img.alt img.width img.height ol.start ol.type ol.reversed li.value details.open
+	td.colspan td.rowspan td.headers th.colspan th.rowspan th.headers th.scope th.abbr td.align th.align col.span colgroup.span
+	time.datetime ins.datetime del.datetime source.type meter.value meter.min meter.max progress.value progress.max`)
+
+// classes maps the publishers' classes that carry meaning to those of the site's stylesheet. Any other is dropped.
+var classes = Index(map[string]string{
+	"callout":         "application-notice info-notice advisory example information additional-information summary highlight-answer place devolved-content",
+	"callout warning": "help-notice",
+	"box":             "call-to-action form-download contact address attachment gem-c-attachment n-content-layout element-rich-link",
+	"steps":           "steps",
+	"unmarked":        "legislative-list",
+	"big-number":      "stat-headline",
+	"button":          "button govuk-button",
+	"credit":          "element-image__credit",
+	"pull-quote":      "element-pullquote",
+	"visually-hidden": "visuallyhidden govuk-visually-hidden",
+})
+
+// Set makes a set of some words.
+func Set(words string) map[string]bool { return Index(map[bool]string{true: words}) }
+
+// Index maps each word to the value that it is listed under.
+func Index[T comparable](lists map[T]string) map[string]T {
+	values := map[string]T{}
+	for value, words := range lists {
+		for word := range strings.FieldsSeq(words) {
+			values[word] = value
+		}
+	}
+	return values
+}

@@ -1,0 +1,82 @@
+package markup
+
+import (
+	"iter"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// Tag is a start tag of a body.
+type Tag struct {
+	// Name has no namespace. Where it is "", the element loses its tags and keeps its content.
+	Name       string
+	Attributes []html.Attribute
+	// Class is the caller's own.
+	Class string
+	// Drop leaves the element out with its content.
+	Drop bool
+	// IfEmpty is the text of an element that turns out to have no content, and Last writes the end of its content.
+	IfEmpty string
+	Last    func()
+
+	// Empty is set, by Tags only, where the element has no content.
+	Empty bool
+
+	// written is the name in the source.
+	written string
+	body    *sanitiser
+}
+
+// Get is "" for an attribute that the tag does not have.
+func (t *Tag) Get(name string) string {
+	for _, attribute := range t.Attributes {
+		if attribute.Key == name {
+			return attribute.Val
+		}
+	}
+	return ""
+}
+
+// Within reports whether the element is inside one that is written with a name.
+func (t *Tag) Within(name string) bool { return t.body.within(name) }
+
+// LinkTo makes the element a link.
+func (t *Tag) LinkTo(address string) {
+	t.Name = "a"
+	t.Attributes = []html.Attribute{{Key: "href", Val: address}}
+}
+
+// Tags yields the start tags of some HTML.
+func Tags(source string) iter.Seq[*Tag] {
+	return func(yield func(*Tag) bool) {
+		tokens := html.NewTokenizer(strings.NewReader(source))
+		for token := tokens.Next(); token != html.ErrorToken; {
+			if token != html.StartTagToken && token != html.SelfClosingTagToken {
+				token = tokens.Next()
+				continue
+			}
+			tag := readTag(tokens)
+			tag.Empty = token == html.SelfClosingTagToken
+			tokens.NextIsNotRawText()
+			token = tokens.Next()
+			tag.Empty = tag.Empty || token == html.EndTagToken
+			if !yield(&tag) {
+				return
+			}
+		}
+	}
+}
+
+func readTag(tokens *html.Tokenizer) Tag {
+	name, more := tokens.TagName()
+	tag := Tag{written: atom.String(name)}
+	tag.Name = tag.written[strings.LastIndexByte(tag.written, ':')+1:]
+	for more && len(tag.Attributes) < maxDepth {
+		var key, value []byte
+		key, value, more = tokens.TagAttr()
+		tag.Attributes = append(tag.Attributes, html.Attribute{Key: atom.String(key), Val: string(value)})
+	}
+	return tag
+}

@@ -1,0 +1,200 @@
+// Package markup writes safe HTML from what publishers write: HTML, Markdown and govspeak. It imports nothing of this project.
+//
+// A Writer serves one document, and bounds what that may cost however many bodies it has.
+package markup
+
+import (
+	"context"
+	"fmt"
+	"html"
+	"html/template"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// MaxBytes is how much HTML a Writer writes.
+	MaxBytes = 8 << 20
+	// maxScanned is how many bytes one document may have read again, by its Markdown's marks and by its embeds.
+	maxScanned  = 200_000_000
+	maxProblems = 20
+)
+
+// Writer's output is safe whatever its methods are given, except for the names of elements and classes, which are the caller's own.
+type Writer struct {
+	// Embed writes what a code in the text stands for, such as [Contact:…]. It reports false to leave the code as text.
+	Embed func(kind, id string) bool
+	// Element may change an element of a body before it is sanitised, and may write something ahead of it.
+	Element func(*Tag)
+
+	ctx context.Context //nolint:containedctx // A Writer lives for one call.
+	out []byte
+	// taken, scanned and marks count what the document has cost so far.
+	taken, scanned, marks int
+	problems              []string
+	// body is the one that is being sanitised.
+	body *sanitiser
+}
+
+// NewWriter writes nothing more once ctx has ended.
+func NewWriter(ctx context.Context) *Writer { return &Writer{ctx: ctx} }
+
+// Take returns what has been written since the last call.
+func (w *Writer) Take() template.HTML {
+	written := strings.TrimSpace(string(w.out))
+	w.taken += len(w.out)
+	w.out = w.out[:0]
+	return template.HTML(written) //nolint:gosec // Every method escapes or sanitises.
+}
+
+// Len is the size of what Take would return.
+func (w *Writer) Len() int { return len(w.out) }
+
+// Full reports whether the document has reached a limit, so that something may be left out.
+func (w *Writer) Full() bool { return w.taken+len(w.out) > MaxBytes || w.scanned > maxScanned }
+
+// Stopped reports whether further work is wasted.
+func (w *Writer) Stopped() bool { return w.Full() || w.ctx.Err() != nil }
+
+// Charge counts bytes that the caller reads on the document's behalf, and may read many times.
+func (w *Writer) Charge(bytes int) { w.scanned += bytes }
+
+// Report notes something that a reader will miss.
+func (w *Writer) Report(format string, args ...any) {
+	if len(w.problems) == maxProblems {
+		return
+	}
+	problem := fmt.Sprintf(format, args...)
+	if !slices.Contains(w.problems, problem) {
+		w.problems = append(w.problems, problem)
+	}
+}
+
+// Problems lists the first that were reported.
+func (w *Writer) Problems() []string { return w.problems }
+
+func (w *Writer) write(parts ...string) {
+	for _, part := range parts {
+		w.out = append(w.out, part...)
+	}
+}
+
+// Text writes text as it is.
+func (w *Writer) Text(text string) {
+	if !w.Full() {
+		w.write(html.EscapeString(text))
+	}
+}
+
+// Lines writes text, and keeps its line breaks.
+func (w *Writer) Lines(text string) {
+	separator := ""
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		if w.Full() {
+			return
+		}
+		w.write(separator)
+		w.Text(strings.TrimSpace(line))
+		separator = "<br>\n"
+	}
+}
+
+// In writes an element, given as name or name.class, around some content. It leaves out one that would be empty, and reports which.
+func (w *Writer) In(element string, content func()) bool {
+	name, class, _ := strings.Cut(element, ".")
+	return w.unlessEmpty(func() { w.start(name, "class", class) }, content, name)
+}
+
+// Put writes an element that holds only text.
+func (w *Writer) Put(element, text string) { w.In(element, func() { w.Text(text) }) }
+
+// Under writes a heading of a level from 2, unless the content that follows is empty.
+func (w *Writer) Under(level int, heading string, content func()) bool {
+	return w.unlessEmpty(func() { w.Put(Heading(level), heading) }, content, "")
+}
+
+// Heading names the element of a level.
+func Heading(level int) string { return "h" + string(rune('0'+min(level, 6))) }
+
+func (w *Writer) unlessEmpty(opening, content func(), closing string) bool {
+	before := len(w.out)
+	opening()
+	opened := len(w.out)
+	if !w.Stopped() {
+		content()
+	}
+	if len(w.out) == opened {
+		w.out = w.out[:before]
+		return false
+	}
+	if closing != "" {
+		w.write("</", closing, ">")
+	}
+	return true
+}
+
+// start takes attributes' names and values in turn, and leaves out those with no value.
+func (w *Writer) start(name string, attributes ...string) {
+	w.write("<", name)
+	for i := 0; i < len(attributes); i += 2 {
+		if attributes[i+1] != "" || attributes[i] == "alt" {
+			w.write(" ", attributes[i], `="`, html.EscapeString(attributes[i+1]), `"`)
+		}
+	}
+	w.write(">")
+}
+
+// Link writes only the text where the address is empty or unsafe, and within another link.
+func (w *Writer) Link(address, text string) {
+	address = Href(address)
+	if address == "" || w.body.within("a") {
+		w.Text(text)
+		return
+	}
+	w.unlessEmpty(func() { w.start("a", "href", address) }, func() { w.Text(text) }, "a")
+}
+
+// Anchor is a place that a link to #id leads to.
+func (w *Writer) Anchor(id string) {
+	w.start("span", "id", id)
+	w.write("</span>")
+}
+
+// Time writes a time in a layout, at the offset that it has.
+func (w *Writer) Time(t time.Time, layout string) {
+	w.start("time", "datetime", t.Format(time.RFC3339))
+	w.write(t.Format(layout), "</time>")
+}
+
+// Block is In for an element that cannot stand in a paragraph. Within a paragraph of a body, it ends that.
+func (w *Writer) Block(element string, content func()) bool {
+	w.body.endParagraph()
+	return w.In(element, content)
+}
+
+// Figure writes some media with a caption, unless there is no media.
+func (w *Writer) Figure(media, caption func()) bool {
+	return w.Block("figure", func() {
+		before := len(w.out)
+		media()
+		if len(w.out) > before {
+			w.In("figcaption", caption)
+		}
+	})
+}
+
+// Image writes nothing for an address that is empty or unsafe.
+func (w *Writer) Image(address, alt string) {
+	if Source(address) != "" {
+		w.start("img", "src", Source(address), "alt", alt, "loading", "lazy")
+	}
+}
+
+// Player writes an audio or a video element, and nothing for an address that is empty or unsafe.
+func (w *Writer) Player(element, address, poster string) {
+	if Source(address) != "" {
+		w.start(element, "src", Source(address), "poster", Source(poster), "controls", "controls", "preload", "none")
+		w.write("</", element, ">")
+	}
+}

@@ -1,0 +1,252 @@
+package story
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story/markup"
+)
+
+// maxOutlineDepth is deeper than any schema nests.
+const maxOutlineDepth = 16
+
+// outline is the general rule for JSON that holds text for readers. It goes by the shape of each value, and by the few
+// names of outline_names.go: an object is a section with a title, which may be a link, and a list of links is a list.
+// What looks like a machine's value is left out, and reported unless its name says so too.
+type outline struct {
+	*composer
+	// page is nil outside GOV.UK's format, where nothing is linked or attached.
+	page *govukPage
+	// top makes facts of labelled values, and quiet reports nothing.
+	top, quiet bool
+	// title is not repeated.
+	title string
+	depth int
+}
+
+// members writes those of an object, with headings of a level.
+func (o outline) members(m members, level int) {
+	sorted := slices.Clone(m.Object[:min(len(m.Object), maxElements)])
+	slices.SortStableFunc(sorted, func(a, b rawjson.Member) int { return ranks[rawjson.Text(a.Name)] - ranks[rawjson.Text(b.Name)] })
+	for _, member := range sorted {
+		name := rawjson.Text(member.Name)
+		switch {
+		case o.Stopped() || isMachineName(name) || !isGiven(member.Value):
+		case startLinks[name]:
+			o.In("p", func() {
+				o.In("span.button", func() { o.Link(m.line(name), cmp.Or(m.line("start_button_text"), "Start now")) })
+				if m.has("will_continue_on") {
+					o.Text(" on " + m.line("will_continue_on"))
+				}
+			})
+		default:
+			o.member(name, member.Value, level)
+		}
+	}
+}
+
+// isGiven is false for a flag too, which has no words.
+func isGiven(value jsontext.Value) bool {
+	return strings.IndexByte(`"0[{`, byte(value.Kind())) >= 0 && len(bytes.Trim(value, "[]{}\" \t\r\n")) > 0 && string(value) != `"\n"`
+}
+
+func (o outline) member(name string, value jsontext.Value, level int) {
+	content, _ := rendition(value)
+	switch {
+	case value.Kind() == '"':
+		o.text(name, value, level)
+	case value.Kind() == '0' && isQuantity(name):
+		o.labelled(labelOf(name), string(value), "")
+	case value.Kind() == '0':
+		o.leaveOut(name)
+	case content != nil:
+		o.under(name, level, func(outline, int) { o.body(value) })
+	case attachmentLists[name] && o.page != nil:
+		o.under(name, level, func(outline, int) { o.page.attachments(value) })
+	case value.Kind() == '[':
+		o.under(name, level, func(inner outline, level int) { inner.list(name, listOf(value), level) })
+	case isPictureName(name):
+		o.picture(describedPicture(membersOf(value)))
+	case newEntry(membersOf(value)).hasBody():
+		o.inner().object(name, value, level)
+	default:
+		o.under(name, level, func(inner outline, level int) { inner.object(name, value, level) })
+	}
+}
+
+func (o outline) inner() outline {
+	o.top = false
+	o.depth++
+	return o
+}
+
+// under gives a member its heading, unless its name says nothing to a reader.
+func (o outline) under(name string, level int, write func(inner outline, level int)) {
+	if labelOf(name) == "" {
+		write(o.inner(), level)
+	} else {
+		o.Under(level, labelOf(name), func() { write(o.inner(), level+1) })
+	}
+}
+
+func (o outline) leaveOut(name string) {
+	if !o.quiet {
+		o.Report("%.60s is not shown, since its value looks like a code", name)
+	}
+}
+
+func (o outline) labelled(label, value, address string) {
+	if o.top && label != "" {
+		o.fact(label, value, address)
+		return
+	}
+	o.In("p", func() {
+		if label != "" {
+			o.Put("strong", label+":")
+			o.Text(" ")
+		}
+		o.Link(address, value)
+	})
+}
+
+// body writes a text that is HTML or govspeak, or a list of one text in both.
+func (o outline) body(value jsontext.Value) {
+	content, isHTML := rendition(value)
+	source := bodyOf(value)
+	if isHTML || content == nil && markup.IsHTML(source) {
+		o.HTML(source)
+	} else {
+		o.Govspeak(source)
+	}
+}
+
+func (o outline) text(name string, value jsontext.Value, level int) {
+	text := strings.TrimSpace(bodyOf(value))
+	at, isTime := timeIn(text)
+	id, isUUID := model.ParseUUID(text)
+	isWord := !strings.ContainsAny(text, " \n")
+	switch label := labelOf(name); {
+	case text == "":
+	case isUUID:
+		o.In("div", func() { o.document(id) })
+	case isTime && label == "":
+		o.In("p.meta", func() { o.Time(at, dayLayout) })
+	case isTime && deadlines[name]:
+		o.labelled(label, at.Format(minuteLayout), "")
+	case isTime:
+		o.labelled(label, at.Format(dayLayout), "")
+	case isWord && markup.IsAddress(text):
+		o.In("p", func() { o.Link(text, cmp.Or(label, text)) })
+	case isWord && strings.Contains(text, "@"):
+		o.labelled(label, text, mailTo(text))
+	case phoneNames[name]:
+		o.labelled(label, text, dial(text))
+	case isCode(text) && codesToSpell[name]:
+		o.labelled(label, humanised(text), "")
+	case isCode(text) && !proseNames[name]:
+		o.leaveOut(name)
+	case markup.IsHTML(text) || name == "body" || looksLikeMarkdown(text):
+		o.under(name, level, func(outline, int) { o.body(value) })
+	case label != "" && len(text) <= 100 && !strings.Contains(text, "\n") && !markup.HasHTML(text):
+		o.labelled(label, text, "")
+	default:
+		o.under(name, level, func(outline, int) { o.prose(text) })
+	}
+}
+
+// document links to one that is named by its content_id.
+func (o outline) document(id model.UUID) {
+	if o.page == nil {
+		return
+	}
+	target := o.page.linked(id)
+	if target != nil {
+		o.page.placed[string(target.UUID)] = true
+		o.Link(target.URL, target.Title)
+		o.Put("p", target.Standfirst)
+	}
+}
+
+// list writes sections one after another, and anything smaller as items.
+func (o outline) list(name string, values []jsontext.Value, level int) {
+	isSection := func(value jsontext.Value) bool {
+		content, _ := rendition(value)
+		return content != nil || markup.IsHTML(textOf(value, 100)) || value.Kind() == '{' && newEntry(membersOf(value)).isSection()
+	}
+	list, item := "ul.entries", "li"
+	if name == "steps" {
+		list = "ol.sequence"
+	} else if !historyLists[name] && slices.ContainsFunc(values, isSection) {
+		list, item = "div", "div"
+	} else if name == "allowed_values" || name == "facet_choices" {
+		list = "ul.choices"
+	}
+	o.In(list, func() {
+		for _, value := range values {
+			o.In(item, func() { o.item(name, value, level) })
+		}
+	})
+}
+
+func (o outline) item(name string, value jsontext.Value, level int) {
+	text := scalarOf(value)
+	id, isUUID := model.ParseUUID(text)
+	switch {
+	case isUUID:
+		o.document(id)
+	case isCode(text) && codesToSpell[name]:
+		o.Text(humanised(text))
+	case isCode(text) && !proseNames[name]:
+		o.leaveOut(name)
+	case value.Kind() == '{':
+		o.object("", value, level)
+	case o.depth < maxOutlineDepth && isGiven(value):
+		o.member("text", value, level)
+	}
+}
+
+// object writes an entry's title, as a heading where there is something to head, and then the rest.
+func (o outline) object(name string, value jsontext.Value, level int) {
+	e := newEntry(membersOf(value))
+	o.Charge(len(value))
+	if o.depth >= maxOutlineDepth {
+		o.Report("what is nested more than %d deep is left out", maxOutlineDepth)
+		return
+	} else if e.isHidden() || !o.resolve(&e) {
+		return
+	}
+	if e.has("options") && e.has("kind") || e.line("kind") == "outcome" { // A smart answer's options lead to its questions and outcomes.
+		o.Anchor(e.line("slug"))
+	}
+	isRepeat := e.title == cmp.Or(o.title, o.story.Title) && name != ""
+	switch title := func() { o.Link(e.address, cmp.Or(e.title, labelOf(name), e.address)) }; {
+	case isRepeat || e.title+e.address == "":
+	case e.title != "" && (e.isSection() || e.line("type") == "heading"):
+		o.In(markup.Heading(level), title)
+		level++
+	default:
+		o.In("p", title)
+	}
+	o.inner().members(e.rest, level)
+}
+
+// resolve gives an entry that names a document that one's address, and its title where it has none. It reports false for one that is removed.
+func (o outline) resolve(e *entry) bool {
+	id, named := model.ParseUUID(e.line("content_id", "id"))
+	if !named || o.page == nil {
+		return true
+	}
+	target := o.page.linked(id)
+	if target != nil {
+		o.page.placed[string(target.UUID)] = true
+		e.address = cmp.Or(target.URL, e.address)
+		e.title = cmp.Or(e.title, target.Title)
+	}
+	return target != nil || !o.targets.hides(id)
+}

@@ -1,0 +1,106 @@
+package story
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
+)
+
+// Public is the document as anyone may see it: without its unpublished blocks, and without the members that repeat
+// what those hold. It is the same pointer where nothing is cut.
+func Public(doc *model.Document) *model.Document {
+	if doc == nil || doc.Get("blocks") == nil {
+		return doc
+	}
+	blocks := rawjson.ObjectOf(doc.Get("blocks"))
+	var cut cutBlocks
+	mainIsCut := cut.drops(blocks.Get("main"))
+	if mainIsCut {
+		blocks = blocks.Without("main")
+	}
+	cutBefore := len(cut)
+	blocks = edited(blocks, "body", cut.published)
+	blocks = edited(blocks, "requestedBodyBlocks", func(lists jsontext.Value) jsontext.Value { return eachEdited(lists, cut.published) })
+	if len(cut) == 0 {
+		return doc
+	}
+	public := edited(doc.Object, "blocks", func(jsontext.Value) jsontext.Value { return blocks.Append(nil) })
+	if mainIsCut {
+		public = withoutRepeats(public, "main", "main")
+	}
+	if len(cut) > cutBefore {
+		public = withoutRepeats(public, "body", "body", "bodyText")
+	}
+	kept := blocks.Append(nil)
+	public = edited(public, "atoms", func(kinds jsontext.Value) jsontext.Value {
+		return eachEdited(kinds, func(atoms jsontext.Value) jsontext.Value { return cut.withoutOwnAtoms(atoms, kept) })
+	})
+	return &model.Document{Raw: public.Append(nil), Object: public}
+}
+
+// cutBlocks is the JSON of those that have been left out, run together.
+type cutBlocks []byte
+
+func (c *cutBlocks) drops(block jsontext.Value) bool {
+	unpublished := model.IsUnpublished(rawjson.ObjectOf(block))
+	if unpublished {
+		*c = append(*c, block...)
+	}
+	return unpublished
+}
+
+// published returns the same list where it drops nothing.
+func (c *cutBlocks) published(list jsontext.Value) jsontext.Value {
+	before := len(*c)
+	kept := slices.DeleteFunc(rawjson.List(list), c.drops)
+	if len(*c) == before {
+		return list
+	}
+	return rawjson.Array(kept)
+}
+
+// maxAtoms bounds the searches for atoms' ids. Any more are left out.
+const maxAtoms = 100
+
+// withoutOwnAtoms drops those that only a block which is cut embeds.
+func (c *cutBlocks) withoutOwnAtoms(list jsontext.Value, kept []byte) jsontext.Value {
+	atoms := listOf(list)
+	return rawjson.Array(slices.DeleteFunc(atoms[:min(len(atoms), maxAtoms)], func(atom jsontext.Value) bool {
+		id := rawjson.ObjectOf(atom).Get("id")
+		return bytes.Contains(*c, id) && !bytes.Contains(kept, id)
+	}))
+}
+
+// withoutRepeats drops some fields, and the elements with a relation.
+func withoutRepeats(doc rawjson.Object, relation string, fields ...string) rawjson.Object {
+	doc = edited(doc, "fields", func(value jsontext.Value) jsontext.Value {
+		kept := rawjson.ObjectOf(value)
+		for _, name := range fields {
+			kept = kept.Without(name)
+		}
+		return kept.Append(nil)
+	})
+	return edited(doc, "elements", func(list jsontext.Value) jsontext.Value {
+		return rawjson.Array(slices.DeleteFunc(listOf(list), func(element jsontext.Value) bool { return rawjson.ObjectOf(element).Text("relation") == relation }))
+	})
+}
+
+// edited changes a member, where the object has it.
+func edited(object rawjson.Object, name string, edit func(jsontext.Value) jsontext.Value) rawjson.Object {
+	if rawjson.IsNull(object.Get(name)) {
+		return object
+	}
+	return object.With(name, edit(object.Get(name)))
+}
+
+func eachEdited(value jsontext.Value, edit func(jsontext.Value) jsontext.Value) jsontext.Value {
+	object := rawjson.ObjectOf(value)
+	for i := range object {
+		object[i].Value = edit(object[i].Value)
+	}
+	return object.Append(nil)
+}

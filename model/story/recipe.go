@@ -1,0 +1,152 @@
+package story
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/model"
+)
+
+// Recipe is a recipe as a reader sees it. All of it is plain text.
+type Recipe struct {
+	UID, Title, Description, Byline string
+	Authors                         []string
+	Image                           Picture
+	// Facts are its timings, yield and labels, and Notes what follows the method.
+	Facts       []Fact
+	Ingredients []IngredientGroup
+	Steps       []string
+	Notes       []string
+	// Yield is as it was written. Durations are in ISO 8601, by qualifiers such as "cook-time".
+	Yield     string
+	Durations map[string]string
+}
+
+// IngredientGroup may have no title.
+type IngredientGroup struct {
+	Title string
+	Items []string
+}
+
+func recipeOf(recipe model.Recipe, article *Story) Recipe {
+	m := membersOf(recipe.JSON)
+	r := Recipe{
+		UID: recipe.UID, Title: cmp.Or(titleOf(m), article.Title), Description: plain(m.line("description")), Authors: m.lines("byline"),
+		Image: cmp.Or(pictureOf(m), describedPicture(m.object("previewImage"))), Notes: m.lines("notes", "bookCredit"), Durations: map[string]string{},
+	}
+	contributors := m.lines("contributors")
+	for _, topic := range article.Topics {
+		if len(contributors) < 100 && slices.Contains(contributors, topic.Tag) {
+			r.Authors = append(r.Authors, topic.Title)
+		}
+	}
+	r.Byline = strings.Join(r.Authors, ", ")
+	for _, timing := range m.objects("timings") {
+		r.addTiming(timing)
+	}
+	for _, serves := range m.objects("serves") {
+		r.addYield(serves)
+	}
+	r.addLabels(m)
+	for _, section := range m.list("ingredients") {
+		r.addIngredients(section)
+	}
+	for _, step := range m.list("instructions") {
+		r.Steps = appendSome(r.Steps, plain(cmp.Or(scalarOf(step), membersOf(step).line("description", "text"))))
+	}
+	return r
+}
+
+func (r *Recipe) addTiming(timing members) {
+	qualifier := strings.ToLower(timing.line("qualifier"))
+	label := cmp.Or(map[string]string{"prep-time": "Prepare"}[qualifier], humanised(strings.TrimSuffix(qualifier, "-time")), "Time")
+	minutes := timing.object("durationInMins")
+	longest := 0.0
+	for _, written := range minutes.lines("min", "max") {
+		number, _ := strconv.ParseFloat(written, 64) // What is no number is 0.
+		longest = max(longest, number)
+	}
+	// The editor's words may say more than the minutes do, as in "Chill overnight".
+	_, words, _ := strings.Cut(timing.line("text"), " ")
+	if longest > 0 {
+		r.Durations[qualifier] = fmt.Sprintf("PT%.0fM", math.Ceil(longest))
+		words = cmp.Or(words, span(minutes)+" min")
+	}
+	if words != "" {
+		r.Facts = append(r.Facts, Fact{Label: label, Value: words})
+	}
+}
+
+// addYield prefers the editor's words, since the amount of "Makes 12 biscuits" counts no people.
+func (r *Recipe) addYield(serves members) {
+	yield := cmp.Or(serves.line("text"), joined(" ", span(serves.object("amount")), serves.line("unit")))
+	r.Yield = cmp.Or(r.Yield, yield)
+	verb, rest, _ := strings.Cut(yield, " ")
+	verb = strings.ToLower(strings.TrimSuffix(verb, ":"))
+	unit := strings.ToLower(serves.line("unit"))
+	switch {
+	case yield == "":
+	case verb == "makes" || verb == "serves":
+		r.Facts = append(r.Facts, Fact{Label: humanised(verb), Value: rest})
+	case slices.Contains([]string{"", "people", "person", "servings"}, unit):
+		r.Facts = append(r.Facts, Fact{Label: "Serves", Value: yield})
+	default:
+		r.Facts = append(r.Facts, Fact{Label: "Makes", Value: yield})
+	}
+}
+
+func (r *Recipe) addLabels(m members) {
+	for _, kind := range [][2]string{
+		{"suitableForDietIds", "Diet"}, {"cuisineIds", "Cuisine"}, {"mealTypeIds", "Meal"}, {"celebrationIds", "Occasion"}, {"difficultyLevel", "Difficulty"},
+	} {
+		labels := m.lines(kind[0])
+		if len(labels) > 0 {
+			r.Facts = append(r.Facts, Fact{Label: kind[1], Value: strings.ReplaceAll(strings.Join(labels, ", "), "_", " ")})
+		}
+	}
+}
+
+// addIngredients takes a section, or one ingredient of a recipe that has no sections.
+func (r *Recipe) addIngredients(value jsontext.Value) {
+	section := membersOf(value)
+	items := section.list("ingredientsList")
+	if section.Get("ingredientsList") == nil {
+		items = []jsontext.Value{value}
+	}
+	if section.Get("ingredientsList") != nil || len(r.Ingredients) == 0 {
+		r.Ingredients = append(r.Ingredients, IngredientGroup{Title: section.line("recipeSection")})
+	}
+	group := &r.Ingredients[len(r.Ingredients)-1]
+	for _, item := range items {
+		group.Items = appendSome(group.Items, cmp.Or(scalarOf(item), ingredient(membersOf(item))))
+	}
+}
+
+// ingredient prefers the editor's own line to one that is put together from its parts.
+func ingredient(m members) string {
+	line := plain(m.line("text"))
+	if line == "" {
+		line = joined(" ", span(m.object("amount")), m.line("unit"), m.line("prefix"), m.line("name"))
+		suffix := m.line("suffix")
+		if strings.HasPrefix(suffix, "(") {
+			line = joined(" ", line, suffix)
+		} else {
+			line = joined(", ", line, strings.TrimLeft(suffix, ", "))
+		}
+	}
+	if m.is("optional", true) && !strings.Contains(strings.ToLower(line), "optional") {
+		line += " (optional)"
+	}
+	return line
+}
+
+// span writes {min, max} as "2" or "2–3".
+func span(amount members) string {
+	return strings.Join(slices.Compact(amount.lines("min", "max")), "–")
+}

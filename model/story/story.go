@@ -1,0 +1,190 @@
+// Package story reads a document in any format as one Story, and does no I/O.
+//
+// The functions of formats.go answer the core's questions about a document. Of gives what lists need, and Story.Page
+// all that a reader sees. Each format has one reader, which formats.go lists.
+package story
+
+import (
+	"cmp"
+	"context"
+	"html/template"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
+)
+
+// Story is a message as every output reads it. It does not change, and goroutines may share it.
+type Story struct {
+	Message *model.Message
+	// Content is the public part of the message's, and nil where that has none.
+	Content *model.Document
+	Hold    Hold
+
+	Type, Title, Byline string
+	// Standfirst is plain text.
+	Standfirst string
+	// Section is an id. Language is a BCP 47 tag, or "".
+	Section, Language, WebURL string
+	Published, Modified       time.Time
+	// Path is "" where PathError says why.
+	Path      string
+	PathError error
+	// Tags are the publisher's ids, and then the UUIDs of the annotations. Topics are those of both that readers see.
+	Tags   []string
+	Topics []Topic
+
+	// Status is what Path answers: 200 for a page, and 301, 404 or 410 for a document that stands in for one.
+	Status int
+	Routes []Route
+
+	members members
+	format  format
+	// picture is the main one, where the document has its address.
+	picture Picture
+	targets func() *targets
+
+	composing sync.Mutex
+	page      *Page
+}
+
+// Topic is a tag or an annotation. Tag is "" where it has no id.
+type Topic struct{ Title, Tag string }
+
+// Picture has a URL that is http, https or a path. The rest is plain text.
+type Picture struct{ URL, Alt, Caption, Credit string }
+
+// Route is a path that a document answers for. With a Destination it redirects.
+type Route struct {
+	Path, Destination string
+	// Prefix covers the paths beneath. Preserve hands the rest of the address on to the destination.
+	Prefix, Preserve bool
+}
+
+// Of reads what lists need, and leaves the rest until it is asked for.
+func Of(message *model.Message) *Story {
+	s := &Story{Message: message}
+	s.targets = sync.OnceValue(s.readTargets)
+	if !message.Deleted {
+		s.Content = Public(message.Content)
+	}
+	m := topOf(s.Content).split("fields", "details")
+	s.members, s.format = m, formatOf(m)
+	if s.Content == nil {
+		return s
+	}
+	s.Status = http.StatusOK
+	s.Hold = s.format.hold(m, s.now())
+	s.Type = markup.Line(s.format.contentType(m))
+	s.Title = titleOf(m)
+	s.Standfirst = m.line("standfirst", "description", "summary")
+	s.Byline = m.line("byline", "fields.byline")
+	s.Section = m.line("sectionId")
+	s.Language = languageOf(m.line("locale", "language", "fields.lang"))
+	s.WebURL = m.line("webUrl")
+	s.Published = s.format.published(m)
+	s.Modified = m.time("public_updated_at", "lastModified", "fields.lastModified")
+	s.Path, s.PathError = pathOf(m, message.UUID)
+	s.picture = pictureOf(m)
+	s.format.read(s)
+	s.readTags()
+	return s
+}
+
+// now is no earlier than the message was sent, so a replica whose clock is behind does not hold what has been released.
+func (s *Story) now() time.Time {
+	return time.UnixMicro(max(time.Now().UnixMicro(), s.Message.Version))
+}
+
+// IsPublic reports whether there is content that anyone may see.
+func (s *Story) IsPublic() bool { return s.Content != nil && s.Hold.Reason == "" }
+
+// IsPage reports whether the story is public, and is more than a redirect or a notice that it has gone.
+func (s *Story) IsPage() bool { return s.IsPublic() && s.Status == http.StatusOK }
+
+// Names is what the function of that name gives.
+func (s *Story) Names() []string { return Names(s.Content, s.Message.UUID) }
+
+// Picture is the main one, which may be a dependency's.
+func (s *Story) Picture() Picture {
+	for _, path := range []string{"mainImage", "leadImages"} {
+		reference := s.members.at(path)
+		if path == "leadImages" {
+			reference = leadImage(s.members).Get("id")
+		}
+		id := referenceOf(reference)
+		if s.targets().hides(id) {
+			return Picture{}
+		} else if id != "" && s.targets().has(id) {
+			return cmp.Or(s.targets().picture(id, members{}), s.picture)
+		}
+	}
+	if s.picture.URL != "" {
+		return s.picture
+	}
+	for _, image := range slices.Concat(s.Group("mainImage"), s.Group("members")) {
+		return s.targets().picture(image.UUID, members{})
+	}
+	return Picture{}
+}
+
+// Recipes are the message's, less any in a block that is not published.
+func (s *Story) Recipes() []model.Recipe {
+	if !s.IsPublic() {
+		return nil
+	} else if s.Content == s.Message.Content {
+		return s.Message.Recipes
+	}
+	public := map[string]bool{}
+	recipes, _ := s.Content.Recipes(s.Message.UUID)
+	for _, recipe := range recipes {
+		public[recipe.Checksum] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.Message.Recipes), func(r model.Recipe) bool { return !public[r.Checksum] })
+}
+
+// readTags adds tags[] and the annotations to what the format has found. What is given twice is listed once.
+func (s *Story) readTags() {
+	topics := s.Topics
+	for _, tag := range s.members.list("tags") {
+		s.Tags = appendSome(s.Tags, cmp.Or(markup.Line(textOf(tag, maxLineBytes)), membersOf(tag).line("id")))
+	}
+	for _, annotation := range slices.Concat(listOf(s.Message.Metadata), s.members.list("annotations")) {
+		thing := membersOf(annotation)
+		if thing.Get("thing") != nil {
+			thing = thing.object("thing")
+		}
+		id, _ := model.TrailingUUID(cmp.Or(thing.Text("id"), thing.Text("uuid")))
+		s.Tags = appendSome(s.Tags, string(id))
+		topics = append(topics, Topic{thing.line("prefLabel"), string(id)})
+	}
+	s.Tags = distinct(s.Tags)
+	s.Topics = slices.DeleteFunc(distinct(topics), func(t Topic) bool { return t.Title == "" })
+}
+
+func distinct[T comparable](list []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(list, func(value T) bool {
+		repeated := seen[value]
+		seen[value] = true
+		return repeated
+	})
+}
+
+// sanitised is a short text that is HTML, outside any page.
+func sanitised(source string) template.HTML {
+	w := markup.NewWriter(context.Background())
+	w.HTML(source[:min(len(source), maxLineBytes)])
+	return w.Take()
+}
+
+// plain is a short text that may be HTML, as one line.
+func plain(source string) string {
+	if markup.HasHTML(source) {
+		return markup.PlainText(sanitised(source))
+	}
+	return markup.Line(source)
+}
