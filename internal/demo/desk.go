@@ -16,7 +16,8 @@ import (
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
-	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 )
 
 // maxFileBytes leaves room for the envelope within a record.
@@ -116,7 +117,7 @@ func (d *desk) submit(ctx context.Context, s submission) (string, error) {
 		return "", err
 	}
 	entry, pages, err := d.api.outcome(ctx, s.id, transactionID)
-	path, _ := site.Content{Object: s.content}.BasePath(s.id) // A bad one is the page's problem.
+	path, _ := story.Path(&model.Document{Object: s.content}, s.id) // A bad one is the page's problem.
 	switch {
 	case err != nil:
 		return "", err
@@ -129,5 +130,5 @@ func (d *desk) submit(ctx context.Context, s submission) (string, error) {
 	case pages.Problem != "":
 		return fmt.Sprintf("Published %s, with a problem on its page: %s", s.id, pages.Problem), nil
 	}
-	return fmt.Sprintf("Published %s at %s%s", s.id, d.api.url, site.PageURL(path)), nil
+	return fmt.Sprintf("Published %s at %s%s", s.id, d.api.url, markup.PageURL(path)), nil
 }

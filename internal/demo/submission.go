@@ -12,7 +12,8 @@ import (
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
-	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 )
 
 // submission is one document of a user's file.
@@ -104,11 +105,12 @@ func identify(content, outer rawjson.Object) (id model.UUID, name string, err er
 			return id, "", nil
 		}
 	}
-	named := site.Content{Object: content}
-	if name = named.Line("id", "basePath", "base_path"); name == "" && named.Title() == "" {
+	name = markup.Line(cmp.Or(content.Text("id"), content.Text("basePath"), content.Text("base_path")))
+	title := story.Title(&model.Document{Object: content})
+	if name == "" && title == "" {
 		return "", "", errors.New("it needs a uuid, a basePath or a title")
 	}
-	return uuidOf(cmp.Or(name, named.Title())), name, nil
+	return uuidOf(cmp.Or(name, title)), name, nil
 }
 
 func uuidOf(name string) model.UUID {

@@ -14,7 +14,8 @@ import (
 
 	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 )
 
 // ticker reads the combined and the forced topic as any consumer would, and prints a line for each message.
@@ -63,12 +64,10 @@ func (t *ticker) count() int {
 func (t *ticker) print(message *model.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var content site.Content
 	if message.Content != nil {
-		content.Object = message.Content.Object
-		t.titles[message.UUID] = content.Title()
+		t.titles[message.UUID] = story.Title(message.Content)
 	}
-	kind := cmp.Or(content.Type(), "-")
+	kind := cmp.Or(story.Type(message.Content), "-")
 	if message.Deleted {
 		kind = "deleted"
 	}
@@ -88,12 +87,12 @@ func extras(message *model.Message) string {
 		}
 	}
 	targets := gjson.GetBytes(message.Dependencies, "@values.@flatten")
-	note(len(site.Topics(message.Metadata)), "topic", "topics")
+	note(len(story.Of(message).Topics), "topic", "topics")
 	note(len(message.Recipes), "recipe", "recipes")
 	note(len(message.RecipeErrors), "broken recipe", "broken recipes")
 	note(len(targets.Array()), "dependency", "dependencies")
 	for _, phone := range targets.Get("#.content.phone").Array() {
-		found = append(found, "phone "+site.Line(phone.String()))
+		found = append(found, "phone "+markup.Line(phone.String()))
 	}
 	return strings.Join(found, ", ")
 }

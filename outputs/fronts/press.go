@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/search"
-	"post-publication-combiner/outputs/site"
 )
 
 const (
@@ -201,7 +201,7 @@ func parseQuery(text string) (query search.Query, size int, err error) {
 // text is the first of the choices that is not blank, as one line.
 func text(choices ...string) string {
 	for _, choice := range choices {
-		line := site.Line(choice)
+		line := markup.Line(choice)
 		if len(line) > maxTextRunes {
 			return fmt.Sprintf("%.*s", maxTextRunes, line)
 		} else if line != "" {

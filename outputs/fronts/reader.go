@@ -12,6 +12,7 @@ import (
 
 	"post-publication-combiner/clients"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/search"
 )
 
@@ -144,15 +145,15 @@ func (r *reader) named(ctx context.Context, names []string) ([]search.Story, err
 	return stories, nil
 }
 
-func (r *reader) readDraft(ctx context.Context, story *search.Story) error {
-	document, err := r.env.Drafts.Get(ctx, clients.Caller{TransactionID: model.NewTransactionID(), Impatient: true}, story.UUID)
+func (r *reader) readDraft(ctx context.Context, absent *search.Story) error {
+	document, err := r.env.Drafts.Get(ctx, clients.Caller{TransactionID: model.NewTransactionID(), Impatient: true}, absent.UUID)
 	switch {
 	case err != nil:
-		story.Absence += search.Absence(fmt.Sprint(", and its draft cannot be fetched: ", err))
+		absent.Absence += search.Absence(fmt.Sprint(", and its draft cannot be fetched: ", err))
 	case document == nil:
-		story.Absence += ", and it has no draft"
+		absent.Absence += ", and it has no draft"
 	default:
-		*story = search.StoryOf(story.UUID, document, nil)
+		*absent = search.StoryOf(story.Of(&model.Message{UUID: absent.UUID, Content: document}))
 	}
 	return err
 }

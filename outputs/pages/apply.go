@@ -3,6 +3,7 @@ package pages
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -12,19 +13,26 @@ import (
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 )
 
 // Apply renders a message. One that cannot be rendered is stored too, so that a mended presenter catches up with it.
-func (o *Output) Apply(_ context.Context, message *model.Message) (output.Change, error) {
-	if message.Deleted || message.Content == nil {
+func (o *Output) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
+	s := story.Of(message)
+	if !s.IsPublic() {
 		return o.changeOf(message.UUID, func(d *document) error { return d.remove(message.Version) }), nil
 	}
-	members, err := rawjson.ParseObject(message.Body)
+	result, err := o.render(ctx, s)
 	if err != nil {
-		return nil, output.Reject(err)
+		return nil, err
 	}
-	result := o.render(message, s2.Encode(nil, members.Without("internalContent").Append(nil)))
+	result.source = sourceOf(message)
 	return o.changeOf(message.UUID, func(d *document) error { return d.show(result, message.Version) }), nil
+}
+
+// sourceOf is what rendering needs of a message, compressed. internalContent is never stored.
+func sourceOf(message *model.Message) []byte {
+	return s2.Encode(nil, rawjson.ObjectOf(message.Body).Without("internalContent").Append(make([]byte, 0, len(message.Body))))
 }
 
 // remove needs no presenter, and outranks whatever version an outside presenter has written.
@@ -38,36 +46,44 @@ func (d *document) remove(version int64) error {
 
 // rendering is what some presenters have made of a message. It has no pages where the message could not be used.
 type rendering struct {
-	version, presenters int64
-	source              []byte
-	pages               []claim
-	problem             string
-	// shown and withheld name what can be taken down while the document stays: dependencies, by UUID, and its recipes.
-	shown, withheld []string
+	revision
+	presenters int64
+	source     []byte
+	problem    string
+	// shown and withheld name what can be taken down while the document stays: dependencies, copies of them, and its recipes.
+	shown    []string
+	withheld map[string]bool
 }
 
-func (o *Output) render(message *model.Message, source []byte) rendering {
-	o.turns <- struct{}{}
-	defer func() { <-o.turns }()
-	result := rendering{version: message.Version, presenters: o.renderer.fingerprint, source: source}
-	result.shown, result.withheld = shownAndWithheld(message)
-	pages, problem := o.renderer.render(message)
-	for _, page := range pages {
-		result.pages = append(result.pages, claimOf(page))
+// render fails only when ctx ends.
+func (o *Output) render(ctx context.Context, s *story.Story) (rendering, error) {
+	release, err := o.turns.Take(ctx, len(s.Message.Body))
+	if err != nil {
+		return rendering{}, err
 	}
-	if problem != nil {
-		result.problem = fmt.Sprintf("%.1000s", problem)
-		o.env.Log.WithError(problem).WithFields(logrus.Fields{"uuid": message.UUID, "transaction_id": message.Headers.Get(model.HeaderRequestID)}).
+	defer release()
+	result := rendering{revision: revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}, presenters: o.renderer.fingerprint}
+	result.shown, result.withheld = shownAndWithheld(s)
+	made, err := o.renderer.render(ctx, s)
+	result.pages, result.backlinks = made.claims, made.backlinks
+	result.problem = fmt.Sprintf("%.1000s", strings.Join(made.flaws, "; "))
+	if err != nil {
+		result.problem = fmt.Sprintf("%.1000s", err)
+	}
+	if result.problem != "" && ctx.Err() == nil {
+		o.env.Log.WithFields(logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID), logrus.ErrorKey: result.problem}).
 			Warn("A document's pages could not be made as it was written")
 	}
-	return result
+	return result, ctx.Err()
 }
 
 // show stores a rendering, and publishes it except where an outside presenter has written the same version or a later one.
 // Without pages it leaves the last good ones, unless those show what is now withheld.
 func (d *document) show(result rendering, at int64) error {
-	withdraws := slices.ContainsFunc(strings.Fields(d.shows), func(name string) bool { return slices.Contains(result.withheld, name) })
-	publish := result.version >= d.version && (len(result.pages) > 0 || withdraws)
+	next := result.revision
+	next.at = at
+	next.withdraws = slices.ContainsFunc(strings.Fields(d.shows), func(name string) bool { return result.withheld[name] })
+	publish := result.version >= d.version && (len(result.pages) > 0 || next.withdraws)
 	d.problem = result.problem
 	if publish {
 		d.shows = strings.Join(result.shown, " ")
@@ -75,24 +91,30 @@ func (d *document) show(result rendering, at int64) error {
 	if err := d.saveRendering(result); err != nil || !publish {
 		return err
 	}
-	kept := slices.DeleteFunc(slices.Clone(d.claims), func(c claim) bool { return !c.live() || !c.outside || c.version < result.version })
-	return d.replace(revision{version: result.version, at: at, pages: result.pages, kept: kept, withdraws: withdraws})
+	next.kept = slices.DeleteFunc(slices.Clone(d.claims), func(c claim) bool { return !c.live() || !c.outside || c.version < result.version })
+	return d.replace(next)
 }
 
 // shownAndWithheld reads the message's state and not its trigger, which names one cause of many.
-func shownAndWithheld(message *model.Message) (shown, withheld []string) {
-	for _, dependency := range model.ParseDependencies(message.Dependencies).All() {
-		switch dependency.Status {
-		case model.StatusOK:
-			shown = append(shown, string(dependency.UUID))
-		case model.StatusWithheld:
-			withheld = append(withheld, string(dependency.UUID))
+func shownAndWithheld(s *story.Story) (shown []string, withheld map[string]bool) {
+	withheld = map[string]bool{}
+	for _, dependency := range model.ParseDependencies(s.Message.Dependencies).All() {
+		id := string(dependency.UUID)
+		switch {
+		case dependency.Status == model.StatusOK:
+			shown = append(shown, id)
+		case dependency.Status == model.StatusWithheld || dependency.Removed:
+			withheld[id], withheld["copy:"+id] = true, true
+		case dependency.Status == model.StatusMissing:
+			withheld[id] = true
+			shown = append(shown, "copy:"+id)
 		}
 	}
-	if len(message.Recipes) > 0 {
+	if len(s.Recipes()) > 0 {
 		shown = append(shown, "recipes")
-	} else if written, _ := message.Content.Recipes(message.UUID); len(written) > 0 {
-		withheld = append(withheld, "recipes")
+	} else {
+		written, _ := s.Message.Content.Recipes(s.Message.UUID)
+		withheld["recipes"] = len(written) > 0
 	}
 	slices.Sort(shown)
 	return slices.Compact(shown), withheld

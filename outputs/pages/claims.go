@@ -22,11 +22,15 @@ type claim struct {
 	slug, location string
 	// outside marks a page from the write route.
 	outside bool
-	version int64
+	// declared marks a redirect, a 410 or a 404 that the document asks for, and that is not only left of a page.
+	// prefix covers the paths beneath, and preserve hands the rest of the address on to the location.
+	declared, prefix, preserve bool
+	version                    int64
 	// digest covers what the HTML route shows.
 	digest model.Digest
-	// page is packed, and is not read back with the other columns.
-	page []byte
+	// page is packed. It and owner are read back only to answer a request.
+	page  []byte
+	owner model.UUID
 }
 
 func (c claim) live() bool { return c.status == http.StatusOK }
@@ -47,6 +51,11 @@ type revision struct {
 	at int64
 	// withdraws forbids the CDN to serve the old pages while it fetches the new.
 	withdraws bool
+	// vanishes leaves a 404 where its pages were.
+	vanishes bool
+	// backlinks replace its own, unless the revision comes from an outside presenter.
+	backlinks backlinks
+	outside   bool
 }
 
 // edit is one row's change. before is zero for a new row.
@@ -61,10 +70,7 @@ func (r revision) edits(claims []claim) (edits []edit) {
 	current := map[string]bool{}
 	bySlug := map[string]string{}
 	for i, c := range slices.Concat(r.kept, r.pages) {
-		c.precedence = r.at
-		if old[c.path].live() {
-			c.precedence = old[c.path].precedence
-		}
+		c.precedence = r.precedenceOf(c, old[c.path])
 		if i >= len(r.kept) && !current[c.path] {
 			edits = append(edits, edit{old[c.path], c})
 		}
@@ -72,19 +78,31 @@ func (r revision) edits(claims []claim) (edits []edit) {
 		bySlug[c.slug] = c.path
 	}
 	for _, c := range claims {
-		left := claim{path: c.path, precedence: c.precedence, status: http.StatusGone, slug: c.slug, location: bySlug[c.slug], version: r.version}
+		left := claim{path: c.path, status: http.StatusGone, slug: c.slug, location: bySlug[c.slug], version: r.version}
 		if left.location != "" {
 			left.status = http.StatusMovedPermanently
 		}
-		if c.live() {
-			left.precedence = math.MaxInt64 - r.at
+		if r.vanishes {
+			left.status, left.location = http.StatusNotFound, ""
 		}
-		if !current[c.path] && (left.status != c.status || left.location != c.location) {
+		left.precedence = r.precedenceOf(left, c)
+		if !current[c.path] && (left.status != c.status || left.location != c.location || c.declared) {
 			edits = append(edits, edit{c, left})
 		}
 	}
 	slices.SortFunc(edits, func(a, b edit) int { return strings.Compare(a.after.path, b.after.path) })
 	return edits
+}
+
+// precedenceOf keeps a claim's place while it stays a page, or stays what is left of one.
+func (r revision) precedenceOf(c, before claim) int64 {
+	switch {
+	case before.status != 0 && before.live() == c.live() && (before.declared || !c.declared):
+		return before.precedence
+	case c.live():
+		return r.at
+	}
+	return math.MaxInt64 - r.at
 }
 
 // within returns what a path adds to a base, or all of it where it is not at or below the base.

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,13 +15,15 @@ import (
 
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/site"
 )
 
 // RenderCommand previews a message's pages, with no service running.
 func RenderCommand() *cli.Command {
 	return &cli.Command{
-		Name: "render", Usage: "prints the page that a combined message gives", ArgsUsage: "MESSAGE.json (- for standard input)",
+		Name: "render", Usage: "prints the page that a document or a combined message gives", ArgsUsage: "FILE (- for standard input)",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "presentersDir", Usage: presentersUsage, Sources: cli.EnvVars("PRESENTERS_DIR")},
 			&cli.StringFlag{Name: "schemasDir", Usage: "folder with frontend/<type>.json", Sources: cli.EnvVars("SCHEMAS_DIR")},
@@ -32,10 +35,10 @@ func RenderCommand() *cli.Command {
 	}
 }
 
-func preview(_ context.Context, command *cli.Command) error {
-	signal.Reset(os.Interrupt, syscall.SIGTERM) // Nothing here watches the context, and there is nothing to finish.
+func preview(ctx context.Context, command *cli.Command) error {
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // There is nothing to finish, and standard input does not watch the context.
 	if command.NArg() != 1 {
-		return errors.New("render takes one file, which holds a combined message")
+		return errors.New("render takes one file, which holds a document or a combined message")
 	}
 	message, err := readMessage(command.Args().First(), command.Root().Reader)
 	if err != nil {
@@ -51,11 +54,9 @@ func preview(_ context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	pages, problem := r.render(message)
-	if len(pages) == 0 {
-		return problem
-	} else if problem != nil {
-		fmt.Fprintln(command.Root().ErrWriter, problem)
+	pages, err := r.preview(ctx, story.Of(message), command.Root().ErrWriter)
+	if err != nil {
+		return err
 	}
 	if command.Bool("json") {
 		return printJSON(command.Root().Writer, pages)
@@ -72,6 +73,25 @@ func preview(_ context.Context, command *cli.Command) error {
 		}
 	}
 	return fmt.Errorf("the document has no part %q; its parts are %q", command.String("part"), slugs[1:])
+}
+
+// preview prints the document's flaws. No other page is known, so none links here.
+func (r *renderer) preview(ctx context.Context, s *story.Story, flaws io.Writer) ([]page, error) {
+	if !s.IsPublic() {
+		return nil, errors.New("the document has no page, since " + s.Hold.Reason)
+	}
+	made, err := r.render(ctx, s)
+	if err != nil {
+		return nil, err
+	} else if len(made.pages) == 0 {
+		return nil, fmt.Errorf("the document has no page: %s answers %s", s.Path, strings.TrimSpace(fmt.Sprint(made.claims[0].status, " ", made.claims[0].location)))
+	} else if len(made.flaws) > 0 {
+		fmt.Fprintln(flaws, strings.Join(made.flaws, "; "))
+	}
+	for i := 0; i < len(made.pages) && err == nil; i++ {
+		err = r.fillLists(&made.pages[i], func(model.UUID, string) ([]listed, error) { return nil, nil })
+	}
+	return made.pages, err
 }
 
 func printJSON(out io.Writer, pages []page) error {
@@ -102,10 +122,10 @@ func readMessage(path string, stdin io.Reader) (*model.Message, error) {
 	} else if len(record) > model.MaxRecordBytes {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, model.MaxRecordBytes>>20)
 	}
-	message, err := model.ParseMessage(record)
+	message, err := messageOf(bytes.TrimPrefix(record, []byte("\uFEFF")))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%s is not a combined message: %w", path, err)
+		return nil, fmt.Errorf("%s is neither a document nor a combined message: %w", path, err)
 	case message.Deleted:
 		return nil, fmt.Errorf("%s is a delete, which has no page", path)
 	case message.Content == nil:
@@ -113,4 +133,19 @@ func readMessage(path string, stdin io.Reader) (*model.Message, error) {
 	}
 	message.Version = max(message.Version, 1) // One that was written by hand needs none.
 	return message, nil
+}
+
+// messageOf makes a message of a publisher's own document, also where that is inside an answer of the Content API.
+func messageOf(record []byte) (*model.Message, error) {
+	doc, err := model.ParseDocument(record)
+	if err != nil || doc.Get("content") != nil || doc.Get("deleted") != nil {
+		return model.ParseMessage(record)
+	}
+	if answer := rawjson.ObjectOf(doc.Get("response")).Get("content"); answer != nil {
+		return messageOf(answer)
+	}
+	message := &model.Message{Content: doc}
+	message.UUID, err = story.Identify(doc)
+	message.Recipes, message.RecipeErrors = doc.Recipes(message.UUID)
+	return message, err
 }

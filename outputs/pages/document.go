@@ -24,6 +24,8 @@ type document struct {
 	problem                string
 	// shows names the dependencies and recipes that its pages show, joined by spaces.
 	shows string
+	// links is the digest of its backlinks.
+	links model.Digest
 	// claims are as they were when it was locked.
 	claims []claim
 }
@@ -73,7 +75,10 @@ func (d *document) replace(r revision) error {
 			return err
 		}
 	}
-	return d.queueReports(takenOrFreed)
+	if err := d.queueReports(takenOrFreed); err != nil || r.outside {
+		return err
+	}
+	return d.replaceBacklinks(r.backlinks, takenOrFreed != nil)
 }
 
 func (d *document) write(e edit, withdraws bool) error {
@@ -81,9 +86,9 @@ func (d *document) write(e edit, withdraws bool) error {
 	if err := d.saveClaim(c); err != nil {
 		return err
 	}
-	removed := withdraws || c.status == http.StatusGone || e.before.live() && !c.live()
+	removed := withdraws || c.status == http.StatusGone || c.status == http.StatusNotFound || e.before.live() && !c.live()
 	err := d.env.CDN.Purge(d.tx, "/api/pages"+c.path, removed)
-	if err != nil || c.live() && c.digest == e.before.digest {
+	if err != nil || c.live() && e.before.live() && c.digest == e.before.digest {
 		return err // Only the JSON has the version.
 	}
 	return d.env.CDN.Purge(d.tx, "/pages"+c.path, removed)

@@ -13,7 +13,7 @@ import (
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
-	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/processor/rules"
 )
 
@@ -38,10 +38,11 @@ func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (o *Output) readPage(body []byte, path string) (p page, err error) {
-	if _, err := rawjson.ParseObject(body); err != nil {
+	members, err := rawjson.ParseObject(body)
+	if err != nil {
 		return p, fmt.Errorf("the body cannot be read: %w", err)
 	}
-	if err := o.renderer.validate(site.ContentOf(body).Text("type"), body); err != nil {
+	if err := o.renderer.validate(members.Text("type"), body); err != nil {
 		return p, err
 	}
 	p.Analytics = jsontext.Value("{}")
@@ -54,7 +55,7 @@ func (o *Output) readPage(body []byte, path string) (p page, err error) {
 		return p, err
 	}
 	own, _ := model.CleanPath(p.BasePath) // One that is no path differs.
-	if own != path && site.PageURL(path) != "/pages"+own {
+	if own != path && markup.PageURL(path) != "/pages"+own {
 		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
 	}
 	p.BasePath = path
@@ -83,7 +84,7 @@ func (d *document) add(page claim, now int64) error {
 	} else if first != "" && first != d.id {
 		return web.Errorf(http.StatusConflict, "the path %s belongs to %s", page.path, first)
 	}
-	next := revision{version: page.version, at: now}
+	next := revision{version: page.version, at: now, outside: true}
 	main := slices.IndexFunc(live, func(c claim) bool { return c.slug == "" })
 	if main >= 0 {
 		slug, below := within(page.path, live[main].path)

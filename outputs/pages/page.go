@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -76,7 +77,7 @@ func (p *page) document(frame site.Frame) ([]byte, error) {
 		return []byte(p.HTML), nil
 	}
 	return frame.Render(site.Page{
-		Title: p.Title, Description: p.description, Language: p.language,
+		Title: p.Title, Description: p.description, Language: p.language, Direction: story.Direction(p.language),
 		CSS: template.CSS(stylesheet), Body: template.HTML(p.HTML), //nolint:gosec // Both are a presenter's, never an editor's.
 	})
 }

@@ -1,6 +1,6 @@
 // Package pages turns each message into finished pages at publishing time, and serves them from one look-up.
 //
-// A presenter (presenters.go) is given a View of the message (view.go), and what it writes must pass the schemas
+// A presenter (presenters.go) is given a View of the story (view.go), and what it writes must pass the schemas
 // (page.go). Which document answers at a path, and what is left where a page was, is decided in claims.go
 // and written by document.go, for a message (apply.go) or an outside presenter (outside.go).
 package pages
@@ -10,7 +10,6 @@ import (
 	"context"
 	"embed"
 	"net/http"
-	"runtime"
 	"sync"
 	"time"
 
@@ -34,13 +33,12 @@ type Output struct {
 	env      *output.Env
 	renderer *renderer
 	started  time.Time
-	// turns bounds the documents being rendered. More than there are processors would only cost memory.
-	turns chan struct{}
+	turns    site.Turns
 }
 
 // New returns the output, which OUTPUTS calls pages.
 func New() *Output {
-	return &Output{started: time.Now(), turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	return &Output{started: time.Now(), turns: site.NewTurns()}
 }
 
 // Describe implements output.Output.
@@ -66,14 +64,16 @@ func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 func (o *Output) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { wait.Repeat(ctx, o.env.Log, stalePoll, "render the stored pages again", o.renderStale) })
-	o.env.Queue.Run(ctx, queue.Everything, queue.Worker{Kind: reportKind, Do: queue.Each(o.renewReport), Slots: 4, LongestBackoff: time.Minute})
+	o.env.Queue.Run(ctx, queue.Everything,
+		queue.Worker{Kind: reportKind, Do: queue.Each(o.renewReport), Slots: 4, LongestBackoff: time.Minute},
+		queue.Worker{Kind: listKind, Do: queue.Each(o.purgeLists), Slots: 4, LongestBackoff: time.Second})
 	loops.Wait()
 	return nil
 }
 
-// Backlog counts the documents that wait to be rendered again, or to be reported on.
+// Backlog counts the documents that wait to be rendered again, to be reported on or to be purged.
 func (o *Output) Backlog(ctx context.Context) (int, error) {
 	stale, staleErr := countStale(o.env.DB.Read(ctx), o.renderer.fingerprint)
-	reports, err := o.env.Queue.Total(ctx, reportKind)
+	reports, err := o.env.Queue.Total(ctx, reportKind, listKind)
 	return stale + reports.Count, cmp.Or(staleErr, err)
 }

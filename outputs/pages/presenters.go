@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -13,7 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 )
 
 const defaultPresenter = "default"
@@ -64,9 +67,11 @@ func readFolder(folder fs.FS, dir string, files []file) ([]file, error) {
 // compile returns the presenters by type. Later files and definitions replace earlier ones.
 func compile(files []file) (map[string]*template.Template, error) {
 	shared := template.New("").Funcs(template.FuncMap{
-		"date":    func(t time.Time) string { return t.Format("2 January 2006") },
-		"isoDate": isoDate,
-		"pageURL": site.PageURL,
+		"date":         func(t time.Time) string { return t.Format("2 January 2006") },
+		"isoDate":      isoDate,
+		"pageURL":      markup.PageURL,
+		"languageName": story.LanguageName,
+		"direction":    story.Direction,
 	})
 	for _, f := range files {
 		if f.shared() {
@@ -109,13 +114,17 @@ func try(presenter *template.Template) error {
 
 // trialViews lead a template into its branches for what is absent, and into those for what is there.
 func trialViews() []*View {
-	link := Link{Title: "Title", URL: "/"}
-	part := Part{Link: link, Slug: "slug", Body: "Body"}
-	return []*View{{source: new(source)}, {
-		source: new(source), Title: "Title", Standfirst: "Standfirst", Byline: "Byline", Section: "section", Body: "Body",
-		Published: time.Unix(1, 0), Modified: time.Unix(1, 0), Image: site.Image{URL: "/"}, Contact: Contact{Phones: []string{"0"}, Emails: []string{"@"}},
-		Topics: []Link{link}, Breadcrumbs: []Link{link}, Organisations: []Link{link}, Parts: []Part{part}, Part: &part, Previous: &part, Next: &part,
-		Recipes: []Recipe{{Ingredients: []IngredientGroup{{}}, Steps: []string{""}, Facts: []Fact{{}}}},
+	empty := View{story: story.Of(new(model.Message)), content: func() map[string]any { return nil }}
+	empty.markup = empty.story.Markup(context.Background())
+	links := []story.Link{{Title: "Title", URL: "/", Standfirst: "Standfirst", Details: "Details"}}
+	part := Part{Title: "Title", URL: "/", Slug: "slug", Body: "Body"}
+	recipe := story.Recipe{Ingredients: []story.IngredientGroup{{}}, Steps: []string{""}, Facts: []story.Fact{{}}}
+	return []*View{&empty, {
+		story: empty.story, content: empty.content, markup: empty.markup,
+		Title: "Title", Standfirst: "Standfirst", Byline: "Byline", Section: "section", Kicker: "Kicker", Body: "Body", Details: "Details",
+		Published: time.Unix(1, 0), Modified: time.Unix(1, 0), Date: time.Unix(1, 0), Image: story.Picture{URL: "/"}, Notices: []template.HTML{"Notice"}, Facts: recipe.Facts,
+		Contact: story.Contact{Phones: []string{"0"}, Emails: []string{"@"}}, Recipes: []Recipe{{Recipe: recipe}}, Links: []LinkGroup{{Links: links}},
+		Topics: links, Breadcrumbs: links, Organisations: links, Translations: links, Parts: []Part{part}, Part: &part, Previous: &part, Next: &part,
 	}}
 }
 

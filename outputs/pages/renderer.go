@@ -2,32 +2,35 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"html/template"
+	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/microcosm-cc/bluemonday"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"post-publication-combiner/internal/schemas"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/site"
 )
 
 const (
 	// maxBytes bounds a document's content, and all its pages together.
-	maxBytes = 8 << 20
+	maxBytes = markup.MaxBytes
 	// maxParts bounds the table of contents that each part repeats.
 	maxParts = 200
-	// viewRevision is raised with any change to this package's code that stored pages should show.
-	viewRevision = 1
+	// viewRevision is raised with any change to this package's or the story's code that stored pages should show.
+	viewRevision = 2
 )
 
 //go:embed page.schema.json
@@ -38,14 +41,13 @@ type renderer struct {
 	presenters map[string]*template.Template
 	builtIn    *jsonschema.Schema
 	schemas    schemas.Set
-	sanitiser  *bluemonday.Policy
 	frame      site.Frame
 	// fingerprint covers everything but the message that decides what a page is.
 	fingerprint int64
 }
 
 func newRenderer(presentersDir, schemasDir string, frame site.Frame) (*renderer, error) {
-	r := &renderer{sanitiser: newSanitiser(), frame: frame}
+	r := &renderer{frame: frame}
 	files, err := readTemplates(presentersDir)
 	if err == nil {
 		r.presenters, err = compile(files)
@@ -93,46 +95,107 @@ func (r *renderer) validate(contentType string, encoded []byte) error {
 	if err := schemas.Validate(r.builtIn, encoded); err != nil {
 		return fmt.Errorf("it is not a valid page: %w", err)
 	}
+	return r.validateType(contentType, encoded)
+}
+
+func (r *renderer) validateType(contentType string, encoded []byte) error {
 	if err := r.schemas.Validate(contentType, encoded); err != nil {
 		return fmt.Errorf("it fails the frontend schema of %s: %w", contentType, err)
 	}
 	return nil
 }
 
-// render returns a live document's main page and then its parts, or none. Beside pages, the error lists their flaws.
-func (r *renderer) render(message *model.Message) ([]page, error) {
-	if len(message.Content.Raw) > maxBytes {
-		return nil, fmt.Errorf("the content is larger than %d MiB", maxBytes>>20)
+// rendered is a document's main page and then its parts, and all that it claims. flaws did not cost it those.
+type rendered struct {
+	pages     []page
+	claims    []claim
+	backlinks backlinks
+	flaws     []string
+}
+
+var errTooLarge = errors.New("the document's pages are larger than 8 MiB together, or its embeds too many")
+
+// render takes a story that is public.
+func (r *renderer) render(ctx context.Context, s *story.Story) (made rendered, err error) {
+	if s.PathError != nil {
+		return made, s.PathError
+	} else if !s.IsPage() {
+		return r.renderStandIn(ctx, s), nil
+	} else if len(s.Content.Raw) > maxBytes {
+		return made, fmt.Errorf("the content is larger than %d MiB", maxBytes>>20)
 	}
-	view, err := r.view(message)
+	composed, err := s.Page(ctx)
 	if err != nil {
-		return nil, err
+		return made, err
+	} else if len(composed.Parts) > maxParts {
+		return made, fmt.Errorf("the document has more than %d parts", maxParts)
+	} else if composed.Truncated {
+		return made, errTooLarge
 	}
+	view := r.view(ctx, s, composed)
+	made.pages, err = r.present(ctx, cmp.Or(r.presenters[strings.ToLower(view.Type)], r.presenters[defaultPresenter]), view)
+	if err != nil {
+		return made, err
+	}
+	for _, p := range made.pages {
+		made.claims = append(made.claims, claimOf(p))
+	}
+	made.claims, made.flaws = withRoutes(s, made.claims)
+	made.flaws = append(made.flaws, view.flaws...)
+	made.backlinks = backlinksOf(s, composed)
+	return made, nil
+}
+
+// renderStandIn never fails, since the page that it stands in for must go. A notice that cannot be made is left out.
+func (r *renderer) renderStandIn(ctx context.Context, s *story.Story) (made rendered) {
+	var notice *page
+	composed, err := s.Page(ctx)
+	if err == nil && s.Status == http.StatusGone && composed.Body+composed.Details != "" {
+		view := r.view(ctx, s, composed)
+		view.Title, view.Standfirst = goneTitle, markup.PlainText(composed.Body)
+		view.Date, view.Parts = time.Time{}, nil
+		made.pages, _ = r.present(ctx, cmp.Or(r.presenters["gone"], r.presenters[defaultPresenter]), view)
+	}
+	if len(made.pages) > 0 {
+		notice = &made.pages[0]
+	}
+	made.claims, made.flaws = withRoutes(s, []claim{standInClaim(s, notice)})
+	return made
+}
+
+func (r *renderer) present(ctx context.Context, presenter *template.Template, view *View) (pages []page, err error) {
 	figures, err := json.Marshal(analytics{view.Type, view.Section, view.Tags, isoDate(view.Published), isoDate(view.Modified)}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return nil, err
 	}
-	presenter := cmp.Or(r.presenters[strings.ToLower(view.Type)], r.presenters[defaultPresenter])
-	var pages []page
-	out := site.LimitedBuilder{Left: maxBytes}
+	out := markup.LimitedBuilder{Left: maxBytes}
 	for p, view := range view.pages() {
 		out.Reset()
+		out.Grow(len(view.Body) + len(view.Details) + 2048)
 		err := presenter.Execute(&out, view)
 		if out.Left < 0 {
 			return nil, errTooLarge
 		}
 		p.HTML = strings.TrimSpace(out.String())
 		p.Analytics = figures
-		encoded, encodeErr := p.encode()
-		if err := cmp.Or(err, encodeErr, r.validate(p.Type, encoded)); err != nil {
+		if err := cmp.Or(err, ctx.Err(), r.check(p)); err != nil {
 			return nil, fmt.Errorf("the page %s: %w", p.BasePath, err)
 		}
 		pages = append(pages, p)
 	}
-	if len(view.flaws) > 0 {
-		return pages, errors.New(strings.Join(slices.Compact(view.flaws), "; "))
-	}
 	return pages, nil
 }
 
-var errTooLarge = errors.New("the document's pages are larger than 8 MiB together")
+// check spares a page made here the built-in schema, whose other rules it keeps by the way that it is made.
+func (r *renderer) check(p page) error {
+	if p.HTML == "" {
+		return errors.New("it is not a valid page: its presenter wrote no html")
+	} else if r.schemas[strings.ToLower(p.Type)] == nil {
+		return nil
+	}
+	encoded, err := p.encode()
+	if err != nil {
+		return err
+	}
+	return r.validateType(p.Type, encoded)
+}

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/model/story/markup"
 )
 
 // reportKind is a document, by its UUID, that may have gained or lost a path through another.
@@ -61,14 +60,16 @@ func (o *Output) Explain(ctx context.Context, id model.UUID) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		switch address := site.PageURL(c.path); {
+		switch address := markup.PageURL(c.path); {
 		case c.live() && first == id:
 			states = append(states, address+" is served")
 		case c.live():
 			states = append(states, address+" is taken by "+string(first))
 		case first != "":
 			states = append(states, address+" is now another document's")
-		case c.status == http.StatusGone:
+		case c.declared && c.location != "":
+			states = append(states, address+" redirects to "+c.location)
+		case c.location == "":
 			states = append(states, address+" is gone")
 		default:
 			states = append(states, address+" has moved")

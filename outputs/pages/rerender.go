@@ -10,6 +10,7 @@ import (
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 const (
@@ -54,11 +55,20 @@ func (o *Output) renderAgain(ctx context.Context, id model.UUID) error {
 	if err != nil {
 		return err
 	}
-	result := o.render(message, source)
+	s := story.Of(message)
+	change := func(d *document) error { return d.remove(message.Version) }
+	if s.IsPublic() {
+		result, err := o.render(ctx, s)
+		if err != nil {
+			return err
+		}
+		result.source = source
+		change = func(d *document) error { return d.show(result, time.Now().UnixMicro()) }
+	}
 	return o.update(ctx, id, func(d *document) error {
 		if d.sourceVersion != message.Version { // A message has come meanwhile.
 			return nil
 		}
-		return d.show(result, time.Now().UnixMicro())
+		return change(d)
 	})
 }

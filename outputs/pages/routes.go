@@ -2,9 +2,11 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strings"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
@@ -13,47 +15,67 @@ import (
 // cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
 const cacheControl = "public, max-age=60"
 
-// answer is what a path holds.
+// answer is what a path holds. rest is what it adds to the path of a claim that covers it.
 type answer struct {
-	status                 int
-	location, cacheControl string
-	page                   page
+	claim
+	rest, cacheControl string
+	shown              page
 }
 
 func (o *Output) find(r *http.Request) (answer, error) {
-	a := answer{status: http.StatusNotFound, cacheControl: cacheControl}
 	asked := "/" + web.Param(r, "*")
 	path, err := model.CleanPath(asked)
 	if err != nil {
-		return a, nil // No page has such a path.
-	} else if path != asked {
-		a.cacheControl = "no-cache" // Only the clean spelling is purged.
+		return answer{claim: claim{status: http.StatusNotFound}}, nil // No page has such a path.
 	}
 	q := o.env.DB.Read(r.Context())
-	c, id, err := firstClaim(q, path)
-	a.status, a.location = cmp.Or(c.status, a.status), c.location
-	a.page = page{BasePath: path, UUID: id, Version: c.version}
-	if c.live() {
-		return a, a.page.unpack(c.page)
+	c, err := claimFor(r.Context(), o.env.DB, path)
+	a := answer{claim: c, cacheControl: cacheControl, shown: page{BasePath: c.path, UUID: c.owner, Version: c.version}}
+	a.status = cmp.Or(c.status, http.StatusNotFound)
+	a.rest, _ = within(path, c.path)
+	if asked != c.path {
+		a.cacheControl = "no-cache" // Only a claim's own path is purged.
+	}
+	if err != nil || c.page == nil {
+		return a, err
+	}
+	if err := a.shown.unpack(c.page); err != nil {
+		return a, err
+	}
+	return a, o.renderer.fillLists(&a.shown, func(key model.UUID, language string) ([]listed, error) { return listLinksTo(q, key, language) })
+}
+
+// claimFor finds what answers at a path: its own claim, or else the nearest prefix route above it.
+// A prefix that redirects or is gone also takes over from what had gone there before.
+func claimFor(ctx context.Context, db *sqldb.DB, path string) (claim, error) {
+	q := db.Read(ctx)
+	exact, err := firstClaim(q, path)
+	if err != nil || exact.status != 0 && (exact.status != http.StatusGone || exact.declared) {
+		return exact, err
 	}
 	// A link to a dependency whose declared fields leave out its base path goes by its UUID.
 	id, byUUID := model.ParseUUID(strings.TrimPrefix(path, "/content/"))
-	if err == nil && c.status == 0 && byUUID {
-		a.location, err = mainPath(q, id)
-		if a.location != "" {
-			a.status, a.cacheControl = http.StatusFound, "no-cache"
+	if byUUID && exact.status == 0 {
+		location, err := mainPath(q, id)
+		if location == "" {
+			return exact, err
 		}
+		return claim{status: http.StatusFound, location: location}, err
 	}
-	return a, err
+	above, err := nearestPrefix(ctx, db, path)
+	if exact.status == 0 || above.declared && above.precedence <= exact.precedence {
+		return above, err
+	}
+	return exact, err
 }
 
 // elsewhere answers for a path that has no page.
-func (a answer) elsewhere(w http.ResponseWriter, prefix string) error {
+func (a answer) elsewhere(w http.ResponseWriter, r *http.Request, routePrefix string) error {
 	if a.location == "" {
 		return web.Errorf(a.status, "%s", a.reason())
 	}
 	w.Header().Set("Cache-Control", a.cacheControl)
-	w.Header().Set("Location", prefix+site.PageURL(a.location))
+	w.Header().Set("Location", a.destination(routePrefix, a.rest, r.URL.RawQuery))
 	w.Header().Set("Content-Length", "0")
 	w.WriteHeader(a.status)
 	return nil
@@ -61,7 +83,7 @@ func (a answer) elsewhere(w http.ResponseWriter, prefix string) error {
 
 func (a answer) reason() string {
 	if a.status == http.StatusGone {
-		return "this page has been removed"
+		return cmp.Or(a.shown.description, "this page has been removed")
 	}
 	return "there is no page at this address"
 }
@@ -70,10 +92,10 @@ func (o *Output) serveJSON(w http.ResponseWriter, r *http.Request) error {
 	a, err := o.find(r)
 	if err != nil {
 		return err
-	} else if a.status != http.StatusOK {
-		return a.elsewhere(w, "/api")
+	} else if !a.live() {
+		return a.elsewhere(w, r, "/api")
 	}
-	body, err := a.page.encode()
+	body, err := a.shown.encode()
 	if err != nil {
 		return err
 	}
@@ -85,14 +107,16 @@ func (o *Output) serveHTML(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case err != nil:
 		return err
-	case a.status == http.StatusOK:
-		body, err := a.page.document(o.renderer.frame)
-		if err != nil {
-			return err
-		}
-		return site.ServeHTML(w, r, a.cacheControl, body)
-	case a.location == "" && site.WantsHTML(r):
+	case a.page == nil && a.location == "" && site.WantsHTML(r):
 		return o.renderer.frame.ServeError(w, a.status, a.reason())
+	case a.page == nil:
+		return a.elsewhere(w, r, "")
 	}
-	return a.elsewhere(w, "")
+	body, err := a.shown.document(o.renderer.frame)
+	if err != nil {
+		return err
+	} else if !a.live() {
+		return site.Refuse(w, a.status, body)
+	}
+	return site.ServeHTML(w, r, a.cacheControl, body)
 }

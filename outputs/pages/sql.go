@@ -1,19 +1,22 @@
 package pages
 
 import (
+	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 // lockRow reads the document's row, and adds one where there is none.
 func (d *document) lockRow() error {
 	_, err := d.tx.Row(`INSERT INTO page_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET deleted = page_documents.deleted
-		RETURNING version, source_version, deleted, problem, shows`, string(d.id)).Scan(&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows)
+		RETURNING version, source_version, deleted, problem, shows, links`, string(d.id)).Scan(&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links)
 	return err
 }
 
@@ -51,18 +54,21 @@ func (d *document) lockPaths(paths []string) error {
 }
 
 func (d *document) saveClaim(c claim) error {
-	_, err := d.tx.Exec(`INSERT INTO page_claims (path, uuid, precedence, status, slug, location, outside, version, digest, page)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-		ON CONFLICT (uuid, path) DO UPDATE SET precedence = excluded.precedence, status = excluded.status, slug = excluded.slug,
-			location = excluded.location, outside = excluded.outside, version = excluded.version, digest = excluded.digest, page = excluded.page`,
-		c.path, string(d.id), c.precedence, c.status, c.slug, c.location, c.outside, c.version, int64(c.digest), c.page)
+	_, err := d.tx.Exec(`INSERT INTO page_claims (uuid, page, `+claimColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+		ON CONFLICT (uuid, path) DO UPDATE SET page = $2, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9, digest = $10,
+			declared = $11, prefix = $12, preserve = $13`,
+		string(d.id), c.page, c.path, c.precedence, c.status, c.slug, c.location, c.outside, c.version, int64(c.digest), c.declared, c.prefix, c.preserve)
 	return err
 }
 
+const claimColumns = `path, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve`
+
+func columnsOf(c *claim) []any {
+	return []any{&c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared, &c.prefix, &c.preserve}
+}
+
 func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
-	return sqldb.All(q, func(c *claim) []any {
-		return []any{&c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest}
-	}, `SELECT path, precedence, status, slug, location, outside, version, digest FROM page_claims WHERE uuid = $1 ORDER BY status, path`, string(id))
+	return sqldb.All(q, columnsOf, `SELECT `+claimColumns+` FROM page_claims WHERE uuid = $1 ORDER BY status, path`, string(id))
 }
 
 // holder is the document whose page is served at a path, or would be but for the one in except. It is "" where there is none.
@@ -80,10 +86,58 @@ func firstLostPath(q sqldb.Querier, id model.UUID) (path string, err error) {
 }
 
 // firstClaim is the one that answers at a path, with its page. Its status is 0 where there is none.
-func firstClaim(q sqldb.Querier, path string) (c claim, id model.UUID, err error) {
-	_, err = q.Row(`SELECT status, location, version, page, uuid FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).
-		Scan(&c.status, &c.location, &c.version, &c.page, &id)
-	return c, id, err
+func firstClaim(q sqldb.Querier, path string) (c claim, err error) {
+	_, err = q.Row(`SELECT `+claimColumns+`, page, uuid FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).
+		Scan(append(columnsOf(&c), &c.page, &c.owner)...)
+	return c, err
+}
+
+// nearestPrefix is firstClaim for the prefix route that is nearest above a path.
+func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (c claim, err error) {
+	var above []string
+	for path != "/" {
+		path = path[:max(strings.LastIndexByte(path, '/'), 1)]
+		above = append(above, path)
+	}
+	oneOf, list := sqldb.OneOf(db, 1, above)
+	_, err = db.Read(ctx).Row(`SELECT `+claimColumns+`, page, uuid FROM page_claims WHERE prefix AND path `+oneOf+` ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
+		Scan(append(columnsOf(&c), &c.page, &c.owner)...)
+	return c, err
+}
+
+// saveBacklinks returns the relations that the document had.
+func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
+	before, err := sqldb.All(d.tx, func(r *story.Relation) []any { return []any{&r.Kind, &r.Target} },
+		`DELETE FROM page_links WHERE uuid = $1 RETURNING relation, target`, string(d.id))
+	for i := 0; i < len(b.relations) && err == nil; i++ {
+		_, err = d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			string(d.id), string(b.relations[i].Target), b.relations[i].Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title, b.standfirst)
+	}
+	if err == nil {
+		_, err = d.tx.Exec(`UPDATE page_documents SET links = $2 WHERE uuid = $1`, string(d.id), int64(b.digest()))
+	}
+	return before, err
+}
+
+// listLinksTo gives the newest of each relation, in a language or in English, and the translations into any other.
+// Each one's URL is the path of its page, and one whose page is not served is left out.
+func listLinksTo(q sqldb.Querier, key model.UUID, language string) ([]listed, error) {
+	newest := func(relation, languages string) string {
+		return `SELECT * FROM (SELECT * FROM page_links WHERE target = $1 AND relation = '` + relation + `' AND language ` + languages + ` ORDER BY published DESC LIMIT $3) AS newest`
+	}
+	lists := newest(story.Translations, `<> $2`)
+	for _, relation := range story.Relations {
+		lists += ` UNION ALL ` + newest(relation, `IN ($2, 'en')`)
+	}
+	return sqldb.All(q, func(l *listed) []any { return []any{&l.relation, &l.key, &l.Language, &l.Title, &l.Standfirst, &l.URL} },
+		`SELECT relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid AND c.slug = '' AND c.status = 200
+		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1) ORDER BY published DESC, c.path`, string(key), language, maxListed)
+}
+
+// pathsWithKey lists the pages of a document and of its translations.
+func pathsWithKey(q sqldb.Querier, key model.UUID) ([]string, error) {
+	return sqldb.All(q, sqldb.Column[string], `SELECT path FROM page_claims WHERE status = 200
+		AND uuid IN (SELECT uuid FROM page_links WHERE target = $1 AND relation = $2) ORDER BY path`, string(key), story.Translations)
 }
 
 // mainPath is "" for a document that has no page.

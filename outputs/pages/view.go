@@ -3,114 +3,107 @@ package pages
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"html/template"
 	"iter"
 	"net/url"
-	"regexp"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/microcosm-cc/bluemonday"
-
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/site"
 )
 
 // View is what a presenter is given, once for each of a document's pages. docs/presenters.md describes it to users.
+// It embeds nothing, since a template finds a promoted field by a slow search.
 type View struct {
 	UUID                      model.UUID
 	Version                   int64
-	Type, Section             string
+	Type, Section, Kicker     string
 	Title, Standfirst, Byline string
+	Language                  string
 	// BasePath and URL are the main page's.
-	BasePath, URL       string
-	Published, Modified time.Time
-	Image               site.Image
-	// Body is sanitised, and has its embeds filled in.
-	Body    template.HTML
-	Contact Contact
-	Tags    []string
-	Recipes []Recipe
+	BasePath, URL             string
+	Published, Modified, Date time.Time
+	Image                     story.Picture
 
-	Topics, Breadcrumbs, Organisations []Link
+	StandfirstHTML, Lead, Body, Details template.HTML
+	Notices                             []template.HTML
+	Facts                               []story.Fact
+	Contact                             story.Contact
+	Tags                                []string
+	Recipes                             []Recipe
+
+	Topics, Breadcrumbs, Organisations, Translations []story.Link
+	Links                                            []LinkGroup
+	// MoreTranslations and LinksHere are filled in when the page is served.
+	MoreTranslations, LinksHere template.HTML
 
 	Parts []Part
 	// Part is the one that this page shows. A main page with no body shows the first.
 	Part, Previous, Next *Part
 
-	*source
-}
-
-// Link has no URL where there is nowhere to go.
-type Link struct{ Title, URL string }
-
-// Part is a chapter with a page of its own.
-type Part struct {
-	Link
-	Slug string
-	Body template.HTML
-
-	path string
-}
-
-// source is the message behind a View, for what a presenter asks for by name.
-type source struct {
-	content      site.Content
-	raw          []byte
-	metadata     []byte
-	dependencies model.Dependencies
-	embeds       map[model.UUID]*Dependency
-	sanitiser    *bluemonday.Policy
-
-	decoded map[string]any
-	// written counts the markup made so far, since embeds can multiply it.
-	written int
+	story  *story.Story
+	markup func(string) template.HTML
+	// content is decoded only for a presenter that asks.
+	content func() map[string]any
 	// flaws are what is wrong with the document, but does not cost it its pages.
 	flaws []string
 }
 
-func (r *renderer) view(message *model.Message) (*View, error) {
-	content := site.Content{Object: message.Content.Object}
-	basePath, err := content.BasePath(message.UUID)
-	if err != nil {
-		return nil, err
-	}
-	parts := content.Parts()
-	if len(parts) > maxParts {
-		return nil, fmt.Errorf("the document has more than %d parts", maxParts)
-	}
-	s := &source{content: content, raw: message.Content.Raw, metadata: message.Metadata, dependencies: model.ParseDependencies(message.Dependencies), sanitiser: r.sanitiser}
-	s.embeds = embedsOf(s.dependencies)
+// Part is a chapter with a page of its own.
+type Part struct {
+	Title, URL, Slug string
+	Body             template.HTML
+
+	path string
+}
+
+// LinkGroup is a section of links. More is filled in when the page is served, with those that link here.
+type LinkGroup struct {
+	Name, Title string
+	Links       []story.Link
+	More        template.HTML
+}
+
+// Dependency is one that may be shown, with those of its fields that the document declared.
+type Dependency struct{ *story.Target }
+
+// Content is the whole of its content.
+func (d Dependency) Content() map[string]any { return decoded[map[string]any](d.JSON()) }
+
+func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *View {
 	v := &View{
-		source: s, UUID: message.UUID, Version: message.Version, Type: content.Type(), Section: content.Section(),
-		Title: cmp.Or(content.Title(), "Untitled"), Standfirst: content.Standfirst(), Byline: content.Byline(),
-		BasePath: basePath, URL: site.PageURL(basePath), Published: content.Published(), Modified: content.Modified(),
-		Image: cmp.Or(content.Image(), mainImage(s.dependencies)), Contact: contactOf(content), Tags: content.Tags(message.Metadata),
-		Breadcrumbs: breadcrumbs(s.dependencies, message.UUID), Organisations: links(s.Group("organisations")),
+		UUID: s.Message.UUID, Version: s.Message.Version, Type: s.Type, Section: s.Section, Kicker: page.Kicker,
+		Title: cmp.Or(s.Title, "Untitled"), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
+		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: page.Date, Image: s.Picture(),
+		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices, Facts: page.Facts,
+		Contact: page.Contact, Tags: s.Tags, Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
+		story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
+		content: sync.OnceValue(func() map[string]any { return decoded[map[string]any](s.Content.Raw) }),
 	}
-	for _, topic := range site.Topics(message.Metadata) {
-		link := Link{Title: topic.Label}
-		if r.frame.Search && topic.UUID != "" {
-			link.URL = site.SearchURL + "?tag=" + url.QueryEscape(string(topic.UUID))
+	for _, topic := range s.Topics {
+		link := story.Link{Title: topic.Title}
+		if r.frame.Search && topic.Tag != "" {
+			link.URL = site.SearchURL + "?tag=" + url.QueryEscape(topic.Tag)
 		}
-		if link.Title != "" {
-			v.Topics = append(v.Topics, link)
-		}
+		v.Topics = append(v.Topics, link)
 	}
-	for _, recipe := range message.Recipes {
-		v.Recipes = append(v.Recipes, recipeOf(recipe, v))
+	for _, recipe := range page.Recipes {
+		v.Recipes = append(v.Recipes, Recipe{recipe, recipeSchemaOf(recipe, v)})
 	}
-	v.addParts(parts)
-	v.Body = s.markup(content.Body())
-	if s.written > maxBytes {
-		return nil, errTooLarge
-	}
-	return v, nil
+	v.addParts(page.Parts)
+	v.addLinks(page)
+	return v
 }
 
 // addParts leaves out a part that cannot have a path of its own below the document's.
-func (v *View) addParts(parts []site.Part) {
+func (v *View) addParts(parts []story.Part) {
 	taken := map[string]bool{v.BasePath: true}
 	for i, part := range parts {
 		path, err := model.CleanPath(v.BasePath + "/" + part.Slug)
@@ -120,19 +113,14 @@ func (v *View) addParts(parts []site.Part) {
 			continue
 		}
 		taken[path] = true
-		v.Parts = append(v.Parts, Part{Link{cmp.Or(part.Title, slug), site.PageURL(path)}, slug, v.markup(part.Body), path})
+		v.Parts = append(v.Parts, Part{cmp.Or(part.Title, slug), markup.PageURL(path), slug, part.Body, path})
 	}
 }
-
-var languageTag = regexp.MustCompile(`^[a-zA-Z]{2,3}(-[a-zA-Z0-9]{2,8}){0,3}$`)
 
 // pages yields each page, still without its HTML, and its view.
 func (v *View) pages() iter.Seq2[page, *View] {
 	return func(yield func(page, *View) bool) {
-		main := page{
-			BasePath: v.BasePath, UUID: v.UUID, Type: v.Type, Title: v.Title, Version: v.Version,
-			description: fmt.Sprintf("%.300s", v.Standfirst), language: languageTag.FindString(v.content.Line("locale", "language")),
-		}
+		main := page{BasePath: v.BasePath, UUID: v.UUID, Type: v.Type, Title: v.Title, Version: v.Version, description: fmt.Sprintf("%.300s", v.Standfirst), language: v.Language}
 		first := v
 		if v.Body == "" && len(v.Parts) > 0 {
 			first = v.at(0)
@@ -159,32 +147,30 @@ func (v *View) at(i int) *View {
 	return &view
 }
 
-// Content is the whole of the message's content. It is decoded only for a presenter that asks.
-func (s *source) Content() map[string]any {
-	if s.decoded == nil {
-		decode(s.raw, &s.decoded)
-	}
-	return s.decoded
-}
+// Content is the public part of the message's content.
+func (v *View) Content() map[string]any { return v.content() }
 
 // Metadata is the message's annotations.
-func (s *source) Metadata() (annotations []any) {
-	decode(s.metadata, &annotations)
-	return annotations
-}
+func (v *View) Metadata() []any { return decoded[[]any](v.story.Message.Metadata) }
 
-// Group lists the resolved dependencies of one group, in their declared order.
-func (s *source) Group(name string) []*Dependency { return group(s.dependencies, name) }
+// Group lists the dependencies of one group that may be shown, in their declared order.
+func (v *View) Group(name string) (group []Dependency) {
+	for _, target := range v.story.Group(name) {
+		group = append(group, Dependency{target})
+	}
+	return group
+}
 
 // Markup treats any text of the content as a body. Anything but text gives nothing.
-func (s *source) Markup(body any) template.HTML {
+func (v *View) Markup(body any) template.HTML {
 	text, _ := body.(string)
-	return s.markup(text)
+	return v.markup(text)
 }
 
-// decode keeps every digit of a number, and leaves its destination empty where the JSON is of another kind.
-func decode(data []byte, into any) {
+// decoded keeps every digit of a number, and is empty where the JSON is of another kind.
+func decoded[T any](data []byte) (value T) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	_ = decoder.Decode(into)
+	_ = decoder.Decode(&value)
+	return value
 }

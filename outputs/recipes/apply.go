@@ -13,6 +13,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 // What becomes of content that its article no longer has. These are the values of the column fate, which is 0 for current content.
@@ -43,29 +44,28 @@ type storedRecipe struct {
 
 // Apply implements output.Applier.
 func (f *Feed) Apply(_ context.Context, message *model.Message) (output.Change, error) {
+	s := story.Of(message)
 	var recipes []recipe
-	if !message.Deleted {
-		for _, given := range message.Recipes {
-			checked, err := check(given)
-			if err != nil {
-				return nil, output.Reject(err)
-			}
-			recipes = append(recipes, checked)
+	for _, given := range s.Recipes() {
+		checked, err := check(given)
+		if err != nil {
+			return nil, output.Reject(err)
 		}
+		recipes = append(recipes, checked)
 	}
-	return func(tx sqldb.Querier) error { return f.update(tx, message, recipes) }, nil
+	return func(tx sqldb.Querier) error { return f.update(tx, s, recipes) }, nil
 }
 
 // ApplyLate implements output.LateApplier: what was public before a takedown goes, whichever message came first.
 func (*Feed) ApplyLate(tx sqldb.Querier, message *model.Message) error {
-	if !withdraws(message) {
+	if !withdraws(story.Of(message)) {
 		return nil
 	}
 	return withdraw(tx, message)
 }
 
-func withdraws(message *model.Message) bool {
-	return message.Deleted || message.Trigger.Kind == model.TriggerWithdrawn
+func withdraws(s *story.Story) bool {
+	return s.Message.Deleted || s.Hold.Reason != "" || s.Message.Trigger.Kind == model.TriggerWithdrawn
 }
 
 // check gives a recipe its canonical form. It checks the checksum too, since that becomes a file's name.
@@ -85,10 +85,11 @@ func check(given model.Recipe) (recipe, error) {
 	return recipe{given, string(text)}, err
 }
 
-func (f *Feed) update(tx sqldb.Querier, message *model.Message, recipes []recipe) error {
+func (f *Feed) update(tx sqldb.Querier, s *story.Story, recipes []recipe) error {
+	message := s.Message
 	// A takedown counts from the moment it is made, since its message may be far behind this one.
 	takenDown, err := isTakenDown(tx, message.UUID)
-	if err == nil && (takenDown || withdraws(message)) {
+	if err == nil && (takenDown || withdraws(s)) {
 		err = withdraw(tx, message)
 	}
 	if err != nil || takenDown {

@@ -12,6 +12,7 @@ import (
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 // entry is a document as it is about to be stored. One that is absent has no terms.
@@ -22,24 +23,43 @@ type entry struct {
 }
 
 // Apply implements output.Applier.
-func (x *Index) Apply(_ context.Context, message *model.Message) (output.Change, error) {
-	e, err := entryOf(message)
+func (x *Index) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
+	s := story.Of(message)
+	kept := Story{UUID: message.UUID, Absence: absenceOf(s)}
+	var terms []string
+	if s.IsPage() {
+		release, err := x.turns.Take(ctx, len(message.Body))
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		kept = StoryOf(s)
+		terms, err = termsOf(ctx, kept, s)
+		if err != nil {
+			return nil, err
+		}
+	}
+	e, err := entryOf(kept, terms)
 	if err != nil {
 		return nil, output.Reject(err)
 	}
 	return func(tx sqldb.Querier) error { return x.save(tx, e) }, nil
 }
 
-func entryOf(message *model.Message) (entry, error) {
-	e := entry{Story: Story{UUID: message.UUID, Absence: Deleted}}
-	if !message.Deleted && message.Content != nil {
-		e.Story = StoryOf(message.UUID, message.Content, message.Metadata)
-		e.terms = strings.Join(termsOf(e.Story, message), " ")
-	} else if message.Trigger.Kind == model.TriggerWithdrawn {
-		e.Absence = Withdrawn
+// absenceOf is for a story that is not a page.
+func absenceOf(s *story.Story) Absence {
+	switch {
+	case s.Hold.Reason != "":
+		return Unpublished
+	case s.Content == nil && s.Message.Trigger.Kind == model.TriggerWithdrawn:
+		return Withdrawn
 	}
-	encoded, err := json.Marshal(e.Story, jsontext.AllowInvalidUTF8(true))
-	e.encoded = string(encoded)
+	return Deleted
+}
+
+func entryOf(kept Story, terms []string) (entry, error) {
+	encoded, err := json.Marshal(kept, jsontext.AllowInvalidUTF8(true))
+	e := entry{Story: kept, encoded: string(encoded), terms: strings.Join(terms, " ")}
 	e.digest = int64(model.DigestOf(encoded, []byte(e.terms)))
 	return e, err
 }
@@ -53,7 +73,7 @@ func (x *Index) ApplyLate(tx sqldb.Querier, message *model.Message) error {
 	if digest == 0 || position != 0 {
 		return err
 	}
-	e, err := entryOf(message)
+	e, err := entryOf(Story{UUID: message.UUID, Absence: Withdrawn}, nil)
 	if err != nil {
 		return err
 	}
@@ -88,8 +108,8 @@ const (
 )
 
 // positionOf gives another position at each attempt, and spills into the next milliseconds where one is full. None is 0.
-func positionOf(story Story, attempt int) int64 {
-	age := latestDate - min(max(story.Published.UnixMilli(), earliestDate), latestDate) + 1
-	tie := xxhash.Sum64(fmt.Append(nil, story.UUID, attempt)) % (1 << min(tieBits+attempt/8, 40))
+func positionOf(kept Story, attempt int) int64 {
+	age := latestDate - min(max(kept.Published.UnixMilli(), earliestDate), latestDate) + 1
+	tie := xxhash.Sum64(fmt.Append(nil, kept.UUID, attempt)) % (1 << min(tieBits+attempt/8, 40))
 	return age<<tieBits + int64(tie)
 }

@@ -16,6 +16,7 @@ import (
 
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -144,7 +145,7 @@ func (x *Index) servePage(w http.ResponseWriter, r *http.Request) (err error) {
 			view.Next = link(asked.page + 1)
 		}
 	}
-	title := fmt.Sprintf("%.100s", cmp.Or(site.Line(values.Get("q")), "Search"))
+	title := fmt.Sprintf("%.100s", cmp.Or(markup.Line(values.Get("q")), "Search"))
 	document, err := x.frame.Execute(pageTemplate, view, site.Page{Title: title, CSS: pageStyle, NoIndex: true})
 	if err != nil {
 		return err

@@ -31,10 +31,13 @@ type Index struct {
 	engine   engine
 	frame    site.Frame
 	searches *semaphore.Weighted
+	turns    site.Turns
 }
 
 // New returns the output, unopened.
-func New() *Index { return &Index{searches: semaphore.NewWeighted(maxSearches)} }
+func New() *Index {
+	return &Index{searches: semaphore.NewWeighted(maxSearches), turns: site.NewTurns()}
+}
 
 // Describe implements output.Output.
 func (*Index) Describe() output.Description {

@@ -1,10 +1,7 @@
-// Package site is what the public HTML outputs share: one look, and one reading of content.
+// Package site is what the public HTML outputs share: one look, and a bound on their work.
 //
 // A Frame puts a fragment of HTML between the masthead and the footer, with the stylesheet inline, so a page is one
 // request. site.css lists the colours, fonts and classes that a fragment's own CSS can build on.
-// Content reads the FT's, GOV.UK's and the Guardian's names for the same things, and PlainText reads a body.
-//
-// It may import model and internal/web, and no output.
 package site
 
 import (
@@ -46,15 +43,15 @@ var (
 type Frame struct {
 	// Name is the publication's.
 	Name string
-	// Home, Search and Pages say whether HomeURL, SearchURL and PageURL are served.
+	// Home, Search and Pages say whether HomeURL, SearchURL and pages are served.
 	Home, Search, Pages bool
 }
 
 // Page is what goes into a Frame.
 type Page struct {
 	Title, Description string
-	// Language is a BCP 47 tag; English by default.
-	Language string
+	// Language is a BCP 47 tag; English by default. Direction is "rtl" or "".
+	Language, Direction string
 	// CSS follows the shared stylesheet.
 	CSS template.CSS
 	// Body is the content of <main>, which is as wide as the window: see the classes wide and column.

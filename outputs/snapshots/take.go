@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -24,8 +23,6 @@ const (
 	draftWindow = time.Minute
 	// draftPatience is how long a snapshot waits for its draft.
 	draftPatience = 10 * time.Second
-	// maxSummaryBytes bounds a page of the list.
-	maxSummaryBytes = 64 << 10
 	// noDraftDigest is even, which no draft's is.
 	noDraftDigest = 2
 )
@@ -134,12 +131,7 @@ func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s 
 			return s, err
 		}
 	}
-	whole := rawjson.Object{}.With("live", live).With("preview", preview)
-	summary := whole.Cut(a.summaryFields)
-	if len(summary) > maxSummaryBytes {
-		share := maxSummaryBytes / len(a.summaryFields)
-		summary = whole.Cut(slices.DeleteFunc(slices.Clone(a.summaryFields), func(path string) bool { return len(whole.Cut([]string{path})) > share }))
-	}
+	summary := a.summarise(live, draft)
 	s.live, s.preview = s2.Encode(nil, live), s2.Encode(nil, preview)
 	s.size = len(live) + len(preview)
 	s.info, err = json.Marshal(info{metadata{reason}, summary}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

@@ -1,0 +1,180 @@
+package pages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"html"
+	"html/template"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
+)
+
+// A page lists the pages that link to it. Those lists are filled in when it is served, at markers that its presenter
+// has placed, so a page that is removed leaves them in the same transaction, and nothing is rendered again.
+
+const (
+	// listKind purges the pages with a key, whose lists have changed. One that is urgent has lost an entry.
+	listKind queue.Kind = "page-lists"
+	// maxListed is how many of each relation a page lists, the newest first.
+	maxListed = 100
+
+	// A marker is a comment, which no body can hold, with a key, a template's name and some relations.
+	markerStart, markerEnd = "<!--links-here ", "-->"
+)
+
+// backlinks is a document as the lists of those that it links to show it.
+type backlinks struct {
+	key                         model.UUID
+	language, title, standfirst string
+	published                   time.Time
+	relations                   []story.Relation
+}
+
+func backlinksOf(s *story.Story, page *story.Page) backlinks {
+	if len(page.LinksTo) == 0 || !s.IsPage() {
+		return backlinks{}
+	}
+	return backlinks{page.Key, cmp.Or(s.Language, "en"), fmt.Sprintf("%.300s", cmp.Or(s.Title, "Untitled")), fmt.Sprintf("%.300s", s.Standfirst), s.Published, page.LinksTo}
+}
+
+func (b backlinks) digest() model.Digest {
+	if b.relations == nil {
+		return 0
+	}
+	return model.DigestOf(fmt.Append(nil, b.key, b.language, b.title, b.standfirst, b.published.UnixMilli(), b.relations))
+}
+
+// replaceBacklinks also runs where only the document's path has changed, which the lists show too.
+func (d *document) replaceBacklinks(b backlinks, moved bool) error {
+	if d.links == b.digest() && (!moved || d.links == 0) {
+		return nil
+	}
+	before, err := d.saveBacklinks(b)
+	if err != nil || !d.env.CDN.Enabled() {
+		return err
+	}
+	var jobs []queue.Job
+	for _, relation := range b.relations {
+		jobs = append(jobs, queue.Job{Kind: listKind, Key: string(relation.Target)})
+	}
+	for _, relation := range before {
+		if !slices.Contains(b.relations, relation) {
+			jobs = append(jobs, queue.Job{Kind: listKind, Key: string(relation.Target), Priority: queue.Urgent})
+		}
+	}
+	return queue.AddIn(d.tx, jobs...)
+}
+
+func (o *Output) purgeLists(ctx context.Context, job *queue.Job) error {
+	paths, err := pathsWithKey(o.env.DB.Read(ctx), model.UUID(job.Key))
+	if len(paths) == 0 {
+		return err
+	}
+	return o.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
+		for _, path := range paths {
+			for _, route := range []string{"/api/pages", "/pages"} {
+				if err := o.env.CDN.Purge(tx, route+path, job.Priority == queue.Urgent); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// addLinks gives each relation one marker: in the document's own group of that name, or else in LinksHere.
+func (v *View) addLinks(page *story.Page) {
+	marker := func(name string, relations ...string) template.HTML {
+		if page.Key == "" || len(relations) == 0 {
+			return ""
+		}
+		return template.HTML(markerStart + string(page.Key) + " " + name + " " + strings.Join(relations, " ") + markerEnd) //nolint:gosec // All of it is ours.
+	}
+	unplaced := slices.Clone(story.Relations)
+	for _, group := range page.Links {
+		shown := LinkGroup{Name: group.Name, Title: group.Title, Links: group.Links}
+		if at := slices.Index(unplaced, group.Name); at >= 0 {
+			unplaced = slices.Delete(unplaced, at, at+1)
+			shown.More = marker("teaser-items", group.Name)
+		}
+		v.Links = append(v.Links, shown)
+	}
+	v.MoreTranslations = marker("translation-items", story.Translations)
+	v.LinksHere = marker("link-sections", unplaced...)
+}
+
+// listed is a row of page_links, with the path of its document's page.
+type listed struct {
+	story.Link
+	relation string
+	key      model.UUID
+}
+
+var (
+	markers = regexp.MustCompile(markerStart + `(\S+) (\S+) ([a-z_ ]+)` + markerEnd)
+	hrefs   = regexp.MustCompile(`href="(/[^"]*)"`)
+)
+
+// fillLists puts lists in place of a page's markers. It leaves out what the page links to already.
+func (r *renderer) fillLists(p *page, load func(key model.UUID, language string) ([]listed, error)) error {
+	start := strings.Index(p.HTML, markerStart)
+	if start < 0 {
+		return nil
+	}
+	language := cmp.Or(p.language, "en")
+	key, _, _ := strings.Cut(p.HTML[start+len(markerStart):], " ")
+	rows, err := load(model.UUID(key), language)
+	if err != nil {
+		return err
+	}
+	byRelation := linksByRelation(p, rows, language)
+	p.HTML = p.HTML[:start] + markers.ReplaceAllStringFunc(p.HTML[start:], func(marker string) string {
+		parts := markers.FindStringSubmatch(marker)
+		var groups []LinkGroup
+		for relation := range strings.FieldsSeq(parts[3]) {
+			if byRelation[relation] != nil {
+				groups = append(groups, LinkGroup{Name: relation, Title: story.GroupTitle(relation), Links: byRelation[relation]})
+			}
+		}
+		var out strings.Builder
+		if groups != nil && parts[2] == "link-sections" {
+			err = cmp.Or(err, r.presenters[defaultPresenter].ExecuteTemplate(&out, parts[2], groups))
+		} else if groups != nil {
+			err = cmp.Or(err, r.presenters[defaultPresenter].ExecuteTemplate(&out, parts[2], groups[0].Links))
+		}
+		return out.String()
+	})
+	return err
+}
+
+// linksByRelation prefers a document in the page's own language to its English one.
+func linksByRelation(p *page, rows []listed, language string) map[string][]story.Link {
+	if len(rows) == 0 {
+		return nil
+	}
+	linked := map[string]bool{}
+	for _, href := range hrefs.FindAllStringSubmatch(p.HTML, -1) {
+		linked[html.UnescapeString(href[1])] = true
+	}
+	translated := map[model.UUID]bool{}
+	for _, row := range rows {
+		translated[row.key] = translated[row.key] || row.Language == language
+	}
+	links := map[string][]story.Link{}
+	for _, row := range rows {
+		row.URL = markup.PageURL(row.URL)
+		if !linked[row.URL] && (row.Language == language || !translated[row.key] || row.relation == story.Translations) {
+			links[row.relation] = append(links[row.relation], row.Link)
+		}
+	}
+	return links
+}
