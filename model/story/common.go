@@ -76,7 +76,7 @@ func describedPicture(m members) Picture {
 		return picture
 	}
 	picture := Picture{
-		URL: m.line("url", "binaryUrl", "externalBinaryUrl", "source", "sources.desktop"), Alt: m.line("alt", "alt_text", "description"),
+		URL: m.line("url", "binaryUrl", "externalBinaryUrl", "src", "source", "sources.desktop"), Alt: m.line("alt", "alt_text", "description"),
 		Caption: m.line("caption"), Credit: m.line("credit", "copyright.notice", "photographer"),
 	}
 	if !m.has("url") {

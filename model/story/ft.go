@@ -32,7 +32,7 @@ func ontologyName(written string) string {
 
 // A picture is two hops away: an image set has members, which have addresses.
 var (
-	mediaFields = strings.Fields("type title displayTitle description caption source members binaryUrl externalBinaryUrl copyright dataSource accessibility.transcript basePath")
+	mediaFields = strings.Fields("type title displayTitle description caption source members binaryUrl externalBinaryUrl copyright dataSource poster accessibility.transcript blocks basePath")
 	mediaView   = model.View{Fields: mediaFields, Follow: "members"}
 	teaserView  = model.View{Fields: strings.Fields("title standfirst basePath")}
 )
@@ -117,7 +117,7 @@ func targetOfTag(tag *markup.Tag) model.UUID {
 }
 
 func (ft) read(s *Story) {
-	s.Standfirst = cmp.Or(s.Standfirst, s.members.line("topper.standfirst"), plain(s.members.line("fields.standfirst", "fields.trailText")))
+	s.Standfirst = cmp.Or(s.Standfirst, s.members.line("topper.standfirst", "alternativeStandfirsts.promotionalStandfirst"), plain(s.members.line("fields.standfirst", "fields.trailText")))
 }
 
 func (ft) compose(c *composer) {
@@ -131,6 +131,7 @@ func (ft) compose(c *composer) {
 	c.notice(func() { c.HTML(c.doc.text("summary.bodyXML")) })
 	c.page.Body = c.html(func() {
 		c.Body(c.doc.text("body", "bodyXML", "details.body", "openingXML"))
+		b.blocks(c.doc)
 		if c.Len() == 0 {
 			guardianBody{composer: c}.body()
 		}

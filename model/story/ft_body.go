@@ -89,7 +89,10 @@ func (b ftBody) embedded(id model.UUID) {
 	}
 	picture := b.targets.picture(id, b.copies[id])
 	repeatsMain := b.Len() <= len("<p>") && picture.URL != "" && picture.URL == b.story.Picture().URL
-	if repeatsMain || b.recording(target.members, picture.URL) || b.picture(picture) {
+	if b.recording(target.members, picture.URL) {
+		b.Under(3, "Transcript", func() { b.prose(target.members.text("accessibility.transcript")) })
+		return
+	} else if repeatsMain || b.blocks(target.members) || b.picture(picture) {
 		return
 	}
 	if !target.members.has("members") && target.Title != "" {
@@ -97,6 +100,15 @@ func (b ftBody) embedded(id model.UUID) {
 	} else if !slices.ContainsFunc(referencesAt(target.members, "members"), b.targets.hides) {
 		b.Report("%s is embedded, but has no picture, recording or title", id)
 	}
+}
+
+// blocks writes those of dynamic content, and reports whether there are any.
+func (b ftBody) blocks(m members) bool {
+	return m.Get("blocks").Kind() == '[' && b.Block("div", func() {
+		for _, block := range m.objects("blocks") {
+			b.HTML(block.text("valueXML"))
+		}
+	})
 }
 
 // recording writes a video, an audio or the first clip of a set, and reports whether the document is one.

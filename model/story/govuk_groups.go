@@ -121,7 +121,10 @@ func (p *govukPage) list(link govukLink) {
 	if len(groups) == 0 || groups[len(groups)-1].Name != link.group {
 		groups = append(groups, LinkGroup{Name: link.group, Title: GroupTitle(link.group)})
 	}
-	groups[len(groups)-1].Links = append(groups[len(groups)-1].Links, shown)
+	last := &groups[len(groups)-1]
+	if !slices.Contains(last.Links, shown) {
+		last.Links = append(last.Links, shown)
+	}
 	p.page.Links = groups
 }
 

@@ -176,14 +176,17 @@ func (b guardianBody) media(e element) {
 				b.Player(kind, assets[playable].line("typeData.secureFile", "file"), cmp.Or(e.line("stillImageUrl"), picture.URL))
 			}
 		}
-		if b.Len() == before {
-			if !strings.Contains(e.text("html"), "<img") {
-				b.Image(picture.URL, picture.Alt)
-			}
-			b.HTML(e.text("html", "youtubeHtml"))
+		if b.Len() > before {
+			return
 		}
+		html := e.text("html", "youtubeHtml")
+		if !strings.Contains(html, "<img") {
+			b.Image(picture.URL, picture.Alt)
+		}
+		b.HTML(html)
 		address := e.line("originalUrl", "url", "iframeUrl", "commentUrl")
-		if b.Len() == before && address+e.line("alt") != "" {
+		leadsNowhere := address != "" && e.kind != "image" && !strings.Contains(html, "<a ") && !strings.Contains(html, "<iframe")
+		if leadsNowhere || b.Len() == before && address+e.line("alt") != "" {
 			b.In("span.embed", func() { b.Link(address, cmp.Or(e.line("alt"), title, "View this "+e.kind)) })
 		}
 	}, func() {

@@ -23,8 +23,8 @@ type outline struct {
 	*composer
 	// page is nil outside GOV.UK's format, where nothing is linked or attached.
 	page *govukPage
-	// top makes facts of labelled values, and quiet reports nothing.
-	top, quiet bool
+	// top makes facts of labelled values, quiet reports nothing, and counts shows every number.
+	top, quiet, counts bool
 	// title is not repeated.
 	title string
 	depth int
@@ -61,7 +61,7 @@ func (o outline) member(name string, value jsontext.Value, level int) {
 	switch {
 	case value.Kind() == '"':
 		o.text(name, value, level)
-	case value.Kind() == '0' && isQuantity(name):
+	case value.Kind() == '0' && (o.counts || isQuantity(name)):
 		o.labelled(labelOf(name), string(value), "")
 	case value.Kind() == '0':
 		o.leaveOut(name)
@@ -88,6 +88,7 @@ func (o outline) inner() outline {
 
 // under gives a member its heading, unless its name says nothing to a reader.
 func (o outline) under(name string, level int, write func(inner outline, level int)) {
+	o.counts = strings.HasSuffix(name, "_counts")
 	if labelOf(name) == "" {
 		write(o.inner(), level)
 	} else {
@@ -145,8 +146,8 @@ func (o outline) text(name string, value jsontext.Value, level int) {
 		o.In("p", func() { o.Link(text, cmp.Or(label, text)) })
 	case isWord && strings.Contains(text, "@"):
 		o.labelled(label, text, mailTo(text))
-	case phoneNames[name]:
-		o.labelled(label, text, dial(text))
+	case isPhone(name, text):
+		o.labelled(cmp.Or(label, "Telephone"), text, dial(text))
 	case isCode(text) && codesToSpell[name]:
 		o.labelled(label, humanised(text), "")
 	case isCode(text) && !proseNames[name]:
@@ -209,44 +210,4 @@ func (o outline) item(name string, value jsontext.Value, level int) {
 	case o.depth < maxOutlineDepth && isGiven(value):
 		o.member("text", value, level)
 	}
-}
-
-// object writes an entry's title, as a heading where there is something to head, and then the rest.
-func (o outline) object(name string, value jsontext.Value, level int) {
-	e := newEntry(membersOf(value))
-	o.Charge(len(value))
-	if o.depth >= maxOutlineDepth {
-		o.Report("what is nested more than %d deep is left out", maxOutlineDepth)
-		return
-	} else if e.isHidden() || !o.resolve(&e) {
-		return
-	}
-	if e.has("options") && e.has("kind") || e.line("kind") == "outcome" { // A smart answer's options lead to its questions and outcomes.
-		o.Anchor(e.line("slug"))
-	}
-	isRepeat := e.title == cmp.Or(o.title, o.story.Title) && name != ""
-	switch title := func() { o.Link(e.address, cmp.Or(e.title, labelOf(name), e.address)) }; {
-	case isRepeat || e.title+e.address == "":
-	case e.title != "" && (e.isSection() || e.line("type") == "heading"):
-		o.In(markup.Heading(level), title)
-		level++
-	default:
-		o.In("p", title)
-	}
-	o.inner().members(e.rest, level)
-}
-
-// resolve gives an entry that names a document that one's address, and its title where it has none. It reports false for one that is removed.
-func (o outline) resolve(e *entry) bool {
-	id, named := model.ParseUUID(e.line("content_id", "id"))
-	if !named || o.page == nil {
-		return true
-	}
-	target := o.page.linked(id)
-	if target != nil {
-		o.page.placed[string(target.UUID)] = true
-		e.address = cmp.Or(target.URL, e.address)
-		e.title = cmp.Or(e.title, target.Title)
-	}
-	return target != nil || !o.targets.hides(id)
 }

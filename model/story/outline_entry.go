@@ -1,9 +1,13 @@
 package story
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story/markup"
 )
@@ -35,7 +39,7 @@ func newEntry(m members) entry {
 		e.title = humanised(e.title)
 	}
 	if e.title != "" {
-		e.title = joined(" ", humanised(m.line("logic")), m.line("name_prefix", "section_id"), e.title)
+		e.title = joined(": ", humanised(m.line("logic")), joined(" ", m.line("name_prefix", "section_id"), e.title))
 	}
 	e.rest.Object = slices.DeleteFunc(slices.Clone(m.Object), func(member rawjson.Member) bool {
 		name := rawjson.Text(member.Name)
@@ -58,4 +62,53 @@ func (e entry) isSection() bool {
 
 func (e entry) isHidden() bool {
 	return strings.HasPrefix(e.line("type"), "hidden") || e.is("show", false) || e.is("filterable", false) || e.line("status") == "live"
+}
+
+// object writes an entry's title, as a heading where there is something to head, and then the rest.
+func (o outline) object(name string, value jsontext.Value, level int) {
+	e := newEntry(membersOf(value))
+	o.Charge(len(value))
+	if o.depth >= maxOutlineDepth {
+		o.Report("what is nested more than %d deep is left out", maxOutlineDepth)
+		return
+	} else if e.isHidden() || !o.resolve(&e) {
+		return
+	}
+	if e.has("options") && e.has("kind") || e.line("kind") == "outcome" { // A smart answer's options lead to its questions and outcomes.
+		o.Anchor(e.line("slug"))
+	}
+	isRepeat := e.title == cmp.Or(o.title, o.story.Title) && name != ""
+	title := func() { o.Link(e.address, cmp.Or(e.title, labelOf(name), wordsFor(e.address))) }
+	switch {
+	case isRepeat || e.title+e.address == "":
+	case e.title != "" && (e.isSection() || e.line("type") == "heading"):
+		o.In(markup.Heading(level), title)
+		level++
+	default:
+		o.In("p", title)
+	}
+	o.inner().members(e.rest, level)
+}
+
+// resolve gives an entry that names a document that one's address, and its title where it has none. It reports false for one that is removed.
+func (o outline) resolve(e *entry) bool {
+	id, named := model.ParseUUID(e.line("content_id", "id"))
+	if !named || o.page == nil {
+		return true
+	}
+	target := o.page.linked(id)
+	if target != nil {
+		o.page.placed[string(target.UUID)] = true
+		e.address = cmp.Or(target.URL, e.address)
+		e.title = cmp.Or(e.title, target.Title)
+	}
+	return target != nil || !o.targets.hides(id)
+}
+
+// wordsFor is the text of a link that has none. Another site's address says something to a reader, and a path does not.
+func wordsFor(address string) string {
+	if strings.HasPrefix(address, "/") {
+		return "Find out more"
+	}
+	return address
 }

@@ -12,18 +12,19 @@ import (
 
 // What members' names say, in GOV.UK's schemas and in the Guardian's atoms.
 var (
-	titleNames    = strings.Fields("title name label heading header page_header facet_name radio_button_name divisionName yearNumber")
+	titleNames    = strings.Fields("title name label heading heading_text header page_header facet_name radio_button_name divisionName yearNumber")
 	linkTextNames = strings.Fields("title name label text link_text heading content")
 	addressNames  = strings.Fields("href url base_path path link web_url")
 
 	// proseNames hold text, and containers hold other members. Neither gets a heading or a label.
 	proseNames = markup.Set(`body summary description introduction introductory_paragraph intro explanation text content note notes change_note context hint_text
 		cite value prefix caption role country street_address locality region town_or_city state_or_county postal_code world_location strapline subtitle subtext
-		secondary_corporate_information_pages speech_type_explanation mission_statement roll_call_introduction licence_short_description
+		secondary_corporate_information_pages speech_type_explanation mission_statement roll_call_introduction licence_short_description govspeak lead_paragraph
 		more_info_contact_form more_info_email_address more_info_phone_number more_info_post_address more_info_webchat`)
 	containers = markup.Set(`blocks contents items links list groups collections collection_groups child_section_groups child_sections content_ids steps nodes options
 		variants sections sub_sections divisions years events allowed_values sub_facets facet_choices step_by_step_nav corporate_information_groups navigation_groups
-		organisations_with_embassy_offices telephone_numbers ordered_promotional_features public_timestamp published_at public_updated_at date`)
+		organisations_with_embassy_offices telephone_numbers ordered_promotional_features public_timestamp published_at public_updated_at date document_type
+		flexible_sections contents_list item`)
 
 	// machineNames are never shown, and nor are those that match machineName.
 	machineNames = markup.Set(`id slug kind type style theme logic key keys filter reject sort format language locale brand crest tags headers headings header_links
@@ -32,13 +33,14 @@ var (
 		default_documents_per_page format_name preposition short_name combine_mode option_lookup open_value closed_value subscriber_list govdelivery_title
 		subscription_list_title_prefix email_filter_by email_filter_name topic_name facet_connector organisation_featuring_priority default_news_image second_level_ordering
 		ordered_second_level_browse_pages assistance_available alternative_format_contact_email high_resolution_url next_node name_prefix logo_path seniority order
-		start_button_text will_continue_on contact_groups attends_cabinet_type role_href separate_website works_with superseded_organisations superseding_organisations
+		start_button_text will_continue_on contact_groups attends_cabinet_type role_href separate_website superseded_organisations superseding_organisations
 		parent_organisations child_organisations govuk_status govuk_closed_status brand_colour_class people_role_associations office_contact_associations
-		formatted_title url_override taxon_base_path email_signup_choice label_text open_filter_on_load promotion_choice level typeLabel dateFormat entities`)
+		formatted_title url_override taxon_base_path email_signup_choice label_text open_filter_on_load promotion_choice level typeLabel dateFormat entities
+		meta_description`)
 	machineName = regexp.MustCompile(`(_id|Id|_ids|_slug|_code|_type|_types|_key|_colour|_order|_class|_identifier|_version)$|^(hidden|internal|tracking|analytics|ga4|filter|show)_`)
 
-	codesToSpell = markup.Set("state status category lgil_status")
-	phoneNames   = markup.Set("number phone telephone telephone_number textphone international_phone fax")
+	codesToSpell = markup.Set("state status category lgil_status document_type")
+	phoneNames   = markup.Set("phone telephone telephone_number textphone international_phone fax")
 	deadlines    = markup.Set("opening_date closing_date publish_time cancelled_at")
 
 	attachmentLists = markup.Set("attachments featured_attachments final_outcome_attachments public_feedback_attachments document")
@@ -51,7 +53,7 @@ var (
 var labels = map[string]string{
 	"attachments": "Attachments", "featured_attachments": "Documents", "document": "Download", "documents": "", "change_history": "Updates to this page",
 	"change_notes": "Updates", "change_description": "Latest update", "latest_change_note": "Reason for the change", "reviewed_at": "Still current at",
-	"external_related_links": "Elsewhere on the web", "number": "Telephone", "open_hours": "Opening times", "post_addresses": "Post", "phone_numbers": "Phone",
+	"external_related_links": "Elsewhere on the web", "number": "", "open_hours": "Opening times", "post_addresses": "Post", "phone_numbers": "Phone",
 	"email_addresses": "Email", "contact_form_links": "Online", "facets": "Filters", "email_filter_facets": "What to get emails about",
 	"link_url": "Respond online", "attachment_url": "Response form", "postal_address": "Write to", "held_on_another_website_url": "This is held on another website",
 	"email_signup_link": "Get email alerts", "signup_link": "Get email alerts", "alternative_path": "Go to the page that replaces this", "alternative_url": "Go to the page for this",
@@ -82,9 +84,12 @@ func isMachineName(name string) bool {
 	return machineNames[name] || !proseNames[name] && !containers[name] && machineName.MatchString(name)
 }
 
+// ownWords matches the names of texts that speak for themselves.
+var ownWords = regexp.MustCompile(`(text|_content|_label|_title|_heading)$|^link$`)
+
 // labelOf is "" for a name that says nothing to a reader.
 func labelOf(name string) string {
-	if label, known := labels[name]; known || proseNames[name] || containers[name] || strings.HasSuffix(name, "_content") {
+	if label, known := labels[name]; known || proseNames[name] || containers[name] || ownWords.MatchString(name) {
 		return label
 	}
 	name = strings.TrimPrefix(name, "ordered_")
@@ -93,6 +98,11 @@ func labelOf(name string) string {
 
 func isPictureName(name string) bool {
 	return strings.HasSuffix(strings.ToLower(name), "image") || name == "logo" || name == "headshot"
+}
+
+// isPhone takes a mere "number" for one only where it has the digits, since that name is also a figure's.
+func isPhone(name, text string) bool {
+	return phoneNames[name] || name == "number" && len(dial(text)) >= len("tel:123456")
 }
 
 var quantity = regexp.MustCompile(`year|amount|rate|price|number|^text$`)

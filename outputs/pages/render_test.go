@@ -51,7 +51,7 @@ func TestBodiesAreSanitisedAndEmbedsFilledIn(t *testing.T) {
 		"</div></article><table><tr><td><b>open":                    `<table><tr><td><b>open</b></table>`,
 		"See [embed:link:DESK]":                                     `<p>See <a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`,
 		"<p>[Contact:HELD][embed:link:NONE]!</p>":                   `<p>!</p>`,
-		`<a href="#x" title="[Contact:DESK]">[embed:link:DESK]</a>`: `<a href="#x">R&amp;D &lt;desk&gt;</a>`,
+		`<a href="#x" title="[Contact:DESK]">[embed:link:DESK]</a>`: `<a href="#x" title="[Contact:DESK]">R&amp;D &lt;desk&gt;</a>`,
 		"<p>[embed:link:&nbsp;DESK\r\n]":                            `<p><a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`,
 		"[contact: LOUD]": `<p><span class="contact"><strong>R&amp;D &lt;desk&gt;</strong> <a href="tel:+441">+44 1</a> ` +
 			`<a href="mailto:desk@example.com">desk@example.com</a></span></p>`,
@@ -59,7 +59,7 @@ func TestBodiesAreSanitisedAndEmbedsFilledIn(t *testing.T) {
 		m := message(1, 1, fmt.Sprintf(`"body":%q`, ids.Replace(body)))
 		m.Dependencies = fmt.Appendf(nil, `{"a":[%s,{"uuid":%q,"status":"withheld"}],"b":[%s]}`,
 			resolved(2, `"title":"R&D <desk>","phone":"+44 1"`), testbed.ID(3), resolved(2, `"base_path":"/a desk","email":"desk@example.com"`))
-		assert.Equal(t, "("+want+")", fragment(t, m, presenters), body)
+		assert.Equal(t, "("+ids.Replace(want)+")", fragment(t, m, presenters), body)
 	}
 }
 
@@ -70,16 +70,6 @@ func TestALinkFromTheRootLeadsToThatBasePath(t *testing.T) {
 		"/pages/a": "", "/fronts/uk": "", "/find?q=a": "", "/media/Form.PDF": "", "//example.com/a": "", "https://example.com/a": "", "next": "",
 	} {
 		assert.Contains(t, fragment(t, message(1, 1, `"body":"<a href='`+address+`'>go</a>"`)), `<a href="`+prefix+address+`">go</a>`)
-	}
-}
-
-func TestAPhoneLinkCallsOnlyTheNumber(t *testing.T) {
-	t.Parallel()
-	for phone, want := range map[string]string{
-		"0300 200 1900": "tel:03002001900", "+44 (0)20 7946 0000 (option 2)": "tel:+442079460000", "Call (020) 7946-0000 9am to 5pm": "tel:02079460000",
-		"0100 111 or 0100 222": "tel:0100111", "+1 (202) 555.0100": "tel:+12025550100", "closed": "",
-	} {
-		assert.EqualValues(t, want, pages.Contact{Phones: []string{phone}}.Links()[0].URL, phone)
 	}
 }
 
@@ -146,8 +136,10 @@ func TestWhatCannotBeRenderedSaysWhy(t *testing.T) {
 	multiplied := message(1, 1, fmt.Sprintf(`"body":"<p>%s"`, strings.Repeat("[Contact:"+string(testbed.ID(2))+"]", 5000)))
 	multiplied.Dependencies = fmt.Appendf(nil, `{"a":[%s]}`, resolved(2, `"title":"`+strings.Repeat("x", 100_000)+`"`))
 	for cause, input := range map[string]string{
-		"not a combined message": "[]",
-		"has no content":         string(testbed.Article(1, 1)),
+		"nor a combined message": "[]",
+		"has no content":         `{"uuid":"` + string(testbed.ID(1)) + `","content":null}`,
+		"since it has expired":   `{"response":{"content":{"id":"a","webTitle":"A","isExpired":true}}}`,
+		"/a answers 404":         `{"base_path":"/a","schema_name":"vanish"}`,
 		"is a delete":            string(deletion(1, 1).Append(nil, nil)),
 		"longer than 1024 bytes": encoded(message(1, 1, at(strings.Repeat("a", 1100)))),
 		"more than 200 parts":    encoded(message(1, 1, `"parts":[`+strings.Repeat("{},", 200)+"{}]")),

@@ -85,3 +85,15 @@ func TestPurgesFollowWhatTheyAnnounce(t *testing.T) {
 	assert.Subset(t, cdn.Purges()[quiet:], want)
 	assert.Subset(t, want, cdn.Purges()[quiet:], "a purge may be repeated, but there is no other")
 }
+
+func TestAStoryThatIsNoLongerPublicTakesItsRecipesWithIt(t *testing.T) {
+	k := newKitchen(t).open()
+	k.Inject(k.CombinedTopic, message(t, 1, 1, model.TriggerContent, recipe("soup", "Soup")))
+	sums := k.shows("Soup")
+	expired := message(t, 1, 2, model.TriggerContent, recipe("soup", "Soup"))
+	expired.Content, _ = model.ParseDocument(expired.Content.With("webTitle", []byte(`"Soups"`)).With("isExpired", []byte("true")).Append(nil))
+	k.Inject(k.CombinedTopic, expired)
+	k.shows()
+	k.Idle()
+	assert.False(t, k.has(sums[0]))
+}

@@ -62,6 +62,24 @@ func TestEveryPublicFieldIsSearched(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatAPageShowsIsFound(t *testing.T) {
+	t.Parallel()
+	bed, replica := start(t)
+	for i, members := range []string{
+		`"schema_name":"guide","details":{"parts":[{"title":"Boats","body":"^Quay^"}],"slug":"secret"}`,
+		`"webTitle":"Live","blocks":{"body":[{"published":false,"bodyHtml":"secret"},{"elements":[{"textTypeData":{"html":"Quay"}}]}]}`,
+		`"schema_name":"guide","title":"Secret quay","publication_state":"draft"`,
+		`"schema_name":"gone","title":"Secret quay"`,
+	} {
+		content, err := model.ParseDocument(testbed.Article(i+1, i+1, members))
+		require.NoError(t, err)
+		bed.Inject(bed.CombinedTopic, &model.Combination{UUID: testbed.ID(i + 1), Version: 1, Content: content})
+	}
+	replica.Idle()
+	assert.ElementsMatch(t, []int{1, 2}, found(t, replica, "q=quay"))
+	assert.Empty(t, found(t, replica, "q=secret"))
+}
+
 func TestSpellingDoesNotMatter(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
@@ -96,10 +114,10 @@ func TestResultsAreOrderedAndPaged(t *testing.T) {
 		`"title":"Flood barrier","basePath":"/news/barrier","publishedDate":"1953-02-01 09:30:00+01:00"`,
 		`"title":"Flood","body":"A barrier"`, `"standfirst":"Flood barrier"`, `"body":"Flood barrier, flood barrier, floods and barriers"`,
 		`"body":"Flood barrier"`, `"body":"Flood barrier","first_published_at":"1900-01-01"`, `"lastModified":null`)
-	assert.Equal(t, []int{1, 2, 4, 3, 6, 5}, found(t, replica, "q=flood barrier"))
+	assert.Equal(t, []int{1, 2, 4, 3, 5, 6}, found(t, replica, "q=flood barrier"))
 	assert.Equal(t, []int{4, 3}, found(t, replica, "q=flood barrier&page=2&page-size=2"))
-	assert.Equal(t, []int{6, 5, 4, 3, 2, 1}, found(t, replica, "q=flood&order-by=Newest"))
-	assert.Equal(t, []int{7, 1, 2}, found(t, replica, "order-by=oldest&page-size=3"))
+	assert.Equal(t, []int{5, 4, 3, 2, 1, 6}, found(t, replica, "q=flood&order-by=Newest"))
+	assert.Equal(t, []int{7, 6, 1}, found(t, replica, "order-by=oldest&page-size=3"))
 	assert.JSONEq(t, `{"total":6,"results":[]}`, string(replica.Get("/search?q=flood&page=9").Body))
 	assert.JSONEq(t, fmt.Sprintf(`{"total":6,"results":[{"uuid":%q,"type":"Article","title":"Flood barrier","basePath":"/news/barrier","publishedDate":"1953-02-01T08:30:00.000Z"}]}`, testbed.ID(1)),
 		string(replica.Get("/search?q=flood+barrier&page-size=1").Body))

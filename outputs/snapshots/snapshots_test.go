@@ -79,6 +79,16 @@ func TestTheSummaryIsConfigurableAndBounded(t *testing.T) {
 	assert.Equal(t, []string{`{"live":{"content":{"title":"Edition 2"}}}`, `{"live":{"content":{"title":"Edition 1","body":"short"}}}`}, d.column(1, "info.summary"))
 }
 
+func TestTheSummaryHasTheTitleOfAnyFormat(t *testing.T) {
+	d := newDesk(t).open(nil)
+	m := message(t, 1, 1, march(), model.TriggerContent, `"webTitle":"Regatta"`)
+	m.Content, _ = model.ParseDocument(m.Content.Without("title").Append(nil))
+	d.Inject(d.CombinedTopic, m)
+	d.Idle()
+	assert.Equal(t, []string{"Regatta"}, d.column(1, "info.summary.live.content.title"))
+	assert.False(t, d.newest(1).Get("live.content.title").Exists())
+}
+
 func TestBadSettingsStopTheStart(t *testing.T) {
 	d := newDesk(t)
 	for setting, value := range map[string]string{

@@ -59,7 +59,7 @@ func (w *Writer) sanitise(source string, abbreviations *abbreviations) {
 		default: // Comments and declarations.
 		}
 	}
-	s.closeFrom(0, false)
+	s.closeFrom(0, true)
 	w.body = s.outer
 }
 
@@ -166,7 +166,7 @@ func (s *sanitiser) end(written string) {
 	}
 }
 
-// closeFrom closes the open elements from one on. Those that a browser ends by itself get an end tag only if the source has one.
+// closeFrom closes the open elements from one on. Those that a browser ends by itself get an end tag only if asked, and then only the outermost.
 func (s *sanitiser) closeFrom(first int, explicit bool) {
 	for len(s.open) > first {
 		tag := s.open[len(s.open)-1]

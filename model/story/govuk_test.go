@@ -1,0 +1,84 @@
+package story_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"post-publication-combiner/model/story"
+)
+
+const item = `"schema_name":"generic","content_id":"#1","title":"Harbour",`
+
+func TestDetailsShowTheirProseAndNoMachineValues(t *testing.T) {
+	t.Parallel()
+	for details, want := range map[string]string{
+		`"introductory_paragraph":"<p>Pay here.</p>","more_information":"<p>It takes a day.</p>","transaction_start_link":"https://pay.example",
+			"will_continue_on":"the port's site","department_analytics_profile":"UA-1","lgsl_code":4`: "Pay here. Start now on the port's site More information It takes a day.",
+		`"opening_date":"2026-01-02T09:30:00+01:00","ways_to_respond":{"postal_address":"1 Quay\r\nPort"},"tags":{"topics":["a/b"]},"political":true,
+			"government":{"title":"last government","slug":"x","current":false}`: "This was published under the last government Ways to respond Write to 1 Quay Port | Opening date: 2 January 2026, 09:30",
+		`"nodes":[{"kind":"question","slug":"q","title":"Is it long?","options":[{"label":"no","slug":"no","next_node":"o"}]},
+			{"kind":"outcome","slug":"o","title":"East quay","body":"<p>Call first.</p>"}]`: "Is it long? no East quay Call first.",
+		`"step_by_step_nav":{"title":"Harbour","steps":[{"title":"Buy a boat","logic":"or","contents":[{"type":"paragraph","text":"Any will do."},
+			{"type":"list","style":"choice","contents":[{"href":"/b","text":"Register it","context":"£25"}]}]}]}`: "Or: Buy a boat Any will do. Register it £25",
+		`"metadata":{"vessel_type":["fishing-vessel"],"occurred":"2025-03-04","bulk_published":false,"hidden_indexable_content":"x"},"max_cache_time":10,
+			"headers":[{"text":"Summary","id":"summary"}]`: "Vessel type: Fishing vessel | Occurred: 4 March 2025",
+		`"blocks":[{"type":"big_number","number":"£750m","label":"on ropes"},{"type":"card","card_content":{"blocks":[{"type":"govspeak",
+			"content":[{"content_type":"text/govspeak","content":"##Tugs"}]}]}}],"boat_counts":{"tugs":3}`: "on ropes £750m Tugs Boat counts Tugs: 3",
+		`"phone_numbers":[{"title":"Desk","number":"0100 200 300","open_hours":"<p>Weekdays</p>"}]`:       "Phone Desk Telephone: 0100 200 300 Opening times Weekdays",
+		`"change_history":[{"note":"First published.","public_timestamp":"2026-01-02T00:00:00+01:00"}]`:   "Updates to this page 2 January 2026 First published.",
+		`"alert_status":["avoid_all_travel_to_parts"],"parts":[{"slug":"a","title":"A","body":"^Calm^"}]`: "The advice is against all travel to parts of the country. Calm",
+		`"collection_groups":[{"title":"Charts","body":"<p>All of them.</p>","documents":["#2","#3"]}]`:   "Charts All of them. North chart",
+		`"never_seen":[{"heading":"Ropes","small_print":"Coil them after use."}]`:                         "Never seen Ropes Small print: Coil them after use.",
+		`"body":"[Attachment:a.pdf]","attachments":[{"id":"1","title":"Plan","url":"https://f.example/a.pdf","file_size":2048,"number_of_pages":1},
+			{"id":"2","title":"Answer","url":"/answer","attachment_type":"html"}]`: "Plan (PDF, 2 KB, 1 page) Attachments Answer (HTML)",
+	} {
+		page := pageOf(t, read(t, item+`"details":{`+details+`}`, resolved(2, `"title":"North chart"`)))
+		assert.Equal(t, want, words(page))
+		assert.Empty(t, page.Problems, details)
+	}
+}
+
+func TestWhatDetailsCannotShowIsReported(t *testing.T) {
+	t.Parallel()
+	page := pageOf(t, read(t, item+`"details":{"body":"[InlineAttachment:lost.pdf]","flavour":"salt_water"}`))
+	assert.Empty(t, words(page))
+	assert.Equal(t, []string{`a body embeds "lost.pdf", which is not among details.attachments`, "flavour is not shown, since its value looks like a code"}, page.Problems)
+}
+
+func TestAWithdrawnPageSaysSoAndLeavesOtherPagesLists(t *testing.T) {
+	t.Parallel()
+	const linked = item + `"links":{"parent":["#2"]},`
+	page := pageOf(t, read(t, linked+`"withdrawn_notice":{"explanation":"<p>It <em>silted</em> up.</p>","withdrawn_at":"2026-04-02T09:00:00Z"}`))
+	assert.Equal(t, "This page was withdrawn on 2 April 2026 It silted up.", words(page))
+	assert.NotContains(t, page.LinksTo, story.Relation{Kind: "children", Target: id(2)})
+
+	page = pageOf(t, read(t, linked+`"withdrawn_notice":{}`))
+	assert.Empty(t, words(page))
+	assert.Contains(t, page.LinksTo, story.Relation{Kind: "children", Target: id(2)})
+}
+
+func TestACopyIsShownOnlyForATargetThatWasNeverKnown(t *testing.T) {
+	t.Parallel()
+	const links = item + `"links":{"ordered_related_items":[{"content_id":"#2","title":"Copy","base_path":"/copy"}]},
+		"details":{"body":"[embed:link:#2]"}`
+	for dependency, want := range map[string]string{
+		``:                                 "Copy | Related content: Copy",
+		`{"uuid":"#2","status":"missing"}`: "Copy | Related content: Copy",
+		resolved(2, `"title":"Current"`):   "Current | Related content: Current",
+		`{"uuid":"#2","status":"missing","removed":true}`:                          "",
+		`{"uuid":"#2","status":"withheld"}`:                                        "",
+		resolved(2, `"title":"Old","schema_name":"gone"`):                          "",
+		resolved(2, `"title":"New","schema_name":"a","publication_state":"draft"`): "",
+	} {
+		assert.Equal(t, want, words(pageOf(t, read(t, links, dependency))), dependency)
+	}
+}
+
+func TestBreadcrumbsFollowCopiesAndStopAtARemovedParent(t *testing.T) {
+	t.Parallel()
+	const links = item + `"links":{"parent":[{"content_id":"#2","title":"Near","base_path":"/near","links":{"parent":[{"content_id":"#3","title":"Root","base_path":"/"}]}}]}`
+	near := story.Link{Title: "Near", URL: "/pages/near"}
+	assert.Equal(t, []story.Link{{Title: "Root", URL: "/pages/"}, near}, pageOf(t, read(t, links)).Breadcrumbs)
+	assert.Equal(t, []story.Link{near}, pageOf(t, read(t, links, `{"uuid":"#3","status":"withheld"}`)).Breadcrumbs)
+}
