@@ -34,7 +34,7 @@ func (govuk) compose(c *composer) {
 	p.metadata()
 
 	o := outline{composer: c, page: p, top: true}
-	rest := members{Object: slices.DeleteFunc(slices.Clone(p.details.Object), func(m rawjson.Member) bool { return shownElsewhere[rawjson.Text(m.Name)] })}
+	rest := members{Object: slices.DeleteFunc(slices.Clone(p.details.Object[:min(len(p.details.Object), maxElements)]), func(m rawjson.Member) bool { return shownElsewhere[rawjson.Text(m.Name)] })}
 	main := mainTextOf(rest)
 	if main != "" && !c.doc.has("body") {
 		c.page.Body = c.html(func() { o.body(rest.Get(main)) })

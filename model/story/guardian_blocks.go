@@ -55,12 +55,7 @@ func (b guardianBody) body() {
 
 // blocks lists each once, though it may have been asked for in several ways.
 func (b guardianBody) blocks() []members {
-	blocks := b.doc.objects("blocks.body")
-	for _, requested := range b.doc.object("blocks.requestedBodyBlocks").Object {
-		for _, block := range listOf(requested.Value) {
-			blocks = append(blocks, membersOf(block))
-		}
-	}
+	blocks := slices.Concat(b.doc.objects("blocks.body"), b.doc.object("blocks.requestedBodyBlocks").allObjects())
 	seen := map[string]bool{}
 	return slices.DeleteFunc(blocks, func(block members) bool {
 		id := block.line("id")
@@ -129,14 +124,9 @@ func repeats(whole, part string) bool {
 }
 
 // atoms lists all that the story carries, of whatever kind.
-func (b guardianBody) atoms() (atoms []members) {
+func (b guardianBody) atoms() []members {
 	b.Charge(len(b.doc.Get("atoms")))
-	for _, kind := range b.doc.object("atoms").Object {
-		for _, atom := range listOf(kind.Value) {
-			atoms = append(atoms, membersOf(atom))
-		}
-	}
-	return atoms
+	return b.doc.object("atoms").allObjects()
 }
 
 // looseAtoms are those of a story that has no body to place them, but for any in its main block.

@@ -42,6 +42,12 @@ func TestMarkdownsLimitIsTheDocuments(t *testing.T) {
 	assert.Len(t, page.Problems, 1)
 }
 
+func TestNoUnpublishedBlockHidesAtTheEndOfALongList(t *testing.T) {
+	t.Parallel()
+	public := story.Public(doc(t, `"blocks":{"body":[`+strings.Repeat("{},", 30_000)+`{"published":false,"bodyHtml":"secret"}]}`))
+	assert.NotContains(t, string(public.Raw), "secret")
+}
+
 // Any value may stand under any name that a reader knows.
 func TestNoShapeBreaksAReader(t *testing.T) {
 	t.Parallel()

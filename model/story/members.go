@@ -124,6 +124,16 @@ func (m members) objects(path string) (objects []members) {
 	return objects
 }
 
+// allObjects joins the lists of all members.
+func (m members) allObjects() (objects []members) {
+	for i := 0; i < len(m.Object) && len(objects) < maxElements; i++ {
+		for _, value := range listOf(m.Object[i].Value) {
+			objects = append(objects, membersOf(value))
+		}
+	}
+	return objects
+}
+
 // first is a list's first object.
 func (m members) first(path string) members {
 	for _, value := range m.list(path) {
@@ -188,7 +198,8 @@ func rendition(value jsontext.Value) (content jsontext.Value, isHTML bool) {
 		m := membersOf(element)
 		if m.Get("content").Kind() != '"' || m.Get("content_type") == nil {
 			return nil, false
-		} else if strings.HasPrefix(strings.ToLower(m.line("content_type")), "text/html") && m.has("content") {
+		}
+		if strings.HasPrefix(strings.ToLower(m.line("content_type")), "text/html") && m.has("content") {
 			return m.Get("content"), true
 		} else if len(content) <= len(`""`) {
 			content = m.Get("content")

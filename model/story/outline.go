@@ -181,11 +181,12 @@ func (o outline) list(name string, values []jsontext.Value, level int) {
 		return content != nil || markup.IsHTML(textOf(value, 100)) || value.Kind() == '{' && newEntry(membersOf(value)).isSection()
 	}
 	list, item := "ul.entries", "li"
-	if name == "steps" {
+	switch {
+	case name == "steps":
 		list = "ol.sequence"
-	} else if !historyLists[name] && slices.ContainsFunc(values, isSection) {
+	case !historyLists[name] && slices.ContainsFunc(values, isSection):
 		list, item = "div", "div"
-	} else if name == "allowed_values" || name == "facet_choices" {
+	case name == "allowed_values" || name == "facet_choices":
 		list = "ul.choices"
 	}
 	o.In(list, func() {

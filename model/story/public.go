@@ -35,10 +35,7 @@ func Public(doc *model.Document) *model.Document {
 	if len(cut) > cutBefore {
 		public = withoutRepeats(public, "body", "body", "bodyText")
 	}
-	kept := blocks.Append(nil)
-	public = edited(public, "atoms", func(kinds jsontext.Value) jsontext.Value {
-		return eachEdited(kinds, func(atoms jsontext.Value) jsontext.Value { return cut.withoutOwnAtoms(atoms, kept) })
-	})
+	public = edited(public, "atoms", func(kinds jsontext.Value) jsontext.Value { return cut.withoutOwnAtoms(kinds, blocks.Append(nil)) })
 	return &model.Document{Raw: public.Append(nil), Object: public}
 }
 
@@ -53,10 +50,14 @@ func (c *cutBlocks) drops(block jsontext.Value) bool {
 	return unpublished
 }
 
-// published returns the same list where it drops nothing.
+// published returns the same list where it drops nothing. It drops, unread, the blocks past those that any reader takes.
 func (c *cutBlocks) published(list jsontext.Value) jsontext.Value {
 	before := len(*c)
-	kept := slices.DeleteFunc(rawjson.List(list), c.drops)
+	blocks := listOf(list)
+	if len(blocks) == maxElements {
+		*c = append(*c, ' ')
+	}
+	kept := slices.DeleteFunc(blocks, c.drops)
 	if len(*c) == before {
 		return list
 	}
@@ -67,12 +68,15 @@ func (c *cutBlocks) published(list jsontext.Value) jsontext.Value {
 const maxAtoms = 100
 
 // withoutOwnAtoms drops those that only a block which is cut embeds.
-func (c *cutBlocks) withoutOwnAtoms(list jsontext.Value, kept []byte) jsontext.Value {
-	atoms := listOf(list)
-	return rawjson.Array(slices.DeleteFunc(atoms[:min(len(atoms), maxAtoms)], func(atom jsontext.Value) bool {
-		id := rawjson.ObjectOf(atom).Get("id")
-		return bytes.Contains(*c, id) && !bytes.Contains(kept, id)
-	}))
+func (c *cutBlocks) withoutOwnAtoms(kinds jsontext.Value, kept []byte) jsontext.Value {
+	searched := 0
+	return eachEdited(kinds, func(atoms jsontext.Value) jsontext.Value {
+		return rawjson.Array(slices.DeleteFunc(listOf(atoms), func(atom jsontext.Value) bool {
+			id := rawjson.ObjectOf(atom).Get("id")
+			searched++
+			return searched > maxAtoms || bytes.Contains(*c, id) && !bytes.Contains(kept, id)
+		}))
+	})
 }
 
 // withoutRepeats drops some fields, and the elements with a relation.

@@ -117,11 +117,12 @@ func (s *Story) Picture() Picture {
 		}
 		id := referenceOf(reference)
 		copied := membersOf(reference)
-		if s.targets().hides(id) {
+		switch {
+		case s.targets().hides(id):
 			return Picture{}
-		} else if copied.has("members") { // Any member of a copied set may have been removed.
+		case copied.has("members"): // Any member of a copied set may have been removed.
 			return cmp.Or(s.targets().picture(id, members{}), s.targets().picture("", copied))
-		} else if id != "" && s.targets().has(id) {
+		case id != "" && s.targets().has(id):
 			return cmp.Or(s.targets().picture(id, members{}), s.picture)
 		}
 	}

@@ -8,7 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/test/testbed"
 )
 
@@ -29,6 +32,17 @@ func article(n int) *model.Combination {
 	m := message(n, 1, at(fmt.Sprint("/news/", n)), fmt.Sprintf(`"standfirst":"What happened, and why","byline":"News desk","body":%q`, body.String()))
 	m.Internal, _ = model.ParseDocument(fmt.Appendf(nil, `{"annotations":%s}`, testbed.Annotations("Economy", "Trade", "Shipping")))
 	return m
+}
+
+// BenchmarkApply is all the work for one message before its transaction: reading, rendering and compressing.
+func BenchmarkApply(b *testing.B) {
+	o := pages.Applier(b)
+	m, err := model.ParseMessage(article(1).Append(nil, nil))
+	require.NoError(b, err)
+	for b.Loop() {
+		_, err := o.Apply(b.Context(), m)
+		require.NoError(b, err)
+	}
 }
 
 // load applies documents from one number up to another, and returns how many it applied a second.

@@ -9,6 +9,7 @@ import (
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
 )
 
 // StoredSource reads the message that a stopped replica has kept of a document.
@@ -22,4 +23,13 @@ func StoredSource(t *testing.T, databaseURL, dataDir string, id model.UUID) stri
 	source, err := s2.Decode(nil, packed)
 	require.NoError(t, err)
 	return string(source)
+}
+
+// Applier renders as Apply does, with the built-in presenters and no database.
+func Applier(t testing.TB) *Output {
+	o := New()
+	var err error
+	o.renderer, err = newRenderer("", "", site.Frame{})
+	require.NoError(t, err)
+	return o
 }

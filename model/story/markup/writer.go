@@ -21,7 +21,7 @@ const (
 	maxProblems = 20
 )
 
-// Writer's output is safe whatever its methods are given, except for the names of elements and classes, which are the caller's own.
+// Writer writes HTML that is safe whatever its methods are given, except for the names of elements and classes, which are the caller's own.
 type Writer struct {
 	// Embed writes what a code in the text stands for, such as [Contact:…]. It reports false to leave the code as text.
 	Embed func(kind, id string) bool
@@ -137,9 +137,9 @@ func (w *Writer) unlessEmpty(opening, content func(), closing string) bool {
 // start takes attributes' names and values in turn, and leaves out those with no value.
 func (w *Writer) start(name string, attributes ...string) {
 	w.write("<", name)
-	for i := 0; i < len(attributes); i += 2 {
-		if attributes[i+1] != "" || attributes[i] == "alt" {
-			w.write(" ", attributes[i], `="`, html.EscapeString(attributes[i+1]), `"`)
+	for pair := range slices.Chunk(attributes, 2) {
+		if pair[1] != "" || pair[0] == "alt" {
+			w.write(" ", pair[0], `="`, html.EscapeString(pair[1]), `"`)
 		}
 	}
 	w.write(">")
