@@ -117,19 +117,21 @@ var errTooLarge = errors.New("the document's pages are larger than 8 MiB togethe
 
 // render takes a story that is public.
 func (r *renderer) render(ctx context.Context, s *story.Story) (made rendered, err error) {
-	if s.PathError != nil {
+	switch {
+	case s.PathError != nil:
 		return made, s.PathError
-	} else if !s.IsPage() {
+	case !s.IsPage():
 		return r.renderStandIn(ctx, s), nil
-	} else if len(s.Content.Raw) > maxBytes {
+	case len(s.Content.Raw) > maxBytes:
 		return made, fmt.Errorf("the content is larger than %d MiB", maxBytes>>20)
 	}
 	composed, err := s.Page(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return made, err
-	} else if len(composed.Parts) > maxParts {
+	case len(composed.Parts) > maxParts:
 		return made, fmt.Errorf("the document has more than %d parts", maxParts)
-	} else if composed.Truncated {
+	case composed.Truncated:
 		return made, errTooLarge
 	}
 	view := r.view(ctx, s, composed)
