@@ -33,7 +33,7 @@ func (s *Store) SetPositions(ctx context.Context, group, topic string, from, to 
 		}
 		statements = append(statements, statement)
 	}
-	if err := s.db.Commit(ctx, statements...); err != nil {
+	if err := s.db.CommitOnce(ctx, statements...); err != nil {
 		return false, err
 	}
 	return !slices.ContainsFunc(statements, func(statement sqldb.Statement) bool { return *statement.Changed == 0 }), nil

@@ -2,6 +2,8 @@ package faults
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"flag"
 	"maps"
 	"math/rand/v2"
@@ -28,10 +30,12 @@ var (
 	seed       = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
 )
 
-const (
-	eventsPerDocument = 25
-	healingTime       = 5 * time.Minute
-)
+const eventsPerDocument = 25
+
+// healingTime grows with the run, as the backlog that it may leave does.
+func healingTime() time.Duration {
+	return 5*time.Minute + time.Duration(*eventCount)*2*time.Millisecond
+}
 
 func newSite(t *testing.T) *site {
 	s := &site{binary: testbed.Build(t), postgres: testbed.StartPostgres(t), random: rand.New(rand.NewPCG(*seed, 2))}
@@ -87,6 +91,14 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 		t.Logf("%v, fault %d: %s", time.Since(started).Round(time.Second), i+1, fault.name)
 		fault.run(s)
 		time.Sleep(time.Second)
+		s.until("the publisher", func(context.Context, *kgo.Client) error {
+			w.publishing.Lock()
+			defer w.publishing.Unlock()
+			if int64(len(w.events)) < allowed.Load() {
+				return errors.New("it is behind")
+			}
+			return nil
+		})
 	}
 	publisher.Wait()
 	w.requests.Wait()
@@ -147,13 +159,13 @@ func (w *world) announce(events []newsroom.Event) {
 
 // awaitQuiet waits until nothing is left but second looks at guesses, which are minutes off: the result must not depend on those.
 func (s *site) awaitQuiet() {
-	for end, quiet := time.Now().Add(healingTime), 0; quiet < 10; time.Sleep(500 * time.Millisecond) {
+	for end, quiet := time.Now().Add(healingTime()), 0; quiet < 10; time.Sleep(500 * time.Millisecond) {
 		status := s.anyReplica().Admin(http.MethodGet, "/admin/status", "")
 		if quiet++; !status.Idle() || s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Get("parked.0").Exists() {
 			quiet = 0
 		}
 		if time.Now().After(end) {
-			s.bed.T.Fatalf("not quiet %v after the last fault: %s\n%s", healingTime, status.Body, s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Body)
+			s.bed.T.Fatalf("not quiet %v after the last fault: %s\n%s", healingTime(), status.Body, s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Body)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (w *world) readAll(topic string, visit func(*kgo.Record)) {
 	client, err := w.bed.Client(kgo.ConsumeTopics(topic))
 	require.NoError(t, err)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*healingTime)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*healingTime())
 	defer cancel()
 	for left > 0 {
 		fetches := client.PollFetches(ctx)

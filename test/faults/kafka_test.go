@@ -20,7 +20,7 @@ import (
 // until repeats a try until it works. Each has a new client, which believes nothing that a fault has outdated.
 func (s *site) until(what string, try func(context.Context, *kgo.Client) error) {
 	s.bed.T.Helper()
-	for end := time.Now().Add(healingTime); ; time.Sleep(300 * time.Millisecond) {
+	for end := time.Now().Add(healingTime()); ; time.Sleep(300 * time.Millisecond) {
 		client, err := s.bed.Client()
 		require.NoError(s.bed.T, err)
 		ctx, cancel := context.WithTimeout(s.bed.T.Context(), 5*time.Second)
@@ -30,7 +30,7 @@ func (s *site) until(what string, try func(context.Context, *kgo.Client) error) 
 		if err == nil {
 			return
 		} else if time.Now().After(end) {
-			s.bed.T.Fatalf("waited %v for %s: %v", healingTime, what, err)
+			s.bed.T.Fatalf("waited %v for %s: %v", healingTime(), what, err)
 		}
 	}
 }

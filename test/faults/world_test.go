@@ -47,6 +47,8 @@ type world struct {
 	// late are events that are held back, to arrive out of order.
 	late     []newsroom.Event
 	requests sync.WaitGroup
+	// takedowns has, for a document, what is closed once its last takedown or undo has been answered.
+	takedowns map[int]chan struct{}
 	// publishing is held by whoever changes the documents.
 	publishing sync.Mutex
 	publisher  *kgo.Client
@@ -56,7 +58,7 @@ type world struct {
 const ghosts = 5
 
 func newWorld(bed *testbed.Bed, seed uint64, documents int) *world {
-	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]int{}, garbage: map[string]bool{}}
+	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]int{}, garbage: map[string]bool{}, takedowns: map[int]chan struct{}{}}
 	var err error
 	w.publisher, err = bed.Client(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0), kgo.MetadataMinAge(200*time.Millisecond))
 	require.NoError(bed.T, err)
@@ -133,11 +135,7 @@ func (w *world) step(ask func(method, path, body string) int) []newsroom.Event {
 		w.requests.Go(func() { ask(http.MethodPost, "/admin/reindex", fmt.Sprintf(`{"names":[%q]}`, id)) })
 		return nil
 	case roll < 38:
-		d.takenDown = !d.takenDown
-		method := map[bool]string{true: http.MethodPut, false: http.MethodDelete}[d.takenDown]
-		for ask(method, "/admin/takedowns/"+string(id), "") != http.StatusNoContent && w.bed.T.Context().Err() == nil {
-			time.Sleep(100 * time.Millisecond)
-		}
+		w.toggleTakedown(n, ask)
 		return nil
 	case !d.announced || d.deleted || roll < 650:
 		event = w.edit(n)
@@ -150,6 +148,23 @@ func (w *world) step(ask func(method, path, body string) int) []newsroom.Event {
 	}
 	w.events[event.TransactionID] = n
 	return w.disorder(event)
+}
+
+// toggleTakedown does not wait, since a takedown is answered only once it is in force. Those of one document keep their order.
+func (w *world) toggleTakedown(n int, ask func(method, path, body string) int) {
+	w.documents[n].takenDown = !w.documents[n].takenDown
+	method := map[bool]string{true: http.MethodPut, false: http.MethodDelete}[w.documents[n].takenDown]
+	earlier, answered := w.takedowns[n], make(chan struct{})
+	w.takedowns[n] = answered
+	w.requests.Go(func() {
+		defer close(answered)
+		if earlier != nil {
+			<-earlier
+		}
+		for ask(method, "/admin/takedowns/"+string(testbed.ID(n)), "") != http.StatusNoContent && w.bed.T.Context().Err() == nil {
+			time.Sleep(500 * time.Millisecond)
+		}
+	})
 }
 
 // disorder holds some events back, and repeats others later.
