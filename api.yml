@@ -36,7 +36,7 @@ paths:
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
         "404": {description: "There is nothing to send, or the document is deleted or taken down", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
-        "422": {description: "The type is not accepted, the policy skips it, or it fails its schema", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+        "422": {description: "The type is not accepted, the policy skips it, it is not public, or it fails its schema", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
         "500": {$ref: "#/components/responses/Error"}
 
   /__health:

@@ -54,13 +54,14 @@ func getAll(t *testing.T, service *clients.Documents, count int) {
 func TestOneDocumentsFailureIsReportedWhileTheServiceWorks(t *testing.T) {
 	t.Parallel()
 	for reason, answer := range map[string]func(http.ResponseWriter){
-		"answered 500":      func(w http.ResponseWriter) { w.WriteHeader(http.StatusInternalServerError) },
-		"answered 503":      func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) },
-		"answered 204":      func(w http.ResponseWriter) { w.WriteHeader(http.StatusNoContent) },
-		"not a JSON object": func(w http.ResponseWriter) { fmt.Fprint(w, "null") },
-		"another document":  func(w http.ResponseWriter) { fmt.Fprintf(w, `{"uuid":%q}`, testbed.ID(2)) },
-		"a notice":          func(w http.ResponseWriter) { fmt.Fprint(w, `{"message":"Back soon"}`) },
-		"larger than 16":    func(w http.ResponseWriter) { fmt.Fprint(w, strings.Repeat(" ", model.MaxRecordBytes)+"{}") },
+		"answered 500":       func(w http.ResponseWriter) { w.WriteHeader(http.StatusInternalServerError) },
+		"answered 503":       func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) },
+		"answered 204":       func(w http.ResponseWriter) { w.WriteHeader(http.StatusNoContent) },
+		"not a JSON object":  func(w http.ResponseWriter) { fmt.Fprint(w, "null") },
+		"another document":   func(w http.ResponseWriter) { fmt.Fprintf(w, `{"uuid":%q}`, testbed.ID(2)) },
+		"another document, ": func(w http.ResponseWriter) { fmt.Fprintf(w, `{"schema_name":"guide","content_id":%q}`, testbed.ID(2)) },
+		"a notice":           func(w http.ResponseWriter) { fmt.Fprint(w, `{"message":"Back soon"}`) },
+		"larger than 16":     func(w http.ResponseWriter) { fmt.Fprint(w, strings.Repeat(" ", model.MaxRecordBytes)+"{}") },
 	} {
 		service := documents(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/"+string(testbed.ID(1)) {

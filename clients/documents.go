@@ -16,6 +16,7 @@ import (
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 )
 
 // canaryUUID belongs to no document, so a working service answers 404 for it.
@@ -51,15 +52,20 @@ func documentRequest(id model.UUID, take func(document *model.Document, named bo
 		if err != nil {
 			return fmt.Errorf("the answer cannot be read: %w", err)
 		}
-		about, named := model.ParseUUID(document.Text("uuid"))
-		if !named {
-			about, named = model.TrailingUUID(document.Text("id"))
-		}
-		if named && about != id {
+		about, _ := story.Identify(document) // One that does not name itself is about "".
+		if about != id && spellsOut(document, about) {
 			return fmt.Errorf("the answer is about another document, %s", about)
 		}
-		return take(document, named)
+		return take(document, about == id)
 	}}
+}
+
+// spellsOut is false for a UUID that is derived from a path or a code, since the publisher may keep the document under one of its own.
+func spellsOut(document *model.Document, id model.UUID) bool {
+	return slices.ContainsFunc([]string{"uuid", "id", "content_id"}, func(member string) bool {
+		written, ok := model.TrailingUUID(document.Text(member))
+		return ok && written == id
+	})
 }
 
 var errAnswersAnything = errors.New("answered 200 for a document that does not exist, as a maintenance page would")

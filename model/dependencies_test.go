@@ -38,7 +38,7 @@ func TestPathsApplyOnlyWhereNothingIsDeclared(t *testing.T) {
 
 func TestASightChangesOnlyWithWhatWasDeclared(t *testing.T) {
 	see := func(content string) model.Excerpt {
-		return model.Target{Status: model.StatusOK, Document: document(t, content)}.Through(model.View{Fields: []string{"title", "details.acronym", "parts.slug", "absent"}, Follow: "parent"}, nil)
+		return model.Target{Status: model.StatusOK, Document: document(t, content)}.Through(model.View{Fields: []string{"title", "details.acronym", "parts.slug", "absent"}, Follow: "parent"}, declared)
 	}
 	const shown = `"title":"T","details":{"acronym":"A"},"parts":[{"slug":"s"}]`
 	first := see(`{"title":"T","body":"1","details":{"acronym":"A","phone":1},"parts":[{"slug":"s","body":"1"}]}`)

@@ -86,7 +86,8 @@ func (d *Document) members() rawjson.Object {
 	return d.Object
 }
 
-// Type is "" where the member is null or absent. A type that is not a string is given as its JSON.
+// Type is the member as it was written, where story.Type knows each format. It is "" where that is null or absent.
+// A type that is not a string is given as its JSON.
 func (d *Document) Type() string {
 	value := d.members().Get("type")
 	if rawjson.IsNull(value) || value.Kind() == '"' {

@@ -31,9 +31,12 @@ type Event struct {
 	Payload *Document
 }
 
+// Identifier gives the UUID of a payload in any format, as story.Identify does. Its error begins with a member's name.
+type Identifier func(payload *Document) (UUID, error)
+
 // ParseEvent reads an envelope from a topic that carries events of the given kind.
 // An error means that the record can never be read, and says why.
-func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event, error) {
+func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time, identify Identifier) (*Event, error) {
 	envelope.Body = rawjson.ValidUTF8(envelope.Body)
 	if strings.EqualFold(envelope.Headers.Get(HeaderMessageType), "concept-annotation") {
 		kind = TriggerAnnotations
@@ -48,9 +51,9 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event,
 	switch raw := body.Get("payload"); {
 	case raw.Kind() == '{' && len(payload) > 0:
 		event.Payload = &Document{Raw: raw, Object: payload}
-		event.UUID, ok = ParseUUID(payload.Text("uuid"))
-		if !ok {
-			return nil, fmt.Errorf("payload.uuid is not a UUID: %.80s", cmp.Or(string(payload.Get("uuid")), "it is missing"))
+		event.UUID, err = identify(event.Payload)
+		if err != nil {
+			return nil, fmt.Errorf("payload.%w", err)
 		}
 	case kind == TriggerContent && (raw.Kind() == '{' || raw.Kind() == 'n'):
 		event.UUID, ok = TrailingUUID(event.ContentURI)
@@ -64,12 +67,12 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time) (*Event,
 }
 
 // ParseRecord is ParseEvent for a record's value and its own headers.
-func ParseRecord(value []byte, headers Headers, kind TriggerKind, written time.Time) (*Event, error) {
+func ParseRecord(value []byte, headers Headers, kind TriggerKind, written time.Time, identify Identifier) (*Event, error) {
 	envelope, err := ParseEnvelope(value, headers)
 	if err != nil {
 		return nil, err
 	}
-	return ParseEvent(envelope, kind, written)
+	return ParseEvent(envelope, kind, written, identify)
 }
 
 // IsDelete reports whether a content event says that its document is gone, or has an empty payload that may mean so.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 const id = "0a1b2c3d-0000-4000-8000-00000000000f"
@@ -17,7 +18,7 @@ const id = "0a1b2c3d-0000-4000-8000-00000000000f"
 var now = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
 
 func parseEvent(body string) (*model.Event, error) {
-	return model.ParseEvent(model.Envelope{Body: []byte(body)}, model.TriggerContent, now)
+	return model.ParseEvent(model.Envelope{Body: []byte(body)}, model.TriggerContent, now, story.Identify)
 }
 
 func document(t testing.TB, text string) *model.Document {
@@ -27,11 +28,16 @@ func document(t testing.TB, text string) *model.Document {
 	return parsed
 }
 
+func declared(d *model.Document) []model.Group { return d.Declared(nil) }
+
 func TestEventsNameTheirDocument(t *testing.T) {
 	for body, deleted := range map[string]bool{
 		`{"payload":{"uuid":"` + strings.ToUpper(id) + `"}}`:              false,
 		` { "payload" : { "uuid" : " ` + id + `", "deleted": "true" } } `: false,
 		`{"payload":{"uuid":"` + id + `","deleted":true}}`:                true,
+		`{"payload":{"id":"http://a/things/` + id + `"}}`:                 false,
+		`{"payload":{"schema_name":"guide","content_id":"` + id + `"}}`:   false,
+		`{"payload":{"content_id":"` + id + `","deleted":true}}`:          true,
 		`{"payload":null,"contentUri":"http://a/content/` + id + `"}`:     true,
 		`{"payload":{},"contentUri":"http://a/content/` + id + `/"}`:      true,
 	} {
@@ -51,7 +57,7 @@ func TestAnUnreadableEventSaysWhy(t *testing.T) {
 		`[]`:                                   "not a JSON object",
 		`{"payload":{"uuid":"` + id + `"}} {}`: "text follows",
 		`{"payload":{"uuid":"` + id:            "cannot be read",
-		`{"payload":{"title":"a"}}`:            "it is missing",
+		`{"payload":{"title":"a"}}`:            "payload.uuid is missing",
 		`{"payload":{"uuid":"../x"}}`:          "not a UUID",
 		`{"payload":null,"contentUri":"x"}`:    "does not end in a UUID",
 		`{"payload":"text"}`:                   "no payload object",
@@ -89,7 +95,7 @@ func FuzzEventBecomesValidJSON(f *testing.F) {
 		combination.Recipes, combination.RecipeErrors = event.Payload.Recipes(event.UUID)
 		for _, group := range event.Payload.Declared([]model.DependencyPath{{"a", "items.#.uuid"}}) {
 			for _, reference := range group.References {
-				sight := model.Target{Status: model.StatusOK, Document: event.Payload}.Through(reference.View, nil)
+				sight := model.Target{Status: model.StatusOK, Document: event.Payload}.Through(reference.View, declared)
 				require.True(t, json.Valid(sight.Content))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 func TestValuesPassThroughUntouched(t *testing.T) {
@@ -23,7 +24,7 @@ func TestValuesPassThroughUntouched(t *testing.T) {
 
 func TestADocumentIsKnownByAllItsNames(t *testing.T) {
 	content := document(t, `{"id":"food/pie","base_path":"/pie/","webUrl":"https://a.example/pie","fields":{"internalComposerCode":"c0"},"identifiers":[{"identifierValue":"i1"},{}]}`)
-	assert.Equal(t, []string{"/pie", "c0", "food/pie", "https://a.example/pie", "i1"}, content.Names(id))
+	assert.Equal(t, []string{"/pie", "c0", "food/pie", "https://a.example/pie", "i1"}, story.Names(content, id))
 	assert.Contains(t, model.Spellings("https://api.example/food/pie/?x=1"), "food/pie")
 }
 
@@ -44,7 +45,7 @@ func BenchmarkParseEvent(b *testing.B) {
 	b.SetBytes(int64(len(record)))
 	for b.Loop() {
 		envelope, _ := model.ParseEnvelope(record, nil)
-		_, err := model.ParseEvent(envelope, model.TriggerContent, now)
+		_, err := model.ParseEvent(envelope, model.TriggerContent, now, story.Identify)
 		require.NoError(b, err)
 	}
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"path"
@@ -11,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
-
-	"post-publication-combiner/model/rawjson"
 )
 
 // MaxNameBytes keeps a name within what a database index takes.
@@ -49,25 +46,6 @@ func CleanName(text string) string {
 		return ""
 	}
 	return name
-}
-
-// Names lists, sorted, what else the document can be called by. Its UUID and /content/<uuid> go without saying.
-func (d *Document) Names(id UUID) []string {
-	members := d.members()
-	names := []string{members.Text("id"), members.Text("webUrl"), rawjson.ObjectOf(members.Get("fields")).Text("internalComposerCode")}
-	for _, identifier := range rawjson.Elements(members.Get("identifiers")) {
-		names = append(names, rawjson.ObjectOf(identifier).Text("identifierValue"))
-	}
-	for i, name := range names {
-		names[i] = CleanName(name)
-	}
-	if written := cmp.Or(strings.TrimSpace(members.Text("basePath")), strings.TrimSpace(members.Text("base_path"))); written != "" {
-		clean, _ := ParsePath(written) // A path that cannot be served names nothing.
-		names = append(names, clean)
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == string(id) })
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // Spellings lists the names that someone may mean by a text, the most literal first. A path may lack or have its

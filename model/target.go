@@ -26,8 +26,8 @@ type Excerpt struct {
 	Digest Digest
 }
 
-// Through applies a view.
-func (t Target) Through(view View, paths []DependencyPath) Excerpt {
+// Through applies a view. declared lists a document's own dependencies, for a view that follows them.
+func (t Target) Through(view View, declared func(*Document) []Group) Excerpt {
 	excerpt := Excerpt{Status: t.Status, Removed: t.Deleted && view.Copied}
 	if t.Document != nil {
 		excerpt.Content = t.Document.Raw
@@ -35,7 +35,7 @@ func (t Target) Through(view View, paths []DependencyPath) Excerpt {
 			excerpt.Content = t.Document.Cut(view.Fields)
 		}
 		if view.Follow != "" {
-			excerpt.Next = followedGroup(t.Document.Declared(paths), view)
+			excerpt.Next = followedGroup(declared(t.Document), view)
 		}
 	}
 	var followed []byte

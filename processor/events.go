@@ -8,6 +8,7 @@ import (
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor/rules"
 )
 
@@ -134,7 +135,7 @@ func (p *Processor) taskWithEvent(ctx context.Context, trigger rules.Trigger, jo
 	case record == nil:
 		return nil, errFinished
 	}
-	event, err := model.ParseRecord(record, nil, kind, written)
+	event, err := model.ParseRecord(record, nil, kind, written, story.Identify)
 	if err != nil {
 		return nil, err
 	}

@@ -45,9 +45,11 @@ type Topic interface {
 
 // Parts is everything that a processor touches. The simulation gives it stand-ins.
 type Parts struct {
-	Store            Store
-	Sources          *facts.Sources
-	Paths            []model.DependencyPath
+	Store   Store
+	Sources *facts.Sources
+	Paths   []model.DependencyPath
+	// ShowsImplied is set where an output shows the dependencies that the FT's format implies.
+	ShowsImplied     bool
 	Combined, Forced Topic
 	// Now is the replica's one clock.
 	Now      func() time.Time
@@ -71,7 +73,7 @@ type Processor struct {
 // New starts nothing: the caller gives Handle and Park the events, and runs the Workers.
 func New(parts Parts) *Processor {
 	p := &Processor{Parts: parts, metrics: newMetrics(parts.Registry), answers: budget.New(answerBytes), parked: budget.New(parkedBytes)}
-	p.graph = dependencies.New(parts.Store, parts.Sources, parts.Paths, parts.Now)
+	p.graph = dependencies.New(parts.Store, parts.Sources, parts.Paths, parts.ShowsImplied, parts.Now)
 	p.forcing.Run = p.forceAll
 	return p
 }

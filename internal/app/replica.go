@@ -126,7 +126,8 @@ func (r *replica) newProcessor(combined, forced processor.Topic) (*processor.Pro
 		Documents: r.upstream, Policy: r.policy, Schemas: backend,
 	}
 	return processor.New(processor.Parts{
-		Store: r.store, Sources: sources, Paths: r.config.DependencyPaths, Combined: combined, Forced: forced, Now: time.Now, Registry: r.registry, Log: r.log,
+		Store: r.store, Sources: sources, Paths: r.config.DependencyPaths, ShowsImplied: r.outputs.ShowsImplied(),
+		Combined: combined, Forced: forced, Now: time.Now, Registry: r.registry, Log: r.log,
 	}), nil
 }
 

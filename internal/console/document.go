@@ -11,6 +11,7 @@ import (
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 )
 
 // pictured is how many neighbours fit on each side of the picture. The rest are listed below them.
@@ -134,7 +135,7 @@ func (c *Console) document(w http.ResponseWriter, r *http.Request) error {
 	var message *model.Message
 	message, data.MessageError = c.ops.LastMessage(ctx, id)
 	if message != nil {
-		data.Message, data.Type = viewOf(message), clip(message.Content.Type())
+		data.Message, data.Type = viewOf(message), clip(story.Type(message.Content))
 		describeTargets(data.Uses.Nodes, message)
 	}
 	return c.render(w, r, http.StatusOK, page{Template: "document", Title: data.Title, Data: data})

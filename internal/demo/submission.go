@@ -80,7 +80,7 @@ func readSubmission(document jsontext.Value) (s submission, err error) {
 	}
 	// The service would set such an event aside unread, and the desk would wait for it in vain.
 	event := fmt.Appendf(nil, `{"payload":%s}`, withText(content, "uuid", string(s.id)).Append(nil))
-	if _, err := model.ParseEvent(model.Envelope{Body: event}, model.TriggerContent, time.Time{}); err != nil {
+	if _, err := model.ParseEvent(model.Envelope{Body: event}, model.TriggerContent, time.Time{}, story.Identify); err != nil {
 		return s, err
 	}
 	if annotations := content.Get("annotations"); annotations.Kind() == '[' {

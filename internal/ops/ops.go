@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -91,7 +92,7 @@ func (o *Ops) Force(ctx context.Context, id model.UUID, transactionID string) (F
 		return Forced{}, web.Errorf(http.StatusInternalServerError, "%s was not sent (%s): %s", id, transactionID, d.Detail)
 	case d.Message != nil:
 		return Forced{id, d.Message.Version}, nil
-	case d.Reason == rules.ReasonType || d.Reason == rules.ReasonPolicy || d.Reason == rules.ReasonSchema:
+	case slices.Contains([]rules.Reason{rules.ReasonType, rules.ReasonPolicy, rules.ReasonRelease, rules.ReasonSchema}, d.Reason):
 		return Forced{}, web.Errorf(http.StatusUnprocessableEntity, "%s", d.Detail)
 	}
 	return Forced{}, web.Errorf(http.StatusNotFound, "%s", d.Detail)

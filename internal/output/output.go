@@ -50,6 +50,8 @@ type Description struct {
 	// Public is set where it has routes that need no key.
 	Public                      bool
 	PublicBucket, PrivateBucket bool
+	// ShowsImplied is set where it shows the pictures and other content that an FT article refers to.
+	ShowsImplied bool
 	// OnlyRecipes is set where it has nothing of a document whose recipes are taken down.
 	OnlyRecipes bool
 	// RemovalKinds are the kinds of its jobs that carry a removal on to its readers, which they do as urgent ones.

@@ -88,6 +88,11 @@ func (s *Set) anyChosen(has func(Description) bool) bool {
 // Public reports whether a chosen output opens the port to the public.
 func (s *Set) Public() bool { return s.anyChosen(func(d Description) bool { return d.Public }) }
 
+// ShowsImplied reports whether a chosen output needs the dependencies that the FT's format implies.
+func (s *Set) ShowsImplied() bool {
+	return s.anyChosen(func(d Description) bool { return d.ShowsImplied })
+}
+
 // Readers names the chosen outputs that have a consumer group.
 func (s *Set) Readers() []string {
 	return names(slices.DeleteFunc(slices.Clone(s.chosen), func(output Output) bool {

@@ -45,13 +45,26 @@ func formatOf(m members) format {
 func Identify(doc *model.Document) (model.UUID, error) {
 	m := topOf(doc)
 	if rawjson.IsNull(m.Get("uuid")) {
-		return formatOf(m).identify(m)
+		return formatToIdentify(m).identify(m)
 	}
 	id, ok := model.ParseUUID(m.Text("uuid"))
 	if !ok {
 		return "", fmt.Errorf("uuid is not a UUID: %.80s", string(m.Get("uuid")))
 	}
 	return id, nil
+}
+
+// formatToIdentify lets a delete leave out what its format is known by, if it has the member that comes first in that
+// format's identity. A path alone would not do, since its document may be known by a code.
+func formatToIdentify(m members) format {
+	switch {
+	case m.Get("deleted").Kind() != 't':
+	case m.has("content_id"):
+		return govuk{}
+	case m.has("fields.internalComposerCode"):
+		return guardian{}
+	}
+	return formatOf(m)
 }
 
 // derivedUUID is the same for a name everywhere. UUIDs are stored and sent, so it must not change.

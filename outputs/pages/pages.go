@@ -43,7 +43,7 @@ func New() *Output {
 
 // Describe implements output.Output.
 func (o *Output) Describe() output.Description {
-	return output.Description{Name: name, Migrations: migrations, Public: true, Settings: []config.Setting{
+	return output.Description{Name: name, Migrations: migrations, Public: true, ShowsImplied: true, Settings: []config.Setting{
 		{Flag: "presentersDir", Env: "PRESENTERS_DIR", Usage: presentersUsage, Value: config.Folder(&o.presentersDir)},
 	}}
 }

@@ -41,7 +41,7 @@ func New() *Index {
 
 // Describe implements output.Output.
 func (*Index) Describe() output.Description {
-	return output.Description{Name: Name, Migrations: migrations, Public: true}
+	return output.Description{Name: Name, Migrations: migrations, Public: true, ShowsImplied: true}
 }
 
 // Open implements output.Output.

@@ -12,6 +12,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor/facts"
 )
 
@@ -29,13 +30,19 @@ type Graph struct {
 	store   Store
 	sources *facts.Sources
 	paths   []model.DependencyPath
+	shown   bool
 	now     func() time.Time
 	targets *targetCache
 	// reading bounds the answers about targets that are on their way.
 	reading *budget.Budget
 }
 
-// New takes the paths that find references in content that declares none.
-func New(db Store, sources *facts.Sources, paths []model.DependencyPath, now func() time.Time) *Graph {
-	return &Graph{db, sources, paths, now, newTargetCache(now), budget.New(targetCacheBytes)}
+// New takes the paths that find references in content that declares none, and whether an output shows what the FT's format implies.
+func New(db Store, sources *facts.Sources, paths []model.DependencyPath, shown bool, now func() time.Time) *Graph {
+	return &Graph{db, sources, paths, shown, now, newTargetCache(now), budget.New(targetCacheBytes)}
+}
+
+// declared leaves out what only an unpublished block refers to.
+func (g *Graph) declared(document *model.Document) []model.Group {
+	return story.Declared(story.Public(document), g.paths, g.shown)
 }

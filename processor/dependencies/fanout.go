@@ -39,16 +39,14 @@ func (g *Graph) FanOut(target model.UUID, transactionID string) queue.Job {
 	return queue.Job{Kind: store.FanOut, Key: string(target), Due: g.now().Add(fanOutDelay), TransactionID: transactionID}
 }
 
+// reread is the job that reads a target again, where its answer may change without an event.
 func (g *Graph) reread(target model.UUID, found rules.TargetDecision, transactionID string) (job queue.Job, needed bool) {
-	if !found.Doubtful && found.Err == nil {
+	now := g.now()
+	due := found.NextRead(now, now)
+	if due.IsZero() {
 		return job, false
 	}
-	now := g.now()
-	job = queue.Job{Kind: store.Reread, Key: string(target), Written: now, Due: rules.NextRecheck(now, now), TransactionID: transactionID}
-	if found.Err != nil {
-		job.Due = now.Add(time.Second)
-	}
-	return job, true
+	return queue.Job{Kind: store.Reread, Key: string(target), Written: now, Due: due, TransactionID: transactionID}, true
 }
 
 // fanOut queues a refresh for each dependant whose last message does not show the target as it is.
@@ -72,14 +70,14 @@ func (g *Graph) fanOut(ctx context.Context, job *queue.Job) error {
 	edges, err := g.queueDependants(ctx, job, found.Target, func(now time.Time) queue.Job {
 		return queue.Job{Kind: store.Refresh, Due: now.Add(refreshQuiet), Latest: now.Add(refreshLatest)}
 	})
-	reread, doubtful := g.reread(id, found, job.TransactionID)
+	reread, needed := g.reread(id, found, job.TransactionID)
 	switch {
-	case err != nil || !doubtful || edges == 0:
+	case err != nil || !needed || edges == 0:
 		return err
 	case job.Kind == store.FanOut:
 		return g.store.Add(ctx, reread)
 	}
-	if next := rules.NextRecheck(cmp.Or(job.Written, job.Since), g.now()); !next.IsZero() {
+	if next := found.NextRead(cmp.Or(job.Written, job.Since), g.now()); !next.IsZero() {
 		job.Again(next, queue.Normal)
 	}
 	return nil
@@ -119,7 +117,7 @@ func (g *Graph) queueDependants(ctx context.Context, cause *queue.Job, target mo
 				if err != nil {
 					return 0, err
 				}
-				current[edge.ViewID] = target.Through(view, g.paths).Digest
+				current[edge.ViewID] = target.Through(view, g.declared).Digest
 			}
 			if edge.Seen != current[edge.ViewID] {
 				job := newJob(g.now())

@@ -35,7 +35,7 @@ type Resolution struct {
 	Edges []store.Edge
 	// RemovedAt is that of each target's row, as it was loaded.
 	RemovedAt map[model.UUID]int64
-	// Rereads are for the targets whose answers may be passing ones.
+	// Rereads are for the targets whose answers may be passing ones, or that go public at a time.
 	Rereads []queue.Job
 }
 
@@ -80,7 +80,7 @@ type resolver struct {
 
 // Resolve reads a document's targets, one level of follow at a time.
 func (g *Graph) Resolve(ctx context.Context, request Request) (Resolution, error) {
-	declared := request.Content.Declared(g.paths)
+	declared := g.declared(request.Content)
 	if len(declared) == 0 {
 		return Resolution{}, nil
 	}
@@ -240,7 +240,7 @@ func (r *resolver) see(ctx context.Context, row store.Document, sightings []*sig
 		return reread, err
 	}
 	for _, s := range sightings {
-		s.excerpt = found.Through(s.view, r.paths)
+		s.excerpt = found.Through(s.view, r.declared)
 		size := int64(len(s.excerpt.Content))
 		if r.read.Add(size) > model.MaxRecordBytes {
 			return reread, errTargetsTooBig

@@ -101,12 +101,15 @@ func (c *targetCache) get(ctx context.Context, key string, read func() (rules.Ta
 
 func (c *targetCache) fill(key string, read func() (rules.TargetDecision, error)) (rules.TargetDecision, error) {
 	found, err := read()
-	life := targetLife
+	expires := c.now().Add(targetLife)
 	if found.Err != nil {
-		life = failedTargetLife
+		expires = c.now().Add(failedTargetLife)
+	}
+	if !found.LookAgain.IsZero() && found.LookAgain.Before(expires) {
+		expires = found.LookAgain
 	}
 	if err == nil {
-		c.entries.Set(key, cachedTarget{found, c.now().Add(life)})
+		c.entries.Set(key, cachedTarget{found, expires})
 	}
 	return found, err
 }

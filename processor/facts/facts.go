@@ -8,6 +8,7 @@ import (
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/schemas"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor/rules"
 )
 
@@ -85,7 +86,7 @@ func (g *Gatherer) Close() {
 
 func (g *Gatherer) ask(ctx context.Context, q rules.Question) (rules.Ruling, error) {
 	if q.Filter == rules.Schema {
-		if complaint := g.sources.Schemas.Validate(q.Subject.Type(), q.Input()); complaint != nil {
+		if complaint := g.sources.Schemas.Validate(story.SchemaName(q.Subject), q.Input()); complaint != nil {
 			return rules.Ruling{Refused: true, Why: complaint.Error()}, nil //nolint:nilerr // A complaint is the answer.
 		}
 		return rules.Ruling{}, nil

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -33,7 +32,7 @@ func (in *Intake) Waiting(ctx context.Context, id model.UUID, limit int) (found 
 				continue
 			}
 			failure = errors.Join(failure, in.cluster.Read(ctx, topic, partition, span, func(record *stream.Record) {
-				if len(found) == limit || string(record.Key) != string(id) && !bytes.Contains(record.Value, []byte(id)) {
+				if len(found) == limit || group == topic && string(record.Key) != string(id) {
 					return
 				}
 				if event, err := read(record); err == nil && event.UUID == id {

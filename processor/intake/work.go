@@ -12,6 +12,7 @@ import (
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/rules"
 )
@@ -35,7 +36,7 @@ func (in *Intake) read(record *stream.Record) (processor.Event, error) {
 	if record.Topic == in.kafka.ContentTopic {
 		kind = model.TriggerContent
 	}
-	event, err := model.ParseRecord(record.Value, headersOf(record), kind, record.Time)
+	event, err := model.ParseRecord(record.Value, headersOf(record), kind, record.Time, story.Identify)
 	switch {
 	case err != nil:
 		return processor.Event{}, err
@@ -71,7 +72,7 @@ func readWork(record *stream.Record) (processor.Event, error) {
 	if record.Replayed { // Later events have been answered, although the database no longer knows of them.
 		written = written.Add(-2 * rules.TrustWindow)
 	}
-	event, err := model.ParseRecord(record.Value, nil, kind, written)
+	event, err := model.ParseRecord(record.Value, nil, kind, written, story.Identify)
 	return processor.Event{Event: event, Record: record.Value}, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 // conclude turns a finding into the new memory, the message, and what must follow.
@@ -34,7 +35,7 @@ func (l *look) conclude(found *finding) Decision {
 
 	news := d.Removes || changed && l.before.Delivery.Version != 0 || m.State != l.before.State && l.before.State != Unknown
 	// A pass or a refresh that finds what was found before starts no new round of rechecks.
-	d.Doubtful = l.doubtful && (news || l.Event != nil || l.Trigger == Recheck || l.Trigger == Takedown)
+	d.Doubtful = l.doubtful && (news || l.Event != nil || l.Trigger == Recheck || l.Trigger == Takedown || l.Trigger == Timed)
 	// A refresh that told its own dependants of nothing new could go round a cycle for ever.
 	seenDifferently := m.Allowed.Digest != l.before.Allowed.Digest || d.Removes
 	d.Announces = found.reason != ReasonOrigin && (l.Trigger.Kind != model.TriggerDependency || seenDifferently)
@@ -58,11 +59,15 @@ func (l *look) remember(found *finding) {
 		l.rememberHeaders()
 	}
 	passed := found.verdict == Show || found.reason == ReasonType
+	// The message that ends an embargo has the headers of the event that announced it.
+	if (passed || found.reason == ReasonRelease) && l.content != nil && l.hasNewestEvent() {
+		l.rememberHeaders()
+	}
 	if l.content == nil || !passed && m.Delivery.Version != 0 {
 		return
 	}
 	// A document that has never been sent is still known by its names, so that an operator can ask why.
-	m.Allowed.Names = append([]string{}, l.content.Names(l.UUID)...)
+	m.Allowed.Names = append([]string{}, story.Names(l.content, l.UUID)...)
 	if !passed {
 		return
 	}
@@ -71,10 +76,12 @@ func (l *look) remember(found *finding) {
 	if m.Newest.Dispute != UnorderedDelete {
 		m.Allowed.LastModified = l.content.LastModified()
 	}
-	isNewest := l.hasPayload() && (l.arrival != outOfOrder || l.Event.Time(l.now) == 0 || m.Allowed.Origin == "")
-	if isNewest && !l.skippedEvent.Refused {
-		l.rememberHeaders()
-	}
+}
+
+// hasNewestEvent reports whether the look has an event that passed the policy, and that no later one is known to outrank.
+func (l *look) hasNewestEvent() bool {
+	isNewest := l.hasPayload() && (l.arrival != outOfOrder || l.Event.Time(l.now) == 0 || l.memory.Allowed.Origin == "")
+	return isNewest && !l.skippedEvent.Refused
 }
 
 func (l *look) rememberHeaders() {

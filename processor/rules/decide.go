@@ -36,6 +36,7 @@ const (
 	ReasonOrigin    Reason = "origin"
 	ReasonType      Reason = "type"
 	ReasonPolicy    Reason = "policy"
+	ReasonRelease   Reason = "not_public"
 	ReasonSchema    Reason = "schema"
 	ReasonTakedown  Reason = "takedown"
 	ReasonDeleted   Reason = "deleted"
@@ -110,7 +111,7 @@ type step func(*look) *finding
 // documentSteps are the rules, in their order.
 var documentSteps = []step{
 	(*look).checkStopping, (*look).checkOrigin, (*look).checkTakedown, (*look).checkEvent, (*look).findContent,
-	(*look).checkPolicy, (*look).checkType, (*look).checkSchema, (*look).findInternal, (*look).findDependencies,
+	(*look).checkPolicy, (*look).checkRelease, (*look).checkType, (*look).checkSchema, (*look).findInternal, (*look).findDependencies,
 }
 
 // Decide looks at a document. The same arguments always give the same decision.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 func (l *look) checkOrigin() *finding {
@@ -120,15 +121,16 @@ func (l *look) restricted(ruling Ruling) *finding {
 	return remove(Withdrawn, ReasonPolicy, "the policy skips it: %s", ruling.Why)
 }
 
+// accepts also goes by the member as it was written, so that a list may name an ontology URL, or content without a type.
 func (l *look) accepts(content *model.Document) bool {
-	return slices.Contains(l.Settings.Types, content.Type())
+	return slices.Contains(l.Settings.Types, content.Type()) || slices.Contains(l.Settings.Types, story.Type(content))
 }
 
 func (l *look) checkType() *finding {
 	if l.content == nil || l.accepts(l.content) {
 		return nil
 	}
-	return remove(Unsent, ReasonType, "the type %q is not accepted", l.content.Type())
+	return remove(Unsent, ReasonType, "the type %q is not accepted", story.Type(l.content))
 }
 
 func (l *look) checkSchema() *finding {
@@ -139,7 +141,7 @@ func (l *look) checkSchema() *finding {
 	if found != nil || !ruling.Refused {
 		return found
 	}
-	return l.keep(ReasonSchema, "the content fails the %s schema: %s", l.content.Type(), ruling.Why)
+	return l.keep(ReasonSchema, "the content fails the %s schema: %s", story.SchemaName(l.content), ruling.Why)
 }
 
 // findInternal adds internal content, which may be of another revision than the content.
@@ -151,6 +153,9 @@ func (l *look) findInternal() *finding {
 		return found
 	}
 	l.internal = l.Upstream.Internal.Value
+	if story.Release(l.internal, l.now).Reason != "" { // It is of another revision than the content.
+		l.internal = nil
+	}
 	if l.content == nil && !l.internal.HasAnnotations() {
 		return l.leave(ReasonNothing, "there is neither content nor an annotation")
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 // State is what has become of a document. docs/architecture.md draws the transitions. The values are stored.
@@ -21,7 +22,7 @@ const (
 	Published State = "published"
 	// Kept has an earlier revision out, since its newest cannot be sent.
 	Kept State = "kept"
-	// Deleted is its publisher's doing, Withdrawn the policy's, and TakenDown an operator's.
+	// Deleted is its publisher's doing, Withdrawn the policy's or that of a revision which is not public, and TakenDown an operator's.
 	Deleted   State = "deleted"
 	Withdrawn State = "withdrawn"
 	TakenDown State = "taken down"
@@ -98,8 +99,8 @@ type Allowed struct {
 
 // Describe notes what operators know a revision by.
 func (a *Allowed) Describe(content *model.Document) {
-	a.Title, a.Type = fmt.Sprintf("%.200s", content.Text("title")), fmt.Sprintf("%.200s", content.Type())
-	a.Published, _ = model.ParseTime(content.Text("publishedDate"))
+	a.Title, a.Type = fmt.Sprintf("%.200s", story.Title(content)), fmt.Sprintf("%.200s", story.Type(content))
+	a.Published = story.Published(content)
 }
 
 // Unsettled stands in Delivery.Sent from giving a message its version until Kafka has acknowledged it. No digest is even.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 // TargetDecision is DecideTarget's answer. While it has a Need, nothing else in it is set.
@@ -14,12 +15,26 @@ type TargetDecision struct {
 	Err error
 	// Doubtful is set where the answer may be a passing one.
 	Doubtful bool
+	// LookAgain is when a target that is withheld goes public by itself, or zero.
+	LookAgain time.Time
 	// BehindSince is the only part of the memory that a dependant's look changes.
 	BehindSince time.Time
 }
 
+// NextRead is when to read the target again, since its answer may change without an event. It is zero for never.
+func (d TargetDecision) NextRead(doubted, now time.Time) time.Time {
+	if d.Err != nil {
+		return now.Add(time.Second)
+	}
+	recheck := NextRecheck(doubted, now)
+	if !d.Doubtful || recheck.IsZero() || !d.LookAgain.IsZero() && d.LookAgain.Before(recheck) {
+		return d.LookAgain
+	}
+	return recheck
+}
+
 // targetSteps are those of documentSteps that bear on a dependency. Its type need not be an accepted one.
-var targetSteps = []step{(*look).findContent, (*look).checkPolicy, (*look).checkSchema}
+var targetSteps = []step{(*look).findContent, (*look).checkPolicy, (*look).checkRelease, (*look).checkSchema}
 
 // RemovedTarget is how dependants see a document that has been removed. Only a look at the document itself brings it back.
 func RemovedTarget(memory Memory) (target model.Target, removed bool) {
@@ -39,7 +54,7 @@ func DecideTarget(memory Memory, facts Facts, now time.Time) TargetDecision {
 	d := TargetDecision{Doubtful: l.doubtful, BehindSince: l.memory.Newest.BehindSince}
 	switch {
 	case found == nil && l.content != nil:
-		d.Target = model.Target{Status: model.StatusOK, Document: l.content}
+		d.Target = model.Target{Status: model.StatusOK, Document: story.Public(l.content)}
 		if memory.Takedown.Has(RecipesOnly) {
 			d.Document = d.Document.WithoutRecipes()
 		}
@@ -53,7 +68,7 @@ func DecideTarget(memory Memory, facts Facts, now time.Time) TargetDecision {
 	case found.reason == ReasonSchema:
 		d.Status = model.StatusUnavailable
 	default:
-		d.Status = model.StatusWithheld
+		d.Status, d.LookAgain = model.StatusWithheld, l.lookAgain
 	}
 	return d
 }

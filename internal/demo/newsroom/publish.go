@@ -2,13 +2,13 @@ package newsroom
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 )
 
 // The Origin-System-Id of the newsroom's content events, and that of its annotations events.
@@ -36,15 +36,12 @@ func newEvent(topic, messageType, origin string, id model.UUID, payload []byte, 
 }
 
 func identify(content []byte) (model.UUID, rawjson.Object, error) {
-	members, err := rawjson.ParseObject(content)
+	document, err := model.ParseDocument(content)
 	if err != nil {
 		return "", nil, err
 	}
-	id, ok := model.ParseUUID(members.Text("uuid"))
-	if !ok {
-		return "", nil, errors.New("the document's uuid is missing, or is not a UUID")
-	}
-	return id, members, nil
+	id, err := story.Identify(document)
+	return id, document.Object, err
 }
 
 // ContentEvent announces a document, without saving it.
