@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"post-publication-combiner/model/rawjson"
@@ -28,8 +29,13 @@ func ParseDocument(data []byte) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(object) > MaxMembers {
+		return nil, errTooManyMembers
+	}
 	return &Document{Raw: data, Object: object}, nil
 }
+
+var errTooManyMembers = fmt.Errorf("the document has more than %d members", MaxMembers)
 
 // AsCollection returns the document with CollectionType as its type.
 func (d *Document) AsCollection() *Document {

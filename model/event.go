@@ -14,6 +14,8 @@ import (
 const (
 	MaxRecordBytes = 16 << 20
 	MaxDepth       = 200
+	// MaxMembers is for a document's own. Package rawjson limits the objects and lists within it.
+	MaxMembers = 2000
 )
 
 // Event announces that a document, or its annotations, changed.
@@ -44,6 +46,9 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time, identify
 	body, payload, err := rawjson.ParseNested(envelope.Body, "payload", MaxDepth)
 	if err != nil {
 		return nil, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	if len(payload) > MaxMembers {
+		return nil, errTooManyMembers
 	}
 	event := &Event{Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"), LastModified: body.Text("lastModified")}
 

@@ -105,3 +105,18 @@ func FuzzEventBecomesValidJSON(f *testing.F) {
 		assert.Equal(t, event.Payload.Digest(), message.Content.Digest())
 	})
 }
+
+func TestADocumentThatWouldTakeManyTimesItsSizeIsRefused(t *testing.T) {
+	t.Parallel()
+	for refusal, members := range map[string]string{
+		"more than 2000 members":   strings.Repeat(`"a":0,`, model.MaxMembers),
+		"more than 50000 members":  `"details":{` + strings.Repeat(`"a":0,`, 50_000) + `"b":0},`,
+		"more than 250000 entries": `"dependencies":[` + strings.Repeat(`0,`, 250_000) + `0],`,
+	} {
+		document := `{` + members + `"uuid":"0b6f1d5e-0000-4000-8000-000000000001"}`
+		_, err := model.ParseRecord([]byte(`{"payload":`+document+`}`), nil, model.TriggerContent, time.Now())
+		require.ErrorContains(t, err, refusal)
+		_, err = model.ParseDocument([]byte(document))
+		require.ErrorContains(t, err, refusal)
+	}
+}

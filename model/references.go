@@ -44,6 +44,7 @@ type Group struct {
 func (d *Document) Declared(paths []DependencyPath) []Group {
 	var groups []Group
 	var position map[string]int
+	room := MaxEntries + 1 // One more is enough to have the document refused.
 	add := func(name string, values []jsontext.Value) {
 		if position == nil {
 			position = map[string]int{}
@@ -53,8 +54,9 @@ func (d *Document) Declared(paths []DependencyPath) []Group {
 			groups = append(groups, Group{Name: name})
 		}
 		group := &groups[position[name]]
-		for _, value := range values {
+		for _, value := range values[:min(len(values), room)] {
 			group.References = append(group.References, parseReference(value, name))
+			room--
 		}
 	}
 

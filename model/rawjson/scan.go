@@ -4,14 +4,25 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxScanDepth is jsontext's own limit.
-const maxScanDepth = 10_000
+const (
+	// maxScanDepth is jsontext's own limit.
+	maxScanDepth = 10_000
+	// A member or an element takes up to twelve times its bytes once it is split off, so their number is limited too.
+	maxMembers  = 50_000
+	maxElements = 250_000
+)
+
+var (
+	errTooManyMembers  = fmt.Errorf("an object has more than %d members", maxMembers)
+	errTooManyElements = fmt.Errorf("a list has more than %d entries", maxElements)
+)
 
 // scanner validates JSON and hands out slices of it. Articles are mostly long strings, which it reads eight bytes
 // at a time, several times as fast as jsontext. That is asked only to word an error.
@@ -20,6 +31,8 @@ type scanner struct {
 	at             int
 	depth, deepest int
 	failed         bool
+	// excess is set where the failure is one of size.
+	excess error
 }
 
 // peek skips space, and returns the next byte, or 0 at the end and after a failure.
@@ -73,7 +86,16 @@ func (s *scanner) list(opening, closing byte, element func()) {
 	s.depth++
 	s.deepest = max(s.deepest, s.depth)
 	s.require(s.take(opening) && s.depth <= maxScanDepth)
+	room, excess := maxElements, errTooManyElements
+	if opening == '{' {
+		room, excess = maxMembers, errTooManyMembers
+	}
 	for more := s.peek() != closing; more && !s.failed; more = s.take(',') {
+		if room == 0 {
+			s.failed, s.excess = true, excess
+			break
+		}
+		room--
 		element()
 	}
 	s.require(s.take(closing))
@@ -138,6 +160,9 @@ func (s *scanner) end() error {
 	s.peek()
 	if !s.failed && s.at == len(s.data) {
 		return nil
+	}
+	if s.excess != nil {
+		return s.excess
 	}
 	_, err := jsontext.NewDecoder(bytes.NewBuffer(s.data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)).ReadValue()
 	if err == nil || errors.Is(err, io.EOF) {

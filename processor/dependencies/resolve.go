@@ -235,20 +235,31 @@ func (r *resolver) readAll(ctx context.Context, ids []model.UUID, wanted map[mod
 
 // see returns a job without a kind where the target need not be read again.
 func (r *resolver) see(ctx context.Context, row store.Document, sightings []*sighting) (reread queue.Job, err error) {
-	found, err := r.target(ctx, r.Request, row)
-	if err != nil {
-		return reread, err
-	}
-	for _, s := range sightings {
-		s.excerpt = found.Through(s.view, r.declared)
-		size := int64(len(s.excerpt.Content))
-		if r.read.Add(size) > model.MaxRecordBytes {
-			return reread, errTargetsTooBig
-		}
-		if err := r.Caller.Memory.Grow(ctx, size); err != nil {
+	for paid := int64(0); ; {
+		found, err := r.target(ctx, r.Request, row)
+		if err != nil {
 			return reread, err
 		}
+		var size int64
+		for _, s := range sightings {
+			s.excerpt = found.Through(s.view, r.declared)
+			size += int64(len(s.excerpt.Content))
+			if r.read.Load()+size > model.MaxRecordBytes {
+				return reread, errTargetsTooBig
+			}
+		}
+		if r.Caller.Memory.TryGrow(size - paid) {
+			r.read.Add(size)
+			reread, _ = r.reread(row.UUID, found, r.Caller.TransactionID)
+			return reread, nil
+		}
+		// Waiting for memory with the target in hand would defeat the budget, so it is read again afterwards.
+		for _, s := range sightings {
+			s.excerpt = model.Excerpt{}
+		}
+		if err := r.Caller.Memory.Grow(ctx, size-paid); err != nil {
+			return reread, err
+		}
+		paid = size
 	}
-	reread, _ = r.reread(row.UUID, found, r.Caller.TransactionID)
-	return reread, nil
 }
