@@ -82,7 +82,7 @@ func (r *round) recheck(t *task, d *rules.Decision) queue.Job {
 	job := r.job(store.Recheck, t, 0)
 	job.Written = job.Due
 	job.Due = rules.NextRecheck(job.Written, job.Written)
-	if d.Memory.Newest.Presence == rules.Skipped && t.Event != nil && d.Memory.Newest.Is(t.Event, r.Now()) {
+	if d.Reason == rules.ReasonPolicy && t.Event != nil && d.Memory.Newest.Is(t.Event, r.Now()) {
 		job.Payload = t.record
 	}
 	return job

@@ -90,10 +90,7 @@ func (g *Graph) retract(ctx context.Context, job *queue.Job) error {
 		return err
 	}
 	target, removed := rules.RemovedTarget(rows[0].Memory)
-	if !removed && !rows[0].Takedown.Has(rules.RecipesOnly) {
-		return nil
-	}
-	if !removed { // No dependant has seen this, so all are looked at.
+	if !removed { // Only its recipes have gone, or it has come back. No dependant has seen this, so all are looked at.
 		target = model.Target{}
 	}
 	_, err = g.queueDependants(ctx, job, target, func(now time.Time) queue.Job { return queue.Job{Kind: store.Retract, Due: now} })

@@ -183,7 +183,7 @@ func (l *look) deliver(message *model.Combination) {
 		delivery.CombinedVersion, delivery.Sent = message.Version, digest
 	case first: // An archive's first message says nothing that the combined topic is owed.
 		delivery.Sent = digest
-	case delivery.Sent != digest && delivery.Sent != Unsettled: // A forced message never hides a change from the combined topic.
-		delivery.Sent = 0
+	case delivery.Sent != digest: // A forced message never hides a change from the combined topic.
+		delivery.forgetSent()
 	}
 }

@@ -62,7 +62,7 @@ func (l *look) weighStored(stored *model.Document) *finding {
 		if !l.mayReturn(at) {
 			return deleted()
 		}
-		n.Presence = Present
+		n.Presence, n.Dispute = Present, max(n.Dispute, LateDelete) // Should the store lose it after all, the delete stands.
 	case older && l.memory.State == Withdrawn:
 		l.doubtful = true
 		if !l.mayReturn(at) {
@@ -79,7 +79,7 @@ func (l *look) weighStored(stored *model.Document) *finding {
 	l.content = stored
 	if at == n.Time && at != 0 && n.Dispute < Unordered {
 		l.content = stored.WithPackages(n.Packages)
-		if l.arrival == waited && l.hasPayload() && n.Is(l.Event, l.now) {
+		if l.arrival == waited && l.hasPayload() && n.Is(l.Event, l.now) && !l.skippedEvent.Refused {
 			l.usePayload()
 		}
 	}
@@ -109,6 +109,11 @@ func (l *look) agreeWith(stored *model.Document, at model.Instant) {
 // as well as time: without one the store is merely behind, however long that lasts.
 func (l *look) mayReturn(at model.Instant) bool {
 	n := &l.memory.Newest
+	// A removal that was dated ahead of its arrival outranks later edits, whose events a pass cannot count on.
+	datedAhead := int64(n.Time) > l.memory.Delivery.RemovedAt+clockSlack.Microseconds() && l.memory.Delivery.RemovedAt != 0
+	if l.Trigger.Pass && datedAhead {
+		n.Dispute = max(n.Dispute, LateRevision)
+	}
 	if n.Dispute == Undisputed {
 		return false
 	}

@@ -132,6 +132,9 @@ func Decide(memory Memory, facts Facts, now time.Time) Decision {
 
 func newLook(memory Memory, facts Facts, now time.Time) *look {
 	l := &look{Facts: facts, now: now, before: memory, memory: memory}
+	if l.Trigger == Resend { // The topic may end with anything.
+		l.memory.Delivery.forgetSent()
+	}
 	if l.Event == nil || l.Event.Kind != model.TriggerContent {
 		return l
 	}
@@ -140,7 +143,7 @@ func newLook(memory Memory, facts Facts, now time.Time) *look {
 		l.Event = nil
 		return l
 	}
-	l.arrival = l.memory.observe(l.Event, now)
+	l.arrival = l.memory.observe(l.Event, l.Trigger == Parked, now)
 	return l
 }
 

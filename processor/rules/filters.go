@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
@@ -85,6 +86,9 @@ func (l *look) checkPolicy() *finding {
 	case found != nil:
 		return found
 	case metadata.Refused:
+		if l.isSkippedRevision() {
+			l.memory.Newest.Presence = Present
+		}
 		return l.restricted(metadata)
 	case !l.fromEvent:
 		content, found = l.askContentRule()
@@ -104,15 +108,26 @@ func (l *look) checkPolicy() *finding {
 // askContentRule judges a stored revision as the event that announces it would be judged.
 // A document that has never had an event is the metadata rule's alone, as it is for the original.
 func (l *look) askContentRule() (Ruling, *finding) {
-	n, at := &l.memory.Newest, model.InstantOf(l.content.LastModified(), l.now)
+	n := &l.memory.Newest
 	if !n.Announced {
 		return Ruling{}, nil
 	}
-	skipped := n.Presence == Skipped && (at == n.Time || at == 0)
-	if skipped && l.content.Digest() != n.Digest { // What the rule objected to may be what the store has stripped.
+	ruling, found := l.ask(Question{Filter: ContentRule, Subject: l.content, ContentURI: n.ContentURI})
+	switch {
+	case found != nil || !l.isSkippedRevision():
+	case ruling.Refused:
+		n.Presence = Present
+	case l.content.Digest() != n.Digest:
 		return Ruling{true, "the event of this revision was skipped"}, nil
 	}
-	return l.ask(Question{Filter: ContentRule, Subject: l.content, ContentURI: n.ContentURI})
+	return ruling, found
+}
+
+// isSkippedRevision reports whether the store's document is of an event that was skipped, perhaps for something that the
+// store strips. That holds against the revision, until the policy is seen to refuse the store's copy as well.
+func (l *look) isSkippedRevision() bool {
+	n := l.memory.Newest
+	return !l.fromEvent && n.Presence == Skipped && n.Dispute < Unordered && model.InstantOf(l.content.LastModified(), l.now) == n.Time
 }
 
 // restricted is doubtful, since no event announces that a policy has changed its mind.
@@ -157,9 +172,14 @@ func (l *look) findInternal() *finding {
 		l.internal = nil
 	}
 	if l.content == nil && !l.internal.HasAnnotations() {
-		return l.leave(ReasonNothing, "there is neither content nor an annotation")
+		return l.nothing()
 	}
 	at, contentAt := model.InstantOf(l.internal.LastModified(), l.now), model.InstantOf(l.content.LastModified(), l.now)
+	// A document that has just come back must not bring along the text that was removed.
+	recent := func(micros int64) bool { return l.now.Sub(time.UnixMicro(micros)).Abs() < LagPatience }
+	if at != 0 && at < contentAt && recent(l.memory.Delivery.RemovedAt) && recent(int64(contentAt)) {
+		return wait(ReasonLag, "internal content is still that of a revision from before the document was removed")
+	}
 	// The service answers in part while its own sources are away or behind.
 	partial := !l.internal.HasAnnotations() || at != 0 && at < contentAt
 	if partial && l.content.Type() != model.CollectionType && l.memory.Newest.Presence != Unstored {
@@ -170,6 +190,15 @@ func (l *look) findInternal() *finding {
 		return nil
 	}
 	return l.judgeInternal(l.content == nil || at > contentAt && contentAt != 0)
+}
+
+// nothing takes back annotations that went out alone, where a pass finds them gone.
+func (l *look) nothing() *finding {
+	const detail = "there is neither content nor an annotation"
+	if l.Trigger.Pass && l.memory.State == Annotated {
+		return remove(Unsent, ReasonNothing, detail)
+	}
+	return l.leave(ReasonNothing, detail)
 }
 
 // judgeInternal withdraws a document whose latest word is restricted, and otherwise leaves out what may not be sent.

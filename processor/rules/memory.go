@@ -125,7 +125,13 @@ func (d Delivery) next(now time.Time) int64 {
 // noteRemoval forgets what was sent, since the outputs may drop that before any message says so.
 func (d *Delivery) noteRemoval(now time.Time) {
 	d.RemovedAt = d.next(now)
-	if d.Sent != Unsettled && d.Sent != model.DeleteDigest {
+	if d.Sent != model.DeleteDigest {
+		d.forgetSent()
+	}
+}
+
+func (d *Delivery) forgetSent() {
+	if d.Sent != Unsettled {
 		d.Sent = 0
 	}
 }

@@ -19,7 +19,7 @@ const (
 	Present
 	// Gone is a delete.
 	Gone
-	// Skipped is a revision whose event the content rule has skipped.
+	// Skipped is a revision whose event the content rule has skipped, for a reason that the store's copy may not show.
 	Skipped
 	// Unstored is a revision of a kind that no upstream service holds, so its event is all there is.
 	Unstored
@@ -76,14 +76,17 @@ func (n Newest) Is(event *model.Event, now time.Time) bool {
 }
 
 // observe remembers a content event. Observing the same event again changes nothing.
-func (m *Memory) observe(event *model.Event, now time.Time) arrival {
+// One that is known to have been observed before has merely been overtaken, if it is older now.
+func (m *Memory) observe(event *model.Event, again bool, now time.Time) arrival {
 	n, at := &m.Newest, event.Time(now)
 	if !n.Announced {
 		n.Announced, n.ContentURI = true, event.ContentURI
 	}
 	beforeDelete := n.Dispute == UnorderedDelete && at < model.InstantOf(m.Allowed.LastModified, now)
 	if at != 0 && (at < n.Time || beforeDelete) {
-		n.Dispute = max(n.Dispute, lateness(event))
+		if !again {
+			n.Dispute = max(n.Dispute, lateness(event))
+		}
 		return outOfOrder
 	}
 	// The store may have told of this revision before its event came.
@@ -95,7 +98,11 @@ func (m *Memory) observe(event *model.Event, now time.Time) arrival {
 	}
 
 	if at > n.Time {
-		*n = Newest{Time: at, Announced: true}
+		dispute := n.disputeOfFastClock(event, at)
+		if event.IsDelete() && m.State.hasContent() && m.Allowed.Time == 0 && n.Dispute >= Unordered { // The revision without a time may be the later.
+			dispute = LateRevision
+		}
+		*n = Newest{Time: at, Announced: true, Dispute: dispute}
 	}
 	if n.Digest == 0 {
 		n.Digest, n.ContentURI, n.Packages = event.Payload.Digest(), event.ContentURI, event.Payload.Packages()
@@ -109,6 +116,24 @@ func (m *Memory) observe(event *model.Event, now time.Time) arrival {
 		return waited
 	}
 	return trusted
+}
+
+// clockSlack is how far ahead of its record a revision's time may be, before its publisher's clock counts as fast.
+const clockSlack = time.Minute
+
+// disputeOfFastClock is for an event that outranks the newest revision only by a fast clock, and so may be the earlier of the two.
+func (n Newest) disputeOfFastClock(event *model.Event, at model.Instant) Dispute {
+	newest := time.UnixMicro(int64(n.Time))
+	fast := time.UnixMicro(int64(at)).Sub(event.Written) > clockSlack
+	switch {
+	case !fast || newest.Before(event.Written.Add(-clockSlack)):
+		return Undisputed
+	case newest.Sub(event.Written) > clockSlack: // Both are by a fast clock, which settles nothing about a third.
+		return min(n.Dispute, LateDelete)
+	case n.Presence == Gone:
+		return LateDelete
+	}
+	return LateRevision
 }
 
 func lateness(event *model.Event) Dispute {

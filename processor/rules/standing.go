@@ -2,6 +2,7 @@ package rules
 
 import (
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 )
 
 // checkStanding is for a document that cannot be sent as it is now, and whose last message may show what has been
@@ -44,11 +45,16 @@ func (l *look) withoutRemoved(standing Standing) *model.Combination {
 	dependencies := model.ParseDependencies(message.Dependencies)
 	for _, entry := range dependencies.All() {
 		memory := standing.Targets[entry.UUID]
-		if target, removed := RemovedTarget(memory); removed && entry.Status == model.StatusOK {
+		target, removed := RemovedTarget(memory)
+		switch {
+		case entry.Content == nil:
+		case removed:
 			*entry = model.Dependency{Reference: entry.Reference, Status: target.Status, Removed: target.Deleted}
-		} else if memory.Takedown.Has(RecipesOnly) && entry.Content != nil {
-			content, _ := model.ParseDocument(entry.Content) // It is an object, as every target is.
+		case memory.Takedown.Has(RecipesOnly):
+			content := &model.Document{Raw: entry.Content, Object: rawjson.ObjectOf(entry.Content)}
 			entry.Content = content.WithoutRecipes().Raw
+		case memory.Delivery.RemovedAt > standing.Last.Version: // It has come back, but not as it was.
+			*entry = model.Dependency{Reference: entry.Reference, Status: model.StatusUnavailable}
 		}
 	}
 	if len(dependencies) > 0 {

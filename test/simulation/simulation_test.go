@@ -1,0 +1,67 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+)
+
+var (
+	histories = flag.Uint64("histories", 2000, "how many histories to run")
+	firstSeed = flag.Uint64("first", 1, "the seed of the first")
+	oneSeed   = flag.Uint64("seed", 0, "run only this one, and print it")
+)
+
+// mostFailures is how many failing seeds are listed before the run gives up.
+const mostFailures = 20
+
+func run(t *testing.T, seed uint64, tracing bool) (w *world) {
+	synctest.Test(t, func(t *testing.T) { w = live(t.Context(), seed, tracing) })
+	return w
+}
+
+func TestThePromiseHoldsInEveryHistory(t *testing.T) {
+	if *oneSeed != 0 {
+		w := run(t, *oneSeed, true)
+		t.Log("\n" + strings.Join(w.trace, "\n"))
+		assert.Empty(t, w.faults())
+		return
+	}
+	var started, failures atomic.Uint64
+	for worker := range runtime.GOMAXPROCS(0) {
+		t.Run(fmt.Sprint("worker ", worker), func(t *testing.T) {
+			t.Parallel()
+			var report []string
+			for n := started.Add(1); n <= *histories && failures.Load() < mostFailures; n = started.Add(1) {
+				seed := *firstSeed + n - 1
+				faults := run(t, seed, false).faults()
+				if len(faults) == 0 {
+					continue
+				}
+				if failures.Add(1) == 1 {
+					report = append(report, run(t, seed, true).trace...)
+				}
+				report = append(report, fmt.Sprintf("-seed %d: %s", seed, faults[0]))
+			}
+			if len(report) > 0 {
+				t.Error("\n" + strings.Join(report, "\n"))
+			}
+		})
+	}
+}
+
+func (w *world) faults() []string { return w.judge.faults }
+
+func TestASeedReplaysExactly(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(100) {
+		first := run(t, seed, true).trace
+		assert.Equal(t, first, run(t, seed, true).trace, "seed %d", seed)
+	}
+}
