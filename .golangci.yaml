@@ -119,7 +119,7 @@ linters:
             - post-publication-combiner/processor/rules
         feeding-outputs:
           list-mode: lax
-          files: ["${base-path}/internal/{output,recovery}/**", "!$test"]
+          files: ["${base-path}/internal/{output,recovery,backup}/**", "!$test"]
           deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
           allow:
             - post-publication-combiner/clients
@@ -168,6 +168,7 @@ linters:
           deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
           allow:
             - post-publication-combiner/clients
+            - post-publication-combiner/internal/backup
             - post-publication-combiner/internal/batch
             - post-publication-combiner/internal/budget
             - post-publication-combiner/internal/buffers
@@ -188,6 +189,7 @@ linters:
           files: ["${base-path}/internal/{server,console,cli}/**", "!$test"]
           deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
           allow:
+            - post-publication-combiner/internal/backup
             - post-publication-combiner/internal/batch
             - post-publication-combiner/internal/budget
             - post-publication-combiner/internal/buffers

@@ -381,6 +381,27 @@ paths:
         "204": {description: No full pass is running any more}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
+  /admin/backup:
+    post:
+      operationId: backup
+      tags: [operating]
+      summary: The database and the default buckets, as one file
+      responses:
+        "200": {description: The backup, content: {application/vnd.sqlite3: {}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/restore:
+    post:
+      operationId: restore
+      tags: [operating]
+      summary: Replace the database with a backup
+      requestBody: {required: true, content: {application/vnd.sqlite3: {}}}
+      responses:
+        "200":
+          description: What was written
+          content: {application/json: {schema: {type: object, required: [rows, files], additionalProperties: {type: integer}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
   /admin/intake/pause:
     post:
       operationId: pauseIntake

@@ -114,7 +114,7 @@ func TestADocumentThatWouldTakeManyTimesItsSizeIsRefused(t *testing.T) {
 		"more than 250000 entries": `"dependencies":[` + strings.Repeat(`0,`, 250_000) + `0],`,
 	} {
 		document := `{` + members + `"uuid":"0b6f1d5e-0000-4000-8000-000000000001"}`
-		_, err := model.ParseRecord([]byte(`{"payload":`+document+`}`), nil, model.TriggerContent, time.Now())
+		_, err := model.ParseRecord([]byte(`{"payload":`+document+`}`), nil, model.TriggerContent, time.Now(), nil)
 		require.ErrorContains(t, err, refusal)
 		_, err = model.ParseDocument([]byte(document))
 		require.ErrorContains(t, err, refusal)

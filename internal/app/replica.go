@@ -76,6 +76,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) error {
 	r.ops = &ops.Ops{
 		Kafka: kafka, Store: r.store, Cluster: r.cluster, Processor: p, Outputs: r.outputs, HasTables: r.hasTables,
 		Intake: intake.New(kafka, r.cluster, r.store, r.registry, r.log), Passes: r.newPasses(p), Recovery: r.newRecovery(),
+		Backups: newBackups(r.db, r.config, r.outputs, r.log),
 	}
 	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks())
 	r.registry.MustRegister(ops.Collector{Ops: r.ops})

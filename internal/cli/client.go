@@ -29,8 +29,8 @@ const (
 )
 
 // All lists the commands.
-func All() []*cli.Command {
-	return []*cli.Command{statusCommand(), explainCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand()}
+func All(database Database) []*cli.Command {
+	return []*cli.Command{statusCommand(), explainCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand(), backupCommand(database), restoreCommand(database)}
 }
 
 // client is one run of a command.
@@ -64,31 +64,39 @@ func (c client) printf(format string, args ...any) {
 }
 
 // call returns a *web.Error where the service answers with one.
-func (c client) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c client) call(ctx context.Context, method, path string, body []byte) (answer []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(strings.TrimSpace(c.String("url")), "/")+path, bytes.NewReader(body))
+	err = c.stream(ctx, method, path, bytes.NewReader(body), func(from io.Reader) (err error) {
+		answer, err = io.ReadAll(from)
+		return err
+	})
+	return answer, err
+}
+
+// stream is call for bodies of any size, with no time limit.
+func (c client) stream(ctx context.Context, method, path string, body io.Reader, take func(io.Reader) error) error {
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(strings.TrimSpace(c.String("url")), "/")+path, body)
 	if err != nil {
-		return nil, errors.New("--url is not a URL, such as http://localhost:8080")
+		return errors.New("--url is not a URL, such as http://localhost:8080")
 	}
 	request.Header.Set("X-Api-Key", strings.TrimSpace(c.String("apiKey")))
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultTransport.RoundTrip(request) // A redirect would carry the key elsewhere.
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the service at --url: %w", err)
+		return fmt.Errorf("cannot reach the service at --url: %w", err)
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return answer, err
+	if response.StatusCode < http.StatusMultipleChoices {
+		return take(response.Body)
 	}
 	refusal := &web.Error{Status: response.StatusCode}
-	_ = json.Unmarshal(answer, refusal) // A proxy's answer has no message.
+	_ = json.UnmarshalRead(response.Body, refusal) // A proxy's answer has no message.
 	if response.StatusCode == http.StatusUnauthorized {
 		refusal.Message = "--apiKey is missing, or is not the secret of a key in API_KEYS"
 	}
 	refusal.Message = model.OneLine(response.Status + ": " + refusal.Message)
-	return nil, refusal
+	return refusal
 }
 
 func ask[T any](ctx context.Context, c client, method, path string, body []byte) (answer T, err error) {

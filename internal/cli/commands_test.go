@@ -16,7 +16,7 @@ import (
 
 func run(t *testing.T, r *testbed.Replica, name string, args ...string) (string, error) {
 	var out strings.Builder
-	root := &urfave.Command{Commands: cli.All(), Writer: &out, ErrWriter: io.Discard}
+	root := &urfave.Command{Commands: cli.All(nil), Writer: &out, ErrWriter: io.Discard}
 	err := root.Run(t.Context(), append([]string{"combiner", name, "--url", r.URL, "--apiKey", testbed.Key}, args...))
 	return out.String(), err
 }

@@ -51,7 +51,7 @@ func (t *terminal) find(pattern string) string {
 }
 
 func run(ctx context.Context, out io.Writer, args ...string) error {
-	root := &urfave.Command{Writer: out, ErrWriter: out, Commands: append(cli.All(), demo.Command(func() *app.Service {
+	root := &urfave.Command{Writer: out, ErrWriter: out, Commands: append(cli.All(nil), demo.Command(func() *app.Service {
 		index := search.New()
 		return app.New(nil, recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index))
 	}))}

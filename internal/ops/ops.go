@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/backup"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/health"
 	"post-publication-combiner/internal/output"
@@ -50,6 +51,7 @@ type Ops struct {
 	Recovery  *recovery.Recovery
 	Outputs   *output.Set
 	Health    *health.Monitor
+	Backups   *backup.Backups
 	// HasTables fails until the database has been migrated.
 	HasTables func() error
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 )
@@ -83,4 +85,25 @@ func (s *Set) hasReadPast(ctx context.Context, output string, written time.Time)
 		}
 	}
 	return true, nil
+}
+
+// Schemas lists the tables' owners among all the outputs, chosen or not.
+func (s *Set) Schemas() []sqldb.Schema {
+	schemas := []sqldb.Schema{{Owner: "outputs", Files: migrations}}
+	for _, output := range s.known {
+		if d := output.Describe(); d.Migrations != nil {
+			schemas = append(schemas, sqldb.Schema{Owner: d.Name, Files: d.Migrations})
+		}
+	}
+	return schemas
+}
+
+// Folders names the buckets that are in DATA_DIR.
+func (s *Set) Folders() (folders []string) {
+	for _, setting := range []*bucket.Setting{&s.public, &s.private} {
+		if setting.URL == "" {
+			folders = append(folders, setting.Folder)
+		}
+	}
+	return folders
 }

@@ -54,6 +54,7 @@ func New(parts Parts) *Server {
 	s.probeRoutes()
 	s.profileRoutes()
 	s.adminRoutes()
+	s.backupRoutes()
 	s.forceRoute()
 	return s
 }

@@ -19,6 +19,7 @@ type engine interface {
 	// commit runs statements in one transaction.
 	commit(ctx context.Context, statements []Statement) error
 	transact(ctx context.Context, change func(Querier) error) error
+	bulk(ctx context.Context, readOnly bool, work func(Querier) error) error
 	reader() runner
 	// probe tries a read, and gives a statement that fails where nothing can be written.
 	probe(ctx context.Context) (Statement, error)

@@ -190,6 +190,30 @@ func (e *postgresEngine) transact(ctx context.Context, change func(Querier) erro
 	return tx.Commit()
 }
 
+// bulk starts again after losing a deadlock to a running replica, which can only be while it takes its locks.
+func (e *postgresEngine) bulk(ctx context.Context, readOnly bool, work func(Querier) error) error {
+	options := &sql.TxOptions{ReadOnly: readOnly}
+	if readOnly {
+		options.Isolation = sql.LevelRepeatableRead
+	}
+	for {
+		tx, err := e.pool.BeginTx(ctx, options)
+		if err != nil {
+			return err
+		}
+		if _, err = tx.ExecContext(ctx, withoutTimeouts); err == nil {
+			err = work(Querier{ctx, tx})
+		}
+		if err == nil {
+			return tx.Commit()
+		}
+		_ = tx.Rollback() // It fails only where the transaction has ended anyway.
+		if !hasCode(err, deadlockDetected) {
+			return err
+		}
+	}
+}
+
 // mend does what may let the next try succeed.
 func (e *postgresEngine) mend(ctx context.Context, err error) error {
 	if hasCode(err, lockNotAvailable) {

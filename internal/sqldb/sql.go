@@ -1,5 +1,10 @@
 package sqldb
 
+import (
+	"strconv"
+	"strings"
+)
+
 // PostgreSQL's sessions.
 const (
 	applicationName = "post-publication-combiner"
@@ -54,4 +59,84 @@ func currentVersion(owner string) string {
 
 func addVersion(owner string) string {
 	return `INSERT INTO migrations_` + owner + ` (version_id, is_applied) VALUES ($1, TRUE)`
+}
+
+// Copying.
+const (
+	vacuumInto = `VACUUM INTO $1`
+	quickCheck = `PRAGMA quick_check(1)`
+	// The queue comes first, since on PostgreSQL some tables have triggers that add to it.
+	listTables = `SELECT name, type = 'virtual' FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')
+		AND name NOT LIKE 'sqlite\_%' ESCAPE '\' AND name NOT LIKE 'migrations\_%' ESCAPE '\' ORDER BY name <> 'queue', name`
+	listColumns        = `SELECT name, type, "notnull" <> 0 FROM pragma_table_info($1)`
+	listSequenceResets = `SELECT format('SELECT setval(%L, coalesce(max(%I), 0) + 1, false) FROM %I', pg_get_serial_sequence(quote_ident(table_name), column_name), column_name, table_name)
+		FROM information_schema.columns WHERE table_schema = current_schema() AND is_identity = 'YES'`
+	withoutTimeouts = `SELECT set_config('idle_in_transaction_session_timeout', '10min', true), set_config('lock_timeout', '0', true), set_config('statement_timeout', '0', true)`
+	// SQLite sorts an index's terms by their documents, which takes more room than memory has.
+	sortOnDisk   = `PRAGMA temp_store = FILE`
+	sortInMemory = `PRAGMA temp_store = MEMORY`
+)
+
+func listVersionTables(postgres bool) string {
+	if postgres {
+		return `SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() AND tablename LIKE 'migrations\_%'`
+	}
+	return `SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'migrations\_%' ESCAPE '\'`
+}
+
+func quoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func columnList(table Table) string {
+	names := make([]string, len(table.Columns))
+	for i, column := range table.Columns {
+		names[i] = quoted(column.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func clearTables(tables []Table, postgres bool) (statements []string) {
+	var names []string
+	for _, table := range tables {
+		names = append(names, quoted(table.Name))
+		statements = append(statements, `DELETE FROM `+quoted(table.Name))
+	}
+	if postgres {
+		return []string{`TRUNCATE ` + strings.Join(names, ", ")}
+	}
+	return statements
+}
+
+// openTerms lets FTS5's index be read, since its table keeps no text.
+func openTerms(table Table) string {
+	return `CREATE VIRTUAL TABLE temp.` + quoted(table.Name+"_read") + ` USING fts5vocab(main, ` + quoted(table.Name) + `, instance)`
+}
+
+func selectRows(table Table, postgres bool) string {
+	switch {
+	case !table.Terms:
+		return `SELECT ` + columnList(table) + ` FROM ` + quoted(table.Name)
+	case postgres:
+		return `SELECT rowid, array_to_string(tsvector_to_array(terms), ' ') FROM ` + quoted(table.Name) + ` ORDER BY rowid`
+	}
+	return `SELECT doc, group_concat(term, ' ') FROM temp.` + quoted(table.Name+"_read") + ` GROUP BY doc`
+}
+
+// insertRows numbers its parameters only for PostgreSQL, since SQLite's driver takes quadratic time to match numbers.
+func insertRows(table Table, count int, postgres bool) string {
+	rows, number := make([]string, count), 0
+	for i := range rows {
+		values := make([]string, len(table.Columns))
+		for j := range values {
+			number++
+			values[j] = "?"
+			if postgres {
+				values[j] = "$" + strconv.Itoa(number)
+			}
+		}
+		if table.Terms && postgres {
+			values[1] = `array_to_tsvector(string_to_array(` + values[1] + `, ' '))`
+		}
+		rows[i] = "(" + strings.Join(values, ", ") + ")"
+	}
+	return `INSERT INTO ` + quoted(table.Name) + ` (` + columnList(table) + `) VALUES ` + strings.Join(rows, ", ")
 }

@@ -18,6 +18,9 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
+// SQLiteFile is the database's name within its folder.
+const SQLiteFile = "combiner.db"
+
 const (
 	sqliteReaders = 4
 	// changeSlice is how long the outputs' changes may keep the writing connection from the processor.
@@ -42,7 +45,7 @@ type sqliteChange struct {
 }
 
 func openSQLite(dir string) (engine, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "combiner.db"))
+	path, err := filepath.Abs(filepath.Join(dir, SQLiteFile))
 	if err == nil {
 		err = os.MkdirAll(dir, 0o750)
 	}
@@ -112,6 +115,24 @@ func (s *Statement) runOnSQLite(q Querier) error {
 		*s.Changed = changed
 	}
 	return err
+}
+
+// bulk takes no savepoint, whose journal would be in memory.
+func (e *sqliteEngine) bulk(ctx context.Context, readOnly bool, work func(Querier) error) error {
+	if !readOnly {
+		return e.inTransaction(func(q Querier) error { return work(Querier{ctx, q.runner}) })
+	}
+	conn, err := e.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, sortOnDisk); err != nil {
+		return err
+	}
+	err = work(Querier{ctx, conn})
+	_, restored := conn.ExecContext(context.WithoutCancel(ctx), sortInMemory)
+	return errors.Join(err, restored)
 }
 
 func (e *sqliteEngine) transact(ctx context.Context, run func(Querier) error) error {

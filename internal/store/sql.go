@@ -174,3 +174,27 @@ const (
 		ON CONFLICT (consumer, topic, part) DO UPDATE SET next_offset = $4, topic_id = $5`
 	advancePosition = `UPDATE positions SET next_offset = $4, topic_id = $5 WHERE consumer = $1 AND topic = $2 AND part = $3 AND next_offset >= $6`
 )
+
+// A restore. A database is in use once it has a position.
+var (
+	beforeRestore = []string{
+		`CREATE TEMPORARY TABLE kept_documents AS SELECT * FROM documents WHERE takedown <> 0 OR state IN ('deleted', 'withdrawn')`,
+		`CREATE TEMPORARY TABLE kept_takedowns AS SELECT * FROM takedown_history WHERE undone_at = 0`,
+		`CREATE TEMPORARY TABLE kept_settings AS SELECT * FROM settings WHERE name IN ('identity', 'BUCKET_URL', 'PUBLIC_BUCKET_URL') AND EXISTS (SELECT 1 FROM positions)`,
+		`CREATE TEMPORARY TABLE kept_jobs AS SELECT * FROM queue WHERE kind IN ('takedown', 'amend', 'removal', 'retract')`,
+	}
+	afterRestore = []string{
+		`DELETE FROM kept_documents WHERE EXISTS (SELECT 1 FROM documents WHERE uuid = kept_documents.uuid
+			AND (removed_at >= kept_documents.removed_at OR version >= kept_documents.removed_at AND takedown = kept_documents.takedown))`,
+		`UPDATE kept_documents SET takedown = takedown | coalesce((SELECT takedown FROM documents WHERE uuid = kept_documents.uuid), 0)`,
+		`DELETE FROM documents WHERE uuid IN (SELECT uuid FROM kept_documents)`,
+		`INSERT INTO documents SELECT * FROM kept_documents`,
+		`INSERT INTO queue (kind, key) SELECT 'hide', uuid FROM kept_documents WHERE TRUE ON CONFLICT DO NOTHING`,
+		`INSERT INTO queue SELECT * FROM kept_jobs WHERE TRUE ON CONFLICT DO NOTHING`,
+		`INSERT INTO takedown_history SELECT * FROM kept_takedowns WHERE uuid IN (SELECT uuid FROM kept_documents) ON CONFLICT DO NOTHING`,
+		`INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) SELECT uuid, scope, name, taken_by, taken_at FROM kept_takedowns
+			WHERE uuid IN (SELECT uuid FROM kept_documents) ON CONFLICT DO NOTHING`,
+		`INSERT INTO settings SELECT * FROM kept_settings WHERE TRUE ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
+		`DROP TABLE kept_documents`, `DROP TABLE kept_takedowns`, `DROP TABLE kept_settings`, `DROP TABLE kept_jobs`,
+	}
+)

@@ -26,9 +26,12 @@ type Store struct {
 // New uses nothing yet. Call Migrate first.
 func New(db *sqldb.DB, jobs *queue.Queue) *Store { return &Store{jobs, db} }
 
+// Schema has the core's tables and the queue's.
+func Schema() sqldb.Schema { return sqldb.Schema{Owner: "core", Files: migrations} }
+
 // Migrate brings the core's tables and the queue's up to date, and gives a new database its identity.
 func (s *Store) Migrate(ctx context.Context) error {
-	if err := s.db.Migrate(ctx, "core", migrations); err != nil {
+	if err := s.db.Migrate(ctx, Schema().Owner, migrations); err != nil {
 		return err
 	}
 	_, err := s.Agree(ctx, identitySetting, rand.Text())

@@ -8,6 +8,7 @@ import (
 
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/intake"
 	"post-publication-combiner/processor/rules"
@@ -94,7 +95,7 @@ type lane struct {
 
 // take is intake's part.
 func (k *kafka) take(record []byte, kind model.TriggerKind, written time.Time) {
-	parsed, err := model.ParseRecord(record, nil, kind, written)
+	parsed, err := model.ParseRecord(record, nil, kind, written, story.Identify)
 	if err != nil {
 		panic(err)
 	}
@@ -128,7 +129,7 @@ func (k *kafka) deliver(id model.UUID) {
 	// Each replica parses for itself, since a document caches its digest.
 	events := slices.Clone(l.events[l.next:end])
 	for i, event := range events {
-		events[i].Event, _ = model.ParseRecord(event.Record, nil, event.Kind, event.Written)
+		events[i].Event, _ = model.ParseRecord(event.Record, nil, event.Kind, event.Written, story.Identify)
 	}
 	resume := func(next int) {
 		if l.delivery == delivery {

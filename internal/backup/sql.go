@@ -1,0 +1,8 @@
+package backup
+
+const (
+	filesTable  = `backup_files`
+	createFiles = `CREATE TABLE IF NOT EXISTS ` + filesTable + ` (name TEXT PRIMARY KEY, body BLOB)`
+	addFile     = `INSERT OR REPLACE INTO ` + filesTable + ` (name, body) VALUES ($1, $2)`
+	fileAfter   = `SELECT name, body FROM ` + filesTable + ` WHERE name > $1 ORDER BY name LIMIT 1`
+)
