@@ -614,6 +614,21 @@ paths:
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
 
+  /:
+    get:
+      operationId: getHome
+      tags: [site]
+      summary: The home page, with any public output on
+      description: |
+        The home front; without fronts, the document at "/"; else the latest stories. With SITE_ADDRESSES=own, every path
+        that no route has answers as under /pages or /fronts. On any route that needs no key, a request that accepts
+        text/html gets its error as a page.
+      security: []
+      responses:
+        "200": {description: The page, content: {text/html: {schema: {type: string}}}}
+        "304": {description: Not modified}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /pages/{basePath}:
     parameters: [{$ref: "#/components/parameters/BasePath"}]
     get:

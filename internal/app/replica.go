@@ -27,6 +27,7 @@ import (
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
 	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/facts"
 	"post-publication-combiner/processor/intake"
@@ -88,9 +89,16 @@ func (r *replica) assemble(ctx context.Context, api []byte) error {
 	r.closers = append(r.closers, r.outputs.Close)
 	env := output.Env{
 		DB: r.db, Store: r.store, Queue: r.store.Queue, Cluster: r.cluster, Kafka: kafka,
-		Log: r.log, Metrics: promauto.With(r.registry), Clients: r.clients, SchemasDir: r.config.SchemasDir,
+		Log: r.log, Metrics: promauto.With(r.registry), Clients: r.clients, SchemasDir: r.config.SchemasDir, Routed: r.server.Routed,
 	}
-	return r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route)
+	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
+		return err
+	}
+	if r.outputs.Public() {
+		opened, outputs := r.outputs.Opened()
+		r.server.SetSite(site.Open(opened, outputs, r.server.Route))
+	}
+	return nil
 }
 
 func (r *replica) connect() (err error) {

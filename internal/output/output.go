@@ -104,6 +104,12 @@ type Env struct {
 	// SiteName is the publication's, and Chosen names the outputs that run.
 	SiteName string
 	Chosen   []string
+	// SiteURL is the site's origin, without a slash at its end, or "".
+	SiteURL string
+	// OwnAddresses serves pages and fronts without their prefixes too, at every path that is not Routed.
+	OwnAddresses bool
+	// Routed reports whether one of the service's routes has a path. It may be called once all outputs are open.
+	Routed func(path string) bool
 }
 
 // Owner is an output that knows documents by addresses of its own, such as the pages of their parts.

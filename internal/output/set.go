@@ -28,7 +28,7 @@ type Set struct {
 	known, chosen   []Output
 	public, private bucket.Setting
 	draftURL        string
-	siteName        string
+	site            siteSettings
 	env             Env
 	cdn             cdn.CDN
 	appliers        []*applier
@@ -50,8 +50,7 @@ func (s *Set) Settings() []config.Setting {
 		{Flag: "publicBucketURL", Env: s.public.Name, Usage: "file:// or s3:// URL for the recipe feed; a folder in DATA_DIR by default", Value: config.URL(&s.public.URL, "file", "s3")},
 		{Flag: "bucketURL", Env: s.private.Name, Usage: "file:// or s3:// URL for snapshots and fronts; a folder in DATA_DIR by default", Value: config.URL(&s.private.URL, "file", "s3")},
 		{Flag: "draftContentURL", Env: "DRAFT_CONTENT_URL", Usage: "address of a document's draft, with {uuid}", Value: config.WithUUID(config.HTTP(&s.draftURL))},
-		{Flag: "siteName", Env: "SITE_NAME", Default: "The Newsroom", Usage: "name in the masthead of public pages", Value: config.Text(&s.siteName)},
-	}, s.cdn.Settings()...)
+	}, slices.Concat(s.site.settings(), s.cdn.Settings())...)
 	for _, output := range s.known {
 		settings = append(settings, output.Describe().Settings...)
 	}
@@ -122,7 +121,9 @@ func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Rout
 	if s.draftURL != "" {
 		env.Drafts = env.Clients.Documents("drafts", "", s.draftURL)
 	}
-	env.CDN, env.SiteName, env.Chosen = &s.cdn, s.siteName, names(s.chosen)
+	env.CDN = &s.cdn
+	env.Chosen = names(s.chosen)
+	s.site.lend(&env)
 	s.env = env
 	messages := env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_output_messages_total", Help: "Combined messages that an output has read, by outcome.",

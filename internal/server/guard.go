@@ -49,7 +49,11 @@ func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 				s.Log.WithFields(logrus.Fields{"key_name": key.Name, "method": r.Method, "path": r.URL.RequestURI(), "status": recorded.Status()}).Info("A change was asked for")
 			}()
 		}
-		answer.ServeHTTP(w, r.WithContext(web.WithCaller(r.Context(), web.Caller{KeyName: key.Name, ReadOnly: key.ReadOnly, Log: s.Log})))
+		caller := web.Caller{KeyName: key.Name, ReadOnly: key.ReadOnly, Log: s.Log}
+		if !needsKey {
+			caller.ErrorPage = s.errorPage
+		}
+		answer.ServeHTTP(w, r.WithContext(web.WithCaller(r.Context(), caller)))
 	})
 }
 

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +39,9 @@ type Server struct {
 	Parts
 	mux, public *chi.Mux
 	stopping    atomic.Bool
+	// errorPage is nil without a public site, and ownAddresses unless that has its publisher's own.
+	errorPage    web.ErrorPage
+	ownAddresses http.Handler
 }
 
 // New has the service's own routes. The outputs and the console add theirs.
@@ -48,9 +49,8 @@ func New(parts Parts) *Server {
 	s := &Server{Parts: parts, mux: chi.NewMux(), public: chi.NewMux()}
 	s.mux.NotFound(s.unrouted)
 	s.mux.MethodNotAllowed(s.unrouted)
-	s.public.NotFound(web.Handler(func(http.ResponseWriter, *http.Request) error {
-		return web.Errorf(http.StatusNotFound, "there is nothing at this address")
-	}).ServeHTTP)
+	s.public.NotFound(s.unroutedInPublic)
+	s.public.MethodNotAllowed(s.unroutedInPublic)
 	s.probeRoutes()
 	s.profileRoutes()
 	s.adminRoutes()
@@ -94,20 +94,6 @@ func handle(mux *chi.Mux, method, pattern string, handler http.Handler) {
 
 // Routes lists what is served.
 func (s *Server) Routes() chi.Routes { return s.mux }
-
-func (s *Server) unrouted(w http.ResponseWriter, r *http.Request) {
-	s.guard(protected(r.URL.Path), func(w http.ResponseWriter, r *http.Request) error {
-		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete}, func(method string) bool {
-			pattern := s.mux.Find(chi.NewRouteContext(), method, r.URL.EscapedPath())
-			return pattern == "" || pattern == forcePattern && !isUUID(r.URL.Path[1:])
-		})
-		if len(allowed) == 0 {
-			return web.Errorf(http.StatusNotFound, "there is no such route; /__api lists them")
-		}
-		w.Header().Set("Allow", strings.Join(allowed, ", "))
-		return web.Errorf(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, ", "))
-	}).ServeHTTP(w, r)
-}
 
 // Serve answers every route until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-json-experiment/json"
@@ -57,6 +58,10 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		caller.Log.WithError(err).WithField("path", r.URL.Path).Error("A request failed")
 	}
 	w.Header().Set("Cache-Control", "no-store")
+	isBrowser := strings.Contains(r.Header.Get("Accept"), "text/html")
+	if isBrowser && caller.ErrorPage != nil && caller.ErrorPage(w, answer) == nil {
+		return
+	}
 	_ = JSON(w, answer.Status, answer) // Nothing in an Error can fail.
 }
 
@@ -66,6 +71,18 @@ type Caller struct {
 	KeyName  string
 	ReadOnly bool
 	Log      logrus.FieldLogger
+	// ErrorPage is nil where a browser gets errors as JSON, as a program does.
+	ErrorPage ErrorPage
+}
+
+// ErrorPage answers a browser with an error. Where it fails, it has written nothing.
+type ErrorPage func(w http.ResponseWriter, failure Error) error
+
+// Site is what a public site needs of the server beyond its routes.
+type Site struct {
+	ErrorPage ErrorPage
+	// Unrouted answers GET and HEAD at every path that no route has. It may be nil.
+	Unrouted Handler
 }
 
 type callerKey struct{}

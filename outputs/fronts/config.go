@@ -118,5 +118,5 @@ func (o *Output) saveFronts(tx sqldb.Querier, rows map[string]frontRow) error {
 	if err := queue.AddIn(tx, pressingsOf(changed...)...); err != nil || changed == nil {
 		return err
 	}
-	return o.env.CDN.Purge(tx, site.HomeURL, unlisted) // It may be the list of fronts.
+	return o.frame.Purge(tx, o.env.CDN, site.FrontsURL, unlisted) // It may be the list of fronts.
 }

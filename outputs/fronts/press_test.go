@@ -330,7 +330,7 @@ func TestChangedURLsArePurgedOnceTheNewAnswerIsVisible(t *testing.T) {
 		d.Eventually("purges at "+want, func() bool {
 			mu.Lock()
 			defer mu.Unlock()
-			return purges["/fronts/news"] == want && purges["/api/fronts/news"] == want && purges["/fronts/"] == want && len(purges) == 3
+			return purges["/fronts/news"] == want && purges["/api/fronts/news"] == want && purges["/fronts/"] == want && purges["/"] == want && len(purges) == 4
 		})
 		d.Idle()
 	}

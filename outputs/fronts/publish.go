@@ -194,12 +194,12 @@ func (o *Output) finish(tx sqldb.Querier, p *pressing) error {
 	if err != nil || !p.written || p.stage != live {
 		return err
 	}
-	paths := []string{"/api/fronts/" + p.path, site.HomeURL + p.path}
+	paths := []string{"/api/fronts/" + p.path, site.FrontsURL + p.path}
 	if p.path == o.home {
-		paths = append(paths, site.HomeURL)
+		paths = append(paths, site.FrontsURL)
 	}
 	for _, path := range paths {
-		if err := o.env.CDN.Purge(tx, path, p.removal); err != nil {
+		if err := o.frame.Purge(tx, o.env.CDN, path, p.removal); err != nil {
 			return err
 		}
 	}

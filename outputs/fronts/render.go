@@ -56,7 +56,7 @@ func (o *Output) render(front *pressedFront, s stage) ([]byte, error) {
 		layout := layoutOf(c.CollectionType)
 		rows, more := layout.arrange(slices.Concat(c.Curated, c.Backfill))
 		if rows != nil || len(c.Treats) > 0 {
-			view.Containers = append(view.Containers, container{c.DisplayName, resolve(site.HomeURL, config.Href), c.CollectionType, layout.style, rows, more, c.Treats})
+			view.Containers = append(view.Containers, container{c.DisplayName, resolve(site.FrontsURL, config.Href), c.CollectionType, layout.style, rows, more, c.Treats})
 		}
 	}
 	page := site.Page{Title: cmp.Or(front.SEOData.Title, view.Title), Description: view.Description, CSS: frontStyle, NoIndex: view.Draft}

@@ -124,7 +124,7 @@ func TestPublicAnswersCanBeCached(t *testing.T) {
 	assert.Equal(t, "302 /pages/caf%C3%A9/menu%3F", s.answer("/content/"+string(testbed.ID(1))))
 	assert.Equal(t, "404", s.answer("/%00"))
 	assert.NotEmpty(t, s.Get("/pages/nothing").Text("message"))
-	assert.Contains(t, string(s.Get("/pages/nothing", "Accept", "text/html").Body), "<h1>Not Found</h1>")
+	assert.Contains(t, string(s.Get("/pages/nothing", "Accept", "text/html").Body), "<h1>Page not found</h1>")
 }
 
 func TestOldPathsLeadToTheCurrentOnesInOneHop(t *testing.T) {

@@ -107,8 +107,6 @@ func (o *Output) serveHTML(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case err != nil:
 		return err
-	case a.page == nil && a.location == "" && site.WantsHTML(r):
-		return o.renderer.frame.ServeError(w, a.status, a.reason())
 	case a.page == nil:
 		return a.elsewhere(w, r, "")
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html/template"
 	"iter"
-	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -90,7 +89,7 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 	for _, topic := range s.Topics {
 		link := story.Link{Title: topic.Title}
 		if r.frame.Search && topic.Tag != "" {
-			link.URL = site.SearchURL + "?tag=" + url.QueryEscape(topic.Tag)
+			link.URL = site.TopicURL(topic.Tag)
 		}
 		v.Topics = append(v.Topics, link)
 	}

@@ -1,4 +1,5 @@
-// Package site is what the public HTML outputs share: one look, and a bound on their work.
+// Package site is what the public outputs share: one look, one scheme of addresses, the routes that belong to none
+// of them, and a bound on their work.
 //
 // A Frame puts a fragment of HTML between the masthead and the footer, with the stylesheet inline, so a page is one
 // request. site.css lists the colours, fonts and classes that a fragment's own CSS can build on.
@@ -9,45 +10,44 @@ import (
 	"cmp"
 	_ "embed"
 	"html/template"
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"post-publication-combiner/internal/output"
-	"post-publication-combiner/internal/web"
 )
-
-// The masthead's links. The output that serves one must answer it whatever it holds.
-const (
-	HomeURL   = "/fronts/"
-	SearchURL = "/find"
-)
-
-// Policy is the Content-Security-Policy of public HTML. No script runs, even one that got past a sanitiser.
-const Policy = "default-src 'none'; style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; " +
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
-
-const htmlType = "text/html; charset=utf-8"
 
 var (
 	//go:embed site.css
-	stylesheet string
+	stylesheet template.CSS
 	//go:embed frame.html
 	frameSource string
 
-	frameTemplate = template.Must(template.New("frame").Parse(frameSource))
+	frameTemplate = template.Must(template.New("frame").Funcs(template.FuncMap{
+		"instant": instant,
+		"day":     func(t time.Time) string { return t.Format("2 January 2006") },
+	}).Parse(frameSource))
 )
 
-// Frame is the head, masthead and footer. The zero Frame has no links.
+// Frame is the head, masthead and footer. The zero Frame has no links but to the home page.
 type Frame struct {
+	Addresses
 	// Name is the publication's.
 	Name string
-	// Home, Search and Pages say whether HomeURL, SearchURL and pages are served.
-	Home, Search, Pages bool
+	// Search and Pages say whether SearchURL and pages are served.
+	Search, Pages bool
 }
 
-// Page is what goes into a Frame.
+// FrameOf links only to what the chosen outputs serve.
+func FrameOf(env *output.Env) Frame {
+	runs := func(name string) bool { return slices.Contains(env.Chosen, name) }
+	return Frame{
+		Addresses: Addresses{Origin: env.SiteURL, Own: env.OwnAddresses, Taken: env.Routed, FrontPage: runs("fronts")},
+		Name:      env.SiteName, Search: runs("search"), Pages: runs("pages"),
+	}
+}
+
+// Page is what goes into a Frame. Its addresses, those in Body too, are routes': the frame makes them public ones.
 type Page struct {
 	Title, Description string
 	// Language is a BCP 47 tag; English by default. Direction is "rtl" or "".
@@ -58,21 +58,63 @@ type Page struct {
 	Body template.HTML
 	// NoIndex keeps search engines away.
 	NoIndex bool
+
+	// URL is the page's own, for its canonical link. A page that has one, and is indexed, gets Open Graph and JSON-LD.
+	URL string
+	// Image is shown where the page is shared.
+	Image, ImageAlt string
+	// Article is nil for a list, such as a front or a topic.
+	Article *Article
+	// Feeds are the page's own. The frame adds the site's, and names none without SITE_URL.
+	Feeds []Link
+}
+
+// Article describes a page that is one story. Its times may be zero.
+type Article struct {
+	Byline, Section     string
+	Published, Modified time.Time
+}
+
+// Link is a title and an address.
+type Link struct{ Title, URL string }
+
+// frameView embeds nothing, since a template finds a promoted field by a slow search.
+type frameView struct {
+	Name       string
+	Search     bool
+	Page       Page
+	Stylesheet template.CSS
+	// Data is nil for a page that is not to be shared.
+	Data *linkedData
 }
 
 // Render returns a whole HTML document.
 func (f Frame) Render(page Page) ([]byte, error) {
 	f.Name = cmp.Or(f.Name, "The Newsroom")
-	page.Language = cmp.Or(page.Language, "en")
-	out := bytes.NewBuffer(make([]byte, 0, len(frameSource)+len(stylesheet)+len(page.CSS)+len(page.Body)+1024))
-	err := frameTemplate.Execute(out, struct {
-		// These are not embedded, since a template finds a promoted field by a slow search.
-		Frame              Frame
-		Page               Page
-		Stylesheet         template.CSS
-		HomeURL, SearchURL string
-	}{f, page, template.CSS(stylesheet), HomeURL, SearchURL}) //nolint:gosec // The stylesheet is ours.
+	view := frameView{Name: f.Name, Search: f.Search, Page: page, Stylesheet: stylesheet}
+	view.Page.Language = cmp.Or(page.Language, "en")
+	view.Page.Body = template.HTML(f.Relink(string(page.Body))) //nolint:gosec // Only prefixes of addresses have gone.
+	view.Page.URL = f.Absolute(page.URL)
+	view.Page.Image = f.Absolute(page.Image)
+	view.Page.Feeds = f.feeds(page.Feeds)
+	if page.URL != "" && !page.NoIndex {
+		view.Data = f.describe(view.Page, f.Public(page.URL) == HomeURL)
+	}
+	const markupBytes = 4 << 10
+	out := bytes.NewBuffer(make([]byte, 0, len(stylesheet)+len(page.CSS)+len(page.Body)+markupBytes))
+	err := frameTemplate.Execute(out, &view)
 	return out.Bytes(), err
+}
+
+func (f Frame) feeds(own []Link) []Link {
+	if f.Origin == "" || !f.Search {
+		return nil
+	}
+	feeds := append(slices.Clone(own), Link{f.Name, SiteFeedURL})
+	for i := range feeds {
+		feeds[i].URL = f.Absolute(feeds[i].URL)
+	}
+	return feeds
 }
 
 // Execute is Render for a page whose body a template makes.
@@ -85,38 +127,10 @@ func (f Frame) Execute(body *template.Template, view any, page Page) ([]byte, er
 	return f.Render(page)
 }
 
-// ServeHTML answers with a whole document, as a web.Resource under Policy.
-func ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, document []byte) error {
-	w.Header().Set("Content-Security-Policy", Policy)
-	return web.Resource{ContentType: htmlType, CacheControl: cacheControl, Body: document}.Serve(w, r)
-}
-
-// WantsHTML tells a browser, which should get ServeError, from a program, which expects {"message": …}.
-func WantsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
-
-// ServeError answers with a status, and a page that gives the reason.
-func (f Frame) ServeError(w http.ResponseWriter, status int, reason string) error {
-	title := http.StatusText(status)
-	document, err := f.Execute(frameTemplate.Lookup("error"), struct{ Title, Reason string }{title, reason}, Page{Title: title, NoIndex: true})
-	if err != nil {
-		return err
+// instant is "" for the zero time.
+func instant(t time.Time) string {
+	if t.IsZero() {
+		return ""
 	}
-	return Refuse(w, status, document)
-}
-
-// Refuse answers with an error's status, and a document that is not to be cached.
-func Refuse(w http.ResponseWriter, status int, body []byte) error {
-	w.Header().Set("Content-Security-Policy", Policy)
-	w.Header().Set("Content-Type", htmlType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // A failure means that the caller has gone.
-	return nil
-}
-
-// FrameOf links only to what the chosen outputs serve.
-func FrameOf(env *output.Env) Frame {
-	runs := func(name string) bool { return slices.Contains(env.Chosen, name) }
-	return Frame{Name: env.SiteName, Home: runs("fronts"), Search: runs("search"), Pages: runs("pages")}
+	return t.UTC().Format(time.RFC3339)
 }

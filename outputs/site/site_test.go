@@ -15,5 +15,5 @@ func TestTheMastheadLinksOnlyToWhatIsServed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(document), "<title>A &amp; B | &lt;Daily&gt;</title>")
 	assert.Contains(t, string(document), `href="`+site.SearchURL)
-	assert.NotContains(t, string(document), `href="`+site.HomeURL)
+	assert.NotContains(t, string(document), site.SiteFeedURL, "a feed needs SITE_URL")
 }

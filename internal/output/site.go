@@ -1,0 +1,51 @@
+package output
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"post-publication-combiner/internal/config"
+)
+
+// siteSettings are those that all public outputs share.
+type siteSettings struct {
+	name, origin string
+	ownAddresses bool
+}
+
+func (s *siteSettings) settings() []config.Setting {
+	return []config.Setting{
+		{Flag: "siteName", Env: "SITE_NAME", Default: "The Newsroom", Usage: "name in the masthead of public pages", Value: config.Text(&s.name)},
+		{Flag: "siteURL", Env: "SITE_URL", Usage: "where readers find the site, for canonical links, the sitemap and feeds", Value: config.Value{Set: s.setOrigin}},
+		{Flag: "siteAddresses", Env: "SITE_ADDRESSES", Default: "prefixed", Usage: "prefixed (/pages/vehicle-tax) or own (/vehicle-tax)", Value: config.Value{Set: s.setAddresses}},
+	}
+}
+
+func (s *siteSettings) setOrigin(text string) error {
+	s.origin = strings.ToLower(strings.TrimRight(text, "/"))
+	address, err := url.Parse(s.origin)
+	isWeb := err == nil && (address.Scheme == "http" || address.Scheme == "https")
+	if !isWeb || address.Hostname() == "" || s.origin != address.Scheme+"://"+address.Host {
+		return errors.New("it is not a scheme and a host with no path, such as https://www.example.com")
+	}
+	return nil
+}
+
+func (s *siteSettings) setAddresses(text string) error {
+	s.ownAddresses = strings.EqualFold(text, "own")
+	if !s.ownAddresses && !strings.EqualFold(text, "prefixed") {
+		return fmt.Errorf("%q is neither prefixed nor own", text)
+	}
+	return nil
+}
+
+func (s *siteSettings) lend(env *Env) {
+	env.SiteName = s.name
+	env.SiteURL = s.origin
+	env.OwnAddresses = s.ownAddresses
+}
+
+// Opened gives the chosen outputs, and what Open has lent them.
+func (s *Set) Opened() (*Env, []Output) { return &s.env, s.chosen }

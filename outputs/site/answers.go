@@ -1,0 +1,61 @@
+package site
+
+import (
+	"net/http"
+	"strconv"
+
+	"post-publication-combiner/internal/web"
+)
+
+// Policy is the Content-Security-Policy of public HTML. No script runs, even one that got past a sanitiser.
+const Policy = "default-src 'none'; style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
+
+// HTMLType is that of every page.
+const HTMLType = "text/html; charset=utf-8"
+
+// ServeHTML answers with a whole document, as a web.Resource under Policy.
+func ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, document []byte) error {
+	w.Header().Set("Content-Security-Policy", Policy)
+	return web.Resource{ContentType: HTMLType, CacheControl: cacheControl, Body: document}.Serve(w, r)
+}
+
+// Refuse answers with an error's status, and a document that is not to be cached.
+// A route with no page of its own for an error returns that, and a browser gets ErrorPage.
+func Refuse(w http.ResponseWriter, status int, body []byte) error {
+	w.Header().Set("Content-Security-Policy", Policy)
+	w.Header().Set("Content-Type", HTMLType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // A failure means that the caller has gone.
+	return nil
+}
+
+// ErrorPage tells a reader what went wrong, and where to go from here.
+func (f Frame) ErrorPage(failure web.Error) ([]byte, error) {
+	view := struct {
+		Status        int
+		Title, Reason string
+		Search        bool
+	}{failure.Status, "This request cannot be answered", "Sorry, " + failure.Message + ".", f.Search}
+	switch {
+	case failure.Status == http.StatusNotFound:
+		view.Title = "Page not found"
+		view.Reason = "Sorry, there is no page at this address. If you typed or pasted it, check that it is whole."
+	case failure.Status == http.StatusGone:
+		view.Title = "This page is no longer available"
+	case failure.Status >= http.StatusInternalServerError:
+		view.Title = "This page cannot be shown just now"
+		view.Reason = "Sorry, the fault is ours. Please try again in a moment."
+	}
+	return f.Execute(frameTemplate.Lookup("error"), view, Page{Title: view.Title, NoIndex: true})
+}
+
+func (f Frame) serveError(w http.ResponseWriter, failure web.Error) error {
+	document, err := f.ErrorPage(failure)
+	if err != nil {
+		return err
+	}
+	return Refuse(w, failure.Status, document)
+}
