@@ -446,6 +446,103 @@ paths:
         "304": {description: Nothing has changed.}
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
+  /recipes/v1/index.json:
+    get:
+      operationId: getUnsponsoredRecipeIndex
+      tags: [recipes]
+      summary: List version 2 of the recipes that have no sponsor
+      security: []
+      parameters:
+        - {name: If-Modified-Since, in: header, description: The Last-Modified of the index that the app holds., schema: {type: string}}
+      responses:
+        "200": {description: The index., content: {application/json: {schema: {$ref: "#/components/schemas/RecipeIndex"}}}}
+        "304": {description: Nothing has changed.}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/v2/index.json:
+    get:
+      operationId: getRecipeIndexV2
+      tags: [recipes]
+      summary: List version 2 of every recipe, which has no templates
+      security: []
+      parameters:
+        - {name: If-Modified-Since, in: header, description: The Last-Modified of the index that the app holds., schema: {type: string}}
+      responses:
+        "200": {description: The index., content: {application/json: {schema: {$ref: "#/components/schemas/RecipeIndex"}}}}
+        "304": {description: Nothing has changed.}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/v3/index.json:
+    get:
+      operationId: getRecipeIndexV3
+      tags: [recipes]
+      summary: List version 3 of every recipe, which is whole
+      security: []
+      parameters:
+        - {name: If-Modified-Since, in: header, description: The Last-Modified of the index that the app holds., schema: {type: string}}
+      responses:
+        "200": {description: The index., content: {application/json: {schema: {$ref: "#/components/schemas/RecipeIndex"}}}}
+        "304": {description: Nothing has changed.}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/v2/contributors.json:
+    get:
+      operationId: getRecipeContributors
+      tags: [recipes]
+      summary: Describe the recipes' contributors
+      security: []
+      responses:
+        "200":
+          description: Each contributor, under the id of their tag.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties:
+                  type: object
+                  properties:
+                    webTitle: {type: string}
+                    webUrl: {type: string}
+                    apiUrl: {type: string}
+                    bio: {type: string}
+                    bylineImageUrl: {type: string}
+                    bylineLargeImageUrl: {type: string}
+        "304": {description: Nothing has changed.}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/curation.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getTodaysCuration
+      tags: [recipes]
+      summary: Get today's curation, else the latest before it
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/{date}/curation.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+      - {name: date, in: path, required: true, schema: {type: string, format: date}}
+    get:
+      operationId: getCuration
+      tags: [recipes]
+      summary: Get one day's curation
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /recipes/content/{checksum}:
     get:
       operationId: getRecipeContent
@@ -468,6 +565,7 @@ paths:
       security: []
       parameters:
         - {name: ids, in: query, required: true, description: "Up to 500 recipeUIDs, separated by commas.", schema: {type: string}}
+        - {name: v, in: query, description: "The version. Without it the recipe is whole, and its entry has no version.", schema: {type: integer, enum: [2, 3]}}
       responses:
         "200":
           description: The entries that exist, in the order asked for.
@@ -493,9 +591,81 @@ paths:
       security: []
       parameters:
         - {name: uid, in: path, required: true, schema: {type: string}}
+        - {name: v, in: query, description: "The version. Without it the recipe is whole, and its entry has no version.", schema: {type: integer, enum: [2, 3]}}
       responses:
         "302": {description: The current content., headers: {Location: {schema: {type: string}}}}
+        "400": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /admin/recipes/curation:
+    get:
+      operationId: listCurations
+      tags: [recipes]
+      summary: List the stored curations, with the recipes that each is missing
+      parameters:
+        - {name: from, in: query, description: By default a week ago., schema: {type: string, format: date}}
+      responses:
+        "200":
+          description: By region, variant and date.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [curations]
+                properties:
+                  curations:
+                    type: array
+                    items:
+                      type: object
+                      required: [region, variant, date, missing]
+                      properties:
+                        region: {type: string}
+                        variant: {type: string}
+                        date: {type: string, format: date}
+                        missing: {type: array, items: {type: string}}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /admin/recipes/curation/{region}/{variant}/{date}:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+      - {name: date, in: path, required: true, schema: {type: string, format: date}}
+    get:
+      operationId: getStoredCuration
+      tags: [recipes]
+      summary: Get a curation as the editor stored it
+      responses:
+        "200": {description: The containers., content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putCuration
+      tags: [recipes]
+      summary: Store a day's curation for a region and a variant
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+      responses:
+        "204": {description: It is stored.}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
+        "413": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteCuration
+      tags: [recipes]
+      summary: Delete a day's curation
+      responses:
+        "204": {description: It is gone.}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "403": {$ref: "#/components/responses/Error"}
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
   /admin/recipes/index:
@@ -1307,6 +1477,22 @@ components:
         checksum: {type: string, description: The unpadded base64url SHA-256 of the content.}
         capiArticleId: {type: string, description: "The article's id, else its UUID."}
         sponsorshipCount: {type: integer}
+        version: {type: integer, enum: [2, 3], description: Only where a version was asked for.}
+    Curation:
+      type: array
+      items:
+        type: object
+        required: [title, items]
+        properties:
+          title: {type: string}
+          items:
+            type: array
+            items:
+              type: object
+              properties:
+                recipe: {type: object, required: [id], properties: {id: {type: string, description: A recipeUID.}}}
+                collection: {type: object, required: [recipes], properties: {recipes: {type: array, items: {type: string}}}}
+                chef: {type: object}
     RecipeIndex:
       type: object
       required: [schemaVersion, recipes, lastUpdated]

@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"iter"
 	"strconv"
 	"strings"
 
@@ -44,13 +43,15 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	sponsors := d.sponsors()
 	firstAt := map[string]string{}
 	repeated := 0
-	for at, source := range d.recipeSources() {
+	dates := d.recipeDates()
+	for source := range d.recipeSources() {
+		at := source.at
 		// Broken recipes count too, or many of them with long sponsors would cost the square of the article's size.
 		repeated += len(article) + len(sponsors)
 		if repeated > MaxRecordBytes {
 			return recipes, append(problems, RecipeError{at, "this recipe and all later ones are left out: each repeats the article's id and sponsors, and no message holds that much"})
 		}
-		recipe, err := completeRecipe(source, article, sponsors)
+		recipe, err := completeRecipe(source, article, sponsors, dates)
 		if first, taken := firstAt[recipe.UID]; err == nil && taken {
 			err = fmt.Errorf("its id is also that of the recipe at %s", first)
 		}
@@ -62,60 +63,6 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 		}
 	}
 	return recipes, problems
-}
-
-// recipeSources yields each recipe's place and JSON, which may be invalid.
-func (d *Document) recipeSources() iter.Seq2[string, []byte] {
-	return func(yield func(string, []byte) bool) {
-		for i, recipe := range rawjson.List(d.Get("recipes")) {
-			if !yield(fmt.Sprint("recipes.", i), recipe) {
-				return
-			}
-		}
-		blocks := rawjson.ObjectOf(d.Get("blocks"))
-		for b, block := range append([]jsontext.Value{blocks.Get("main")}, rawjson.Elements(blocks.Get("body"))...) {
-			for i, element := range publishedElements(rawjson.ObjectOf(block)) {
-				members := rawjson.ObjectOf(element)
-				if !strings.EqualFold(members.Text("type"), "recipe") {
-					continue
-				}
-				at := fmt.Sprintf("blocks.body.%d.elements.%d", b-1, i)
-				if b == 0 {
-					at = fmt.Sprint("blocks.main.elements.", i)
-				}
-				if !yield(at, []byte(rawjson.ObjectOf(members.Get("recipeTypeData")).Text("recipeJson"))) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// IsUnpublished reports whether a Guardian block says that it is, with a flag or with a string.
-func IsUnpublished(block rawjson.Object) bool {
-	return block.Get("published").Kind() == 'f' || strings.EqualFold(strings.TrimSpace(block.Text("published")), "false")
-}
-
-func publishedElements(block rawjson.Object) []jsontext.Value {
-	if IsUnpublished(block) {
-		return nil
-	}
-	return rawjson.Elements(block.Get("elements"))
-}
-
-// WithoutRecipes drops the members that hold recipes, so that those that are taken down do not show through a dependant.
-func (d *Document) WithoutRecipes() *Document {
-	if d == nil {
-		return nil
-	}
-	object := d.Without("recipes")
-	for at := range d.recipeSources() {
-		if strings.HasPrefix(at, "blocks") {
-			object = object.Without("blocks")
-			break
-		}
-	}
-	return &Document{Raw: object.Append(nil), Object: object}
 }
 
 // sponsors is a list, or nil where there are none.
@@ -130,8 +77,8 @@ func (d *Document) sponsors() jsontext.Value {
 	return rawjson.Array(sponsors)
 }
 
-func completeRecipe(source []byte, article string, sponsors jsontext.Value) (Recipe, error) {
-	recipe, err := rawjson.ParseObject(source)
+func completeRecipe(source recipeSource, article string, sponsors jsontext.Value, dates recipeDates) (Recipe, error) {
+	recipe, err := rawjson.ParseObject(source.json)
 	if err != nil {
 		return Recipe{}, fmt.Errorf("the recipe cannot be read: %w", err)
 	}
@@ -143,7 +90,7 @@ func completeRecipe(source []byte, article string, sponsors jsontext.Value) (Rec
 	if err != nil {
 		return Recipe{}, err
 	}
-	recipe = recipe.With("canonicalArticle", rawjson.AppendString(nil, article))
+	recipe = withDates(recipe, source.dates, dates).With("canonicalArticle", rawjson.AppendString(nil, article))
 	if sponsors != nil {
 		recipe = recipe.With("sponsors", sponsors)
 	}

@@ -83,3 +83,15 @@ func TestARecipeNeedsAnIDThatCanNameIt(t *testing.T) {
 	assert.Empty(t, recipes)
 	assert.Len(t, problems, 4)
 }
+
+func TestARecipeIsDatedByItsBlockElseByItselfElseByItsArticle(t *testing.T) {
+	recipes, _ := document(t, `{"webPublicationDate":"2026-03-02T12:00:00Z","fields":{"lastModified":"2026-03-03 14:00:00+02:00"},"blocks":{"body":[
+		{"lastModifiedDate":"2026-02-03T00:00:00Z","firstPublishedDate":{"iso8601":"2026-02-01T00:00:00Z"},"publishedDate":"2026-02-02","elements":[`+
+		element(`{"id":"a","publishedDate":"1999"}`)+`]},{"lastModifiedDate":"soon","elements":[`+element(`{"id":"b","publishedDate":"1999"}`)+`]}]}}`).Recipes(id)
+	require.Len(t, recipes, 2)
+	assert.Contains(t, string(recipes[0].JSON), `"firstPublishedDate":"2026-02-01T00:00:00.000Z","id":"a","lastModifiedDate":"2026-02-03T00:00:00.000Z","publishedDate":"2026-02-02T00:00:00.000Z"`)
+	assert.Contains(t, string(recipes[1].JSON), `"firstPublishedDate":"2026-03-02T12:00:00.000Z","id":"b","lastModifiedDate":"2026-03-03T12:00:00.000Z","publishedDate":"1999"`)
+
+	undated, _ := document(t, `{"lastModified":"2026-03-03T12:00:00Z","recipes":[{"id":"a"}]}`).Recipes(id)
+	assert.NotContains(t, string(undated[0].JSON), "Date")
+}

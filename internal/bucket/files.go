@@ -19,6 +19,17 @@ type File struct {
 	Key          string
 	Body         []byte
 	CacheControl string
+	// Stream takes the place of Body, for a file that is too large for memory.
+	Stream io.Reader
+}
+
+func (f File) isRemoval() bool { return f.Body == nil && f.Stream == nil }
+
+func (f File) content() io.Reader {
+	if f.Stream != nil {
+		return f.Stream
+	}
+	return bytes.NewReader(f.Body)
 }
 
 const (
@@ -127,7 +138,7 @@ func Remove(ctx context.Context, bucket *blob.Bucket, key string) error {
 // Replace is Put, provided that the file still has an ETag, or is still absent where that is "".
 // Otherwise it returns ErrReplaced. Of rival writers, in any process, only one succeeds.
 func Replace(ctx context.Context, bucket *blob.Bucket, file File, etag string) error {
-	if file.Body == nil && etag == "" {
+	if file.isRemoval() && etag == "" {
 		return expect(ctx, bucket, file.Key, etag)
 	}
 	err := put(ctx, bucket, file, &etag)
@@ -152,12 +163,12 @@ func put(ctx context.Context, bucket *blob.Bucket, file File, etag *string) (err
 	switch {
 	case !isFolder(bucket):
 		err = clarify(ctx, bucket, file.Key, putInS3(ctx, bucket, file, etag))
-	case file.Body == nil:
+	case file.isRemoval():
 		err = removeFromFolder(ctx, bucket, file.Key, etag)
 	default:
 		err = writeInFolder(ctx, bucket, file, etag)
 	}
-	if file.Body == nil && etag == nil && Missing(err) {
+	if file.isRemoval() && etag == nil && Missing(err) {
 		return nil
 	}
 	return err
@@ -179,8 +190,13 @@ func putInS3(ctx context.Context, bucket *blob.Bucket, file File, etag *string) 
 		}
 		return nil
 	}
-	if file.Body == nil {
+	if file.isRemoval() {
 		return bucket.DeleteWithOptions(ctx, file.Key, &blob.DeleteOptions{BeforeDelete: ifMatch})
 	}
-	return bucket.WriteAll(ctx, file.Key, file.Body, &blob.WriterOptions{ContentType: jsonType, CacheControl: file.CacheControl, IfNotExist: create, BeforeWrite: ifMatch})
+	options := &blob.WriterOptions{ContentType: jsonType, CacheControl: file.CacheControl, IfNotExist: create, BeforeWrite: ifMatch}
+	if file.Stream != nil {
+		options.MaxConcurrency = 1 // Each part that is on its way is held in memory.
+		return bucket.Upload(ctx, file.Key, file.Stream, options)
+	}
+	return bucket.WriteAll(ctx, file.Key, file.Body, options)
 }

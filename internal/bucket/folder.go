@@ -3,6 +3,7 @@ package bucket
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,7 +43,7 @@ func writeInFolder(ctx context.Context, bucket *blob.Bucket, file File, etag *st
 		abandon()
 		_ = rename() // Once abandoned, it discards the temporary file.
 	}()
-	if _, err := writer.Write(file.Body); err != nil {
+	if _, err := io.Copy(writer, file.content()); err != nil {
 		return err
 	}
 	// The ETag is the size and the time, and the file system's own clock can give two writes the same.

@@ -65,6 +65,19 @@ func (q Querier) query(query string, args []any, read func(Rows) error) error {
 	return rows.Err()
 }
 
+// Each scans a query's rows into the same destinations, and calls use after each. It is for more rows than fit in memory.
+func (q Querier) Each(into []any, use func(), query string, args ...any) error {
+	return q.query(query, args, func(rows Rows) error {
+		for rows.Next() {
+			if err := rows.Scan(into...); err != nil {
+				return err
+			}
+			use()
+		}
+		return nil
+	})
+}
+
 // Exists reports whether a query has a row.
 func (q Querier) Exists(query string, args ...any) (found bool, err error) {
 	err = q.query(query, args, func(rows Rows) error {

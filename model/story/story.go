@@ -142,12 +142,12 @@ func (s *Story) Recipes() []model.Recipe {
 	} else if s.Content == s.Message.Content {
 		return s.Message.Recipes
 	}
-	public := map[string]bool{}
-	recipes, _ := s.Content.Recipes(s.Message.UUID)
-	for _, recipe := range recipes {
-		public[recipe.Checksum] = true
+	sent := map[string]bool{}
+	for _, recipe := range s.Message.Recipes {
+		sent[recipe.UID] = true
 	}
-	return slices.DeleteFunc(slices.Clone(s.Message.Recipes), func(r model.Recipe) bool { return !public[r.Checksum] })
+	recipes, _ := s.Content.Recipes(s.Message.UUID)
+	return slices.DeleteFunc(recipes, func(r model.Recipe) bool { return !sent[r.UID] })
 }
 
 // readTags adds tags[] and the annotations to what the format has found. What is given twice is listed once.

@@ -1,18 +1,19 @@
 package recipes
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/tidwall/gjson"
 
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
 )
 
@@ -27,13 +28,16 @@ type entry struct {
 	UID          string `json:"recipeUID"`
 	Checksum     string `json:"checksum"`
 	Article      string `json:"capiArticleId"`
-	Sponsorships int64  `json:"sponsorshipCount"`
+	Sponsorships int    `json:"sponsorshipCount"`
 }
 
 // recipe is one of a message's, ready to be stored.
 type recipe struct {
 	model.Recipe
 	entry string
+	// v2 is as in the column of that name.
+	v2           string
+	contributors []string
 }
 
 // storedRecipe is a recipe as its article last had it.
@@ -47,13 +51,14 @@ func (f *Feed) Apply(_ context.Context, message *model.Message) (output.Change, 
 	s := story.Of(message)
 	var recipes []recipe
 	for _, given := range s.Recipes() {
-		checked, err := check(given)
+		checked, err := f.prepare(given)
 		if err != nil {
 			return nil, output.Reject(err)
 		}
 		recipes = append(recipes, checked)
 	}
-	return func(tx sqldb.Querier) error { return f.update(tx, s, recipes) }, nil
+	profiles := profilesOf(s.Content, recipes)
+	return func(tx sqldb.Querier) error { return f.update(tx, s, recipes, profiles) }, nil
 }
 
 // ApplyLate implements output.LateApplier: what was public before a takedown goes, whichever message came first.
@@ -68,8 +73,8 @@ func withdraws(s *story.Story) bool {
 	return s.Message.Deleted || s.Hold.Reason != "" || s.Message.Trigger.Kind == model.TriggerWithdrawn
 }
 
-// check gives a recipe its canonical form. It checks the checksum too, since that becomes a file's name.
-func check(given model.Recipe) (recipe, error) {
+// prepare gives a recipe its canonical form, with resized pictures. It checks the checksum too, since that becomes a file's name.
+func (f *Feed) prepare(given model.Recipe) (recipe, error) {
 	if err := model.CheckRecipeUID(given.UID); err != nil {
 		return recipe{}, err
 	}
@@ -80,19 +85,31 @@ func check(given model.Recipe) (recipe, error) {
 			return recipe{}, fmt.Errorf("the recipe %.80q does not have the checksum %.80q", given.UID, given.Checksum)
 		}
 	}
-	members := gjson.GetManyBytes(given.JSON, "canonicalArticle", "sponsors.#")
-	text, err := json.Marshal(entry{given.UID, given.Checksum, members[0].String(), members[1].Int()})
-	return recipe{given, string(text)}, err
+	resized := f.resizer.apply(given.JSON)
+	if !bytes.Equal(resized, given.JSON) {
+		if err := resized.Canonicalize(); err != nil {
+			return recipe{}, err
+		}
+		given = model.Recipe{UID: given.UID, Checksum: model.RecipeChecksum(resized), JSON: resized}
+	}
+	members := rawjson.ObjectOf(given.JSON)
+	sponsors := rawjson.Elements(members.Get("sponsors"))
+	text, err := json.Marshal(entry{given.UID, given.Checksum, members.Text("canonicalArticle"), len(sponsors)})
+	prepared := recipe{Recipe: given, entry: string(text), v2: checksumOfV2(given.JSON)}
+	for _, tag := range rawjson.Elements(members.Get("contributors")) {
+		prepared.contributors = append(prepared.contributors, rawjson.Text(tag))
+	}
+	return prepared, err
 }
 
-func (f *Feed) update(tx sqldb.Querier, s *story.Story, recipes []recipe) error {
+func (f *Feed) update(tx sqldb.Querier, s *story.Story, recipes []recipe, profiles []profile) error {
 	message := s.Message
-	// A takedown counts from the moment it is made, since its message may be far behind this one.
-	takenDown, err := isTakenDown(tx, message.UUID)
-	if err == nil && (takenDown || withdraws(s)) {
+	// A removal counts from the moment it is made, since its message may be far behind this one.
+	removed, err := isRemovedSince(tx, message)
+	if err == nil && (removed || withdraws(s)) {
 		err = withdraw(tx, message)
 	}
-	if err != nil || takenDown {
+	if err != nil || removed {
 		return err
 	}
 	stored, err := recipesBefore(tx, message)
@@ -107,6 +124,9 @@ func (f *Feed) update(tx sqldb.Querier, s *story.Story, recipes []recipe) error 
 		if err := f.store(tx, message, r, previous[r.UID]); err != nil {
 			return err
 		}
+	}
+	if err := storeProfiles(tx, message, profiles); err != nil {
+		return err
 	}
 	if len(message.RecipeErrors) > 0 {
 		first := message.RecipeErrors[0]
@@ -131,7 +151,7 @@ func (f *Feed) store(tx sqldb.Querier, message *model.Message, r recipe, previou
 	if err != nil || sameContent && previous.modified == modified {
 		return err
 	}
-	return queueChange(tx, r.UID)
+	return queueChange(tx, r.UID, queue.Normal)
 }
 
 func (f *Feed) replaceContent(tx sqldb.Querier, id model.UUID, r recipe, previous storedRecipe) error {
@@ -143,10 +163,10 @@ func (f *Feed) replaceContent(tx sqldb.Querier, id model.UUID, r recipe, previou
 	if err := saveContent(tx, id, r); err != nil {
 		return err
 	}
-	return f.contents.Mark(tx, r.Checksum, queue.Normal, len(r.JSON))
+	return f.markContents(tx, queue.Normal, len(r.JSON), r.Checksum, r.v2)
 }
 
-// dropEarlier drops the recipes that the article had, and that a message no longer carries.
+// dropEarlier drops the recipes and contributors that the article had, and that a message no longer carries.
 func dropEarlier(tx sqldb.Querier, message *model.Message) error {
 	stored, err := recipesBefore(tx, message)
 	if err != nil {
@@ -159,17 +179,13 @@ func dropEarlier(tx sqldb.Querier, message *model.Message) error {
 		if err := dropContent(tx, message.UUID, r); err != nil {
 			return err
 		}
-		if err := queueChange(tx, r.uid); err != nil {
+		if err := queueChange(tx, r.uid, queue.Normal); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// withdraw ends every version that the article had before a message. Doing it again changes nothing.
-func withdraw(tx sqldb.Querier, message *model.Message) error {
-	if err := dropEarlier(tx, message); err != nil {
+	tags, err := deleteProfilesBefore(tx, message)
+	if err != nil {
 		return err
 	}
-	return withdrawContent(tx, message)
+	return queueContributors(tx, tags...)
 }

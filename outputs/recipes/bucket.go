@@ -2,29 +2,27 @@ package recipes
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
-	"post-publication-combiner/internal/wait"
 )
 
 const (
 	// sweepBatch keeps removals from queueing up ahead of content that the next edition waits for.
 	sweepBatch = 128
-	// clockMargin covers a file system's clock, which runs a tick behind the process's.
-	clockMargin = 20 * time.Millisecond
 	// withdrawnExpiry is before any other, so withdrawn content is swept first.
 	withdrawnExpiry = 1
 )
 
-// markContents asks for some content's files to be written or removed.
-func (f *Feed) markContents(tx sqldb.Querier, checksums []string) error {
+// markContents asks for the files of some checksums, of about size bytes each, to be written or removed. It passes over "".
+func (f *Feed) markContents(tx sqldb.Querier, priority queue.Priority, size int, checksums ...string) error {
 	for _, checksum := range checksums {
-		if err := f.contents.Mark(tx, checksum, queue.Normal, 0); err != nil {
+		if checksum == "" {
+			continue
+		}
+		if err := f.contents.Mark(tx, checksum, priority, size); err != nil {
 			return err
 		}
 	}
@@ -41,50 +39,23 @@ func (f *Feed) purgeContent(tx sqldb.Querier, checksum string, removed bool) err
 	return f.env.CDN.Purge(tx, "/"+contentPrefix+checksum, removed)
 }
 
-// upload puts the current edition into the bucket. The file's ETag is read before the edition, and the write depends
-// on it, so a replica that is late cannot replace a newer index.
-func (f *Feed) upload(ctx context.Context) (more bool, err error) {
-	state, err := readState(f.env.DB.Read(ctx))
-	if err != nil || state.uploaded >= state.edition {
-		return false, err
+// renderList gives the contributors, or a curation with the recipes that the bucket's own index has.
+func (f *Feed) renderList(q sqldb.Querier, key string) ([]bucket.File, error) {
+	if key == contributorsKey {
+		body, err := renderContributors(q)
+		return []bucket.File{{Key: key, Body: body, CacheControl: indexCaching}}, err
 	}
-	before, err := bucket.Stat(ctx, f.env.Public, indexKey)
+	state, err := readState(q)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	// Whoever serves the bucket takes Last-Modified from the file, so the new one must be written in a later second.
-	nextSecond := before.ModTime.Truncate(time.Second).Add(time.Second)
-	wait.Sleep(ctx, min(time.Until(nextSecond), time.Second)+clockMargin)
-	index, err := f.index.current(ctx)
-	if err != nil {
-		return false, err
-	}
-	if err := f.contents.Await(ctx, ""); err != nil {
-		return false, fmt.Errorf("waiting for its content to be written: %w", err)
-	}
-	state, err = readState(f.env.DB.Read(ctx))
-	if err != nil || state.uploaded >= index.edition {
-		return false, err
-	}
-	err = bucket.Replace(ctx, f.env.Public, bucket.File{Key: indexKey, Body: index.Body, CacheControl: indexCaching}, before.ETag)
-	if errors.Is(err, bucket.ErrReplaced) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	after, err := bucket.Stat(ctx, f.env.Public, indexKey)
-	if err != nil {
-		return false, err
-	} else if after.ModTime.Before(nextSecond) {
-		wait.Sleep(ctx, time.Second) // The bucket's clock is behind ours, so the file is written again.
-		return true, nil
-	}
-	return false, f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
-		if err := setUploaded(tx, index.edition); err != nil {
-			return err
-		}
-		return f.env.CDN.Purge(tx, "/"+indexKey, state.removal > state.uploaded)
-	})
+	body, err := f.renderCuration(q, curationAt(key), state.published)
+	return []bucket.File{{Key: key, Body: body, CacheControl: curationCaching}}, err
+}
+
+// purgeList is always hard, since any change to a list may have taken something out.
+func (f *Feed) purgeList(tx sqldb.Querier, key string, _ bool) error {
+	return f.env.CDN.Purge(tx, "/"+key, true)
 }
 
 // sweep starts the grace period of content that the bucket's index no longer lists, and removes what has had it.
@@ -106,10 +77,14 @@ func (f *Feed) sweep(ctx context.Context) (more bool, err error) {
 		if err := setExpiry(tx, now.Add(f.grace)); err != nil {
 			return err
 		}
-		checksums, err := deleteExpired(tx, until, sweepBatch)
-		if err != nil {
-			return err
+		contents, err := deleteExpired(tx, until, sweepBatch)
+		for i := 0; i < len(contents) && err == nil; i++ {
+			priority := queue.Normal
+			if contents[i].fate == withdrawn {
+				priority = queue.Urgent
+			}
+			err = f.markContents(tx, priority, 0, contents[i].checksum, contents[i].v2)
 		}
-		return f.markContents(tx, checksums)
+		return err
 	})
 }

@@ -2,6 +2,7 @@ package recipes
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"post-publication-combiner/internal/queue"
@@ -9,7 +10,7 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// changeKind is a recipe whose entry may have to change. The key is its UID, or everyRecipe.
+// changeKind is a recipe whose entry may have to change. The key is its UID, or everyRecipe. A removal's is urgent.
 const changeKind queue.Kind = "recipe"
 
 const (
@@ -17,28 +18,30 @@ const (
 	changeBatch = 5000
 	// editionGap is the precision of Last-Modified: editions that are closer could not be told apart.
 	editionGap = time.Second
+	// gapPerEntry spaces out the editions of a very large index, each of which is written whole.
+	gapPerEntry = editionGap / 50_000
 )
 
 // queueChange merges with no other job, so that articles which share a recipe do not wait for each other.
-func queueChange(tx sqldb.Querier, uid string) error {
-	return queue.AddIn(tx, queue.Job{Kind: changeKind, Key: uid, Distinct: true})
+func queueChange(tx sqldb.Querier, uid string, priority queue.Priority) error {
+	return queue.AddIn(tx, queue.Job{Kind: changeKind, Key: uid, Priority: priority, Distinct: true})
 }
 
-// updateIndex makes the next edition, if recipes have changed, no sooner than editionGap after the last.
+// updateIndex makes the next edition, if anything has changed.
 func (f *Feed) updateIndex(ctx context.Context) (more bool, err error) {
 	state, err := readState(f.env.DB.Read(ctx))
 	if err != nil {
 		return false, err
 	}
-	changed, err := f.env.Queue.Any(ctx, changeKind)
+	changed, err := f.hasChanges(ctx)
 	if !changed && state.edition > 0 {
 		return false, err
 	}
-	// A clock that is behind the last edition's costs a second's wait, and no more.
-	earliest := state.modified.Add(editionGap)
-	wait.Sleep(ctx, min(time.Until(earliest), editionGap))
-	state.modified = time.UnixMilli(max(time.Now().UnixMilli(), earliest.UnixMilli()))
-	return false, f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+	if err := f.awaitTurn(ctx, state.modified); err != nil {
+		return false, err
+	}
+	state.modified = time.UnixMilli(max(time.Now().UnixMilli(), state.modified.Add(editionGap).UnixMilli()))
+	return false, f.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
 		locked, err := lockEdition(tx, state.edition)
 		if !locked {
 			return err // Another replica has made it.
@@ -47,23 +50,47 @@ func (f *Feed) updateIndex(ctx context.Context) (more bool, err error) {
 	})
 }
 
+func (f *Feed) hasChanges(ctx context.Context) (bool, error) {
+	changed, err := f.env.Queue.Any(ctx, changeKind)
+	if changed || err != nil {
+		return changed, err
+	}
+	return f.env.Queue.Any(ctx, contributorKind)
+}
+
+// awaitTurn waits for the gap after the last edition, which a removal cuts short: its edition is dated up to a second ahead.
+// A clock that is behind the last edition's costs one gap, and no more.
+func (f *Feed) awaitTurn(ctx context.Context, last time.Time) error {
+	gap := max(editionGap, time.Duration(f.index.entries.Load())*gapPerEntry)
+	start, ahead := time.Now(), time.Until(last)
+	for {
+		pause := min(ahead, 0) + gap
+		urgent, err := f.env.Queue.AnyUrgent(ctx, changeKind)
+		if urgent {
+			pause = min(ahead, editionGap)
+		}
+		left := pause - time.Since(start)
+		if left <= 0 || err != nil {
+			return err
+		}
+		wait.Sleep(ctx, min(left, queue.Poll))
+	}
+}
+
+// entryChanges is what an edition does to the entries.
+type entryChanges struct {
+	// added and removed are recipeUIDs. edited is set where another entry differs.
+	added, removed []string
+	edited         bool
+}
+
 // makeEdition leaves the edition as it is where no entry differs.
 func (f *Feed) makeEdition(tx sqldb.Querier, state indexState) error {
-	differs := state.edition == 0
-	removes := false
-	for more := true; more; {
-		uids, err := f.env.Queue.Take(tx, changeKind, changeBatch)
-		if err != nil {
-			return err
-		}
-		removed, changed, err := updateEntries(f.env.DB, tx, uids)
-		if err != nil {
-			return err
-		}
-		differs = differs || removed+changed > 0
-		removes = removes || removed > 0
-		more = len(uids) == changeBatch
+	changes, err := f.takeChanges(tx, state.edition+1)
+	if err != nil {
+		return err
 	}
+	differs := state.edition == 0 || changes.edited || len(changes.added)+len(changes.removed) > 0
 	if differs {
 		state.edition++
 	}
@@ -71,11 +98,52 @@ func (f *Feed) makeEdition(tx sqldb.Querier, state indexState) error {
 		return err
 	}
 	withdrawals, err := unlistContent(tx, state.edition, withdrawn)
-	if err != nil || !differs {
+	if err != nil {
 		return err
 	}
-	if removes || withdrawals > 0 {
+	priority := queue.Normal
+	if withdrawals > 0 {
+		priority = queue.Urgent
+	}
+	if err := f.updateContributors(tx, priority); err != nil || !differs {
+		return err
+	}
+	if err := f.updateCurations(tx, changes, state.edition, priority); err != nil {
+		return err
+	}
+	if len(changes.removed) > 0 || withdrawals > 0 {
 		state.removal = state.edition
 	}
 	return saveEdition(tx, state)
+}
+
+func (f *Feed) takeChanges(tx sqldb.Querier, edition int64) (changes entryChanges, err error) {
+	for {
+		uids, err := f.env.Queue.Take(tx, changeKind, changeBatch)
+		if err == nil {
+			err = updateEntries(f.env.DB, tx, uids, edition, &changes)
+		}
+		if err != nil || len(uids) < changeBatch {
+			return changes, err
+		}
+	}
+}
+
+// updateCurations takes a recipe out of the bucket's curations at once, and puts one in once the bucket's index has it.
+func (f *Feed) updateCurations(tx sqldb.Querier, changes entryChanges, edition int64, priority queue.Priority) error {
+	for uids := range slices.Chunk(changes.added, changeBatch) {
+		if err := awaitEdition(f.env.DB, tx, uids, edition); err != nil {
+			return err
+		}
+	}
+	for uids := range slices.Chunk(changes.removed, changeBatch) {
+		ids, err := curationsNaming(f.env.DB, tx, uids)
+		if err != nil {
+			return err
+		}
+		if err := f.markCurations(tx, priority, ids...); err != nil {
+			return err
+		}
+	}
+	return nil
 }

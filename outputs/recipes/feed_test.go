@@ -36,7 +36,7 @@ func TestTheIndexListsEveryRecipeInOrder(t *testing.T) {
 	assert.Equal(t, index.Get("lastUpdated").Time().Format(http.TimeFormat), index.Header.Get("Last-Modified"))
 	assert.Equal(t, "the index lists 2 of its 2 recipes", k.admin(http.MethodGet, "/admin/documents/food/2026/soups").Text("outputs.0.state"))
 	assert.Equal(t, []string{"recipes"}, k.bucket.Names(""))
-	assert.Equal(t, []string{".bucket-id", "content", "index.json"}, k.bucket.Names("recipes"))
+	assert.Equal(t, []string{".bucket-id", "content", "index.json", "v1", "v2", "v3"}, k.bucket.Names("recipes"))
 }
 
 func TestPublicRoutesAreCacheableCompressedAndAnswerHEAD(t *testing.T) {

@@ -3,7 +3,7 @@ package recipes
 import (
 	"cmp"
 	"context"
-	"maps"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,10 +27,14 @@ func (f *Feed) rebuild(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), rebuildPatience)
 	defer cancel()
 	err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
-		if err := setUploaded(tx, 0); err != nil {
+		if err := forgetUpload(tx); err != nil {
 			return err
 		}
-		return queueChange(tx, everyRecipe)
+		curations, err := curationsSince(tx, "")
+		if err != nil {
+			return err
+		}
+		return errors.Join(f.markCurations(tx, queue.Normal, curations...), f.lists.Mark(tx, contributorsKey, queue.Normal, 0), queueChange(tx, everyRecipe, queue.Normal))
 	})
 	if err != nil {
 		return err
@@ -47,7 +51,7 @@ func (f *Feed) awaitUpload(ctx context.Context) bool {
 	for wait.Sleep(ctx, queue.Poll) {
 		state, err := readState(f.env.DB.Read(ctx))
 		wanted = cmp.Or(wanted, state.edition)
-		if err == nil && state.uploaded >= wanted {
+		if err == nil && state.bucketHas(wanted) {
 			return true
 		}
 	}
@@ -60,20 +64,28 @@ func (f *Feed) markDifferences(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	checksums, err := allChecksums(f.env.DB.Read(ctx))
+	slices.Sort(keys)
+	known := make([]bool, len(keys))
+	var differing []string
+	err = eachChecksum(f.env.DB.Read(ctx), func(checksum string) {
+		i, found := slices.BinarySearch(keys, contentPrefix+checksum)
+		if found {
+			known[i] = true
+		} else {
+			differing = append(differing, checksum)
+		}
+	})
 	if err != nil {
 		return err
 	}
-	differs := map[string]bool{}
-	for _, key := range keys {
-		differs[strings.TrimPrefix(key, contentPrefix)] = true
+	for i, key := range keys {
+		if !known[i] {
+			differing = append(differing, strings.TrimPrefix(key, contentPrefix))
+		}
 	}
-	for _, checksum := range checksums {
-		differs[checksum] = !differs[checksum]
-	}
-	maps.DeleteFunc(differs, func(_ string, differs bool) bool { return !differs })
-	for batch := range slices.Chunk(slices.Sorted(maps.Keys(differs)), sweepBatch) {
-		if err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error { return f.markContents(tx, batch) }); err != nil {
+	slices.Sort(differing)
+	for batch := range slices.Chunk(differing, sweepBatch) {
+		if err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error { return f.markContents(tx, queue.Normal, 0, batch...) }); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,8 @@
 //
 // A message changes its article's recipes (apply.go). At most once a second, the changed recipes become a new edition
 // of the index (edition.go), which the routes serve from the database. The bucket follows: content first, then the
-// index, and only then the removal of what that no longer lists (bucket.go). Every replica does all of it.
+// index (upload.go), and only then the removal of what that no longer lists (bucket.go). A withdrawal waits for no other
+// change at any of these steps (removal.go). Contributors and curation follow the editions. Every replica does all of it.
 package recipes
 
 import (
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/wait"
@@ -25,8 +27,12 @@ import (
 const (
 	name = "recipes"
 	// The bucket's keys are the routes' paths without the first slash.
-	indexKey      = "recipes/index.json"
-	contentPrefix = "recipes/content/"
+	indexKey        = "recipes/index.json"
+	contentPrefix   = "recipes/content/"
+	contributorsKey = "recipes/v2/contributors.json"
+
+	jsonType        = "application/json"
+	curationCaching = "public, max-age=120"
 
 	indexCaching   = "public, max-age=300"
 	contentCaching = "public, max-age=31536000, immutable"
@@ -39,19 +45,29 @@ var migrations embed.FS
 
 // Feed is the output.
 type Feed struct {
-	env      *output.Env
-	contents bucket.Mirror
-	index    indexCache
+	env *output.Env
+	// contents writes the recipes' files, and lists the curations and the contributors.
+	contents, lists bucket.Mirror
+	resizer         resizer
+	now             func() time.Time
+	index           indexCache
 	// grace is how long content stays for apps that hold an older index.
 	grace time.Duration
 }
 
 // New returns the output, for OUTPUTS to choose.
-func New() *Feed { return &Feed{grace: time.Hour} }
+func New() *Feed { return &Feed{grace: time.Hour, now: time.Now} }
 
 // Describe implements output.Output.
-func (*Feed) Describe() output.Description {
-	return output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: true, OnlyRecipes: true}
+func (f *Feed) Describe() output.Description {
+	return output.Description{
+		Name: name, Migrations: migrations, Public: true, PublicBucket: true, OnlyRecipes: true,
+		RemovalKinds: []queue.Kind{changeKind, removalKind, f.contents.Kind(), f.lists.Kind()},
+		Settings: []config.Setting{{
+			Flag: "recipeImageResizerURL", Env: "RECIPE_IMAGE_RESIZER_URL", Value: config.Value{Set: f.resizer.set},
+			Usage: "address of a recipe's picture at an image resizer, with {url} or {path}, {width} and {quality}",
+		}},
+	}
 }
 
 // Open implements output.Output.
@@ -59,21 +75,32 @@ func (f *Feed) Open(env *output.Env, routes web.Routes) error {
 	f.env = env
 	f.index.db = env.DB
 	f.contents = bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: renderContent, Written: f.purgeContent}
-	routes(http.MethodGet, "/"+indexKey, f.serveIndex)
+	f.lists = bucket.Mirror{Name: "recipe-lists", DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: f.renderList, Written: f.purgeList}
+	for i, v := range views {
+		routes(http.MethodGet, "/"+v.key, func(w http.ResponseWriter, r *http.Request) error { return f.serveIndex(w, r, i) })
+	}
 	routes(http.MethodGet, "/"+contentPrefix+"{checksum}", f.serveContent)
+	routes(http.MethodGet, "/"+contributorsKey, f.serveContributors)
 	routes(http.MethodGet, "/recipes/api/content/by-uid", f.lookUp)
 	routes(http.MethodGet, "/recipes/api/content/by-uid/*", f.redirect)
 	routes(http.MethodPost, "/admin/recipes/index", f.rebuild)
+	f.routeCuration(routes)
 	return nil
 }
 
 // Run implements output.Output. The loops are apart so that a bucket that hangs does not hold up the routes.
 func (f *Feed) Run(ctx context.Context) error {
+	defer f.index.close()
 	var loops sync.WaitGroup
 	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "update the recipe index", f.updateIndex) })
 	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "upload the recipe index", f.upload) })
 	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "remove old recipes", f.sweep) })
-	f.env.Queue.Run(ctx, queue.Everything, f.contents.Worker())
+	loops.Go(func() {
+		wait.Repeat(ctx, f.env.Log, time.Second, "work out version 2 of stored recipes", f.upgradeContent)
+	})
+	f.env.Queue.Run(ctx, queue.Everything, f.contents.Worker(), f.lists.Worker(),
+		queue.Worker{Kind: removalKind, Slots: 1, Batch: sweepBatch, Do: f.watchRemovals, LongestBackoff: time.Second},
+		queue.Worker{Kind: turnoverKind, Slots: 4, Do: queue.Each(f.turnOver), LongestBackoff: time.Second})
 	loops.Wait()
 	return nil
 }
@@ -89,8 +116,8 @@ func (f *Feed) Explain(ctx context.Context, id model.UUID) (string, error) {
 
 // Backlog counts in the order in which work moves, so that none is missed: changes, the index, and files.
 func (f *Feed) Backlog(ctx context.Context) (int, error) {
-	changes, changesErr := f.env.Queue.Total(ctx, changeKind)
+	changes, changesErr := f.env.Queue.Total(ctx, changeKind, contributorKind)
 	waiting, waitingErr := countWaiting(f.env.DB.Read(ctx), time.Now())
-	files, filesErr := f.env.Queue.Total(ctx, f.contents.Kind())
+	files, filesErr := f.env.Queue.Total(ctx, f.contents.Kind(), f.lists.Kind())
 	return changes.Count + waiting + files.Count, cmp.Or(changesErr, waitingErr, filesErr)
 }

@@ -1,31 +1,84 @@
 package recipes
 
 import (
+	"context"
+	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model/rawjson"
 )
 
 // maxIDs is more than fit into the URL that most CDNs take.
 const maxIDs = 500
 
-func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request) error {
-	index, err := f.index.current(r.Context())
-	if err == nil && index.edition == 0 { // Only an edition has a Last-Modified.
-		if _, err := f.updateIndex(r.Context()); err != nil {
-			return err
-		}
-		index, err = f.index.current(r.Context())
-	}
+func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request, view int) error {
+	index, err := f.wholeIndex(r.Context(), views[view].version)
 	if err != nil {
 		return err
 	}
-	return index.Serve(w, r)
+	defer index.release()
+	return web.Large{
+		ContentType: jsonType, CacheControl: indexCaching, Modified: index.modified, Tag: fmt.Sprint(index.edition, "-", index.modified.UnixMilli()),
+		Body: index.plain[view].reader(), Gzipped: func() (io.ReadSeeker, error) { return index.gzipped(view) },
+	}.Serve(w, r)
+}
+
+// upgradePatience is how long a request waits for version 2 of recipes that the first release has stored.
+const upgradePatience = 10 * time.Second
+
+var errUpgrading = web.Errorf(http.StatusServiceUnavailable, "version 2 of the stored recipes is being worked out; try again")
+
+// wholeIndex gives an edition that has every recipe in a version, since an app drops those that its index lacks.
+func (f *Feed) wholeIndex(ctx context.Context, version int) (*rendered, error) {
+	for start := time.Now(); ; {
+		index, err := f.index.current(ctx)
+		if err != nil {
+			return nil, err
+		}
+		lacksSome := index.partial && version == 2
+		if index.edition > 0 && !lacksSome {
+			return index, nil
+		}
+		index.release()
+		switch {
+		case index.edition == 0: // Only an edition has a Last-Modified.
+			if _, err := f.updateIndex(ctx); err != nil {
+				return nil, err
+			}
+		case time.Since(start) > upgradePatience:
+			return nil, errUpgrading
+		default:
+			wait.Sleep(ctx, queue.Poll)
+		}
+	}
+}
+
+// requestedEntries gives the entries that there are, in the order of uids and in the version that v asks for.
+func (f *Feed) requestedEntries(r *http.Request, uids ...string) (entries []jsontext.Value, err error) {
+	asked := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(r.URL.Query().Get("v"))), "v")
+	version, known := map[string]int{"": 0, "2": 2, "3": 3}[asked]
+	if !known {
+		return nil, web.Errorf(http.StatusBadRequest, "v: %.40q is not 2 or 3", asked)
+	}
+	found, err := entriesOf(r.Context(), f.env.DB, uids...)
+	slices.SortFunc(found, func(a, b storedEntry) int { return slices.Index(uids, a.uid) - slices.Index(uids, b.uid) })
+	for _, entry := range found {
+		if version == 2 && !entry.v2.Valid {
+			return nil, errUpgrading
+		}
+		entries = append(entries, appendEntry(nil, entry.json, entry.v2.V, version))
+	}
+	return entries, err
 }
 
 func (f *Feed) serveContent(w http.ResponseWriter, r *http.Request) error {
@@ -35,17 +88,17 @@ func (f *Feed) serveContent(w http.ResponseWriter, r *http.Request) error {
 	} else if body == nil || hidden {
 		return web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
 	}
-	return web.Resource{ContentType: "application/json", CacheControl: contentCaching, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: jsonType, CacheControl: contentCaching, Body: body}.Serve(w, r)
 }
 
 func (f *Feed) redirect(w http.ResponseWriter, r *http.Request) error {
-	found, err := entriesOf(r.Context(), f.env.DB, web.Param(r, "*"))
+	found, err := f.requestedEntries(r, web.Param(r, "*"))
 	if err != nil {
 		return err
 	} else if len(found) == 0 {
 		return web.Errorf(http.StatusNotFound, "no recipe has this recipeUID")
 	}
-	checksum := found[0].checksum
+	checksum := rawjson.ObjectOf(found[0]).Text("checksum")
 	header := w.Header()
 	header.Set("Location", "/"+contentPrefix+checksum)
 	header.Set("Cache-Control", lookUpCaching)
@@ -67,20 +120,15 @@ func (f *Feed) lookUp(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	found, err := entriesOf(r.Context(), f.env.DB, uids...)
+	results, err := f.requestedEntries(r, uids...)
 	if err != nil {
 		return err
-	}
-	slices.SortFunc(found, func(a, b storedEntry) int { return slices.Index(uids, a.uid) - slices.Index(uids, b.uid) })
-	var results []jsontext.Value
-	for _, entry := range found {
-		results = append(results, jsontext.Value(entry.json))
 	}
 	body, err := json.Marshal(lookUpAnswer{"ok", len(uids), len(results), results})
 	if err != nil {
 		return err
 	}
-	return web.Resource{ContentType: "application/json", CacheControl: lookUpCaching, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: jsonType, CacheControl: lookUpCaching, Body: body}.Serve(w, r)
 }
 
 // requestedIDs keeps their order, and drops repeats.

@@ -2,6 +2,7 @@ package recipes
 
 import (
 	"context"
+	"database/sql"
 	"slices"
 	"time"
 
@@ -14,8 +15,9 @@ func exec(tx sqldb.Querier, query string, args ...any) error {
 	return err
 }
 
-func isTakenDown(q sqldb.Querier, id model.UUID) (bool, error) {
-	return q.Exists(`SELECT 1 FROM documents WHERE uuid = $1 AND takedown <> 0`, string(id))
+// isRemovedSince reports whether the article, or its recipes, are taken down or have been removed since a message was sent.
+func isRemovedSince(q sqldb.Querier, message *model.Message) (bool, error) {
+	return q.Exists(`SELECT 1 FROM documents WHERE uuid = $1 AND (takedown <> 0 OR removed_at > $2)`, string(message.UUID), message.Version)
 }
 
 // recipesBefore lists the article's recipes that neither this message nor a later one has carried.
@@ -42,28 +44,94 @@ func countRecipes(q sqldb.Querier, id model.UUID) (all, listed int, err error) {
 }
 
 func saveContent(tx sqldb.Querier, id model.UUID, r recipe) error {
-	return exec(tx, `INSERT INTO recipe_contents (checksum, uid, uuid, body) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0`, r.Checksum, r.UID, string(id), []byte(r.JSON))
+	return exec(tx, `INSERT INTO recipe_contents (checksum, uid, uuid, body, v2) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`, r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
 }
 
 func dropContent(tx sqldb.Querier, id model.UUID, r storedRecipe) error {
 	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`, r.checksum, string(id), dropped, r.version)
 }
 
-// withdrawContent cuts short the grace period of all that the article had dropped before a message.
-func withdrawContent(tx sqldb.Querier, message *model.Message) error {
-	return exec(tx, `UPDATE recipe_contents SET fate = $3, expires = 0 WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2`,
+// withdrawContent cuts short the grace period of all that the article had dropped before a message, and gives its recipeUIDs.
+func withdrawContent(tx sqldb.Querier, message *model.Message) ([]string, error) {
+	return sqldb.All(tx, sqldb.Column[string], `UPDATE recipe_contents SET fate = $3, expires = 0 WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2 RETURNING uid`,
 		string(message.UUID), message.Version, withdrawn)
 }
 
-// contentOf has no body for an unknown checksum. hidden is content that is withdrawn, and that the index no longer lists.
+// isHidden is content that is withdrawn, and that the index no longer lists. hiddenInBucket is what the bucket's index may still list.
+const (
+	isHidden       = `fate = 2 AND unlisted > 0`
+	hiddenInBucket = isHidden + ` AND expires = 0 AND unlisted > (SELECT published FROM recipe_index)`
+)
+
+// contentOf takes the checksum of either version, and has no body for one that is unknown.
 func contentOf(q sqldb.Querier, checksum string) (body []byte, hidden bool, err error) {
-	_, err = q.Row(`SELECT body, fate = $2 AND unlisted > 0 FROM recipe_contents WHERE checksum = $1`, checksum, withdrawn).Scan(&body, &hidden)
+	found, err := q.Row(`SELECT body, `+isHidden+` FROM recipe_contents WHERE checksum = $1`, checksum).Scan(&body, &hidden)
+	if found && !hidden || err != nil {
+		return body, hidden, err
+	}
+	found, err = q.Row(`SELECT body, `+isHidden+` AS hidden FROM recipe_contents WHERE v2 = $1 AND v2 <> '' ORDER BY hidden LIMIT 1`, checksum).Scan(&body, &hidden)
+	if found {
+		body = version2(body)
+	}
 	return body, hidden, err
 }
 
-func allChecksums(q sqldb.Querier) ([]string, error) {
-	return sqldb.All(q, sqldb.Column[string], `SELECT checksum FROM recipe_contents`)
+// storedContent has the v2 "" also where that is not known.
+type storedContent struct {
+	checksum, v2 string
+	fate         int
+}
+
+const contentColumns = `checksum, coalesce(v2, ''), fate`
+
+func (c *storedContent) columns() []any { return []any{&c.checksum, &c.v2, &c.fate} }
+
+// eachChecksum gives those of both versions.
+func eachChecksum(q sqldb.Querier, use func(checksum string)) error {
+	for after := ""; ; {
+		page, err := sqldb.All(q, (*storedContent).columns, `SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
+		if len(page) == 0 {
+			return err
+		}
+		for _, content := range page {
+			use(content.checksum)
+			if content.v2 != "" {
+				use(content.v2)
+			}
+			after = content.checksum
+		}
+	}
+}
+
+func unreadContent(q sqldb.Querier, limit int) (checksums []string, err error) {
+	return sqldb.All(q, sqldb.Column[string], `SELECT checksum FROM recipe_contents WHERE v2 IS NULL ORDER BY checksum LIMIT $1`, limit)
+}
+
+func setV2(tx sqldb.Querier, checksum, v2 string) (uid string, found bool, err error) {
+	found, err = tx.Row(`UPDATE recipe_contents SET v2 = $2 WHERE checksum = $1 RETURNING uid`, checksum, v2).Scan(&uid)
+	return uid, found, err
+}
+
+func hasWithdrawn(q sqldb.Querier) (bool, error) {
+	return q.Exists(`SELECT 1 FROM recipe_contents WHERE ` + isHidden + ` LIMIT 1`)
+}
+
+func hasWithdrawnInIndex(q sqldb.Querier) (bool, error) {
+	return q.Exists(`SELECT 1 FROM recipe_contents WHERE ` + hiddenInBucket + ` LIMIT 1`)
+}
+
+func withdrawnInIndex(q sqldb.Querier) ([]storedContent, error) {
+	return sqldb.All(q, (*storedContent).columns, `SELECT `+contentColumns+` FROM recipe_contents WHERE `+hiddenInBucket+` LIMIT 50000`)
+}
+
+func expireWithdrawn(db *sqldb.DB, tx sqldb.Querier, contents []storedContent) error {
+	checksums := make([]string, len(contents))
+	for i, content := range contents {
+		checksums[i] = content.checksum
+	}
+	oneOf, list := sqldb.OneOf(db, 2, checksums)
+	return exec(tx, `UPDATE recipe_contents SET expires = $1 WHERE `+isHidden+` AND checksum `+oneOf, withdrawnExpiry, list)
 }
 
 // unlistContent notes the first edition without some content. Two documents with one id can have the same content,
@@ -76,7 +144,7 @@ func unlistContent(tx sqldb.Querier, edition int64, fate int) (int64, error) {
 
 const (
 	unlisted         = `fate > 0 AND expires = 0 AND unlisted > 0`
-	unlistedInBucket = unlisted + ` AND unlisted <= (SELECT uploaded FROM recipe_index)`
+	unlistedInBucket = unlisted + ` AND unlisted <= (SELECT published FROM recipe_index)`
 	expired          = `expires > 0 AND expires <= $1`
 )
 
@@ -91,62 +159,99 @@ func setExpiry(tx sqldb.Querier, graceEnds time.Time) error {
 		withdrawn, withdrawnExpiry, graceEnds.UnixMilli())
 }
 
-func deleteExpired(tx sqldb.Querier, until int64, limit int) (checksums []string, err error) {
-	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_contents WHERE `+expired+` AND checksum IN (
-		SELECT checksum FROM recipe_contents WHERE `+expired+` ORDER BY expires LIMIT $2) RETURNING checksum`, until, limit)
+func deleteExpired(tx sqldb.Querier, until int64, limit int) ([]storedContent, error) {
+	return sqldb.All(tx, (*storedContent).columns, `DELETE FROM recipe_contents WHERE `+expired+` AND checksum IN (
+		SELECT checksum FROM recipe_contents WHERE `+expired+` ORDER BY expires LIMIT $2) RETURNING `+contentColumns, until, limit)
 }
 
-// countWaiting counts an index that is still to be made or uploaded, and content that is still to be swept.
+// countWaiting counts an index that is still to be made or uploaded, and content that is still to be read or swept.
 func countWaiting(q sqldb.Querier, now time.Time) (count int, err error) {
-	_, err = q.Row(`SELECT (SELECT count(*) FROM recipe_index WHERE uploaded < edition OR edition = 0)
+	_, err = q.Row(`SELECT (SELECT count(*) FROM recipe_index WHERE uploaded < edition OR published < edition OR edition = 0)
+		+ (SELECT count(*) FROM recipe_contents WHERE v2 IS NULL)
 		+ (SELECT count(*) FROM recipe_contents WHERE `+unlisted+`) + (SELECT count(*) FROM recipe_contents WHERE `+expired+`)`, now.UnixMilli()).Scan(&count)
 	return count, err
 }
 
-// updateEntries lists each of some recipes as the article that was modified last has it.
-func updateEntries(db *sqldb.DB, tx sqldb.Querier, uids []string) (removed, changed int64, err error) {
+// updateEntries lists each of some recipes as the article that was modified last has it, and adds to changes.
+func updateEntries(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64, changes *entryChanges) error {
 	oneOf, list := sqldb.OneOf(db, 1, uids)
-	chosen, args := `uid `+oneOf, []any{list}
+	chosen := `uid ` + oneOf
 	if slices.Contains(uids, everyRecipe) {
-		chosen, args = `TRUE`, nil
+		chosen = `(TRUE OR ` + chosen + `)`
 	}
-	removed, err = tx.Exec(`DELETE FROM recipe_entries WHERE `+chosen+` AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid)`, args...)
+	removed, err := sqldb.All(tx, sqldb.Column[string],
+		`DELETE FROM recipe_entries WHERE `+chosen+` AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid) RETURNING uid`, list)
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
-	changed, err = tx.Exec(`INSERT INTO recipe_entries (uid, checksum, entry) SELECT uid, checksum, entry FROM (
-			SELECT uid, checksum, entry, row_number() OVER (PARTITION BY uid ORDER BY modified DESC, uuid) AS place FROM recipe_claims WHERE `+chosen+`
-		) AS ranked WHERE place = 1
-		ON CONFLICT (uid) DO UPDATE SET checksum = excluded.checksum, entry = excluded.entry WHERE recipe_entries.entry <> excluded.entry`, args...)
-	return removed, changed, err
+	changes.removed = append(changes.removed, removed...)
+	type written struct {
+		uid   string
+		added bool
+	}
+	rows, err := sqldb.All(tx, func(w *written) []any { return []any{&w.uid, &w.added} },
+		`INSERT INTO recipe_entries (uid, checksum, entry, v2, first_edition)
+		SELECT uid, checksum, entry, (SELECT v2 FROM recipe_contents WHERE checksum = c.checksum), $2 FROM recipe_claims c WHERE `+chosen+`
+		AND NOT EXISTS (SELECT 1 FROM recipe_claims r WHERE r.uid = c.uid AND (r.modified > c.modified OR r.modified = c.modified AND r.uuid < c.uuid))
+		ON CONFLICT (uid) DO UPDATE SET checksum = excluded.checksum, entry = excluded.entry, v2 = excluded.v2
+		WHERE recipe_entries.entry <> excluded.entry OR recipe_entries.v2 IS DISTINCT FROM excluded.v2 RETURNING uid, first_edition = $2`, list, edition)
+	for _, row := range rows {
+		if row.added {
+			changes.added = append(changes.added, row.uid)
+		} else {
+			changes.edited = true
+		}
+	}
+	return err
 }
 
-type storedEntry struct{ uid, checksum, json string }
+type storedEntry struct {
+	uid  string
+	json []byte
+	v2   sql.Null[string]
+}
 
 // entriesOf reads in one statement, so that all are of one edition.
 func entriesOf(ctx context.Context, db *sqldb.DB, uids ...string) ([]storedEntry, error) {
 	oneOf, list := sqldb.OneOf(db, 1, uids)
-	return sqldb.All(db.Read(ctx), func(e *storedEntry) []any { return []any{&e.uid, &e.checksum, &e.json} },
-		`SELECT uid, checksum, entry FROM recipe_entries WHERE uid `+oneOf, list)
+	return sqldb.All(db.Read(ctx), func(e *storedEntry) []any { return []any{&e.uid, &e.json, &e.v2} },
+		`SELECT uid, entry, v2 FROM recipe_entries WHERE uid `+oneOf, list)
 }
 
-// readEdition reads in one statement, so that the entries are those of the edition.
-func readEdition(q sqldb.Querier, entries *entryList) (state indexState, err error) {
-	columns := []any{&state.edition, sqldb.Time(&state.modified), entries}
-	_, err = sqldb.All(q, func(*struct{}) []any { return columns },
-		`SELECT edition, modified, entry FROM recipe_index LEFT JOIN recipe_entries ON TRUE WHERE id = 1 ORDER BY uid`)
-	return state, err
+// readEdition hands over each entry in turn. It reads in one statement, so that they are those of the edition.
+func readEdition(q sqldb.Querier, use func(entry []byte, v2 sql.Null[string])) (edition int64, modified time.Time, err error) {
+	var entry sql.RawBytes
+	var v2 sql.Null[string]
+	columns := []any{&edition, sqldb.Time(&modified), &v2, &entry}
+	err = q.Each(columns, func() {
+		if entry != nil { // An empty index has one row, with NULL.
+			use(entry, v2)
+		}
+	}, `SELECT edition, modified, v2, entry FROM recipe_index LEFT JOIN recipe_entries ON TRUE WHERE id = 1 ORDER BY uid`)
+	return edition, modified, err
 }
 
-// indexState is the current edition and its time, the last edition that removed something, and the one in the bucket.
+// indexState is the current edition and its time, the last edition that removed something, and the columns that say what the bucket has.
 type indexState struct {
-	edition, removal, uploaded int64
-	modified                   time.Time
+	edition, removal, uploaded, published int64
+	modified                              time.Time
 }
 
-func readState(q sqldb.Querier) (s indexState, err error) {
-	_, err = q.Row(`SELECT edition, modified, removal, uploaded FROM recipe_index`).Scan(&s.edition, sqldb.Time(&s.modified), &s.removal, &s.uploaded)
+func (s *indexState) bucketHas(edition int64) bool { return min(s.uploaded, s.published) >= edition }
+
+const stateColumns = `edition, modified, removal, uploaded, published`
+
+func scanState(row sqldb.Row) (s indexState, err error) {
+	_, err = row.Scan(&s.edition, sqldb.Time(&s.modified), &s.removal, &s.uploaded, &s.published)
 	return s, err
+}
+
+func readState(q sqldb.Querier) (indexState, error) {
+	return scanState(q.Row(`SELECT ` + stateColumns + ` FROM recipe_index`))
+}
+
+func lockState(tx sqldb.Querier) (indexState, error) {
+	return scanState(tx.Row(`UPDATE recipe_index SET edition = edition RETURNING ` + stateColumns))
 }
 
 // lockEdition reports false where the index has moved on from that edition.
@@ -158,6 +263,94 @@ func saveEdition(tx sqldb.Querier, s indexState) error {
 	return exec(tx, `UPDATE recipe_index SET edition = $1, modified = $2, removal = $3`, s.edition, s.modified.UnixMilli(), s.removal)
 }
 
-func setUploaded(tx sqldb.Querier, edition int64) error {
-	return exec(tx, `UPDATE recipe_index SET uploaded = $1`, edition)
+func setPublished(tx sqldb.Querier, edition int64) error {
+	return exec(tx, `UPDATE recipe_index SET uploaded = $1, published = $1`, edition)
+}
+
+// forgetUpload has the current edition written again.
+func forgetUpload(tx sqldb.Querier) error { return exec(tx, `UPDATE recipe_index SET uploaded = 0`) }
+
+func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified int64) error {
+	return exec(tx, `INSERT INTO recipe_profiles (uuid, tag, profile, modified, version) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`, string(message.UUID), p.tag, p.json, modified, message.Version)
+}
+
+func deleteProfilesBefore(tx sqldb.Querier, message *model.Message) (tags []string, err error) {
+	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`, string(message.UUID), message.Version)
+}
+
+// updateContributor describes one as the article that was modified last does, and reports whether that is a change.
+func updateContributor(tx sqldb.Querier, tag string) (bool, error) {
+	var newest string
+	found, err := tx.Row(`SELECT profile FROM recipe_profiles WHERE tag = $1 ORDER BY modified DESC, uuid DESC LIMIT 1`, tag).Scan(&newest)
+	if err != nil {
+		return false, err
+	} else if !found {
+		return tx.Exists(`DELETE FROM recipe_contributors WHERE tag = $1 RETURNING 1`, tag)
+	}
+	return tx.Exists(`INSERT INTO recipe_contributors (tag, profile) VALUES ($1, $2)
+		ON CONFLICT (tag) DO UPDATE SET profile = $2 WHERE recipe_contributors.profile <> $2 RETURNING 1`, tag, newest)
+}
+
+func allContributors(q sqldb.Querier) ([]profile, error) {
+	return sqldb.All(q, func(p *profile) []any { return []any{&p.tag, &p.json} }, `SELECT tag, profile FROM recipe_contributors ORDER BY tag`)
+}
+
+func (id *curationID) columns() []any { return []any{&id.front, &id.day} }
+
+// latestCuration has no containers where the front has none from one day to another.
+func latestCuration(q sqldb.Querier, front, from, to string) (day string, stored containers, err error) {
+	_, err = q.Row(`SELECT day, containers FROM recipe_curations WHERE front = $1 AND day >= $2 AND day <= $3 ORDER BY day DESC LIMIT 1`,
+		front, from, to).Scan(&day, (*[]byte)(&stored))
+	return day, stored, err
+}
+
+func curationsSince(q sqldb.Querier, day string) ([]curationID, error) {
+	return sqldb.All(q, (*curationID).columns, `SELECT front, day FROM recipe_curations WHERE day >= $1 ORDER BY front, day`, day)
+}
+
+func insertCuration(db *sqldb.DB, tx sqldb.Querier, id curationID, body containers, picks []string, state indexState) error {
+	var awaits int64
+	if state.published < state.edition {
+		awaits = state.edition
+	}
+	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`, id.front, id.day, awaits, string(body)); err != nil {
+		return err
+	}
+	table, list := sqldb.Values(db, 3, picks)
+	return exec(tx, `INSERT INTO recipe_picks (front, day, uid) SELECT $1, $2, value FROM `+table, id.front, id.day, list)
+}
+
+func deleteCuration(tx sqldb.Querier, id curationID) error {
+	if err := exec(tx, `DELETE FROM recipe_curations WHERE front = $1 AND day = $2`, id.front, id.day); err != nil {
+		return err
+	}
+	return exec(tx, `DELETE FROM recipe_picks WHERE front = $1 AND day = $2`, id.front, id.day)
+}
+
+// listedPicks are a curation's recipes that have been in the index since an edition or before.
+func listedPicks(q sqldb.Querier, id curationID, edition int64) ([]string, error) {
+	return sqldb.All(q, sqldb.Column[string], `SELECT uid FROM recipe_picks p WHERE front = $1 AND day = $2
+		AND (SELECT first_edition FROM recipe_entries WHERE uid = p.uid) <= $3`, id.front, id.day, edition)
+}
+
+func missingPicks(q sqldb.Querier, id curationID) ([]string, error) {
+	return sqldb.All(q, sqldb.Column[string], `SELECT uid FROM recipe_picks p WHERE front = $1 AND day = $2
+		AND NOT EXISTS (SELECT 1 FROM recipe_entries WHERE uid = p.uid) ORDER BY uid`, id.front, id.day)
+}
+
+func curationsNaming(db *sqldb.DB, q sqldb.Querier, uids []string) ([]curationID, error) {
+	oneOf, list := sqldb.OneOf(db, 1, uids)
+	return sqldb.All(q, (*curationID).columns, `SELECT DISTINCT front, day FROM recipe_picks WHERE uid `+oneOf, list)
+}
+
+// awaitEdition notes that the curations which name some recipes are to be written again once the bucket has an edition.
+func awaitEdition(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64) error {
+	oneOf, list := sqldb.OneOf(db, 2, uids)
+	return exec(tx, `UPDATE recipe_curations SET awaits = $1 WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
+}
+
+// takeWaitingCurations lists all that wait, since each may gain something. Those that wait for a later edition go on waiting.
+func takeWaitingCurations(tx sqldb.Querier, edition int64) ([]curationID, error) {
+	return sqldb.All(tx, (*curationID).columns, `UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)
 }

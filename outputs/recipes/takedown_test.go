@@ -2,6 +2,9 @@ package recipes_test
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,7 +70,7 @@ func TestPurgesFollowWhatTheyAnnounce(t *testing.T) {
 	quiet := len(cdn.Purges())
 	cdn.Answer(func(p testbed.Purge) int {
 		served, stored := k.Get(p.Path), k.bucket.Read(p.Path)
-		if p.Path == indexPath {
+		if strings.HasSuffix(p.Path, "/index.json") {
 			assert.Equal(t, p.Soft, len(checksums(served.Body)) == 1, "the route")
 			assert.Equal(t, p.Soft, len(checksums(stored)) == 1, "the bucket")
 		} else {
@@ -79,8 +82,9 @@ func TestPurgesFollowWhatTheyAnnounce(t *testing.T) {
 	content := contentPath + k.shows("Soup")[0]
 	k.Delete(testbed.ID(1), 2)
 	k.shows()
-	want := []testbed.Purge{
-		{Path: content, Soft: true, Status: 200}, {Path: indexPath, Soft: true, Status: 200}, {Path: indexPath, Status: 200}, {Path: content, Status: 200},
+	var want []testbed.Purge
+	for _, path := range []string{content, indexPath, "/recipes/v1/index.json", "/recipes/v2/index.json", "/recipes/v3/index.json"} {
+		want = append(want, testbed.Purge{Path: path, Soft: true, Status: 200}, testbed.Purge{Path: path, Status: 200})
 	}
 	assert.Subset(t, cdn.Purges()[quiet:], want)
 	assert.Subset(t, want, cdn.Purges()[quiet:], "a purge may be repeated, but there is no other")
@@ -96,4 +100,40 @@ func TestAStoryThatIsNoLongerPublicTakesItsRecipesWithIt(t *testing.T) {
 	k.shows()
 	k.Idle()
 	assert.False(t, k.has(sums[0]))
+}
+
+func TestARemovalReachesTheBucketWhileOtherContentCannot(t *testing.T) {
+	k := newKitchen(t).open()
+	k.Publish(article(1, 1, templated))
+	k.Publish(article(2, 1, recipe("soup", "Soup")))
+	soup := k.shows("Pie", "Soup")[1]
+	// A folder in its file's place keeps the next version of the soup from being written.
+	blocked := filepath.Join(k.bucket.Path, contentPath, message(t, 2, 2, "", recipe("soup", "Better soup")).Recipes[0].Checksum)
+	require.NoError(t, os.MkdirAll(filepath.Join(blocked, "full"), 0o755))
+	k.Publish(article(2, 2, recipe("soup", "Better soup")))
+	k.Eventually("the edit to fail", func() bool { return strings.Contains(k.Log(), "A job failed") })
+
+	takedown := "/admin/takedowns/" + string(testbed.ID(1))
+	require.Equal(t, http.StatusNoContent, k.admin(http.MethodPut, takedown).Status)
+	k.Eventually("the takedown", func() bool { return k.admin(http.MethodGet, takedown).Get("inForce").Bool() })
+	for _, folder := range []string{"", "/v1", "/v2", "/v3"} {
+		assert.Equal(t, []string{soup}, checksums(k.bucket.Read("/recipes"+folder+"/index.json")), folder)
+	}
+	assert.ElementsMatch(t, []string{soup, filepath.Base(blocked)}, k.bucket.Names(contentPath))
+
+	require.NoError(t, os.RemoveAll(blocked))
+	k.shows("Better soup")
+}
+
+func TestAMessageFromBeforeADeletePublishesNothing(t *testing.T) {
+	k := newKitchen(t)
+	core := k.Start(testbed.Env{"OUTPUTS": ""})
+	k.Await(k.Publish(article(1, 1, recipe("soup", "Soup"))))
+	k.Await(k.Delete(testbed.ID(1), 2))
+	require.NoError(t, core.Stop())
+	cdn := k.UseCDN()
+	k.open().shows()
+	for _, purge := range cdn.Purges() {
+		assert.NotContains(t, purge.Path, contentPath)
+	}
 }

@@ -1,0 +1,108 @@
+package recipes
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"path"
+	"strings"
+	"time"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+)
+
+// turnoverKind is due when a curation's day begins. The key is that curation's file.
+const turnoverKind queue.Kind = "recipe-turnover"
+
+// turnoverMargin is how far behind another replica's clock may be, when it renders today's file.
+const turnoverMargin = time.Minute
+
+// curationID names a curation. front is <region>/<variant>, and day a date, or "" for the one that is current.
+type curationID struct{ front, day string }
+
+func (id curationID) key() string { return path.Join("recipes", id.front, id.day, "curation.json") }
+
+func curationAt(key string) curationID {
+	parts := strings.Split(path.Dir(key), "/")
+	return curationID{path.Join(parts[1:3]...), path.Join(parts[3:]...)}
+}
+
+// anyEdition takes every recipe that the index lists now.
+const anyEdition = math.MaxInt64
+
+// renderCuration keeps to the recipes that have been listed since an edition or before. It is nil where there is no such curation.
+func (f *Feed) renderCuration(q sqldb.Querier, id curationID, edition int64) ([]byte, error) {
+	today := f.now().UTC().Format(time.DateOnly)
+	day, stored, err := latestCuration(q, id.front, id.day, cmp.Or(id.day, today))
+	if stored == nil {
+		return nil, err
+	}
+	uids, err := listedPicks(q, curationID{id.front, day}, edition)
+	listed := make(map[string]bool, len(uids))
+	for _, uid := range uids {
+		listed[uid] = true
+	}
+	return stored.only(listed), err
+}
+
+// markCurations asks for the files of some curations to be written, and for the current one of their fronts.
+func (f *Feed) markCurations(tx sqldb.Querier, priority queue.Priority, ids ...curationID) error {
+	var marks []queue.Job
+	fronts := map[string]bool{}
+	for _, id := range ids {
+		marks = append(marks, queue.Job{Kind: f.lists.Kind(), Key: id.key(), Priority: priority})
+		if !fronts[id.front] {
+			marks = append(marks, queue.Job{Kind: f.lists.Kind(), Key: curationID{front: id.front}.key(), Priority: priority})
+		}
+		fronts[id.front] = true
+	}
+	return queue.AddIn(tx, marks...)
+}
+
+// saveCuration deletes it where body is nil. It waits for an edition that is being made, which could not see its picks.
+func (f *Feed) saveCuration(ctx context.Context, id curationID, body containers, picks []string) error {
+	return f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+		state, err := lockState(tx)
+		if err != nil {
+			return err
+		}
+		if err := deleteCuration(tx, id); err != nil {
+			return err
+		}
+		if body != nil {
+			if err := insertCuration(f.env.DB, tx, id, body, picks, state); err != nil {
+				return err
+			}
+		}
+		untilItsDay := id.start().Sub(f.now())
+		if body != nil && untilItsDay > -turnoverMargin {
+			if err := queue.AddIn(tx, queue.Job{Kind: turnoverKind, Key: id.key(), Priority: queue.Routine, Due: time.Now().Add(untilItsDay)}); err != nil {
+				return err
+			}
+		}
+		return f.markCurations(tx, queue.Normal, id)
+	})
+}
+
+func (id curationID) start() time.Time {
+	midnight, _ := time.Parse(time.DateOnly, id.day) // The route has checked it.
+	return midnight
+}
+
+// turnOver has the current file written at midnight, and once more when every replica's day has begun.
+func (f *Feed) turnOver(ctx context.Context, job *queue.Job) error {
+	id := curationAt(job.Key)
+	err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+		return f.lists.Mark(tx, curationID{front: id.front}.key(), queue.Normal, 0)
+	})
+	untilItsDay := id.start().Sub(f.now())
+	switch {
+	case err != nil:
+	case untilItsDay > 0:
+		job.Again(time.Now().Add(untilItsDay), queue.Routine)
+	case untilItsDay > -turnoverMargin:
+		job.Again(time.Now().Add(turnoverMargin), queue.Routine)
+	}
+	return err
+}
