@@ -52,7 +52,8 @@ const (
 	Outdated
 )
 
-// Hidden has an entry for each of some documents that an output may not show now.
+// Hidden has an entry for each of some documents that an output may not show now. Read what is to be shown
+// afterwards: what was read before may have been removed by a message that the output has applied in between.
 func (e *Env) Hidden(ctx context.Context, output string, ids ...model.UUID) (map[model.UUID]Hiding, error) {
 	holdings, err := listHoldings(ctx, e.DB, output, ids)
 	if err != nil {
@@ -80,6 +81,14 @@ func (e *Env) Hidden(ctx context.Context, output string, ids ...model.UUID) (map
 		}
 	}
 	return hidden, err
+}
+
+// Removed lists those of some documents that are removed. Unlike Hidden, it may be asked after reading, as a list of titles must.
+func (e *Env) Removed(ctx context.Context, ids ...model.UUID) ([]model.UUID, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return listRemoved(ctx, e.DB, ids)
 }
 
 // holding is what an output has applied of a document, beside what has become of that.

@@ -114,7 +114,7 @@ func (s *Server) serve(ctx context.Context, listener net.Listener, routes http.H
 		BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: errorLog(s.Log),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(watchedListener{listener, ctx}) }()
 	select {
 	case err := <-failed:
 		return err

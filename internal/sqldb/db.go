@@ -23,6 +23,8 @@ type engine interface {
 	reader() runner
 	// probe tries a read, and gives a statement that fails where nothing can be written.
 	probe(ctx context.Context) (Statement, error)
+	// mark is the same as on the last call only if nothing has been committed since. Calls do not overlap.
+	mark(ctx context.Context) (string, error)
 	scrub(ctx context.Context) error
 	// unwritable reports whether an error means that the database takes no writes.
 	unwritable(err error) bool
@@ -33,11 +35,12 @@ type engine interface {
 
 // DB is the service's database.
 type DB struct {
-	engine   engine
-	postgres bool
-	commits  batch.Lanes[*operation]
-	log      logrus.FieldLogger
-	refused  atomic.Pointer[refusal]
+	engine      engine
+	postgres    bool
+	commits     batch.Lanes[*operation]
+	log         logrus.FieldLogger
+	refused     atomic.Pointer[refusal]
+	generations generations
 	// open ends with Close, and with it a group that waits for a server that has vanished.
 	open     context.Context //nolint:containedctx // A group belongs to none of its callers.
 	shutDown context.CancelFunc
@@ -82,6 +85,7 @@ func (db *DB) Scrub(ctx context.Context) error { return db.engine.scrub(ctx) }
 // Close must come after every other call has returned.
 func (db *DB) Close() error {
 	db.shutDown()
+	db.generations.running.Wait()
 	return db.engine.close()
 }
 

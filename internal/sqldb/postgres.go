@@ -238,6 +238,11 @@ func hasClass(err error, classes ...string) bool {
 
 func (e *postgresEngine) reader() runner { return e.pool }
 
+func (e *postgresEngine) mark(ctx context.Context) (snapshot string, err error) {
+	_, err = Querier{ctx, e.pool}.Row(currentSnapshot).Scan(&snapshot)
+	return snapshot, err
+}
+
 func (e *postgresEngine) probe(ctx context.Context) (Statement, error) {
 	writable := Statement{Query: isReadOnly, Read: func(rows Rows) error {
 		var readOnly bool

@@ -13,7 +13,9 @@ const (
 	lockTimeout              = "6s"
 
 	backendPID = `SELECT pg_backend_pid()`
-	isReadOnly = `SELECT current_setting('transaction_read_only') = 'on'`
+	// currentSnapshot names the transactions that have ended, in every database of the server.
+	currentSnapshot = `SELECT pg_current_snapshot()::text`
+	isReadOnly      = `SELECT current_setting('transaction_read_only') = 'on'`
 
 	// beginPooled starts each transaction behind a pooler, which keeps no setting of a session. It also ends a session
 	// that a failover has left read-only, which the pooler would go on lending out.
@@ -41,6 +43,8 @@ const (
 	countPages  = `PRAGMA page_count`
 	readPage    = `SELECT data FROM sqlite_dbpage WHERE pgno = $1`
 	writePage   = `UPDATE sqlite_dbpage SET data = $2 WHERE pgno = $1`
+	// dataVersion changes, for one connection, with each commit of any other.
+	dataVersion = `PRAGMA data_version`
 	// touchFile writes one page, and changes nothing.
 	touchFile = `PRAGMA user_version = 0`
 )

@@ -30,6 +30,9 @@ const (
 type sqliteEngine struct {
 	pool    *sql.DB
 	readers *prepared
+	// watching is a connection that only asks for the data's version.
+	watching *sql.Conn
+	watcher  *prepared
 
 	writing sync.Mutex
 	conn    *sql.Conn
@@ -56,16 +59,20 @@ func openSQLite(dir string) (engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("DATA_DIR: %w", err)
 	}
-	pool.SetMaxOpenConns(sqliteReaders + 1)
-	pool.SetMaxIdleConns(sqliteReaders + 1)
+	pool.SetMaxOpenConns(sqliteReaders + 2)
+	pool.SetMaxIdleConns(sqliteReaders + 2)
 	conn, err := pool.Conn(context.Background())
 	if err == nil {
 		_, err = conn.ExecContext(context.Background(), `PRAGMA cache_size = -8192`)
 	}
+	var watching *sql.Conn
+	if err == nil {
+		watching, err = pool.Conn(context.Background())
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("DATA_DIR: opening %s: %w", path, err), pool.Close())
 	}
-	e := &sqliteEngine{pool: pool, readers: newPrepared(pool), conn: conn, writer: newPrepared(conn)}
+	e := &sqliteEngine{pool: pool, readers: newPrepared(pool), conn: conn, writer: newPrepared(conn), watching: watching, watcher: newPrepared(watching)}
 	e.changes.Run = e.applyChanges
 	_ = e.emptyLog() // A crash may have come between an erasure and its scrub. Any trouble shows in the first write.
 	return e, nil
@@ -181,6 +188,12 @@ func (e *sqliteEngine) applyChanges(group []*sqliteChange) (left []*sqliteChange
 
 func (e *sqliteEngine) reader() runner { return e.readers }
 
+// mark takes no context: it waits for nothing, and the driver would start a goroutine to watch one.
+func (e *sqliteEngine) mark(context.Context) (version string, err error) {
+	_, err = Querier{context.Background(), e.watcher}.Row(dataVersion).Scan(&version)
+	return version, err
+}
+
 func (*sqliteEngine) permanent(err error) bool {
 	return hasSQLiteCode(err, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_RANGE)
 }
@@ -204,5 +217,5 @@ func (e *sqliteEngine) close() error {
 	_ = e.scrub(ctx) // A large file takes longer. Closing still removes the log.
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	return errors.Join(e.writer.close(), e.readers.close(), e.conn.Close(), e.pool.Close())
+	return errors.Join(e.writer.close(), e.readers.close(), e.watcher.close(), e.watching.Close(), e.conn.Close(), e.pool.Close())
 }

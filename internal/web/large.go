@@ -20,7 +20,7 @@ type Large struct {
 // Serve answers a request.
 func (res Large) Serve(w http.ResponseWriter, r *http.Request) (err error) {
 	header := w.Header()
-	if acceptsGzip(r) {
+	if AcceptsGzip(r) {
 		res.Body, err = res.Gzipped()
 		if err != nil {
 			return err

@@ -2,6 +2,8 @@ package web
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -15,42 +17,95 @@ import (
 // Resource is a public answer. It is served with an ETag, compressed, and to HEAD and conditional requests.
 type Resource struct {
 	ContentType, CacheControl string
-	// Modified is sent as Last-Modified, unless it is zero.
+	// Policy is sent as Content-Security-Policy, and Modified as Last-Modified, unless they are zero.
+	Policy   string
 	Modified time.Time
 	Body     []byte
+	// Status is that of an error whose page this is, which is always sent whole. It is 0 otherwise.
+	Status int
 
-	tag     string
-	gzipped []byte
+	plain, gzipped *Encoded
 }
 
 // minGzipBytes is where compressing starts to save more than its header costs.
 const minGzipBytes = 256
 
-// Prepared hashes and compresses once, for a resource that is served many times.
+// Prepared hashes and compresses once, for a resource that is served many times. Its members must not change afterwards.
 func (res Resource) Prepared() Resource {
-	res.tag, res.gzipped = res.etag(), res.compressed()
+	res.plain, res.gzipped = res.Encode(false), res.Encode(true)
 	return res
 }
 
 // Serve answers a request. It returns nil, so that a Handler can end with it.
 func (res Resource) Serve(w http.ResponseWriter, r *http.Request) error {
-	header, body, tag := w.Header(), res.Body, res.etag()
-	if len(body) >= minGzipBytes && acceptsGzip(r) {
-		w, body, tag = gzipWriter{w}, res.compressed(), tag+"-gzip"
+	return res.Encode(AcceptsGzip(r)).Serve(w, r)
+}
+
+// Encoded is a Resource for the callers that accept gzip, or for the others. It does not change, and requests may share it.
+type Encoded struct {
+	header   http.Header
+	modified time.Time
+	body     []byte
+	// whole has the headers that http.ServeContent decides for itself.
+	whole   http.Header
+	gzipped bool
+	status  int
+}
+
+// Encode does all that can be done before a request.
+func (res Resource) Encode(acceptsGzip bool) *Encoded {
+	switch {
+	case res.plain != nil && acceptsGzip:
+		return res.gzipped
+	case res.plain != nil:
+		return res.plain
 	}
-	header.Set("Content-Type", res.ContentType)
-	header.Set("Cache-Control", res.CacheControl)
-	header.Set("ETag", `"`+tag+`"`)
-	header.Set("Vary", "Accept-Encoding")
-	http.ServeContent(w, r, "", res.Modified, bytes.NewReader(body))
+	e := &Encoded{status: res.Status, modified: res.Modified, body: res.Body, whole: http.Header{"Accept-Ranges": {"bytes"}}}
+	tag := strconv.FormatUint(xxhash.Sum64(res.Body), 36)
+	if acceptsGzip && len(res.Body) >= minGzipBytes {
+		e.gzipped = true
+		e.body = compress(res.Body)
+		e.whole.Set("Content-Encoding", "gzip")
+		tag += "-gzip"
+	}
+	e.whole.Set("Content-Length", strconv.Itoa(len(e.body)))
+	if !res.Modified.IsZero() {
+		e.whole.Set("Last-Modified", res.Modified.UTC().Format(http.TimeFormat))
+	}
+	e.header = http.Header{"Content-Type": {res.ContentType}, "Cache-Control": {res.CacheControl}, "Etag": {`"` + tag + `"`}, "Vary": {"Accept-Encoding"}}
+	if res.Policy != "" {
+		e.header.Set("Content-Security-Policy", res.Policy)
+	}
+	return e
+}
+
+// Size is how many bytes it holds.
+func (e *Encoded) Size() int { return cap(e.body) }
+
+// Serve answers a request. It returns nil, so that a Handler can end with it.
+func (e *Encoded) Serve(w http.ResponseWriter, r *http.Request) error {
+	maps.Copy(w.Header(), e.header)
+	if e.status != 0 || wantsWhole(r) {
+		maps.Copy(w.Header(), e.whole)
+		w.WriteHeader(cmp.Or(e.status, http.StatusOK))
+		_, _ = w.Write(e.body) // A failure means that the caller has gone.
+		return nil
+	}
+	if e.gzipped {
+		w = gzipWriter{w}
+	}
+	http.ServeContent(w, r, "", e.modified, bytes.NewReader(e.body))
 	return nil
 }
 
-func (res Resource) etag() string {
-	if res.tag != "" {
-		return res.tag
+// wantsWhole is the usual request, which needs none of http.ServeContent's parsing and copying.
+func wantsWhole(r *http.Request) bool {
+	for name := range r.Header {
+		if name == "Range" || strings.HasPrefix(name, "If-") {
+			return false
+		}
 	}
-	return strconv.FormatUint(xxhash.Sum64(res.Body), 36)
+	return r.Method == http.MethodGet
 }
 
 var compressors = sync.Pool{New: func() any {
@@ -58,20 +113,19 @@ var compressors = sync.Pool{New: func() any {
 	return compressor
 }}
 
-func (res Resource) compressed() []byte {
-	if res.gzipped != nil {
-		return res.gzipped
-	}
+func compress(body []byte) []byte {
 	var out bytes.Buffer
 	compressor := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(compressor)
 	compressor.Reset(&out)
-	_, _ = compressor.Write(res.Body) // A bytes.Buffer takes everything.
+	_, _ = compressor.Write(body) // A bytes.Buffer takes everything.
 	_ = compressor.Close()
-	return out.Bytes()
+	compressor.Reset(nil)
+	return bytes.Clone(out.Bytes()) // Without the room that growing has left.
 }
 
-func acceptsGzip(r *http.Request) bool {
+// AcceptsGzip reads a request's Accept-Encoding.
+func AcceptsGzip(r *http.Request) bool {
 	for coding := range strings.SplitSeq(strings.ToLower(strings.ReplaceAll(r.Header.Get("Accept-Encoding"), " ", "")), ",") {
 		if name, weight, weighted := strings.Cut(coding, ";q="); name == "gzip" {
 			return !weighted || strings.Trim(weight, "0.") != ""

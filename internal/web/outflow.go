@@ -1,0 +1,76 @@
+package web
+
+import (
+	"net/http"
+	"sync"
+
+	"post-publication-combiner/internal/budget"
+)
+
+const (
+	// smallBody fits into a socket's buffer, so no reader keeps it in memory.
+	smallBody = 64 << 10
+	// largeBody has a budget apart, so that a few slow readers of huge bodies leave room for ordinary ones.
+	largeBody    = 1 << 20
+	outflowBytes = 16 << 20
+)
+
+// Outflow bounds the bodies that slow readers keep in memory. Readers of the same body count once.
+type Outflow struct {
+	ordinary, large *budget.Budget
+
+	mu      sync.Mutex
+	sending map[*Encoded]*sending
+}
+
+type sending struct {
+	readers int
+	lease   *budget.Lease
+}
+
+// NewOutflow has nothing on its way yet.
+func NewOutflow() *Outflow {
+	return &Outflow{ordinary: budget.New(outflowBytes), large: budget.New(outflowBytes), sending: map[*Encoded]*sending{}}
+}
+
+// Serve is Encoded.Serve, or an error with the status 503. It does not wait for room, which would keep the body in memory too.
+func (o *Outflow) Serve(w http.ResponseWriter, r *http.Request, e *Encoded) error {
+	if e.Size() <= smallBody {
+		return e.Serve(w, r)
+	}
+	if !o.join(e) {
+		w.Header().Set("Retry-After", "5")
+		return Errorf(http.StatusServiceUnavailable, "too many large pages are being sent; try again in a moment")
+	}
+	defer o.leave(e)
+	return e.Serve(w, r)
+}
+
+func (o *Outflow) join(e *Encoded) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	s := o.sending[e]
+	if s == nil {
+		s = &sending{lease: o.ordinary.Lease()}
+		if e.Size() > largeBody {
+			s.lease = o.large.Lease()
+		}
+		if !s.lease.TryGrow(int64(e.Size())) {
+			return false
+		}
+		o.sending[e] = s
+	}
+	s.readers++
+	return true
+}
+
+func (o *Outflow) leave(e *Encoded) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	s := o.sending[e]
+	s.readers--
+	if s.readers == 0 {
+		s.lease.Release()
+		delete(o.sending, e)
+	}
+}
