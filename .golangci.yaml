@@ -162,6 +162,25 @@ linters:
             - post-publication-combiner/model
             - post-publication-combiner/outputs
             - post-publication-combiner/processor/rules
+        content:
+          list-mode: lax
+          files: ["${base-path}/internal/content/**", "!$test"]
+          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          allow:
+            - post-publication-combiner/clients
+            - post-publication-combiner/internal/budget
+            - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/content
+            - post-publication-combiner/internal/queue
+            - post-publication-combiner/internal/schemas
+            - post-publication-combiner/internal/sqldb
+            - post-publication-combiner/internal/store
+            - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/wait
+            - post-publication-combiner/internal/web
+            - post-publication-combiner/model
+            - post-publication-combiner/processor$
+            - post-publication-combiner/processor/intake
         ops:
           list-mode: lax
           files: ["${base-path}/internal/ops/**", "!$test"]
@@ -173,6 +192,7 @@ linters:
             - post-publication-combiner/internal/budget
             - post-publication-combiner/internal/buffers
             - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/content
             - post-publication-combiner/internal/health
             - post-publication-combiner/internal/murmur
             - post-publication-combiner/internal/output
@@ -194,6 +214,7 @@ linters:
             - post-publication-combiner/internal/budget
             - post-publication-combiner/internal/buffers
             - post-publication-combiner/internal/config
+            - post-publication-combiner/internal/content
             - post-publication-combiner/internal/health
             - post-publication-combiner/internal/murmur
             - post-publication-combiner/internal/ops

@@ -250,6 +250,73 @@ paths:
                       properties: {partition: {type: integer}, offset: {type: integer}, error: {type: string}}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
+  /admin/content:
+    post:
+      operationId: publish
+      tags: [content]
+      summary: Store documents in the built-in content store, all or none
+      description: |
+        Up to 20,000 documents and 1 GiB. 400 names the document and the member that cannot be read, 409 the document that holds
+        a path, and 422 the backend schema's complaints. 404 means that CONTENT_STORE is not builtin.
+      parameters:
+        - {$ref: "#/components/parameters/IfMatch"}
+        - {$ref: "#/components/parameters/IfNoneMatch"}
+        - {name: X-Request-Id, in: header, description: That of each document's message. Generated where missing, schema: {type: string}}
+      requestBody:
+        required: true
+        description: One document, a list, JSON lines, or an answer of the Guardian's Content API
+        content: {application/json: {schema: {}}, application/x-ndjson: {schema: {type: string}}}
+      responses:
+        "200":
+          description: The documents and their announcements are durable
+          headers: {ETag: {description: That of the only document, schema: {type: string}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [documents]
+                properties:
+                  documents:
+                    type: array
+                    description: In the order sent. One that says it is deleted has an empty path
+                    items: {type: object, required: [uuid, path], properties: {uuid: {type: string, format: uuid}, path: {type: string}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/content/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: getContent
+      tags: [content]
+      summary: A document as it was sent
+      responses:
+        "200": {description: The document, headers: {ETag: {schema: {type: string}}}, content: {application/json: {schema: {type: object}}}}
+        "304": {description: If-None-Match has its ETag}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteContent
+      tags: [content]
+      summary: Delete a document, with its annotations
+      parameters: [{$ref: "#/components/parameters/IfMatch"}]
+      responses:
+        "204": {description: The delete and its announcement are durable}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/content/{name}/annotations:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    put:
+      operationId: annotate
+      tags: [content]
+      summary: Replace a document's annotations, which are its message's metadata
+      parameters: [{$ref: "#/components/parameters/IfMatch"}]
+      requestBody:
+        required: true
+        description: 'A list of up to 1 MiB, which may be within {"annotations": …}'
+        content: {application/json: {schema: {oneOf: [{type: array, items: {type: object}}, {type: object, required: [annotations]}]}}}
+      responses:
+        "204": {description: The annotations and their announcement are durable}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
   /admin/takedowns:
     get:
       operationId: takedowns

@@ -30,12 +30,13 @@ func ParseDocument(data []byte) (*Document, error) {
 		return nil, err
 	}
 	if len(object) > MaxMembers {
-		return nil, errTooManyMembers
+		return nil, ErrTooManyMembers
 	}
 	return &Document{Raw: data, Object: object}, nil
 }
 
-var errTooManyMembers = fmt.Errorf("the document has more than %d members", MaxMembers)
+// ErrTooManyMembers refuses a document that is past MaxMembers.
+var ErrTooManyMembers = fmt.Errorf("the document has more than %d members", MaxMembers)
 
 // AsCollection returns the document with CollectionType as its type.
 func (d *Document) AsCollection() *Document {
@@ -104,6 +105,9 @@ func (d *Document) Type() string {
 
 // LastModified is the member as it was written.
 func (d *Document) LastModified() string { return d.members().Text("lastModified") }
+
+// SaysDeleted reports whether it is the payload of a delete.
+func (d *Document) SaysDeleted() bool { return d.members().Get("deleted").Kind() == 't' }
 
 // HasAnnotations reports whether internal content has at least one.
 func (d *Document) HasAnnotations() bool { return rawjson.HasElements(d.members().Get("annotations")) }

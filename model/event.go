@@ -48,7 +48,7 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time, identify
 		return nil, fmt.Errorf("the body cannot be read: %w", err)
 	}
 	if len(payload) > MaxMembers {
-		return nil, errTooManyMembers
+		return nil, ErrTooManyMembers
 	}
 	event := &Event{Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"), LastModified: body.Text("lastModified")}
 
@@ -82,7 +82,7 @@ func ParseRecord(value []byte, headers Headers, kind TriggerKind, written time.T
 
 // IsDelete reports whether a content event says that its document is gone, or has an empty payload that may mean so.
 func (e *Event) IsDelete() bool {
-	return e.Kind == TriggerContent && (e.Payload == nil || e.Payload.Get("deleted").Kind() == 't')
+	return e.Kind == TriggerContent && (e.Payload == nil || e.Payload.SaysDeleted())
 }
 
 // Time is when a content event's revision was made.

@@ -11,6 +11,7 @@ imagePullSecrets: []
 env: {}
 #  KAFKA_ADDR: kafka:9092
 #  DOCUMENT_STORE_BASE_URL: http://document-store-api:8080
+#  CONTENT_STORE: builtin # In place of the upstream services. The database then has the only copy of the documents.
 
 # Settings from a Secret or ConfigMap of your own. They come before env.
 envValueFrom: {}

@@ -11,13 +11,14 @@ import (
 
 	"post-publication-combiner/internal/backup"
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/content"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 )
 
 func newBackups(db *sqldb.DB, c *config.Config, outputs *output.Set, log logrus.FieldLogger) *backup.Backups {
-	return &backup.Backups{DB: db, Schemas: append([]sqldb.Schema{store.Schema()}, outputs.Schemas()...), DataDir: c.DataDir, Folders: outputs.Folders(), Log: log}
+	return &backup.Backups{DB: db, Schemas: append([]sqldb.Schema{store.Schema(), content.Schema()}, outputs.Schemas()...), DataDir: c.DataDir, Folders: outputs.Folders(), Log: log}
 }
 
 // WithBackups opens the database that the settings name, without starting the service. With create unset, it must be there.

@@ -7,30 +7,22 @@ import (
 	"post-publication-combiner/internal/health"
 )
 
+const delayed = "Published content does not reach search, apps and pages until this is mended. No event is lost."
+
 // checks are those of /__health.
 func (r *replica) checks() []health.Check {
-	const delayed = "Published content does not reach search, apps and pages until this is mended. No event is lost."
 	checks := []health.Check{{
 		ID: "kafka", Name: "Kafka and its topics", BusinessImpact: delayed,
 		TechnicalSummary: "The leader of every partition of the six topics must answer, and take what is written.",
 		Run: func(ctx context.Context) error {
-			return errors.Join(r.cluster.Check(ctx, r.config.Kafka.Topics()...), r.ops.Intake.CheckWrites(), r.combined.Check(), r.forced.Check())
+			return errors.Join(r.cluster.Check(ctx, r.config.Kafka.Topics()...), r.ops.Intake.CheckWrites(), r.combined.Check(), r.forced.Check(), r.checkAnnouncements())
 		},
 	}, {
 		ID: "database", Name: "Database", BusinessImpact: delayed,
 		TechnicalSummary: "The database must answer, and take what is written.",
 		Run:              r.db.Check,
-	}, {
-		ID: "document-store", Name: "Document store", BusinessImpact: delayed,
-		TechnicalSummary: "The document store's /__gtg must answer 200, and neither it nor the collections service may be failing every document.",
-		Run: func(ctx context.Context) error {
-			return errors.Join(r.upstream.Store.Check(ctx), r.upstream.Collections.Outage(ctx))
-		},
-	}, {
-		ID: "internal-content", Name: "Internal content", BusinessImpact: delayed,
-		TechnicalSummary: "internal-content-api's /__gtg must answer 200, and it may not be failing every document.",
-		Run:              r.upstream.InternalContent.Check,
 	}}
+	checks = append(checks, r.upstreamChecks()...)
 	if r.policy != nil {
 		checks = append(checks, health.Check{
 			ID: "policy-agent", Name: "Policy agent", BusinessImpact: delayed,
@@ -52,4 +44,28 @@ func (r *replica) checks() []health.Check {
 		})
 	}
 	return checks
+}
+
+func (r *replica) upstreamChecks() []health.Check {
+	if r.upstream == nil {
+		return nil
+	}
+	return []health.Check{{
+		ID: "document-store", Name: "Document store", BusinessImpact: delayed,
+		TechnicalSummary: "The document store's /__gtg must answer 200, and neither it nor the collections service may be failing every document.",
+		Run: func(ctx context.Context) error {
+			return errors.Join(r.upstream.Store.Check(ctx), r.upstream.Collections.Outage(ctx))
+		},
+	}, {
+		ID: "internal-content", Name: "Internal content", BusinessImpact: delayed,
+		TechnicalSummary: "internal-content-api's /__gtg must answer 200, and it may not be failing every document.",
+		Run:              r.upstream.InternalContent.Check,
+	}}
+}
+
+func (r *replica) checkAnnouncements() error {
+	if r.content == nil {
+		return nil
+	}
+	return r.content.CheckWrites()
 }

@@ -16,6 +16,7 @@ import (
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/console"
+	"post-publication-combiner/internal/content"
 	"post-publication-combiner/internal/health"
 	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/output"
@@ -48,7 +49,10 @@ type replica struct {
 	db               *sqldb.DB
 	store            *store.Store
 	clients          *clients.Pool
-	upstream         *clients.Upstream
+	backend          schemas.Set
+	// Of upstream and content, one is nil.
+	upstream *clients.Upstream
+	content  *content.Store
 	// policy is nil where there is none.
 	policy *clients.Policy
 
@@ -69,15 +73,18 @@ func (r *replica) assemble(ctx context.Context, api []byte) error {
 	if err := r.connect(); err != nil {
 		return err
 	}
-	p, err := r.newProcessor(r.combined, r.forced)
-	if err != nil {
+	if err := r.openDocuments(); err != nil {
 		return err
 	}
+	p := r.newProcessor()
 	kafka := &r.config.Kafka
 	r.ops = &ops.Ops{
 		Kafka: kafka, Store: r.store, Cluster: r.cluster, Processor: p, Outputs: r.outputs, HasTables: r.hasTables,
 		Intake: intake.New(kafka, r.cluster, r.store, r.registry, r.log), Passes: r.newPasses(p), Recovery: r.newRecovery(),
-		Backups: newBackups(r.db, r.config, r.outputs, r.log),
+		Backups: newBackups(r.db, r.config, r.outputs, r.log), Content: r.content,
+	}
+	if r.content != nil {
+		r.ops.Intake.RollForward = r.content.RollForward
 	}
 	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks())
 	r.registry.MustRegister(ops.Collector{Ops: r.ops})
@@ -117,33 +124,28 @@ func (r *replica) connect() (err error) {
 
 	r.clients = clients.NewPool(c.UpstreamTimeout, c.MaxConcurrency, r.registry, r.log)
 	r.onClose(r.clients.Close)
-	r.upstream = clients.NewUpstream(
-		r.clients.Documents("document-store", c.Store.BaseURL, c.Store.Endpoint),
-		r.clients.Documents("internal-content", c.Internal.BaseURL, c.Internal.Endpoint),
-		r.clients.Documents("collections", c.Collections.BaseURL, c.Collections.Endpoint))
 	r.policy = r.clients.Policy(c.Policy.Address, c.Policy.ContentPath, c.Policy.MetadataPath)
 	return nil
 }
 
-func (r *replica) newProcessor(combined, forced processor.Topic) (*processor.Processor, error) {
-	backend, err := schemas.Load(r.config.SchemasDir, "backend")
-	if err != nil {
-		return nil, err
-	}
-	sources := &facts.Sources{
-		Settings:  rules.Settings{Types: r.config.ContentTypes, Origins: r.config.Origins, Policy: r.policy != nil, Schemas: len(backend) > 0},
-		Documents: r.upstream, Policy: r.policy, Schemas: backend,
+func (r *replica) newProcessor() *processor.Processor {
+	c := r.config
+	settings := rules.Settings{Types: c.ContentTypes, Origins: c.Origins, Policy: r.policy != nil, Schemas: len(r.backend) > 0}
+	if c.BuiltinStore {
+		settings.OwnStore = true
+		settings.AllTypes = !c.TypesGiven
+		settings.Origins = append(slices.Clone(c.Origins), content.Origin)
 	}
 	return processor.New(processor.Parts{
-		Store: r.store, Sources: sources, Paths: r.config.DependencyPaths, ShowsImplied: r.outputs.ShowsImplied(),
-		Combined: combined, Forced: forced, Now: time.Now, Registry: r.registry, Log: r.log,
-	}), nil
+		Store: r.store, Sources: &facts.Sources{Settings: settings, Documents: r.documents(), Policy: r.policy, Schemas: r.backend},
+		Paths: c.DependencyPaths, ShowsImplied: r.outputs.ShowsImplied(), Combined: r.combined, Forced: r.forced, Now: time.Now, Registry: r.registry, Log: r.log,
+	})
 }
 
 func (r *replica) newPasses(p *processor.Processor) *passes.Passes {
 	trials := r.clients.TrialPolicies(r.config.Policy.ContentPath, r.config.Policy.MetadataPath)
 	all := &passes.Passes{
-		Store: r.store, Processor: p, Lister: r.upstream, AuditRate: r.config.AuditRate, OutputBehind: r.outputs.Behind, Log: r.log,
+		Store: r.store, Processor: p, Lister: r.documents(), AuditRate: r.config.AuditRate, OutputBehind: r.outputs.Behind, Log: r.log,
 		PolicyAt: func(address string) facts.Policy { return trials(address) },
 	}
 	if r.policy != nil {

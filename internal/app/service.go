@@ -44,6 +44,7 @@ func (s *Service) readSettings(settings config.Source, log *logrus.Logger) error
 	if err := config.Read(settings, s.Settings()); err != nil {
 		return err
 	}
+	s.config.NoteGiven(settings)
 	log.SetLevel(s.config.LogLevel)
 	return s.config.Validate()
 }
@@ -134,6 +135,9 @@ func (r *replica) prepare(ctx context.Context) error {
 	var newer error
 	err := wait.Until(ctx, func() error {
 		err := r.store.Migrate(ctx)
+		if err == nil && r.content != nil {
+			err = r.content.Migrate(ctx)
+		}
 		if err == nil {
 			err = r.outputs.Migrate(ctx)
 		}
@@ -146,6 +150,9 @@ func (r *replica) prepare(ctx context.Context) error {
 		return errors.Join(err, newer)
 	}
 	r.migrated.Store(true)
+	if err := r.createPublicTopics(ctx); err != nil {
+		return err
+	}
 	if err := r.ops.Recovery.Prepare(ctx, r.ops.Intake.Topics()...); err != nil {
 		return err
 	}
@@ -155,7 +162,7 @@ func (r *replica) prepare(ctx context.Context) error {
 // work starts everything that runs until ctx ends.
 func (r *replica) work(ctx context.Context, group *errgroup.Group) {
 	o, kafka := r.ops, &r.config.Kafka
-	group.Go(untilDone(ctx, func(ctx context.Context) { r.upstream.Confirm(ctx, r.log) }))
+	group.Go(untilDone(ctx, r.runDocuments))
 	group.Go(untilDone(ctx, func(ctx context.Context) { r.cluster.Keep(ctx, kafka.CombinedTopic, nil, o.Intake.Topics()...) }))
 	group.Go(untilDone(ctx, o.Recovery.Takedowns.Run))
 	group.Go(untilDone(ctx, o.Recovery.WatchRewinds))

@@ -30,7 +30,10 @@ const (
 
 // All lists the commands.
 func All(database Database) []*cli.Command {
-	return []*cli.Command{statusCommand(), explainCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand(), backupCommand(database), restoreCommand(database)}
+	return []*cli.Command{
+		statusCommand(), explainCommand(), publishCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand(),
+		backupCommand(database), restoreCommand(database),
+	}
 }
 
 // client is one run of a command.

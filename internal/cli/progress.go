@@ -19,3 +19,6 @@ func (p progressBar) show(done, total int) {
 }
 
 func (p progressBar) close() { _ = p.bar.Close() }
+
+// clear makes room for a line of text.
+func (p progressBar) clear() { _ = p.bar.Clear() }

@@ -30,15 +30,19 @@ type Config struct {
 	DataDir, DatabaseURL string
 	AdoptDatabase        bool
 
+	// BuiltinStore keeps the documents in the database, in place of the three services.
+	BuiltinStore                 bool
 	Store, Internal, Collections Upstream
 	Policy                       Policy
 	UpstreamTimeout              time.Duration
 	MaxConcurrency               int
 
 	ContentTypes, Origins []string
-	DependencyPaths       []model.DependencyPath
-	SchemasDir            string
-	AuditRate             float64
+	// TypesGiven is unset where ContentTypes has its default.
+	TypesGiven      bool
+	DependencyPaths []model.DependencyPath
+	SchemasDir      string
+	AuditRate       float64
 }
 
 // Upstream is a service with one document for each UUID.
@@ -62,6 +66,7 @@ func (c *Config) Settings() []Setting {
 		{"databaseURL", "DATABASE_URL", "", "PostgreSQL in place of SQLite; needed for more than one replica", URL(&c.DatabaseURL, "postgres", "postgresql")},
 		{"adoptDatabase", "ADOPT_DATABASE", "false", "make this database the group's own, and reindex everything", Bool(&c.AdoptDatabase)},
 
+		{"contentStore", "CONTENT_STORE", "external", "external, or builtin to keep documents in the service's own database", Value{Set: c.setContentStore}},
 		{"docStoreApiBaseURL", "DOCUMENT_STORE_BASE_URL", "http://localhost:8080/__document-store-api", "address of the document store", HTTP(&c.Store.BaseURL)},
 		{"docStoreApiEndpoint", "DOCUMENT_STORE_API_ENDPOINT", "/content/{uuid}", "its path for one document", endpoint(&c.Store)},
 		{"internalContentApiBaseURL", "INTERNAL_CONTENT_API_BASE_URL", "http://localhost:8080/__internal-content-api", "address of internal-content-api", HTTP(&c.Internal.BaseURL)},
@@ -74,13 +79,24 @@ func (c *Config) Settings() []Setting {
 		{"upstreamTimeout", "UPSTREAM_TIMEOUT", "20s", "time-out of one upstream request", Duration(&c.UpstreamTimeout)},
 		{"maxConcurrency", "MAX_CONCURRENCY", "256", "most requests in flight to each upstream service", Int(&c.MaxConcurrency, 1, 10_000)},
 
-		{"whitelistedContentTypes", "WHITELISTED_CONTENT_TYPES", "Article,Video,MediaResource,Audio,", "types that are sent; an empty entry is content with no type", List(&c.ContentTypes)},
+		{"whitelistedContentTypes", contentTypes, "Article,Video,MediaResource,Audio,", "types that are sent; an empty entry is content with no type", List(&c.ContentTypes)},
 		{"whitelistedMetadataOriginSystemHeaders", "WHITELISTED_METADATA_ORIGIN_SYSTEM_HEADERS",
 			"http://cmdb.ft.com/systems/pac,http://cmdb.ft.com/systems/next-video-editor", "sources whose annotations events are accepted", List(&c.Origins)},
 		{"dependencyPaths", "DEPENDENCY_PATHS", "", "group=path pairs that find dependencies in content that declares none", Each(c.addDependencyPath)},
 		{"schemasDir", "SCHEMAS_DIR", "", "folder with backend/<type>.json and frontend/<type>.json", Folder(&c.SchemasDir)},
 		{"auditRate", "AUDIT_RATE", "5", "documents a second that the audit checks in the background; 0 is off", Value{Set: c.setAuditRate}},
 	}, c.Kafka.settings()...)
+}
+
+const contentTypes = "WHITELISTED_CONTENT_TYPES"
+
+// NoteGiven completes the settings whose defaults depend on others.
+func (c *Config) NoteGiven(source Source) {
+	for _, setting := range c.Settings() {
+		if setting.Env == contentTypes {
+			_, c.TypesGiven = source(setting)
+		}
+	}
 }
 
 // Validate checks the settings against each other.
@@ -103,6 +119,15 @@ func endpoint(u *Upstream) Value {
 		u.Endpoint = "/" + strings.TrimPrefix(text, "/")
 		return nil
 	}})
+}
+
+func (c *Config) setContentStore(text string) error {
+	word := strings.ReplaceAll(strings.ToLower(text), "-", "")
+	if word != "external" && word != "builtin" {
+		return fmt.Errorf("%q is neither external nor builtin", text)
+	}
+	c.BuiltinStore = word == "builtin"
+	return nil
 }
 
 func (c *Config) setLogLevel(text string) (err error) {

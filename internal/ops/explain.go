@@ -98,6 +98,7 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	if thorough || row.Revision == 0 {
 		o.explainKafka(ctx, e, row)
 	}
+	o.explainStored(ctx, e)
 	asking.Wait()
 	return e, nil
 }

@@ -15,6 +15,13 @@ import (
 // Claimants lists the documents that a name may mean. It also takes the address of a page, or of a part of one.
 // Where live documents go by the name, those that are deleted or once went by it are left out.
 func (o *Ops) Claimants(ctx context.Context, name string) ([]model.UUID, error) {
+	stored, err := o.storedAt(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if stored != "" {
+		return []model.UUID{stored}, nil
+	}
 	claims, err := o.Store.Claims(ctx, addresses(name)...)
 	if err != nil {
 		return nil, err

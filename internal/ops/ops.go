@@ -13,6 +13,7 @@ import (
 
 	"post-publication-combiner/internal/backup"
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/content"
 	"post-publication-combiner/internal/health"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/recovery"
@@ -52,6 +53,8 @@ type Ops struct {
 	Outputs   *output.Set
 	Health    *health.Monitor
 	Backups   *backup.Backups
+	// Content is nil with an outside store.
+	Content *content.Store
 	// HasTables fails until the database has been migrated.
 	HasTables func() error
 

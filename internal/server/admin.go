@@ -31,6 +31,10 @@ func (s *Server) adminRoutes() {
 		return web.JSON(w, http.StatusOK, s.Ops.Status(r.Context()))
 	})
 	route(http.MethodGet, "/documents/*", s.getDocument)
+	s.Route(http.MethodPost, "/admin/content", s.publish) // A large request has no time limit.
+	route(http.MethodGet, "/content/*", s.getContent)
+	route(http.MethodPut, "/content/*", s.annotate)
+	route(http.MethodDelete, "/content/*", s.deleteContent)
 	route(http.MethodGet, "/find", s.find)
 	route(http.MethodGet, "/pending", get(s.Ops.Pending))
 	route(http.MethodPost, "/pending/retry", s.retryPending)

@@ -39,6 +39,9 @@ const (
 // Hide takes a removed document out of the outputs, ahead of its message. Any replica does it, also while Kafka is away.
 const Hide queue.Kind = "hide"
 
+// Announce sends the events of one request to the built-in content store. Its key is the request's.
+const Announce queue.Kind = "announce"
+
 // The kinds of which there is one job at most, whose key is Singleton.
 const (
 	// Listing queues every document for a reindex, and Survey for an audit.
@@ -54,7 +57,7 @@ const (
 const Singleton = "00000000-0000-0000-0000-000000000000"
 
 // Pending lists the kinds that operators see as work that is put off.
-var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex, Listing, Released}
+var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex, Listing, Released, Announce}
 
 // IsPrecaution reports whether a kind only looks again at something that has been dealt with. No message waits for it.
 func IsPrecaution(kind queue.Kind) bool { return kind == Recheck || kind == Reread || kind == Delete }

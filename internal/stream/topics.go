@@ -30,6 +30,9 @@ type Topic struct {
 	Compacted bool
 }
 
+// BrokersDefault stands for a topic to be replicated like, where there is none.
+const BrokersDefault = ""
+
 // Ensure creates those topics that are missing, with the replication factor and min.insync.replicas of another.
 // One that exists is left as it is.
 func (c *Cluster) Ensure(ctx context.Context, replicatedLike string, topics ...Topic) (failures error) {
@@ -51,22 +54,32 @@ func forbidden(err error) bool {
 	return errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafka.ClusterAuthorizationFailed) || errors.Is(err, kafka.PolicyViolation)
 }
 
-func (c *Cluster) create(ctx context.Context, replicatedLike string, topic Topic) error {
+func (c *Cluster) requestLike(ctx context.Context, replicatedLike string, topic Topic) (wanted createtopics.RequestTopic, err error) {
+	if replicatedLike == BrokersDefault {
+		return topic.request(-1), nil
+	}
 	like, err := c.layout(ctx, replicatedLike)
 	if err != nil {
-		return err
+		return wanted, err
 	}
-	wanted := topic.request(like.replicas)
+	wanted = topic.request(like.replicas)
 	inSync, err := c.setting(ctx, replicatedLike, minInSync)
 	switch {
 	case forbidden(err):
 		c.log.Warnf("Without the right DescribeConfigs on %s, %s gets the brokers' default %s", replicatedLike, topic.Name, minInSync)
 	case err != nil:
-		return err
+		return wanted, err
 	case inSync != "":
 		wanted.Configs = append(wanted.Configs, createtopics.RequestConfig{Name: minInSync, Value: inSync})
 	}
+	return wanted, nil
+}
 
+func (c *Cluster) create(ctx context.Context, replicatedLike string, topic Topic) error {
+	wanted, err := c.requestLike(ctx, replicatedLike, topic)
+	if err != nil {
+		return err
+	}
 	c.mu.Lock()
 	controller := route{c.controller, control}
 	c.mu.Unlock()

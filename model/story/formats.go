@@ -67,6 +67,9 @@ func formatToIdentify(m members) format {
 	return formatOf(m)
 }
 
+// UUIDOfPath is for a document in our own format that has been written without a uuid, so that its path identifies it.
+func UUIDOfPath(path string) model.UUID { return derivedUUID("basePath", path) }
+
 // derivedUUID is the same for a name everywhere. UUIDs are stored and sent, so it must not change.
 func derivedUUID(member, name string) model.UUID {
 	return model.UUID(uuid.NewSHA1(uuid.NameSpaceURL, []byte("urn:post-publication-combiner:"+member+":"+name)).String())

@@ -40,6 +40,9 @@ const (
 
 // Intake is one replica's.
 type Intake struct {
+	// RollForward, where set, is first given each delete, and each event that is read again since the database has gone back in time.
+	RollForward func(context.Context, *model.Event) error
+
 	kafka   *config.Kafka
 	cluster *stream.Cluster
 	store   *store.Store

@@ -111,9 +111,14 @@ func (in *Intake) giveTo(handle func(context.Context, []processor.Event) error) 
 			}
 			if err != nil {
 				problems[record] = err
-			} else {
-				events = append(events, event)
+				continue
 			}
+			if in.RollForward != nil && (record.Replayed || event.IsDelete()) {
+				if err := in.RollForward(ctx, event.Event); err != nil {
+					return err
+				}
+			}
+			events = append(events, event)
 		}
 		if len(events) > 0 {
 			if err := handle(ctx, events); err != nil {

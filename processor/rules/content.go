@@ -15,8 +15,16 @@ const (
 	returnPatience = 10 * time.Minute
 )
 
-// findContent settles which revision is the current one: the event's where that can be trusted, and else the store's.
+// findContent settles which revision is the current one.
 func (l *look) findContent() *finding {
+	if l.Settings.OwnStore {
+		return l.findOwnContent()
+	}
+	return l.findUpstreamContent()
+}
+
+// findUpstreamContent takes the event's revision where that can be trusted, and else the store's.
+func (l *look) findUpstreamContent() *finding {
 	if l.arrival == trusted && l.Event.IsDelete() {
 		return deleted()
 	}

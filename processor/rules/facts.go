@@ -8,6 +8,8 @@ import (
 type Settings struct {
 	// Types are the content types that are sent, and Origins the sources whose annotations are accepted.
 	Types, Origins []string
+	// AllTypes sends every type, and OwnStore is set with the built-in content store.
+	AllTypes, OwnStore bool
 	// Policy and Schemas say whether there are any to ask.
 	Policy, Schemas bool
 }

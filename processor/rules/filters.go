@@ -138,7 +138,7 @@ func (l *look) restricted(ruling Ruling) *finding {
 
 // accepts also goes by the member as it was written, so that a list may name an ontology URL, or content without a type.
 func (l *look) accepts(content *model.Document) bool {
-	return slices.Contains(l.Settings.Types, content.Type()) || slices.Contains(l.Settings.Types, story.Type(content))
+	return l.Settings.AllTypes || slices.Contains(l.Settings.Types, content.Type()) || slices.Contains(l.Settings.Types, story.Type(content))
 }
 
 func (l *look) checkType() *finding {
@@ -182,7 +182,7 @@ func (l *look) findInternal() *finding {
 	}
 	// The service answers in part while its own sources are away or behind.
 	partial := !l.internal.HasAnnotations() || at != 0 && at < contentAt
-	if partial && l.content.Type() != model.CollectionType && l.memory.Newest.Presence != Unstored {
+	if partial && !l.Settings.OwnStore && l.content.Type() != model.CollectionType && l.memory.Newest.Presence != Unstored {
 		l.doubtful = true
 	}
 	judgedAlready := l.content != nil && (at != 0 && at == contentAt || l.internal.OnlyRepeats(l.content))

@@ -59,7 +59,7 @@ func DecideTarget(memory Memory, facts Facts, now time.Time) TargetDecision {
 			d.Document = d.Document.WithoutRecipes()
 		}
 	case found == nil || found.reason == ReasonNothing || found.reason == ReasonDeleted:
-		d.Status = model.StatusMissing
+		d.Status, d.Deleted = model.StatusMissing, found != nil && found.reason == ReasonDeleted
 	case found.need.Fact != NoFact:
 		found.need.InternalNext = false
 		return TargetDecision{Need: found.need}

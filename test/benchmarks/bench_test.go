@@ -90,13 +90,18 @@ func (r *run) await(count int) {
 var words = strings.Fields(`the of and to in market rate bank growth trade price energy vote court report said would after over year ` +
 	`inflation minister council harbour railway harvest – “forecast” <a\u0020href=\"/a?b=1&amp;c\">link</a> </p><p>`)
 
-// story saves a 10 KB article with 15 annotations. Half of the events are content events, and half annotations events.
-func (r *run) story(n int) newsroom.Event {
+// bodyOf is a member of 10 KB.
+func bodyOf(n int) string {
 	random, body := rand.New(rand.NewPCG(uint64(n), 0)), []byte(`"body":"<p>`)
 	for len(body) < 10_000 {
 		body = append(append(body, words[random.IntN(len(words))]...), ' ')
 	}
-	member := string(body) + `</p>"`
+	return string(body) + `</p>"`
+}
+
+// story saves a 10 KB article with 15 annotations. Half of the events are content events, and half annotations events.
+func (r *run) story(n int) newsroom.Event {
+	member := bodyOf(n)
 	r.Internal.Put(testbed.ID(n), []byte("{"+member+"}"))
 	content := r.Saved(testbed.Article(n, 1, member))
 	if annotations := r.SaveAnnotations(testbed.ID(n), testbed.Annotations(words[:15]...)); n%2 == 1 {

@@ -1,0 +1,195 @@
+package content
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor"
+	"post-publication-combiner/processor/intake"
+)
+
+// Origin is the Origin-System-Id of the store's events.
+const Origin = "builtin-content-store"
+
+const (
+	topicPartitions = 6
+	topicRetention  = 7 * 24 * time.Hour
+	// announceTurn is how long a large request's job runs at a time, so that its progress shows in the queue.
+	announceTurn = 5 * time.Second
+)
+
+// Topics are the four public ones, as they are created where they are missing. The combined topic is first.
+func (s *Store) Topics() (topics []stream.Topic) {
+	for _, name := range []string{s.kafka.CombinedTopic, s.kafka.ForcedTopic, s.kafka.ContentTopic, s.kafka.MetadataTopic} {
+		topics = append(topics, stream.Topic{Name: name, Partitions: topicPartitions, MaxRecordBytes: model.MaxRecordBytes + 1<<20, Retention: topicRetention})
+	}
+	return topics
+}
+
+// CheckWrites fails while Kafka does not take the announcements.
+func (s *Store) CheckWrites() error {
+	return errors.Join(s.contentEvents.Check(), s.annotationsEvents.Check())
+}
+
+// Run does the background work until ctx ends. Of the processor's workers it runs the one for deletes as well,
+// since no replica owns a document while Kafka is away.
+func (s *Store) Run(ctx context.Context, looks []queue.Worker) {
+	var sweeping sync.WaitGroup
+	defer sweeping.Wait()
+	sweeping.Go(func() { s.sweep(ctx) })
+	deletes := slices.DeleteFunc(looks, func(w queue.Worker) bool { return w.Kind != store.Delete })
+	s.queue.Run(ctx, queue.Everything, append(deletes,
+		queue.Worker{Kind: store.Announce, Slots: 64, Do: queue.Each(s.announce), LongestBackoff: 5 * time.Second},
+		queue.Worker{Kind: scrubKind, Slots: 1, Do: queue.Each(s.scrub), LongestBackoff: time.Hour})...)
+}
+
+func announcement(id string, request Request) queue.Job {
+	return queue.Job{Kind: store.Announce, Key: id, TransactionID: request.TransactionID}
+}
+
+// change is one that has yet to be announced. size is that of its document and annotations as they are now.
+type change struct {
+	ordinal       int
+	id            model.UUID
+	ofAnnotations bool
+	size          int64
+}
+
+// announce sends an event for each change of a request.
+func (s *Store) announce(ctx context.Context, job *queue.Job) error {
+	for end := time.Now().Add(announceTurn); time.Now().Before(end); {
+		changes, err := listChanges(s.db.Read(ctx), job.Key, store.PageSize)
+		if err != nil || len(changes) == 0 {
+			return err
+		}
+		count, size := 1, changes[0].size
+		for ; count < len(changes) && size+changes[count].size <= pageBytes; count++ {
+			size += changes[count].size
+		}
+		if err := s.announcePage(ctx, job, changes[:count], size); err != nil {
+			return err
+		}
+		if count == len(changes) && count < store.PageSize {
+			return nil
+		}
+	}
+	job.Again(time.Now(), queue.Normal)
+	return nil
+}
+
+// announcePage also erases the bodies that its changes have replaced.
+func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []change, size int64) error {
+	memory := s.announcing.Lease()
+	defer memory.Release()
+	if err := memory.Grow(ctx, 2*size); err != nil {
+		return err
+	}
+	ids := make([]model.UUID, len(changes))
+	for i, c := range changes {
+		ids[i] = c.id
+	}
+	finish := []sqldb.Statement{dropOldBodies(s.db, ids), dropChanges(job.Key, changes[len(changes)-1].ordinal)}
+	if changes[0].ofAnnotations { // Such a request has no other change.
+		list, at, err := loadAnnotations(s.db.Read(ctx), ids[0])
+		if err != nil {
+			return err
+		}
+		e := event{id: ids[0], messageType: annotationsType, at: at, payload: annotationsPayload(ids[0], list)}
+		if err := send(ctx, s.annotationsEvents, job.TransactionID, e); err != nil {
+			return err
+		}
+		return s.db.Commit(ctx, finish...)
+	}
+
+	revisions, err := loadRevisions(ctx, s.db, ids)
+	if err != nil {
+		return err
+	}
+	events := make([]event, len(ids))
+	for i, id := range ids {
+		events[i] = contentEvent(revisions[id])
+	}
+	if slices.ContainsFunc(ids, func(id model.UUID) bool { return revisions[id].deleted() }) {
+		finish = append(finish, scrubSoon().AddIf(queue.Always, 0))
+	}
+	if err := send(ctx, s.contentEvents, job.TransactionID, events...); err != nil {
+		return err
+	}
+	return s.db.Commit(ctx, finish...)
+}
+
+// The Message-Type of each kind of event.
+const (
+	contentType     = "cms-content-published"
+	annotationsType = "concept-annotation"
+)
+
+// event has a document's state at the time of announcing, so that text which has been deleted meanwhile is never sent.
+type event struct {
+	id          model.UUID
+	messageType string
+	at          time.Time
+	payload     jsontext.Value
+}
+
+func contentEvent(r Revision) event { return event{r.UUID, contentType, r.Modified, r.payload()} }
+
+func annotationsPayload(id model.UUID, list jsontext.Value) jsontext.Value {
+	if list == nil {
+		list = jsontext.Value("[]")
+	}
+	return fmt.Appendf(nil, `{"uuid":%q,"annotations":%s}`, id, list)
+}
+
+func (e event) record(transactionID string) *stream.Record {
+	headers := model.Headers{
+		{Name: model.HeaderRequestID, Value: transactionID}, {Name: model.HeaderMessageType, Value: e.messageType},
+		{Name: model.HeaderOrigin, Value: Origin}, {Name: model.HeaderContentType, Value: "application/json"},
+	}
+	value := headers.Append(make([]byte, 0, len(e.payload)+512))
+	value = fmt.Appendf(value, `{"contentUri":"urn:uuid:%s","lastModified":%q,"payload":`, e.id, stamp(e.at))
+	return &stream.Record{Key: []byte(e.id), Value: append(append(value, e.payload...), '}')}
+}
+
+// send gives a topic that refuses an event for its size one that only names the document, which is all that a look needs.
+func send(ctx context.Context, topic *stream.Producer, transactionID string, events ...event) error {
+	records := make([]*stream.Record, len(events))
+	for i, e := range events {
+		records[i] = e.record(transactionID)
+	}
+	receipt, err := topic.Produce(ctx, records...)
+	if err != nil || len(receipt.Refused) == 0 {
+		return err
+	}
+	var brief []*stream.Record
+	for i, e := range events {
+		if receipt.Refused[records[i]] != nil {
+			e.payload = fmt.Appendf(nil, `{"uuid":%q}`, e.id)
+			brief = append(brief, e.record(transactionID))
+		}
+	}
+	receipt, err = topic.Produce(ctx, brief...)
+	for _, refusal := range receipt.Refused {
+		return refusal
+	}
+	return err
+}
+
+func deleteCopy(id model.UUID, transactionID string) queue.Job {
+	now := time.Now()
+	record := contentEvent(Revision{UUID: id, Modified: now}).record(transactionID).Value
+	copied := &model.Event{UUID: id, Kind: model.TriggerContent, Written: now}
+	copied.Headers = model.Headers{{Name: model.HeaderRequestID, Value: transactionID}}
+	return intake.DeleteCopy(processor.Event{Event: copied, Record: record}, now)
+}
