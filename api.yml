@@ -317,6 +317,28 @@ paths:
         "204": {description: The annotations and their announcement are durable}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
+  /admin/restores/{name}:
+    parameters:
+      - {$ref: "#/components/parameters/Name"}
+      - {name: snapshot, in: query, required: true, description: A snapshot's timestamp, schema: {type: string}}
+    get:
+      operationId: planRestore
+      tags: [snapshots]
+      summary: A snapshot's document, and what publishing it again would change
+      responses:
+        "200": {description: The plan, content: {application/json: {schema: {$ref: "#/components/schemas/Restoration"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: restoreSnapshot
+      tags: [snapshots]
+      summary: Publish a snapshot again, with the built-in content store. With an outside one, only hand its document over
+      description: 412 means that the document has changed since the plan. 422 means that the snapshot holds no document, or fails the schema.
+      parameters: [{name: etag, in: query, description: "The plan's, also where it is empty", schema: {type: string}}]
+      responses:
+        "200": {description: What has been done, content: {application/json: {schema: {$ref: "#/components/schemas/Restoration"}}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
   /admin/takedowns:
     get:
       operationId: takedowns
@@ -1189,6 +1211,18 @@ paths:
       responses:
         "401": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/ConsolePage"}
+  /console/documents/{uuid}/restore:
+    get:
+      operationId: consoleRestore
+      tags: [console]
+      summary: What restoring a snapshot would change
+      parameters:
+        - {name: uuid, in: path, required: true, schema: {$ref: "#/components/schemas/UUID"}}
+        - {name: snapshot, in: query, required: true, schema: {type: string}}
+        - {name: download, in: query, description: The snapshot's document in place of the page, schema: {type: string}}
+      responses:
+        "401": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/ConsolePage"}
   /console/reindex:
     get:
       operationId: consoleReindex
@@ -1219,7 +1253,7 @@ paths:
       tags: [console]
       summary: The target of the console's forms; programs use /admin
       parameters:
-        - {name: action, in: path, required: true, schema: {type: string, enum: [retry, replay, take-down, restore, reindex, cancel-reindex, audit, cancel-audit, confirm, pause, resume]}}
+        - {name: action, in: path, required: true, schema: {type: string, enum: [retry, replay, take-down, restore, restore-snapshot, reindex, cancel-reindex, audit, cancel-audit, confirm, pause, resume]}}
       responses:
         "303": {description: To the page that shows the result.}
         "401": {$ref: "#/components/responses/Error"}
@@ -1276,13 +1310,31 @@ components:
       description: A page. With a status of 400, 404, 422, 500 or 503, it gives the cause.
       content: {text/html: {schema: {type: string}}}
   schemas:
+    Restoration:
+      type: object
+      required: [uuid, snapshot, title, document, annotations, changes, canPublish, published, takenDown, etag]
+      properties:
+        uuid: {type: string, format: uuid}
+        snapshot: {type: string}
+        title: {type: string}
+        document: {type: object, description: As its publisher sent it}
+        annotations: {type: array, items: {}}
+        changes:
+          type: object
+          properties:
+            list: {type: array, items: {type: object, properties: {path: {type: string}, before: {type: string}, after: {type: string}}}}
+            more: {type: integer, description: How many are not listed}
+        canPublish: {type: boolean, description: Whether the content store is the built-in one}
+        published: {type: boolean}
+        takenDown: {type: boolean, description: Whether a takedown keeps it from the public even so}
+        etag: {type: string, description: That of the stored document which the changes start from}
     Error: {type: object, required: [message], properties: {message: {type: string}}}
     UUID: {type: string, pattern: "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
     Version: {type: integer, format: int64, description: Rises with every message about a document; 0 where there is none}
     Offset: {type: integer, format: int64, minimum: 0}
     Time: {type: string, format: date-time}
     TriggerKind: {type: string, enum: [content, annotations, dependency, force, reindex, recheck, withdrawn]}
-    WorkKind: {type: string, enum: [parked, delete, takedown, amend, review, fanout, removal, refresh, retract, recheck, reread, resend, reindex, listing, held, released, timed]}
+    WorkKind: {type: string, enum: [parked, delete, takedown, amend, review, fanout, removal, refresh, retract, recheck, reread, resend, reindex, listing, held, released, timed, announce]}
     Message:
       description: The body of a record on the combined or the forced topic
       type: object

@@ -45,6 +45,8 @@ func (c *Console) action(name string) action {
 		return action{c.takedown(false), "/takedowns", "The takedown is stored. This page says when it has reached everything."}
 	case "restore":
 		return action{c.takedown(true), "/takedowns", "The takedown is undone. The current state is on its way."}
+	case "restore-snapshot":
+		return action{c.restoreSnapshot, "", "The snapshot is stored as the document's newest revision. Its message is on its way, unless it is taken down."}
 	case "reindex":
 		return action{c.beginReindex, "/reindex", "The reindex is queued, behind live events."}
 	case "cancel-reindex":

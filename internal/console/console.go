@@ -68,6 +68,7 @@ func New(o *ops.Ops, routes web.Routes, log logrus.FieldLogger) *Console {
 	withTables(http.MethodGet, "/documents/{uuid}", c.document)
 	withTables(http.MethodGet, "/documents/{uuid}/message", c.rawMessage)
 	withTables(http.MethodGet, "/documents/{uuid}/changes", c.changes)
+	withTables(http.MethodGet, "/documents/{uuid}/restore", c.restoration)
 	withTables(http.MethodGet, "/reindex", c.reindex)
 	withTables(http.MethodGet, "/audit", c.audit)
 	withTables(http.MethodGet, "/takedowns", c.takedowns)

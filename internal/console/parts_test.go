@@ -6,17 +6,18 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"post-publication-combiner/internal/ops"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 )
 
 func TestAChangeShowsTheOldValueBesideTheNew(t *testing.T) {
 	t.Parallel()
-	changes, more := changesOf(t.Context(), gjson.Parse(`{"a.b/c":"High tide at noon today","tags":["x","y","z"]}`), gjson.Parse(`[
+	changes, more := marked(t.Context(), ops.ChangesOf([]byte(`{"a.b/c":"High tide at noon today","tags":["x","y","z"]}`), []byte(`[
 		{"op":"replace","path":"/a.b~1c","value":"High tide at night today"},
-		{"op":"remove","path":"/tags/1"}, {"op":"remove","path":"/tags/1"}, {"op":"add","path":"/n","value":1.50}]`))
+		{"op":"remove","path":"/tags/1"}, {"op":"remove","path":"/tags/1"}, {"op":"add","path":"/n","value":1.50}]`)))
 	assert.Zero(t, more)
 	assert.Equal(t, []change{
 		{"/a.b~1c", []passage{{{"", "High tide at "}, {"del", "noon"}, {"ins", "night"}, {"", " today"}}}},

@@ -3,12 +3,8 @@ package console
 import (
 	"context"
 	"net/http"
-	"strconv"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
-
+	"post-publication-combiner/internal/content"
 	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
@@ -80,46 +76,46 @@ func (c *Console) changes(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	data.Title = titlesOf(r.Context(), c.ops, []model.UUID{id}, func(id model.UUID) model.UUID { return id }).Of(id)
-	data.Changes, data.More = changesOf(r.Context(), gjson.ParseBytes(old), gjson.ParseBytes(patch))
+	data.Changes, data.More = marked(r.Context(), ops.ChangesOf(old, patch))
 	return c.render(w, r, http.StatusOK, page{Template: "changes", Title: "What changed", Data: data})
 }
 
-// changesOf puts the old values, which a JSON Patch lacks, beside its new ones.
-func changesOf(ctx context.Context, old, patch gjson.Result) (changes []change, more int) {
-	removals := map[string]int{}
-	for _, operation := range patch.ForEach {
-		if len(changes) == ops.ListLimit || ctx.Err() != nil {
-			more++
-			continue
+// marked compares each change's texts word by word.
+func marked(ctx context.Context, changes ops.Changes) (list []change, more int) {
+	for _, c := range changes.List {
+		if ctx.Err() == nil {
+			list = append(list, change{c.Path, passagesOf(c.Before, c.After)})
 		}
-		path := operation.Get("path").Str
-		before, after := plain(lookUpPointer(old, path, removals[path])), plain(operation.Get("value"))
-		switch operation.Get("op").Str {
-		case "add":
-			before = ""
-		case "remove":
-			removals[path]++
-		}
-		changes = append(changes, change{path, passagesOf(before, after)})
 	}
-	return changes, more
+	return list, changes.More + len(changes.List) - len(list)
 }
 
-// lookUpPointer skips the elements that earlier removals at the same index have taken.
-func lookUpPointer(document gjson.Result, pointer string, removed int) gjson.Result {
-	var path []string
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		path = append(path, gjson.Escape(token))
-	}
-	if index, err := strconv.Atoi(jsontext.Pointer(pointer).LastToken()); err == nil && removed > 0 {
-		path[len(path)-1] = strconv.Itoa(index + removed)
-	}
-	return document.Get(strings.Join(path, "."))
+type restorePage struct {
+	*ops.Restoration
+	Marked []change
+	More   int
 }
 
-func plain(value gjson.Result) string {
-	if value.Str != "" {
-		return value.Str
+// restoration shows what restoring a snapshot would change, or with "download" hands its document over.
+func (c *Console) restoration(w http.ResponseWriter, r *http.Request) error {
+	id, err := documentID(r)
+	if err != nil {
+		return err
 	}
-	return value.Raw
+	plan, err := c.ops.PlanRestore(r.Context(), string(id), r.URL.Query().Get("snapshot"))
+	if err != nil {
+		return err
+	}
+	if r.URL.Query().Has("download") {
+		w.Header().Set("Content-Disposition", `attachment; filename="`+string(id)+`.json"`)
+		return web.Resource{ContentType: "application/json", CacheControl: "no-store", Body: plan.Document}.Serve(w, r)
+	}
+	data := restorePage{Restoration: plan}
+	data.Marked, data.More = marked(r.Context(), plan.Changes)
+	return c.render(w, r, http.StatusOK, page{Template: "restore", Title: "Restore a snapshot", Data: data})
+}
+
+func (c *Console) restoreSnapshot(p press) error {
+	_, err := c.ops.Restore(p.Context(), string(p.uuid), p.Form.Get("snapshot"), content.Request{TransactionID: p.transactionID}.IfStill(p.Form.Get("etag")))
+	return err
 }

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -27,6 +28,15 @@ type Request struct {
 	IfMatch, IfNoneMatch string
 }
 
+// IfStill makes the request depend on the ETag that its document had when it was read, which is "" for one that was not there.
+func (r Request) IfStill(etag string) Request {
+	r.IfMatch = etag
+	if etag == "" {
+		r.IfNoneMatch = "*"
+	}
+	return r
+}
+
 func (r Request) conditional() bool { return r.IfMatch != "" || r.IfNoneMatch != "" }
 
 func (r Request) check(current Revision) error {
@@ -36,7 +46,7 @@ func (r Request) check(current Revision) error {
 	case r.IfMatch != "" && !current.matches(r.IfMatch):
 		return web.Errorf(http.StatusPreconditionFailed, "%s has changed since it was read; its ETag is now %s", current.UUID, current.ETag())
 	case current.exists() && current.matches(r.IfNoneMatch):
-		return web.Errorf(http.StatusPreconditionFailed, "If-None-Match fails: %s exists", current.UUID)
+		return web.Errorf(http.StatusPreconditionFailed, "If-None-Match fails: %s is there now", current.UUID)
 	}
 	return nil
 }
@@ -177,11 +187,38 @@ func (s *Store) Annotate(ctx context.Context, id model.UUID, body []byte, reques
 		if err := request.check(current); err != nil {
 			return err
 		}
-		if err := setAnnotations(tx, id, list, time.Now()); err != nil {
+		return annotate(tx, id, list, request)
+	})
+}
+
+func annotate(tx sqldb.Querier, id model.UUID, list jsontext.Value, request Request) error {
+	if err := setAnnotations(tx, id, list, time.Now()); err != nil {
+		return err
+	}
+	return addAnnotationsChange(tx, announcement(newRequestID(), request), id)
+}
+
+// Annotations is nil where a document has none.
+func (s *Store) Annotations(ctx context.Context, id model.UUID) (jsontext.Value, error) {
+	list, _, err := loadAnnotations(s.db.Read(ctx), id)
+	return list, err
+}
+
+// Replace stores a document and its annotations, which may be nil, together.
+func (s *Store) Replace(ctx context.Context, document *model.Document, annotations jsontext.Value, request Request) error {
+	w := s.begin(request)
+	defer w.end(ctx)
+	if err := s.take(ctx, w, document, nil); err != nil {
+		return err
+	}
+	w.afterwards = func(tx sqldb.Querier) error {
+		before, _, err := loadAnnotations(tx, w.placed[0].UUID)
+		if err != nil || bytes.Equal(before, annotations) {
 			return err
 		}
-		return addAnnotationsChange(tx, announcement(newRequestID(), request), id)
-	})
+		return annotate(tx, w.placed[0].UUID, annotations, request)
+	}
+	return w.commit(ctx, request.check)
 }
 
 // annotationsIn is nil for an empty list. It takes an entry as a message's metadata has it too, within "thing".

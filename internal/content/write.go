@@ -39,6 +39,9 @@ type write struct {
 	// replayedAt is the time of a write that is made again from its event, or zero.
 	replayedAt time.Time
 
+	// afterwards, where set, is part of the transaction that commits.
+	afterwards func(sqldb.Querier) error
+
 	placed []Placed
 	// last has the ordinal of each document's last change.
 	last map[model.UUID]int
@@ -128,7 +131,10 @@ func (w *write) commit(ctx context.Context, guard func(current Revision) error) 
 		if err := guard(current); err != nil {
 			return err
 		}
-		return w.apply(tx)
+		if err := w.apply(tx); err != nil || w.afterwards == nil {
+			return err
+		}
+		return w.afterwards(tx)
 	})
 	if err == nil {
 		w.phase = committed

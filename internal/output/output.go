@@ -124,7 +124,15 @@ type SnapshotKeeper interface {
 	Snapshots(ctx context.Context, id model.UUID, before string) (page []Snapshot, more bool, err error)
 	// Compare gives the earlier of two snapshots, and the JSON Patch that leads to the later.
 	Compare(ctx context.Context, id model.UUID, from, to string) (old, patch []byte, err error)
+	// Message gives the one that a snapshot holds. It is nil for a snapshot of a draft alone.
+	Message(ctx context.Context, id model.UUID, timestamp string) (*model.Message, error)
+	// Patch gives the JSON Patch from one JSON text to another.
+	Patch(from, to []byte) ([]byte, error)
 }
 
 // Snapshot is one earlier state.
-type Snapshot struct{ Timestamp, Reason, Title string }
+type Snapshot struct {
+	Timestamp, Reason, Title string
+	// Restorable is unset where it is known to hold no document.
+	Restorable bool
+}

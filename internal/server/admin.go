@@ -35,6 +35,8 @@ func (s *Server) adminRoutes() {
 	route(http.MethodGet, "/content/*", s.getContent)
 	route(http.MethodPut, "/content/*", s.annotate)
 	route(http.MethodDelete, "/content/*", s.deleteContent)
+	route(http.MethodGet, "/restores/*", s.planRestore)
+	route(http.MethodPost, "/restores/*", s.restoreSnapshot)
 	route(http.MethodGet, "/find", s.find)
 	route(http.MethodGet, "/pending", get(s.Ops.Pending))
 	route(http.MethodPost, "/pending/retry", s.retryPending)

@@ -81,3 +81,18 @@ func (s *Server) annotate(w http.ResponseWriter, r *http.Request) error {
 	}
 	return web.NoContent(w, s.Ops.Annotate(r.Context(), name, body, changeOf(w, r)))
 }
+
+func (s *Server) planRestore(w http.ResponseWriter, r *http.Request) error {
+	plan, err := s.Ops.PlanRestore(r.Context(), web.Param(r, "*"), r.URL.Query().Get("snapshot"))
+	return answer(w, http.StatusOK, plan, err)
+}
+
+// restoreSnapshot also takes a plan's ETag in the query, where an empty one means that the document was not there.
+func (s *Server) restoreSnapshot(w http.ResponseWriter, r *http.Request) error {
+	query, request := r.URL.Query(), changeOf(w, r)
+	if query.Has("etag") {
+		request = request.IfStill(query.Get("etag"))
+	}
+	done, err := s.Ops.Restore(r.Context(), web.Param(r, "*"), query.Get("snapshot"), request)
+	return answer(w, http.StatusOK, done, err)
+}

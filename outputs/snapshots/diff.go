@@ -42,7 +42,11 @@ func (a *Archive) compare(ctx context.Context, from, to address) (jsontext.Value
 		}
 		bodies = append(bodies, body)
 	}
-	patch, err := jsondiff.CompareJSON(bodies[0], bodies[1], jsondiff.UnmarshalFunc(decodeKeepingDigits))
+	return patchBetween(bodies[0], bodies[1])
+}
+
+func patchBetween(from, to []byte) (jsontext.Value, error) {
+	patch, err := jsondiff.CompareJSON(from, to, jsondiff.UnmarshalFunc(decodeKeepingDigits))
 	if err != nil || len(patch) == 0 {
 		return jsontext.Value("[]"), err
 	}

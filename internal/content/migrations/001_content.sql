@@ -19,6 +19,8 @@ CREATE TABLE content_bodies (
     body    {{.Bytes}} NOT NULL,
     PRIMARY KEY (request, ordinal)
 );
+-- Compressing a body would take PostgreSQL longer than all the rest of storing it.
+{{if .Postgres}}ALTER TABLE content_bodies ALTER body SET STORAGE EXTERNAL;{{end}}
 CREATE INDEX content_bodies_by_document ON content_bodies (uuid);
 
 -- What a request changes, until that has been announced. replaced is set where the request has the document again.
