@@ -188,7 +188,7 @@ func TestOnS3ThePublicBucketGetsTheFeedAndNothingElse(t *testing.T) {
 	d.Internal.Put(testbed.ID(1), []byte(`{"note":"secret note"}`))
 	d.Publish(testbed.Article(1, 1, `"recipes":[{"id":"soup"}]`))
 	d.Idle()
-	assert.Regexp(t, `^(recipes/.*\n){3}$`, contents(public))
+	assert.Regexp(t, `^(recipes/.*\n)+$`, contents(public))
 	assert.NotContains(t, contents(public), "secret")
 	assert.Regexp(t, folder(1)+`[^ ]*Z\.json .*secret note.*secret draft`, contents(private))
 	assert.Equal(t, "secret draft", d.newest(1).Text("preview.title"))

@@ -7,11 +7,13 @@ import (
 	"post-publication-combiner/model"
 )
 
-// document is a row of snapshot_documents, without its message.
+// document is a row of snapshot_documents.
 type document struct {
 	id                model.UUID
 	digest, scheduled model.Digest
 	newest            timestamp
+	// message is a new last message, compressed. The stored one is not loaded.
+	message []byte
 }
 
 func lockDocument(tx sqldb.Querier, id model.UUID) (document, error) {
@@ -29,8 +31,8 @@ func hasDigest(q sqldb.Querier, id model.UUID, digest model.Digest) (bool, error
 	return q.Exists(`SELECT 1 FROM snapshot_documents WHERE uuid = $1 AND digest = $2`, string(id), int64(digest))
 }
 
-func saveMessage(tx sqldb.Querier, id model.UUID, digest model.Digest, compressed []byte) error {
-	_, err := tx.Exec(`UPDATE snapshot_documents SET digest = $2, live = $3 WHERE uuid = $1`, string(id), int64(digest), compressed)
+func saveMessage(tx sqldb.Querier, id model.UUID, compressed []byte) error {
+	_, err := tx.Exec(`UPDATE snapshot_documents SET live = $2 WHERE uuid = $1`, string(id), compressed)
 	return err
 }
 
@@ -46,13 +48,15 @@ func lastMessage(q sqldb.Querier, id model.UUID) ([]byte, error) {
 // insertSnapshot makes it the newest of a locked document.
 func insertSnapshot(tx sqldb.Querier, d document, taken timestamp, s snapshot) error {
 	id := string(d.id)
-	if _, err := tx.Exec(`UPDATE snapshot_documents SET newest = $2, scheduled = $3 WHERE uuid = $1`, id, int64(taken), int64(d.scheduled)); err != nil {
+	_, err := tx.Exec(`UPDATE snapshot_documents SET newest = $2, scheduled = $3, digest = $4, live = coalesce($5, live) WHERE uuid = $1`,
+		id, int64(taken), int64(d.scheduled), int64(d.digest), d.message)
+	if err == nil && d.newest != 0 {
+		_, err = tx.Exec(`UPDATE snapshots SET superseded = TRUE WHERE uuid = $1 AND taken = $2`, id, int64(d.newest))
+	}
+	if err != nil {
 		return err
 	}
-	if _, err := tx.Exec(`UPDATE snapshots SET superseded = TRUE WHERE uuid = $1 AND taken = $2`, id, int64(d.newest)); err != nil {
-		return err
-	}
-	_, err := tx.Exec(`INSERT INTO snapshots (uuid, taken, info, live, preview) VALUES ($1, $2, $3, $4, $5)`, id, int64(taken), s.info, s.live, s.preview)
+	_, err = tx.Exec(`INSERT INTO snapshots (uuid, taken, info, live, preview) VALUES ($1, $2, $3, $4, $5)`, id, int64(taken), s.info, s.live, s.preview)
 	return err
 }
 

@@ -2,6 +2,7 @@ package snapshots
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,22 +15,21 @@ import (
 const maxSummaryBytes = 64 << 10
 
 // summarise cuts a snapshot to the summary's fields. Where that is too long, it leaves out those that take more than their share.
-func (a *Archive) summarise(live jsontext.Value, draft *model.Document) jsontext.Value {
-	message := rawjson.ObjectOf(live)
-	content := &model.Document{Object: rawjson.ObjectOf(message.Get("content"))}
-	named := withStory(content)
-	if named != nil {
-		live = message.With("content", named).Append(nil)
+func (a *Archive) summarise(live split, draft *model.Document) jsontext.Value {
+	message, preview := jsontext.Value("null"), jsontext.Value("null")
+	if live.members != nil {
+		members := a.wanted("live", live.members)
+		for i := range members {
+			if members[i].Is("content") && live.content != nil {
+				members[i].Value = a.wanted("live.content", withStory(live.content)).Append(nil)
+			}
+		}
+		message = members.Append(nil)
 	}
-	preview := jsontext.Value("null")
 	if draft != nil {
-		preview = draft.Raw
+		preview = a.wanted("preview", withStory(draft)).Append(nil)
 	}
-	named = withStory(draft)
-	if named != nil {
-		preview = named
-	}
-	whole := rawjson.Object{}.With("live", live).With("preview", preview)
+	whole := rawjson.Object{}.With("live", message).With("preview", preview)
 	summary := whole.Cut(a.summaryFields)
 	if len(summary) <= maxSummaryBytes {
 		return summary
@@ -38,11 +38,22 @@ func (a *Archive) summarise(live jsontext.Value, draft *model.Document) jsontext
 	return whole.Cut(slices.DeleteFunc(slices.Clone(a.summaryFields), func(path string) bool { return len(whole.Cut([]string{path})) > share }))
 }
 
+// wanted drops the members of the object at a path that no field reaches, so that a long body is not scanned again.
+func (a *Archive) wanted(path string, object rawjson.Object) (kept rawjson.Object) {
+	for _, member := range object {
+		own := path + "." + rawjson.Text(member.Name)
+		if slices.ContainsFunc(a.summaryFields, func(field string) bool { return strings.HasPrefix(field, own) || strings.HasPrefix(own, field) }) {
+			kept = append(kept, member)
+		}
+	}
+	return kept
+}
+
 // withStory gives a document the title, type and byline that its format keeps in other members, so that one summary
-// serves all formats. It is nil where there is nothing to add.
-func withStory(doc *model.Document) jsontext.Value {
-	if doc == nil || doc.Get("title") != nil && doc.Get("type") != nil {
-		return nil
+// serves all formats.
+func withStory(doc *model.Document) rawjson.Object {
+	if doc.Get("title") != nil && doc.Get("type") != nil {
+		return doc.Object
 	}
 	s := story.Of(&model.Message{Content: doc})
 	object := doc.Object
@@ -51,8 +62,5 @@ func withStory(doc *model.Document) jsontext.Value {
 			object = object.With(member[0], rawjson.AppendString(nil, member[1]))
 		}
 	}
-	if len(object) == len(doc.Object) {
-		return nil
-	}
-	return object.Append(nil)
+	return object
 }

@@ -47,7 +47,11 @@ type metadata struct {
 
 // Apply implements output.Applier.
 func (a *Archive) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	digest, err := stateDigest(message)
+	live, err := splitMessage(message)
+	if err != nil {
+		return nil, output.Reject(err)
+	}
+	digest, err := digestOf(live.members.Without("version").Without("trigger").Without("contentUri"))
 	if err != nil {
 		return nil, output.Reject(err)
 	}
@@ -63,18 +67,19 @@ func (a *Archive) Apply(ctx context.Context, message *model.Message) (output.Cha
 			return nil, err
 		}
 	}
-	s, err := a.compose(reason(message), message.Body, draft)
+	s, err := a.compose(reason(message), live, draft)
 	if err != nil {
 		return nil, output.Reject(err)
 	}
 	return func(tx sqldb.Querier) error {
 		d, err := lockDocument(tx, message.UUID)
-		if err == nil {
-			err = saveMessage(tx, d.id, digest, s.live)
-		}
-		if err != nil || d.digest == digest {
+		if err != nil {
 			return err
 		}
+		if d.digest == digest {
+			return saveMessage(tx, d.id, s.live)
+		}
+		d.digest, d.message = digest, s.live
 		_, err = a.add(tx, d, s, sent, queue.Normal)
 		if err != nil || noDraft == nil {
 			return err
@@ -99,12 +104,16 @@ func reason(message *model.Message) string {
 	return "Republished"
 }
 
-func stateDigest(message *model.Message) (model.Digest, error) {
-	body, err := rawjson.ParseObject(message.Body)
-	if err != nil {
-		return 0, err
-	}
-	return digestOf(body.Without("version").Without("trigger").Without("contentUri"))
+// split is a message that has been scanned once, for its digest and its summary. It is zero where there is none.
+type split struct {
+	text    jsontext.Value
+	members rawjson.Object
+	content *model.Document
+}
+
+func splitMessage(message *model.Message) (split, error) {
+	members, err := rawjson.ParseObject(message.Body)
+	return split{message.Body, members, message.Content}, err
 }
 
 // fetchDraft is nil where the document has none, or there is no source of drafts.
@@ -117,12 +126,12 @@ func (a *Archive) fetchDraft(ctx context.Context, id model.UUID, transactionID s
 	return a.env.Drafts.Get(ctx, clients.Caller{TransactionID: transactionID}, id)
 }
 
-// compose takes nil for a missing message or draft.
-func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s snapshot, err error) {
-	s = snapshot{draft: noDraftDigest, empty: live == nil && draft == nil}
+// compose takes nil for a missing draft.
+func (a *Archive) compose(reason string, live split, draft *model.Document) (s snapshot, err error) {
+	s = snapshot{draft: noDraftDigest, empty: live.text == nil && draft == nil}
 	preview := jsontext.Value("null")
-	if live == nil {
-		live = []byte("null")
+	if live.text == nil {
+		live.text = []byte("null")
 	}
 	if draft != nil {
 		preview = draft.Raw
@@ -132,8 +141,8 @@ func (a *Archive) compose(reason string, live []byte, draft *model.Document) (s 
 		}
 	}
 	summary := a.summarise(live, draft)
-	s.live, s.preview = s2.Encode(nil, live), s2.Encode(nil, preview)
-	s.size = len(live) + len(preview)
+	s.live, s.preview = s2.Encode(nil, live.text), s2.Encode(nil, preview)
+	s.size = len(live.text) + len(preview)
 	s.info, err = json.Marshal(info{metadata{reason}, summary}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return s, err
 }
@@ -144,8 +153,12 @@ func (a *Archive) composeCurrent(tx sqldb.Querier, id model.UUID, reason string,
 	if err != nil {
 		return d, s, err
 	}
-	live, err := lastMessage(tx, id)
+	text, err := lastMessage(tx, id)
 	if err == nil {
+		live := split{text: text, members: rawjson.ObjectOf(text)}
+		if content := live.members.Get("content"); content.Kind() == '{' {
+			live.content = &model.Document{Raw: content, Object: rawjson.ObjectOf(content)}
+		}
 		s, err = a.compose(reason, live, draft)
 	}
 	return d, s, err
