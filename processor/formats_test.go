@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
 )
 

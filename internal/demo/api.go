@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -14,9 +13,10 @@ import (
 
 	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
-	"post-publication-combiner/model"
+	"post-publication-combiner/internal/web"
 )
 
 const (
@@ -42,7 +42,16 @@ func await(ctx context.Context, what string, done func() (bool, error)) error {
 type api struct{ url, key string }
 
 func (a api) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, a.url+path, bytes.NewReader(body))
+	answer, err := a.stream(ctx, method, path, bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", method, path, err)
+	}
+	return answer, nil
+}
+
+// stream returns a *web.Error where the service refuses.
+func (a api) stream(ctx context.Context, method, path string, body io.Reader) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, a.url+path, body)
 	if err != nil {
 		return nil, err
 	}
@@ -54,10 +63,12 @@ func (a api) call(ctx context.Context, method, path string, body []byte) ([]byte
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= http.StatusBadRequest {
-		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, bytes.TrimSpace(answer))
+	if err != nil || response.StatusCode < http.StatusBadRequest {
+		return answer, err
 	}
-	return answer, err
+	refusal := &web.Error{Status: response.StatusCode, Message: response.Status}
+	_ = json.Unmarshal(answer, refusal) // A probe's answer has no message.
+	return nil, refusal
 }
 
 func get[T any](ctx context.Context, a api, path string) (value T, err error) {
@@ -69,32 +80,30 @@ func get[T any](ctx context.Context, a api, path string) (value T, err error) {
 }
 
 // settle waits until every output has caught up, and the health checks have seen the start through.
-func (a api) settle(ctx context.Context) error {
-	return await(ctx, "the outputs to catch up", func() (bool, error) {
-		status, err := get[ops.Status](ctx, a, "/admin/status")
-		return status.Health.OK && status.KafkaError == "" && status.DatabaseError == "" &&
-			!slices.ContainsFunc(status.Lags, func(lag ops.Lag) bool { return lag.Records > 0 }) &&
-			!slices.ContainsFunc(status.Outputs, func(output output.Status) bool { return output.Backlog > 0 }), err
-	})
-}
-
-// owner is "" where no document goes by a name.
-func (a api) owner(ctx context.Context, name string) model.UUID {
-	explanation, _ := get[ops.Explanation](ctx, a, "/admin/documents/"+url.PathEscape(name)) // Any failure but a 404 shows in outcome.
-	return explanation.UUID
-}
-
-// outcome waits until the service has dealt with an event and, where that made a message, until pages has read it.
-func (a api) outcome(ctx context.Context, id model.UUID, transactionID string) (entry store.Entry, pages output.State, err error) {
-	err = await(ctx, "the service to take the event", func() (bool, error) {
-		explanation, err := get[ops.Explanation](ctx, a, "/admin/documents/"+string(id))
-		event := slices.IndexFunc(explanation.Events, func(e store.Entry) bool { return e.TransactionID == transactionID })
-		output := slices.IndexFunc(explanation.Outputs, func(s output.State) bool { return s.Output == "pages" })
-		if event < 0 || output < 0 {
-			return false, err
+// Its patience starts again for as long as messages come.
+func (d *demo) settle(ctx context.Context) error {
+	// Work may move from the database to Kafka between the two being read, so one quiet answer is not enough.
+	quiet := 0
+	for quiet < 2 {
+		printed := d.ticker.count()
+		err := await(ctx, "the outputs to catch up", func() (bool, error) {
+			status, err := get[ops.Status](ctx, d.api, "/admin/status")
+			quiet++
+			if !isQuiet(status) {
+				quiet = 0
+			}
+			return quiet == 2 || d.ticker.count() > printed, err
+		})
+		if err != nil {
+			return err
 		}
-		entry, pages = explanation.Events[event], explanation.Outputs[output]
-		return pages.Version >= entry.Version, nil
-	})
-	return entry, pages, err
+	}
+	return nil
+}
+
+func isQuiet(status ops.Status) bool {
+	return status.Health.OK && status.KafkaError == "" && status.DatabaseError == "" &&
+		!slices.ContainsFunc(status.Lags, func(lag ops.Lag) bool { return lag.Records > 0 }) &&
+		!slices.ContainsFunc(status.Pending, func(jobs queue.Backlog) bool { return !store.IsPrecaution(jobs.Kind) }) &&
+		!slices.ContainsFunc(status.Outputs, func(output output.Status) bool { return output.Backlog > 0 })
 }

@@ -59,11 +59,11 @@ func run(ctx context.Context, out io.Writer, args ...string) error {
 }
 
 // start runs the demo until the test ends.
-func start(t *testing.T) *terminal {
+func start(t *testing.T, args ...string) *terminal {
 	out := new(terminal)
 	ctx, interrupt := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- run(ctx, out, "demo") }()
+	go func() { ended <- run(ctx, out, append([]string{"demo"}, args...)...) }()
 	t.Cleanup(func() {
 		interrupt()
 		assert.NoError(t, <-ended)
@@ -107,20 +107,16 @@ func TestOnceExitsAfterTheSamples(t *testing.T) {
 	for _, line := range []string{
 		`content +Video`, `content +ContentPackage .* 2 dependencies`, `content +Article .* 2 recipes`, `annotations .* 3 topics`,
 		`dependency +Guide .* 960999`, `dependency +Article .* 960999`, `content +deleted +North pier`,
+		`content +guide +Apply`, `content +liveblog`, `HEADLINE GOES HERE.*\n.*Terns nest`,
 	} {
 		assert.Regexp(t, line, once.String())
 	}
 	assert.NotContains(t, once.String(), `"level"`)
 }
 
-func TestARunningDemo(t *testing.T) {
+func TestARunningDemoDoesEverythingThatItSuggests(t *testing.T) {
 	isolate(t)
 	out := start(t)
-	t.Run("does everything that it suggests", func(t *testing.T) { trySuggestions(t, out) })
-	t.Run("publishes a file in whatever form it has", func(t *testing.T) { publishFiles(t, out) })
-}
-
-func trySuggestions(t *testing.T, out *terminal) {
 	key := out.find(`password (\w+)`)
 	visit := func(label string) string {
 		status, body := call(t, http.MethodGet, out.find(`\n  `+label+` .*?(http\S+)`), key, "")
@@ -130,6 +126,7 @@ func trySuggestions(t *testing.T, out *terminal) {
 	for label, text := range map[string]string{
 		"Front page": "Night bus", "Its draft": "Sea pool", "A page": "01632 960999", "Search": "Who pays",
 		"Console": "/console", "Recipe feed": "soda-bread", "Snapshots": "Dependency changed",
+		"GOV.UK's": "Harbour Authority", "Guardian's": "Quayside Chandlers", "The FT's": "town.svg", "Curation": "soda-bread",
 	} {
 		assert.Contains(t, visit(label), text)
 	}
@@ -146,44 +143,35 @@ func trySuggestions(t *testing.T, out *terminal) {
 		require.NoError(t, err)
 		assert.Contains(t, string(topic), `"deleted":true`)
 	})
-	for _, command := range []string{"status", "explain", "takedown", "reindex"} {
+	for _, command := range []string{"status", "explain", "restore-snapshot", "takedown", "reindex"} {
 		require.NoError(t, run(t.Context(), io.Discard, strings.Fields(out.find(` (`+command+` .*--apiKey.*)`))...), command)
 	}
 	testbed.Eventually(t, "the takedown's line", func() bool { return strings.Contains(out.String(), "withdrawn") })
 }
 
-func publishFiles(t *testing.T, out *terminal) {
-	desk, page := out.find(`(http\S+/publish)`), out.find(`(http\S+/pages)/`)+"/mine"
-	publish := func(file string) (int, string) { return call(t, http.MethodPost, desk, "", file) }
-	for _, file := range []string{
-		`{"basePath":"/mine","title":"Bare"}`,
-		`{"basePath":"mine/","title":"Backdated","lastModified":"2001-01-01"}`,
-		"\uFEFF" + `{"contentUri":"","payload":{"basePath":"/mine","title":"Event"}}`,
-		"FTMSG/1.0\nX-Request-Id: tid_1\n\n" + `{"payload":{"basePath":"/mine","title":"Envelope"}}`,
-		`[{"content":{"basePath":"/mine","title":"Message"}}]`,
-	} {
-		_, answer := publish(file)
-		assert.Contains(t, answer, page)
-		_, html := call(t, http.MethodGet, page, "", "")
-		assert.Contains(t, html, "<h1>"+regexp.MustCompile(`"title":"(\w+)`).FindStringSubmatch(file)[1])
+func TestLoadShowsSomeonesOwnFilesAndSaysWhyNotTheOthers(t *testing.T) {
+	folder := t.TempDir()
+	write := func(name, text string) string {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+		return filepath.Join(folder, name)
 	}
-	for _, path := range []string{"/mine", "/food/suppers"} {
-		_, answer := publish(`{"basePath":"` + path + `","deleted":true}`)
-		assert.Contains(t, answer, "Deleted")
-		status, _ := call(t, http.MethodGet, strings.TrimSuffix(page, "/mine")+path, "", "")
-		assert.Equal(t, http.StatusGone, status, path)
+	write("hello.json", `{"basePath": "/hello", "title": "Hello", "body": "My **first** story"}`)
+	write("old.json", `{"response":{"content":{"id":"news/old","webTitle":"Old","isExpired":true}}}`)
+	write("settings.json", `{"theme":"dark"}`)
+	isolate(t)
+	out := start(t, "--load", folder)
+	assert.Regexp(t, `settings.json: .*no document`, out.String())
+	assert.Regexp(t, `/news/old\n +No page .*expired`, out.String())
+	assert.NotContains(t, out.String(), "Flood line")
+	visit := func(label string) string {
+		_, body := call(t, http.MethodGet, out.find(label+` +(http\S+)`), out.find(`password (\w+)`), "")
+		return body
 	}
-	_, answer := publish(`{"basePath":"/nowhere","deleted":true}`)
-	assert.Contains(t, answer, "Not deleted")
+	assert.Contains(t, visit("Page"), "<strong>first</strong>")
+	assert.Contains(t, visit("Message"), `"trigger"`)
+	assert.Contains(t, visit("Front page"), "Hello")
 
-	_, answer = publish(`{"title":"Unwanted","type":"Podcast"}`)
-	assert.Regexp(t, "Not sent .*Podcast", answer)
-	for file, cause := range map[string]string{
-		"your.json": "not JSON", "{}": "empty", `{"uuid":"7"}`: "not a UUID", `{"body":"Who?"}`: "needs a uuid", `[{"title":"A"},1]`: "document 2",
-		`{"title":"Deep","a":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}": "nested deeper",
-	} {
-		status, answer := publish(file)
-		assert.Equal(t, http.StatusBadRequest, status)
-		assert.Contains(t, answer, cause)
-	}
+	edited := write("hello.json", `{"basePath": "/hello", "title": "Hello again"}`)
+	require.NoError(t, run(t.Context(), io.Discard, append([]string{"publish", edited}, strings.Fields(out.find(`publish your.json (.*)`))...)...))
+	testbed.Eventually(t, "the edit", func() bool { return strings.Contains(visit("Page"), "Hello again") })
 }

@@ -4,25 +4,33 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 
-	"post-publication-combiner/model/rawjson"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 )
 
 //go:embed sample
 var sample embed.FS
 
-// script is sample/newsroom.json.
+const scriptFile = "newsroom.json"
+
+// script is what scriptFile holds.
 type script struct {
-	Scenes []scene          `json:"scenes"`
+	Scenes []scene `json:"scenes"`
+	// Drafts are the shelf's.
 	Drafts []jsontext.Value `json:"drafts"`
-	// Fronts maps each path below /admin/fronts/ to the file that is put there.
-	Fronts map[string]jsontext.Value `json:"fronts"`
+	// Admin maps each path below /admin/ to the file that is put there.
+	Admin map[string]jsontext.Value `json:"admin"`
 }
 
 type scene struct {
@@ -30,80 +38,108 @@ type scene struct {
 	Steps   []step `json:"steps"`
 }
 
-// step is one event. Its content adds to what the document has already.
+// step is one request, and has one of its first four members.
 type step struct {
+	// Content adds to what the document has already, and File is sent as it is.
 	Content jsontext.Value `json:"content"`
-	Topics  []string       `json:"topics"`
+	File    string         `json:"file"`
+	// Annotate names the document that gets the topics, and Restore one that goes back to its first snapshot.
+	Annotate string `json:"annotate"`
+	Restore  string `json:"restore"`
+
+	Topics []string `json:"topics"`
 	// Dependants counts the further messages that it causes.
 	Dependants int `json:"dependants"`
 }
 
 func (d *demo) playSamples(ctx context.Context) error {
-	text, err := sample.ReadFile("sample/newsroom.json")
+	text, err := d.shelf.read(scriptFile)
 	if err != nil {
 		return err
 	}
 	var play script
-	if err := json.Unmarshal([]byte(strings.ReplaceAll(string(text), "{desk}", d.desk.URL)), &play, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(text, &play, json.RejectUnknownMembers(true)); err != nil {
 		return err
-	}
-	for _, draft := range play.Drafts {
-		s, err := readSubmission(draft)
-		if err != nil {
-			return err
-		}
-		d.room.Drafts.Put(s.id, draft)
 	}
 	published := time.Now().Add(-12 * time.Hour)
 	for _, scene := range play.Scenes {
 		d.ticker.say(scene.Caption)
 		for _, step := range scene.Steps {
 			published = published.Add(25 * time.Minute)
+			expected := d.ticker.count() + 1 + step.Dependants
 			if err := d.take(ctx, step, published); err != nil {
 				return err
 			}
+			if err := await(ctx, "a sample's message", func() (bool, error) { return d.ticker.count() >= expected, nil }); err != nil {
+				return err
+			}
 		}
-	}
-	for path, file := range play.Fronts {
-		if _, err := d.api.call(ctx, http.MethodPut, "/admin/fronts/"+path, file); err != nil {
+		if err := d.settle(ctx); err != nil {
 			return err
 		}
 	}
-	return d.api.settle(ctx)
+	for _, path := range slices.Sorted(maps.Keys(play.Admin)) {
+		dated := strings.ReplaceAll(path, "{today}", time.Now().UTC().Format(time.DateOnly))
+		if _, err := d.api.call(ctx, http.MethodPut, "/admin/"+dated, play.Admin[path]); err != nil {
+			return err
+		}
+	}
+	return d.settle(ctx)
 }
 
-// take publishes a step, and waits until its messages have been printed.
-func (d *demo) take(ctx context.Context, step step, published time.Time) error {
-	s, err := readSubmission(step.Content)
-	if err != nil {
+func (d *demo) take(ctx context.Context, s step, published time.Time) (err error) {
+	var documents []byte
+	switch {
+	case s.Annotate != "":
+		_, err = d.api.call(ctx, http.MethodPut, "/admin/content"+s.Annotate+"/annotations", annotationsOf(s.Topics))
 		return err
+	case s.Restore != "":
+		return d.restore(ctx, s.Restore)
+	case s.File != "":
+		documents, err = d.shelf.read(s.File)
+	default:
+		documents = d.edited(ctx, s, published)
 	}
-	merged, _ := rawjson.ParseObject(d.room.Store.Get(s.id)) // It is empty for a new document.
-	if merged == nil {
-		merged = withText(nil, "publishedDate", published.UTC().Format(time.RFC3339))
+	if err == nil {
+		_, err = d.api.call(ctx, http.MethodPost, "/admin/content", documents)
 	}
-	for _, member := range s.content {
-		merged = merged.With(strings.Trim(string(member.Name), `"`), member.Value)
+	return err
+}
+
+func (d *demo) edited(ctx context.Context, s step, published time.Time) []byte {
+	edits := rawjson.ObjectOf(s.Content)
+	stored, _ := d.api.call(ctx, http.MethodGet, "/admin/content/"+edits.Text("uuid"), nil) // A new document is a 404.
+	document := rawjson.ObjectOf(stored)
+	if document == nil {
+		document = document.With("publishedDate", rawjson.AppendString(nil, published.UTC().Format(time.RFC3339)))
 	}
-	if s.annotations = annotationsOf(step.Topics); len(s.content) > 1 {
-		s.content = merged
-	} else {
-		s.content = nil
+	for _, member := range edits {
+		document = document.With(rawjson.Text(member.Name), member.Value)
 	}
-	expected := d.ticker.count() + 1 + step.Dependants
-	if _, err := d.desk.publish(ctx, s); err != nil {
-		return err
+	if len(s.Topics) > 0 {
+		document = document.With("annotations", annotationsOf(s.Topics))
 	}
-	return await(ctx, fmt.Sprint("the message about ", s.id), func() (bool, error) { return d.ticker.count() >= expected, nil })
+	return document.Append(nil)
+}
+
+func (d *demo) restore(ctx context.Context, name string) error {
+	var snapshots []gjson.Result
+	err := await(ctx, "the snapshots of "+name, func() (bool, error) {
+		page, err := d.api.call(ctx, http.MethodGet, "/admin/snapshots"+name, nil)
+		snapshots = gjson.GetBytes(page, "snapshots.#.timestamp").Array()
+		return len(snapshots) > 1, err
+	})
+	if err == nil {
+		_, err = d.api.call(ctx, http.MethodPost, "/admin/restores"+name+"?snapshot="+url.QueryEscape(snapshots[len(snapshots)-1].Str), nil)
+	}
+	return err
 }
 
 func annotationsOf(topics []string) jsontext.Value {
-	if len(topics) == 0 {
-		return nil
-	}
-	entries := make([]string, len(topics))
+	entries := make([]jsontext.Value, len(topics))
 	for i, topic := range topics {
-		entries[i] = fmt.Sprintf(`{"id":"http://concepts.example/things/%s","prefLabel":%q,"predicate":"http://www.ft.com/ontology/annotation/about"}`, uuidOf(topic), topic)
+		id := story.UUIDOfPath("/topics/" + topic)
+		entries[i] = fmt.Appendf(nil, `{"id":"http://concepts.example/things/%s","prefLabel":%q,"predicate":"http://www.ft.com/ontology/annotation/about"}`, id, topic)
 	}
-	return jsontext.Value("[" + strings.Join(entries, ",") + "]")
+	return rawjson.Array(entries)
 }

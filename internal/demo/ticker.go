@@ -12,7 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
@@ -29,8 +28,8 @@ type ticker struct {
 	titles map[model.UUID]string
 }
 
-func newTicker(room *newsroom.Newsroom, out io.Writer) (*ticker, error) {
-	client, err := room.Client(kgo.ConsumeTopics(room.CombinedTopic, room.ForcedTopic), kgo.FetchMaxWait(250*time.Millisecond))
+func newTicker(broker string, out io.Writer) (*ticker, error) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.DisableClientMetrics(), kgo.ConsumeTopics(combinedTopic, forcedTopic), kgo.FetchMaxWait(250*time.Millisecond))
 	return &ticker{client: client, out: out, titles: map[model.UUID]string{}}, err
 }
 

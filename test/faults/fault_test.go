@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"post-publication-combiner/internal/demo/newsroom"
+	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
 )
 

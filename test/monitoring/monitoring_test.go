@@ -18,8 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/outputs/snapshots"
+	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/newsroom"
 )
 
 // Restricted is a member that makes the policy of UsePolicy skip a document.

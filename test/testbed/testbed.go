@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/newsroom"
 )
 
 // The API keys that every replica has.

@@ -1,5 +1,5 @@
 // Package newsroom stands in for everything around the service, on loopback: the upstream services, the publishers
-// and, where none is given, the broker. The demo, the tests and the benchmarks share it.
+// and, where none is given, the broker. The tests and the benchmarks share it.
 // It speaks to Kafka through franz-go, so that the service's own client is never checked against itself.
 package newsroom
 

@@ -1,0 +1,100 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"post-publication-combiner/internal/content"
+	"post-publication-combiner/internal/content/files"
+	"post-publication-combiner/internal/ops"
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
+)
+
+// listed is how many of someone's documents are described one by one.
+const listed = 300
+
+// newestFront is the home page of someone's own documents.
+const newestFront = `{"fronts": {"home": {"webTitle": "Front page", "collections": ["newest"]}},
+	"collections": {"newest": {"displayName": "Newest", "type": "dynamic/fast", "backfill": {"type": "capi", "query": "search?order-by=newest"}}}}`
+
+// load publishes someone's own files, and says what became of each document.
+func (d *demo) load(ctx context.Context, path string) error {
+	var documents []content.Placed
+	var passedOver []string
+	publisher := files.Publisher{
+		Input: d.in,
+		Post: func(ctx context.Context, body io.Reader) (receipt content.Receipt, err error) {
+			answer, err := d.api.stream(ctx, http.MethodPost, "/admin/content", body)
+			if err == nil {
+				err = json.Unmarshal(answer, &receipt)
+			}
+			return receipt, err
+		},
+		Stored: func(placed []content.Placed) { documents = append(documents, placed...) },
+		PassedOver: func(file string, why error) {
+			passedOver = append(passedOver, model.OneLine(fmt.Sprintf("  %s: %v", file, why)))
+		},
+	}
+	d.ticker.say("Each line is a combined message: trigger, type, title, and what was combined.")
+	if err := publisher.Publish(ctx, path); err != nil {
+		return err
+	}
+	if _, err := d.api.call(ctx, http.MethodPut, "/admin/fronts/config", []byte(newestFront)); err != nil {
+		return err
+	}
+	if err := d.settle(ctx); err != nil {
+		return err
+	}
+	if len(passedOver) > 0 {
+		d.ticker.say("Passed over\n" + strings.Join(passedOver, "\n"))
+	}
+	if len(documents) == 0 {
+		return errors.New("there is no document to show")
+	}
+	return d.list(ctx, documents)
+}
+
+func (d *demo) list(ctx context.Context, documents []content.Placed) error {
+	lines := []string{"Your documents"}
+	for _, document := range documents[:min(len(documents), listed)] {
+		e, err := get[ops.Explanation](ctx, d.api, "/admin/documents/"+string(document.UUID))
+		if err != nil {
+			return err
+		}
+		lines = append(lines, d.describe(document, e)...)
+	}
+	if len(documents) > listed {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(documents)-listed))
+	}
+	for i, line := range lines {
+		lines[i] = model.OneLine(line)
+	}
+	d.ticker.say(strings.Join(lines, "\n"))
+	return nil
+}
+
+func (d *demo) describe(document content.Placed, e ops.Explanation) []string {
+	if e.State != "published" {
+		return []string{"  " + document.Where(), "    No page  " + e.Summary}
+	}
+	lines := []string{
+		"  " + cmp.Or(e.Title, "Untitled"),
+		"    Page     " + d.api.url + markup.PageURL(document.Path),
+		"    Message  " + d.api.url + "/console/documents/" + string(e.UUID) + "/message",
+	}
+	pages := slices.IndexFunc(e.Outputs, func(s output.State) bool { return s.Output == "pages" })
+	if pages >= 0 && e.Outputs[pages].Problem != "" {
+		lines = append(lines, "    Problem  "+e.Outputs[pages].Problem)
+	}
+	return lines
+}
