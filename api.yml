@@ -944,7 +944,8 @@ paths:
       tags: [search]
       summary: Search the published documents
       security: []
-      parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
+      parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: One page of results, content: {application/json: {schema: {$ref: '#/components/schemas/SearchResults'}}}}
         '304': {description: Not modified}
@@ -955,13 +956,52 @@ paths:
     get:
       operationId: searchPage
       tags: [search]
-      summary: The search page for people
+      summary: The search page for people; with only a tag, the page of that topic
       security: []
-      parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
+      parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: The form and its results, content: {text/html: {schema: {type: string}}}}
         '304': {description: Not modified}
         '400': {description: The form and what is wrong, content: {text/html: {schema: {type: string}}}}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /feeds/all.atom:
+    get:
+      operationId: getSiteFeed
+      tags: [search]
+      summary: The newest stories. It needs SITE_URL
+      security: []
+      responses:
+        '200': {description: An Atom feed, content: {application/atom+xml: {schema: {type: string}}}}
+        '304': {description: Not modified}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /feeds/tags/{tag}.atom:
+    parameters: [{name: tag, in: path, required: true, description: It may have slashes, schema: {type: string}}]
+    get:
+      operationId: getTagFeed
+      tags: [search]
+      summary: The newest stories with a tag. It needs SITE_URL
+      security: []
+      responses:
+        '200': {description: An Atom feed, content: {application/atom+xml: {schema: {type: string}}}}
+        '304': {description: Not modified}
+        '404': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+  /feeds/fronts/{path}.atom:
+    parameters: [{$ref: '#/components/parameters/FrontPath'}]
+    get:
+      operationId: getFrontFeed
+      tags: [fronts]
+      summary: A live front's stories. It needs SITE_URL
+      security: []
+      responses:
+        '200': {description: An Atom feed, content: {application/atom+xml: {schema: {type: string}}}}
+        '304': {description: Not modified}
+        '404': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
   /fronts/{path}:
@@ -1289,6 +1329,10 @@ components:
     SearchSection: {name: section, in: query, description: 'Sections, written as tags are', schema: {type: string}}
     SearchType: {name: type, in: query, description: 'Types, written as tags are', schema: {type: string}}
     SearchOrder: {name: order-by, in: query, schema: {type: string, enum: [relevance, newest, oldest], default: relevance}}
+    SearchFrom: {name: from-date, in: query, description: The first day or time, schema: {type: string}}
+    SearchTo: {name: to-date, in: query, description: The last day or time, schema: {type: string}}
+    SearchUseDate: {name: use-date, in: query, description: The date that from-date and to-date go by, schema: {type: string, enum: [published, first-publication, last-modified, newspaper-edition], default: published}}
+    SearchOrderDate: {name: order-date, in: query, description: The date that orders the results, schema: {type: string, enum: [published, first-publication, last-modified, newspaper-edition], default: published}}
     SearchPage: {name: page, in: query, schema: {type: integer, minimum: 1, default: 1}}
     SearchPageSize: {name: page-size, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
     FrontPath: {name: path, in: path, required: true, description: It may have slashes, schema: {type: string}}
@@ -1651,15 +1695,18 @@ components:
         version: {type: integer, format: int64, minimum: 1, maximum: 9007199254740991}
     SearchResults:
       type: object
-      required: [total, results]
+      required: [total, page, pages, results]
       properties:
         total: {type: integer}
+        page: {type: integer}
+        pages: {type: integer}
         results:
           type: array
           items:
             type: object
             required: [uuid, type, title, basePath, publishedDate]
-            properties: {uuid: {$ref: '#/components/schemas/UUID'}, type: {type: string}, title: {type: string}, basePath: {type: string}, publishedDate: {type: string, format: date-time, nullable: true}}
+            properties: {uuid: {$ref: '#/components/schemas/UUID'}, type: {type: string}, title: {type: string}, basePath: {type: string}, publishedDate: {type: string, format: date-time, nullable: true},
+              excerpt: {type: string}, sponsor: {type: string}}
     FrontsConfig:
       type: object
       required: [fronts]
@@ -1699,7 +1746,7 @@ components:
           type: array
           items:
             type: object
-            properties: {id: {type: string}, displayName: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
+            properties: {id: {type: string}, displayName: {type: string}, href: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
     Cards:
       type: array
       items:
@@ -1709,7 +1756,9 @@ components:
           type: {type: string, enum: [CuratedContent, LinkSnap, LatestSnap]}
           uuid: {$ref: '#/components/schemas/UUID'}
           header: {type: object, properties: {headline: {type: string}, url: {type: string}, kicker: {type: string}}}
-          card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean}}}
+          card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean},
+            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, excludeFromRss: {type: boolean}}}
+          embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
           supportingContent: {$ref: '#/components/schemas/Cards'}
     FrontStatus:
       type: object

@@ -3,7 +3,6 @@ package story
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -125,30 +124,18 @@ func (guardian) compose(c *composer) {
 	})
 }
 
-// sponsorLabels are the Guardian's own words.
-var sponsorLabels = map[string]string{"paid-content": "Paid content. Paid for by", "sponsored": "Supported by", "foundation": "Supported by"}
-
 func (b guardianBody) sponsors() {
-	seen := map[string]bool{}
-	for _, owner := range append(b.doc.objects("tags"), b.doc.object("section")) {
-		for _, sponsorship := range owner.objects("activeSponsorships") {
-			kind := strings.ReplaceAll(strings.ToLower(sponsorship.line("sponsorshipType", "sponsorshipTypeName")), "_", "-")
-			name := sponsorship.line("sponsorName")
-			if seen[kind+name] || b.story.Published.Before(sponsorship.time("targeting.publishedSince")) {
-				continue
-			}
-			seen[kind+name] = true
-			b.notice(func() {
-				b.In("p.sponsor", func() {
-					b.Text(cmp.Or(sponsorLabels[kind], "Sponsored by") + " ")
-					b.Link(sponsorship.line("sponsorLink"), name)
-					b.Image(sponsorship.line("sponsorLogo"), "")
-				})
+	for _, found := range b.story.sponsorships() {
+		b.notice(func() {
+			b.In("p.sponsor", func() {
+				b.Text(found.label)
+				if found.name != "" {
+					b.Text(" ")
+					b.Link(found.link, found.name)
+				}
+				b.Image(found.logo, "")
 			})
-		}
-	}
-	if len(seen) == 0 && (b.doc.is("isHosted", true) || slices.Contains(b.story.Tags, "tone/advertisement-features")) {
-		b.notice(func() { b.Put("p.sponsor", "Paid content") })
+		})
 	}
 }
 

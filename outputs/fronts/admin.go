@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model/rawjson"
 )
@@ -154,7 +155,7 @@ func (o *Output) requestPress(w http.ResponseWriter, r *http.Request) error {
 	if err := o.readConfig(r.Context()); err != nil {
 		return err
 	}
-	if err := o.queuePressings(r.Context(), targets...); err != nil {
+	if err := o.queuePressings(r.Context(), queue.Normal, targets...); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusAccepted)

@@ -90,11 +90,11 @@ func TestMarkupInEveryFieldStaysInertEvenWithoutThePolicy(t *testing.T) {
 	d.Idle()
 	assert.NotContains(t, strings.ToLower(d.Get("/api/fronts/news").Text("collections.0.curated")), "javascript:")
 	unguarded := d.Serve(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(d.Get(r.URL.Path).Body) })
-	for path, selector := range map[string]string{"/fronts/news": "h1, h2, h3 a:not(:has(span)), .trail, .meta, .kicker", "/fronts/": "main li"} {
+	for path, selector := range map[string]string{"/fronts/news": "h1, h2, h3 a:not(:has(span)), .card:not(:has(.kicker)) .trail, .meta, .kicker", "/fronts/": "main li"} {
 		require.Contains(t, d.Get(path).Header.Get("Content-Security-Policy"), "default-src 'none'")
 		require.NoError(t, chromedp.Do(browser, chromedp.Navigate(unguarded+path)))
 		seen, err := chromedp.Run(browser, chromedp.Evaluate[[][]string](`[
-			[...document.querySelectorAll('*')].filter(e => e.matches('script, svg') || e.protocol == 'javascript:' || e.getAttributeNames().some(n => n.startsWith('on'))).map(e => e.outerHTML),
+			[...document.querySelectorAll('*')].filter(e => e.matches('script:not([type$=json]), svg') || e.protocol == 'javascript:' || e.getAttributeNames().some(n => n.startsWith('on'))).map(e => e.outerHTML),
 			[...new Set([...document.querySelectorAll('`+selector+`')].map(e => e.textContent))]]`))
 		require.NoError(t, err)
 		assert.Equal(t, [][]string{{}, {markup}}, seen, path)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/search"
 )
 
@@ -79,7 +81,7 @@ func (p *press) cards(ctx context.Context, list problem, raws []jsontext.Value, 
 		case len(cards) == as.most:
 			reason = fmt.Sprintf("there is room for only %d", as.most)
 		default:
-			c, reason, err = p.trail(ctx, t, found[i])
+			c, reason, err = p.trail(ctx, where, t, found[i], as)
 		}
 		if reason != "" || err != nil {
 			p.report(where, "%s", reason)
@@ -99,52 +101,92 @@ func (p *press) cards(ctx context.Context, list problem, raws []jsontext.Value, 
 	return cards, err
 }
 
-// trail gives a card, or the reason why there is none. story is what its id names.
-func (p *press) trail(ctx context.Context, t trail, story search.Story) (c card, reason string, err error) {
+// trail gives a card, or the reason why there is none. named is what its id names.
+func (p *press) trail(ctx context.Context, where problem, t trail, named search.Story, as role) (c card, reason string, err error) {
 	switch strings.ToLower(text(t.Meta.SnapType)) {
 	case "":
 		if text(t.ID) == "" {
 			return c, "the trail has no id", nil
 		}
-		return p.card(curatedContent, story, t), string(story.Absence), nil
+		return p.card(curatedContent, named, t), string(named.Absence), nil
 	case "latest":
-		query, _, problem := parseQuery(t.Meta.SnapURI)
-		if problem != nil {
-			return c, fmt.Sprint("snapUri cannot be read: ", problem), nil
-		}
-		query.Order = search.Newest
-		found, err := p.find(ctx, t.Meta.SnapURI, query, 1, nil)
-		if len(found) == 0 {
-			return c, "no story matches snapUri", err
-		}
-		t.Meta.Href = "" // The Fronts tool puts the tag's page there.
-		return p.card(latestSnap, found[0], t), "", nil
+		return p.latestSnap(ctx, where, t)
 	}
-	if address(t.Meta.Href) == "" {
-		reason = "the snap's href cannot be used: " + notAnAddress
+	var embed *snapEmbed
+	var trouble string
+	if as.supporting { // Treats and supporting links have no room for a frame.
+		embed, trouble = p.embedOf(ctx, t)
 	}
-	return p.card(linkSnap, search.Story{Title: t.Meta.Href}, t), reason, nil
+	if embed != nil && embed.HTML == "" {
+		t.Meta.Href = cmp.Or(address(t.Meta.Href), embed.URL)
+	}
+	if embed == nil && address(t.Meta.Href) == "" {
+		return c, cmp.Or(trouble, "the snap's href cannot be used: "+notAnAddress), nil
+	} else if trouble != "" {
+		p.report(where, "%s", trouble)
+	}
+	c = p.card(linkSnap, search.Story{Title: t.Meta.Href}, t)
+	c.Header.URL, c.Embed = address(t.Meta.Href), embed
+	return c, "", nil
+}
+
+func (p *press) latestSnap(ctx context.Context, where problem, t trail) (c card, reason string, err error) {
+	query, unusable := parseQuery(t.Meta.SnapURI)
+	if unusable != nil {
+		return c, fmt.Sprint("snapUri cannot be run: ", unusable), nil
+	}
+	for _, caveat := range query.caveats {
+		p.report(where, "%s", caveat)
+	}
+	query.Order = search.Newest
+	found, err := p.find(ctx, t.Meta.SnapURI, query.Query, 1, nil)
+	if len(found) == 0 {
+		return c, "no story matches snapUri", err
+	}
+	t.Meta.Href = "" // The Fronts tool puts the tag's page there.
+	return p.card(latestSnap, found[0], t), "", nil
 }
 
 // card lays a trail's overrides over a story.
-func (p *press) card(kind string, story search.Story, t trail) card {
-	meta := t.Meta
+func (p *press) card(kind string, own search.Story, t trail) card {
+	meta := &t.Meta
 	c := card{
 		Type:   kind,
-		UUID:   story.UUID,
-		Header: cardHeader{Headline: text(meta.Headline, story.Title), URL: cmp.Or(address(meta.Href), story.URL(p.frame))},
-		Card:   cardBody{text(meta.TrailText, story.Standfirst), text(meta.Byline, story.Byline), story.Image, meta.Group, meta.IsBoosted},
+		UUID:   own.UUID,
+		Header: cardHeader{Headline: text(meta.Headline, own.Title), URL: cmp.Or(address(meta.Href), own.URL(p.frame))},
+		Card: cardBody{
+			Byline: text(meta.Byline, own.Byline), Image: own.Image, Group: meta.Group, Sponsor: own.Sponsor, Published: own.Published,
+			IsBoosted:      meta.IsBoosted || meta.ImageAdjust.is("boost") || meta.BoostLevel.is("boost", "megaboost", "gigaboost"),
+			ExcludeFromRSS: meta.ExcludeFromRSS.is("true"),
+		},
 	}
-	if meta.ShowKickerCustom {
+	c.Card.TrailText, c.Card.TrailHTML = formatted(text(meta.TrailText, own.TrailText))
+	c.Card.TrailText = cmp.Or(c.Card.TrailText, text(own.Standfirst))
+	if meta.IsBreaking.is("true") {
+		c.Header.Kicker = "Breaking news"
+	} else if meta.ShowKickerCustom {
 		c.Header.Kicker = text(meta.CustomKicker)
 	}
 	if meta.ImageReplace {
-		c.Card.Image = cmp.Or(address(meta.ImageSrc), story.Image)
+		c.Card.Image = cmp.Or(address(meta.ImageSrc), own.Image)
 	}
-	if meta.ImageHide {
+	if meta.ImageHide || meta.ImageAdjust.is("hide") {
 		c.Card.Image = ""
 	}
 	return c
+}
+
+// formatted reads a text that may be HTML. It gives safe HTML only where there is some formatting to keep.
+func formatted(source string) (plain, safe string) {
+	if !markup.HasHTML(source) {
+		return source, ""
+	}
+	teaser := story.Teaser(source)
+	plain = markup.PlainText(teaser)
+	if plain == "" || !strings.Contains(string(teaser), "<") {
+		return plain, ""
+	}
+	return plain, string(teaser)
 }
 
 const (
@@ -155,6 +197,9 @@ const (
 // address is "" for what would not be safe in a link. Other teams render the pressed file too.
 func address(given string) string {
 	given = strings.TrimSpace(given)
+	if given == "" {
+		return ""
+	}
 	parsed, err := url.Parse(strings.ReplaceAll(given, "%", "%25")) // Browsers take a stray %.
 	if err != nil || len(given) > maxAddressBytes || !slices.Contains([]string{"", "http", "https", "mailto"}, parsed.Scheme) {
 		return ""

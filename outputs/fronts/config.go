@@ -115,7 +115,7 @@ func (o *Output) saveFronts(tx sqldb.Querier, rows map[string]frontRow) error {
 		}
 		changed = append(changed, target{r.path, live}, target{r.path, draft})
 	}
-	if err := queue.AddIn(tx, pressingsOf(changed...)...); err != nil || changed == nil {
+	if err := queue.AddIn(tx, pressingsOf(queue.Normal, changed...)...); err != nil || changed == nil {
 		return err
 	}
 	return o.frame.Purge(tx, o.env.CDN, site.FrontsURL, unlisted) // It may be the list of fronts.

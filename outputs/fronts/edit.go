@@ -87,9 +87,12 @@ func (o *Output) followEdit(ctx context.Context, job *queue.Job) error {
 	if job.Key == configKey {
 		return o.readConfig(ctx)
 	}
+	if err := noteChange(ctx, o.db); err != nil {
+		return err
+	}
 	targets, err := watchers(ctx, o.db, watchFile(job.Key))
 	if err != nil {
 		return err
 	}
-	return o.queuePressings(ctx, targets...)
+	return o.queuePressings(ctx, queue.Normal, targets...)
 }

@@ -1,5 +1,5 @@
 // Package fronts presses section pages ahead of time, from the editors' files in the private bucket and the search
-// index, and serves them from the pressed files alone.
+// index, and serves them from the pressed files, less any story whose removal has yet to reach those.
 //
 // Pressing a front records what it was made from. A change to any of that puts the front in the queue,
 // from which any replica may press it. Files are replaced only on the condition that they are as they were read.
@@ -39,8 +39,10 @@ type Output struct {
 	env   *output.Env
 	db    *sqldb.DB
 	frame site.Frame
-	// pages saves rendering and compressing a pressed file again. It goes by the file's content, so it is never stale.
-	pages   *otter.Cache[pageKey, web.Resource]
+	// answers saves reading, rendering and compressing a pressed file again.
+	answers *output.Cache[answer]
+	outflow *web.Outflow
+	embeds  *embedFetcher
 	queries *otter.Cache[string, []storedQuery]
 	presses *prometheus.CounterVec
 }
@@ -52,6 +54,7 @@ func New(index *search.Index) *Output { return &Output{index: index} }
 func (o *Output) Describe() output.Description {
 	return output.Description{
 		Name: "fronts", Brings: search.Name, Migrations: migrations, Public: true, PrivateBucket: true,
+		RemovalKinds: []queue.Kind{search.ChangeKind, live.kind()},
 		Settings: []config.Setting{{
 			Flag: "frontsHighPriority", Env: "FRONTS_HIGH_PRIORITY", Default: "uk,us,au,europe,international,uk/sport,us/sport,au/sport",
 			Usage: "paths of the fronts that are pressed every minute, changed or not",
@@ -74,7 +77,9 @@ func (o *Output) Describe() output.Description {
 func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	o.env, o.db = env, env.DB
 	o.frame = site.FrameOf(env)
-	o.pages = otter.Must(&otter.Options[pageKey, web.Resource]{MaximumWeight: 8 << 20, Weigher: func(_ pageKey, page web.Resource) uint32 { return uint32(len(page.Body)) }})
+	o.answers = output.NewCache(env.DB, answersBytes, answer.size)
+	o.outflow = web.NewOutflow()
+	o.embeds = newEmbedFetcher()
 	o.queries = otter.Must(&otter.Options[string, []storedQuery]{MaximumSize: 4096})
 	o.presses = env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_front_presses_total", Help: "Fronts pressed, by stage and by outcome: written, unchanged or failed.",

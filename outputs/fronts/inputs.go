@@ -33,13 +33,27 @@ type frontConfig struct {
 
 // collectionConfig is what pressing reads of a collection in the config file.
 type collectionConfig struct {
-	DisplayName string `json:"displayName"`
-	Type        string `json:"type"`
-	Href        string `json:"href"`
-	Backfill    *struct {
-		Type  string `json:"type"`
-		Query string `json:"query"`
-	} `json:"backfill"`
+	DisplayName string          `json:"displayName"`
+	Type        string          `json:"type"`
+	Href        string          `json:"href"`
+	Backfill    *backfillConfig `json:"backfill"`
+	// APIQuery is what older configs have in place of a backfill.
+	APIQuery          string   `json:"apiQuery"`
+	TargetedTerritory optional `json:"targetedTerritory"`
+	ExcludeFromRSS    optional `json:"excludeFromRss"`
+}
+
+type backfillConfig struct {
+	Type  string `json:"type"`
+	Query string `json:"query"`
+}
+
+// backfill is nil where there is none.
+func (c collectionConfig) backfill() *backfillConfig {
+	if c.Backfill == nil && strings.TrimSpace(c.APIQuery) != "" {
+		return &backfillConfig{"capi", c.APIQuery}
+	}
+	return c.Backfill
 }
 
 // definition is one front's part of the config file, with the members that pressing does not read.
@@ -110,84 +124,6 @@ func eachMember[T any](at jsontext.Pointer, members map[string]jsontext.Value, r
 		}
 	}
 	return all, nil
-}
-
-// collectionFile leaves its trails unread, so that a bad one costs only itself. Draft is nil where it is absent.
-type collectionFile struct {
-	Live   []jsontext.Value `json:"live"`
-	Draft  []jsontext.Value `json:"draft,omitzero"`
-	Treats []jsontext.Value `json:"treats"`
-}
-
-func (c collectionFile) trails(s stage) (member string, trails []jsontext.Value) {
-	if s == draft && c.Draft != nil {
-		return "draft", c.Draft
-	}
-	return "live", c.Live
-}
-
-type trail struct {
-	ID   string `json:"id"`
-	Meta struct {
-		Headline         string           `json:"headline"`
-		TrailText        string           `json:"trailText"`
-		Byline           string           `json:"byline"`
-		Href             string           `json:"href"`
-		ImageSrc         string           `json:"imageSrc"`
-		ImageReplace     bool             `json:"imageReplace"`
-		ImageHide        bool             `json:"imageHide"`
-		CustomKicker     string           `json:"customKicker"`
-		ShowKickerCustom bool             `json:"showKickerCustom"`
-		IsBoosted        bool             `json:"isBoosted"`
-		Group            group            `json:"group"`
-		Supporting       []jsontext.Value `json:"supporting"`
-		SnapType         string           `json:"snapType"`
-		SnapURI          string           `json:"snapUri"`
-	} `json:"meta"`
-
-	unreadable error
-}
-
-// group is a story's size, from standard to huge. It is written as a string, and also read as a number.
-type group int
-
-const (
-	standard group = iota
-	big
-	veryBig
-	huge
-)
-
-func (g group) MarshalJSON() ([]byte, error) { return fmt.Appendf(nil, `"%d"`, g), nil }
-
-// UnmarshalJSON takes any group that it does not know as standard.
-func (g *group) UnmarshalJSON(data []byte) error {
-	*g = group(max(0, slices.Index([]string{"0", "1", "2", "3"}, strings.Trim(string(data), `" `))))
-	return nil
-}
-
-// checkCollection is stricter than pressing: it refuses a file with any trail that cannot be read.
-func checkCollection(data []byte) error {
-	var file collectionFile
-	if err := decodeObject(data, "", &file); err != nil {
-		return err
-	}
-	return cmp.Or(checkTrails("/live", file.Live, true), checkTrails("/draft", file.Draft, true), checkTrails("/treats", file.Treats, true))
-}
-
-func checkTrails(list jsontext.Pointer, trails []jsontext.Value, withSupporting bool) error {
-	for i, raw := range trails {
-		var t trail
-		at := list.AppendToken(fmt.Sprint(i))
-		err := decodeObject(raw, at, &t)
-		if err == nil && withSupporting {
-			err = checkTrails(at+"/meta/supporting", t.Meta.Supporting, false)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }

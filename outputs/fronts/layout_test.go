@@ -45,7 +45,7 @@ func TestCardsFillTheirContainersSlices(t *testing.T) {
 		{"fixed/medium/slow-XII-mpu", many, "TTT 6t +5"},
 		{"FIXED/large/slow-xiv ", many, "WQ QQQQ 8q +0"},
 		{"fixed/medium/slow-VII", "0300", "HQQ Q +0"},
-		{"news/special", many, "QQQQ +10"},
+		{"unknown/type", many, "QQQQ +10"},
 		{"nav/list", many, "14q +0"},
 		{"dynamic/fast", many, "12q +2"},
 		{"dynamic/fast", many + "31", "F Q9q +5"},

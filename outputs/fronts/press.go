@@ -3,12 +3,11 @@ package fronts
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
+	"html"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,9 +19,8 @@ import (
 const (
 	maxCards, maxSupporting = 20, 4
 	// maxTrails bounds the look-ups for a list that is mostly stories that cannot be shown.
-	maxTrails       = 200
-	defaultBackfill = 10
-	maxProblems     = 500
+	maxTrails   = 200
+	maxProblems = 500
 	// maxTextRunes keeps a front's size bounded by its number of cards.
 	maxTextRunes = 1000
 	// seoBytes is more than all of a pressed file but its properties and collections can take.
@@ -43,6 +41,12 @@ type press struct {
 	problems []problem
 	// shown is what backfill has to leave out.
 	shown []card
+	// previous is the front as it was last pressed, and urgent is set where a removal waits for this pressing.
+	previous   *pressedFront
+	urgent     bool
+	embedsTook time.Duration
+	// embedsFailed and hiding ask for another pressing soon.
+	embedsFailed, hiding bool
 }
 
 func (p *press) report(where problem, format string, args ...any) {
@@ -57,25 +61,27 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 	if err := p.lookAhead(ctx); err != nil {
 		return nil, err
 	}
-	own, err := p.published(ctx, []string{p.path})
+	own, err := p.ownStory(ctx)
 	if err != nil {
 		return nil, err
 	}
 	front := &pressedFront{ID: p.path, FrontProperties: d.Properties}
 	seo := &front.SEOData
 	seo.ID = p.path
-	seo.WebTitle = text(d.Front.WebTitle, own[0].Title, p.path)
+	seo.WebTitle = text(d.Front.WebTitle, own.Title, p.path)
 	seo.Title = text(d.Front.Title, seo.WebTitle)
-	seo.Description = text(d.Front.Description, own[0].Standfirst)
+	seo.Description = text(html.UnescapeString(d.Front.Description), own.Standfirst) // The Fronts tool stores it escaped.
 	room := maxFileBytes - seoBytes - len(d.Properties)
 	for _, id := range d.Front.Collections {
 		if d.Collections[id] == nil {
 			p.report(problem{Collection: id}, "the config does not define this collection")
 			continue
 		}
-		collection, err := p.collection(ctx, id, d.Collections[id])
+		collection, shown, err := p.collection(ctx, id, d.Collections[id])
 		if err != nil {
 			return nil, err
+		} else if !shown {
+			continue
 		}
 		encoded, err := json.Marshal(collection, lenient)
 		if err != nil {
@@ -88,7 +94,33 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 		}
 		front.Collections = append(front.Collections, collection)
 	}
-	return front, nil
+	return front, p.dropHidden(ctx, front)
+}
+
+// ownStory is the document at the front's own path, or the zero Story.
+func (p *press) ownStory(ctx context.Context) (search.Story, error) {
+	found, err := p.published(ctx, []string{p.path})
+	if err != nil || found[0].Absence != "" {
+		return search.Story{}, err
+	}
+	hidden, err := p.index.Hidden(ctx, found[0].UUID)
+	if len(hidden) > 0 {
+		p.hiding = true
+		return search.Story{}, nil
+	}
+	return found[0], err
+}
+
+// dropHidden leaves out the stories whose removal has yet to reach the index.
+func (p *press) dropHidden(ctx context.Context, front *pressedFront) error {
+	hidden, err := p.index.Hidden(ctx, front.stories()...)
+	ids := slices.Sorted(maps.Keys(hidden))
+	for _, id := range ids {
+		p.hiding = true
+		p.report(problem{Trail: string(id)}, "it is being removed, or shows something that is")
+	}
+	front.drop(ids)
+	return err
 }
 
 // lookAhead reads the whole front's stories at once, which saves two queries for each list of trails.
@@ -101,24 +133,34 @@ func (p *press) lookAhead(ctx context.Context) error {
 	return p.lookUp(ctx, names)
 }
 
-func (p *press) collection(ctx context.Context, id string, raw jsontext.Value) (c pressedCollection, err error) {
+// collection reports false for one that the front may not have.
+func (p *press) collection(ctx context.Context, id string, raw jsontext.Value) (c pressedCollection, shown bool, err error) {
 	var config collectionConfig
 	if err := json.Unmarshal(raw, &config); err != nil {
-		return c, err
+		return c, false, err
 	}
-	c = pressedCollection{ID: id, DisplayName: config.DisplayName, CollectionType: config.Type, Config: raw}
 	file := p.trailsOf(id)
+	territory := cmp.Or(file.TargetedTerritory, config.TargetedTerritory)
+	if territory != "" {
+		p.report(problem{Collection: id, At: "/targetedTerritory"}, "it is left out, since it is only for readers in %.40q and a front is the same for everyone", territory)
+		return c, false, nil
+	}
+	c = pressedCollection{ID: id, DisplayName: cmp.Or(string(file.DisplayName), config.DisplayName), Href: address(string(file.Href)), CollectionType: config.Type, Config: raw}
 	member, trails := file.trails(p.stage)
 	c.Curated, err = p.cards(ctx, problem{Collection: id, At: "/" + member}, trails, asCards)
 	if err == nil {
 		c.Treats, err = p.cards(ctx, problem{Collection: id, At: "/treats"}, file.Treats, asTreats)
 	}
 	p.shown = append(p.shown, c.Curated...)
-	if err == nil && config.Backfill != nil {
-		c.Backfill, err = p.backfill(ctx, problem{Collection: id, At: "/backfill"}, config.Backfill.Type, config.Backfill.Query, maxCards-len(c.Curated))
+	backfill, where := config.backfill(), problem{Collection: id, At: "/backfill"}
+	if config.Backfill == nil {
+		where.At = "/apiQuery"
+	}
+	if err == nil && backfill != nil {
+		c.Backfill, err = p.backfill(ctx, where, backfill.Type, backfill.Query, maxCards-len(c.Curated))
 		p.shown = append(p.shown, c.Backfill...)
 	}
-	return c, err
+	return c, true, err
 }
 
 func (p *press) trailsOf(id string) collectionFile {
@@ -126,76 +168,6 @@ func (p *press) trailsOf(id string) collectionFile {
 		p.report(problem{Collection: id}, "the file cannot be read, so its last good trails stay: %v", err)
 	}
 	return p.sources.trails[id]
-}
-
-func (p *press) backfill(ctx context.Context, where problem, kind, source string, room int) (cards []card, err error) {
-	switch strings.ToLower(strings.TrimSpace(kind)) {
-	case "capi":
-		query, size, problem := parseQuery(source)
-		if problem != nil {
-			p.report(where, "the query cannot be read: %v", problem)
-			return nil, nil
-		}
-		found, err := p.find(ctx, source, query, min(size, room), stories(p.shown...))
-		for _, story := range found {
-			cards = append(cards, p.card(curatedContent, story, trail{}))
-		}
-		return cards, err
-	case "collection":
-		id, invalid := cleanID(source)
-		if invalid != nil {
-			p.report(where, "the collection's id cannot be used: %v", invalid)
-			return nil, nil
-		}
-		p.readCollections(ctx, id)
-		cards, err = p.cards(ctx, problem{Collection: id, At: "/live"}, p.trailsOf(id).Live, asBackfill)
-		cards = withoutRepeats(cards, p.shown)
-		return cards[:min(room, len(cards))], err
-	}
-	p.report(where, "the type %.40q is neither capi nor collection", kind)
-	return nil, nil
-}
-
-// withoutRepeats leaves out each card whose story, or for a link whose address, has come before.
-func withoutRepeats(cards, before []card) []card {
-	subject := func(c card) string { return cmp.Or(string(c.UUID), c.Header.URL) }
-	seen := map[string]bool{}
-	for _, c := range before {
-		seen[subject(c)] = true
-		for _, link := range c.SupportingContent {
-			seen[subject(link)] = true
-		}
-	}
-	return slices.DeleteFunc(cards, func(c card) bool {
-		repeated := seen[subject(c)]
-		seen[subject(c)] = true
-		return repeated
-	})
-}
-
-// parseQuery reads a backfill's or a snap's query: search?…, or <tag or section>?….
-func parseQuery(text string) (query search.Query, size int, err error) {
-	if strings.TrimSpace(text) == "" {
-		return query, 0, errors.New("it is empty")
-	}
-	path, parameters, _ := strings.Cut(text, "?")
-	values := search.ParseValues(parameters)
-	values.Del("type") // The Guardian's types are not those of this content.
-	query, err = search.ParseQuery(values, search.Newest)
-	if err != nil {
-		return query, 0, err
-	}
-	unescaped, _ := url.PathUnescape(path) // A stray % is text.
-	path = strings.Trim(cmp.Or(unescaped, path), "/ ")
-	if path != "" && !strings.EqualFold(path, "search") {
-		query = query.Within(path)
-	}
-	given := cmp.Or(strings.TrimSpace(values.Get("page-size")), strconv.Itoa(defaultBackfill))
-	size, err = strconv.Atoi(given)
-	if err != nil || size < 0 {
-		return query, 0, fmt.Errorf("page-size: %.40q is not a whole number", given)
-	}
-	return query, size, nil
 }
 
 // text is the first of the choices that is not blank, as one line.

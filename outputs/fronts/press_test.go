@@ -34,6 +34,11 @@ func TestThePressedFileHoldsOverridesSnapsAndTreats(t *testing.T) {
 	d.Idle()
 
 	card := func(kind, uuid, header, body, supporting string) string {
+		for n := 1; n <= 3; n++ {
+			if strings.Contains(uuid, fmt.Sprint("#", n)) {
+				body += fmt.Sprintf(`,"webPublicationDate":%q`, strings.Replace(testbed.Stamp(n), ".000", "", 1))
+			}
+		}
 		return fmt.Sprintf(`{"type":%q,%s"header":{%s},"card":{%s},"supportingContent":[%s]}`, kind, uuid, header, body, supporting)
 	}
 	const bare, own = `"trailText":"","byline":"","image":"","group":"0"`, `"headline":"Own","url":"/pages/a%20b","kicker":""`

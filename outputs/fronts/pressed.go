@@ -28,8 +28,10 @@ type pressedFront struct {
 }
 
 type pressedCollection struct {
-	ID             string         `json:"id"`
-	DisplayName    string         `json:"displayName"`
+	ID          string `json:"id"`
+	DisplayName string `json:"displayName"`
+	// Href is set where the collection's file has one, in place of the config's.
+	Href           string         `json:"href,omitempty"`
 	CollectionType string         `json:"collectionType"`
 	Config         jsontext.Value `json:"config"`
 	Curated        []card         `json:"curated"`
@@ -49,6 +51,7 @@ type card struct {
 	UUID              model.UUID `json:"uuid,omitempty"`
 	Header            cardHeader `json:"header"`
 	Card              cardBody   `json:"card"`
+	Embed             *snapEmbed `json:"embed,omitzero"`
 	SupportingContent []card     `json:"supportingContent"`
 }
 
@@ -59,11 +62,17 @@ type cardHeader struct {
 }
 
 type cardBody struct {
+	// TrailText is plain. TrailHTML is the same with its formatting, where it has any.
 	TrailText string `json:"trailText"`
+	TrailHTML string `json:"trailTextHtml,omitempty"`
 	Byline    string `json:"byline"`
 	Image     string `json:"image"`
 	Group     group  `json:"group"`
 	IsBoosted bool   `json:"isBoosted,omitzero"`
+	// Sponsor is the label of a story that someone has paid for.
+	Sponsor        string    `json:"sponsor,omitempty"`
+	Published      time.Time `json:"webPublicationDate,omitzero"`
+	ExcludeFromRSS bool      `json:"excludeFromRss,omitzero"`
 }
 
 // stories lists the documents that cards and their supporting links show.
@@ -82,6 +91,43 @@ func (f *pressedFront) stories() (ids []model.UUID) {
 		ids = append(ids, stories(slices.Concat(c.Curated, c.Backfill, c.Treats)...)...)
 	}
 	return ids
+}
+
+// drop takes some stories off the front.
+func (f *pressedFront) drop(ids []model.UUID) {
+	var without func([]card) []card
+	without = func(cards []card) []card {
+		cards = slices.DeleteFunc(cards, func(c card) bool { return slices.Contains(ids, c.UUID) })
+		for i := range cards {
+			cards[i].SupportingContent = without(cards[i].SupportingContent)
+		}
+		return cards
+	}
+	for i := 0; i < len(f.Collections) && len(ids) > 0; i++ {
+		c := &f.Collections[i]
+		c.Curated, c.Backfill, c.Treats = without(c.Curated), without(c.Backfill), without(c.Treats)
+	}
+}
+
+func (f *pressedFront) embeds() (embeds []*snapEmbed) {
+	for _, collection := range f.Collections {
+		for _, c := range slices.Concat(collection.Curated, collection.Backfill) {
+			if c.Embed != nil {
+				embeds = append(embeds, c.Embed)
+			}
+		}
+	}
+	return embeds
+}
+
+// embeddedHTML is what the front has from an address, or "".
+func (f *pressedFront) embeddedHTML(address string) string {
+	for _, embed := range f.embeds() {
+		if embed.URL == address && embed.HTML != "" {
+			return embed.HTML
+		}
+	}
+	return ""
 }
 
 func (f *pressedFront) hidden() bool {

@@ -27,6 +27,8 @@ type pressing struct {
 	target
 	token   int64
 	started time.Time
+	// urgent is set where a removal waits for it.
+	urgent bool
 	// writeInDoubt is set where the last write was not seen to end, and everInDoubt where that has ever been so.
 	writeInDoubt, everInDoubt bool
 
@@ -43,12 +45,12 @@ type pressing struct {
 func (o *Output) pressJob(ctx context.Context, job *queue.Job) error {
 	ctx, cancel := context.WithTimeout(ctx, pressTimeout)
 	defer cancel()
-	p := &pressing{target: target{job.Key, live}, token: sqldb.Token(), started: time.Now()}
+	p := &pressing{target: target{job.Key, live}, token: sqldb.Token(), started: time.Now(), urgent: job.Priority == queue.Urgent}
 	if job.Kind == draft.kind() {
 		p.stage = draft
 	}
 	last, err := readPressState(o.db.Read(ctx), p.target)
-	if last.free.After(p.started) {
+	if last.free.After(p.started) && !p.urgent {
 		job.Again(p.started.Add(min(last.free.Sub(p.started), spacing)), queue.Normal)
 		return nil
 	}
@@ -88,7 +90,9 @@ func (o *Output) publish(ctx context.Context, p *pressing) error {
 	if err != nil {
 		return err
 	}
-	change, err := o.compose(ctx, p)
+	previous := new(pressedFront)
+	_ = json.Unmarshal(old.body, previous) // What cannot be read differs.
+	change, err := o.compose(ctx, p, previous)
 	if err != nil {
 		return err
 	}
@@ -96,8 +100,6 @@ func (o *Output) publish(ctx context.Context, p *pressing) error {
 	if front == nil && p.everInDoubt {
 		front = &pressedFront{ID: p.path, FrontProperties: jsontext.Value("{}"), Removed: true}
 	}
-	previous := new(pressedFront)
-	_ = json.Unmarshal(old.body, previous) // What cannot be read differs.
 	body, err := encode(front, previous.WrittenAt)
 	if err != nil {
 		return err
@@ -105,6 +107,9 @@ func (o *Output) publish(ctx context.Context, p *pressing) error {
 	write := p.writeInDoubt || !bytes.Equal(body, old.body) || (body == nil) != (old.body == nil)
 	if write || change.differs {
 		err = o.db.Write(ctx, func(tx sqldb.Querier) error { return o.begin(tx, p, change, write) })
+	}
+	if err == nil && change.widened {
+		err = o.checkForMissedChanges(ctx, p, change)
 	}
 	if err != nil || !write {
 		return err
@@ -122,13 +127,14 @@ func (o *Output) publish(ctx context.Context, p *pressing) error {
 }
 
 // compose presses the front in memory.
-func (o *Output) compose(ctx context.Context, p *pressing) (sourcesChange, error) {
+func (o *Output) compose(ctx context.Context, p *pressing, previous *pressedFront) (sourcesChange, error) {
+	changes, changesErr := countChanges(o.db.Read(ctx))
 	encoded, definitionErr := definitionOf(o.db.Read(ctx), p.path)
 	last, err := readSources(o.db.Read(ctx), p.target)
-	if err := cmp.Or(definitionErr, err); err != nil {
+	if err := cmp.Or(changesErr, definitionErr, err); err != nil {
 		return sourcesChange{}, err
 	}
-	press := press{reader: o.newReader(p.target, last)}
+	press := press{reader: o.newReader(p.target, last), previous: previous, urgent: p.urgent}
 	var d definition
 	if encoded != "" {
 		err = json.Unmarshal([]byte(encoded), &d)
@@ -142,12 +148,25 @@ func (o *Output) compose(ctx context.Context, p *pressing) (sourcesChange, error
 	p.problems = press.problems
 	p.next = o.timer(p.path, d.Front)
 	change, err := press.sources.since(last)
-	if change.widened || press.bucketFailed {
-		p.next = 0 // Once more, with everything watched from the start and every file read.
-	} else if press.draftsFailed {
+	change.changesBefore = changes
+	switch {
+	case press.bucketFailed || press.hiding:
+		p.next = 0
+	case press.draftsFailed:
 		p.next = draftsRetry
+	case press.embedsFailed:
+		p.next = embedLife
 	}
 	return change, err
+}
+
+// checkForMissedChanges asks for another pressing where a change was followed up before this one's new sources were stored.
+func (o *Output) checkForMissedChanges(ctx context.Context, p *pressing, change sourcesChange) error {
+	changes, err := countChanges(o.db.Read(ctx))
+	if changes != change.changesBefore {
+		p.next = 0
+	}
+	return err
 }
 
 func encode(front *pressedFront, writtenAt time.Time) ([]byte, error) {
@@ -175,7 +194,7 @@ func (o *Output) begin(tx sqldb.Querier, p *pressing, change sourcesChange, writ
 
 // isRemoval reports whether the previous file shows what may no longer be served: a front or a story that has gone.
 func (o *Output) isRemoval(ctx context.Context, previous *pressedFront, p *pressing) (bool, error) {
-	if p.stage != live || p.writeInDoubt || p.front == nil || p.front.hidden() {
+	if p.stage != live || p.urgent || p.writeInDoubt || p.front == nil || p.front.hidden() {
 		return true, nil
 	}
 	kept := slices.Sorted(slices.Values(p.front.stories()))
@@ -195,6 +214,9 @@ func (o *Output) finish(tx sqldb.Querier, p *pressing) error {
 		return err
 	}
 	paths := []string{"/api/fronts/" + p.path, site.FrontsURL + p.path}
+	if o.frame.Origin != "" {
+		paths = append(paths, feedsURL+p.path+".atom")
+	}
 	if p.path == o.home {
 		paths = append(paths, site.FrontsURL)
 	}

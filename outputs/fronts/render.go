@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -21,6 +22,8 @@ var (
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"rooted": func(address string) string { return resolve("/", address) },
+		"teaser": story.Teaser,
+		"framed": framed,
 	}).Parse(frontSource))
 )
 
@@ -56,9 +59,45 @@ func (o *Output) render(front *pressedFront, s stage) ([]byte, error) {
 		layout := layoutOf(c.CollectionType)
 		rows, more := layout.arrange(slices.Concat(c.Curated, c.Backfill))
 		if rows != nil || len(c.Treats) > 0 {
-			view.Containers = append(view.Containers, container{c.DisplayName, resolve(site.FrontsURL, config.Href), c.CollectionType, layout.style, rows, more, c.Treats})
+			view.Containers = append(view.Containers, container{c.DisplayName, resolve(site.FrontsURL, cmp.Or(c.Href, config.Href)), c.CollectionType, layout.style, rows, more, c.Treats})
 		}
 	}
 	page := site.Page{Title: cmp.Or(front.SEOData.Title, view.Title), Description: view.Description, CSS: frontStyle, NoIndex: view.Draft}
+	if s == live {
+		page.URL, page.Image = o.routeOf(front), leadImage(front)
+		page.Feeds = []site.Link{{Title: view.Title, URL: site.FrontFeedURL(front.ID)}}
+	}
 	return o.frame.Execute(templates.Lookup("front"), view, page)
+}
+
+// routeOf is the front's one address for search engines. That of the home page has no path.
+func (o *Output) routeOf(front *pressedFront) string {
+	if front.ID == o.home {
+		return site.FrontURL("")
+	}
+	return site.FrontURL(front.ID)
+}
+
+func leadImage(front *pressedFront) string {
+	for _, collection := range front.Collections {
+		for _, c := range slices.Concat(collection.Curated, collection.Backfill) {
+			if c.Card.Image != "" {
+				return resolve("/", c.Card.Image)
+			}
+		}
+	}
+	return ""
+}
+
+// framed is the document of a frame that shows a snap's HTML. The front's policy holds there too, so none of its scripts run.
+func framed(html string) string {
+	return `<!doctype html><html lang="en"><meta charset="utf-8"><title>Embedded content</title><base target="_top"><style>body{margin:0}</style>` + html
+}
+
+// policyOf lets a front have frames only where it has an embed.
+func policyOf(front *pressedFront) string {
+	if len(front.embeds()) == 0 {
+		return site.Policy
+	}
+	return site.Policy + "; frame-src http: https:"
 }

@@ -35,18 +35,18 @@ func (o *Output) workers() []queue.Worker {
 	}
 }
 
-func pressingsOf(targets ...target) (jobs []queue.Job) {
+func pressingsOf(priority queue.Priority, targets ...target) (jobs []queue.Job) {
 	for _, t := range targets {
-		jobs = append(jobs, queue.Job{Kind: t.stage.kind(), Key: t.path})
+		jobs = append(jobs, queue.Job{Kind: t.stage.kind(), Key: t.path, Priority: priority})
 	}
 	return jobs
 }
 
-func (o *Output) queuePressings(ctx context.Context, targets ...target) error {
+func (o *Output) queuePressings(ctx context.Context, priority queue.Priority, targets ...target) error {
 	if len(targets) == 0 {
 		return nil
 	}
-	return o.db.Write(ctx, func(tx sqldb.Querier) error { return queue.AddIn(tx, pressingsOf(targets...)...) })
+	return o.db.Write(ctx, func(tx sqldb.Querier) error { return queue.AddIn(tx, pressingsOf(priority, targets...)...) })
 }
 
 func (o *Output) timer(path string, front frontConfig) time.Duration {
@@ -60,12 +60,20 @@ func (o *Output) timer(path string, front frontConfig) time.Duration {
 }
 
 // followIndex queues the fronts that name or show a changed story, or that have a query which now finds one.
+// The changes of one call have one priority, and an urgent one makes the fronts that show its story urgent too.
 func (o *Output) followIndex(ctx context.Context, changes []*queue.Job) error {
 	var ids []model.UUID
 	for _, change := range changes {
 		ids = append(ids, model.UUID(change.Key))
 	}
-	byID, err := o.index.Stories(ctx, ids)
+	if err := noteChange(ctx, o.db); err != nil {
+		return err
+	}
+	rivals, err := o.index.Rivals(ctx, ids)
+	if err != nil {
+		return err
+	}
+	byID, err := o.index.Stories(ctx, append(ids, rivals...))
 	if err != nil {
 		return err
 	}
@@ -82,11 +90,14 @@ func (o *Output) followIndex(ctx context.Context, changes []*queue.Job) error {
 	if err != nil {
 		return err
 	}
+	if err := o.queuePressings(ctx, changes[0].Priority, watching...); err != nil {
+		return err
+	}
 	querying, err := o.querying(ctx, stories)
 	if err != nil {
 		return err
 	}
-	return o.queuePressings(ctx, append(watching, querying...)...)
+	return o.queuePressings(ctx, queue.Normal, querying...)
 }
 
 // querying finds the pressings with a backfill or a snap that matches one of some stories.
@@ -118,10 +129,12 @@ type storedQuery struct {
 func (o *Output) parseQueries(column string) []storedQuery {
 	queries, _ := o.queries.ComputeIfAbsent(column, func() (queries []storedQuery, cancel bool) {
 		var reaches map[string]search.Reach
-		_ = json.Unmarshal([]byte(column), &reaches) // A pressing wrote it, from queries that parse.
+		_ = json.Unmarshal([]byte(column), &reaches) // A pressing wrote it.
 		for text, reach := range reaches {
-			query, _, _ := parseQuery(text)
-			queries = append(queries, storedQuery{query, reach})
+			query, err := parseQuery(text)
+			if err == nil { // The first release ran some that this one refuses.
+				queries = append(queries, storedQuery{query.Query, reach})
+			}
 		}
 		return queries, false
 	})

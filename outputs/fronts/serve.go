@@ -1,44 +1,36 @@
 package fronts
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"net/url"
-
-	"github.com/cespare/xxhash/v2"
-	"github.com/go-json-experiment/json"
-	"github.com/maypok86/otter/v2"
 
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/outputs/site"
 )
 
 const (
-	htmlType = "text/html; charset=utf-8"
 	// liveCaching is short, since a browser's copy cannot be purged.
 	liveCaching, draftCaching = "public, max-age=10", "private, no-store"
 )
 
 var errNoFront = web.Errorf(http.StatusNotFound, "there is no such front")
 
-// variant is one of the four ways to read a front.
+// variant is one of the ways to read a front.
 type variant struct {
 	stage                     stage
 	contentType, cacheControl string
 }
 
 func (o *Output) readerRoutes(routes web.Routes) {
+	routes(http.MethodGet, feedsURL+"*", o.serveFeed)
 	for pattern, v := range map[string]variant{
-		"/fronts/*": {live, htmlType, liveCaching}, "/api/fronts/*": {live, jsonType, liveCaching},
-		"/preview/fronts/*": {draft, htmlType, draftCaching}, "/preview/api/fronts/*": {draft, jsonType, draftCaching},
+		"/fronts/*": {live, site.HTMLType, liveCaching}, "/api/fronts/*": {live, jsonType, liveCaching},
+		"/preview/fronts/*": {draft, site.HTMLType, draftCaching}, "/preview/api/fronts/*": {draft, jsonType, draftCaching},
 	} {
 		routes(http.MethodGet, pattern, func(w http.ResponseWriter, r *http.Request) error {
-			if v.contentType == htmlType {
-				w.Header().Set("Content-Security-Policy", site.Policy)
-			}
 			given := web.Param(r, "*")
-			if given == "" && v.contentType == htmlType {
+			if given == "" && v.contentType == site.HTMLType {
 				return o.serveHome(w, r, v)
 			}
 			path, err := cleanID(given)
@@ -54,39 +46,6 @@ func (o *Output) readerRoutes(routes web.Routes) {
 	}
 }
 
-func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v variant) error {
-	file, err := o.read(r.Context(), target{path, v.stage}.key())
-	if err != nil {
-		return err
-	} else if file.body == nil {
-		return errNoFront
-	}
-	page, err := o.pages.Get(r.Context(), pageKey{v, xxhash.Sum64(file.body)}, otter.LoaderFunc[pageKey, web.Resource](
-		func(context.Context, pageKey) (web.Resource, error) { return o.page(file.body, v) }))
-	if err != nil {
-		return err
-	}
-	return page.Serve(w, r)
-}
-
-type pageKey struct {
-	variant
-	content uint64
-}
-
-func (o *Output) page(body []byte, v variant) (page web.Resource, err error) {
-	var front pressedFront
-	if err := json.Unmarshal(body, &front); err != nil {
-		return page, err
-	} else if front.Removed || v.stage == live && front.hidden() {
-		return page, errNoFront
-	}
-	if v.contentType == htmlType {
-		body, err = o.render(&front, v.stage)
-	}
-	return web.Resource{ContentType: v.contentType, CacheControl: v.cacheControl, Body: body}.Prepared(), err
-}
-
 // serveHome lists the fronts, unless one of them is the home page.
 func (o *Output) serveHome(w http.ResponseWriter, r *http.Request, v variant) error {
 	err := o.serve(w, r, o.home, v)
@@ -99,14 +58,15 @@ func (o *Output) serveHome(w http.ResponseWriter, r *http.Request, v variant) er
 	}
 	type link struct{ Href, Title string }
 	var links []link
+	prefix := map[stage]string{draft: "/preview"}[v.stage]
 	for _, front := range fronts {
 		if v.stage == draft || !front.hidden {
-			links = append(links, link{(&url.URL{Path: "./" + front.path}).EscapedPath(), front.title})
+			links = append(links, link{prefix + site.FrontURL(front.path), front.title})
 		}
 	}
-	body, err := o.frame.Execute(templates.Lookup("list"), links, site.Page{Title: "Sections", CSS: frontStyle})
+	body, err := o.frame.Execute(templates.Lookup("list"), links, site.Page{Title: "Sections", CSS: frontStyle, NoIndex: true})
 	if err != nil {
 		return err
 	}
-	return web.Resource{ContentType: htmlType, CacheControl: v.cacheControl, Body: body}.Serve(w, r)
+	return site.ServeHTML(w, r, v.cacheControl, body)
 }

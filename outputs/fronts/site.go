@@ -15,8 +15,7 @@ func (o *Output) ServeFront(w http.ResponseWriter, r *http.Request, path string)
 	if err != nil || clean != path {
 		return errNoFront
 	}
-	w.Header().Set("Content-Security-Policy", site.Policy)
-	return o.serve(w, r, path, variant{live, htmlType, liveCaching})
+	return o.serve(w, r, path, variant{live, site.HTMLType, liveCaching})
 }
 
 // Sections implements site.Fronts.

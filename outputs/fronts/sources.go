@@ -37,6 +37,8 @@ type sourcesChange struct {
 	differs         bool
 	// widened is set where the pressing read something that was not being watched, and so may have missed its change.
 	widened bool
+	// changesBefore is what countChanges gave before the pressing read anything.
+	changesBefore int64
 }
 
 func (s sources) since(old storedSources) (sourcesChange, error) {

@@ -23,6 +23,16 @@ func advanceConfigState(tx sqldb.Querier, c configState) (bool, error) {
 	return tx.Exists(`UPDATE front_config SET generation = $1 + 1, digest = $2, problem = $3 WHERE generation = $1 RETURNING 1`, c.generation, c.digest, c.problem)
 }
 
+func countChanges(q sqldb.Querier) (changes int64, err error) {
+	_, err = q.Row(`SELECT changes FROM front_config`).Scan(&changes)
+	return changes, err
+}
+
+// noteChange must come before the search for the fronts that the change touches.
+func noteChange(ctx context.Context, db *sqldb.DB) error {
+	return db.CommitOnce(ctx, sqldb.Statement{Query: `UPDATE front_config SET changes = changes + 1`})
+}
+
 // listFronts leaves out their definitions.
 func listFronts(q sqldb.Querier) ([]frontRow, error) {
 	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} }, `SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
@@ -48,12 +58,13 @@ func insertFront(tx sqldb.Querier, r frontRow) error {
 type pressState struct {
 	pressedAt, free time.Time
 	problems        string
+	writing         bool
 }
 
 func readPressState(q sqldb.Querier, t target) (pressState, error) {
 	s := pressState{problems: "[]"}
-	_, err := q.Row(`SELECT pressed_at, free, problems FROM front_pressings WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).
-		Scan(sqldb.Time(&s.pressedAt), sqldb.Time(&s.free), &s.problems)
+	_, err := q.Row(`SELECT pressed_at, free, problems, writing FROM front_pressings WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).
+		Scan(sqldb.Time(&s.pressedAt), sqldb.Time(&s.free), &s.problems, &s.writing)
 	return s, err
 }
 

@@ -3,13 +3,13 @@ package search
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
@@ -18,32 +18,47 @@ import (
 // entry is a document as it is about to be stored. One that is absent has no terms.
 type entry struct {
 	Story
+	details
 	encoded, terms string
 	digest         int64
+	// removes is set where readers may no longer see what the entry replaces.
+	removes bool
 }
 
 // Apply implements output.Applier.
 func (x *Index) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
 	s := story.Of(message)
-	kept := Story{UUID: message.UUID, Absence: absenceOf(s)}
-	var terms []string
+	e := entry{Story: Story{UUID: message.UUID, Absence: absenceOf(s)}, removes: !s.IsPage() || losesTarget(message)}
+	var text []byte
 	if s.IsPage() {
 		release, err := x.turns.Take(ctx, len(message.Body))
 		if err != nil {
 			return nil, err
 		}
 		defer release()
-		kept = StoryOf(s)
-		terms, err = termsOf(ctx, kept, s)
+		e.Story = StoryOf(s)
+		e.terms, text, err = x.analyse(ctx, e.Story, s)
 		if err != nil {
 			return nil, err
 		}
 	}
-	e, err := entryOf(kept, terms)
-	if err != nil {
+	if err := e.encode(s.Topics, text); err != nil {
 		return nil, output.Reject(err)
 	}
-	return func(tx sqldb.Querier) error { return x.save(tx, e) }, nil
+	return func(tx sqldb.Querier) error { return x.save(tx, &e) }, nil
+}
+
+// losesTarget reports whether a message was sent since a document that it showed, such as its picture, has gone.
+func losesTarget(message *model.Message) bool {
+	if message.Trigger.Kind != model.TriggerDependency {
+		return false
+	}
+	for _, dependency := range model.ParseDependencies(message.Dependencies).All() {
+		if dependency.UUID == message.Trigger.UUID && dependency.Content == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // absenceOf is for a story that is not a page.
@@ -57,11 +72,15 @@ func absenceOf(s *story.Story) Absence {
 	return Deleted
 }
 
-func entryOf(kept Story, terms []string) (entry, error) {
-	encoded, err := json.Marshal(kept, jsontext.AllowInvalidUTF8(true))
-	e := entry{Story: kept, encoded: string(encoded), terms: strings.Join(terms, " ")}
-	e.digest = int64(model.DigestOf(encoded, []byte(e.terms)))
-	return e, err
+func (e *entry) encode(topics []story.Topic, text []byte) error {
+	encoded, err := json.Marshal(&e.Story, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	e.encoded = string(encoded)
+	e.details, err = detailsOf(topics, text)
+	e.digest = int64(model.DigestOf(encoded, []byte(e.topics), text)) ^ int64(xxhash.Sum64String(e.terms)<<1)
+	return err
 }
 
 // ApplyLate implements output.LateApplier: a withdrawal counts also where a forced message, which looks like a delete, came first.
@@ -73,31 +92,61 @@ func (x *Index) ApplyLate(tx sqldb.Querier, message *model.Message) error {
 	if digest == 0 || position != 0 {
 		return err
 	}
-	e, err := entryOf(Story{UUID: message.UUID, Absence: Withdrawn}, nil)
-	if err != nil {
+	e := entry{Story: Story{UUID: message.UUID, Absence: Withdrawn}, removes: true}
+	if err := e.encode(nil, nil); err != nil {
 		return err
 	}
-	return x.save(tx, e)
+	return x.save(tx, &e)
 }
 
-func (x *Index) save(tx sqldb.Querier, e entry) error {
-	position, digest, err := storedEntry(tx, e.UUID)
+func (x *Index) save(tx sqldb.Querier, e *entry) error {
+	before, digest, err := storedEntry(tx, e.UUID)
 	// A forced message about a withdrawn document looks like a delete, and must not lift the withdrawal.
-	staysAbsent := digest != 0 && position == 0 && e.Absence == Deleted
+	staysAbsent := digest != 0 && before == 0 && e.Absence == Deleted
 	if err != nil || digest == e.digest || staysAbsent {
 		return err
 	}
 	if digest != 0 {
-		err = deleteEntry(tx, e.UUID, position)
-	}
-	for attempt := 0; err == nil; attempt++ {
-		var inserted bool
-		inserted, err = x.insertEntry(tx, e, positionOf(e.Story, attempt))
-		if inserted && err == nil {
-			return queueChange(tx, e.UUID)
+		if err := deleteEntry(tx, e.UUID, before); err != nil {
+			return err
 		}
 	}
-	return err
+	for attempt, inserted := 0, false; !inserted; attempt++ {
+		e.position = positionOf(e.Story, attempt)
+		inserted, err = insertEntry(tx, e)
+		if err != nil {
+			return err
+		}
+	}
+	// A document that moves cannot wait, or it would be found at neither position meanwhile.
+	canWait := !e.removes && (before == 0 || before == e.position)
+	if x.upkeep.noteWrite() && canWait && x.engine.stages {
+		return stage(tx, stagedTerms{e.position, e.UUID, before != 0, e.terms})
+	}
+	return x.replaceTerms(tx, e, before)
+}
+
+func (x *Index) replaceTerms(tx sqldb.Querier, e *entry, before int64) error {
+	priority := queue.Normal
+	if before != 0 {
+		if err := deleteTerms(tx, before); err != nil {
+			return err
+		}
+	}
+	if e.Absence == "" {
+		if err := x.insertTerms(tx, e.position, e.terms); err != nil {
+			return err
+		}
+	}
+	if e.removes && before != 0 {
+		priority = queue.Urgent
+	}
+	if priority == queue.Urgent && !x.db.Postgres() {
+		if err := queueErasure(tx); err != nil {
+			return err
+		}
+	}
+	return queueChanges(tx, priority, e.UUID)
 }
 
 // A position is the milliseconds from a story's date until the year 2239, followed by some bits of a hash.
@@ -109,7 +158,11 @@ const (
 
 // positionOf gives another position at each attempt, and spills into the next milliseconds where one is full. None is 0.
 func positionOf(kept Story, attempt int) int64 {
-	age := latestDate - min(max(kept.Published.UnixMilli(), earliestDate), latestDate) + 1
 	tie := xxhash.Sum64(fmt.Append(nil, kept.UUID, attempt)) % (1 << min(tieBits+attempt/8, 40))
-	return age<<tieBits + int64(tie)
+	return firstPosition(kept.Published.UnixMilli()) + int64(tie)
+}
+
+// firstPosition is the lowest that a story of a millisecond can have.
+func firstPosition(date int64) int64 {
+	return (latestDate - min(max(date, earliestDate), latestDate) + 1) << tieBits
 }

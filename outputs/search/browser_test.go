@@ -48,14 +48,14 @@ func TestMarkupInEveryFieldStaysInertEvenWithoutThePolicy(t *testing.T) {
 	replica.Idle()
 	unguarded := bed.Serve(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(replica.Get(r.URL.RequestURI()).Body) })
 	all := "/find?" + url.Values{"q": {markup}, "tag": {markup}, "section": {markup}, "type": {markup}}.Encode()
-	for path, want := range map[string]struct{ status, copies int }{all: {http.StatusOK, 8}, all + "&order-by=" + url.QueryEscape(markup): {http.StatusBadRequest, 4}} {
+	for path, want := range map[string]struct{ status, copies int }{all: {http.StatusOK, 7}, all + "&order-by=" + url.QueryEscape(markup): {http.StatusBadRequest, 4}} {
 		answer := replica.Get(path)
 		require.Equal(t, want.status, answer.Status)
 		require.Contains(t, answer.Header.Get("Content-Security-Policy"), "default-src 'none'")
 		require.NoError(t, chromedp.Do(browser, chromedp.Navigate(unguarded+path)))
 		seen, err := chromedp.Run(browser, chromedp.Evaluate[[][]string](`[
 			[...document.querySelectorAll('*')].filter(e => e.matches('script, img') || e.protocol == 'javascript:' || e.getAttributeNames().some(n => n.startsWith('on'))).map(e => e.outerHTML),
-			[...document.querySelectorAll('input, h2, li p:not(.meta), li span:not(:last-child)')].map(e => e.value ?? e.textContent)]`))
+			[...document.querySelectorAll('input:not([type=date]), h2, li p:not(.meta), li span')].map(e => e.value ?? e.textContent)]`))
 		require.NoError(t, err)
 		assert.Equal(t, [][]string{{}, slices.Repeat([]string{markup}, want.copies)}, seen)
 	}

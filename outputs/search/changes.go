@@ -9,6 +9,7 @@ import (
 )
 
 // ChangeKind is the job, keyed by UUID, that each change to the index adds for the one output that follows it.
+// It is urgent where something may no longer be shown.
 const ChangeKind queue.Kind = "indexed"
 
 // Reach is how far back a query's results go. An older story cannot get in among them.
@@ -19,7 +20,7 @@ const Unbounded Reach = math.MaxInt64
 
 // ReachOf takes what Find has returned for a limit.
 func (q Query) ReachOf(found []Story, limit int) Reach {
-	if q.Order != Newest || len(found) < max(limit, 1) {
+	if q.Order != Newest || q.orderBy != published || len(found) < max(limit, 1) {
 		return Unbounded
 	}
 	return Reach(found[len(found)-1].position)
@@ -30,7 +31,7 @@ func (x *Index) Matches(ctx context.Context, query Query, reach Reach, stories [
 	var positions []int64
 	for _, story := range stories {
 		fails := func(filter condition) bool { return !filter.holds(story.Labels) }
-		if story.Absence == "" && Reach(story.position) <= reach && !slices.ContainsFunc(query.filters, fails) {
+		if story.Absence == "" && Reach(story.position) <= reach && query.period.holds(story) && !slices.ContainsFunc(query.filters, fails) {
 			positions = append(positions, story.position)
 		}
 	}

@@ -27,13 +27,18 @@ func (x *Index) Find(ctx context.Context, query Query, limit int, except []Story
 	}
 }
 
-// page counts a query's matches, and returns some of them.
-func (x *Index) page(ctx context.Context, query Query, offset, size int) (total int, stories []Story, err error) {
-	total, err = x.countMatches(ctx, query.condition())
-	if err != nil || offset >= total {
+// page returns some of a query's matches, and counts all unless the request is uncounted.
+func (x *Index) page(ctx context.Context, r request) (total int, stories []Story, err error) {
+	offset := (r.page - 1) * r.size
+	limit := offset + r.size
+	if !r.uncounted {
+		total, err = x.countMatches(ctx, r.Query)
+		limit = min(limit, total)
+	}
+	if err != nil || offset >= limit {
 		return total, nil, err
 	}
-	positions, err := x.positions(ctx, query, min(offset+size, total))
+	positions, err := x.positions(ctx, r.Query, limit)
 	if err == nil {
 		stories, err = x.at(ctx, positions[min(offset, len(positions)):])
 	}
@@ -46,7 +51,7 @@ func (x *Index) positions(ctx context.Context, query Query, limit int) (position
 		if len(positions) >= limit {
 			break
 		}
-		found, err := x.firstMatches(ctx, tier, query.Order, limit)
+		found, err := x.firstMatches(ctx, query, tier, limit)
 		if err != nil {
 			return nil, err
 		}

@@ -33,6 +33,8 @@ type Query struct {
 
 	stems   []string
 	filters []condition
+	period  period
+	orderBy dateKind
 }
 
 // ParseValues reads a query string as people write it: a stray % or ; is text, and names may be in any letter case.
@@ -56,11 +58,16 @@ func unescape(text string) string {
 	return strings.ReplaceAll(text, "+", " ")
 }
 
-// ParseQuery reads q, type, tag, section and order-by. Its errors name the parameter.
+// ParseQuery reads q, type, tag, section, order-by and the parameters of dates. Its errors name the parameter.
 func ParseQuery(values url.Values, byDefault Order) (Query, error) {
 	query := Query{Order: cmp.Or(Order(strings.ToLower(strings.TrimSpace(values.Get("order-by")))), byDefault)}
 	if !slices.Contains([]Order{Relevance, Newest, Oldest}, query.Order) {
 		return Query{}, fmt.Errorf("order-by: %.40q is not relevance, newest or oldest", query.Order)
+	}
+	var err error
+	query.period, query.orderBy, err = parseDates(values)
+	if err != nil {
+		return Query{}, err
 	}
 	query.stems = stemsOf(strings.Join(values["q"], " "))
 	if values.Has("q") && query.stems == nil {
@@ -97,9 +104,13 @@ func stemsOf(text string) (stems []string) {
 	return stems
 }
 
-// Within keeps the query to documents that have a name as a tag or as their section.
-func (q Query) Within(name string) Query {
-	q.filters = append(slices.Clip(q.filters), join(anyOf, hasTerm(label(tagged, name)), hasTerm(label(inSection, name))))
+// Within keeps the query to documents that have a name as a tag or as their section, or that are in one of some other sections.
+func (q Query) Within(name string, sections ...string) Query {
+	either := []condition{hasTerm(label(tagged, name)), hasTerm(label(inSection, name))}
+	for _, section := range sections {
+		either = append(either, hasTerm(label(inSection, section)))
+	}
+	q.filters = append(slices.Clip(q.filters), join(anyOf, either...))
 	return q
 }
 

@@ -2,33 +2,24 @@ package search
 
 import (
 	"cmp"
-	"context"
-	_ "embed"
 	"fmt"
-	"html/template"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/story/markup"
-	"post-publication-combiner/outputs/site"
 )
 
 const (
 	defaultPageSize, maxPageSize = 10, 200
 	// maxResults is how deep the pages go, since a page costs all that come before it.
 	maxResults = 100_000
-	// maxSearches leaves database connections for pages and messages, however many people search at once.
-	maxSearches   = 3
-	searchTimeout = 30 * time.Second
-	// Results are never purged: no list of the URLs that a change touches can be made.
-	cacheControl = "public, max-age=5"
+	// Results are never purged, since no list of the URLs that a change touches can be made. So a removal must outlive none by much.
+	cacheControl = "public, max-age=1"
 	dateLayout   = "2006-01-02T15:04:05.000Z"
 )
 
@@ -36,13 +27,15 @@ const (
 type request struct {
 	Query
 	page, size int
+	// uncounted saves finding the total.
+	uncounted bool
 }
 
 func parseRequest(values url.Values) (request, error) {
 	query, queryErr := ParseQuery(values, Relevance)
 	size, sizeErr := number(values, "page-size", defaultPageSize, maxPageSize)
 	page, pageErr := number(values, "page", 1, maxResults/max(size, 1))
-	return request{query, page, size}, cmp.Or(queryErr, sizeErr, pageErr)
+	return request{Query: query, page: page, size: size}, cmp.Or(queryErr, sizeErr, pageErr)
 }
 
 func number(values url.Values, name string, byDefault, most int) (int, error) {
@@ -56,27 +49,17 @@ func number(values url.Values, name string, byDefault, most int) (int, error) {
 	return n, nil
 }
 
-// answer gives up on a search that waits or runs for too long.
-func (x *Index) answer(ctx context.Context, r request) (total int, stories []Story, err error) {
-	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
-	defer cancel()
-	err = x.searches.Acquire(ctx, 1)
-	if err == nil {
-		defer x.searches.Release(1)
-		total, stories, err = x.page(ctx, r.Query, (r.page-1)*r.size, r.size)
-	}
-	if err != nil && ctx.Err() != nil {
-		err = web.Errorf(http.StatusServiceUnavailable, "the search took more than %v; try again", searchTimeout)
-	}
-	return total, stories, err
-}
+// pages counts those that can be asked for.
+func (r request) pages(total int) int { return min((total+r.size-1)/r.size, maxResults/r.size) }
 
-type result struct {
+type jsonResult struct {
 	UUID          model.UUID `json:"uuid"`
 	Type          string     `json:"type"`
 	Title         string     `json:"title"`
 	BasePath      string     `json:"basePath"`
 	PublishedDate *string    `json:"publishedDate"`
+	Excerpt       string     `json:"excerpt,omitempty"`
+	Sponsor       string     `json:"sponsor,omitempty"`
 }
 
 func (x *Index) serveJSON(w http.ResponseWriter, r *http.Request) error {
@@ -84,73 +67,25 @@ func (x *Index) serveJSON(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return web.Errorf(http.StatusBadRequest, "%v", err)
 	}
-	total, stories, err := x.answer(r.Context(), asked)
+	total, found, err := x.answer(r.Context(), asked)
 	if err != nil {
 		return err
 	}
-	results := make([]result, len(stories))
-	for i, story := range stories {
-		results[i] = result{story.UUID, story.Type, story.Title, story.BasePath, nil}
+	results := make([]jsonResult, len(found))
+	for i, story := range found {
+		results[i] = jsonResult{story.UUID, story.Type, story.Title, story.path(), nil, story.Excerpt.String(), story.Sponsor}
 		if !story.Published.IsZero() {
 			results[i].PublishedDate = new(story.Published.Format(dateLayout))
 		}
 	}
 	body, err := json.Marshal(struct {
-		Total   int      `json:"total"`
-		Results []result `json:"results"`
-	}{total, results})
+		Total   int          `json:"total"`
+		Page    int          `json:"page"`
+		Pages   int          `json:"pages"`
+		Results []jsonResult `json:"results"`
+	}{total, asked.page, asked.pages(total), results})
 	if err != nil {
 		return err
 	}
 	return web.Resource{ContentType: "application/json", CacheControl: cacheControl, Body: body}.Serve(w, r)
-}
-
-var (
-	//go:embed page.css
-	pageStyle template.CSS
-	//go:embed page.html
-	pageSource string
-
-	pageTemplate = template.Must(template.New("search").Funcs(template.FuncMap{"day": func(t time.Time) string { return t.Format("2 January 2006") }}).Parse(pageSource))
-)
-
-// page is what page.html is given.
-type page struct {
-	Frame          site.Frame
-	Values         url.Values
-	Order          Order
-	Problem        error
-	Total          int
-	Stories        []Story
-	Previous, Next string
-}
-
-func (x *Index) servePage(w http.ResponseWriter, r *http.Request) (err error) {
-	values := ParseValues(r.URL.RawQuery)
-	asked, problem := parseRequest(values)
-	view := page{Frame: x.frame, Values: values, Order: asked.Order, Problem: problem}
-	if problem == nil {
-		view.Total, view.Stories, err = x.answer(r.Context(), asked)
-		if err != nil {
-			return err
-		}
-		link := func(number int) string {
-			values.Set("page", strconv.Itoa(number))
-			return "?" + values.Encode()
-		}
-		if asked.page > 1 {
-			view.Previous = link(asked.page - 1)
-		}
-		if asked.page*asked.size < min(view.Total, maxResults-asked.size+1) {
-			view.Next = link(asked.page + 1)
-		}
-	}
-	title := fmt.Sprintf("%.100s", cmp.Or(markup.Line(values.Get("q")), "Search"))
-	document, err := x.frame.Execute(pageTemplate, view, site.Page{Title: title, CSS: pageStyle, NoIndex: true})
-	if err != nil {
-		return err
-	} else if problem != nil {
-		return site.Refuse(w, http.StatusBadRequest, document)
-	}
-	return site.ServeHTML(w, r, cacheControl, document)
 }

@@ -1,4 +1,4 @@
-// Package search keeps a full-text index of the published documents in the database, and answers /search.
+// Package search keeps a full-text index of the published documents in the database, and answers /search, /find and the feeds.
 // It also lends the index to the fronts, which follow its changes.
 //
 // Words are folded and stemmed here, and tags become terms like any other. So SQLite's FTS5 and PostgreSQL's tsvector
@@ -9,11 +9,16 @@ import (
 	"context"
 	"embed"
 	"net/http"
+	"runtime"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
@@ -27,16 +32,30 @@ var migrations embed.FS
 
 // Index is the search output. Its queries work once it has been opened.
 type Index struct {
+	env      *output.Env
 	db       *sqldb.DB
 	engine   engine
 	frame    site.Frame
 	searches *semaphore.Weighted
 	turns    site.Turns
+	// vocabularies holds those that are not in use.
+	vocabularies chan *vocabulary
+	upkeep       upkeep
 }
+
+// maxVocabularies is more than the database can keep up with.
+const maxVocabularies = 3
 
 // New returns the output, unopened.
 func New() *Index {
-	return &Index{searches: semaphore.NewWeighted(maxSearches), turns: site.NewTurns()}
+	x := &Index{searches: semaphore.NewWeighted(maxSearches), turns: site.NewTurns(), vocabularies: make(chan *vocabulary, maxVocabularies)}
+	for range min(runtime.GOMAXPROCS(0), maxVocabularies) {
+		v := new(vocabulary)
+		v.reset()
+		x.vocabularies <- v
+	}
+	x.upkeep.untidy.Store(true)
+	return x
 }
 
 // Describe implements output.Output.
@@ -46,18 +65,27 @@ func (*Index) Describe() output.Description {
 
 // Open implements output.Output.
 func (x *Index) Open(env *output.Env, routes web.Routes) error {
-	x.db, x.engine = env.DB, engineOf(env.DB)
+	x.env, x.db = env, env.DB
+	x.engine = engineOf(env.DB)
 	x.frame = site.FrameOf(env)
 	routes(http.MethodGet, "/search", x.serveJSON)
 	routes(http.MethodGet, site.SearchURL, x.servePage)
+	routes(http.MethodGet, site.SiteFeedURL, func(w http.ResponseWriter, r *http.Request) error { return x.serveFeed(w, r, "") })
+	routes(http.MethodGet, site.FeedsURL+"tags/*", x.serveTagFeed)
 	return nil
 }
 
-// Run has nothing to do: a message can be found as soon as it is committed.
-func (*Index) Run(context.Context) error { return nil }
+// Run implements output.Output.
+func (x *Index) Run(ctx context.Context) error {
+	var loops sync.WaitGroup
+	loops.Go(func() { wait.Repeat(ctx, x.env.Log, upkeepRest, "bring the search index up to date", x.keepUp) })
+	x.env.Queue.Run(ctx, queue.Everything, queue.Worker{Kind: eraseKind, Slots: 1, Do: queue.Each(x.erase), LongestBackoff: time.Minute})
+	loops.Wait()
+	return nil
+}
 
-// Backlog is always 0.
-func (*Index) Backlog(context.Context) (int, error) { return 0, nil }
+// Backlog counts the documents whose terms are staged.
+func (x *Index) Backlog(ctx context.Context) (int, error) { return countStaged(x.db.Read(ctx)) }
 
 // Explain implements output.Output.
 func (x *Index) Explain(ctx context.Context, id model.UUID) (string, error) {

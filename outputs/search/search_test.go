@@ -118,8 +118,8 @@ func TestResultsAreOrderedAndPaged(t *testing.T) {
 	assert.Equal(t, []int{4, 3}, found(t, replica, "q=flood barrier&page=2&page-size=2"))
 	assert.Equal(t, []int{5, 4, 3, 2, 1, 6}, found(t, replica, "q=flood&order-by=Newest"))
 	assert.Equal(t, []int{7, 6, 1}, found(t, replica, "order-by=oldest&page-size=3"))
-	assert.JSONEq(t, `{"total":6,"results":[]}`, string(replica.Get("/search?q=flood&page=9").Body))
-	assert.JSONEq(t, fmt.Sprintf(`{"total":6,"results":[{"uuid":%q,"type":"Article","title":"Flood barrier","basePath":"/news/barrier","publishedDate":"1953-02-01T08:30:00.000Z"}]}`, testbed.ID(1)),
+	assert.JSONEq(t, `{"total":6,"page":9,"pages":1,"results":[]}`, string(replica.Get("/search?q=flood&page=9").Body))
+	assert.JSONEq(t, fmt.Sprintf(`{"total":6,"page":1,"pages":6,"results":[{"uuid":%q,"type":"Article","title":"Flood barrier","basePath":"/news/barrier","publishedDate":"1953-02-01T08:30:00.000Z"}]}`, testbed.ID(1)),
 		string(replica.Get("/search?q=flood+barrier&page-size=1").Body))
 }
 

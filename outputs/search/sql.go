@@ -1,8 +1,11 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -16,45 +19,70 @@ type engine struct {
 	syntax
 	// matches tests a row of search_terms against $1, and terms makes that column's value from $2.
 	matches, terms string
-	// ordered is set where the index lists matches by position.
-	ordered bool
+	// ordered is set where the index lists matches by position, and stages where it gains by taking terms in batches.
+	ordered, stages bool
 }
 
 func engineOf(db *sqldb.DB) engine {
 	if db.Postgres() {
 		// The subquery hides the terms from the planner, which for a common one would read every row's and not the index.
-		return engine{syntax{"'", " & ", " | ", " & !"}, `terms @@ (SELECT $1::text::tsquery)`, `array_to_tsvector(string_to_array($2, ' '))`, false}
+		return engine{syntax{"'", " & ", " | ", " & !"}, `terms @@ (SELECT $1::text::tsquery)`, `array_to_tsvector(string_to_array($2, ' '))`, false, false}
 	}
-	return engine{syntax{`"`, " AND ", " OR ", " NOT "}, `search_terms MATCH $1`, `$2`, true}
+	return engine{syntax{`"`, " AND ", " OR ", " NOT "}, `search_terms MATCH $1`, `$2`, true, true}
 }
 
 // Sorting costs every match. Where there are many, they are also dense, so a short walk in order finds enough.
 const walkPerResult, maxWalk = 6, 1500
 
-// firstMatches lists the positions of the newest matches, or the oldest.
-func (x *Index) firstMatches(ctx context.Context, c condition, order Order, limit int) ([]int64, error) {
-	text := c.in(x.engine.syntax)
-	direction := ""
-	if order == Oldest {
-		direction = " DESC"
+// dateColumns gives the dates of a row of search_terms, other than the published time, which is in its position.
+var dateColumns = map[dateKind]string{
+	firstPublication: `(SELECT first_published FROM search_documents WHERE position = search_terms.rowid)`,
+	lastModified:     `(SELECT modified FROM search_documents WHERE position = search_terms.rowid)`,
+	newspaperEdition: `(SELECT newspaper_edition FROM search_documents WHERE position = search_terms.rowid)`,
+}
+
+// within is a condition on a row of search_terms, whose bounds are parameters from the nth on.
+func (p period) within(n int) (condition string, args []any) {
+	between := fmt.Sprintf(" BETWEEN $%d AND $%d", n, n+1)
+	switch p.kind {
+	case "":
+		return "TRUE", nil
+	case published: // The positions of stories without a date come after all others.
+		return "rowid" + between, []any{firstPosition(p.to), firstPosition(max(p.from, earliestDate+1)-1) - 1}
+	default:
+		return dateColumns[p.kind] + between, []any{p.from, p.to}
 	}
+}
+
+// firstMatches lists the positions of the newest matches of one of a query's tiers, or the oldest.
+func (x *Index) firstMatches(ctx context.Context, query Query, tier condition, limit int) ([]int64, error) {
+	direction, newest := "", " DESC"
+	if query.Order == Oldest {
+		direction, newest = " DESC", ""
+	}
+	within, bounds := query.period.within(3)
+	args := append([]any{tier.in(x.engine.syntax), limit}, bounds...)
 	list := func(from, by string, args ...any) ([]int64, error) {
-		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+x.engine.matches+` ORDER BY `+by+direction+` LIMIT $2`, args...)
+		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+x.engine.matches+` AND `+within+` ORDER BY `+by+direction+` LIMIT $2`, args...)
 	}
-	if x.engine.ordered {
-		return list("search_terms", "rowid", text, limit)
-	}
-	if limit <= maxWalk {
-		found, err := list(`(SELECT rowid, terms FROM search_terms ORDER BY rowid`+direction+` LIMIT $3) AS walked`, "rowid", text, limit, min(walkPerResult*limit, maxWalk))
+	switch {
+	case query.orderBy != published:
+		return list("search_terms", dateColumns[query.orderBy]+newest+" NULLS LAST, rowid", args...)
+	case x.engine.ordered:
+		return list("search_terms", "rowid", args...)
+	case limit <= maxWalk && bounds == nil:
+		found, err := list(`(SELECT rowid, terms FROM search_terms ORDER BY rowid`+direction+` LIMIT $3) AS walked`, "rowid", append(args, min(walkPerResult*limit, maxWalk))...)
 		if len(found) == limit || err != nil {
 			return found, err
 		}
 	}
-	return list("search_terms", "rowid + 0", text, limit) // The sum keeps the planner from walking on.
+	return list("search_terms", "rowid + 0", args...) // The sum keeps the planner from walking on.
 }
 
-func (x *Index) countMatches(ctx context.Context, c condition) (count int, err error) {
-	_, err = x.db.Read(ctx).Row(`SELECT count(*) FROM search_terms WHERE `+x.engine.matches, c.in(x.engine.syntax)).Scan(&count)
+func (x *Index) countMatches(ctx context.Context, query Query) (count int, err error) {
+	within, bounds := query.period.within(2)
+	_, err = x.db.Read(ctx).Row(`SELECT count(*) FROM search_terms WHERE `+x.engine.matches+` AND `+within,
+		append([]any{query.condition().in(x.engine.syntax)}, bounds...)...).Scan(&count)
 	return count, err
 }
 
@@ -70,14 +98,33 @@ func (x *Index) anyMatch(ctx context.Context, c condition, positions []int64) (b
 	return x.db.Read(ctx).Exists(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, c.in(x.engine.syntax), list)
 }
 
+// rivals joins the paths that documents claim to the other documents in the index that claim them.
+const rivals = `FROM names own CROSS JOIN names rival WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
+	AND (SELECT position FROM search_documents WHERE uuid = rival.uuid) IS NOT NULL`
+
+// Rivals lists the documents in the index that claim a path of one of some others, and whose URL may therefore have changed.
+func (x *Index) Rivals(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
+	oneOf, list := sqldb.OneOf(x.db, 1, ids)
+	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid `+rivals+` AND own.uuid `+oneOf, list)
+}
+
+func loadDetails(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model.UUID]details, error) {
+	oneOf, list := sqldb.OneOf(db, 1, ids)
+	found := make(map[model.UUID]details, len(ids))
+	var id model.UUID
+	var row details
+	err := db.Read(ctx).Each([]any{&id, &row.topics, &row.text}, func() { found[id] = row }, `SELECT uuid, topics, text FROM search_texts WHERE uuid `+oneOf, list)
+	return found, err
+}
+
 // loadStories takes the column uuid or position.
 func loadStories[T ~string | ~int64](ctx context.Context, db *sqldb.DB, column string, values []T) ([]Story, error) {
 	if len(values) == 0 {
 		return nil, nil
 	}
 	oneOf, list := sqldb.OneOf(db, 1, values)
-	return sqldb.All(db.Read(ctx), func(story *Story) []any { return []any{storyIn{story}, &story.position} },
-		`SELECT story, coalesce(position, 0) FROM search_documents WHERE `+column+` `+oneOf, list)
+	return sqldb.All(db.Read(ctx), func(story *Story) []any { return []any{storyIn{story}, &story.position, &story.sharesPath} },
+		`SELECT story, coalesce(position, 0), EXISTS (SELECT 1 `+rivals+` AND own.uuid = d.uuid) FROM search_documents d WHERE `+column+` `+oneOf, list)
 }
 
 // storyIn scans the story column.
@@ -94,28 +141,120 @@ func storedEntry(q sqldb.Querier, id model.UUID) (position, digest int64, err er
 	return position, digest, err
 }
 
-func deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
-	_, err := tx.Exec(`DELETE FROM search_documents WHERE uuid = $1`, string(id))
-	if err == nil {
-		_, err = tx.Exec(`DELETE FROM search_terms WHERE rowid = $1`, position)
-	}
+func exec(tx sqldb.Querier, query string, args ...any) error {
+	_, err := tx.Exec(query, args...)
 	return err
 }
 
+// deleteEntry leaves the terms that are in the index.
+func deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
+	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
+		return err
+	}
+	if err := exec(tx, `DELETE FROM search_staged WHERE position = $1`, position); err != nil {
+		return err
+	}
+	return exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id))
+}
+
 // insertEntry reports false where the position is another's. An entry that is absent takes none.
-func (x *Index) insertEntry(tx sqldb.Querier, e entry, position int64) (bool, error) {
-	inserted, err := tx.Exec(`INSERT INTO search_documents (uuid, position, digest, story) VALUES ($1, $2, $3, $4) ON CONFLICT (position) DO NOTHING`,
-		string(e.UUID), sql.Null[int64]{V: position, Valid: e.Absence == ""}, e.digest, e.encoded)
+func insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
+	millis := func(kind dateKind) sql.Null[int64] {
+		return sql.Null[int64]{V: e.date(kind).UnixMilli(), Valid: !e.date(kind).IsZero()}
+	}
+	inserted, err := tx.Exec(`INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (position) DO NOTHING`,
+		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded, millis(lastModified), millis(firstPublication), millis(newspaperEdition))
 	if inserted > 0 && e.Absence == "" {
-		_, err = tx.Exec(`INSERT INTO search_terms (rowid, terms) VALUES ($1, `+x.engine.terms+`)`, position, e.terms)
+		err = exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text)
 	}
 	return inserted > 0, err
 }
 
-func queueChange(tx sqldb.Querier, id model.UUID) error {
+func deleteTerms(tx sqldb.Querier, position int64) error {
+	return exec(tx, `DELETE FROM search_terms WHERE rowid = $1`, position)
+}
+
+func (x *Index) insertTerms(tx sqldb.Querier, position int64, terms string) error {
+	return exec(tx, `INSERT INTO search_terms (rowid, terms) VALUES ($1, `+x.engine.terms+`)`, position, terms)
+}
+
+// stagedTerms is a row of search_staged.
+type stagedTerms struct {
+	position int64
+	id       model.UUID
+	replaces bool
+	terms    string
+}
+
+func stage(tx sqldb.Querier, s stagedTerms) error {
+	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`, s.position, string(s.id), s.replaces, s.terms)
+}
+
+func countStaged(q sqldb.Querier) (count int, err error) {
+	_, err = q.Row(`SELECT count(*) FROM search_staged`).Scan(&count)
+	return count, err
+}
+
+// nextBatch gives the position at which a batch of the staged terms ends, or 0 where there are none.
+func nextBatch(q sqldb.Querier, documents, bytes int) (last int64, full bool, err error) {
+	var position int64
+	var size, count, total int
+	err = q.Each([]any{&position, &size}, func() {
+		if !full {
+			last = position
+			count++
+			total += size
+			full = count == documents || total >= bytes
+		}
+	}, `SELECT position, octet_length(terms) FROM search_staged ORDER BY position LIMIT $1`, documents)
+	return last, full, err
+}
+
+// takeStaged gives them in the order of their positions.
+func takeStaged(tx sqldb.Querier, last int64) ([]stagedTerms, error) {
+	batch, err := sqldb.All(tx, func(s *stagedTerms) []any { return []any{&s.position, &s.id, &s.replaces, &s.terms} },
+		`DELETE FROM search_staged WHERE position <= $1 RETURNING position, uuid, replaces, terms`, last)
+	slices.SortFunc(batch, func(a, b stagedTerms) int { return cmp.Compare(a.position, b.position) })
+	return batch, err
+}
+
+// mergePages is what FTS5 writes in one turn on the database.
+const mergePages = 128
+
+// merge takes one step in merging the index's parts, and reports whether there may be more. On SQLite, whole begins
+// to merge all of them into one, which later steps go on with.
+func (x *Index) merge(ctx context.Context, whole bool) (more bool, err error) {
+	pages := mergePages
+	if whole {
+		pages = -pages
+	}
+	err = x.db.Write(ctx, func(tx sqldb.Querier) error {
+		if x.db.Postgres() {
+			return exec(tx, `SELECT gin_clean_pending_list('search_terms_by_term')`)
+		}
+		var before, after int64
+		if _, err := tx.Row(`SELECT total_changes()`).Scan(&before); err != nil {
+			return err
+		}
+		if err := exec(tx, `INSERT INTO search_terms (search_terms, rank) VALUES ('merge', $1)`, pages); err != nil {
+			return err
+		}
+		_, err := tx.Row(`SELECT total_changes()`).Scan(&after)
+		more = after-before >= 2 // That is how FTS5's manual says to tell.
+		return err
+	})
+	return more, err
+}
+
+func queueChanges(tx sqldb.Querier, priority queue.Priority, ids ...model.UUID) error {
 	followed, err := tx.Exists(`SELECT 1 FROM search_followers`)
 	if !followed {
 		return err
 	}
-	return queue.AddIn(tx, queue.Job{Kind: ChangeKind, Key: string(id)})
+	jobs := make([]queue.Job, len(ids))
+	for i, id := range ids {
+		jobs[i] = queue.Job{Kind: ChangeKind, Key: string(id), Priority: priority}
+	}
+	return queue.AddIn(tx, jobs...)
 }

@@ -8,7 +8,6 @@ import (
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
-	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -34,6 +33,13 @@ type Story struct {
 	WebURL     string     `json:"webUrl,omitempty"`
 	Image      string     `json:"image,omitempty"`
 	Published  time.Time  `json:"published,omitzero"`
+	// Updated, FirstPublished and NewspaperEdition are the other dates that use-date can choose.
+	Updated          time.Time `json:"updated,omitzero"`
+	FirstPublished   time.Time `json:"firstPublished,omitzero"`
+	NewspaperEdition time.Time `json:"newspaperEdition,omitzero"`
+	// TrailText is the publisher's text for a card, which may be HTML. Sponsor is a label for readers.
+	TrailText string `json:"trailText,omitempty"`
+	Sponsor   string `json:"sponsor,omitempty"`
 	// Modified decides between documents that share a name.
 	Modified string `json:"modified,omitempty"`
 	// Names is what story.Names gives.
@@ -42,6 +48,8 @@ type Story struct {
 	Labels []string `json:"labels,omitempty"`
 
 	position int64
+	// sharesPath is set where another document in the index claims one of its paths.
+	sharesPath bool
 }
 
 // What a story keeps of a document is bounded, so that a page of them is too.
@@ -53,7 +61,6 @@ const (
 
 // StoryOf takes a story that has content, public or not.
 func StoryOf(s *story.Story) Story {
-	line := func(text string) string { return fmt.Sprintf("%.*s", maxLineRunes, text) }
 	address := func(text string) string {
 		if len(text) > maxAddressBytes {
 			return ""
@@ -63,16 +70,37 @@ func StoryOf(s *story.Story) Story {
 	kept := Story{
 		UUID: s.Message.UUID, Type: line(s.Type), Title: line(s.Title), Standfirst: line(s.Standfirst), Byline: line(s.Byline),
 		BasePath: cmp.Or(s.Path, "/content/"+string(s.Message.UUID)), WebURL: address(s.WebURL), Image: address(s.Picture().URL),
-		Published: s.Published.UTC(), Modified: line(s.Content.LastModified()),
+		Published: storable(s.Published), Updated: storable(s.Modified), FirstPublished: storable(s.FirstPublished()), NewspaperEdition: storable(s.NewspaperEdition()),
+		TrailText: line(s.TrailText()), Sponsor: line(s.Sponsor()), Modified: line(s.Content.LastModified()),
 		Names: s.Names(), Labels: []string{everyDocument, label(ofType, s.Type), label(inSection, s.Section)},
-	}
-	if kept.Published.Year() < 1 || kept.Published.Year() > 9999 { // JSON cannot spell it.
-		kept.Published = time.Time{}
 	}
 	for _, tag := range s.Tags[:min(len(s.Tags), maxTags)] {
 		kept.Labels = append(kept.Labels, label(tagged, tag))
 	}
 	return kept
+}
+
+func line(text string) string {
+	if len(text) <= maxLineRunes {
+		return text
+	}
+	return fmt.Sprintf("%.*s", maxLineRunes, text)
+}
+
+// storable is zero for a time that JSON cannot spell.
+func storable(t time.Time) time.Time {
+	if year := t.UTC().Year(); year < 1 || year > 9999 {
+		return time.Time{}
+	}
+	return t.UTC()
+}
+
+// path leads to the story's own page. Which of two documents answers at a path that both claim is for the pages to decide.
+func (s Story) path() string {
+	if s.sharesPath {
+		return "/content/" + string(s.UUID)
+	}
+	return s.BasePath
 }
 
 // URL is where a reader finds the story: among this service's pages, unless those are not served and it has an address of its own.
@@ -81,5 +109,5 @@ func (s Story) URL(frame site.Frame) string {
 	if !frame.Pages && (strings.HasPrefix(lower, "https://") || strings.HasPrefix(lower, "http://")) {
 		return s.WebURL
 	}
-	return markup.PageURL(s.BasePath)
+	return site.DocumentURL(s.path())
 }

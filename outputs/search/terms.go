@@ -10,55 +10,96 @@ import (
 	"post-publication-combiner/model/story/markup"
 )
 
-const (
-	// maxTermBytes is half of what a tsvector can hold.
-	maxTermBytes = 500_000
-	// prominentAfter is how often the text must use a word to be about it.
-	prominentAfter = 3
-)
+// maxTextBytes is how much of a document's text is kept, for excerpts.
+const maxTextBytes = 32 << 10
 
-// termsOf lists, sorted, all that a story is found by. It fails only when ctx ends.
-func termsOf(ctx context.Context, kept Story, s *story.Story) ([]string, error) {
+// reading is one pass over a story's page.
+type reading struct {
+	*vocabulary
+	text []byte
+}
+
+// prose counts the words of texts that an excerpt may quote.
+func (r *reading) prose(texts ...string) {
+	r.read(1, texts...)
+	for _, text := range texts {
+		room := maxTextBytes - len(r.text)
+		if room > 0 && text != "" {
+			r.text = append(append(r.text, text[:min(len(text), room)]...), '\n')
+		}
+	}
+}
+
+// analyse gives all the terms that a story is found by, between spaces, and the start of its text. It fails only when ctx ends.
+func (x *Index) analyse(ctx context.Context, kept Story, s *story.Story) (terms string, text []byte, err error) {
 	page, err := s.Page(ctx)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	counts := wordCounts{places: map[string]int{}}
-	counts.read(prominentAfter, kept.Title, s.Standfirst, s.Byline)
+	r := reading{text: make([]byte, 0, min(len(page.Body), maxTextBytes))}
+	select {
+	case r.vocabulary = <-x.vocabularies:
+	case <-ctx.Done():
+		return "", nil, ctx.Err()
+	}
+	defer func() {
+		r.reset()
+		x.vocabularies <- r.vocabulary
+	}()
+	r.read(prominentAfter, kept.Title)
+	var out strings.Builder
+	out.WriteString(strings.Join(kept.Labels, " "))
+	for _, t := range r.used {
+		out.WriteString(" " + inTitle + t.text)
+	}
+	r.names(s, page)
+	for _, fact := range page.Facts {
+		r.read(1, fact.Value)
+	}
+	r.recipes(page.Recipes)
+	bodies := []template.HTML{page.Body}
+	for _, part := range page.Parts {
+		bodies = append(bodies, part.Body)
+	}
+	for _, body := range slices.Concat(bodies, []template.HTML{page.Details, page.Lead}, page.Notices) {
+		for piece := range markup.Pieces(body) {
+			if ctx.Err() != nil {
+				return "", nil, ctx.Err()
+			}
+			r.prose(piece)
+		}
+	}
+	out.Grow(r.bytes)
+	r.list(&out)
+	return out.String(), r.text, nil
+}
+
+// names counts what a story is about however seldom its text says so.
+func (r *reading) names(s *story.Story, page *story.Page) {
+	r.read(prominentAfter, s.Standfirst, s.Byline)
 	for _, topic := range s.Topics {
-		counts.read(prominentAfter, topic.Title)
+		r.read(prominentAfter, topic.Title)
 	}
 	for _, link := range page.Organisations {
-		counts.read(prominentAfter, link.Title)
+		r.read(prominentAfter, link.Title)
 	}
 	for _, target := range namingTargets(s, page) {
-		counts.read(prominentAfter, target.Title, target.Acronym)
+		r.read(prominentAfter, target.Title, target.Acronym)
 	}
-	for _, recipe := range page.Recipes {
-		counts.read(prominentAfter, recipe.Title)
-		counts.read(1, recipe.Description)
-		counts.read(1, recipe.Steps...)
-		for _, group := range recipe.Ingredients {
-			counts.read(1, group.Items...)
-		}
-	}
-	for _, fact := range page.Facts {
-		counts.read(1, fact.Value)
-	}
-	texts := slices.Concat([]template.HTML{page.Lead, page.Body, page.Details}, page.Notices)
 	for _, part := range page.Parts {
-		counts.read(prominentAfter, part.Title)
-		texts = append(texts, part.Body)
+		r.read(prominentAfter, part.Title)
 	}
-	for _, text := range texts {
-		for piece := range markup.Pieces(text) {
-			if ctx.Err() != nil {
-				return nil, ctx.Err()
-			}
-			counts.read(1, piece)
+}
+
+func (r *reading) recipes(recipes []story.Recipe) {
+	for _, recipe := range recipes {
+		r.read(prominentAfter, recipe.Title)
+		r.prose(recipe.Description)
+		r.prose(recipe.Steps...)
+		for _, group := range recipe.Ingredients {
+			r.prose(strings.Join(group.Items, "; "))
 		}
 	}
-	return counts.terms(kept), nil
 }
 
 // namingTargets are the dependencies by whose names a story is found. A page that lists its links is not about all of them.
@@ -67,55 +108,4 @@ func namingTargets(s *story.Story, page *story.Page) []*story.Target {
 		return s.Targets()
 	}
 	return slices.Concat(s.Group("organisations"), s.Group("people"), s.Group("taxons"), s.Group("topical_events"), s.Group("world_locations"))
-}
-
-// wordCounts has each word in the order of its first use, so that each is stemmed once.
-type wordCounts struct {
-	words  []countedWord
-	places map[string]int
-	bytes  int
-}
-
-type countedWord struct {
-	word string
-	uses int
-}
-
-// read counts each word as so many uses.
-func (c *wordCounts) read(uses int, texts ...string) {
-	for i := 0; i < len(texts) && c.bytes < maxTermBytes; i++ {
-		for word := range words(texts[i]) {
-			at, known := c.places[word]
-			if !known {
-				at = len(c.words)
-				c.words = append(c.words, countedWord{word: strings.Clone(word)}) // It would keep its whole text in memory.
-				c.places[c.words[at].word] = at
-				c.bytes += len(word) + 1
-			}
-			c.words[at].uses += uses
-		}
-	}
-}
-
-func (c *wordCounts) terms(kept Story) []string {
-	terms := slices.Clone(kept.Labels)
-	for word := range words(kept.Title) {
-		terms = append(terms, inTitle+stem(word))
-	}
-	uses := make(map[string]int, len(c.words))
-	for i, size := 0, 0; i < len(c.words) && size < maxTermBytes; i++ {
-		s := stem(c.words[i].word)
-		before := uses[s]
-		uses[s] += c.words[i].uses
-		if before == 0 {
-			terms = append(terms, s)
-			size += len(s) + 1
-		}
-		if before < prominentAfter && uses[s] >= prominentAfter {
-			terms = append(terms, prominent+s)
-			size += len(prominent+s) + 1
-		}
-	}
-	slices.Sort(terms)
-	return slices.Compact(terms)
 }

@@ -25,6 +25,14 @@ var kinds = Index(map[kind]string{
 	unsupported: "canvas object select textarea",
 })
 
+// IsInline reports whether an element stands within a line of text.
+func IsInline(name string) bool { return kinds[name] == inline }
+
+// IsUnseen reports whether an element's content is no text for a reader.
+func IsUnseen(name string) bool {
+	return kinds[name] == unseen || kinds[name] == unsupported || name == "iframe"
+}
+
 // plainBlocks become a div, and impliedEnd are ended by a browser where their parent is.
 var (
 	plainBlocks = Set("center fieldset footer form header label legend main nav")
