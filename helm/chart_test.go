@@ -106,17 +106,45 @@ func TestValuesThatWouldSplitOrLoseStateAreRefused(t *testing.T) {
 		"persistence.enabled=false needs DATABASE_URL":  {"--set=persistence.enabled=false"},
 		"=false needs an s3:// BUCKET_URL for fronts":   {"--set=persistence.enabled=false", postgres, "--set=env.OUTPUTS=fronts"},
 		"env.BUCKET_URL is a folder outside the volume": {"--set=env.BUCKET_URL=file:///data/../tmp/private"},
-		"env.DATA_DIR":                  {"--set=env.DATA_DIR=./data"},
-		"OUTPUTS decides":               {"--set=envValueFrom.OUTPUTS.configMapKeyRef.name=a,envValueFrom.OUTPUTS.configMapKeyRef.key=b"},
-		"needs policies":                {"--set=openPolicyAgentSidecar.enabled=true"},
-		"needs serviceMonitor.enabled":  {"--set=prometheusRule.enabled=true"},
-		"terminationGracePeriodSeconds": {"--set=terminationGracePeriodSeconds=20"},
-		"replicas":                      {"--set=replicas=2"},
+		"needs an s3:// PUBLIC_BUCKET_URL for pages":    {two, postgres, "--set=env.OUTPUTS=pages", "--set=env.PAGES_MIRROR=true"},
+		"needs env.PUBLIC_PORT":                         {"--set=ingress.enabled=true,ingress.host=www.example.com"},
+		"needs ingress.host":                            {"--set=ingress.enabled=true,env.PUBLIC_PORT=8081"},
+		"another than env.PORT":                         {"--set=env.PUBLIC_PORT=8080"},
+		"env.DATA_DIR":                                  {"--set=env.DATA_DIR=./data"},
+		"OUTPUTS decides":                               {"--set=envValueFrom.OUTPUTS.configMapKeyRef.name=a,envValueFrom.OUTPUTS.configMapKeyRef.key=b"},
+		"needs policies":                                {"--set=openPolicyAgentSidecar.enabled=true"},
+		"needs serviceMonitor.enabled":                  {"--set=prometheusRule.enabled=true"},
+		"terminationGracePeriodSeconds":                 {"--set=terminationGracePeriodSeconds=20"},
+		"replicas":                                      {"--set=replicas=2"},
 	} {
 		output, err := template(t, arguments...)
 		require.Error(t, err, cause)
 		assert.Contains(t, output, cause)
 	}
+}
+
+func TestAPolicyAgentInThePodNeedsTheSidecar(t *testing.T) {
+	t.Parallel()
+	for address, refused := range map[string]bool{
+		"http://LocalHost:8181": true, "http://127.0.0.2": true, "http://[::1]:8181/": true, "http://localhost.example:8181": false, "http://opa:8181": false,
+	} {
+		output, _ := template(t, "--set-literal=env.OPEN_POLICY_AGENT_ADDRESS="+address)
+		assert.Equal(t, refused, strings.Contains(output, "enable openPolicyAgentSidecar"), address)
+	}
+}
+
+func TestTheIngressLeadsOnlyToThePublicPort(t *testing.T) {
+	t.Parallel()
+	const public = `Service.#(metadata.name=="combiner-public").spec.`
+	expect(t, render(t, "--set=env.PUBLIC_PORT=8081,env.SITE_URL=https://WWW.example.com:443/,ingress.enabled=true,ingress.tlsSecretName=site"), map[string]string{
+		"ConfigMap.0.data.PUBLIC_PORT":                                 "8081",
+		container + `ports.#(name=="public").containerPort`:            "8081",
+		public + "ports.#.targetPort":                                  `["public"]`,
+		`Service.#(metadata.name=="combiner").spec.ports.#.targetPort`: `["http"]`,
+		"Ingress.0.spec.rules.#.host":                                  `["www.example.com"]`,
+		"Ingress.0.spec.tls.0.secretName":                              "site",
+		"Ingress.0.spec.rules.0.http.paths.#.backend.service.name":     `["combiner-public"]`,
+	})
 }
 
 func TestOnlyAPodWithStateOfItsOwnGetsAVolume(t *testing.T) {

@@ -11,6 +11,8 @@ imagePullSecrets: []
 env: {}
 #  KAFKA_ADDR: kafka:9092
 #  DOCUMENT_STORE_BASE_URL: http://document-store-api:8080
+#  PUBLIC_PORT: 8081
+#  SITE_URL: https://www.example.com
 #  CONTENT_STORE: builtin # In place of the upstream services. The database then has the only copy of the documents.
 
 # Settings from a Secret or ConfigMap of your own. They come before env.
@@ -32,6 +34,20 @@ service:
   port: 8080
   annotations: {}
   serviceAccountName: "" # An account that exists, such as one with a role for S3 or Amazon MSK.
+
+# With env.PUBLIC_PORT, a second Service, <name>-public, has only the outputs' public routes.
+publicService:
+  type: ClusterIP
+  port: 80
+  annotations: {}
+
+# An Ingress for that Service, and for no other. It needs env.PUBLIC_PORT.
+ingress:
+  enabled: false
+  className: ""
+  host: "" # That of env.SITE_URL by default.
+  tlsSecretName: ""
+  annotations: {}
 
 # The service keeps itself within 256Mi. With another limit, set env.GOMEMLIMIT to three quarters of it.
 resources:

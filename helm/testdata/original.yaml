@@ -3,7 +3,7 @@ replicaCount: 1
 service: {name: combiner, hasHealthcheck: "true", isResilient: "false", serviceAccountName: combiner-account}
 image: {repository: example/combiner, pullPolicy: Always}
 resources: {requests: {memory: 64Mi}, limits: {memory: 256Mi}}
-openPolicyAgentSidecar: {name: agent, repository: example/opa, tag: 1.2.3, pullPolicy: Always}
+openPolicyAgentSidecar: {enabled: true, args: [--set=bundles.ingest.resource=ingest.tar.gz], name: agent, repository: example/opa, tag: 1.2.3, pullPolicy: Always}
 env:
   PORT: 9090
   KAFKA_CONSUMER_GROUP: combiner

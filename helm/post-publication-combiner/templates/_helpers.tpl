@@ -58,7 +58,9 @@ labels:
 {{- $needs := list -}}
 {{- if not (or $env.DATABASE_URL $elsewhere.DATABASE_URL) }}{{ $needs = append $needs "DATABASE_URL" }}{{ end -}}
 {{- $outputs := $env.OUTPUTS | default "" | lower | nospace | splitList "," -}}
-{{- range $output, $bucket := dict "recipes" "PUBLIC_BUCKET_URL" "snapshots" "BUCKET_URL" "fronts" "BUCKET_URL" -}}
+{{- $buckets := dict "recipes" "PUBLIC_BUCKET_URL" "snapshots" "BUCKET_URL" "fronts" "BUCKET_URL" -}}
+{{- if has (get $env "PAGES_MIRROR" | lower) (list "true" "yes" "on" "1") }}{{ $_ := set $buckets "pages" "PUBLIC_BUCKET_URL" }}{{ end -}}
+{{- range $output, $bucket := $buckets -}}
   {{- if and (has $output $outputs) (not (hasKey $elsewhere $bucket)) (not (get $env $bucket | lower | hasPrefix "s3://")) -}}
     {{- $needs = append $needs (printf "an s3:// %s for %s" $bucket $output) -}}
   {{- end -}}
@@ -66,10 +68,16 @@ labels:
 {{- join ", and " $needs -}}
 {{- end }}
 
+{{- /* The Ingress's host, without a port. It is empty where neither value gives one. */}}
+{{- define "combiner.publicHost" -}}
+{{- $siteURL := get (include "combiner.env" . | fromJson) "SITE_URL" -}}
+{{- .Values.ingress.host | default (urlParse $siteURL).hostname | lower -}}
+{{- end }}
+
 {{- /* Refuses values that would split or lose state, or leave the service waiting for ever. */}}
 {{- define "combiner.validate" -}}
 {{- $env := include "combiner.env" . | fromJson -}}
-{{- range list "PORT" "DATA_DIR" "OUTPUTS" -}}
+{{- range list "PORT" "PUBLIC_PORT" "DATA_DIR" "OUTPUTS" "PAGES_MIRROR" -}}
   {{- if hasKey $.Values.envValueFrom . }}{{ fail (printf "%s decides what the chart renders, so it belongs in env and not in envValueFrom" .) }}{{ end -}}
 {{- end -}}
 {{- if or (not (isAbs $env.DATA_DIR)) (has (clean $env.DATA_DIR) (list "/" "/tmp")) -}}
@@ -89,6 +97,17 @@ labels:
 {{- end -}}
 {{- range list "OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH" "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH" -}}
   {{- if and $.Values.openPolicyAgentSidecar.enabled (not (or (hasKey $env .) (hasKey $.Values.envValueFrom .))) }}{{ fail (printf "openPolicyAgentSidecar needs env.%s" .) }}{{ end -}}
+{{- end -}}
+{{- $onLoopback := regexMatch `(?i)^[a-z]+://([^/]*@)?(localhost\.?|127(\.[0-9]+)+|0\.0\.0\.0|\[[0:]*1?\])([:/]|$)` (get $env "OPEN_POLICY_AGENT_ADDRESS") -}}
+{{- if and $onLoopback (not .Values.openPolicyAgentSidecar.enabled) -}}
+  {{- fail "env.OPEN_POLICY_AGENT_ADDRESS is in the pod, where no agent would answer: enable openPolicyAgentSidecar, or name another host" -}}
+{{- end -}}
+{{- if and $env.PUBLIC_PORT (or (lt (int $env.PUBLIC_PORT) 1) (eq (int $env.PUBLIC_PORT) (int $env.PORT))) -}}
+  {{- fail "env.PUBLIC_PORT must be a port, and another than env.PORT" -}}
+{{- end -}}
+{{- if (.Values.ingress).enabled -}}
+  {{- if not $env.PUBLIC_PORT }}{{ fail "ingress exposes only the public port, so it needs env.PUBLIC_PORT" }}{{ end -}}
+  {{- if not (include "combiner.publicHost" .) }}{{ fail "ingress needs ingress.host or env.SITE_URL" }}{{ end -}}
 {{- end -}}
 {{- if and .Values.prometheusRule.enabled (not .Values.serviceMonitor.enabled) -}}
   {{- fail "prometheusRule selects the job that serviceMonitor makes, so it needs serviceMonitor.enabled" -}}

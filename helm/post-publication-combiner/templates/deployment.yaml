@@ -83,6 +83,9 @@ spec:
           {{- end }}
           ports:
             - {name: http, containerPort: {{ int $env.PORT }}}
+            {{- with $env.PUBLIC_PORT }}
+            - {name: public, containerPort: {{ int . }}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /__live, port: http}
             timeoutSeconds: 5
