@@ -888,6 +888,42 @@ paths:
         "304": {description: Not modified}
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
+  /robots.txt:
+    get:
+      operationId: getRobots
+      tags: [site]
+      summary: What crawlers should leave alone, and where the sitemap is
+      security: []
+      responses:
+        "200": {description: The file, content: {text/plain: {schema: {type: string}}}}
+        "304": {description: Not modified}
+        "503": {$ref: "#/components/responses/Error"}
+  /sitemap.xml:
+    get:
+      operationId: getSitemap
+      tags: [site]
+      summary: The index of the sitemap's parts
+      security: []
+      responses:
+        "200": {description: The index, content: {application/xml: {schema: {type: string}}}}
+        "304": {description: Not modified}
+        "404": {description: SITE_URL is not set, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /sitemap-{part}.xml:
+    get:
+      operationId: getSitemapPart
+      tags: [site]
+      summary: One part of the sitemap
+      security: []
+      parameters:
+        - {name: part, in: path, required: true, description: 'A number for up to 5,000 pages, or "sections" for the fronts', schema: {type: string}}
+      responses:
+        "200": {description: The part, content: {application/xml: {schema: {type: string}}}}
+        "304": {description: Not modified}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /pages/{basePath}:
     parameters: [{$ref: "#/components/parameters/BasePath"}]
     get:

@@ -2,6 +2,7 @@ package bucket
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,11 +15,13 @@ import (
 	"gocloud.dev/gcerrors"
 )
 
-// File is a JSON file of a bucket.
+// File is a file of a bucket.
 type File struct {
 	Key          string
 	Body         []byte
 	CacheControl string
+	// ContentType is JSON by default.
+	ContentType string
 	// Stream takes the place of Body, for a file that is too large for memory.
 	Stream io.Reader
 }
@@ -193,7 +196,7 @@ func putInS3(ctx context.Context, bucket *blob.Bucket, file File, etag *string) 
 	if file.isRemoval() {
 		return bucket.DeleteWithOptions(ctx, file.Key, &blob.DeleteOptions{BeforeDelete: ifMatch})
 	}
-	options := &blob.WriterOptions{ContentType: jsonType, CacheControl: file.CacheControl, IfNotExist: create, BeforeWrite: ifMatch}
+	options := &blob.WriterOptions{ContentType: cmp.Or(file.ContentType, jsonType), CacheControl: file.CacheControl, IfNotExist: create, BeforeWrite: ifMatch}
 	if file.Stream != nil {
 		options.MaxConcurrency = 1 // Each part that is on its way is held in memory.
 		return bucket.Upload(ctx, file.Key, file.Stream, options)

@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -34,7 +35,7 @@ func writeInFolder(ctx context.Context, bucket *blob.Bucket, file File, etag *st
 	writing, abandon := context.WithCancel(ctx)
 	defer abandon()
 	var temporary *os.File
-	writer, err := bucket.NewWriter(writing, file.Key, &blob.WriterOptions{ContentType: jsonType, CacheControl: file.CacheControl, BeforeWrite: fileInto(&temporary)})
+	writer, err := bucket.NewWriter(writing, file.Key, &blob.WriterOptions{ContentType: cmp.Or(file.ContentType, jsonType), CacheControl: file.CacheControl, BeforeWrite: fileInto(&temporary)})
 	if err != nil {
 		return err
 	}

@@ -106,6 +106,8 @@ type Env struct {
 	Chosen   []string
 	// SiteURL is the site's origin, without a slash at its end, or "".
 	SiteURL string
+	// SiteLinks go into the masthead.
+	SiteLinks []Link
 	// OwnAddresses serves pages and fronts without their prefixes too, at every path that is not Routed.
 	OwnAddresses bool
 	// Routed reports whether one of the service's routes has a path. It may be called once all outputs are open.

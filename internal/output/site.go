@@ -7,18 +7,24 @@ import (
 	"strings"
 
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/model/story/markup"
 )
+
+// Link is a title and an address.
+type Link struct{ Title, URL string }
 
 // siteSettings are those that all public outputs share.
 type siteSettings struct {
 	name, origin string
 	ownAddresses bool
+	links        []Link
 }
 
 func (s *siteSettings) settings() []config.Setting {
 	return []config.Setting{
 		{Flag: "siteName", Env: "SITE_NAME", Default: "The Newsroom", Usage: "name in the masthead of public pages", Value: config.Text(&s.name)},
 		{Flag: "siteURL", Env: "SITE_URL", Usage: "where readers find the site, for canonical links, the sitemap and feeds", Value: config.Value{Set: s.setOrigin}},
+		{Flag: "siteLinks", Env: "SITE_LINKS", Usage: "title=address pairs for the masthead, such as Business=/fronts/uk/business", Value: config.Each(s.addLink)},
 		{Flag: "siteAddresses", Env: "SITE_ADDRESSES", Default: "prefixed", Usage: "prefixed (/pages/vehicle-tax) or own (/vehicle-tax)", Value: config.Value{Set: s.setAddresses}},
 	}
 }
@@ -41,8 +47,19 @@ func (s *siteSettings) setAddresses(text string) error {
 	return nil
 }
 
+func (s *siteSettings) addLink(entry string) error {
+	title, address, _ := strings.Cut(entry, "=")
+	link := Link{strings.TrimSpace(title), strings.TrimSpace(address)}
+	if link.Title == "" || !markup.IsAddress(link.URL) {
+		return fmt.Errorf("%q is not a title and an address, such as Business=/fronts/uk/business", entry)
+	}
+	s.links = append(s.links, link)
+	return nil
+}
+
 func (s *siteSettings) lend(env *Env) {
 	env.SiteName = s.name
+	env.SiteLinks = s.links
 	env.SiteURL = s.origin
 	env.OwnAddresses = s.ownAddresses
 }

@@ -23,7 +23,7 @@ func TestTheFTsElementsKeepTheirMeaning(t *testing.T) {
 		`<pull-quote><pull-quote-text><p>Full</p></pull-quote-text><pull-quote-source>A pilot</pull-quote-source></pull-quote>`: `<blockquote class="pull-quote"><div><p>Full</p></div><cite>A pilot</cite></blockquote>`,
 		`<big-number><big-number-headline>9</big-number-headline><big-number-intro>tugs</big-number-intro></big-number>`:        `<div class="big-number"><strong>9</strong><div>tugs</div></div>`,
 		`<related url='http://api.ft.com/content/#4'><title>More <b>news</b></title></related>`:                                 `<aside class="box"><h3>More <b>news</b></h3><p><a href="/pages/tugs">Read more</a></p></aside>`,
-		`<table><tr><td colspan='2'>Cell</td></tr></table><new-thing>Kept</new-thing>`:                                          `<table><tr><td colspan="2">Cell</td></tr></table><div>Kept</div>`,
+		`<table><tr><td colspan='2'>Cell</td></tr></table><new-thing>Kept</new-thing>`:                                          `<table tabindex="0"><tr><td colspan="2">Cell</td></tr></table><div>Kept</div>`,
 		`<content data-embedded='true' id='#6'/>`:                                                                               `<div><p>Dynamic</p></div>`,
 	} {
 		page := pageOf(t, read(t, `"bodyXML":"<body>`+body+`</body>"`, imageSet, resolved(4, `"title":"Tugs","basePath":"/tugs"`), resolved(6, `"blocks":[{"valueXML":"<p>Dynamic</p>"}]`)))

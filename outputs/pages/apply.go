@@ -6,14 +6,22 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/sirupsen/logrus"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
+)
+
+const (
+	// unstoredBytes bounds the large pages that are being made, or that wait for their commits.
+	unstoredBytes = 16 << 20
+	leaseLife     = 2 * time.Second
 )
 
 // Apply renders a message. One that cannot be rendered is stored too, so that a mended presenter catches up with it.
@@ -22,17 +30,43 @@ func (o *Output) Apply(ctx context.Context, message *model.Message) (output.Chan
 	if !s.IsPublic() {
 		return o.changeOf(message.UUID, func(d *document) error { return d.remove(message.Version) }), nil
 	}
-	result, err := o.render(ctx, s)
+	result, release, err := o.render(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	result.source = sourceOf(message)
-	return o.changeOf(message.UUID, func(d *document) error { return d.show(result, message.Version) }), nil
+	return func(tx sqldb.Querier) error {
+		defer release()
+		added, err := o.add(tx, message.UUID, result)
+		if added || err != nil {
+			return err
+		}
+		return o.changeOf(message.UUID, func(d *document) error { return d.show(result, message.Version) })(tx)
+	}, nil
 }
 
 // sourceOf is what rendering needs of a message, compressed. internalContent is never stored.
 func sourceOf(message *model.Message) []byte {
-	return s2.Encode(nil, rawjson.ObjectOf(message.Body).Without("internalContent").Append(make([]byte, 0, len(message.Body))))
+	public := rawjson.ObjectOf(message.Body).Without("internalContent").Append(buffers.Get(len(message.Body)))
+	defer buffers.Put(public)
+	return compress(public)
+}
+
+// add publishes a document that has no row yet, in fewer statements than show. It does nothing for any other.
+func (o *Output) add(tx sqldb.Querier, id model.UUID, result rendering) (added bool, err error) {
+	if len(result.pages) == 0 {
+		return false, nil
+	}
+	d := &document{output: o, tx: tx, id: id, problem: result.problem, shows: strings.Join(result.shown, " ")}
+	added, err = d.insertRendering(result)
+	if !added {
+		return false, err
+	}
+	result.at = result.version
+	if err := d.replace(result.revision); err != nil {
+		return false, err
+	}
+	return true, d.report()
 }
 
 // remove needs no presenter, and outranks whatever version an outside presenter has written.
@@ -55,16 +89,23 @@ type rendering struct {
 	withheld map[string]bool
 }
 
-// render fails only when ctx ends.
-func (o *Output) render(ctx context.Context, s *story.Story) (rendering, error) {
-	release, err := o.turns.Take(ctx, len(s.Message.Body))
+// render fails only when ctx ends. Large pages keep their share of the budget until release is called, which should
+// be once they are stored. The change of a message that has been overtaken is never run, so the share also lapses.
+func (o *Output) render(ctx context.Context, s *story.Story) (result rendering, release func(), err error) {
+	endTurn, err := o.turns.Take(ctx, len(s.Message.Body))
 	if err != nil {
-		return rendering{}, err
+		return result, nil, err
 	}
-	defer release()
-	result := rendering{revision: revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}, presenters: o.renderer.fingerprint}
+	defer endTurn()
+	lease := o.unstored.Lease()
+	result = rendering{revision: revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}, presenters: o.renderer.fingerprint}
 	result.shown, result.withheld = shownAndWithheld(s)
-	made, err := o.renderer.render(ctx, s)
+	made, err := o.renderer.render(ctx, s, lease)
+	lapse := time.AfterFunc(leaseLife, lease.Release)
+	release = func() {
+		lapse.Stop()
+		lease.Release()
+	}
 	result.pages, result.backlinks = made.claims, made.backlinks
 	result.problem = fmt.Sprintf("%.1000s", strings.Join(made.flaws, "; "))
 	if err != nil {
@@ -74,7 +115,7 @@ func (o *Output) render(ctx context.Context, s *story.Story) (rendering, error) 
 		o.env.Log.WithFields(logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID), logrus.ErrorKey: result.problem}).
 			Warn("A document's pages could not be made as it was written")
 	}
-	return result, ctx.Err()
+	return result, release, ctx.Err()
 }
 
 // show stores a rendering, and publishes it except where an outside presenter has written the same version or a later one.

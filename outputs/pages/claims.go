@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"post-publication-combiner/model"
 )
@@ -15,6 +16,7 @@ import (
 // claim first, then what is left of pages, the latest first. Times are versions, so the order in which
 // different documents' messages are applied does not matter.
 type claim struct {
+	id         int64
 	path       string
 	precedence int64
 	status     int
@@ -28,18 +30,31 @@ type claim struct {
 	version                    int64
 	// digest covers what the HTML route shows.
 	digest model.Digest
-	// page is packed. It and owner are read back only to answer a request.
-	page  []byte
+	// page is packed, and card encoded. published is zero unless the page is a story's main one. These are only written.
+	page      []byte
+	card      string
+	published time.Time
+	// owner is only read.
 	owner model.UUID
 }
 
 func (c claim) live() bool { return c.status == http.StatusOK }
 
-func claimOf(p page) claim {
-	return claim{
-		path: p.BasePath, status: http.StatusOK, slug: p.slug, version: p.Version, page: p.pack(),
-		digest: model.DigestOf([]byte(p.Title), []byte(p.description), []byte(p.language), []byte(p.HTML)),
+// alias is the path by UUID that leads to a main page, or "".
+func (c claim) alias() string {
+	if c.slug != "" || c.path == byUUID+string(c.owner) {
+		return ""
 	}
+	return byUUID + string(c.owner)
+}
+
+func claimOf(p page) claim {
+	c := claim{path: p.BasePath, status: http.StatusOK, slug: p.slug, version: p.Version, card: p.card.encode()}
+	c.page, c.digest = p.pack()
+	if isStory(p.Type) {
+		c.published = p.card.Published
+	}
+	return c
 }
 
 // revision is all the pages that a document has from now on.
@@ -60,6 +75,8 @@ type revision struct {
 
 // edit is one row's change. before is zero for a new row.
 type edit struct{ before, after claim }
+
+func (e edit) takesOrFrees() bool { return e.before.live() != e.after.live() }
 
 // edits lists the rows that differ, by path. A path that is left leads to the page that now has its slug, and else is gone.
 func (r revision) edits(claims []claim) (edits []edit) {
@@ -96,9 +113,13 @@ func (r revision) edits(claims []claim) (edits []edit) {
 
 // precedenceOf keeps a claim's place while it stays a page, or stays what is left of one.
 func (r revision) precedenceOf(c, before claim) int64 {
+	isPrint := c.slug == printSlug
+	stays := before.status != 0 && before.live() == c.live() && isPrint == (before.slug == printSlug) && (before.declared || !c.declared)
 	switch {
-	case before.status != 0 && before.live() == c.live() && (before.declared || !c.declared):
+	case stays:
 		return before.precedence
+	case c.live() && isPrint:
+		return r.at + printHandicap
 	case c.live():
 		return r.at
 	}

@@ -63,8 +63,9 @@ func preview(ctx context.Context, command *cli.Command) error {
 	}
 	var slugs []string
 	for _, p := range pages {
-		slugs = append(slugs, p.slug)
-		if p.slug == strings.Trim(command.String("part"), "/ ") {
+		slug, _ := within(p.BasePath, pages[0].BasePath)
+		slugs = append(slugs, slug)
+		if slug == strings.Trim(command.String("part"), "/ ") {
 			document, err := p.document(r.frame)
 			if err == nil {
 				_, err = command.Root().Writer.Write(document)
@@ -80,7 +81,7 @@ func (r *renderer) preview(ctx context.Context, s *story.Story, flaws io.Writer)
 	if !s.IsPublic() {
 		return nil, errors.New("the document has no page, since " + s.Hold.Reason)
 	}
-	made, err := r.render(ctx, s)
+	made, err := r.render(ctx, s, nil)
 	if err != nil {
 		return nil, err
 	} else if len(made.pages) == 0 {
@@ -90,7 +91,7 @@ func (r *renderer) preview(ctx context.Context, s *story.Story, flaws io.Writer)
 		fmt.Fprintln(flaws, strings.Join(made.flaws, "; "))
 	}
 	for i := 0; i < len(made.pages) && err == nil; i++ {
-		err = r.fillLists(&made.pages[i], func(model.UUID, string) ([]listed, error) { return nil, nil })
+		err = r.fillLists(&made.pages[i], func(listing) ([]listed, error) { return nil, nil })
 	}
 	return made.pages, err
 }

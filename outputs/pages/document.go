@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 )
@@ -12,10 +13,10 @@ import (
 // document is a document's rows within a transaction that has locked them.
 //
 // Transactions cannot deadlock, since each locks in one order: its own document's report, that document, paths,
-// and purges by path. None locks anything of another document's.
+// and jobs by path. None locks anything of another document's.
 type document struct {
-	env *output.Env
-	tx  sqldb.Querier
+	output *Output
+	tx     sqldb.Querier
 
 	id model.UUID
 	// version is the highest that a message or an outside presenter has brought, and sourceVersion the stored message's.
@@ -28,12 +29,14 @@ type document struct {
 	links model.Digest
 	// claims are as they were when it was locked.
 	claims []claim
+	// unrivalled is set once it is known that no other document has a page at a path of its pages.
+	unrivalled bool
 }
 
 // changeOf locks a document, changes it and reports on it. The transaction must have locked and emptied the report, as a message's has.
 func (o *Output) changeOf(id model.UUID, change func(*document) error) output.Change {
 	return func(tx sqldb.Querier) error {
-		d := &document{env: o.env, tx: tx, id: id}
+		d := &document{output: o, tx: tx, id: id}
 		err := d.lockRow()
 		if err == nil && d.version > 0 {
 			d.claims, err = claimsOf(tx, id)
@@ -61,35 +64,63 @@ func (o *Output) update(ctx context.Context, id model.UUID, change func(*documen
 // replace writes a revision.
 func (d *document) replace(r revision) error {
 	edits := r.edits(d.claims)
-	var takenOrFreed []string
+	var takenOrFreed, contested []string
 	for _, e := range edits {
-		if e.before.live() != e.after.live() {
+		if e.takesOrFrees() {
 			takenOrFreed = append(takenOrFreed, e.after.path)
 		}
 	}
 	if err := d.lockPaths(takenOrFreed); err != nil {
 		return err
 	}
+	d.unrivalled = len(r.kept) == 0
 	for _, e := range edits {
-		if err := d.write(e, r.withdraws); err != nil {
+		rivalled, err := d.saveClaim(e.after, e.before.status == 0)
+		if err == nil {
+			err = d.announce(e, r.withdraws)
+		}
+		if err != nil {
 			return err
 		}
+		d.unrivalled = d.unrivalled && !rivalled
+		if rivalled && e.takesOrFrees() {
+			contested = append(contested, e.after.path)
+		}
 	}
-	if err := d.queueReports(takenOrFreed); err != nil || r.outside {
+	if err := d.queueReports(contested); err != nil || r.outside {
 		return err
 	}
 	return d.replaceBacklinks(r.backlinks, takenOrFreed != nil)
 }
 
-func (d *document) write(e edit, withdraws bool) error {
-	c := e.after
-	if err := d.saveClaim(c); err != nil {
+// announce tells the CDN and the mirror of an edit.
+func (d *document) announce(e edit, withdraws bool) error {
+	o, c := d.output, e.after
+	c.owner = d.id
+	removed := withdraws || c.status == http.StatusGone || c.status == http.StatusNotFound || e.before.live() && !c.live()
+	if !removed && c.live() && e.before.live() && c.digest == e.before.digest {
+		return o.env.CDN.Purge(d.tx, apiRoute+c.path, false) // Only the JSON has the version.
+	}
+	if err := o.changed(d.tx, c.path, removed); err != nil || !o.mirror || !e.takesOrFrees() || c.alias() == "" {
 		return err
 	}
-	removed := withdraws || c.status == http.StatusGone || c.status == http.StatusNotFound || e.before.live() && !c.live()
-	err := d.env.CDN.Purge(d.tx, "/api/pages"+c.path, removed)
-	if err != nil || c.live() && e.before.live() && c.digest == e.before.digest {
-		return err // Only the JSON has the version.
+	return queue.AddIn(d.tx, queue.Job{Kind: fileKind, Key: c.alias(), Priority: priorityOf(removed)})
+}
+
+// changed purges every address of a path, and queues its file.
+func (o *Output) changed(tx sqldb.Querier, path string, removed bool) error {
+	if err := o.env.CDN.Purge(tx, apiRoute+path, removed); err != nil {
+		return err
 	}
-	return d.env.CDN.Purge(d.tx, "/pages"+c.path, removed)
+	if err := o.renderer.frame.Purge(tx, o.env.CDN, pagesRoute+path, removed); err != nil || !o.mirror {
+		return err
+	}
+	return queue.AddIn(tx, queue.Job{Kind: fileKind, Key: path, Priority: priorityOf(removed)})
+}
+
+func priorityOf(removed bool) queue.Priority {
+	if removed {
+		return queue.Urgent
+	}
+	return queue.Normal
 }

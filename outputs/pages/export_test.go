@@ -33,3 +33,18 @@ func Applier(t testing.TB) *Output {
 	require.NoError(t, err)
 	return o
 }
+
+// SkipClaims makes later claims get ids as if so many had come and gone.
+func SkipClaims(t *testing.T, databaseURL, dataDir string, count int) {
+	db, err := sqldb.Open(databaseURL, dataDir, logrus.New())
+	require.NoError(t, err)
+	defer db.Close()
+	statement := `INSERT INTO page_claims (id, path, uuid, precedence, status, slug, location, outside, version, digest) VALUES ($1, '/skipped', '', 0, 410, '', '', FALSE, 0, 0)`
+	if db.Postgres() {
+		statement = `SELECT setval(pg_get_serial_sequence('page_claims', 'id'), $1)`
+	}
+	require.NoError(t, db.Write(t.Context(), func(tx sqldb.Querier) error {
+		_, err := tx.Exec(statement, count)
+		return err
+	}))
+}

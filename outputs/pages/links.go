@@ -22,7 +22,7 @@ import (
 // has placed, so a page that is removed leaves them in the same transaction, and nothing is rendered again.
 
 const (
-	// listKind purges the pages with a key, whose lists have changed. One that is urgent has lost an entry.
+	// listKind purges and mirrors the pages with a key, whose lists have changed. One that is urgent has lost an entry.
 	listKind queue.Kind = "page-lists"
 	// maxListed is how many of each relation a page lists, the newest first.
 	maxListed = 100
@@ -43,7 +43,7 @@ func backlinksOf(s *story.Story, page *story.Page) backlinks {
 	if len(page.LinksTo) == 0 || !s.IsPage() {
 		return backlinks{}
 	}
-	return backlinks{page.Key, cmp.Or(s.Language, "en"), fmt.Sprintf("%.300s", cmp.Or(s.Title, "Untitled")), fmt.Sprintf("%.300s", s.Standfirst), s.Published, page.LinksTo}
+	return backlinks{page.Key, cmp.Or(s.Language, "en"), short(cmp.Or(s.Title, "Untitled")), short(s.Standfirst), s.Published, page.LinksTo}
 }
 
 func (b backlinks) digest() model.Digest {
@@ -59,7 +59,7 @@ func (d *document) replaceBacklinks(b backlinks, moved bool) error {
 		return nil
 	}
 	before, err := d.saveBacklinks(b)
-	if err != nil || !d.env.CDN.Enabled() {
+	if err != nil || !d.output.env.CDN.Enabled() && !d.output.mirror {
 		return err
 	}
 	var jobs []queue.Job
@@ -81,10 +81,8 @@ func (o *Output) purgeLists(ctx context.Context, job *queue.Job) error {
 	}
 	return o.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
 		for _, path := range paths {
-			for _, route := range []string{"/api/pages", "/pages"} {
-				if err := o.env.CDN.Purge(tx, route+path, job.Priority == queue.Urgent); err != nil {
-					return err
-				}
+			if err := o.changed(tx, path, job.Priority == queue.Urgent); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -112,11 +110,41 @@ func (v *View) addLinks(page *story.Page) {
 	v.LinksHere = marker("link-sections", unplaced...)
 }
 
+// listing is what a page's lists are asked by. It is zero for a page that has none.
+type listing struct {
+	key      model.UUID
+	language string
+}
+
 // listed is a row of page_links, with the path of its document's page.
 type listed struct {
 	story.Link
-	relation string
-	key      model.UUID
+	relation   string
+	owner, key model.UUID
+}
+
+func (o *Output) listLinks(ctx context.Context, of listing) ([]listed, error) {
+	if of.key == "" {
+		return nil, nil
+	}
+	rows, err := listLinksTo(o.env.DB.Read(ctx), of)
+	if err != nil {
+		return nil, err
+	}
+	return withoutRemoved(ctx, o.env, rows, func(row listed) model.UUID { return row.owner })
+}
+
+func digestOfListed(rows []listed) model.Digest {
+	if len(rows) == 0 {
+		return 0
+	}
+	var joined []byte
+	for _, row := range rows {
+		for _, text := range []string{row.relation, string(row.key), row.Language, row.URL, row.Title, row.Standfirst} {
+			joined = append(append(joined, text...), 0)
+		}
+	}
+	return model.DigestOf(joined)
 }
 
 var (
@@ -125,17 +153,19 @@ var (
 )
 
 // fillLists puts lists in place of a page's markers. It leaves out what the page links to already.
-func (r *renderer) fillLists(p *page, load func(key model.UUID, language string) ([]listed, error)) error {
+func (r *renderer) fillLists(p *page, load func(listing) ([]listed, error)) error {
 	start := strings.Index(p.HTML, markerStart)
 	if start < 0 {
 		return nil
 	}
 	language := cmp.Or(p.language, "en")
 	key, _, _ := strings.Cut(p.HTML[start+len(markerStart):], " ")
-	rows, err := load(model.UUID(key), language)
+	p.listing = listing{model.UUID(strings.Clone(key)), language} // A part of the HTML would keep all of it in memory.
+	rows, err := load(p.listing)
 	if err != nil {
 		return err
 	}
+	p.lists = digestOfListed(rows)
 	byRelation := linksByRelation(p, rows, language)
 	p.HTML = p.HTML[:start] + markers.ReplaceAllStringFunc(p.HTML[start:], func(marker string) string {
 		parts := markers.FindStringSubmatch(marker)

@@ -9,12 +9,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story/markup"
-	"post-publication-combiner/processor/rules"
 )
 
 // put takes a page from an outside presenter.
@@ -23,21 +22,21 @@ func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	p, err := o.readPage(body, web.Param(r, "*"))
+	p, err := o.parsePage(body, web.Param(r, "*"))
 	if err != nil {
 		return web.Errorf(http.StatusUnprocessableEntity, "%v", err)
 	}
-	takedowns, err := o.env.Store.Takedowns(r.Context(), p.UUID)
+	hiding, err := o.outsideHiding(r.Context(), p.UUID)
 	if err != nil {
 		return err
-	} else if slices.ContainsFunc(takedowns, func(t store.TakedownEntry) bool { return t.Scope == rules.WholeDocument }) {
+	} else if hiding == output.Removed {
 		return web.Errorf(http.StatusConflict, "the document has been taken down")
 	}
 	offered := claimOf(p)
 	return web.NoContent(w, o.update(r.Context(), p.UUID, func(d *document) error { return d.add(offered, time.Now().UnixMicro()) }))
 }
 
-func (o *Output) readPage(body []byte, path string) (p page, err error) {
+func (o *Output) parsePage(body []byte, path string) (p page, err error) {
 	members, err := rawjson.ParseObject(body)
 	if err != nil {
 		return p, fmt.Errorf("the body cannot be read: %w", err)
@@ -59,6 +58,7 @@ func (o *Output) readPage(body []byte, path string) (p page, err error) {
 		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
 	}
 	p.BasePath = path
+	p.card = outsideCard(p)
 	return p, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/s2"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/site"
@@ -27,6 +28,10 @@ type page struct {
 	Version   int64          `json:"version"`
 
 	slug, description, language string
+	card                        card
+	// listing and lists are set once its lists are filled in: what they were asked by, and the digest of what they had.
+	listing listing
+	lists   model.Digest
 }
 
 // analytics is that of a page made here. An outside presenter's may have more.
@@ -46,12 +51,22 @@ func (p *page) packed(analytics *string) []*string {
 }
 
 // pack joins and compresses. Serving a page then needs no JSON decoding, which would cost more than the look-up.
-func (p *page) pack() []byte {
-	var joined []byte
+// The digest covers all that the page and its card show, but for the version.
+func (p *page) pack() ([]byte, model.Digest) {
+	joined := buffers.Get(len(p.HTML) + len(p.Analytics) + 1<<10)
+	defer func() { buffers.Put(joined) }()
 	for _, member := range p.packed(new(string(p.Analytics))) {
 		joined = append(append(joined, *member...), 0)
 	}
-	return s2.Encode(nil, joined[:len(joined)-1])
+	digest := model.DigestOf(joined, []byte(p.card.Byline), []byte(p.card.Image), []byte(p.card.ImageAlt))
+	return compress(joined[:len(joined)-1]), digest
+}
+
+// compress returns no more room than it fills, since the result waits for a commit.
+func compress(data []byte) []byte {
+	room := buffers.Get(s2.MaxEncodedLen(len(data)))
+	defer buffers.Put(room)
+	return bytes.Clone(s2.Encode(room[:cap(room)], data))
 }
 
 func (p *page) unpack(data []byte) error {
@@ -73,11 +88,29 @@ var wholeDocument = regexp.MustCompile(`(?i)^\s*<(!doctype|html)[\s>]`)
 
 // document puts the page into the site's frame, unless its presenter has written a frame of its own.
 func (p *page) document(frame site.Frame) ([]byte, error) {
-	if wholeDocument.MatchString(strings.TrimPrefix(p.HTML, "\uFEFF")) {
-		return []byte(p.HTML), nil
+	if p.slug == printSlug {
+		return p.framed(frame, site.Page{NoIndex: true})
 	}
-	return frame.Render(site.Page{
-		Title: p.Title, Description: p.description, Language: p.language, Direction: story.Direction(p.language),
-		CSS: template.CSS(stylesheet), Body: template.HTML(p.HTML), //nolint:gosec // Both are a presenter's, never an editor's.
+	return p.framed(frame, site.Page{
+		URL: site.DocumentURL(p.BasePath), Image: p.card.Image, ImageAlt: p.card.ImageAlt,
+		Article: &site.Article{Byline: p.card.Byline, Section: p.card.Section, Published: p.card.Published, Modified: p.card.Modified},
 	})
+}
+
+// notice is document for the explanation of a page that has gone.
+func (p *page) notice(frame site.Frame) ([]byte, error) {
+	return p.framed(frame, site.Page{NoIndex: true})
+}
+
+func (p *page) framed(frame site.Frame, head site.Page) ([]byte, error) {
+	if wholeDocument.MatchString(strings.TrimPrefix(p.HTML, "\uFEFF")) {
+		return []byte(frame.Relink(p.HTML)), nil
+	}
+	head.Title = p.Title
+	head.Description = p.description
+	head.Language = p.language
+	head.Direction = story.Direction(p.language)
+	head.CSS = stylesheet
+	head.Body = template.HTML(p.HTML) //nolint:gosec // It is a presenter's, never an editor's.
+	return frame.Render(head)
 }

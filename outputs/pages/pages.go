@@ -3,6 +3,7 @@
 // A presenter (presenters.go) is given a View of the story (view.go), and what it writes must pass the schemas
 // (page.go). Which document answers at a path, and what is left where a page was, is decided in claims.go
 // and written by document.go, for a message (apply.go) or an outside presenter (outside.go).
+// lookup.go reads that back, for a request (routes.go) or for the static mirror (mirror.go).
 package pages
 
 import (
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
@@ -21,7 +23,11 @@ import (
 	"post-publication-combiner/outputs/site"
 )
 
-const name = "pages"
+const (
+	name = "pages"
+	// A base path follows each of these.
+	pagesRoute, apiRoute = "/pages", "/api/pages"
+)
 
 //go:embed migrations
 var migrations embed.FS
@@ -29,23 +35,38 @@ var migrations embed.FS
 // Output is the frontend store and its presenters.
 type Output struct {
 	presentersDir string
+	mirror        bool
 
 	env      *output.Env
 	renderer *renderer
 	started  time.Time
-	turns    site.Turns
+	look     func() (int64, error)
+
+	// Making pages, serving them and mirroring them each have their turns, so that none waits for another.
+	turns, serving, mirroring site.Turns
+	unstored                  *budget.Budget
+	answers                   *output.Cache[*answer]
+	outflow                   *web.Outflow
 }
 
 // New returns the output, which OUTPUTS calls pages.
 func New() *Output {
-	return &Output{started: time.Now(), turns: site.NewTurns()}
+	return &Output{
+		started: time.Now(), turns: site.NewTurns(), serving: site.NewTurns(), mirroring: site.NewTurns(),
+		unstored: budget.New(unstoredBytes), outflow: web.NewOutflow(),
+	}
 }
 
 // Describe implements output.Output.
 func (o *Output) Describe() output.Description {
-	return output.Description{Name: name, Migrations: migrations, Public: true, ShowsImplied: true, Settings: []config.Setting{
+	d := output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: o.mirror, RemovalKinds: []queue.Kind{listKind}, Settings: []config.Setting{
 		{Flag: "presentersDir", Env: "PRESENTERS_DIR", Usage: presentersUsage, Value: config.Folder(&o.presentersDir)},
+		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false", Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
 	}}
+	if o.mirror {
+		d.RemovalKinds = append(d.RemovalKinds, fileKind, indexKind)
+	}
+	return d
 }
 
 const presentersUsage = "folder of <type>.html templates that add to or replace the built-in presenters"
@@ -53,27 +74,41 @@ const presentersUsage = "folder of <type>.html templates that add to or replace 
 // Open loads the presenters and schemas, and fails on one that is broken.
 func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	o.env = env
+	o.look = sync.OnceValues(o.mirrorLook) // Addresses are known only once every output is open.
+	o.answers = output.NewCache(env.DB, answerBytes, (*answer).size)
 	o.renderer, err = newRenderer(o.presentersDir, env.SchemasDir, site.FrameOf(env))
-	routes(http.MethodGet, "/pages/*", o.serveHTML)
-	routes(http.MethodGet, "/api/pages/*", o.serveJSON)
+	routes(http.MethodGet, pagesRoute+"/*", o.route(false))
+	routes(http.MethodGet, apiRoute+"/*", o.route(true))
 	routes(http.MethodPut, "/admin/pages/*", o.put)
 	return err
 }
 
-// Run renders stored pages again, and keeps the reports of shared paths current.
+// Run renders stored pages again, keeps the reports of shared paths current, and writes the mirror.
 func (o *Output) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { wait.Repeat(ctx, o.env.Log, stalePoll, "render the stored pages again", o.renderStale) })
-	o.env.Queue.Run(ctx, queue.Everything,
-		queue.Worker{Kind: reportKind, Do: queue.Each(o.renewReport), Slots: 4, LongestBackoff: time.Minute},
-		queue.Worker{Kind: listKind, Do: queue.Each(o.purgeLists), Slots: 4, LongestBackoff: time.Second})
+	loops.Go(func() { wait.Repeat(ctx, o.env.Log, walkPoll, "queue the stored pages for the mirror", o.walkMirror) })
+	workers := []queue.Worker{
+		{Kind: reportKind, Do: queue.Each(o.renewReport), Slots: 4, LongestBackoff: time.Minute},
+		{Kind: listKind, Do: queue.Each(o.purgeLists), Slots: 4, LongestBackoff: time.Second},
+	}
+	if o.mirror {
+		workers = append(workers, o.mirrorWorkers()...)
+	}
+	o.env.Queue.Run(ctx, queue.Everything, workers...)
 	loops.Wait()
 	return nil
 }
 
-// Backlog counts the documents that wait to be rendered again, to be reported on or to be purged.
+// Backlog counts the documents that wait to be rendered again, to be reported on, to be purged or to be mirrored.
 func (o *Output) Backlog(ctx context.Context) (int, error) {
-	stale, staleErr := countStale(o.env.DB.Read(ctx), o.renderer.fingerprint)
-	reports, err := o.env.Queue.Total(ctx, reportKind, listKind)
-	return stale + reports.Count, cmp.Or(staleErr, err)
+	q := o.env.DB.Read(ctx)
+	kinds := []queue.Kind{reportKind, listKind}
+	if o.mirror {
+		kinds = append(kinds, fileKind)
+	}
+	stale, staleErr := countStale(q, o.renderer.fingerprint)
+	unwalked, walkErr := o.unwalked(q)
+	jobs, err := o.env.Queue.Total(ctx, kinds...)
+	return stale + unwalked + jobs.Count, cmp.Or(staleErr, walkErr, err)
 }

@@ -318,7 +318,7 @@ func TestChangedAddressesArePurged(t *testing.T) {
 		purged.Clear()
 		return soft
 	}
-	const same = `"title":"Same","publishedDate":"2025-01-01"`
+	const same = `"title":"Same","publishedDate":"2025-01-01","lastModified":"2025-01-01T00:00:00Z"`
 	assert.Equal(t, map[string]string{"/pages/a": "1", "/api/pages/a": "1"}, after(message(1, 1, at("/a"), same)))
 	assert.Equal(t, map[string]string{"/api/pages/a": "1"}, after(message(1, 2, at("/a"), same)))
 	assert.Equal(t, map[string]string{"/pages/a": "", "/api/pages/a": "", "/pages/b": "1", "/api/pages/b": "1"}, after(message(1, 3, at("/b"))))

@@ -25,7 +25,7 @@ var (
 	//go:embed presenters/*.html
 	builtIn embed.FS
 	//go:embed pages.css
-	stylesheet string
+	stylesheet template.CSS
 )
 
 // file is a template. name is in lower case, and has no extension.
@@ -125,6 +125,7 @@ func trialViews() []*View {
 		Published: time.Unix(1, 0), Modified: time.Unix(1, 0), Date: time.Unix(1, 0), Image: story.Picture{URL: "/"}, Notices: []template.HTML{"Notice"}, Facts: recipe.Facts,
 		Contact: story.Contact{Phones: []string{"0"}, Emails: []string{"@"}}, Recipes: []Recipe{{Recipe: recipe}}, Links: []LinkGroup{{Links: links}},
 		Topics: links, Breadcrumbs: links, Organisations: links, Translations: links, Parts: []Part{part}, Part: &part, Previous: &part, Next: &part,
+		PrintURL: "/",
 	}}
 }
 

@@ -13,10 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/schemas"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
@@ -29,8 +28,10 @@ const (
 	maxBytes = markup.MaxBytes
 	// maxParts bounds the table of contents that each part repeats.
 	maxParts = 200
+	// unbudgetedBytes is how large a document's pages may be without a share of the budget, so that they wait for no large one.
+	unbudgetedBytes = 256 << 10
 	// viewRevision is raised with any change to this package's or the story's code that stored pages should show.
-	viewRevision = 2
+	viewRevision = 3
 )
 
 //go:embed page.schema.json
@@ -115,8 +116,8 @@ type rendered struct {
 
 var errTooLarge = errors.New("the document's pages are larger than 8 MiB together, or its embeds too many")
 
-// render takes a story that is public.
-func (r *renderer) render(ctx context.Context, s *story.Story) (made rendered, err error) {
+// render takes a story that is public. It grows a lease, which may be nil, by what large pages will hold.
+func (r *renderer) render(ctx context.Context, s *story.Story, lease *budget.Lease) (made rendered, err error) {
 	switch {
 	case s.PathError != nil:
 		return made, s.PathError
@@ -135,6 +136,11 @@ func (r *renderer) render(ctx context.Context, s *story.Story) (made rendered, e
 		return made, errTooLarge
 	}
 	view := r.view(ctx, s, composed)
+	if size := view.bytes(); size > unbudgetedBytes {
+		if err := lease.Grow(ctx, int64(size)); err != nil {
+			return made, err
+		}
+	}
 	made.pages, err = r.present(ctx, cmp.Or(r.presenters[strings.ToLower(view.Type)], r.presenters[defaultPresenter]), view)
 	if err != nil {
 		return made, err
@@ -165,27 +171,43 @@ func (r *renderer) renderStandIn(ctx context.Context, s *story.Story) (made rend
 	return made
 }
 
+// present gives the main page, the parts' pages, and the page with all of them.
 func (r *renderer) present(ctx context.Context, presenter *template.Template, view *View) (pages []page, err error) {
-	figures, err := json.Marshal(analytics{view.Type, view.Section, view.Tags, isoDate(view.Published), isoDate(view.Modified)}, jsontext.AllowInvalidUTF8(true))
+	main, err := view.mainPage()
 	if err != nil {
 		return nil, err
 	}
+	whole, printable := r.printPage(ctx, presenter, view, main)
+	if printable {
+		view.PrintURL = markup.PageURL(whole.BasePath)
+	}
 	out := markup.LimitedBuilder{Left: maxBytes}
-	for p, view := range view.pages() {
-		out.Reset()
-		out.Grow(len(view.Body) + len(view.Details) + 2048)
-		err := presenter.Execute(&out, view)
-		if out.Left < 0 {
-			return nil, errTooLarge
-		}
-		p.HTML = strings.TrimSpace(out.String())
-		p.Analytics = figures
-		if err := cmp.Or(err, ctx.Err(), r.check(p)); err != nil {
-			return nil, fmt.Errorf("the page %s: %w", p.BasePath, err)
+	for p, view := range view.pages(main) {
+		p, err = r.presentPage(ctx, presenter, view, p, &out)
+		if err != nil {
+			return nil, err
 		}
 		pages = append(pages, p)
 	}
+	if printable {
+		pages = append(pages, whole)
+	}
 	return pages, nil
+}
+
+// presentPage gives a page its HTML, for which out must have room left.
+func (r *renderer) presentPage(ctx context.Context, presenter *template.Template, view *View, p page, out *markup.LimitedBuilder) (page, error) {
+	out.Reset()
+	out.Grow(len(view.Body) + len(view.Details) + 4<<10)
+	err := presenter.Execute(out, view)
+	if out.Left < 0 {
+		return p, errTooLarge
+	}
+	p.HTML = strings.TrimSpace(out.String())
+	if err := cmp.Or(err, ctx.Err(), r.check(p)); err != nil {
+		return p, fmt.Errorf("the page %s: %w", p.BasePath, err)
+	}
+	return p, nil
 }
 
 // check spares a page made here the built-in schema, whose other rules it keeps by the way that it is made.

@@ -4,20 +4,24 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/story/markup"
+	"post-publication-combiner/outputs/site"
 )
 
 // reportKind is a document, by its UUID, that may have gained or lost a path through another.
 const reportKind queue.Kind = "page-report"
 
 // report says what is wrong with the document's last message, and which of its paths is another's.
-func (d *document) report() error {
-	lost, err := firstLostPath(d.tx, d.id)
+func (d *document) report() (err error) {
+	var lost string
+	if !d.unrivalled {
+		lost, err = firstLostPath(d.tx, d.id)
+	}
 	problem := d.problem
 	if lost != "" {
 		problem = strings.TrimSuffix(fmt.Sprintf("the path %s belongs to another document, which claimed it first; %s", lost, problem), "; ")
@@ -54,13 +58,14 @@ func (o *Output) Explain(ctx context.Context, id model.UUID) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	claims = slices.DeleteFunc(claims, func(c claim) bool { return c.slug == printSlug })
 	var states []string
 	for _, c := range claims[:min(len(claims), most)] {
 		first, err := holder(q, c.path, "")
 		if err != nil {
 			return "", err
 		}
-		switch address := markup.PageURL(c.path); {
+		switch address := o.renderer.frame.Public(site.DocumentURL(c.path)); {
 		case c.live() && first == id:
 			states = append(states, address+" is served")
 		case c.live():

@@ -58,10 +58,11 @@ func (o *Output) renderAgain(ctx context.Context, id model.UUID) error {
 	s := story.Of(message)
 	change := func(d *document) error { return d.remove(message.Version) }
 	if s.IsPublic() {
-		result, err := o.render(ctx, s)
+		result, release, err := o.render(ctx, s)
 		if err != nil {
 			return err
 		}
+		defer release()
 		result.source = source
 		change = func(d *document) error { return d.show(result, time.Now().UnixMicro()) }
 	}

@@ -3,118 +3,169 @@ package pages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
-	"strings"
 
-	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 )
 
-// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
-const cacheControl = "public, max-age=60"
+const (
+	// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
+	cacheControl = "public, max-age=60"
+	// unpurged is for an address that no purge would reach, such as one with a query or a slash at its end.
+	unpurged = "no-cache"
+	// answerBytes is how much of finished answers a replica keeps.
+	answerBytes = 16 << 20
+)
 
-// answer is what a path holds. rest is what it adds to the path of a claim that covers it.
-type answer struct {
-	claim
-	rest, cacheControl string
-	shown              page
+// request is all that decides an answer.
+type request struct {
+	path          string
+	json, gzipped bool
+	// plain is set where the address is spelled as a purge would spell it.
+	plain bool
 }
 
-func (o *Output) find(r *http.Request) (answer, error) {
-	asked := "/" + web.Param(r, "*")
+func (r request) key() string {
+	flags := []byte("---")
+	for i, set := range []bool{r.json, r.gzipped, r.plain} {
+		if set {
+			flags[i] = '+'
+		}
+	}
+	return string(flags) + r.path
+}
+
+// answer is ready to be sent. It does not change, and requests share it.
+type answer struct {
+	held
+	request request
+	// body is nil where there is no page to show. reason is a gone page's own explanation.
+	body   *web.Encoded
+	reason string
+	// listing and lists are what its page's lists were asked by, and the digest of what they had.
+	listing listing
+	lists   model.Digest
+}
+
+func (a *answer) size() int {
+	if a.body == nil {
+		return len(a.path) + len(a.location) + len(a.reason)
+	}
+	return len(a.path) + a.body.Size()
+}
+
+func (a *answer) cacheControl() string {
+	if a.request.plain && a.request.path == a.path {
+		return cacheControl
+	}
+	return unpurged
+}
+
+func (o *Output) find(r *http.Request, asked string, json bool) (*answer, error) {
 	path, err := model.CleanPath(asked)
 	if err != nil {
-		return answer{claim: claim{status: http.StatusNotFound}}, nil // No page has such a path.
+		return new(answer), nil //nolint:nilerr // No page has such a path.
 	}
-	q := o.env.DB.Read(r.Context())
-	c, err := claimFor(r.Context(), o.env.DB, path)
-	a := answer{claim: c, cacheControl: cacheControl, shown: page{BasePath: c.path, UUID: c.owner, Version: c.version}}
-	a.status = cmp.Or(c.status, http.StatusNotFound)
-	a.rest, _ = within(path, c.path)
-	if asked != c.path {
-		a.cacheControl = "no-cache" // Only a claim's own path is purged.
-	}
-	if err != nil || c.page == nil {
-		return a, err
-	}
-	if err := a.shown.unpack(c.page); err != nil {
-		return a, err
-	}
-	return a, o.renderer.fillLists(&a.shown, func(key model.UUID, language string) ([]listed, error) { return listLinksTo(q, key, language) })
-}
-
-// claimFor finds what answers at a path: its own claim, or else the nearest prefix route above it.
-// A prefix that redirects or is gone also takes over from what had gone there before.
-func claimFor(ctx context.Context, db *sqldb.DB, path string) (claim, error) {
-	q := db.Read(ctx)
-	exact, err := firstClaim(q, path)
-	if err != nil || exact.status != 0 && (exact.status != http.StatusGone || exact.declared) {
-		return exact, err
-	}
-	// A link to a dependency whose declared fields leave out its base path goes by its UUID.
-	id, byUUID := model.ParseUUID(strings.TrimPrefix(path, "/content/"))
-	if byUUID && exact.status == 0 {
-		location, err := mainPath(q, id)
-		if location == "" {
-			return exact, err
+	plain := path == asked && r.URL.RawPath == "" && r.URL.RawQuery == "" && !r.URL.ForceQuery
+	wanted := request{path: path, json: json, gzipped: web.AcceptsGzip(r), plain: plain}
+	return o.answers.Get(r.Context(), wanted.key(), func(ctx context.Context, earlier *answer) (*answer, error) {
+		for {
+			a, err := o.load(ctx, wanted, cmp.Or(earlier, new(answer)))
+			if !errors.Is(err, errChanged) {
+				return a, err
+			}
 		}
-		return claim{status: http.StatusFound, location: location}, err
-	}
-	above, err := nearestPrefix(ctx, db, path)
-	if exact.status == 0 || above.declared && above.precedence <= exact.precedence {
-		return above, err
-	}
-	return exact, err
+	})
 }
 
-// elsewhere answers for a path that has no page.
-func (a answer) elsewhere(w http.ResponseWriter, r *http.Request, routePrefix string) error {
-	if a.location == "" {
-		return web.Errorf(a.status, "%s", a.reason())
+// load gives the earlier answer again where it was made of the same, which costs far less than making it.
+func (o *Output) load(ctx context.Context, wanted request, earlier *answer) (*answer, error) {
+	h, err := o.lookUp(ctx, wanted.path, earlier.owner)
+	a := &answer{held: h, request: wanted}
+	if err != nil || h.stored == 0 {
+		return a, err
 	}
-	w.Header().Set("Cache-Control", a.cacheControl)
-	w.Header().Set("Location", a.destination(routePrefix, a.rest, r.URL.RawQuery))
+	if h.isSamePage(earlier.held) {
+		rows, err := o.listLinks(ctx, earlier.listing)
+		if err != nil || digestOfListed(rows) == earlier.lists {
+			return earlier, err
+		}
+	}
+	return a, o.readPage(ctx, o.serving, h, func(p *page) error { return a.finish(p, o.renderer.frame) })
+}
+
+func (h held) isSamePage(other held) bool {
+	return h.owner == other.owner && h.path == other.path && h.status == other.status && h.version == other.version && h.digest == other.digest
+}
+
+func (a *answer) finish(p *page, frame site.Frame) (err error) {
+	a.listing, a.lists = p.listing, p.lists
+	resource := web.Resource{ContentType: site.HTMLType, Policy: site.Policy, CacheControl: a.cacheControl()}
+	switch {
+	case a.request.json && !a.live():
+		a.reason = p.description
+		return nil
+	case a.request.json:
+		resource.ContentType, resource.Policy = "application/json", ""
+		p.HTML = frame.Relink(p.HTML)
+		resource.Body, err = p.encode()
+	case !a.live():
+		resource.Status, resource.CacheControl = a.status, "no-store"
+		resource.Body, err = p.notice(frame)
+	default:
+		resource.Body, err = p.document(frame)
+	}
+	a.body = resource.Encode(a.request.gzipped)
+	return err
+}
+
+func (o *Output) send(w http.ResponseWriter, r *http.Request, a *answer) error {
+	switch {
+	case a.body != nil:
+		return o.outflow.Serve(w, r, a.body)
+	case a.location != "":
+		o.redirect(w, r, a)
+		return nil
+	case a.status == http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "2")
+		return web.Errorf(a.status, "this page is being updated; try again in a moment")
+	case a.status == http.StatusGone:
+		return web.Errorf(a.status, "%s", cmp.Or(a.reason, "this page has been removed"))
+	}
+	return web.Errorf(http.StatusNotFound, "there is no page at this address")
+}
+
+func (o *Output) redirect(w http.ResponseWriter, r *http.Request, a *answer) {
+	rest, _ := within(a.request.path, a.path)
+	location := o.renderer.frame.Public(a.destination("", rest, r.URL.RawQuery))
+	if a.request.json {
+		location = a.destination("/api", rest, r.URL.RawQuery)
+	}
+	w.Header().Set("Cache-Control", a.cacheControl())
+	w.Header().Set("Location", location)
 	w.Header().Set("Content-Length", "0")
 	w.WriteHeader(a.status)
-	return nil
 }
 
-func (a answer) reason() string {
-	if a.status == http.StatusGone {
-		return cmp.Or(a.shown.description, "this page has been removed")
+func (o *Output) route(json bool) web.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		a, err := o.find(r, "/"+web.Param(r, "*"), json)
+		if err != nil {
+			return err
+		}
+		return o.send(w, r, a)
 	}
-	return "there is no page at this address"
 }
 
-func (o *Output) serveJSON(w http.ResponseWriter, r *http.Request) error {
-	a, err := o.find(r)
+// PageAt implements site.Pages.
+func (o *Output) PageAt(r *http.Request, path string) (web.Handler, bool, error) {
+	a, err := o.find(r, path, false)
 	if err != nil {
-		return err
-	} else if !a.live() {
-		return a.elsewhere(w, r, "/api")
+		return nil, false, err
 	}
-	body, err := a.shown.encode()
-	if err != nil {
-		return err
-	}
-	return web.Resource{ContentType: "application/json", CacheControl: a.cacheControl, Body: body}.Serve(w, r)
-}
-
-func (o *Output) serveHTML(w http.ResponseWriter, r *http.Request) error {
-	a, err := o.find(r)
-	switch {
-	case err != nil:
-		return err
-	case a.page == nil:
-		return a.elsewhere(w, r, "")
-	}
-	body, err := a.shown.document(o.renderer.frame)
-	if err != nil {
-		return err
-	} else if !a.live() {
-		return site.Refuse(w, a.status, body)
-	}
-	return site.ServeHTML(w, r, a.cacheControl, body)
+	isPage := a.path == a.request.path && (a.live() || a.status == http.StatusServiceUnavailable)
+	return func(w http.ResponseWriter, r *http.Request) error { return o.send(w, r, a) }, isPage, nil
 }

@@ -15,9 +15,25 @@ import (
 
 // lockRow reads the document's row, and adds one where there is none.
 func (d *document) lockRow() error {
-	_, err := d.tx.Row(`INSERT INTO page_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET deleted = page_documents.deleted
-		RETURNING version, source_version, deleted, problem, shows, links`, string(d.id)).Scan(&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links)
+	const columns = `version, source_version, deleted, problem, shows, links`
+	into := []any{&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links}
+	query := `SELECT ` + columns + ` FROM page_documents WHERE uuid = $1`
+	if d.output.env.DB.Postgres() {
+		query += ` FOR UPDATE`
+	}
+	found, err := d.tx.Row(query, string(d.id)).Scan(into...)
+	if !found && err == nil {
+		_, err = d.tx.Row(`INSERT INTO page_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET deleted = page_documents.deleted
+			RETURNING `+columns, string(d.id)).Scan(into...)
+	}
 	return err
+}
+
+// insertRendering reports false, and does nothing, where the document has a row.
+func (d *document) insertRendering(r rendering) (bool, error) {
+	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, presenters, source, source_version) VALUES ($1, $2, $3, $4, $5, $6, $2)
+		ON CONFLICT (uuid) DO NOTHING`, string(d.id), r.version, d.problem, d.shows, r.presenters, r.source)
+	return added > 0, err
 }
 
 func (d *document) saveRendering(r rendering) error {
@@ -40,7 +56,7 @@ func (d *document) saveVersion(version int64) error {
 // lockPaths makes documents take turns at a path. Paths share a few locks, of which PostgreSQL has only so many.
 // A transaction's first call must name every path that a later one does.
 func (d *document) lockPaths(paths []string) error {
-	if !d.env.DB.Postgres() || len(paths) == 0 {
+	if !d.output.env.DB.Postgres() || len(paths) == 0 {
 		return nil
 	}
 	const space, stripes = 0x70616765, 256
@@ -53,18 +69,35 @@ func (d *document) lockPaths(paths []string) error {
 	return err
 }
 
-func (d *document) saveClaim(c claim) error {
-	_, err := d.tx.Exec(`INSERT INTO page_claims (uuid, page, `+claimColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-		ON CONFLICT (uuid, path) DO UPDATE SET page = $2, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9, digest = $10,
-			declared = $11, prefix = $12, preserve = $13`,
-		string(d.id), c.page, c.path, c.precedence, c.status, c.slug, c.location, c.outside, c.version, int64(c.digest), c.declared, c.prefix, c.preserve)
-	return err
+// saveClaim reports whether another document has a page at the path. It is no upsert, which on PostgreSQL would use up
+// an id each time, and so thin out the sitemap's parts.
+func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
+	const (
+		columns = `(uuid, path, page, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve, card, published)`
+		insert  = `INSERT INTO page_claims ` + columns + ` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`
+		update  = `UPDATE page_claims SET page = $3, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9, digest = $10,
+			declared = $11, prefix = $12, preserve = $13, card = $14, published = $15 WHERE uuid = $1 AND path = $2`
+		rival = ` RETURNING EXISTS (SELECT 1 FROM page_claims AS other WHERE other.path = $2 AND other.uuid <> $1 AND other.status = 200)`
+	)
+	query := update + rival
+	if isNew {
+		query = insert + rival
+	}
+	published := sqldb.Millis(c.published)
+	if c.slug != "" {
+		published = 0
+	}
+	_, err = d.tx.Row(query, string(d.id), c.path, c.page, c.precedence, c.status, c.slug, c.location, c.outside, c.version, int64(c.digest),
+		c.declared, c.prefix, c.preserve, c.card, published).Scan(&rivalled)
+	return rivalled, err
 }
 
-const claimColumns = `path, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve`
+// claimColumns reads nothing that is stored after a live page, which SQLite could reach only by reading through that.
+const claimColumns = `uuid, path, precedence, status, slug, location, outside, version, digest,
+	CASE WHEN status = 200 THEN FALSE ELSE declared END, CASE WHEN status = 200 THEN FALSE ELSE preserve END`
 
 func columnsOf(c *claim) []any {
-	return []any{&c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared, &c.prefix, &c.preserve}
+	return []any{&c.owner, &c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared, &c.preserve}
 }
 
 func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
@@ -72,37 +105,46 @@ func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
 }
 
 // holder is the document whose page is served at a path, or would be but for the one in except. It is "" where there is none.
+// A print page holds no path.
 func holder(q sqldb.Querier, path string, except model.UUID) (id model.UUID, err error) {
-	_, err = q.Row(`SELECT CASE status WHEN 200 THEN uuid ELSE '' END FROM page_claims WHERE path = $1 AND uuid <> $2 ORDER BY precedence, id LIMIT 1`,
+	_, err = q.Row(`SELECT CASE WHEN status = 200 AND slug <> '`+printSlug+`' THEN uuid ELSE '' END FROM page_claims WHERE path = $1 AND uuid <> $2 ORDER BY precedence, id LIMIT 1`,
 		path, string(except)).Scan(&id)
 	return id, err
 }
 
 // firstLostPath is a path at which the document has a page and another document's is served, or "".
 func firstLostPath(q sqldb.Querier, id model.UUID) (path string, err error) {
-	_, err = q.Row(`SELECT path FROM page_claims AS own WHERE uuid = $1 AND status = 200
+	_, err = q.Row(`SELECT path FROM page_claims AS own WHERE uuid = $1 AND status = 200 AND slug <> '`+printSlug+`'
 		AND uuid <> (SELECT uuid FROM page_claims WHERE path = own.path ORDER BY precedence, id LIMIT 1) ORDER BY path LIMIT 1`, string(id)).Scan(&path)
 	return path, err
 }
 
-// firstClaim is the one that answers at a path, with its page. Its status is 0 where there is none.
-func firstClaim(q sqldb.Querier, path string) (c claim, err error) {
-	_, err = q.Row(`SELECT `+claimColumns+`, page, uuid FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).
-		Scan(append(columnsOf(&c), &c.page, &c.owner)...)
-	return c, err
+const heldColumns = claimColumns + `, coalesce(length(page), 0)`
+
+// firstClaim is the one that answers at a path.
+func firstClaim(q sqldb.Querier, path string) (h held, err error) {
+	_, err = q.Row(`SELECT `+heldColumns+` FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).Scan(append(columnsOf(&h.claim), &h.stored)...)
+	return h, err
+}
+
+// storedPage is nil where the claim has changed.
+func storedPage(q sqldb.Querier, c claim) (packed []byte, card string, err error) {
+	_, err = q.Row(`SELECT page, card FROM page_claims WHERE uuid = $1 AND path = $2 AND status = $3 AND version = $4 AND digest = $5`,
+		string(c.owner), c.path, c.status, c.version, int64(c.digest)).Scan(&packed, &card)
+	return packed, card, err
 }
 
 // nearestPrefix is firstClaim for the prefix route that is nearest above a path.
-func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (c claim, err error) {
+func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (h held, err error) {
 	var above []string
 	for path != "/" {
 		path = path[:max(strings.LastIndexByte(path, '/'), 1)]
 		above = append(above, path)
 	}
 	oneOf, list := sqldb.OneOf(db, 1, above)
-	_, err = db.Read(ctx).Row(`SELECT `+claimColumns+`, page, uuid FROM page_claims WHERE prefix AND path `+oneOf+` ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
-		Scan(append(columnsOf(&c), &c.page, &c.owner)...)
-	return c, err
+	_, err = db.Read(ctx).Row(`SELECT `+heldColumns+` FROM page_claims WHERE prefix AND path `+oneOf+` ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
+		Scan(append(columnsOf(&h.claim), &h.stored)...)
+	return h, err
 }
 
 // saveBacklinks returns the relations that the document had.
@@ -121,7 +163,7 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 
 // listLinksTo gives the newest of each relation, in a language or in English, and the translations into any other.
 // Each one's URL is the path of its page, and one whose page is not served is left out.
-func listLinksTo(q sqldb.Querier, key model.UUID, language string) ([]listed, error) {
+func listLinksTo(q sqldb.Querier, of listing) ([]listed, error) {
 	newest := func(relation, languages string) string {
 		return `SELECT * FROM (SELECT * FROM page_links WHERE target = $1 AND relation = '` + relation + `' AND language ` + languages + ` ORDER BY published DESC LIMIT $3) AS newest`
 	}
@@ -129,9 +171,11 @@ func listLinksTo(q sqldb.Querier, key model.UUID, language string) ([]listed, er
 	for _, relation := range story.Relations {
 		lists += ` UNION ALL ` + newest(relation, `IN ($2, 'en')`)
 	}
-	return sqldb.All(q, func(l *listed) []any { return []any{&l.relation, &l.key, &l.Language, &l.Title, &l.Standfirst, &l.URL} },
-		`SELECT relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid AND c.slug = '' AND c.status = 200
-		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1) ORDER BY published DESC, c.path`, string(key), language, maxListed)
+	return sqldb.All(q, func(l *listed) []any {
+		return []any{&l.owner, &l.relation, &l.key, &l.Language, &l.Title, &l.Standfirst, &l.URL}
+	},
+		`SELECT l.uuid, relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid AND c.slug = '' AND c.status = 200
+		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1) ORDER BY l.published DESC, c.path`, string(of.key), of.language, maxListed)
 }
 
 // pathsWithKey lists the pages of a document and of its translations.
@@ -168,4 +212,60 @@ func countStale(q sqldb.Querier, fingerprint int64) (count int, err error) {
 func leaseRerendering(tx sqldb.Querier, started, now time.Time) (bool, error) {
 	return tx.Exists(`UPDATE page_renderer SET started = $1, seen = $2 WHERE started <= $1 OR seen < $3 RETURNING 1`,
 		started.UnixMicro(), now.UnixMicro(), now.Add(-rerenderLease).UnixMicro())
+}
+
+// served is a condition on the claim c: it is a page for readers and crawlers, and is the one that answers at its path.
+const served = `c.status = 200 AND c.slug <> '` + printSlug + `' AND c.id = (SELECT id FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)`
+
+func entryColumns(e *entry) []any { return []any{&e.owner, &e.path, &e.version} }
+
+func listLatest(q sqldb.Querier, now time.Time, limit int) ([]entry, error) {
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE published > 0 AND published <= $1 AND slug = '' AND `+served+`
+		ORDER BY published DESC LIMIT $2`, now.UnixMilli(), limit)
+}
+
+// listCards gives some documents' main pages, newest first.
+func listCards(ctx context.Context, db *sqldb.DB, ids []model.UUID) ([]entry, error) {
+	oneOf, list := sqldb.OneOf(db, 1, ids)
+	return sqldb.All(db.Read(ctx), func(e *entry) []any { return append(entryColumns(e), &e.card) },
+		`SELECT uuid, path, version, card FROM page_claims WHERE uuid `+oneOf+` AND slug = '' AND status = 200 ORDER BY published DESC, path`, list)
+}
+
+// listSitemapParts leaps from the first page of each part to that of the next.
+func listSitemapParts(q sqldb.Querier) ([]int64, error) {
+	return sqldb.All(q, sqldb.Column[int64], `WITH RECURSIVE parts (number) AS (SELECT CAST(-1 AS BIGINT) UNION ALL
+		SELECT (SELECT c.id / $1 FROM page_claims AS c WHERE c.id >= (number + 1) * $1 AND `+served+` ORDER BY c.id LIMIT 1) FROM parts WHERE number IS NOT NULL)
+		SELECT number FROM parts WHERE number >= 0`, sitemapClaims)
+}
+
+func listSitemapPart(q sqldb.Querier, part int64) ([]entry, error) {
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE id >= $1 AND id < $2 AND `+served+` ORDER BY id`,
+		part*sitemapClaims, (part+1)*sitemapClaims)
+}
+
+// sitemapPartsWith lists the parts that have had a path, or may have it.
+func sitemapPartsWith(q sqldb.Querier, path string) ([]int64, error) {
+	return sqldb.All(q, sqldb.Column[int64], `SELECT DISTINCT id / $2 FROM page_claims WHERE path = $1`, path, sitemapClaims)
+}
+
+func listClaimsAfter(q sqldb.Querier, id int64, limit int) ([]claim, error) {
+	return sqldb.All(q, func(c *claim) []any { return []any{&c.id, &c.owner, &c.path, &c.slug} },
+		`SELECT id, uuid, path, slug FROM page_claims WHERE id > $1 ORDER BY id LIMIT $2`, id, limit)
+}
+
+func loadWalk(q sqldb.Querier) (w walk, err error) {
+	_, err = q.Row(`SELECT look, after, repeat_at FROM page_mirror`).Scan(&w.look, &w.after, sqldb.Time(&w.repeatAt))
+	return w, err
+}
+
+// saveWalk reports false where another replica has taken a step since last was read.
+func saveWalk(tx sqldb.Querier, last, next walk) (bool, error) {
+	changed, err := tx.Exec(`UPDATE page_mirror SET look = $1, after = $2, repeat_at = $3 WHERE look = $4 AND after = $5 AND repeat_at = $6`,
+		next.look, next.after, sqldb.Millis(next.repeatAt), last.look, last.after, sqldb.Millis(last.repeatAt))
+	return changed > 0, err
+}
+
+func newestClaim(q sqldb.Querier) (id int64, err error) {
+	_, err = q.Row(`SELECT id FROM page_claims ORDER BY id DESC LIMIT 1`).Scan(&id)
+	return id, err
 }

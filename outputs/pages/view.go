@@ -12,6 +12,9 @@ import (
 	"sync"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
@@ -46,6 +49,9 @@ type View struct {
 	Parts []Part
 	// Part is the one that this page shows. A main page with no body shows the first.
 	Part, Previous, Next *Part
+	// PrintURL leads to the page with all the parts. On that page Print is set, and Part is all of them in one.
+	PrintURL string
+	Print    bool
 
 	story  *story.Story
 	markup func(string) template.HTML
@@ -116,10 +122,34 @@ func (v *View) addParts(parts []story.Part) {
 	}
 }
 
+// mainPage is still without its HTML.
+func (v *View) mainPage() (page, error) {
+	figures, err := jsonv2.Marshal(analytics{v.Type, v.Section, v.Tags, isoDate(v.Published), isoDate(v.Modified)}, jsontext.AllowInvalidUTF8(true))
+	return page{
+		BasePath: v.BasePath, UUID: v.UUID, Type: v.Type, Title: v.Title, Analytics: figures, Version: v.Version,
+		description: short(v.Standfirst), language: v.Language, card: cardOf(v),
+	}, err
+}
+
+// bytes is about what its pages come to, with a presenter that shows everything.
+func (v *View) bytes() int {
+	repeated := len(v.Details) + len(v.Lead) + len(v.StandfirstHTML)
+	for _, group := range v.Links {
+		for _, link := range group.Links {
+			repeated += len(link.Title) + len(link.URL) + len(link.Standfirst) + len(link.Details)
+		}
+	}
+	total := len(v.Body)
+	for _, part := range v.Parts {
+		repeated += len(part.Title) + len(part.URL)
+		total += 2 * len(part.Body)
+	}
+	return min(total+repeated*(1+len(v.Parts)), 2*maxBytes)
+}
+
 // pages yields each page, still without its HTML, and its view.
-func (v *View) pages() iter.Seq2[page, *View] {
+func (v *View) pages(main page) iter.Seq2[page, *View] {
 	return func(yield func(page, *View) bool) {
-		main := page{BasePath: v.BasePath, UUID: v.UUID, Type: v.Type, Title: v.Title, Version: v.Version, description: fmt.Sprintf("%.300s", v.Standfirst), language: v.Language}
 		first := v
 		if v.Body == "" && len(v.Parts) > 0 {
 			first = v.at(0)

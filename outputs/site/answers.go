@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"net/http"
 	"strconv"
 
@@ -8,16 +9,18 @@ import (
 )
 
 // Policy is the Content-Security-Policy of public HTML. No script runs, even one that got past a sanitiser.
-const Policy = "default-src 'none'; style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; " +
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
+const Policy = filePolicy + "; frame-ancestors 'self'"
+
+// filePolicy is the part of Policy that a document can state for itself.
+const filePolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; " +
+	"form-action 'self'; base-uri 'none'"
 
 // HTMLType is that of every page.
 const HTMLType = "text/html; charset=utf-8"
 
 // ServeHTML answers with a whole document, as a web.Resource under Policy.
 func ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, document []byte) error {
-	w.Header().Set("Content-Security-Policy", Policy)
-	return web.Resource{ContentType: HTMLType, CacheControl: cacheControl, Body: document}.Serve(w, r)
+	return web.Resource{ContentType: HTMLType, Policy: Policy, CacheControl: cacheControl, Body: document}.Serve(w, r)
 }
 
 // Refuse answers with an error's status, and a document that is not to be cached.
@@ -58,4 +61,17 @@ func (f Frame) serveError(w http.ResponseWriter, failure web.Error) error {
 		return err
 	}
 	return Refuse(w, failure.Status, document)
+}
+
+// WithPolicy writes Policy into a document's head, for a file that is served with no header of ours.
+func WithPolicy(document []byte) []byte {
+	const head = "<head>"
+	return bytes.Replace(document, []byte(head), []byte(head+`<meta http-equiv="Content-Security-Policy" content="`+filePolicy+`">`), 1)
+}
+
+// Redirect is a document that leads to a route's address or to a URL, for a file that is served with no status of ours.
+func (f Frame) Redirect(to string) ([]byte, error) {
+	var out bytes.Buffer
+	err := frameTemplate.ExecuteTemplate(&out, "redirect", struct{ To, Canonical string }{f.Public(to), f.Absolute(to)})
+	return out.Bytes(), err
 }

@@ -34,6 +34,8 @@ type Frame struct {
 	Addresses
 	// Name is the publication's.
 	Name string
+	// Links are the masthead's.
+	Links []Link
 	// Search and Pages say whether SearchURL and pages are served.
 	Search, Pages bool
 }
@@ -43,7 +45,7 @@ func FrameOf(env *output.Env) Frame {
 	runs := func(name string) bool { return slices.Contains(env.Chosen, name) }
 	return Frame{
 		Addresses: Addresses{Origin: env.SiteURL, Own: env.OwnAddresses, Taken: env.Routed, FrontPage: runs("fronts")},
-		Name:      env.SiteName, Search: runs("search"), Pages: runs("pages"),
+		Name:      env.SiteName, Links: env.SiteLinks, Search: runs("search"), Pages: runs("pages"),
 	}
 }
 
@@ -76,12 +78,13 @@ type Article struct {
 }
 
 // Link is a title and an address.
-type Link struct{ Title, URL string }
+type Link = output.Link
 
 // frameView embeds nothing, since a template finds a promoted field by a slow search.
 type frameView struct {
 	Name       string
 	Search     bool
+	Links      []Link
 	Page       Page
 	Stylesheet template.CSS
 	// Data is nil for a page that is not to be shared.
@@ -92,6 +95,9 @@ type frameView struct {
 func (f Frame) Render(page Page) ([]byte, error) {
 	f.Name = cmp.Or(f.Name, "The Newsroom")
 	view := frameView{Name: f.Name, Search: f.Search, Page: page, Stylesheet: stylesheet}
+	for _, link := range f.Links {
+		view.Links = append(view.Links, Link{Title: link.Title, URL: f.Public(link.URL)})
+	}
 	view.Page.Language = cmp.Or(page.Language, "en")
 	view.Page.Body = template.HTML(f.Relink(string(page.Body))) //nolint:gosec // Only prefixes of addresses have gone.
 	view.Page.URL = f.Absolute(page.URL)
@@ -110,7 +116,7 @@ func (f Frame) feeds(own []Link) []Link {
 	if f.Origin == "" || !f.Search {
 		return nil
 	}
-	feeds := append(slices.Clone(own), Link{f.Name, SiteFeedURL})
+	feeds := append(slices.Clone(own), Link{Title: f.Name, URL: SiteFeedURL})
 	for i := range feeds {
 		feeds[i].URL = f.Absolute(feeds[i].URL)
 	}

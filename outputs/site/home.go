@@ -1,9 +1,23 @@
 package site
 
-import "net/http"
+import (
+	"context"
+	_ "embed"
+	"html/template"
+	"net/http"
+	"time"
 
-// unpurged is for what changes with any document, and so must be asked for each time.
-const unpurged = "no-cache"
+	"post-publication-combiner/internal/web"
+)
+
+//go:embed home.css
+var homeStyle template.CSS
+
+// Teaser is a story in a list.
+type Teaser struct {
+	Title, URL, Standfirst, Byline, Image string
+	Published                             time.Time
+}
 
 // Home is the home page of a site that has no front, or no document, for it.
 type Home struct {
@@ -20,17 +34,15 @@ func (f Frame) RenderHome(home Home) ([]byte, error) {
 		Name   string
 		Search bool
 	}{home, f.Name, f.Search}
-	return f.Execute(frameTemplate.Lookup("home"), view, Page{URL: HomeURL})
+	return f.Execute(frameTemplate.Lookup("home"), view, Page{URL: HomeURL, CSS: homeStyle})
 }
 
-func (s *site) serveHome(w http.ResponseWriter, r *http.Request) (err error) {
-	home := Home{Recipes: s.recipes}
+func (s *site) serveHome(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case s.fronts != nil:
 		if err := s.fronts.ServeFront(w, r, ""); !isNotFound(err) {
 			return err
 		}
-		home.Sections, err = s.fronts.Sections(r.Context())
 	case s.pages != nil:
 		answer, isPage, err := s.pages.PageAt(r, HomeURL)
 		if err != nil {
@@ -40,12 +52,24 @@ func (s *site) serveHome(w http.ResponseWriter, r *http.Request) (err error) {
 			return answer(w, r)
 		}
 	}
-	if err != nil {
-		return err
+	return s.serveMade(w, r, web.Resource{ContentType: HTMLType, Policy: Policy}, s.home)
+}
+
+func (s *site) home(ctx context.Context) (document []byte, err error) {
+	home := Home{Recipes: s.recipes}
+	home.Sections, err = s.sections(ctx)
+	if err == nil && s.pages != nil {
+		home.Latest, err = s.pages.Latest(ctx)
 	}
-	document, err := s.frame.RenderHome(home)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return ServeHTML(w, r, unpurged, document)
+	return s.frame.RenderHome(home)
+}
+
+func (s *site) sections(ctx context.Context) ([]Link, error) {
+	if s.fronts == nil {
+		return nil, nil
+	}
+	return s.fronts.Sections(ctx)
 }

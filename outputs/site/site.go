@@ -5,7 +5,9 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"time"
+	"strconv"
+
+	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
@@ -16,6 +18,11 @@ import (
 type Pages interface {
 	// PageAt finds what answers a request for a base path. isPage is set where that is a page at this very path.
 	PageAt(r *http.Request, path string) (answer web.Handler, isPage bool, err error)
+	// Latest lists the newest stories, newest first.
+	Latest(ctx context.Context) ([]Teaser, error)
+	// SitemapParts lists the numbers of the parts that have pages, and Sitemap the pages of one.
+	SitemapParts(ctx context.Context) ([]int64, error)
+	Sitemap(ctx context.Context, part int64) ([]Mapped, error)
 }
 
 // Fronts is the output that has section pages.
@@ -27,23 +34,27 @@ type Fronts interface {
 	Sections(ctx context.Context) ([]Link, error)
 }
 
-// Teaser is a story in a list.
-type Teaser struct {
-	Title, URL, Standfirst, Byline, Image string
-	Published                             time.Time
-}
-
 // site serves what belongs to no one output. pages and fronts are nil where they do not run.
 type site struct {
 	frame   Frame
 	pages   Pages
 	fronts  Fronts
 	recipes bool
+
+	made    *output.Cache[*web.Encoded]
+	outflow *web.Outflow
+	// mapping keeps a crawler to one database connection.
+	mapping *semaphore.Weighted
 }
+
+const madeBytes = 4 << 20
 
 // Open registers the site's own routes. It returns what the server needs beyond routes.
 func Open(env *output.Env, outputs []output.Output, routes web.Routes) web.Site {
-	s := &site{frame: FrameOf(env), recipes: slices.Contains(env.Chosen, "recipes")}
+	s := &site{
+		frame: FrameOf(env), recipes: slices.Contains(env.Chosen, "recipes"),
+		made: output.NewCache(env.DB, madeBytes, (*web.Encoded).Size), outflow: web.NewOutflow(), mapping: semaphore.NewWeighted(1),
+	}
 	for _, o := range outputs {
 		if pages, ok := o.(Pages); ok {
 			s.pages = pages
@@ -53,11 +64,28 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) web.Site 
 		}
 	}
 	routes(http.MethodGet, HomeURL, s.serveHome)
+	routes(http.MethodGet, RobotsURL, s.serveRobots)
+	routes(http.MethodGet, SitemapURL, s.serveSitemap)
+	routes(http.MethodGet, SitemapPartURL("{part}"), s.serveSitemap)
 	whole := web.Site{ErrorPage: s.frame.serveError}
 	if env.OwnAddresses {
 		whole.Unrouted = s.serveOwnAddress
 	}
 	return whole
+}
+
+// serveMade answers with a body that may change with any document. No purge follows that, so caches must ask each time.
+func (s *site) serveMade(w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error)) error {
+	gzipped := web.AcceptsGzip(r)
+	encoded, err := s.made.Get(r.Context(), strconv.FormatBool(gzipped)+r.URL.Path, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
+		resource.CacheControl = "no-cache"
+		resource.Body, err = body(ctx)
+		return resource.Encode(gzipped), err
+	})
+	if err != nil {
+		return err
+	}
+	return s.outflow.Serve(w, r, encoded)
 }
 
 var errNothingHere = web.Errorf(http.StatusNotFound, "there is no page at this address")

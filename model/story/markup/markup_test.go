@@ -24,7 +24,7 @@ func TestGovspeak(t *testing.T) {
 		`[a](/b){:rel="external"}`:                        `<p><a href="/pages/b">a</a></p>`,
 		"{button start}[Go](/b){/button}":                 `<p><span class="button"><a href="/pages/b">Go</a></span></p>`,
 		"The PA, not PAY\n\n*[PA]: Port <":                `<p>The <abbr title="Port &lt;">PA</abbr>, not PAY</p>`,
-		"A | B\n- | -\n1 | 2":                             `<table><thead><tr><th>A</th><th>B</th></tr></thead><tbody><tr><td>1</td><td>2</td></tr></tbody></table>`,
+		"A | B\n- | -\n1 | 2":                             `<table tabindex="0"><thead><tr><th>A</th><th>B</th></tr></thead><tbody><tr><td>1</td><td>2</td></tr></tbody></table>`,
 		"$AUD 5 is 50% of it, says @office":               `<p>$AUD 5 is 50% of it, says @office</p>`,
 		"$LegislativeList\n* 1. One\n$EndLegislativeList": `<div class="unmarked"><ul><li>1. One</li></ul></div>`,
 	} {

@@ -150,6 +150,12 @@ func (s *sanitiser) keptAttributes(tag *Tag) (kept []string) {
 	if tag.Name == "video" || tag.Name == "audio" {
 		kept = append(kept, "controls", "controls", "preload", "none")
 	}
+	if tag.Name == "table" { // A wide one scrolls, which a keyboard can do only with the focus on it.
+		kept = append(kept, "tabindex", "0")
+	}
+	if tag.Name == "img" && !slices.Contains(kept, "alt") { // A screen reader would otherwise read its address out.
+		kept = append(kept, "alt", "")
+	}
 	if class != "" {
 		kept = append(kept, "class", class)
 	}

@@ -1,0 +1,150 @@
+package pages
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/s2"
+
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/site"
+	"post-publication-combiner/processor/rules"
+)
+
+// byUUID starts the address of a link to a dependency whose declared fields leave out its base path.
+const byUUID = "/content/"
+
+// held is what answers at a path: a stored claim, as far as it may be shown. Its status is 0 where there is none.
+type held struct {
+	claim
+	// stored is the size of the packed page, or 0 where there is no page to show.
+	stored int
+	// hidden is set where the status stands in for a claim that may not be shown.
+	hidden bool
+}
+
+// lookUp gives a document that has been removed the status 410, and one that shows something removed 503.
+// likely is the document that the caller expects there, which saves a query, or "".
+//
+// Hidden counts only for what is read after it. For another document than the likely one, readPage is that read.
+func (o *Output) lookUp(ctx context.Context, path string, likely model.UUID) (held, error) {
+	hiding, err := o.hiding(ctx, likely)
+	if err != nil {
+		return held{}, err
+	}
+	h, err := claimFor(ctx, o.env.DB, path)
+	if err == nil && h.owner != likely {
+		hiding, err = o.hiding(ctx, h.owner)
+	}
+	if err == nil && h.outside && hiding == output.NotHidden {
+		hiding, err = o.outsideHiding(ctx, h.owner)
+	}
+	switch {
+	case hiding == output.Removed && h.status != http.StatusNotFound:
+		h = held{claim: claim{path: h.path, owner: h.owner, status: http.StatusGone}, hidden: true}
+	case hiding == output.Outdated && h.stored > 0:
+		h = held{claim: claim{path: h.path, owner: h.owner, status: http.StatusServiceUnavailable}, hidden: true}
+	}
+	return h, err
+}
+
+func (o *Output) hiding(ctx context.Context, id model.UUID) (output.Hiding, error) {
+	if id == "" {
+		return output.NotHidden, nil
+	}
+	hidden, err := o.env.Hidden(ctx, name, id)
+	return hidden[id], err
+}
+
+// outsideHiding covers what Hidden cannot know of: a page that no message has brought.
+func (o *Output) outsideHiding(ctx context.Context, id model.UUID) (output.Hiding, error) {
+	takedowns, err := o.env.Store.Takedowns(ctx, id)
+	if slices.ContainsFunc(takedowns, func(t store.TakedownEntry) bool { return t.Scope == rules.WholeDocument }) {
+		return output.Removed, err
+	}
+	return output.NotHidden, err
+}
+
+// claimFor finds what answers at a path: its own claim, or else the nearest prefix route above it.
+// A prefix that redirects or is gone also takes over from what had gone there before.
+func claimFor(ctx context.Context, db *sqldb.DB, path string) (held, error) {
+	q := db.Read(ctx)
+	exact, err := firstClaim(q, path)
+	if err != nil || exact.status != 0 && (exact.status != http.StatusGone || exact.declared) {
+		return exact, err
+	}
+	id, isUUID := model.ParseUUID(strings.TrimPrefix(path, byUUID))
+	if isUUID && exact.status == 0 {
+		location, err := mainPath(q, id)
+		if location == "" {
+			return exact, err
+		}
+		return held{claim: claim{status: http.StatusFound, location: location, owner: id}}, err
+	}
+	above, err := nearestPrefix(ctx, db, path)
+	if exact.status == 0 || above.declared && above.precedence <= exact.precedence {
+		return above, err
+	}
+	return exact, err
+}
+
+// errChanged means that a claim has been written since it was looked up.
+var errChanged = errors.New("the page has changed meanwhile")
+
+// readPage gives a claim's page, with its lists filled in, to a function that runs within a turn for its size.
+func (o *Output) readPage(ctx context.Context, turns site.Turns, h held, use func(*page) error) error {
+	const usualRatio = 3
+	size := max(usualRatio*h.stored, site.SmallBytes)
+	for {
+		needed, err := o.readPageWithin(ctx, turns, size, h, use)
+		if needed <= size {
+			return err
+		}
+		size = needed
+	}
+}
+
+// readPageWithin does no more than return the page's size, where that is above the one given.
+func (o *Output) readPageWithin(ctx context.Context, turns site.Turns, size int, h held, use func(*page) error) (int, error) {
+	release, err := turns.Take(ctx, size)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	packed, encodedCard, err := storedPage(o.env.DB.Read(ctx), h.claim)
+	if err != nil {
+		return 0, err
+	}
+	if packed == nil {
+		return 0, errChanged
+	}
+	needed, _ := s2.DecodedLen(packed) // unpack reports damage.
+	if needed > size {
+		return needed, nil
+	}
+	p := &page{BasePath: h.path, UUID: h.owner, Version: h.version, slug: h.slug, card: decodeCard(encodedCard, h.version)}
+	err = p.unpack(packed)
+	if err == nil {
+		err = o.renderer.fillLists(p, func(of listing) ([]listed, error) { return o.listLinks(ctx, of) })
+	}
+	if err != nil {
+		return 0, err
+	}
+	return needed, use(p)
+}
+
+// OwnerOf implements output.Owner. It takes a base path: a page's, a part's, a route's or a former one.
+func (o *Output) OwnerOf(ctx context.Context, address string) (model.UUID, error) {
+	path, err := model.CleanPath(strings.TrimSuffix(address, "/"+indexFile))
+	if err != nil || !strings.HasPrefix(address, "/") {
+		return "", nil //nolint:nilerr // No page has such a path.
+	}
+	h, err := firstClaim(o.env.DB.Read(ctx), path)
+	return h.owner, err
+}

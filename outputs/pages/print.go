@@ -1,0 +1,63 @@
+package pages
+
+import (
+	"context"
+	"html"
+	"html/template"
+	"slices"
+	"strings"
+
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
+)
+
+const (
+	// printSlug marks the claim of the page that has all of a document's parts. No part and no route can have it.
+	printSlug = "//print"
+	// printHandicap puts that claim behind any other document's page at its path, and still ahead of what is left of one.
+	printHandicap = 1 << 61
+)
+
+// printPage has all the parts as if they were one, so that any presenter shows what it would show of each.
+// A document is published without it where it is too large, or where its presenter or its schema refuses it.
+func (r *renderer) printPage(ctx context.Context, presenter *template.Template, v *View, main page) (p page, ok bool) {
+	path, ok := v.printPath()
+	if !ok {
+		return p, false
+	}
+	p = main
+	p.BasePath = path
+	p.slug = printSlug
+	p, err := r.presentPage(ctx, presenter, v.whole(path), p, &markup.LimitedBuilder{Left: maxBytes})
+	return p, err == nil
+}
+
+// printPath gives way to a part of the same name.
+func (v *View) printPath() (string, bool) {
+	for _, slug := range []string{"print", "print-all"} {
+		taken := slices.ContainsFunc(v.Parts, func(part Part) bool { return part.Slug == slug })
+		if !taken {
+			path, err := model.CleanPath(v.BasePath + "/" + slug)
+			return path, err == nil && len(v.Parts) > 0
+		}
+	}
+	return "", false
+}
+
+func (v *View) whole(path string) *View {
+	view := *v
+	view.Print = true
+	view.Parts = slices.Clone(v.Parts)
+	var body strings.Builder
+	body.WriteString(string(v.Body))
+	for i, part := range view.Parts {
+		id := "part-" + strings.Join(strings.Fields(part.Slug), "-")
+		view.Parts[i].URL = "#" + id
+		body.WriteString(`<section class="chapter" id="` + html.EscapeString(id) + `"><h2 class="part">` + html.EscapeString(part.Title) + "</h2>\n")
+		body.WriteString(string(part.Body))
+		body.WriteString("</section>\n")
+	}
+	view.Body = ""
+	view.Part = &Part{Title: v.Title, URL: markup.PageURL(path), Body: template.HTML(body.String())} //nolint:gosec // Its pieces are safe or escaped.
+	return &view
+}
