@@ -112,6 +112,7 @@ linters:
             - post-publication-combiner/internal/queue
             - post-publication-combiner/internal/store
             - post-publication-combiner/internal/stream
+            - post-publication-combiner/internal/tracing
             - post-publication-combiner/internal/wait
             - post-publication-combiner/model
             - post-publication-combiner/processor$
@@ -183,7 +184,7 @@ linters:
             - post-publication-combiner/processor/intake
         ops:
           list-mode: lax
-          files: ["${base-path}/internal/ops/**", "!$test"]
+          files: ["${base-path}/internal/{ops,shadow}/**", "!$test"]
           deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
           allow:
             - post-publication-combiner/clients

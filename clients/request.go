@@ -18,6 +18,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/model"
 )
 
@@ -159,6 +160,9 @@ func newRequest(ctx context.Context, address string, body []byte, caller Caller)
 	}
 	if caller.TransactionID != "" {
 		header.Set(model.HeaderRequestID, requestID(caller.TransactionID))
+	}
+	if caller.traceparent != "" {
+		header.Set(tracing.Header, caller.traceparent)
 	}
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err == nil {

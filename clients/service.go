@@ -16,6 +16,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/internal/wait"
 )
 
@@ -38,6 +39,8 @@ type Caller struct {
 	Impatient bool
 	// Memory is charged for the answers. It may be nil.
 	Memory *budget.Lease
+
+	traceparent string
 }
 
 // service is one upstream service, with its own limit and its own outages.
@@ -163,7 +166,10 @@ func (s *service) attempt(ctx context.Context, caller Caller, r *request, first 
 
 func (s *service) send(ctx context.Context, caller Caller, r *request) (load, error) {
 	started := time.Now()
+	span := tracing.Call(ctx, s.name)
+	caller.traceparent = span.Traceparent()
 	err := s.exchange(ctx, caller, r)
+	span.End(err)
 	if _, short := errors.AsType[*shortOfMemory](err); short || err != nil && ctx.Err() != nil {
 		return neutral, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/model"
 )
 
@@ -139,6 +140,9 @@ func (w *wire) write(conn net.Conn, r *request, caller Caller) error {
 	}
 	if caller.TransactionID != "" {
 		head.Set(model.HeaderRequestID, requestID(caller.TransactionID))
+	}
+	if caller.traceparent != "" {
+		head.Set(tracing.Header, caller.traceparent)
 	}
 	if r.body != nil {
 		length := 0

@@ -16,6 +16,8 @@ import (
 type Event struct {
 	*model.Event
 	Record []byte
+	// Unnamed is set where its X-Request-Id has just been made up.
+	Unnamed bool
 }
 
 func eventTask(event Event, trigger rules.Trigger) *task {
@@ -139,5 +141,5 @@ func (p *Processor) taskWithEvent(ctx context.Context, trigger rules.Trigger, jo
 	if err != nil {
 		return nil, err
 	}
-	return eventTask(Event{event, record}, trigger), nil
+	return eventTask(Event{Event: event, Record: record}, trigger), nil
 }

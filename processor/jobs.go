@@ -22,7 +22,7 @@ func (p *Processor) Workers() []queue.Worker {
 		return func(ctx context.Context, jobs []*queue.Job) error { return p.lookWithEvents(ctx, trigger, jobs...) }
 	}
 	workers := []queue.Worker{
-		{Kind: store.Parked, Slots: 256, Batch: 256, ByKey: true, Do: p.retryParked},
+		p.ParkedWorker(),
 		{Kind: store.Delete, Slots: 64, Do: withEvent(rules.Delete)},
 		{Kind: store.Recheck, Slots: 128, Do: withEvent(rules.Recheck)},
 		{Kind: store.Takedown, Slots: 64, Do: plain(rules.Takedown)},
@@ -38,6 +38,11 @@ func (p *Processor) Workers() []queue.Worker {
 		workers[i].LongestBackoff = rules.LongestRetry
 	}
 	return append(workers, p.graph.Workers()...)
+}
+
+// ParkedWorker is the one of them that tries events again.
+func (p *Processor) ParkedWorker() queue.Worker {
+	return queue.Worker{Kind: store.Parked, Slots: 256, Batch: 256, ByKey: true, Do: p.retryParked, LongestBackoff: rules.LongestRetry}
 }
 
 func jobTask(job *queue.Job, trigger rules.Trigger) *task {

@@ -9,6 +9,7 @@ import (
 	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
 	"post-publication-combiner/processor/rules"
@@ -33,11 +34,18 @@ type task struct {
 	record []byte
 	// decision is set once the task is done.
 	decision *rules.Decision
+	span     tracing.Span
 }
 
 // look does tasks that have one document and one trigger, in their order. They share their reads.
 // It fails when ctx ends, or where the database can never take the row.
-func (p *Processor) look(ctx context.Context, tasks ...*task) error {
+func (p *Processor) look(ctx context.Context, tasks ...*task) (err error) {
+	if p.Tracer != nil {
+		for _, t := range tasks {
+			t.span = p.Tracer.Start("look "+t.Trigger.Name, t.subject())
+			defer func() { t.span.End(err) }()
+		}
+	}
 	if id := tasks[0].UUID; tasks[0].Trigger.Priority != rules.Urgent && !tasks[0].Stopping && p.turns.lockWithin(ctx, id, turnPatience) {
 		defer p.turns.unlock(id)
 	}
@@ -51,6 +59,14 @@ func (p *Processor) look(ctx context.Context, tasks ...*task) error {
 		tasks = unfinished(tasks)
 	}
 	return nil
+}
+
+func (t *task) subject() tracing.Subject {
+	about := tracing.Subject{UUID: string(t.UUID), TransactionID: t.TransactionID}
+	if t.Event != nil {
+		about.Parent = t.Event.Headers.Get(tracing.Header)
+	}
+	return about
 }
 
 func unfinished(tasks []*task) (left []*task) {
@@ -102,14 +118,14 @@ func (r *round) run(ctx context.Context) error {
 		return r.settle(ctx, stream.Receipt{})
 	}
 
+	if err := r.checkTargets(ctx); err != nil {
+		return err
+	}
 	sending, release, err := r.sending.lockToSend(ctx, r.row.UUID, r.trigger.Priority == rules.Urgent)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if err := r.checkTargets(ctx); err != nil {
-		return err
-	}
 	if err := r.save(ctx); err != nil {
 		return err
 	}
@@ -130,14 +146,14 @@ func (r *round) run(ctx context.Context) error {
 func (r *round) decideAll(ctx context.Context) error {
 	size := 0
 	for _, t := range r.tasks {
-		d, err := r.decide(ctx, t.Facts)
+		d, err := r.decide(t.span.Around(ctx), t.Facts)
 		if err != nil {
 			return err
 		}
 		r.remember(t, &d)
 		var record *stream.Record
 		if d.Message != nil {
-			record = &stream.Record{Key: []byte(t.UUID), Value: d.Message.Append(buffers.Get(d.Message.Size()), d.Headers)}
+			record = encode(&d, t.span.Traceparent())
 			size += len(record.Value)
 		}
 		r.decisions = append(r.decisions, d)
@@ -147,6 +163,17 @@ func (r *round) decideAll(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// encode passes a trace on in the envelope, and as a record header, where Kafka's clients look for it.
+func encode(d *rules.Decision, traceparent string) *stream.Record {
+	record := &stream.Record{Key: []byte(d.Message.UUID)}
+	if traceparent != "" {
+		d.Headers = d.Headers.With(tracing.Header, traceparent)
+		record.Headers = []stream.Header{{Key: tracing.Header, Value: []byte(traceparent)}}
+	}
+	record.Value = d.Message.Append(buffers.Get(d.Message.Size()), d.Headers)
+	return record
 }
 
 func (r *round) remember(t *task, d *rules.Decision) {

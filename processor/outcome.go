@@ -64,6 +64,11 @@ func newMetrics(registry prometheus.Registerer) metrics {
 // report counts and logs what became of a task.
 func (p *Processor) report(t *task) {
 	d, now := t.decision, p.Now()
+	if p.Observe != nil && t.Event != nil {
+		p.Observe(Event{Event: t.Event}, d)
+	}
+	t.span.Set("verdict", string(d.Verdict))
+	t.span.Set("reason", d.Detail)
 	news := isNews(t, d)
 	if d.Verdict == rules.Wait && !news {
 		if d.Reason == rules.ReasonFailure {

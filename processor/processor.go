@@ -15,6 +15,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/model"
 	"post-publication-combiner/processor/dependencies"
 	"post-publication-combiner/processor/facts"
@@ -55,6 +56,9 @@ type Parts struct {
 	Now      func() time.Time
 	Registry prometheus.Registerer
 	Log      logrus.FieldLogger
+	Tracer   *tracing.Tracer
+	// Observe, where set, is told what has become of each event.
+	Observe func(Event, *rules.Decision)
 }
 
 // Processor is one replica's.

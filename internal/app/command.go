@@ -14,7 +14,7 @@ import (
 // Command is the binary's root command, which serves. A flag comes before its environment variable.
 func (s *Service) Command(others ...*cli.Command) *cli.Command {
 	root := &cli.Command{
-		Name: server.Name, Version: server.BuildInfo().Version, Commands: others, DisableSliceFlagSeparator: true,
+		Name: server.Name, Version: server.BuildInfo().Version, Commands: append(others, s.shadowCommand()), DisableSliceFlagSeparator: true,
 		Usage: "combines publish events into one complete, current message for each document",
 	}
 	for _, setting := range s.Settings() {
@@ -26,6 +26,7 @@ func (s *Service) Command(others ...*cli.Command) *cli.Command {
 		}
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
+		limitMemory()
 		go tuneMemory(ctx)
 		if s.Run(ctx, flagsOr(command, config.Environment(os.Getenv)), os.Stdout) != nil {
 			return cli.Exit("", 1) // It has been logged.

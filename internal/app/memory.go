@@ -18,11 +18,15 @@ const (
 	heapFloor = 74 << 20
 )
 
-// tuneMemory runs until ctx ends. Go's own variables come first.
-func tuneMemory(ctx context.Context) {
+// limitMemory gives way to Go's own variable.
+func limitMemory() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryLimit)
 	}
+}
+
+// tuneMemory runs until ctx ends, unless Go's own variable is set.
+func tuneMemory(ctx context.Context) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	for percent := int64(100); os.Getenv("GOGC") == "" && wait.Sleep(ctx, 100*time.Millisecond); {
 		metrics.Read(samples)

@@ -27,6 +27,7 @@ import (
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 	"post-publication-combiner/processor"
@@ -43,6 +44,7 @@ type replica struct {
 	outputs  *output.Set
 	log      logrus.FieldLogger
 	registry *prometheus.Registry
+	tracer   *tracing.Tracer
 
 	cluster          *stream.Cluster
 	combined, forced *stream.Producer
@@ -67,16 +69,20 @@ type replica struct {
 }
 
 // assemble waits on no network. Call close, also after an error.
-func (r *replica) assemble(ctx context.Context, api []byte) error {
+func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	r.registry = prometheus.NewRegistry()
 	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if r.tracer, err = tracing.New(ctx, r.config.TraceEndpoint, server.BuildInfo().Version, r.log); err != nil {
+		return fmt.Errorf("OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
+	}
+	r.closers = append(r.closers, r.tracer.Close)
 	if err := r.connect(); err != nil {
 		return err
 	}
 	if err := r.openDocuments(); err != nil {
 		return err
 	}
-	p := r.newProcessor()
+	p := r.newProcessor(r.combined, r.forced)
 	kafka := &r.config.Kafka
 	r.ops = &ops.Ops{
 		Kafka: kafka, Store: r.store, Cluster: r.cluster, Processor: p, Outputs: r.outputs, HasTables: r.hasTables,
@@ -86,6 +92,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) error {
 	if r.content != nil {
 		r.ops.Intake.RollForward = r.content.RollForward
 	}
+	r.ops.Intake.Tracer = r.tracer
 	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks())
 	r.registry.MustRegister(ops.Collector{Ops: r.ops})
 	watcher := &latewrites.Watcher{Store: r.store, Log: r.cluster, Topic: kafka.CombinedTopic, Now: time.Now}
@@ -96,7 +103,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) error {
 	r.closers = append(r.closers, r.outputs.Close)
 	env := output.Env{
 		DB: r.db, Store: r.store, Queue: r.store.Queue, Cluster: r.cluster, Kafka: kafka,
-		Log: r.log, Metrics: promauto.With(r.registry), Clients: r.clients, SchemasDir: r.config.SchemasDir, Routed: r.server.Routed,
+		Log: r.log, Metrics: promauto.With(r.registry), Clients: r.clients, Tracer: r.tracer, SchemasDir: r.config.SchemasDir, Routed: r.server.Routed,
 	}
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
 		return err
@@ -128,7 +135,7 @@ func (r *replica) connect() (err error) {
 	return nil
 }
 
-func (r *replica) newProcessor() *processor.Processor {
+func (r *replica) newProcessor(combined, forced processor.Topic) *processor.Processor {
 	c := r.config
 	settings := rules.Settings{Types: c.ContentTypes, Origins: c.Origins, Policy: r.policy != nil, Schemas: len(r.backend) > 0}
 	if c.BuiltinStore {
@@ -138,7 +145,8 @@ func (r *replica) newProcessor() *processor.Processor {
 	}
 	return processor.New(processor.Parts{
 		Store: r.store, Sources: &facts.Sources{Settings: settings, Documents: r.documents(), Policy: r.policy, Schemas: r.backend},
-		Paths: c.DependencyPaths, ShowsImplied: r.outputs.ShowsImplied(), Combined: r.combined, Forced: r.forced, Now: time.Now, Registry: r.registry, Log: r.log,
+		Paths: c.DependencyPaths, ShowsImplied: r.outputs.ShowsImplied(),
+		Combined: combined, Forced: forced, Now: time.Now, Registry: r.registry, Log: r.log, Tracer: r.tracer,
 	})
 }
 

@@ -47,8 +47,11 @@ func (c client) settings(setting config.Setting) (string, bool) {
 
 func backupCommand(database Database) *cli.Command {
 	return databaseCommand("backup", "write the database to a file, also while the service runs", func(ctx context.Context, c client) error {
-		// The file appears only once it is whole.
 		name := c.Args().First()
+		if _, err := os.Stat(name + "-wal"); err == nil {
+			return fmt.Errorf("%s is a SQLite database that is in use; choose another name", name)
+		}
+		// The file appears only once it is whole.
 		partial, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".partial-")
 		if err != nil {
 			return err

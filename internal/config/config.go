@@ -18,10 +18,11 @@ type Config struct {
 	Host string
 	Port int
 	// PublicPort is nil without a listener for the public routes alone.
-	PublicPort *int
-	PanicGuide string
-	LogLevel   logrus.Level
-	Keys       []Key
+	PublicPort    *int
+	PanicGuide    string
+	TraceEndpoint string
+	LogLevel      logrus.Level
+	Keys          []Key
 	// ForceRequiresKey is nil where it is left to follow the outputs.
 	ForceRequiresKey *bool
 
@@ -59,6 +60,7 @@ func (c *Config) Settings() []Setting {
 		{"publicPort", "PUBLIC_PORT", "", "a second port, which has only the outputs' public routes", Value{Set: c.setPublicPort}},
 		{"panicGuideURL", "PANIC_GUIDE_URL", "https://runbooks.ftops.tech/post-publication-combiner", "address of your runbook, for the health checks", HTTP(&c.PanicGuide)},
 		{"logLevel", "LOG_LEVEL", "INFO", "DEBUG, INFO, WARN or ERROR", Value{Set: c.setLogLevel}},
+		{"otlpEndpoint", "OTEL_EXPORTER_OTLP_ENDPOINT", "", "address of an OpenTelemetry collector that takes traces over HTTP", HTTP(&c.TraceEndpoint)},
 		{"apiKeys", "API_KEYS", "", "keys for /admin, /preview and /console: name:secret, or name:secret:read", Each(c.addKey)},
 		{"forceRequiresKey", "FORCE_REQUIRES_KEY", "", "ask for a key on POST /{uuid}; on by default with a public output", Value{Switch: true, Set: c.setForceRequiresKey}},
 

@@ -10,6 +10,7 @@ import (
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/model"
 )
 
@@ -36,6 +37,7 @@ type applier struct {
 	log         logrus.FieldLogger
 	messages    *prometheus.CounterVec
 	writers     *semaphore.Weighted
+	tracer      *tracing.Tracer
 }
 
 func newApplier(output Applier, d Description, env *Env, messages *prometheus.CounterVec) *applier {
@@ -43,7 +45,7 @@ func newApplier(output Applier, d Description, env *Env, messages *prometheus.Co
 	if env.DB.Postgres() {
 		writers = postgresWriters
 	}
-	return &applier{output, d.Name, d, env.DB, env.Log.WithField("output", d.Name), messages, semaphore.NewWeighted(writers)}
+	return &applier{output, d.Name, d, env.DB, env.Log.WithField("output", d.Name), messages, semaphore.NewWeighted(writers), env.Tracer}
 }
 
 func (a *applier) handleAll(ctx context.Context, records []*stream.Record) error {
@@ -66,6 +68,11 @@ func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome st
 	if message.Version <= 0 {
 		return "unversioned", nil
 	}
+	span := a.tracer.Start("output "+a.name, tracing.Subject{Parent: message.Headers.Get(tracing.Header), UUID: string(message.UUID), TransactionID: message.Headers.Get(model.HeaderRequestID)})
+	defer func() {
+		span.Set("outcome", outcome)
+		span.End(err)
+	}()
 	change, err := a.Apply(ctx, message)
 	if err == nil {
 		outcome, err = "applied", a.commit(ctx, message, "", change)

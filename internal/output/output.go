@@ -19,6 +19,7 @@ import (
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 )
@@ -95,6 +96,7 @@ type Env struct {
 	Log     logrus.FieldLogger
 	Metrics promauto.Factory
 	Clients *clients.Pool
+	Tracer  *tracing.Tracer
 	// Drafts is nil without DRAFT_CONTENT_URL.
 	Drafts *clients.Documents
 	// Public and Private are nil unless a chosen output's description asks for them.

@@ -18,6 +18,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/model"
 	"post-publication-combiner/processor/rules"
@@ -42,6 +43,8 @@ const (
 type Intake struct {
 	// RollForward, where set, is first given each delete, and each event that is read again since the database has gone back in time.
 	RollForward func(context.Context, *model.Event) error
+	// Tracer may be set before the first use.
+	Tracer *tracing.Tracer
 
 	kafka   *config.Kafka
 	cluster *stream.Cluster
@@ -118,6 +121,7 @@ func (in *Intake) forward(ctx context.Context, records []*stream.Record) error {
 			problems[record] = err
 			continue
 		}
+		defer in.traced(&event, record).End(nil)
 		work = append(work, workRecord(event))
 		sources = append(sources, record)
 		if event.IsDelete() && time.Since(event.Written) < rules.TrustWindow {

@@ -2,15 +2,18 @@ package intake
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor"
@@ -27,13 +30,13 @@ const (
 	headerWritten = "Event-Written"
 )
 
-// read fails for a publisher's record that can never be read.
-func (in *Intake) read(record *stream.Record) (processor.Event, error) {
+// Read fails for a publisher's record that can never be read.
+func Read(kafka *config.Kafka, record *stream.Record) (processor.Event, error) {
 	if len(record.Value) > model.MaxRecordBytes {
 		return processor.Event{}, fmt.Errorf("the record has %d bytes, and the limit is %d MiB", len(record.Value), model.MaxRecordBytes>>20)
 	}
 	kind := model.TriggerAnnotations
-	if record.Topic == in.kafka.ContentTopic {
+	if record.Topic == kafka.ContentTopic {
 		kind = model.TriggerContent
 	}
 	event, err := model.ParseRecord(record.Value, headersOf(record), kind, record.Time, story.Identify)
@@ -42,10 +45,25 @@ func (in *Intake) read(record *stream.Record) (processor.Event, error) {
 		return processor.Event{}, err
 	case event.Headers.Get(model.HeaderRequestID) == "":
 		event.Headers = event.Headers.With(model.HeaderRequestID, model.NewTransactionID())
+		return processor.Event{Event: event, Record: event.Encode(), Unnamed: true}, nil
 	case bytes.HasPrefix(record.Value, []byte("FTMSG")):
 		return processor.Event{Event: event, Record: record.Value}, nil
 	}
 	return processor.Event{Event: event, Record: event.Encode()}, nil
+}
+
+func (in *Intake) read(record *stream.Record) (processor.Event, error) { return Read(in.kafka, record) }
+
+// traced begins the event's trace, or goes on with its publisher's. The record carries it from here on.
+func (in *Intake) traced(event *processor.Event, source *stream.Record) tracing.Span {
+	if in.Tracer == nil {
+		return tracing.Span{}
+	}
+	parent := cmp.Or(event.Headers.Get(tracing.Header), source.Header(tracing.Header))
+	span := in.Tracer.Start("intake", tracing.Subject{Parent: parent, UUID: string(event.UUID), TransactionID: event.Headers.Get(model.HeaderRequestID)})
+	event.Headers = event.Headers.With(tracing.Header, span.Traceparent())
+	event.Record = event.Encode()
+	return span
 }
 
 func headersOf(record *stream.Record) model.Headers {

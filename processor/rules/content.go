@@ -209,7 +209,7 @@ func (l *look) weighLasting404() *finding {
 	case l.memory.State.Removed():
 		return l.leave(ReasonNothing, lost)
 	case l.Trigger == Force || l.Event != nil && l.Event.Kind == model.TriggerAnnotations:
-		return nil // The original sends the annotations alone.
+		return nil // Any annotations are sent alone, with null content.
 	}
 	return l.keep(ReasonNothing, lost)
 }

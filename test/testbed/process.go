@@ -2,12 +2,14 @@ package testbed
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -24,10 +26,40 @@ func Root() string {
 // Build compiles the service, and returns the binary's path.
 func Build(t testing.TB) string {
 	t.Helper()
-	binary := filepath.Join(t.TempDir(), "post-publication-combiner")
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-C", Root(), "-o", binary, ".").CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	binary, err := BuildIn(t.Context(), t.TempDir())
+	require.NoError(t, err)
 	return binary
+}
+
+// BuildIn is Build for a TestMain.
+func BuildIn(ctx context.Context, folder string) (string, error) {
+	binary := filepath.Join(folder, "post-publication-combiner")
+	output, err := exec.CommandContext(ctx, "go", "build", "-C", Root(), "-o", binary, ".").CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%w: %s", err, output)
+	}
+	return binary, nil
+}
+
+// Run runs a command of a binary to its end, with only the bed's settings and env. An error has what the command complained of.
+func (b *Bed) Run(binary string, env Env, args ...string) (output string, err error) {
+	ctx, cancel := context.WithTimeout(b.T.Context(), 2*Patience)
+	defer cancel()
+	command := exec.CommandContext(ctx, binary, args...)
+	var complaint strings.Builder
+	command.Env, command.Stderr = b.settings(env).list(), &complaint
+	printed, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, &complaint)
+	}
+	return string(printed), err
+}
+
+func (e Env) list() (variables []string) {
+	for name, value := range e {
+		variables = append(variables, name+"="+value)
+	}
+	return variables
 }
 
 // Process is a replica that can be killed, frozen and measured.
@@ -41,11 +73,8 @@ func (b *Bed) Spawn(binary string, env Env, args ...string) *Process {
 	b.T.Helper()
 	port := strconv.Itoa(FreePort(b.T))
 	command := exec.Command(binary, args...) //nolint:noctx // Stop ends it.
-	for name, value := range b.settings(env) {
-		command.Env = append(command.Env, name+"="+value)
-	}
 	log := new(logBuffer)
-	command.Env, command.Dir, command.Stdout, command.Stderr = append(command.Env, "PORT="+port), b.Env["DATA_DIR"], log, log
+	command.Env, command.Dir, command.Stdout, command.Stderr = append(b.settings(env).list(), "PORT="+port), b.Env["DATA_DIR"], log, log
 	require.NoError(b.T, command.Start())
 
 	p := &Process{b.newReplica(), command.Process}

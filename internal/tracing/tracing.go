@@ -1,0 +1,134 @@
+// Package tracing makes OpenTelemetry spans, and passes them on as a traceparent header. A nil *Tracer is off, and costs nothing.
+package tracing
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+)
+
+// Header is the W3C's.
+const Header = "traceparent"
+
+const (
+	scope = "post-publication-combiner"
+	// flushTimeout fits into the time that a stop may take.
+	flushTimeout = 2 * time.Second
+)
+
+// Tracer starts spans.
+type Tracer struct{ provider *sdk.TracerProvider }
+
+// New sends spans to an OTLP collector over HTTP. It is nil where endpoint is "". The standard's other variables apply.
+func New(ctx context.Context, endpoint, version string, log logrus.FieldLogger) (*Tracer, error) {
+	if endpoint == "" {
+		return nil, nil
+	}
+	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(strings.TrimRight(endpoint, "/")+"/v1/traces"))
+	if err != nil {
+		return nil, err
+	}
+	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", scope), attribute.String("service.version", version)), resource.WithFromEnv())
+	if err != nil {
+		return nil, err
+	}
+	return &Tracer{sdk.NewTracerProvider(sdk.WithBatcher(loggingExporter{exporter, log}), sdk.WithResource(service))}, nil
+}
+
+// loggingExporter keeps a failure from the library's own handler, which writes lines that are not JSON.
+type loggingExporter struct {
+	sdk.SpanExporter
+	log logrus.FieldLogger
+}
+
+func (e loggingExporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	if err := e.SpanExporter.ExportSpans(ctx, spans); err != nil {
+		e.log.WithError(err).Warnf("%d spans were not exported", len(spans))
+	}
+	return nil
+}
+
+// Close sends the spans that are left.
+func (t *Tracer) Close() error {
+	if t == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+	defer cancel()
+	return t.provider.Shutdown(ctx)
+}
+
+// Span is a stretch of work. The zero Span does nothing.
+type Span struct{ span trace.Span }
+
+// Subject is what a span is about.
+type Subject struct {
+	// Parent is a traceparent, or "" to begin a trace.
+	Parent, UUID, TransactionID string
+}
+
+// Start begins a span whose parent is in another task or process.
+func (t *Tracer) Start(name string, about Subject) Span {
+	if t == nil {
+		return Span{}
+	}
+	ctx := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{Header: strings.ToLower(strings.TrimSpace(about.Parent))})
+	_, span := t.provider.Tracer(scope).Start(ctx, name, trace.WithSpanKind(trace.SpanKindConsumer),
+		trace.WithAttributes(attribute.String("document.uuid", about.UUID), attribute.String("transaction.id", about.TransactionID)))
+	return Span{span}
+}
+
+// Call begins the span of a request to another service, where ctx is within a span.
+func Call(ctx context.Context, service string) Span {
+	parent := trace.SpanFromContext(ctx)
+	if !parent.SpanContext().IsValid() {
+		return Span{}
+	}
+	_, span := parent.TracerProvider().Tracer(scope).Start(ctx, service, trace.WithSpanKind(trace.SpanKindClient))
+	return Span{span}
+}
+
+// Around returns a context within the span.
+func (s Span) Around(ctx context.Context) context.Context {
+	if s.span == nil {
+		return ctx
+	}
+	return trace.ContextWithSpan(ctx, s.span)
+}
+
+// Traceparent is the header that makes it another's parent, or "".
+func (s Span) Traceparent() string {
+	if s.span == nil {
+		return ""
+	}
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(s.Around(context.Background()), carrier)
+	return carrier[Header]
+}
+
+// Set adds an attribute, unless it is "".
+func (s Span) Set(name, value string) {
+	if s.span != nil && value != "" {
+		s.span.SetAttributes(attribute.String(name, strings.ToValidUTF8(value, "\uFFFD")))
+	}
+}
+
+// End takes the work's failure, or nil.
+func (s Span) End(err error) {
+	if s.span == nil {
+		return
+	}
+	if err != nil {
+		s.span.SetStatus(codes.Error, strings.ToValidUTF8(err.Error(), "\uFFFD"))
+	}
+	s.span.End()
+}
