@@ -68,7 +68,7 @@ func (s *Service) shadow(ctx context.Context, settings config.Source, window sha
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // What is left takes only room.
+	defer os.RemoveAll(folder)
 	s.config.DataDir, s.config.DatabaseURL = folder, ""
 	r := &replica{config: &s.config, outputs: s.outputs, log: log, registry: prometheus.NewRegistry()}
 	defer r.close()

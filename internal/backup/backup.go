@@ -53,7 +53,7 @@ func (b *Backups) Write(ctx context.Context, send func(file *os.File, size int64
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // What is left takes only room.
+	defer os.RemoveAll(folder)
 	if err := b.fill(ctx, folder); err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	if err != nil {
 		return restored, err
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // What is left takes only room.
+	defer os.RemoveAll(folder)
 	if err := save(filepath.Join(folder, sqldb.SQLiteFile), from); err != nil {
 		return restored, err
 	}
@@ -145,7 +145,7 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	if err != nil {
 		return restored, fmt.Errorf("%w: %w", ErrUnusable, errors.Unwrap(err))
 	}
-	defer file.Close() //nolint:errcheck // It is a copy that is thrown away.
+	defer file.Close()
 	owners, tables, err := b.prepare(ctx, file)
 	if err != nil {
 		return restored, fmt.Errorf("%w: %w", ErrUnusable, err)

@@ -64,7 +64,7 @@ func (b *Backups) unpackFiles(ctx context.Context, file *sqldb.DB) (written int,
 			if root, err = openRoot(b.DataDir); err != nil {
 				return 0, err
 			}
-			defer root.Close() //nolint:errcheck // Nothing is written through it by then.
+			defer root.Close()
 		}
 		if _, err := root.Stat(after); err == nil {
 			continue

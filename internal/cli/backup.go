@@ -56,7 +56,7 @@ func backupCommand(database Database) *cli.Command {
 		if err != nil {
 			return err
 		}
-		defer os.Remove(partial.Name()) //nolint:errcheck // After a success it is gone.
+		defer os.Remove(partial.Name())
 		var size int64
 		keep := func(from io.Reader) (err error) {
 			size, err = io.Copy(partial, from)

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/demo/newsroom"
+	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
 )
 

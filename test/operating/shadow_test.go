@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"post-publication-combiner/internal/demo/newsroom"
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
 )
 
