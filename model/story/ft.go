@@ -117,6 +117,11 @@ func targetOfTag(tag *markup.Tag) model.UUID {
 }
 
 func (ft) read(s *Story) {
+	description := s.members.line("description", "descriptionXML")
+	isMarkup := strings.HasPrefix(description, "<p>") || strings.HasPrefix(description, "<body>") // A package's is.
+	if isMarkup && !s.members.has("standfirst") {
+		s.Standfirst = plain(description)
+	}
 	s.Standfirst = cmp.Or(s.Standfirst, s.members.line("topper.standfirst", "alternativeStandfirsts.promotionalStandfirst"), plain(s.members.line("fields.standfirst", "fields.trailText")))
 }
 
@@ -128,6 +133,7 @@ func (ft) compose(c *composer) {
 	}
 	c.Element = b.element
 	c.page.Lead = c.html(func() { b.recording(c.doc, c.story.Picture().URL) })
+	c.notice(b.topper)
 	c.notice(func() { c.HTML(c.doc.text("summary.bodyXML")) })
 	c.page.Body = c.html(func() {
 		c.Body(c.doc.text("body", "bodyXML", "details.body", "openingXML"))
@@ -135,12 +141,16 @@ func (ft) compose(c *composer) {
 		if c.Len() == 0 {
 			guardianBody{composer: c}.body()
 		}
+		if c.Len() == 0 {
+			b.withoutBody()
+		}
 	})
 	if c.page.Body == "" && c.doc.has("bodyTree") {
 		c.Report("bodyTree cannot be read; send bodyXML with it")
 	}
 	c.page.Details = c.html(func() {
-		c.Under(2, "Transcript", func() { c.prose(c.doc.text("accessibility.transcript")) })
+		c.Under(2, "Transcript", func() { c.prose(c.doc.text("accessibility.transcript", "transcript")) })
+		c.Under(2, "Coming next", func() { c.prose(c.doc.text("unpublishedContentDescription")) })
 		if !c.doc.has("binaryUrl") {
 			c.Put("p.meta", c.doc.line("copyright.notice"))
 		}

@@ -30,7 +30,7 @@ func (b ftBody) element(tag *markup.Tag) {
 	switch {
 	case isContentTag(tag):
 		b.content(tag)
-	case tag.Name == "title" && tag.Within("aside"):
+	case tag.Name == "title":
 		tag.Name = "h3"
 	case tag.Name == "section" && tag.Get("data-type") != "" && tag.Get("data-type") != "image-pair":
 		tag.Class = "box"
@@ -47,6 +47,28 @@ func (b ftBody) element(tag *markup.Tag) {
 	}
 	if id := targetOfTag(tag); isBox && id != "" {
 		tag.Last = func() { b.In("p", func() { b.Link(b.addressOf(id), "Read more") }) }
+	}
+}
+
+// topper has the words that the FT sets over the lead picture, where those are not the title and the standfirst.
+func (b ftBody) topper() {
+	headline, standfirst := plain(b.doc.line("topper.headline")), plain(b.doc.line("topper.standfirst"))
+	if headline != b.story.Title {
+		b.Put("h2", headline)
+	}
+	if standfirst != b.story.Standfirst {
+		b.Put("p", standfirst)
+	}
+}
+
+// withoutBody is for a video or a package, which its description introduces, and for a placeholder, whose story is on another site.
+func (b ftBody) withoutBody() {
+	description := b.doc.text("description", "descriptionXML")
+	if b.doc.has("standfirst") && plain(b.doc.line("description", "descriptionXML")) != b.story.Standfirst && !b.doc.has("binaryUrl") {
+		b.prose(description)
+	}
+	if b.story.Type == "Content" && markup.IsAddress(b.story.WebURL) {
+		b.In("p", func() { b.Link(b.story.WebURL, "Read the whole story") })
 	}
 }
 

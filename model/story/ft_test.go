@@ -53,3 +53,15 @@ func TestAnExpandedPictureGoesWhenItIsRemoved(t *testing.T) {
 	}
 	assert.Equal(t, []string{withIDs("#2 is embedded, but has not been published")}, pageOf(t, read(t, `"bodyXML":"`+embedded+`"`)).Problems)
 }
+
+func TestWhatIsNoArticleShowsItsOwnWords(t *testing.T) {
+	t.Parallel()
+	for members, want := range map[string]string{
+		`"type":"Video","standfirst":"Tugs","description":"A day on board.","transcript":"<p>Cast off.</p>"`:               "Tugs A day on board. Transcript Cast off.",
+		`"type":"ContentPackage","description":"<p>All our reports.</p>","unpublishedContentDescription":"<p>Ferries</p>"`: "All our reports. Coming next Ferries",
+		`"type":"Content","webUrl":"https://a.example/tugs"`:                                                               "Read the whole story",
+		`"title":"Tugs","standfirst":"Two more","topper":{"headline":"Pulling power","standfirst":"Two more"}`:             "Two more Pulling power",
+	} {
+		assert.Equal(t, want, words(pageOf(t, read(t, members))))
+	}
+}

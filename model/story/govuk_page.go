@@ -68,6 +68,11 @@ func (p *govukPage) masthead() {
 		p.page.Kicker = name
 	}
 	logo := describedPicture(p.details.object("logo.image"))
+	for _, image := range p.details.objects("images") {
+		if image.line("type") == "logo" {
+			logo = cmp.Or(logo, describedPicture(image))
+		}
+	}
 	p.notice(func() { p.In("p.logo", func() { p.Image(logo.URL, logo.Alt) }) })
 }
 
@@ -165,7 +170,10 @@ func (p *govukPage) metadata() {
 		var values []string
 		address := ""
 		for _, value := range listOf(member.Value) {
-			text := scalarOf(value)
+			text := cmp.Or(scalarOf(value), membersOf(value).line("label", "title", "name", "value"))
+			if text == "" && value.Kind() == '{' && isGiven(value) {
+				p.Report("metadata.%.60s is not shown, since it has no label", name)
+			}
 			if markup.IsAddress(text) {
 				address = text
 			}

@@ -72,7 +72,7 @@ func (e element) assetsOf(kind string) []members {
 
 func (e element) picture() Picture {
 	assets := slices.Concat(e.assetsOf("image"), e.first("variants").objects("images"))
-	if len(assets) == 0 && e.kind == "image" {
+	if len(assets) == 0 && (e.kind == "image" || e.kind == "cartoon") {
 		assets = e.assets
 	}
 	picture := Picture{URL: bestAsset(assets).line("typeData.secureFile", "file"), Alt: e.line("alt", "altText"), Caption: plain(e.line("caption")), Credit: e.credit()}
@@ -128,9 +128,28 @@ func (b guardianBody) element(e element) {
 				b.item(event, "h3", "main", "body")
 			}
 		}
+	case "cartoon":
+		b.cartoon(e)
 	default:
+		before := b.Len()
 		b.media(e)
+		if b.Len() == before {
+			b.In("aside.box", func() { b.byShape(e.members) })
+		}
 	}
+}
+
+// cartoon has a picture for each panel, and its caption under the last.
+func (b guardianBody) cartoon(e element) {
+	panels := e.first("variants").objects("images")
+	for i := 0; i < len(panels)-1; i++ {
+		b.picture(Picture{URL: panels[i].line("file")})
+	}
+	if len(panels) > 1 {
+		e.assets = panels[len(panels)-1:]
+		e.Object = e.Without("variants")
+	}
+	b.media(e)
 }
 
 // item is one of a list or a timeline, whose elements are at some paths.
@@ -155,6 +174,9 @@ func (b guardianBody) promotion(e element) {
 		address := e.line("url", "originalUrl")
 		b.Link(address, cmp.Or(plain(e.line("linkText", "label", "title", "overrideTitle")), address))
 	})
+	if e.has("linkText") && !strings.Contains(e.line("linkText"), e.line("title")) {
+		b.Put("p", plain(e.line("title")))
+	}
 	when := ""
 	if e.has("start") {
 		when = e.time("start").Format(minuteLayout)
@@ -195,7 +217,12 @@ func (b guardianBody) media(e element) {
 				b.Put("strong", title)
 				b.Text(" ")
 			}
-			b.rich(e.text("caption", "description"))
+			b.rich(e.text("caption", "description", "youtubeDescription"))
+			// A player's description is its host's own blurb.
+			if e.kind != "video" && e.kind != "audio" && e.has("caption") && !strings.Contains(e.text("caption"), e.text("description")) {
+				b.Text(" ")
+				b.rich(e.text("description"))
+			}
 		}, cmp.Or(e.credit(), e.line("authorName")))
 	})
 }

@@ -16,14 +16,18 @@ func TestEveryKindOfElementIsShown(t *testing.T) {
 	t.Parallel()
 	const assets = `"assets":[{"type":"image","file":"https://i.example/s","typeData":{"width":"140"}},{"type":"image","file":"https://i.example/l","typeData":{"width":1000}}]`
 	for element, want := range map[string]string{
-		`"type":"text","textTypeData":{"html":"<p>Away</p>"}`:                                                               `<p>Away</p>`,
-		`"type":"pullquote","pullquoteTypeData":{"html":"Go","attribution":"A cox"}`:                                        `<blockquote class="pull-quote"><p>Go</p><cite>A cox</cite></blockquote>`,
-		`"type":"image",` + assets + `,"imageTypeData":{"caption":"Oars","credit":"Us"}`:                                    `<img src="https://i.example/l" alt="" loading="lazy"><figcaption>Oars <span class="credit">Us</span>`,
-		`"type":"rich-link","richLinkTypeData":{"url":"https://a.example","linkText":"Tides","linkPrefix":"Related:"}`:      `Related: <a href="https://a.example">Tides</a>`,
-		`"type":"video","videoTypeData":{"html":"<iframe src='https://v.example/1'></iframe>","caption":"The finish"}`:      `<a href="https://v.example/1">View this on v.example</a></span><figcaption>The finish`,
-		`"type":"audio","assets":[{"mimeType":"audio/mpeg","file":"https://a.example/1.mp3"}],"audioTypeData":{}`:           `<audio src="https://a.example/1.mp3"`,
-		`"type":"list","listTypeData":{"items":[{"title":"First","elements":[{"textTypeData":{"html":"<p>Won</p>"}}]}]}`:    `<h2>First</h2><p>Won</p>`,
-		`"type":"contentatom","contentAtomTypeData":{"atomId":"q","atomType":"qanda"}`:                                      `<h3>Why row?</h3><p>It is fun.</p>`,
+		`"type":"text","textTypeData":{"html":"<p>Away</p>"}`:                                                                                           `<p>Away</p>`,
+		`"type":"pullquote","pullquoteTypeData":{"html":"Go","attribution":"A cox"}`:                                                                    `<blockquote class="pull-quote"><p>Go</p><cite>A cox</cite></blockquote>`,
+		`"type":"image",` + assets + `,"imageTypeData":{"caption":"Oars","credit":"Us"}`:                                                                `<img src="https://i.example/l" alt="" loading="lazy"><figcaption>Oars <span class="credit">Us</span>`,
+		`"type":"rich-link","richLinkTypeData":{"url":"https://a.example","linkText":"Tides","linkPrefix":"Related:"}`:                                  `Related: <a href="https://a.example">Tides</a>`,
+		`"type":"video","videoTypeData":{"html":"<iframe src='https://v.example/1'></iframe>","caption":"The finish"}`:                                  `<a href="https://v.example/1">View this on v.example</a></span><figcaption>The finish`,
+		`"type":"audio","assets":[{"mimeType":"audio/mpeg","file":"https://a.example/1.mp3"}],"audioTypeData":{}`:                                       `<audio src="https://a.example/1.mp3"`,
+		`"type":"list","listTypeData":{"items":[{"title":"First","elements":[{"textTypeData":{"html":"<p>Won</p>"}}]}]}`:                                `<h2>First</h2><p>Won</p>`,
+		`"type":"contentatom","contentAtomTypeData":{"atomId":"q","atomType":"qanda"}`:                                                                  `<h3>Why row?</h3><p>It is fun.</p>`,
+		`"type":"witness","witnessTypeData":{"html":"<p>Seen</p>","caption":"Dawn","description":"From the pier"}`:                                      `<figcaption>Dawn From the pier`,
+		`"type":"cartoon","cartoonTypeData":{"variants":[{"images":[{"file":"https://i.example/1"},{"file":"https://i.example/2"}]}],"caption":"Oars"}`: `example/1" alt="" loading="lazy"></figure><figure><img src="https://i.example/2"`,
+		`"type":"product","productTypeData":{"primaryHeading":"Best oar","role":"inline","productCtas":[{"url":"https://s.example","price":"£40","retailer":"Chandlers"}],
+			"customAttributes":[{"name":"Wood","value":"Ash"}],"content":[{"type":"text","textTypeData":{"html":"<p>Light</p>"}}]}`: `<h3>Best oar</h3><p><a href="https://s.example">£40 · Chandlers</a></p><p>Wood: Ash</p><p>Light</p>`,
 		`"type":"hologram","hologramTypeData":{"url":"https://h.example","caption":"A kind that the schema does not have"}`: `View this hologram</a></span><figcaption>A kind`,
 	} {
 		page := pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[{`+element+`}]}]},

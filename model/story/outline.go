@@ -37,7 +37,7 @@ func (o outline) members(m members, level int) {
 	for _, member := range sorted {
 		name := rawjson.Text(member.Name)
 		switch {
-		case o.Stopped() || isMachineName(name) || !isGiven(member.Value):
+		case o.Stopped() || isForMachines(name, member.Value) || !isGiven(member.Value):
 		case startLinks[name]:
 			o.In("p", func() {
 				o.In("span.button", func() { o.Link(m.line(name), cmp.Or(m.line("start_button_text"), "Start now")) })
@@ -72,11 +72,28 @@ func (o outline) member(name string, value jsontext.Value, level int) {
 	case value.Kind() == '[':
 		o.under(name, level, func(inner outline, level int) { inner.list(name, listOf(value), level) })
 	case isPictureName(name):
-		o.picture(describedPicture(membersOf(value)))
+		o.image(name, membersOf(value))
+	case strings.HasSuffix(name, "_availability") && membersOf(value).line("type") == "unavailable":
+		o.labelled(labelOf(name), "Not available", "")
 	case newEntry(membersOf(value)).hasBody():
 		o.inner().object(name, value, level)
 	default:
 		o.under(name, level, func(inner outline, level int) { inner.object(name, value, level) })
+	}
+}
+
+// image also takes a landing page's, whose source is govspeak's code for one of the item's images.
+func (o outline) image(name string, m members) {
+	picture := describedPicture(m)
+	source := m.line("url", "source", "sources.desktop")
+	code, isEmbed := strings.CutPrefix(strings.Trim(source, "[]"), "Image:")
+	if isEmbed && o.page != nil {
+		picture = describedPicture(o.page.named("images", strings.TrimSpace(code)))
+		picture.Alt = cmp.Or(m.line("alt"), picture.Alt)
+		picture.Caption = cmp.Or(m.line("caption"), picture.Caption)
+	}
+	if !o.picture(picture) && source != "" && !isEmbed && !o.quiet {
+		o.Report("%.60s is not shown, since %.80q is neither a URL nor a path from the root", name, source)
 	}
 }
 

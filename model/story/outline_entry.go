@@ -44,7 +44,7 @@ func newEntry(m members) entry {
 	e.rest.Object = slices.DeleteFunc(slices.Clone(m.Object), func(member rawjson.Member) bool {
 		name := rawjson.Text(member.Name)
 		isUsed := name == titleName && e.title != "" || member.Value.Kind() == '"' && slices.Contains(addressNames, name)
-		return isUsed || !isGiven(member.Value) || name == "value" && m.has("label") || isMachineName(name) && !startLinkParts[name]
+		return isUsed || !isGiven(member.Value) || name == "value" && m.has("label") || isForMachines(name, member.Value) && !startLinkParts[name]
 	})
 	return e
 }
@@ -61,7 +61,7 @@ func (e entry) isSection() bool {
 }
 
 func (e entry) isHidden() bool {
-	return strings.HasPrefix(e.line("type"), "hidden") || e.is("show", false) || e.is("filterable", false) || e.line("status") == "live"
+	return strings.HasPrefix(e.line("type"), "hidden") || e.is("show", false) || e.is("filterable", false) || e.line("status") == "live" && e.title == ""
 }
 
 // object writes an entry's title, as a heading where there is something to head, and then the rest.

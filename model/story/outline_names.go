@@ -3,8 +3,11 @@ package story
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story/markup"
@@ -26,7 +29,7 @@ var (
 		organisations_with_embassy_offices telephone_numbers ordered_promotional_features public_timestamp published_at public_updated_at date document_type
 		flexible_sections contents_list item`)
 
-	// machineNames are never shown, and nor are those that match machineName.
+	// machineNames are never shown, and nor are those that match machineName, unless they hold a sentence.
 	machineNames = markup.Set(`id slug kind type style theme logic key keys filter reject sort format language locale brand crest tags headers headings header_links
 		emphasised_organisations organisation related_mainstream_content political max_cache_time updated_at created_at reviewed_by synonyms abbreviation
 		notes_for_editors instructions_to_publishers department_analytics_profile service_tiers lgil_override licence_identifier document_noun default_order
@@ -37,7 +40,9 @@ var (
 		parent_organisations child_organisations govuk_status govuk_closed_status brand_colour_class people_role_associations office_contact_associations
 		formatted_title url_override taxon_base_path email_signup_choice label_text open_filter_on_load promotion_choice level typeLabel dateFormat entities
 		meta_description`)
-	machineName = regexp.MustCompile(`(_id|Id|_ids|_slug|_code|_type|_types|_key|_colour|_order|_class|_identifier|_version)$|^(hidden|internal|tracking|analytics|ga4|filter|show)_`)
+	machineName = regexp.MustCompile(`(_id|Id|_ids|_slug|_code|_type|_types|_key|_colour|_order|_class|_identifier|_version)$|^(filter|show)_`)
+	// privateName matches what no reader is meant to see, whatever it says.
+	privateName = regexp.MustCompile(`^(hidden|internal|tracking|analytics|ga4)_`)
 
 	codesToSpell = markup.Set("state status category lgil_status document_type")
 	phoneNames   = markup.Set("phone telephone telephone_number textphone international_phone fax")
@@ -80,8 +85,18 @@ var ranks = func() map[string]int {
 	return ranks
 }()
 
-func isMachineName(name string) bool {
-	return machineNames[name] || !proseNames[name] && !containers[name] && machineName.MatchString(name)
+func isForMachines(name string, value jsontext.Value) bool {
+	switch {
+	case machineNames[name] || privateName.MatchString(name):
+		return true
+	case proseNames[name] || containers[name] || !machineName.MatchString(name):
+		return false
+	}
+	return !slices.ContainsFunc(listOf(value), isSentence)
+}
+
+func isSentence(value jsontext.Value) bool {
+	return strings.Count(markup.Line(textOf(value, 200)), " ") >= 2
 }
 
 // ownWords matches the names of texts that speak for themselves.

@@ -75,7 +75,6 @@ func (s *sanitiser) endParagraph() {
 }
 
 func (s *sanitiser) begin(tag *Tag) {
-	tag.body = s
 	if s.dropped == 0 && s.Element != nil && s.outer == nil { // A caption that a hook writes gets no hook, so nothing can include itself.
 		s.Element(tag)
 	}

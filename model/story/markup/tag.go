@@ -26,7 +26,6 @@ type Tag struct {
 
 	// written is the name in the source.
 	written string
-	body    *sanitiser
 }
 
 // Get is "" for an attribute that the tag does not have.
@@ -38,9 +37,6 @@ func (t *Tag) Get(name string) string {
 	}
 	return ""
 }
-
-// Within reports whether the element is inside one that is written with a name.
-func (t *Tag) Within(name string) bool { return t.body.within(name) }
 
 // LinkTo makes the element a link.
 func (t *Tag) LinkTo(address string) {
