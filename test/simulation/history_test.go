@@ -18,6 +18,8 @@ const (
 	faultsEnd  = changesEnd + 50*time.Second
 	// settling is how long after that the promise may take to hold.
 	settling = 2 * time.Minute
+	// mostSkew is how far a replica's clock may be wrong.
+	mostSkew = 3 * time.Second
 )
 
 // live runs one history, within a synctest bubble.
@@ -130,7 +132,9 @@ func (w *world) misbehave(id model.UUID) {
 func (w *world) publish(id model.UUID) {
 	n := &w.newsroom
 	r := revision{id: id, number: len(n.revisions[id]) + 1, made: w.elapsed()}
-	r.nature = pick(w.random, ordinary, ordinary, ordinary, ordinary, ordinary, ordinary, deleted, deleted, restricted, embargoed, sensitive, invalid, placeholder)
+	r.nature = pick(w.random, ordinary, ordinary, ordinary, ordinary, ordinary, ordinary, deleted, deleted, restricted, embargoed, sensitive, invalid, placeholder,
+		unlaunched, scheduled, scheduled)
+	r.release = time.Now().Add(between(w.random, 0, faultsEnd-changesEnd))
 	// A document that has had no event is the metadata rule's alone, also for a look that began before its first.
 	if since, announced := w.judge.announced[id]; r.nature == embargoed && (!announced || w.elapsed()-since < 5*time.Second || w.traits.freezes || w.traits.failures) {
 		r.nature = ordinary

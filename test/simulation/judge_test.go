@@ -56,7 +56,7 @@ func (j *judge) saved(before, after store.Document) {
 		return
 	}
 	for _, r := range j.newsroom.revisions[id] {
-		if (r.nature == deleted || r.nature == restricted) && model.InstantOf(r.modified, time.Now()) == after.Newest.Time {
+		if (r.nature == deleted || r.nature == restricted || r.nature == unlaunched) && model.InstantOf(r.modified, time.Now()) == after.Newest.Time {
 			j.removals[id] = append(j.removals[id], removal{r.number, j.elapsed()})
 		}
 	}
@@ -87,8 +87,18 @@ func (j *judge) sent(sender *actor, record []byte) {
 	}
 }
 
+// clockSlack is how far a replica's clock may be ahead.
+func (j *judge) clockSlack() time.Duration {
+	if j.traits.skewedReplicas {
+		return mostSkew
+	}
+	return 0
+}
+
 func (j *judge) mayShow(id model.UUID, number int, decided time.Duration, barred ...nature) {
-	if r := j.newsroom.revisions[id][number-1]; slices.Contains(barred, r.nature) {
+	r := j.newsroom.revisions[id][number-1]
+	early := r.nature == scheduled && time.Now().Add(j.clockSlack()).Before(r.release)
+	if slices.Contains(barred, r.nature) || r.nature == unlaunched || early {
 		j.fault("revision %d of %s was sent, which is %s", number, short(id), r.nature)
 	}
 	if changes, _ := slices.BinarySearch(j.takedowns[id], decided); changes%2 == 1 {
@@ -151,7 +161,7 @@ func (j *judge) truth(id model.UUID) (revision, model.Status) {
 		return r, model.StatusWithheld
 	case r.number == 0 || r.nature == deleted:
 		return r, model.StatusMissing
-	case r.nature == restricted || r.nature == sensitive && j.newsroom.strict:
+	case r.nature == restricted || r.nature == unlaunched || r.nature == sensitive && j.newsroom.strict:
 		return r, model.StatusWithheld
 	case r.nature == embargoed || r.nature == invalid:
 		return r, model.StatusUnavailable

@@ -30,6 +30,9 @@ const (
 	sensitive   nature = "sensitive"
 	invalid     nature = "invalid"
 	placeholder nature = "placeholder"
+	// unlaunched is not public by its own word, and scheduled not until its time.
+	unlaunched nature = "unlaunched"
+	scheduled  nature = "scheduled"
 )
 
 type revision struct {
@@ -40,6 +43,19 @@ type revision struct {
 	made     time.Duration
 	modified string
 	targets  []model.UUID
+	// release is when one that is scheduled goes public.
+	release time.Time
+}
+
+// hold is the members, in the Guardian's format, that keep the revision from the public.
+func (r revision) hold() string {
+	switch r.nature {
+	case unlaunched:
+		return `"webTitle":"A","fields":{"isLive":false},`
+	case scheduled:
+		return fmt.Sprintf(`"webTitle":"A","fields":{"scheduledPublicationDate":%q},`, r.release.Format(time.RFC3339Nano))
+	}
+	return ""
 }
 
 func (r revision) json() []byte {
@@ -50,8 +66,8 @@ func (r revision) json() []byte {
 	for i, target := range r.targets {
 		references[i] = fmt.Sprintf(`{"uuid":%q,"fields":["number"],"follow":true}`, target)
 	}
-	return fmt.Appendf(nil, `{"uuid":%q,"type":%q,"lastModified":%q,"number":%d,"nature":%q,"deleted":%t,"dependencies":[%s]}`,
-		r.id, kind, r.modified, r.number, r.nature, r.nature == deleted, strings.Join(references, ","))
+	return fmt.Appendf(nil, `{%s"uuid":%q,"type":%q,"lastModified":%q,"number":%d,"nature":%q,"deleted":%t,"dependencies":[%s]}`,
+		r.hold(), r.id, kind, r.modified, r.number, r.nature, r.nature == deleted, strings.Join(references, ","))
 }
 
 // spell is a time in which upstream misbehaves, for one document or with id "" for all.
@@ -164,7 +180,8 @@ func (n *newsroom) Internal(ctx context.Context, caller clients.Caller, id model
 		if _, partial := n.under(noAnnotations, id); partial {
 			annotations = "[]"
 		}
-		document, err = model.ParseDocument(fmt.Appendf(nil, `{"uuid":%q,"lastModified":%q,"number":%d,"nature":%q,"annotations":%s}`, id, r.modified, r.number, r.nature, annotations))
+		document, err = model.ParseDocument(fmt.Appendf(nil, `{%s"uuid":%q,"lastModified":%q,"number":%d,"nature":%q,"annotations":%s}`,
+			r.hold(), id, r.modified, r.number, r.nature, annotations))
 		return err
 	})
 	return document, err

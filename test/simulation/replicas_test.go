@@ -40,7 +40,7 @@ func (w *world) startReplica() {
 	r.life, r.kill = context.WithCancel(w.life)
 	var skew time.Duration
 	if w.traits.skewedReplicas {
-		skew = between(w.dice(r.name), -3*time.Second, 3*time.Second)
+		skew = between(w.dice(r.name), -mostSkew, mostSkew)
 	}
 	now := func() time.Time { return time.Now().Add(skew) }
 	log := &logrus.Logger{Out: io.Discard, Formatter: outcomeLog{w}, Level: logrus.InfoLevel}
