@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -86,12 +87,12 @@ func (d *demo) run(ctx context.Context, replica *app.Service) (err error) {
 	d.shelf = openShelf()
 	defer d.shelf.Close()
 
-	d.api.key = strings.ToLower(rand.Text()[:16])
-	listening := make(chan struct{})
-	replica.Listening = func(address, _ net.Addr, _ chi.Routes) {
-		d.api.url = "http://" + address.String()
-		close(listening)
+	if err := d.choosePort(ctx); err != nil {
+		return err
 	}
+	d.api = api{url: fmt.Sprint("http://127.0.0.1:", d.port), key: strings.ToLower(rand.Text()[:16])}
+	listening := make(chan struct{})
+	replica.Listening = func(net.Addr, net.Addr, chi.Routes) { close(listening) }
 	settings := d.settings(dataDir)
 	ctx, stop := context.WithCancelCause(ctx)
 	var running sync.WaitGroup
@@ -111,12 +112,25 @@ func (d *demo) run(ctx context.Context, replica *app.Service) (err error) {
 	return err
 }
 
+// choosePort finds a free one where none is given. The site must know its address before it starts.
+func (d *demo) choosePort(ctx context.Context) error {
+	if d.port != 0 {
+		return nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	d.port = listener.Addr().(*net.TCPAddr).Port
+	return listener.Close()
+}
+
 // settings is all that the service reads: the user's own environment has no say.
 func (d *demo) settings(dataDir string) map[string]string {
 	return map[string]string{
 		"LISTEN_HOST": "127.0.0.1", "PORT": strconv.Itoa(d.port), "KAFKA_ADDR": d.broker, "DATA_DIR": dataDir, "LOG_LEVEL": "ERROR", "API_KEYS": "demo:" + d.api.key,
 		"CONTENT_STORE": "builtin", "OUTPUTS": "recipes,snapshots,pages,search,fronts", "SITE_NAME": "The Harbour Gazette",
-		"DRAFT_CONTENT_URL": d.shelf.URL + "/drafts/{uuid}",
+		"SITE_URL": d.api.url, "DRAFT_CONTENT_URL": d.shelf.URL + "/drafts/{uuid}",
 	}
 }
 

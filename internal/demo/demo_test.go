@@ -127,8 +127,12 @@ func TestARunningDemoDoesEverythingThatItSuggests(t *testing.T) {
 		"Front page": "Night bus", "Its draft": "Sea pool", "A page": "01632 960999", "Search": "Who pays",
 		"Console": "/console", "Recipe feed": "soda-bread", "Snapshots": "Dependency changed",
 		"GOV.UK's": "Harbour Authority", "Guardian's": "Quayside Chandlers", "The FT's": "town.svg", "Curation": "soda-bread",
+		"For print": "Photograph the damage", "Atom feed": "Island ferry", "Sitemap": "<loc>",
 	} {
 		assert.Contains(t, visit(label), text)
+	}
+	for _, text := range []string{"<strong>Live:</strong>", "Quayside Chandlers", "High water on Saturday"} {
+		assert.Contains(t, visit("Front page"), text)
 	}
 	assert.NotRegexp(t, "Sea pool|North pier", visit("Front page"))
 	pictures := regexp.MustCompile(`http[^"]+\.svg`).FindAllString(visit("Its draft")+visit("Front page"), -1)

@@ -9,14 +9,15 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// shelf stands in for what a newsroom has beside its content store: a host for pictures, and an editing tool with drafts.
+// shelf stands in for what a newsroom has beside its content store: a host for pictures and embeds, and an editing tool with drafts.
 type shelf struct{ *httptest.Server }
 
 func openShelf() *shelf {
 	s := new(shelf)
-	pictures, _ := fs.Sub(sample, "sample") // The name is valid.
+	files, _ := fs.Sub(sample, "sample") // The name is valid.
 	mux := http.NewServeMux()
-	mux.Handle("GET /pictures/", http.FileServerFS(pictures))
+	mux.Handle("GET /pictures/", http.FileServerFS(files))
+	mux.Handle("GET /thrasher.json", http.FileServerFS(files))
 	mux.HandleFunc("GET /drafts/{uuid}", s.serveDraft)
 	s.Server = httptest.NewServer(mux)
 	return s

@@ -12,6 +12,7 @@ const (
   Front page   {url}/fronts/home
   Its draft    {url}/preview/fronts/home
   A page       {url}/pages/guides/floods
+  For print    {url}/pages/guides/floods/print
   GOV.UK's     {url}/pages/moorings
   Guardian's   {url}/pages/sport/live/round-the-island
   The FT's     {url}/pages/content/5a3b1e00-0000-4000-8000-000000000024
@@ -21,6 +22,8 @@ const (
 Try in another terminal
   Publish      {program} publish your.json {flags}
   The topic    kcat -C -e -b {broker} -t {topic}
+  Atom feed    curl {url}/feeds/fronts/home.atom
+  Sitemap      curl {url}/sitemap.xml
   Recipe feed  curl {url}/recipes/v2/index.json
   Curation     curl {url}/recipes/northern/all/curation.json
   Snapshots    curl -u demo:{key} {url}/admin/snapshots/guides/floods
