@@ -160,21 +160,30 @@ func expect(ctx context.Context, bucket *blob.Bucket, key, etag string) error {
 }
 
 // put has no condition where etag is nil.
-func put(ctx context.Context, bucket *blob.Bucket, file File, etag *string) (err error) {
+func put(ctx context.Context, bucket *blob.Bucket, file File, etag *string) error {
+	unsynced, err := putUnsynced(ctx, bucket, file, etag)
+	if err != nil {
+		return err
+	}
+	return syncFolders(unsynced)
+}
+
+// putUnsynced leaves it to the caller to sync the folders that it has changed.
+func putUnsynced(ctx context.Context, bucket *blob.Bucket, file File, etag *string) (unsynced []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	switch {
 	case !isFolder(bucket):
 		err = clarify(ctx, bucket, file.Key, putInS3(ctx, bucket, file, etag))
 	case file.isRemoval():
-		err = removeFromFolder(ctx, bucket, file.Key, etag)
+		unsynced, err = removeFromFolder(ctx, bucket, file.Key, etag)
 	default:
-		err = writeInFolder(ctx, bucket, file, etag)
+		unsynced, err = writeInFolder(ctx, bucket, file, etag)
 	}
 	if file.isRemoval() && etag == nil && Missing(err) {
-		return nil
+		return nil, nil
 	}
-	return err
+	return unsynced, err
 }
 
 func putInS3(ctx context.Context, bucket *blob.Bucket, file File, etag *string) error {

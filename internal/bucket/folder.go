@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -31,13 +32,13 @@ func fileInto(file **os.File) func(func(any) bool) error {
 	}
 }
 
-func writeInFolder(ctx context.Context, bucket *blob.Bucket, file File, etag *string) error {
+func writeInFolder(ctx context.Context, bucket *blob.Bucket, file File, etag *string) (unsynced []string, err error) {
 	writing, abandon := context.WithCancel(ctx)
 	defer abandon()
 	var temporary *os.File
 	writer, err := bucket.NewWriter(writing, file.Key, &blob.WriterOptions{ContentType: cmp.Or(file.ContentType, jsonType), CacheControl: file.CacheControl, BeforeWrite: fileInto(&temporary)})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	rename := sync.OnceValue(writer.Close)
 	defer func() {
@@ -45,33 +46,33 @@ func writeInFolder(ctx context.Context, bucket *blob.Bucket, file File, etag *st
 		_ = rename() // Once abandoned, it discards the temporary file.
 	}()
 	if _, err := io.Copy(writer, file.content()); err != nil {
-		return err
+		return nil, err
 	}
 	// The ETag is the size and the time, and the file system's own clock can give two writes the same.
 	if err := errors.Join(os.Chtimes(temporary.Name(), time.Time{}, time.Now()), temporary.Sync()); err != nil {
-		return err
+		return nil, err
 	}
 	if err := provided(ctx, bucket, file.Key, etag, temporary, rename); err != nil {
-		return err
+		return nil, err
 	}
 	levels := 1
 	if etag == nil || *etag == "" { // Its folders may be new too.
 		levels += strings.Count(file.Key, "/")
 	}
-	return syncFolders(temporary.Name(), levels)
+	return foldersAbove(temporary.Name(), levels), nil
 }
 
-func removeFromFolder(ctx context.Context, bucket *blob.Bucket, key string, etag *string) error {
+func removeFromFolder(ctx context.Context, bucket *blob.Bucket, key string, etag *string) (unsynced []string, err error) {
 	var local *os.File
 	reader, err := bucket.NewReader(ctx, key, &blob.ReaderOptions{BeforeRead: fileInto(&local)})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer reader.Close()
 	if err := provided(ctx, bucket, key, etag, local, func() error { return bucket.Delete(ctx, key) }); err != nil {
-		return err
+		return nil, err
 	}
-	return syncFolders(local.Name(), 1)
+	return foldersAbove(local.Name(), 1), nil
 }
 
 // provided makes a change if the key still has its ETag. It keeps rivals out with a lock on the folder that holds local.
@@ -94,10 +95,18 @@ func provided(ctx context.Context, bucket *blob.Bucket, key string, etag *string
 	return change()
 }
 
-// syncFolders syncs the nearest folders above a file.
-func syncFolders(path string, levels int) error {
+func foldersAbove(path string, levels int) (folders []string) {
 	for range levels {
 		path = filepath.Dir(path)
+		folders = append(folders, path)
+	}
+	return folders
+}
+
+// syncFolders syncs each once, however often it is listed.
+func syncFolders(paths []string) error {
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
 		folder, err := os.Open(path)
 		if err != nil {
 			return err

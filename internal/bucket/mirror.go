@@ -1,7 +1,9 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"gocloud.dev/blob"
@@ -15,9 +17,10 @@ const (
 	// Writers share mirrorBytes. Each takes at least a sixteenth, and a larger file goes alone.
 	mirrorBytes   = 8 << 20
 	mirrorWriters = 16
-	// mirrorSlots is more than the writers, so that those go on while finished jobs wait for their commits.
-	mirrorSlots    = 128
-	longestBackoff = 4 * time.Second
+	// A batch shares its commits, and in a folder the syncs of that. Together they are more than the writers,
+	// so that those go on while a finished batch waits.
+	mirrorSlots, mirrorBatch = 4, 32
+	longestBackoff           = 4 * time.Second
 )
 
 // Mirror keeps files of a bucket as some tables say they should be. Their owner marks a name in the transaction that
@@ -51,27 +54,64 @@ func (m *Mirror) Await(ctx context.Context, prefix string) error {
 func (m *Mirror) Worker() queue.Worker {
 	room := semaphore.NewWeighted(mirrorBytes)
 	return queue.Worker{
-		Kind: m.Kind(), Slots: mirrorSlots, LongestBackoff: longestBackoff, RepeatIfLost: true,
-		Do: queue.Each(func(ctx context.Context, mark *queue.Job) error {
-			removed, err := m.write(ctx, room, mark)
-			if err != nil {
-				return err
-			}
-			return m.DB.Write(ctx, func(tx sqldb.Querier) error { return m.Written(tx, mark.Key, removed) })
-		}),
+		Kind: m.Kind(), Slots: mirrorSlots, Batch: mirrorBatch, LongestBackoff: longestBackoff, RepeatIfLost: true,
+		Do: func(ctx context.Context, marks []*queue.Job) error { return m.writeBatch(ctx, room, marks) },
 	}
 }
 
-func (m *Mirror) write(ctx context.Context, room *semaphore.Weighted, mark *queue.Job) (removed bool, err error) {
-	weight := min(max(mark.Size, mirrorBytes/mirrorWriters), mirrorBytes)
-	if err := room.Acquire(ctx, weight); err != nil {
-		return false, err
+// written is what has become of one mark.
+type written struct {
+	removed bool
+	// unsynced are the folders that have changed.
+	unsynced []string
+	err      error
+}
+
+// writeBatch lets a mark that fails cost only itself.
+func (m *Mirror) writeBatch(ctx context.Context, room *semaphore.Weighted, marks []*queue.Job) error {
+	outcomes := make([]written, len(marks))
+	var writers sync.WaitGroup
+	for i, mark := range marks {
+		weight := min(max(mark.Size, mirrorBytes/mirrorWriters), mirrorBytes)
+		outcomes[i].err = room.Acquire(ctx, weight)
+		if outcomes[i].err == nil {
+			writers.Go(func() {
+				defer room.Release(weight)
+				outcomes[i] = m.write(ctx, mark)
+			})
+		}
 	}
-	defer room.Release(weight)
+	writers.Wait()
+	var unsynced []string
+	for _, outcome := range outcomes {
+		unsynced = append(unsynced, outcome.unsynced...)
+	}
+	if err := cmp.Or(ctx.Err(), syncFolders(unsynced)); err != nil {
+		return err
+	}
+	for i, mark := range marks {
+		if outcomes[i].err != nil {
+			m.Queue.Fail(mark, outcomes[i].err, longestBackoff)
+		}
+	}
+	return m.DB.WriteMany(ctx, func(tx sqldb.Querier) (err error) {
+		for i := 0; i < len(marks) && err == nil; i++ {
+			if outcomes[i].err == nil {
+				err = m.Written(tx, marks[i].Key, outcomes[i].removed)
+			}
+		}
+		return err
+	})
+}
+
+func (m *Mirror) write(ctx context.Context, mark *queue.Job) (w written) {
 	files, err := m.Render(m.DB.Read(ctx), mark.Key)
-	for i := 0; i < len(files) && err == nil; i++ {
-		removed = removed || files[i].Body == nil
-		err = Put(ctx, m.Bucket, files[i])
+	w.err = err
+	for i := 0; i < len(files) && w.err == nil; i++ {
+		w.removed = w.removed || files[i].isRemoval()
+		var unsynced []string
+		unsynced, w.err = putUnsynced(ctx, m.Bucket, files[i], nil)
+		w.unsynced = append(w.unsynced, unsynced...)
 	}
-	return removed, err
+	return w
 }

@@ -41,6 +41,12 @@ func Each(do func(context.Context, *Job) error) func(context.Context, []*Job) er
 	return func(ctx context.Context, jobs []*Job) error { return do(ctx, jobs[0]) }
 }
 
+// Fail logs the failure of one job of a batch, and has it retried with back-off. It is for Worker.Do.
+func (q *Queue) Fail(job *Job, cause error, longestBackoff time.Duration) {
+	q.log.WithError(cause).WithFields(logrus.Fields{"kind": job.Kind, "key": job.Key}).Warn("A job failed, and will be tried again")
+	job.Retry(time.Now().Add(Backoff(job.Attempts+1, longestBackoff)), cause)
+}
+
 // batches splits leased jobs into calls of Do.
 func (w *Worker) batches(jobs []Job) (batches [][]*Job) {
 	filling := map[string]int{}

@@ -3,13 +3,18 @@ package fronts_test
 import (
 	"flag"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"post-publication-combiner/test/corpus"
 	"post-publication-combiner/test/testbed"
@@ -47,6 +52,59 @@ func site(d desk) (config func(title string)) {
 	}
 }
 
+// cpuTime is that of the whole process, which is the replica but for a little.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a bad argument.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func pressedWith(d desk, folder, title string) bool {
+	pressed, _ := os.ReadFile(d.file(folder + "/fapi/pressed.v2.json")) // It may not be there yet.
+	return gjson.GetBytes(pressed, "seoData.title").Str == title
+}
+
+// BenchmarkServing compares a compressed front of 100 cards with a bare handler that writes the same bytes.
+func BenchmarkServing(b *testing.B) {
+	d := start(b)
+	corpus.Load(d.Bed, d.Replica, 0, 200)
+	var ids, collections []string
+	for c := range benchCollections {
+		ids, collections = append(ids, fmt.Sprintf(`"%d"`, c)), append(collections, fmt.Sprintf(`"%d":{"type":"news","apiQuery":"search"}`, c))
+	}
+	d.config(`"news":{"collections":[`+strings.Join(ids, ",")+`]}`, strings.Join(collections, ","))
+	d.Idle()
+	front := d.Get("/fronts/news", "Accept-Encoding", "gzip")
+	bare := d.Serve(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", front.Header.Get("Content-Type"))
+		w.Header().Set("Content-Length", front.Header.Get("Content-Length"))
+		_, _ = w.Write(front.Body)
+	})
+	client := &http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64}}
+	for name, address := range map[string]string{"bare": bare, "front": d.URL + "/fronts/news"} {
+		b.Run(name, func(b *testing.B) {
+			before := cpuTime()
+			b.SetParallelism(16)
+			b.RunParallel(func(pb *testing.PB) {
+				request, _ := http.NewRequestWithContext(b.Context(), http.MethodGet, address, nil)
+				request.Header.Set("Accept-Encoding", "gzip")
+				for pb.Next() {
+					response, err := client.Do(request)
+					if !assert.NoError(b, err) {
+						return
+					}
+					size, _ := io.Copy(io.Discard, response.Body)
+					if response.Body.Close() != nil || size != int64(len(front.Body)) {
+						b.Errorf("an answer had the status %d and %d bytes", response.StatusCode, size)
+					}
+				}
+			})
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "answers/s")
+			b.ReportMetric(float64((cpuTime()-before).Microseconds())/float64(b.N), "CPU-µs/answer")
+		})
+	}
+}
+
 // BenchmarkFronts has 500 fronts of 10 collections, live and draft. Run it with -benchtime 1x.
 func BenchmarkFronts(b *testing.B) {
 	d := start(b)
@@ -59,13 +117,14 @@ func BenchmarkFronts(b *testing.B) {
 	presses := 0
 	pressAll := func(b *testing.B) {
 		var written time.Duration
+		before := cpuTime()
 		for b.Loop() {
 			presses++
 			start, title := time.Now(), fmt.Sprint("Pressing ", presses)
 			config(title)
 			for f := range benchFronts {
-				for _, route := range []string{"/api/fronts/front/", "/preview/api/fronts/front/"} {
-					for d.Admin(http.MethodGet, fmt.Sprint(route, f), "").Text("seoData.title") != title {
+				for _, stage := range []string{"live", "draft"} {
+					for !pressedWith(d, fmt.Sprint("pressed/", stage, "/front/", f), title) {
 						time.Sleep(100 * time.Millisecond)
 					}
 				}
@@ -74,6 +133,7 @@ func BenchmarkFronts(b *testing.B) {
 			d.Idle()
 		}
 		require.JSONEq(b, "[]", d.status("front/0").Text("live.problems"))
+		b.ReportMetric((cpuTime()-before).Seconds()/float64(b.N), "CPU-s")
 		b.ReportMetric(written.Seconds(), "s-until-all-show")
 	}
 	b.Run("press-everything-at-first", pressAll)

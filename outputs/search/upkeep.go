@@ -17,6 +17,8 @@ const (
 	burstGap = 20 * time.Millisecond
 	// upkeepRest is the longest that staged terms wait.
 	upkeepRest = 200 * time.Millisecond
+	// quietAfter is the pause in writes after which the index is tidied.
+	quietAfter = time.Second
 	// A batch keeps the processor from the database for some tens of milliseconds.
 	batchDocuments, batchBytes = 400, 2 << 20
 )
@@ -45,7 +47,7 @@ func (x *Index) keepUp(ctx context.Context) (more bool, err error) {
 	} else if last != 0 {
 		return full, x.db.Write(ctx, func(tx sqldb.Querier) error { return x.indexStaged(tx, last) })
 	}
-	quiet := time.Since(time.Unix(0, x.upkeep.lastWrite.Load())) > upkeepRest
+	quiet := time.Since(time.Unix(0, x.upkeep.lastWrite.Load())) > quietAfter
 	if !quiet || !x.upkeep.untidy.Swap(false) {
 		return false, nil
 	}
