@@ -1,8 +1,18 @@
 // Package batch gathers the work that arrives while earlier work is being done, so that it can be done together.
-// Nothing waits for a timer: batches grow by themselves with the load.
+// Batches grow by themselves with the load.
 package batch
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
+
+// Linger lets the next batch grow, after one that began at a time and had so many items. It waits only where thousands
+// come in a second. Fewer commits and requests then save about 5% of an event's CPU time (BenchmarkBacklog).
+func Linger(began time.Time, items int) {
+	const perItem, longest = 400 * time.Microsecond, 5 * time.Millisecond
+	time.Sleep(min(time.Duration(items-1)*perItem, longest) - time.Since(began))
+}
 
 // Lanes runs one batch at a time for each key, and different keys side by side. Set Run before the first Add.
 type Lanes[T any] struct {

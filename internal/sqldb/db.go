@@ -49,7 +49,11 @@ type DB struct {
 // Open prepares PostgreSQL where url is set, and otherwise SQLite in dir.
 func Open(url, dir string, log logrus.FieldLogger) (*DB, error) {
 	db := &DB{postgres: url != "", log: log}
-	db.commits.Run = db.commitGroup
+	db.commits.Run = func(group []*operation) []*operation {
+		defer batch.Linger(time.Now(), len(group))
+		db.commitGroup(group)
+		return nil
+	}
 	db.open, db.shutDown = context.WithCancel(context.Background())
 	var err error
 	if db.postgres {

@@ -63,14 +63,14 @@ func (db *DB) CommitOnce(ctx context.Context, statements ...Statement) error {
 	}
 }
 
-func (db *DB) commitGroup(group []*operation) (left []*operation) {
+func (db *DB) commitGroup(group []*operation) {
 	group = slices.DeleteFunc(group, func(op *operation) bool { return op.ctx.Err() != nil })
 	var statements []Statement
 	for _, op := range group {
 		statements = append(statements, op.statements...)
 	}
 	if len(statements) == 0 {
-		return nil
+		return
 	}
 	if db.postgres {
 		slices.SortStableFunc(statements, func(a, b Statement) int { return cmp.Compare(a.Key, b.Key) })
@@ -82,7 +82,7 @@ func (db *DB) commitGroup(group []*operation) (left []*operation) {
 		for _, op := range group { // One of them is at fault, and must not fail the rest.
 			db.commitGroup([]*operation{op})
 		}
-		return nil
+		return
 	}
 	if err != nil {
 		db.log.WithError(err).Warn("The database did not commit")
@@ -91,5 +91,4 @@ func (db *DB) commitGroup(group []*operation) (left []*operation) {
 	for _, op := range group {
 		op.done <- err
 	}
-	return nil
 }

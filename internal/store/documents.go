@@ -22,7 +22,8 @@ type Document struct {
 	HasEdges bool
 
 	namesDigest model.Digest
-	history     string
+	// history has its last few entries, and savedHistory those that the database has.
+	history, savedHistory string
 }
 
 // flags is a document's state as the first release stores it.
@@ -72,6 +73,7 @@ func (d *Document) scan(rows sqldb.Rows) error {
 		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince), &n.Announced, &n.ContentURI, &n.Packages,
 		(*int64)(&a.Time), (*int64)(&a.Digest), &a.Origin, &a.ContentType, &a.ImpliedOrigin, &a.LastModified, &a.Title, &a.Type, sqldb.Time(&a.Published),
 		sqldb.Time(&d.Checked), &d.HasEdges, (*int64)(&d.namesDigest), &d.history, &f.public, &f.contested, &f.deleteClaimed)
+	d.savedHistory = d.history
 	if stated != d.Revision {
 		d.adopt(f)
 	}
@@ -126,7 +128,7 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 	if d.Revision != 0 {
 		write.Query, write.Args = updateDocument, append(write.Args, d.Revision)
 	}
-	statements := []sqldb.Statement{write}
+	statements := d.indexHistory([]sqldb.Statement{write}, revision)
 	if names != d.namesDigest {
 		statements = append(statements, d.renaming(revision)...)
 	}
@@ -136,7 +138,8 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 	if err := s.db.Commit(ctx, slices.Concat(statements, follow.conditional(id), more)...); err != nil || *write.Changed == 0 {
 		return false, err
 	}
-	d.Revision, d.namesDigest, d.Allowed.Names = revision, names, nil
+	d.Revision, d.savedHistory = revision, d.history
+	d.namesDigest, d.Allowed.Names = names, nil
 	return true, nil
 }
 

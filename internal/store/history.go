@@ -1,12 +1,15 @@
 package store
 
 import (
+	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 )
 
@@ -48,6 +51,42 @@ func (d *Document) History() ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+// transactionIDs gives those of a history, each once, as JSON strings. No such string can hold the texts around it.
+func transactionIDs(history string) (ids []string) {
+	for line := range strings.Lines(history) {
+		_, rest, _ := strings.Cut(line, `"transactionId":`)
+		id, _, found := strings.Cut(rest, `,"trigger":`)
+		if found && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// indexHistory appends the statements that bring the index of transaction ids in line with the history.
+func (d *Document) indexHistory(statements []sqldb.Statement, revision int64) []sqldb.Statement {
+	before, after := transactionIDs(d.savedHistory), transactionIDs(d.history)
+	change := func(query string, ids, except []string) {
+		for _, id := range ids {
+			if !slices.Contains(except, id) {
+				statements = append(statements, sqldb.Statement{Key: string(d.UUID), Query: query, Args: []any{string(d.UUID), revision, id}})
+			}
+		}
+	}
+	change(deleteTransaction, before, after)
+	change(addTransaction, after, before)
+	return statements
+}
+
+// ByTransaction finds up to limit documents whose recent history has a transaction id.
+func (s *Store) ByTransaction(ctx context.Context, transactionID string, limit int) ([]model.UUID, error) {
+	quoted, err := json.Marshal(shorten(transactionID), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return nil, err
+	}
+	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], byTransaction, string(quoted), limit)
 }
 
 func shorten(text string) string {

@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 )
@@ -100,13 +97,4 @@ func (s *Store) claimsByName(ctx context.Context, names []string) (map[string][]
 // Names lists a document's present names.
 func (s *Store) Names(ctx context.Context, id model.UUID) ([]string, error) {
 	return sqldb.All(s.db.Read(ctx), sqldb.Column[string], listNames, id)
-}
-
-// ByTransaction finds up to limit documents whose recent history has a transaction id.
-func (s *Store) ByTransaction(ctx context.Context, transactionID string, limit int) ([]model.UUID, error) {
-	quoted, err := json.Marshal(shorten(transactionID), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return nil, err
-	}
-	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], byHistory(s.db.Postgres()), `"transactionId":`+string(quoted), limit)
 }

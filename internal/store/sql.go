@@ -49,12 +49,12 @@ func listClaims(oneOf string) string {
 		ORDER BY former, presence = 2, newest_time DESC, uuid`
 }
 
-func byHistory(postgres bool) string {
-	if postgres {
-		return `SELECT uuid FROM documents WHERE strpos(history, $1) > 0 LIMIT $2`
-	}
-	return `SELECT uuid FROM documents WHERE instr(history, $1) > 0 LIMIT $2`
-}
+// The index of transaction ids. It has only the start of each, since PostgreSQL limits the size of a key.
+const (
+	addTransaction    = `INSERT INTO transactions (uuid, id) SELECT $1, substr($3, 1, 200) WHERE ` + stillAt + ` ON CONFLICT DO NOTHING`
+	deleteTransaction = `DELETE FROM transactions WHERE uuid = $1 AND id = substr($3, 1, 200) AND ` + stillAt
+	byTransaction     = `SELECT uuid FROM transactions WHERE id = substr($1, 1, 200) ORDER BY uuid LIMIT $2`
+)
 
 // Edges.
 const (

@@ -2,6 +2,8 @@ package store_test
 
 import (
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -85,6 +87,32 @@ func TestARowComesBackAsItWasSaved(t *testing.T) {
 	found, err := db.ByTransaction(t.Context(), "tid\n\"", 5)
 	require.NoError(t, err)
 	assert.Equal(t, []model.UUID{testbed.ID(1)}, found)
+}
+
+func TestATransactionIsFoundForAsLongAsTheHistoryHasIt(t *testing.T) {
+	t.Parallel()
+	db := open(t)
+	ids := []string{"a", "ab", `a","trigger":"b`, "<é>\x00", strings.Repeat("long", 2000), "c", "d", "e", "f", "g"}
+	n := 0
+	rapid.Check(t, func(rt *rapid.T) {
+		n++
+		var noted []string
+		for _, round := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(ids), 1, 6), 1, 4).Draw(rt, "rounds") {
+			row, stale := load(t, db, n), load(t, db, n)
+			for _, id := range round {
+				row.Note(store.Entry{TransactionID: id})
+			}
+			require.True(rt, save(t, db, row))
+			stale.Note(store.Entry{TransactionID: "never saved"})
+			require.False(rt, save(t, db, stale))
+			noted = append(noted, round...)
+		}
+		for _, id := range append(ids, "never saved") {
+			found, err := db.ByTransaction(t.Context(), id, n)
+			require.NoError(rt, err)
+			assert.Equal(rt, slices.Contains(noted[max(len(noted)-8, 0):], id), slices.Contains(found, testbed.ID(n)), id)
+		}
+	})
 }
 
 func TestOfWritersWhoReadTheSameRowOnlyOneSaves(t *testing.T) {

@@ -30,7 +30,7 @@ const (
 var ErrRefused = errors.New("refused by Kafka")
 
 // Producer writes to one topic, and waits for all in-sync replicas. Records that arrive while a request is out
-// share the next one, so batches grow with the load and nothing waits for a timer.
+// share the next one, so batches grow with the load.
 //
 // kafka-go's Writer is not used: it fails a whole batch for one record, gives up after seconds,
 // and may still send a record after its context has ended.

@@ -9,6 +9,8 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/produce"
+
+	"post-publication-combiner/internal/batch"
 )
 
 // send keeps one request out with a leader, for as long as parcels wait for it.
@@ -20,14 +22,16 @@ func (p *Producer) send(leader string) {
 		if len(batches) == 0 {
 			return
 		}
+		began, parcels := time.Now(), 0
 		answers := p.request(to, batches)
 		var failure error
-		for partition, batch := range batches {
+		for partition, sent := range batches {
+			parcels += len(sent)
 			result := answers(partition)
 			if result.err != nil && !refused(result.err) {
 				failure = result.err
 			}
-			for _, d := range batch {
+			for _, d := range sent {
 				d.answer <- result
 			}
 		}
@@ -38,6 +42,7 @@ func (p *Producer) send(leader string) {
 			p.turnBack(leader, failure)
 			time.Sleep(100 * time.Millisecond) // Lets the retries gather in one request, and one log line.
 		}
+		batch.Linger(began, parcels)
 	}
 }
 
@@ -84,9 +89,9 @@ func (p *Producer) nextRequest(leader string) map[int][]*parcel {
 
 func (p *Producer) request(to route, batches map[int][]*parcel) (answerFor func(partition int) answer) {
 	topic := produce.RequestTopic{Topic: p.topic}
-	for partition, batch := range batches {
+	for partition, parcels := range batches {
 		var records []protocol.Record
-		for _, d := range batch {
+		for _, d := range parcels {
 			for _, r := range d.records {
 				records = append(records, protocol.Record{Key: protocol.NewBytes(r.Key), Value: protocol.NewBytes(r.Value), Headers: r.Headers})
 			}

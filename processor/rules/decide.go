@@ -8,6 +8,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"post-publication-combiner/model"
@@ -117,6 +118,7 @@ var documentSteps = []step{
 // Decide looks at a document. The same arguments always give the same decision.
 func Decide(memory Memory, facts Facts, now time.Time) Decision {
 	l := newLook(memory, facts, now)
+	defer l.release()
 	found := l.take(documentSteps)
 	if found == nil {
 		found = l.show()
@@ -130,8 +132,17 @@ func Decide(memory Memory, facts Facts, now time.Time) Decision {
 	return l.conclude(found)
 }
 
+// spareLooks saves an eighth of all that an event allocates: a look is large, and each new fact takes another.
+var spareLooks = sync.Pool{New: func() any { return new(look) }}
+
+func (l *look) release() {
+	*l = look{}
+	spareLooks.Put(l)
+}
+
 func newLook(memory Memory, facts Facts, now time.Time) *look {
-	l := &look{Facts: facts, now: now, before: memory, memory: memory}
+	l := spareLooks.Get().(*look)
+	*l = look{Facts: facts, now: now, before: memory, memory: memory}
 	if l.Trigger == Resend { // The topic may end with anything.
 		l.memory.Delivery.forgetSent()
 	}

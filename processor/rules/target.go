@@ -50,6 +50,7 @@ func DecideTarget(memory Memory, facts Facts, now time.Time) TargetDecision {
 		return TargetDecision{Target: target, BehindSince: memory.Newest.BehindSince}
 	}
 	l := newLook(memory, facts, now)
+	defer l.release()
 	found := l.take(targetSteps)
 	d := TargetDecision{Doubtful: l.doubtful, BehindSince: l.memory.Newest.BehindSince}
 	switch {
