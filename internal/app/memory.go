@@ -32,7 +32,7 @@ func tuneMemory(ctx context.Context) {
 		metrics.Read(samples)
 		live, stacks := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
 		// Setting it stops the world for a moment, so it moves in steps.
-		if wanted := min(max((heapFloor-live)*100/(live+stacks+1), 50), 300) / 10 * 10; wanted != percent {
+		if wanted := min(max((heapFloor-live)*100/(live+stacks+1), 30), 300) / 10 * 10; wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(int(percent))
 		}
