@@ -25,9 +25,10 @@ import (
 )
 
 var (
-	eventCount = flag.Int("events", 0, "events to publish; 0 skips the test")
-	faultCount = flag.Int("faults", 0, "faults to cause; 0 is one of each kind")
-	seed       = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
+	eventCount  = flag.Int("events", 0, "events to publish; 0 skips the test")
+	faultCount  = flag.Int("faults", 0, "faults to cause; 0 is one of each kind")
+	withOutputs = flag.Bool("outputs", true, "run and judge the recipe feed and the snapshots too, on S3")
+	seed        = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
 )
 
 const eventsPerDocument = 25
@@ -68,9 +69,12 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	count := cmp.Or(*faultCount, len(kinds))
 	s.bed.UsePolicy()
 	s.bed.Store.SetFault(slowForForce)
-	public, private, credentials := testbed.S3(t)
-	maps.Copy(s.bed.Env, credentials)
-	maps.Copy(s.bed.Env, testbed.Env{"UPSTREAM_TIMEOUT": "2s", "OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
+	s.bed.Env["UPSTREAM_TIMEOUT"] = "2s"
+	if *withOutputs {
+		public, private, credentials := testbed.S3(t)
+		maps.Copy(s.bed.Env, credentials)
+		maps.Copy(s.bed.Env, testbed.Env{"OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
+	}
 	w := newWorld(s.bed, *seed, max(*eventCount/eventsPerDocument/8*8, 40))
 	s.world = w
 	for range replicas {
@@ -83,7 +87,9 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	var allowed atomic.Int64
 	var publisher, phone sync.WaitGroup
 	reader, healed := &app{site: s, titles: map[string]string{}}, make(chan struct{})
-	phone.Go(func() { reader.run(healed) })
+	if *withOutputs {
+		phone.Go(func() { reader.run(healed) })
+	}
 	publisher.Go(func() { w.publish(s, &allowed, *eventCount/count) })
 	for i, fault := range plan(s.random, kinds, count) {
 		allowed.Store(int64(*eventCount * (i + 1) / count))
@@ -106,10 +112,14 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	close(healed)
 	phone.Wait()
 
-	found, wrong := w.judge(s), w.judgeOutputs(s, reader)
+	found := w.judge(s)
 	t.Logf("seed %d, %d events, %d documents, %d faults, %d messages: %d lost, %d stale, %d stale dependants, %d versions out of order",
 		*seed, len(w.events), len(w.documents), count, found.messages, len(found.lost), len(found.stale), len(found.staleDependants), len(found.misordered))
-	t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls, len(reader.titles), len(wrong))
+	var wrong []string
+	if *withOutputs {
+		wrong = w.judgeOutputs(s, reader)
+		t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls, len(reader.titles), len(wrong))
+	}
 	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants, "misordered": found.misordered, "outputs": wrong} {
 		assert.Empty(t, list[:min(len(list), 5)], what)
 	}
