@@ -34,7 +34,8 @@ func newService() *app.Service { return app.New(api, available()...) }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	if err := newService().Command(append(cli.All(newService().WithBackups), demo.Command(newService), pages.RenderCommand())...).Run(ctx, os.Args); err != nil {
+	commands := append(cli.All(newService().WithBackups), demo.Command(newService), pages.RenderCommand())
+	if err := newService().Command(commands...).Run(ctx, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -58,7 +58,8 @@ func (d Dependencies) All() iter.Seq2[string, *Dependency] {
 func (d Dependencies) walk(yield func(string, *Dependency) bool) bool {
 	for _, group := range d {
 		for i := range group.Entries {
-			if entry := &group.Entries[i]; !yield(group.Name, entry) || !entry.Followed.walk(yield) {
+			entry := &group.Entries[i]
+			if !yield(group.Name, entry) || !entry.Followed.walk(yield) {
 				return false
 			}
 		}

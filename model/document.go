@@ -47,7 +47,7 @@ func documentOf(members rawjson.Object) *Document {
 	return &Document{Raw: members.Append(nil), Object: members}
 }
 
-// maxPackagesBytes is far above two UUIDs, and keeps a publisher from storing a document in our memory of it.
+// maxPackagesBytes is far above two UUIDs, and keeps a publisher from putting a whole document into the row that remembers them.
 const maxPackagesBytes = 1024
 
 // Packages is a JSON object of the members that the document store strips from a payload, or "" where there are none.
@@ -93,8 +93,8 @@ func (d *Document) members() rawjson.Object {
 	return d.Object
 }
 
-// Type is the member as it was written, where story.Type knows each format. It is "" where that is null or absent.
-// A type that is not a string is given as its JSON.
+// Type is the "type" member as it was written: "" where that is null or absent, and its JSON where it is not a string.
+// story.Type gives the type of a document in any format.
 func (d *Document) Type() string {
 	value := d.members().Get("type")
 	if rawjson.IsNull(value) || value.Kind() == '"' {
@@ -115,7 +115,7 @@ func (d *Document) HasAnnotations() bool { return rawjson.HasElements(d.members(
 // Digest tells states apart. Zero stands for no state. Digests are stored, so the hash must not change.
 type Digest int64
 
-// DigestOf hashes parts, keeping them apart.
+// DigestOf hashes a list of parts. The same bytes, split differently, have another digest.
 func DigestOf(parts ...[]byte) Digest {
 	var sum uint64
 	for _, part := range parts {

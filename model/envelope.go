@@ -45,7 +45,8 @@ func (h Headers) With(name, value string) Headers {
 func (h Headers) Append(out []byte) []byte {
 	out = append(out, envelopeLine+"\r\n"...)
 	for _, header := range h {
-		out = append(append(append(append(out, header.Name...), ": "...), OneLine(header.Value)...), "\r\n"...)
+		out = append(append(out, header.Name...), ": "...)
+		out = append(append(out, OneLine(header.Value)...), "\r\n"...)
 	}
 	return append(out, "\r\n"...)
 }

@@ -14,7 +14,7 @@ import (
 const (
 	MaxRecordBytes = 16 << 20
 	MaxDepth       = 200
-	// MaxMembers is for a document's own. Package rawjson limits the objects and lists within it.
+	// MaxMembers limits a document's top-level members. Package rawjson limits the objects and lists within it.
 	MaxMembers = 2000
 )
 

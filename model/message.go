@@ -55,7 +55,7 @@ type Combination struct {
 // Digest covers the state that the message shows, and not why or when it is sent.
 func (c *Combination) Digest() Digest {
 	sum := mix(uint64(c.Content.Digest()), uint64(c.Internal.Digest()))
-	sum = mix(sum, uint64(len(c.Recipes)+len(c.RecipeErrors))) // They follow from the content, unless taken down.
+	sum = mix(sum, uint64(len(c.Recipes)+len(c.RecipeErrors))) // Recipes follow from the content, so a count shows their takedown.
 	return Digest(mix(sum, uint64(DigestOf(c.Dependencies))) | 1)
 }
 
@@ -78,7 +78,8 @@ func (c *Combination) Size() int {
 
 // Append writes the whole record. It copies the documents' bytes, and scans none of them again but the annotations.
 func (c *Combination) Append(out []byte, headers Headers) []byte {
-	content, annotations := jsontext.Value("null"), rawjson.Elements(c.Internal.members().Get("annotations"))
+	annotations := rawjson.Elements(c.Internal.members().Get("annotations"))
+	content := jsontext.Value("null")
 	if c.Content != nil {
 		content = c.Content.Raw
 	}

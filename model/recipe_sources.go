@@ -60,7 +60,7 @@ func recipesInBlock(block rawjson.Object, at string) (sources []recipeSource) {
 	return sources
 }
 
-// IsUnpublished reports whether a Guardian block says that it is, with a flag or with a string.
+// IsUnpublished reports whether a Guardian block's "published" is false, as a flag or as a string.
 func IsUnpublished(block rawjson.Object) bool {
 	return block.Get("published").Kind() == 'f' || strings.EqualFold(strings.TrimSpace(block.Text("published")), "false")
 }
@@ -77,7 +77,7 @@ func (d *Document) WithoutRecipes() *Document {
 			break
 		}
 	}
-	return &Document{Raw: object.Append(nil), Object: object}
+	return documentOf(object)
 }
 
 // recipeDates are in UTC to the millisecond, or "" where there is none.

@@ -34,7 +34,7 @@ type RecipeError struct {
 // maxRecipeErrors keeps a flood of broken recipes from making their article too large to send.
 const maxRecipeErrors = 100
 
-// Recipes finds and completes the content's recipes. One that is broken costs only itself.
+// Recipes finds and completes the content's recipes. One that is broken is listed among the problems, and the others are kept.
 func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	if d.members().Get("recipes") == nil && d.members().Get("blocks") == nil {
 		return nil, nil
@@ -46,7 +46,7 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	dates := d.recipeDates()
 	for source := range d.recipeSources() {
 		at := source.at
-		// Broken recipes count too, or many of them with long sponsors would cost the square of the article's size.
+		// Every recipe repeats the article's id and sponsors. Broken ones count too, so that the work cannot grow with the square of the article's size.
 		repeated += len(article) + len(sponsors)
 		if repeated > MaxRecordBytes {
 			return recipes, append(problems, RecipeError{at, "this recipe and all later ones are left out: each repeats the article's id and sponsors, and no message holds that much"})

@@ -92,7 +92,8 @@ func flatten(result gjson.Result, depth int) (values []jsontext.Value) {
 }
 
 func parseReference(value jsontext.Value, group string) (reference Reference) {
-	members, found := rawjson.ObjectOf(value), false
+	members := rawjson.ObjectOf(value)
+	var found bool
 	for _, text := range [...]string{rawjson.Text(value), members.Text("uuid"), members.Text("id"), members.Text("content_id")} {
 		reference.UUID, found = TrailingUUID(text)
 		if found {

@@ -18,7 +18,7 @@ type Target struct {
 type Excerpt struct {
 	Status  Status
 	Content jsontext.Value
-	// Removed is Dependency.Removed.
+	// Removed marks a missing target as deleted, for a view that is Copied.
 	Removed bool
 	// Next is the followed group, with the view handed down; nil where there is none.
 	Next *Group

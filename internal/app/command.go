@@ -11,7 +11,7 @@ import (
 	"post-publication-combiner/internal/server"
 )
 
-// Command is the binary's root command, which serves. A flag comes before its environment variable.
+// Command is the binary's root command, which serves. A flag overrides its environment variable.
 func (s *Service) Command(others ...*cli.Command) *cli.Command {
 	root := &cli.Command{
 		Name: server.Name, Version: server.BuildInfo().Version, Commands: append(others, s.shadowCommand()), DisableSliceFlagSeparator: true,

@@ -21,15 +21,18 @@ type documents interface {
 func (r *replica) openDocuments() (err error) {
 	c := r.config
 	r.backend, err = schemas.Load(c.SchemasDir, "backend")
+	if err != nil {
+		return err
+	}
 	if c.BuiltinStore {
 		r.content = content.New(r.db, r.store.Queue, r.cluster, &c.Kafka, r.backend, r.log)
-		return err
+		return nil
 	}
 	r.upstream = clients.NewUpstream(
 		r.clients.Documents("document-store", c.Store.BaseURL, c.Store.Endpoint),
 		r.clients.Documents("internal-content", c.Internal.BaseURL, c.Internal.Endpoint),
 		r.clients.Documents("collections", c.Collections.BaseURL, c.Collections.Endpoint))
-	return err
+	return nil
 }
 
 func (r *replica) documents() documents {

@@ -21,7 +21,7 @@ func newLogger(out io.Writer) *logrus.Logger {
 	return log
 }
 
-// lineFormatter writes JSON lines. Every message costs one, and logrus's own formatter would be a tenth of that cost.
+// lineFormatter writes JSON lines. Every message is logged, and logrus's own formatter would take a tenth of a message's CPU time.
 type lineFormatter struct{}
 
 func (lineFormatter) Format(entry *logrus.Entry) ([]byte, error) {
@@ -30,7 +30,9 @@ func (lineFormatter) Format(entry *logrus.Entry) ([]byte, error) {
 		buffer = new(bytes.Buffer)
 	}
 	line := entry.Time.UTC().AppendFormat(append(buffer.AvailableBuffer(), `{"time":"`...), time.RFC3339Nano)
-	line = append(append(append(line, `","level":"`...), entry.Level.String()...), `","service_name":"`+server.Name+`","msg":`...)
+	line = append(line, `","level":"`...)
+	line = append(line, entry.Level.String()...)
+	line = append(line, `","service_name":"`+server.Name+`","msg":`...)
 	line = quote(line, entry.Message)
 
 	names := make([]string, 0, 8)

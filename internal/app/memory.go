@@ -18,21 +18,26 @@ const (
 	heapFloor = 74 << 20
 )
 
-// limitMemory gives way to Go's own variable.
+// limitMemory sets Go's memory limit, unless GOMEMLIMIT does.
 func limitMemory() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryLimit)
 	}
 }
 
-// tuneMemory runs until ctx ends, unless Go's own variable is set.
+// tuneMemory adjusts the GC percentage so that the heap may reach heapFloor, until ctx ends. It does nothing where GOGC is set.
 func tuneMemory(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	for percent := int64(100); os.Getenv("GOGC") == "" && wait.Sleep(ctx, 100*time.Millisecond); {
+	percent := int64(100)
+	for wait.Sleep(ctx, 100*time.Millisecond) {
 		metrics.Read(samples)
 		live, stacks := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
-		// Setting it stops the world for a moment, so it moves in steps.
-		if wanted := min(max((heapFloor-live)*100/(live+stacks+1), 30), 300) / 10 * 10; wanted != percent {
+		wanted := min(max((heapFloor-live)*100/(live+stacks+1), 30), 300)
+		wanted -= wanted % 10 // Setting it stops the world for a moment, so it moves in steps of ten.
+		if wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(int(percent))
 		}

@@ -52,7 +52,7 @@ type replica struct {
 	store            *store.Store
 	clients          *clients.Pool
 	backend          schemas.Set
-	// Of upstream and content, one is nil.
+	// content is the built-in store. Either it or upstream is nil.
 	upstream *clients.Upstream
 	content  *content.Store
 	// policy is nil where there is none.
@@ -64,15 +64,16 @@ type replica struct {
 	console *console.Console
 
 	migrated atomic.Bool
-	// closers run last first.
+	// closers run in reverse order.
 	closers []func() error
 }
 
-// assemble waits on no network. Call close, also after an error.
+// assemble builds the parts without waiting for the network. Call close afterwards, also after an error.
 func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	r.registry = prometheus.NewRegistry()
 	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	if r.tracer, err = tracing.New(ctx, r.config.TraceEndpoint, server.BuildInfo().Version, r.log); err != nil {
+	r.tracer, err = tracing.New(ctx, r.config.TraceEndpoint, server.BuildInfo().Version, r.log)
+	if err != nil {
 		return fmt.Errorf("OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
 	}
 	r.closers = append(r.closers, r.tracer.Close)
@@ -117,13 +118,16 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 
 func (r *replica) connect() (err error) {
 	c := r.config
-	if r.cluster, err = stream.Connect(c.Kafka.Connection, c.Kafka.Topics(), r.log); err != nil {
+	r.cluster, err = stream.Connect(c.Kafka.Connection, c.Kafka.Topics(), r.log)
+	if err != nil {
 		return fmt.Errorf("KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD: %w", err)
 	}
 	r.onClose(r.cluster.Close)
-	r.combined, r.forced = r.cluster.Producer(c.Kafka.CombinedTopic), r.cluster.Producer(c.Kafka.ForcedTopic)
+	r.combined = r.cluster.Producer(c.Kafka.CombinedTopic)
+	r.forced = r.cluster.Producer(c.Kafka.ForcedTopic)
 
-	if r.db, err = sqldb.Open(c.DatabaseURL, c.DataDir, r.log); err != nil {
+	r.db, err = sqldb.Open(c.DatabaseURL, c.DataDir, r.log)
+	if err != nil {
 		return err
 	}
 	r.closers = append(r.closers, r.db.Close)

@@ -85,13 +85,14 @@ func (s *Service) run(ctx context.Context, log *logrus.Logger) error {
 	group.Go(untilDone(ctx, r.ops.Health.Run))
 	group.Go(untilDone(ctx, r.console.Run))
 	group.Go(func() error {
-		if err := r.prepare(ctx); err != nil && ctx.Err() == nil {
-			return err
+		err := r.prepare(ctx)
+		if ctx.Err() != nil {
+			return nil
 		}
-		if ctx.Err() == nil {
+		if err == nil {
 			r.work(ctx, group)
 		}
-		return nil
+		return err
 	})
 	if err := group.Wait(); err != nil {
 		return err
@@ -111,13 +112,15 @@ func (s *Service) listen(ctx context.Context, r *replica) (listener, public net.
 	open := func(port int) (net.Listener, error) {
 		return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(s.config.Host, strconv.Itoa(port)))
 	}
-	if listener, err = open(s.config.Port); err != nil {
+	listener, err = open(s.config.Port)
+	if err != nil {
 		return nil, nil, fmt.Errorf("LISTEN_HOST and PORT: %w", err)
 	}
 	fields := logrus.Fields{"address": listener.Addr().String()}
 	var publicAddress net.Addr
 	if s.config.PublicPort != nil {
-		if public, err = open(*s.config.PublicPort); err != nil {
+		public, err = open(*s.config.PublicPort)
+		if err != nil {
 			return nil, nil, errors.Join(fmt.Errorf("PUBLIC_PORT: %w", err), listener.Close())
 		}
 		publicAddress = public.Addr()
@@ -132,7 +135,7 @@ func (s *Service) listen(ctx context.Context, r *replica) (listener, public net.
 
 // prepare waits for the database and for Kafka. Nothing is sent or served until it is done.
 func (r *replica) prepare(ctx context.Context) error {
-	var newer error
+	var newer error // Waiting does not mend a database that a later release has migrated.
 	err := wait.Until(ctx, func() error {
 		err := r.store.Migrate(ctx)
 		if err == nil && r.content != nil {
@@ -142,7 +145,8 @@ func (r *replica) prepare(ctx context.Context) error {
 			err = r.outputs.Migrate(ctx)
 		}
 		if errors.Is(err, sqldb.ErrNewerSchema) {
-			newer, err = err, nil
+			newer = err
+			return nil
 		}
 		return err
 	}, func(err error) { r.log.WithError(err).Warn("Waiting for the database") })

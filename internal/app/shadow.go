@@ -69,7 +69,8 @@ func (s *Service) shadow(ctx context.Context, settings config.Source, window sha
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	s.config.DataDir, s.config.DatabaseURL = folder, ""
+	s.config.DataDir = folder
+	s.config.DatabaseURL = ""
 	r := &replica{config: &s.config, outputs: s.outputs, log: log, registry: prometheus.NewRegistry()}
 	defer r.close()
 	if err := r.connect(); err != nil {

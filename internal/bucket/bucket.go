@@ -32,12 +32,13 @@ type Setting struct {
 	verifying sync.Mutex
 }
 
-// address makes a folder's path absolute, and a prefix a folder's name.
+// address is the URL for the driver: a folder's path is absolute, and a prefix ends in a slash.
 func (b *Setting) address(dataDir string) (*url.URL, error) {
 	address := &url.URL{Scheme: fileblob.Scheme, Path: filepath.Join(dataDir, b.Folder)}
 	var err error
 	if b.URL != "" {
-		if address, err = url.Parse(b.URL); err != nil {
+		address, err = url.Parse(b.URL)
+		if err != nil {
 			return nil, fmt.Errorf("%s is not a URL", b.Name)
 		}
 	}
@@ -45,11 +46,12 @@ func (b *Setting) address(dataDir string) (*url.URL, error) {
 		if address.Host != "" && address.Host != "." && address.Host != "localhost" || address.Path == "" {
 			return nil, fmt.Errorf("%s: a folder is written file:///absolute/path or file://./relative/path", b.Name)
 		}
-		if address.Path, err = filepath.Abs(strings.TrimPrefix(address.Host, "localhost") + address.Path); err != nil {
+		address.Path, err = filepath.Abs(strings.TrimPrefix(address.Host, "localhost") + address.Path)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", b.Name, err)
 		}
 		address.Host = ""
-	} else if strings.Trim(address.Path, "/") != "" { // The driver would pass over it.
+	} else if strings.Trim(address.Path, "/") != "" { // The driver would ignore the path.
 		return nil, fmt.Errorf("%s: a place within an S3 bucket is written s3://bucket?prefix=place/", b.Name)
 	}
 	query := address.Query()
@@ -103,13 +105,14 @@ func (b *Setting) Open(ctx context.Context, dataDir string) (*blob.Bucket, error
 	mux.RegisterBucket(s3blob.Scheme, &s3blob.URLOpener{})
 	// Temporary files stay beside their targets, since a rename cannot cross file systems.
 	mux.RegisterBucket(fileblob.Scheme, &fileblob.URLOpener{Options: fileblob.Options{CreateDir: true, NoTempDir: true, DirFileMode: 0o755, Metadata: fileblob.MetadataDontWrite}})
-	if b.opened, err = mux.OpenBucketURL(ctx, address); err != nil {
+	b.opened, err = mux.OpenBucketURL(ctx, address)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b.Name, err)
 	}
 	return b.opened, nil
 }
 
-// Close also takes a bucket that was never opened.
+// Close does nothing where the bucket was never opened.
 func (b *Setting) Close() error {
 	if b.opened == nil {
 		return nil

@@ -56,8 +56,8 @@ func s3Code(err error) string {
 	return ""
 }
 
-// clarify follows up S3's 404 to a HEAD, which has no body to say whether the file or the bucket is missing.
-func clarify(ctx context.Context, bucket *blob.Bucket, key string, err error) error {
+// explain404 follows up S3's 404 to a HEAD, which has no body to say whether the file or the bucket is missing.
+func explain404(ctx context.Context, bucket *blob.Bucket, key string, err error) error {
 	if s3Code(err) != "NotFound" {
 		return err
 	}
@@ -73,7 +73,8 @@ func clarify(ctx context.Context, bucket *blob.Bucket, key string, err error) er
 func Read(ctx context.Context, bucket *blob.Bucket, key string, limit int64) (body []byte, etag string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	if isFolder(bucket) { // Its reader has no ETag. One that is older than the body can only make Replace fail.
+	// A folder's reader has no ETag, so that is read first. Should the file change in between, Replace fails, which is safe.
+	if isFolder(bucket) {
 		before, err := Stat(ctx, bucket, key)
 		if err != nil || before.ETag == "" {
 			return nil, "", err
@@ -87,7 +88,8 @@ func Read(ctx context.Context, bucket *blob.Bucket, key string, limit int64) (bo
 		return nil, "", err
 	}
 	defer reader.Close()
-	if object := new(s3.GetObjectOutput); reader.As(object) && object.ETag != nil {
+	var object s3.GetObjectOutput
+	if reader.As(&object) && object.ETag != nil {
 		etag = *object.ETag
 	}
 	buffer := bytes.NewBuffer(make([]byte, 0, min(reader.Size(), limit)+bytes.MinRead))
@@ -95,12 +97,12 @@ func Read(ctx context.Context, bucket *blob.Bucket, key string, limit int64) (bo
 	return buffer.Bytes(), etag, err
 }
 
-// Stat is zero for a file that is not there.
+// Stat returns empty attributes for a file that is not there.
 func Stat(ctx context.Context, bucket *blob.Bucket, key string) (*blob.Attributes, error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	attributes, err := bucket.Attributes(ctx, key)
-	err = clarify(ctx, bucket, key, err)
+	err = explain404(ctx, bucket, key, err)
 	if Missing(err) {
 		return new(blob.Attributes), nil
 	}
@@ -142,7 +144,7 @@ func Remove(ctx context.Context, bucket *blob.Bucket, key string) error {
 // Otherwise it returns ErrReplaced. Of rival writers, in any process, only one succeeds.
 func Replace(ctx context.Context, bucket *blob.Bucket, file File, etag string) error {
 	if file.isRemoval() && etag == "" {
-		return expect(ctx, bucket, file.Key, etag)
+		return checkETag(ctx, bucket, file.Key, etag)
 	}
 	err := put(ctx, bucket, file, &etag)
 	if gcerrors.Code(err) == gcerrors.FailedPrecondition || Missing(err) && etag != "" || s3Code(err) == "ConditionalRequestConflict" {
@@ -151,7 +153,7 @@ func Replace(ctx context.Context, bucket *blob.Bucket, file File, etag string) e
 	return err
 }
 
-func expect(ctx context.Context, bucket *blob.Bucket, key, etag string) error {
+func checkETag(ctx context.Context, bucket *blob.Bucket, key, etag string) error {
 	found, err := Stat(ctx, bucket, key)
 	if err == nil && found.ETag != etag {
 		return ErrReplaced
@@ -174,7 +176,7 @@ func putUnsynced(ctx context.Context, bucket *blob.Bucket, file File, etag *stri
 	defer cancel()
 	switch {
 	case !isFolder(bucket):
-		err = clarify(ctx, bucket, file.Key, putInS3(ctx, bucket, file, etag))
+		err = explain404(ctx, bucket, file.Key, putInS3(ctx, bucket, file, etag))
 	case file.isRemoval():
 		unsynced, err = removeFromFolder(ctx, bucket, file.Key, etag)
 	default:

@@ -52,7 +52,7 @@ func writeInFolder(ctx context.Context, bucket *blob.Bucket, file File, etag *st
 	if err := errors.Join(os.Chtimes(temporary.Name(), time.Time{}, time.Now()), temporary.Sync()); err != nil {
 		return nil, err
 	}
-	if err := provided(ctx, bucket, file.Key, etag, temporary, rename); err != nil {
+	if err := changeIfMatch(ctx, bucket, file.Key, etag, temporary, rename); err != nil {
 		return nil, err
 	}
 	levels := 1
@@ -69,14 +69,14 @@ func removeFromFolder(ctx context.Context, bucket *blob.Bucket, key string, etag
 		return nil, err
 	}
 	defer reader.Close()
-	if err := provided(ctx, bucket, key, etag, local, func() error { return bucket.Delete(ctx, key) }); err != nil {
+	if err := changeIfMatch(ctx, bucket, key, etag, local, func() error { return bucket.Delete(ctx, key) }); err != nil {
 		return nil, err
 	}
 	return foldersAbove(local.Name(), 1), nil
 }
 
-// provided makes a change if the key still has its ETag. It keeps rivals out with a lock on the folder that holds local.
-func provided(ctx context.Context, bucket *blob.Bucket, key string, etag *string, local *os.File, change func() error) error {
+// changeIfMatch makes a change if the key still has its ETag, or etag is nil. It locks the folder of local against other writers.
+func changeIfMatch(ctx context.Context, bucket *blob.Bucket, key string, etag *string, local *os.File, change func() error) error {
 	if etag == nil {
 		return change()
 	}
@@ -89,7 +89,7 @@ func provided(ctx context.Context, bucket *blob.Bucket, key string, etag *string
 	if err := wait.Until(ctx, lock, func(error) {}); err != nil {
 		return &os.PathError{Op: "lock", Path: folder.Name(), Err: err}
 	}
-	if err := expect(ctx, bucket, key, *etag); err != nil {
+	if err := checkETag(ctx, bucket, key, *etag); err != nil {
 		return err
 	}
 	return change()

@@ -17,8 +17,8 @@ const (
 	// Writers share mirrorBytes. Each takes at least a sixteenth, and a larger file goes alone.
 	mirrorBytes   = 8 << 20
 	mirrorWriters = 16
-	// A batch shares its commits, and in a folder the syncs of that. Together they are more than the writers,
-	// so that those go on while a finished batch waits.
+	// The marks of a batch share one commit, and one sync of each folder. The slots hold more marks than there are writers,
+	// so that writing goes on while a finished batch commits.
 	mirrorSlots, mirrorBatch = 4, 32
 	longestBackoff           = 4 * time.Second
 )
@@ -67,7 +67,7 @@ type written struct {
 	err      error
 }
 
-// writeBatch lets a mark that fails cost only itself.
+// writeBatch retries a mark that fails, and finishes the others.
 func (m *Mirror) writeBatch(ctx context.Context, room *semaphore.Weighted, marks []*queue.Job) error {
 	outcomes := make([]written, len(marks))
 	var writers sync.WaitGroup
@@ -94,24 +94,32 @@ func (m *Mirror) writeBatch(ctx context.Context, room *semaphore.Weighted, marks
 			m.Queue.Fail(mark, outcomes[i].err, longestBackoff)
 		}
 	}
-	return m.DB.WriteMany(ctx, func(tx sqldb.Querier) (err error) {
-		for i := 0; i < len(marks) && err == nil; i++ {
-			if outcomes[i].err == nil {
-				err = m.Written(tx, marks[i].Key, outcomes[i].removed)
+	return m.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
+		for i, mark := range marks {
+			if outcomes[i].err != nil {
+				continue
+			}
+			if err := m.Written(tx, mark.Key, outcomes[i].removed); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 
 func (m *Mirror) write(ctx context.Context, mark *queue.Job) (w written) {
 	files, err := m.Render(m.DB.Read(ctx), mark.Key)
-	w.err = err
-	for i := 0; i < len(files) && w.err == nil; i++ {
-		w.removed = w.removed || files[i].isRemoval()
-		var unsynced []string
-		unsynced, w.err = putUnsynced(ctx, m.Bucket, files[i], nil)
+	if err != nil {
+		return written{err: err}
+	}
+	for _, file := range files {
+		unsynced, err := putUnsynced(ctx, m.Bucket, file, nil)
+		if err != nil {
+			w.err = err
+			break
+		}
 		w.unsynced = append(w.unsynced, unsynced...)
+		w.removed = w.removed || file.isRemoval()
 	}
 	return w
 }

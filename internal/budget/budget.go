@@ -28,7 +28,7 @@ type Lease struct {
 	lent   [][]byte
 }
 
-// Lease starts empty.
+// Lease returns a lease that holds no bytes yet.
 func (b *Budget) Lease() *Lease { return &Lease{budget: b} }
 
 // TryGrow takes bytes if that needs no waiting.
@@ -46,7 +46,7 @@ func (l *Lease) Grow(ctx context.Context, bytes int64) error {
 	return nil
 }
 
-// take returns nil, or else a channel that tells when to ask again.
+// take returns nil where it has taken the bytes, and otherwise a channel that is closed when it is worth asking again.
 func (l *Lease) take(bytes int64) <-chan struct{} {
 	if l == nil || bytes <= 0 {
 		return nil
@@ -63,7 +63,8 @@ func (l *Lease) take(bytes int64) <-chan struct{} {
 		}
 		b.overdrawn = l
 	}
-	b.free, l.held = b.free-bytes, l.held+bytes
+	b.free -= bytes
+	l.held += bytes
 	return nil
 }
 
@@ -92,7 +93,9 @@ func (l *Lease) Release() {
 	b := l.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.free, l.held, l.lent = b.free+l.held, 0, nil
+	b.free += l.held
+	l.held = 0
+	l.lent = nil
 	if b.overdrawn == l {
 		b.overdrawn = nil
 	}

@@ -23,7 +23,7 @@ type Config struct {
 	TraceEndpoint string
 	LogLevel      logrus.Level
 	Keys          []Key
-	// ForceRequiresKey is nil where it is left to follow the outputs.
+	// ForceRequiresKey is nil where it was not given. A key is then required if an output has public routes.
 	ForceRequiresKey *bool
 
 	Kafka Kafka
@@ -92,7 +92,7 @@ func (c *Config) Settings() []Setting {
 
 const contentTypes = "WHITELISTED_CONTENT_TYPES"
 
-// NoteGiven completes the settings whose defaults depend on others.
+// NoteGiven sets TypesGiven, since the built-in store accepts every type unless the list was given.
 func (c *Config) NoteGiven(source Source) {
 	for _, setting := range c.Settings() {
 		if setting.Env == contentTypes {
@@ -147,7 +147,8 @@ func (c *Config) setPublicPort(text string) error {
 
 func (c *Config) setAuditRate(text string) (err error) {
 	c.AuditRate, err = strconv.ParseFloat(text, 64)
-	if inRange := c.AuditRate >= 0 && c.AuditRate <= 1000; err != nil || !inRange {
+	inRange := c.AuditRate >= 0 && c.AuditRate <= 1000 // NaN is not.
+	if err != nil || !inRange {
 		return fmt.Errorf("%q is not a number from 0 to 1000", text)
 	}
 	return nil

@@ -42,7 +42,7 @@ func (k *Kafka) DeadLetterTopic() string { return k.Own("dead-letters") }
 // TakedownsTopic keeps the history of takedowns. The service also runs without it.
 func (k *Kafka) TakedownsTopic() string { return k.Own("takedowns") }
 
-// Topics lists all that the service uses.
+// Topics lists those that the service cannot run without.
 func (k *Kafka) Topics() []string {
 	return []string{k.ContentTopic, k.MetadataTopic, k.CombinedTopic, k.ForcedTopic, k.WorkTopic(), k.DeadLetterTopic()}
 }
@@ -56,7 +56,7 @@ func (k *Kafka) settings() []Setting {
 		{"metadataTopic", "KAFKA_METADATA_TOPIC_NAME", "PostConceptAnnotations", "topic of annotations events", topicName(&k.MetadataTopic)},
 		{"combinedTopic", "KAFKA_COMBINED_TOPIC_NAME", "CombinedPostPublicationEvents", "topic of combined messages", topicName(&k.CombinedTopic)},
 		{"forcedCombinedTopic", "KAFKA_FORCED_COMBINED_TOPIC_NAME", "ForcedCombinedPostPublicationEvents", "topic of forced and reindexed messages", topicName(&k.ForcedTopic)},
-		{"consumerLagTolerance", "KAFKA_LAG_TOLERANCE", "120", "records a partition may lag before the health check fails", Int(&k.LagTolerance, 0, math.MaxInt32)},
+		{"consumerLagTolerance", "KAFKA_LAG_TOLERANCE", "120", "events that may wait for each partition before the health check fails", Int(&k.LagTolerance, 0, math.MaxInt32)},
 		{"kafkaTLS", "KAFKA_TLS", "false", "connect with TLS; implied by any of the TLS files", Bool(&k.useTLS)},
 		{"kafkaTLSCAFile", "KAFKA_TLS_CA_FILE", "", "PEM certificates to trust, in place of the system's", Text(&k.caFile)},
 		{"kafkaTLSCertFile", "KAFKA_TLS_CERT_FILE", "", "PEM client certificate, for mutual TLS", Text(&k.certFile)},
@@ -85,7 +85,8 @@ var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,230}$`)
 
 func topicName(into *string) Value {
 	return Value{Set: func(text string) error {
-		if *into = text; !legalName.MatchString(text) {
+		*into = text
+		if !legalName.MatchString(text) {
 			return fmt.Errorf("%q is not a name of up to 230 letters, digits, dots, underscores and hyphens", text)
 		}
 		return nil
@@ -168,7 +169,9 @@ func (k *Kafka) loadTLS() error {
 		if err != nil {
 			return fmt.Errorf("KAFKA_TLS_CA_FILE: %w", err)
 		}
-		if k.TLS.RootCAs = x509.NewCertPool(); !k.TLS.RootCAs.AppendCertsFromPEM(pem) {
+		k.TLS.RootCAs = x509.NewCertPool()
+		found := k.TLS.RootCAs.AppendCertsFromPEM(pem)
+		if !found {
 			return fmt.Errorf("KAFKA_TLS_CA_FILE: %s has no PEM certificate", k.caFile)
 		}
 	}

@@ -44,7 +44,9 @@ func Read(source Source, settings []Setting) (problems error) {
 		if !given {
 			text = s.Default
 		}
-		if text = strings.TrimSpace(text); text == "" && (!given || !s.Value.List) {
+		text = strings.TrimSpace(text)
+		givenList := given && s.Value.List
+		if text == "" && !givenList {
 			continue
 		}
 		if err := s.Value.Set(text); err != nil {
@@ -65,7 +67,8 @@ func Text(into *string) Value {
 // Int takes a whole number within bounds.
 func Int(into *int, least, most int) Value {
 	return Value{Set: func(text string) (err error) {
-		if *into, err = strconv.Atoi(text); err != nil || *into < least || *into > most {
+		*into, err = strconv.Atoi(text)
+		if err != nil || *into < least || *into > most {
 			return fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
 		}
 		return nil
@@ -90,10 +93,13 @@ func Duration(into *time.Duration) Value {
 		spelled := strings.NewReplacer(" ", "", "min", "m").Replace(strings.ToLower(text))
 		scale := time.Duration(1)
 		if days, found := strings.CutSuffix(spelled, "d"); found {
-			spelled, scale = days+"h", 24
+			spelled = days + "h"
+			scale = 24
 		}
 		d, err := time.ParseDuration(spelled)
-		if *into = d * scale; err != nil || d <= 0 || *into/scale != d {
+		*into = d * scale
+		overflowed := *into/scale != d
+		if err != nil || d <= 0 || overflowed {
 			return fmt.Errorf("%q is not a positive length of time, such as 500ms, 10s, 5m, 12h or 30d", text)
 		}
 		return nil
@@ -115,10 +121,12 @@ func List(into *[]string) Value {
 func Each(add func(entry string) error) Value {
 	return Value{List: true, Set: func(text string) error {
 		for entry := range strings.SplitSeq(text, ",") {
-			if entry = strings.TrimSpace(entry); entry != "" {
-				if err := add(entry); err != nil {
-					return err
-				}
+			entry = strings.TrimSpace(entry)
+			if entry == "" {
+				continue
+			}
+			if err := add(entry); err != nil {
+				return err
 			}
 		}
 		return nil

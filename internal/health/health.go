@@ -64,8 +64,10 @@ type Monitor struct {
 func New(name, panicGuide string, checks []Check) *Monitor {
 	for i := range checks {
 		check := &checks[i]
-		check.CheckOutput, check.LastUpdated = "not checked yet", time.Now().UTC()
-		check.Severity, check.PanicGuide = severity, panicGuide
+		check.CheckOutput = "not checked yet"
+		check.LastUpdated = time.Now().UTC()
+		check.Severity = severity
+		check.PanicGuide = panicGuide
 		if !strings.Contains(panicGuide, "#") {
 			check.PanicGuide += "#" + check.ID
 		}
@@ -79,10 +81,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	for i := range m.checks {
 		loops.Go(func() {
 			for ctx.Err() == nil {
-				pause := recoveryInterval
-				if m.update(ctx, &m.checks[i]) {
-					pause = checkInterval
-				}
+				pause := m.update(ctx, &m.checks[i])
 				wait.Sleep(ctx, pause)
 			}
 		})
@@ -90,17 +89,21 @@ func (m *Monitor) Run(ctx context.Context) {
 	loops.Wait()
 }
 
-func (m *Monitor) update(ctx context.Context, check *Check) (ok bool) {
+// update runs a check, and returns the pause before its next run.
+func (m *Monitor) update(ctx context.Context, check *Check) time.Duration {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	err := check.Run(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	check.OK, check.CheckOutput, check.LastUpdated = err == nil, "OK", time.Now().UTC()
+	check.LastUpdated = time.Now().UTC()
+	check.OK = err == nil
+	check.CheckOutput = "OK"
 	if err != nil {
 		check.CheckOutput = err.Error()
+		return recoveryInterval
 	}
-	return check.OK
+	return checkInterval
 }
 
 // Report has the causes in full, which may name hosts.
@@ -112,7 +115,8 @@ func (m *Monitor) Report() Report {
 		Description: "Combines content, annotations, recipes and dependencies into one current message for each document.",
 	}
 	if slices.ContainsFunc(m.checks, func(check Check) bool { return !check.OK }) {
-		report.OK, report.Severity = false, severity
+		report.OK = false
+		report.Severity = severity
 	}
 	return report
 }

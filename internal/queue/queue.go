@@ -40,7 +40,7 @@ type Job struct {
 	// Distinct keeps it from merging with any other.
 	Distinct bool
 
-	// These are the worker's to interpret. When jobs merge, the later one's count.
+	// These are the worker's to interpret. When jobs merge, the later job's values are kept.
 	TransactionID, Cause string
 	// Written is when the job's cause happened.
 	Written time.Time
@@ -59,16 +59,21 @@ type Job struct {
 	stays              bool
 }
 
-// Again keeps a job that has been done for another time, as a timer does. It is for Worker.Do.
+// Again has a job that has succeeded run again when it is next due, as a timer does. It is for Worker.Do.
 func (j *Job) Again(due time.Time, priority Priority) {
-	j.stays, j.Due, j.Priority = true, due, priority
-	j.Attempts, j.Error = 0, ""
+	j.stays = true
+	j.Due = due
+	j.Priority = priority
+	j.Attempts = 0
+	j.Error = ""
 }
 
 // Retry fails one job of a batch, or fails a job with a time of the worker's own choosing. It is for Worker.Do.
 func (j *Job) Retry(due time.Time, cause error) {
-	j.stays, j.Due = true, due
-	j.Attempts, j.Error = j.Attempts+1, cause.Error()
+	j.stays = true
+	j.Due = due
+	j.Attempts++
+	j.Error = cause.Error()
 }
 
 // Stays reports whether Again or Retry has been called.
@@ -85,7 +90,7 @@ type Queue struct {
 	log logrus.FieldLogger
 }
 
-// New needs the store's tables by the time of its first use.
+// New returns the queue of a database. The store's migrations, which make its table, must run before its first use.
 func New(db *sqldb.DB, log logrus.FieldLogger) *Queue { return &Queue{db, log} }
 
 // Add commits jobs on their own, and waits out a database that is down. AddIn adds them within a transaction.

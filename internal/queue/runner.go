@@ -37,7 +37,7 @@ type runner struct {
 	room chan struct{}
 
 	mu sync.Mutex
-	// busy counts the calls of Do that are running, for each worker, and leases those for each holder.
+	// busy counts the running calls of Do by kind, and leases counts them by lease.
 	busy   map[Kind]int
 	leases map[int64]int
 }
@@ -103,7 +103,7 @@ func (r *runner) startDue(ctx, work context.Context, running *sync.WaitGroup) er
 	return nil
 }
 
-// refillAt is where a third of a worker's slots are free.
+// refillAt is the number of busy slots at which a third are free.
 func refillAt(w *Worker) int { return w.Slots * 2 / 3 }
 
 // roomFor is how many jobs a worker can be given.

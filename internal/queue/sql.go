@@ -68,7 +68,7 @@ func columnsOf(j *Job) []any {
 		&j.TransactionID, &j.Cause, &j.Error, sqldb.Time(&j.Written), &j.Size}
 }
 
-// inShare is a condition on $1 and $2: the number of partitions, and the share's between commas.
+// inShare holds for a job of a share. $1 is the number of partitions, and $2 lists the share's, as in ",0,3,".
 const inShare = `$2 LIKE '%,' || CAST(key_hash % $1 AS TEXT) || ',%'`
 
 func (s Share) args(more ...any) []any {
@@ -95,7 +95,8 @@ func (q *Queue) picked(where string) string {
 	return `(key, kind, seq) IN (SELECT key, kind, seq FROM queue WHERE ` + where + q.db.SkipLocked() + `)`
 }
 
-// lease takes the longest overdue. It lifts their latest, so that one which is added again meanwhile gets its new due time.
+// lease takes the jobs that have been due longest. It clears their limit on being put off (Latest),
+// so that one which is added again while it runs gets its new due time.
 func (q *Queue) lease(ctx context.Context, share Share, c class, holder int64, limit int) (jobs []Job, err error) {
 	now := time.Now()
 	err = q.db.Write(ctx, func(tx sqldb.Querier) (err error) {
@@ -108,6 +109,7 @@ func (q *Queue) lease(ctx context.Context, share Share, c class, holder int64, l
 	return jobs, err
 }
 
+// renewAndRescue extends the leases of holders, and frees the jobs whose lease has run out. It writes only if a lease is due for either.
 func (q *Queue) renewAndRescue(ctx context.Context, kinds []Kind, holders []int64) error {
 	ofKinds, kindList := sqldb.OneOf(q.db, 1, kinds)
 	ofHolders, holderList := sqldb.OneOf(q.db, 3, holders)
@@ -135,7 +137,7 @@ func (j *Job) args(more ...any) []any {
 	return append([]any{j.Key, string(j.Kind), j.seq, j.holder}, more...)
 }
 
-// deleteDone returns the jobs that stay, that have been added again, or that another transaction has locked.
+// deleteDone deletes the finished jobs. It returns the rest: those that stay, have been added again, or are locked by another transaction.
 func (q *Queue) deleteDone(ctx context.Context, jobs []*Job) (left []*Job, err error) {
 	query := `DELETE FROM queue WHERE ` + unchanged
 	if q.db.Postgres() {
@@ -162,19 +164,20 @@ func (q *Queue) deleteDone(ctx context.Context, jobs []*Job) (left []*Job, err e
 // release ends the job's lease, and reports whether that still held. A job that was added again meanwhile stays as it was added.
 func (j *Job) release(tx sqldb.Querier) (held bool, err error) {
 	var changed int64
-	since := j.Since
 	if j.stays {
 		changed, err = tx.Exec(`UPDATE queue SET holder = 0, due = $6, latest = $6, priority = $7, attempts = $8, error = $9, cause = $10 WHERE `+unchanged,
 			j.args(j.stamp, sqldb.Millis(j.Due), int64(j.Priority), j.Attempts, j.shortError(), j.Cause)...)
 	} else {
 		changed, err = tx.Exec(`DELETE FROM queue WHERE `+unchanged, j.args(j.stamp)...)
 	}
-	if j.Error == "" || !j.stays {
-		since = time.Now()
+	if err != nil || changed > 0 {
+		return changed > 0, err
 	}
-	if err == nil && changed == 0 {
-		changed, err = tx.Exec(`UPDATE queue SET holder = 0, since = $5 WHERE `+whileHeld, j.args(sqldb.Millis(since))...)
+	since := time.Now()
+	if j.stays && j.Error != "" { // Its earlier cause is still waiting.
+		since = j.Since
 	}
+	changed, err = tx.Exec(`UPDATE queue SET holder = 0, since = $5 WHERE `+whileHeld, j.args(sqldb.Millis(since))...)
 	return changed > 0, err
 }
 
@@ -222,7 +225,8 @@ func Drop(tx sqldb.Querier, kind Kind) (int64, error) {
 	return tx.Exec(`DELETE FROM queue WHERE kind = $1`, string(kind))
 }
 
-// withPrefix is a condition on $1, $2 and $3: the kind, and the bounds of the keys. Without a prefix the kind's index serves.
+// withPrefix is a condition on $1, $2 and $3: the kind, and the bounds of the keys. Without a prefix it
+// only mentions the bounds, so that the database uses the index by kind.
 func withPrefix(kind Kind, prefix string, more ...any) (string, []any) {
 	condition := `kind = $1 AND key >= $2 AND key < $3`
 	if prefix == "" {

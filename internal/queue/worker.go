@@ -57,7 +57,8 @@ func (w *Worker) batches(jobs []Job) (batches [][]*Job) {
 		}
 		at, started := filling[key]
 		if !started || len(batches[at]) >= w.Batch {
-			at, batches = len(batches), append(batches, nil)
+			at = len(batches)
+			batches = append(batches, nil)
 			filling[key] = at
 		}
 		batches[at] = append(batches[at], &jobs[i])
@@ -95,16 +96,22 @@ func (q *Queue) perform(ctx context.Context, w *Worker, jobs []*Job) {
 // a lock cannot hold up that group or deadlock with it.
 func (q *Queue) finish(ctx context.Context, w *Worker, jobs []*Job) error {
 	left, err := q.deleteDone(ctx, jobs)
-	for i := 0; i < len(left) && err == nil; i++ {
-		err = wait.Until(ctx, func() error {
+	if err != nil {
+		return err
+	}
+	for _, job := range left {
+		err := wait.Until(ctx, func() error {
 			return q.db.Write(ctx, func(tx sqldb.Querier) error {
-				held, err := left[i].release(tx)
+				held, err := job.release(tx)
 				if err != nil || held || !w.RepeatIfLost {
 					return err
 				}
-				return AddIn(tx, Job{Kind: w.Kind, Key: left[i].Key, Priority: Urgent, Size: left[i].Size})
+				return AddIn(tx, Job{Kind: w.Kind, Key: job.Key, Priority: Urgent, Size: job.Size})
 			})
 		}, func(error) {})
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -33,14 +33,15 @@ func Load(dir, side string) (Set, error) {
 			continue
 		}
 		path := filepath.Join(dir, side, file.Name())
-		if set[contentType], err = compiler.Compile(path); err != nil {
+		set[contentType], err = compiler.Compile(path)
+		if err != nil {
 			return nil, fmt.Errorf("SCHEMAS_DIR: %s: %w", path, err)
 		}
 	}
 	return set, nil
 }
 
-// Validate passes a type that has no schema.
+// Validate checks data against its type's schema. A type that has none passes.
 func (s Set) Validate(contentType string, data []byte) error {
 	if schema := s[strings.ToLower(contentType)]; schema != nil {
 		return Validate(schema, data)
@@ -48,7 +49,7 @@ func (s Set) Validate(contentType string, data []byte) error {
 	return nil
 }
 
-// Validate names the members that fail, in one line.
+// Validate checks data against a schema. Its error names the members that fail, in one line.
 func Validate(schema *jsonschema.Schema, data []byte) error {
 	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 	if err != nil {

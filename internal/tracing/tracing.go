@@ -16,7 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// Header is the W3C's.
+// Header carries a span between processes, as W3C Trace Context defines it.
 const Header = "traceparent"
 
 const (
@@ -105,7 +105,7 @@ func (s Span) Around(ctx context.Context) context.Context {
 	return trace.ContextWithSpan(ctx, s.span)
 }
 
-// Traceparent is the header that makes it another's parent, or "".
+// Traceparent is the header value that makes it the parent of another span, or "".
 func (s Span) Traceparent() string {
 	if s.span == nil {
 		return ""
@@ -122,7 +122,7 @@ func (s Span) Set(name, value string) {
 	}
 }
 
-// End takes the work's failure, or nil.
+// End finishes the span, as failed unless err is nil.
 func (s Span) End(err error) {
 	if s.span == nil {
 		return

@@ -32,9 +32,10 @@ func NewBackoff() Backoff {
 // Sleep takes the next pause, and reports false if ctx ended first.
 func (b *Backoff) Sleep(ctx context.Context) bool { return Sleep(ctx, b.NextBackOff()) }
 
-// Until tries until it succeeds, and tells failed of each failure. It returns an error only when ctx ends.
+// Until calls try until that succeeds, and calls failed with each error. It returns an error only when ctx ends.
 func Until(ctx context.Context, try func() error, failed func(error)) error {
-	for pause := NewBackoff(); ; {
+	pause := NewBackoff()
+	for {
 		err := try()
 		if err == nil {
 			return nil

@@ -10,7 +10,7 @@ import (
 const (
 	// smallBody fits into a socket's buffer, so no reader keeps it in memory.
 	smallBody = 64 << 10
-	// largeBody has a budget apart, so that a few slow readers of huge bodies leave room for ordinary ones.
+	// largeBody is the size above which bodies have a separate budget, so that a few slow readers of huge bodies leave room for ordinary ones.
 	largeBody    = 1 << 20
 	outflowBytes = 16 << 20
 )
@@ -28,7 +28,7 @@ type sending struct {
 	lease   *budget.Lease
 }
 
-// NewOutflow has nothing on its way yet.
+// NewOutflow returns an Outflow with its whole budget free.
 func NewOutflow() *Outflow {
 	return &Outflow{ordinary: budget.New(outflowBytes), large: budget.New(outflowBytes), sending: map[*Encoded]*sending{}}
 }

@@ -23,18 +23,10 @@ type Resource struct {
 	Body     []byte
 	// Status is that of an error whose page this is, which is always sent whole. It is 0 otherwise.
 	Status int
-
-	plain, gzipped *Encoded
 }
 
 // minGzipBytes is where compressing starts to save more than its header costs.
 const minGzipBytes = 256
-
-// Prepared hashes and compresses once, for a resource that is served many times. Its members must not change afterwards.
-func (res Resource) Prepared() Resource {
-	res.plain, res.gzipped = res.Encode(false), res.Encode(true)
-	return res
-}
 
 // Serve answers a request. It returns nil, so that a Handler can end with it.
 func (res Resource) Serve(w http.ResponseWriter, r *http.Request) error {
@@ -46,20 +38,14 @@ type Encoded struct {
 	header   http.Header
 	modified time.Time
 	body     []byte
-	// whole has the headers that http.ServeContent decides for itself.
+	// whole has the further headers of an answer that is sent whole. For any other, http.ServeContent sets them.
 	whole   http.Header
 	gzipped bool
 	status  int
 }
 
-// Encode does all that can be done before a request.
+// Encode hashes and compresses the body, so that the result can be served many times.
 func (res Resource) Encode(acceptsGzip bool) *Encoded {
-	switch {
-	case res.plain != nil && acceptsGzip:
-		return res.gzipped
-	case res.plain != nil:
-		return res.plain
-	}
 	e := &Encoded{status: res.Status, modified: res.Modified, body: res.Body, whole: http.Header{"Accept-Ranges": {"bytes"}}}
 	tag := strconv.FormatUint(xxhash.Sum64(res.Body), 36)
 	if acceptsGzip && len(res.Body) >= minGzipBytes {

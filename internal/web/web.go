@@ -1,5 +1,4 @@
 // Package web has what every route shares: errors as {"message": …}, JSON in and out, and cacheable answers.
-// It imports nothing else of this project.
 package web
 
 import (
@@ -25,7 +24,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// StatusCode makes any error that has it an answer with that status.
+// StatusCode makes it a StatusError.
 func (e *Error) StatusCode() int { return e.Status }
 
 // Errorf makes an Error.
@@ -48,7 +47,8 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		return
 	}
-	answer, caller := Error{http.StatusInternalServerError, "the request failed; the service's log has the cause"}, CallerOf(r)
+	caller := CallerOf(r)
+	answer := Error{http.StatusInternalServerError, "the request failed; the service's log has the cause"}
 	if known, ok := errors.AsType[StatusError](err); ok {
 		answer = Error{known.StatusCode(), err.Error()}
 	} else if caller.KeyName != "" {
@@ -59,8 +59,10 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Cache-Control", "no-store")
 	isBrowser := strings.Contains(r.Header.Get("Accept"), "text/html")
-	if isBrowser && caller.ErrorPage != nil && caller.ErrorPage(w, answer) == nil {
-		return
+	if isBrowser && caller.ErrorPage != nil {
+		if err := caller.ErrorPage(w, answer); err == nil {
+			return
+		}
 	}
 	_ = JSON(w, answer.Status, answer) // Nothing in an Error can fail.
 }

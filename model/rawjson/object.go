@@ -143,7 +143,7 @@ func Text(value jsontext.Value) string {
 	return string(text)
 }
 
-// IsNull also takes an absent value for null.
+// IsNull reports whether a value is null or absent.
 func IsNull(value jsontext.Value) bool { return len(value) == 0 || value.Kind() == 'n' }
 
 // AppendString writes a JSON string.
@@ -169,7 +169,7 @@ func Comma(out []byte, position int) []byte {
 	return out
 }
 
-// ValidUTF8 keeps one stray byte from making a whole message unreadable to strict consumers.
+// ValidUTF8 replaces invalid bytes with U+FFFD, since one of them makes a whole message unreadable to strict consumers.
 func ValidUTF8(data []byte) []byte {
 	if utf8.Valid(data) {
 		return data
@@ -177,7 +177,7 @@ func ValidUTF8(data []byte) []byte {
 	return bytes.ToValidUTF8(data, []byte("\uFFFD"))
 }
 
-// List takes a single value for a list of one.
+// List is Elements, but reads any other value than null or an array as a list of one.
 func List(value jsontext.Value) []jsontext.Value {
 	if IsNull(value) || value.Kind() == '[' {
 		return Elements(value)

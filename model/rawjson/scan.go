@@ -25,7 +25,7 @@ var (
 )
 
 // scanner validates JSON and hands out slices of it. Articles are mostly long strings, which it reads eight bytes
-// at a time, several times as fast as jsontext. That is asked only to word an error.
+// at a time, several times as fast as jsontext. jsontext is used only for scalars, and to word an error.
 type scanner struct {
 	data           []byte
 	at             int
@@ -72,7 +72,7 @@ func (s *scanner) value() jsontext.Value {
 	return s.data[start:s.at:s.at]
 }
 
-// members calls visit with each name. It must pass over the value.
+// members calls visit with each name, and visit must pass over the member's value.
 func (s *scanner) members(visit func(name jsontext.Value)) {
 	s.list('{', '}', func() {
 		s.require(s.peek() == '"')
@@ -92,7 +92,8 @@ func (s *scanner) list(opening, closing byte, element func()) {
 	}
 	for more := s.peek() != closing; more && !s.failed; more = s.take(',') {
 		if room == 0 {
-			s.failed, s.excess = true, excess
+			s.failed = true
+			s.excess = excess
 			break
 		}
 		room--
@@ -131,7 +132,7 @@ func (s *scanner) text() {
 	s.failed = true
 }
 
-// escapeLength reaches past the end for an escape that is not valid.
+// escapeLength is len(rest) for an escape that is not valid, which leaves its string unclosed.
 func escapeLength(rest []byte) int {
 	switch {
 	case len(rest) >= 2 && (rest[1] == '"' || bytes.IndexByte([]byte(`\/bfnrt`), rest[1]) >= 0):
@@ -171,7 +172,7 @@ func (s *scanner) end() error {
 	return err
 }
 
-// NestedDeeperThan expects valid JSON.
+// NestedDeeperThan reports whether valid JSON has more levels than limit.
 func NestedDeeperThan(data []byte, limit int) bool {
 	s := scanner{data: data}
 	s.value()
