@@ -167,7 +167,7 @@ func (r *replica) prepare(ctx context.Context) error {
 func (r *replica) work(ctx context.Context, group *errgroup.Group) {
 	o, kafka := r.ops, &r.config.Kafka
 	group.Go(untilDone(ctx, r.runDocuments))
-	group.Go(untilDone(ctx, func(ctx context.Context) { r.cluster.Keep(ctx, kafka.CombinedTopic, nil, o.Intake.Topics()...) }))
+	group.Go(untilDone(ctx, func(ctx context.Context) { r.cluster.Keep(ctx, kafka.CombinedTopic, o.Intake.Topics()...) }))
 	group.Go(untilDone(ctx, o.Recovery.Takedowns.Run))
 	group.Go(untilDone(ctx, o.Recovery.WatchRewinds))
 	group.Go(func() error { return o.Recovery.WatchDatabase(ctx) })

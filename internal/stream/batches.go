@@ -29,7 +29,7 @@ const (
 
 var errMalformed = errors.New("the batch is malformed")
 
-// recordBatch is one in format 2.
+// recordBatch is a batch in Kafka's message format 2.
 type recordBatch struct {
 	first, last         int64
 	epoch               int32
@@ -65,7 +65,8 @@ func (f *fetcher) read(p fetchedPartition, at *cursor) error {
 		size := lengthEnd + int(binary.BigEndian.Uint32(rest[lengthEnd-4:]))
 		if size > len(rest) {
 			break // The broker cuts its answer off at the byte limit.
-		} else if size <= attributesAt {
+		}
+		if size <= attributesAt {
 			return errMalformed
 		}
 		raw := rest[:size]
@@ -81,8 +82,9 @@ func (f *fetcher) read(p fetchedPartition, at *cursor) error {
 		if crc32.Checksum(raw[attributesAt:], crc32.MakeTable(crc32.Castagnoli)) != b.checksum {
 			return errors.New("a batch fails its checksum")
 		}
-		for ; len(p.aborted) > 0 && p.aborted[0].FirstOffset <= b.last; p.aborted = p.aborted[1:] {
+		for len(p.aborted) > 0 && p.aborted[0].FirstOffset <= b.last {
 			aborting[p.aborted[0].ProducerID] = true
+			p.aborted = p.aborted[1:]
 		}
 		aborted := b.attributes.Transactional() && aborting[b.producer]
 		if b.attributes.Control() {
@@ -99,7 +101,8 @@ func (f *fetcher) read(p fetchedPartition, at *cursor) error {
 	return nil
 }
 
-// readBatch hands a batch that it cannot decode over whole, since its checksum shows that another fetch would not help.
+// readBatch delivers a batch's records. A batch that cannot be decoded is delivered as one truncated record,
+// since it has passed its checksum, and so another fetch would not help.
 func (f *fetcher) readBatch(b *recordBatch, raw []byte, at *cursor) error {
 	err := f.eachBody(b, func(body []byte, cut bool) error {
 		record, err := b.decode(body, cut)
@@ -112,10 +115,10 @@ func (f *fetcher) readBatch(b *recordBatch, raw []byte, at *cursor) error {
 		return err
 	}
 	f.cluster.log.WithError(err).Errorf("Offsets %d to %d in partition %d of %s cannot be read as records", at.Offset, b.last, at.partition, f.topic)
-	return f.pass(&Record{Offset: b.last, Time: time.UnixMilli(b.lastTime), Value: keep(raw, len(raw)), Truncated: true}, b.epoch, at)
+	return f.pass(&Record{Offset: b.last, Time: time.UnixMilli(b.lastTime), Value: copyIfPooled(raw, len(raw)), Truncated: true}, b.epoch, at)
 }
 
-// pass leaves out the records before the cursor, since a batch comes whole.
+// pass delivers a record and moves the cursor past it. It skips those before the cursor, since the broker sends whole batches.
 func (f *fetcher) pass(record *Record, epoch int32, at *cursor) error {
 	if record.Offset < at.Offset {
 		return nil
@@ -138,11 +141,11 @@ func (b *recordBatch) decode(body []byte, cut bool) (*Record, error) {
 		written = b.lastTime
 	}
 	record := &Record{Time: time.UnixMilli(written), Offset: b.first + s.varint()}
-	record.Key = keep(s.take(s.varint()), len(body))
-	record.Value = keep(s.take(s.varint()), len(body))
+	record.Key = copyIfPooled(s.take(s.varint()), len(body))
+	record.Value = copyIfPooled(s.take(s.varint()), len(body))
 	count := s.varint()
 	if count > 0 {
-		s.rest = keep(s.rest, len(body))
+		s.rest = copyIfPooled(s.rest, len(body))
 		record.Headers = make([]Header, min(count, maxHeaders))
 		for i := range record.Headers {
 			record.Headers[i] = Header{Key: string(s.take(s.varint())), Value: s.take(s.varint())}
@@ -155,8 +158,8 @@ func (b *recordBatch) decode(body []byte, cut bool) (*Record, error) {
 	return record, nil
 }
 
-// keep makes a part of so many fetched bytes last. More than largeBytes are never in a buffer that is used again.
-func keep(part []byte, whole int) []byte {
+// copyIfPooled lets a part of some fetched bytes outlive the fetch. Where those are more than largeBytes, their buffer is never reused.
+func copyIfPooled(part []byte, whole int) []byte {
 	if part == nil || whole > largeBytes {
 		return part
 	}

@@ -47,7 +47,7 @@ type Record struct {
 	Headers    []Header
 	// Replayed is set where the group had committed past this record before the database was rewound.
 	Replayed bool
-	// Truncated is set where the record was too large to inflate whole. For a batch that cannot be inflated at all,
+	// Truncated is set where the record was too large to inflate whole, or had too many headers. For a batch that cannot be inflated at all,
 	// there is one such record, whose value is the batch.
 	Truncated bool
 }
@@ -76,10 +76,10 @@ type Cluster struct {
 	seeds []string
 	pool  *pool
 	log   logrus.FieldLogger
-	// doubts asks for a refresh of the metadata before its time.
-	doubts     chan struct{}
-	hangUp     context.CancelFunc
-	refreshing sync.WaitGroup
+	// refreshWanted asks for a refresh of the metadata before its time.
+	refreshWanted chan struct{}
+	hangUp        context.CancelFunc
+	refreshing    sync.WaitGroup
 
 	mu         sync.Mutex
 	brokers    []string
@@ -87,7 +87,7 @@ type Cluster struct {
 	// layouts has an entry for each topic that has been asked for, which is nil until a broker has answered.
 	layouts      map[string]*layout
 	coordinators map[string]string
-	// refreshed is closed once a refresh that has not yet begun is over. unreachable is how the last one failed.
+	// refreshed is closed when the next refresh to begin has ended. unreachable is the last refresh's error.
 	refreshed   chan struct{}
 	unreachable error
 }
@@ -101,7 +101,7 @@ func Connect(connection Connection, topics []string, log logrus.FieldLogger) (*C
 	}
 	open, hangUp := context.WithCancel(context.Background())
 	c := &Cluster{
-		seeds: connection.Brokers, pool: newPool(open, dialer{connection.TLS, mechanism}), log: log, doubts: make(chan struct{}, 1), hangUp: hangUp,
+		seeds: connection.Brokers, pool: newPool(open, dialer{connection.TLS, mechanism}), log: log, refreshWanted: make(chan struct{}, 1), hangUp: hangUp,
 		layouts: map[string]*layout{}, coordinators: map[string]string{}, refreshed: make(chan struct{}),
 	}
 	for _, topic := range topics {

@@ -61,7 +61,7 @@ func decodeCommit(fetched offsetfetch.ResponsePartition) commit {
 	return commit{place{Position{fetched.CommittedOffset, id}, fetched.ComittedLeaderEpoch}, mirrored}
 }
 
-// committed leaves out the commits that were made in an earlier topic of the same name.
+// committed gives a group's commits by partition. It leaves out those that were made in an earlier topic of the same name.
 func (c *Cluster) committed(ctx context.Context, group, topic string) (commits map[int]commit, topicID string, err error) {
 	known, err := c.layout(ctx, topic)
 	if err != nil {
@@ -70,7 +70,8 @@ func (c *Cluster) committed(ctx context.Context, group, topic string) (commits m
 	fetched, err := c.fetchOffsets(ctx, group, topic, len(known.leaders))
 	commits = map[int]commit{}
 	for _, partition := range fetched {
-		if found := decodeCommit(partition); found.Offset >= 0 && found.in(known.id) {
+		found := decodeCommit(partition)
+		if found.Offset >= 0 && found.in(known.id) {
 			found.TopicID = known.id
 			commits[int(partition.PartitionIndex)] = found
 		}

@@ -45,19 +45,19 @@ type conn struct {
 	lastUsed time.Time
 }
 
-// socket fails once nothing has moved for its patience, so that a large record may take as long as it needs.
+// socket times out on silence and not on total time, so that a large record may take as long as it needs.
 type socket struct {
 	net.Conn
-	patience time.Duration
+	timeout time.Duration
 }
 
 func (s *socket) Read(data []byte) (int, error) {
-	_ = s.SetReadDeadline(time.Now().Add(s.patience)) // It fails only where the read will.
+	_ = s.SetReadDeadline(time.Now().Add(s.timeout)) // It fails only where the read will.
 	return s.Conn.Read(data)
 }
 
 func (s *socket) Write(data []byte) (int, error) {
-	_ = s.SetWriteDeadline(time.Now().Add(s.patience)) // It fails only where the write will.
+	_ = s.SetWriteDeadline(time.Now().Add(s.timeout)) // It fails only where the write will.
 	return s.Conn.Write(data)
 }
 
@@ -70,7 +70,7 @@ func (d dialer) dial(ctx context.Context, address string) (*conn, error) {
 	var link net.Conn = c.socket
 	if d.tls != nil {
 		config := d.tls.Clone()
-		config.ServerName, _, _ = net.SplitHostPort(address) // It has been dialled.
+		config.ServerName, _, _ = net.SplitHostPort(address) // The address has been dialled, so it is valid.
 		link = tls.Client(link, config)
 	}
 	c.out = link
@@ -78,7 +78,7 @@ func (d dialer) dial(ctx context.Context, address string) (*conn, error) {
 	defer context.AfterFunc(ctx, c.close)()
 	if err := d.greet(ctx, c); err != nil {
 		c.close()
-		if ctx.Err() == nil && turnedAway(err) {
+		if ctx.Err() == nil && hungUp(err) {
 			err = fmt.Errorf("%w: %w", errTurnedAway, err)
 		}
 		return nil, err
@@ -102,8 +102,8 @@ func (d dialer) greet(ctx context.Context, c *conn) error {
 
 var errTurnedAway = errors.New("the broker turned the connection away; do KAFKA_TLS, KAFKA_TLS_CERT_FILE and KAFKA_SASL_MECHANISM fit its listener?")
 
-// turnedAway knows how a broker answers the wrong kind of security, which is mostly by hanging up.
-func turnedAway(err error) bool {
+// hungUp reports whether the broker closed the connection, or answered as it does to the wrong TLS or SASL settings.
+func hungUp(err error) bool {
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		return failure.Op != "dial" && !failure.Timeout()
 	}
@@ -112,7 +112,7 @@ func turnedAway(err error) bool {
 
 func (c *conn) close() { _ = c.socket.Close() }
 
-// send returns once the answer has begun to arrive, with its size.
+// send writes a request, and returns the size of the answer once that has begun to arrive.
 func (c *conn) send(request protocol.Message) (version int16, size int, err error) {
 	key := request.ApiKey()
 	newest, known := c.newest[key]

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/sirupsen/logrus"
@@ -18,7 +19,7 @@ type Consumer struct {
 	Topics  []string
 	// WindowRecords and WindowBytes bound what is in flight, for each topic. A larger record runs beside few others.
 	WindowRecords, WindowBytes int64
-	// Lane puts records in turn: those of one lane are handled in the order in which they were read.
+	// Lane names a record's lane. The records of one lane are handled in the order in which they were read.
 	Lane func(*Record) string
 	// Handle is given the records of a lane that are waiting, and returns nil once what they caused is durable.
 	// After an error it is called again.
@@ -28,7 +29,8 @@ type Consumer struct {
 	Park func(context.Context, []*Record) error
 	// Assigned, where set, runs for as long as this member has its share. It must return within the drain's grace.
 	Assigned func(context.Context, Share)
-	// Mirror, where set, has each position before Kafka does. Reading follows it back, and waits while it fails.
+	// Mirror, where set, stores each position before it is committed to Kafka.
+	// Reading goes back when the Mirror does, and waits while the Mirror fails.
 	Mirror Mirror
 }
 
@@ -36,6 +38,9 @@ func (c *Consumer) log() logrus.FieldLogger { return c.Cluster.log.WithField("gr
 
 // ByKey is the Lane of a consumer that keeps the order of each key.
 func ByKey(record *Record) string { return string(record.Key) }
+
+// ByPartition is the Lane of a consumer that keeps the order of each partition.
+func ByPartition(record *Record) string { return strconv.Itoa(record.Partition) }
 
 // Share is the partitions that a member owns of the consumer's first topic.
 type Share struct {
@@ -54,7 +59,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 			pause.Reset()
 			m.hold(ctx, g)
 		case errors.Is(err, kafka.MemberIDRequired):
-		case rejoin(err):
+		case mustRejoin(err):
 			pause.Sleep(ctx)
 		case ctx.Err() == nil:
 			c.log().WithError(err).Warn("Cannot join the consumer group yet")

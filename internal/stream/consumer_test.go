@@ -242,27 +242,27 @@ func TestAStopDoesNotWaitForAJoinThatHangs(t *testing.T) {
 func TestHealthDoesNotAnswerFromACache(t *testing.T) {
 	b := fakeBroker(t, 1, nil)
 	b.write(records("a", "b")...)
-	lag, err := b.Lag(t.Context(), "a group that does not exist", b.topic)
+	spans, err := b.Uncommitted(t.Context(), "a group that does not exist", b.topic)
 	require.NoError(t, err)
-	assert.Equal(t, []int64{2}, lag)
+	assert.Equal(t, []stream.Span{{End: 2}}, spans)
 	b.fake.Close()
 	require.Error(t, b.Check(t.Context(), b.topic))
 }
 
 func TestLagAsksEachLeaderForAllItsPartitionsAtOnce(t *testing.T) {
 	const partitions, leaders = 60, 3
-	b, want := fakeBroker(t, partitions, nil), make([]int64, partitions)
+	b, want := fakeBroker(t, partitions, nil), make([]stream.Span, partitions)
 	for _, partition := range []int32{7, 7, 59} {
 		b.write(&kgo.Record{Partition: partition})
-		want[partition]++
+		want[partition].End++
 	}
 	var requests atomic.Int64
 	b.fake.ControlKey(int16(kmsg.ListOffsets), func(kmsg.Request) (kmsg.Response, error, bool) {
 		requests.Add(1)
 		return nil, nil, false
 	})
-	lag, err := b.Lag(t.Context(), b.group, b.topic)
+	spans, err := b.Uncommitted(t.Context(), b.group, b.topic)
 	require.NoError(t, err)
-	assert.Equal(t, want, lag)
+	assert.Equal(t, want, spans)
 	assert.LessOrEqual(t, requests.Load(), int64(2*leaders), "for the first offsets, and for the last")
 }

@@ -68,7 +68,7 @@ func (f *fetcher) fetch(ctx context.Context, cursors []*cursor, maxWait time.Dur
 		}
 	}
 	if failures != nil && ctx.Err() == nil {
-		f.cluster.doubt()
+		f.cluster.refreshSoon()
 	}
 	return answer.throttleMs > 0, failures
 }
@@ -105,7 +105,7 @@ func (f *fetcher) request(ctx context.Context, cursors []*cursor, maxWait time.D
 	return answer, err
 }
 
-// buffer gives size bytes: of reused where they are few, and otherwise new ones, which records may keep.
+// buffer gives size bytes. Up to largeBytes they are in reused. More are reserved and newly allocated, and records may keep them.
 func (f *fetcher) buffer(size int, reused *[]byte) ([]byte, error) {
 	if size <= largeBytes {
 		*reused = slices.Grow((*reused)[:0], size)
@@ -123,7 +123,8 @@ func (f *fetcher) rewind(ctx context.Context, at *cursor) error {
 		now, err := f.cluster.freshLayout(ctx, f.topic)
 		if err != nil {
 			return err
-		} else if !at.in(now.id) {
+		}
+		if !at.in(now.id) {
 			return errors.New("the topic has been made anew")
 		}
 	}
@@ -145,12 +146,13 @@ func (c *Cluster) Read(ctx context.Context, topic string, partition int, span Sp
 	if err != nil {
 		return err
 	}
-	f := &fetcher{c, topic, known.leaderOf(partition).address, func(int) error { return nil }, func(record *Record, _ place) error {
+	f := &fetcher{cluster: c, topic: topic, leader: known.leaderOf(partition).address, reserve: func(int) error { return nil }}
+	f.deliver = func(record *Record, _ place) error {
 		if record.Offset < span.End {
 			visit(record)
 		}
 		return ctx.Err()
-	}}
+	}
 	at := &cursor{partition: partition, place: place{Position{span.First, known.id}, noEpoch}, leaderEpoch: noEpoch}
 	for at.Offset < span.End {
 		before := at.Offset

@@ -3,7 +3,6 @@ package stream
 import (
 	"bytes"
 	"context"
-	"strconv"
 	"time"
 
 	"post-publication-combiner/internal/murmur"
@@ -23,7 +22,8 @@ func (c *Cluster) Find(ctx context.Context, topic string, key []byte, since time
 	}
 	partition := int(murmur.Hash(key) % int64(len(spans)))
 	first := spans[partition].First
-	for end := min(spans[partition].End, first+findLimit); first < end && found == nil && err == nil; first += findStep {
+	end := min(spans[partition].End, first+findLimit)
+	for ; first < end && found == nil && err == nil; first += findStep {
 		err = c.Read(ctx, topic, partition, Span{first, min(first+findStep, end)}, func(record *Record) {
 			if found == nil && bytes.Equal(record.Key, key) && match(record) {
 				found = record
@@ -37,19 +37,3 @@ func (c *Cluster) Find(ctx context.Context, topic string, key []byte, since time
 func (p *Producer) Find(ctx context.Context, key []byte, since time.Time, match func(*Record) bool) (*Record, error) {
 	return p.cluster.Find(ctx, p.topic, key, since, match)
 }
-
-// Uncommitted is what a group has yet to commit of each partition of a topic.
-func (c *Cluster) Uncommitted(ctx context.Context, group, topic string) ([]Span, error) {
-	committed, _, err := c.committed(ctx, group, topic)
-	if err != nil {
-		return nil, err
-	}
-	spans, err := c.Spans(ctx, topic)
-	for partition, span := range spans {
-		spans[partition].First = min(max(span.First, committed[partition].Offset), span.End)
-	}
-	return spans, err
-}
-
-// ByPartition is the Lane of a consumer that keeps the order of each partition.
-func ByPartition(record *Record) string { return strconv.Itoa(record.Partition) }

@@ -19,21 +19,17 @@ import (
 	"github.com/segmentio/kafka-go/protocol/syncgroup"
 )
 
-// Lag is how many records a group has yet to commit, in each partition of a topic.
-func (c *Cluster) Lag(ctx context.Context, group, topic string) ([]int64, error) {
+// Uncommitted is what a group has yet to commit of each partition of a topic.
+func (c *Cluster) Uncommitted(ctx context.Context, group, topic string) ([]Span, error) {
 	committed, _, err := c.committed(ctx, group, topic)
 	if err != nil {
 		return nil, err
 	}
 	spans, err := c.Spans(ctx, topic)
-	if err != nil {
-		return nil, err
-	}
-	lags := make([]int64, len(spans))
 	for partition, span := range spans {
-		lags[partition] = max(span.End-max(span.First, committed[partition].Offset), 0)
+		spans[partition].First = min(max(span.First, committed[partition].Offset), span.End)
 	}
-	return lags, nil
+	return spans, err
 }
 
 // Note returns the text that SetNote left with a group, or "".
@@ -72,14 +68,14 @@ func (c *Cluster) Members(ctx context.Context, group string) (count int, err err
 }
 
 // askCoordinator follows a coordinator that has moved. Where the answer has an error code, it returns both.
-func (c *Cluster) askCoordinator(ctx context.Context, group string, patience time.Duration, request protocol.Message) (response protocol.Message, err error) {
+func (c *Cluster) askCoordinator(ctx context.Context, group string, timeout time.Duration, request protocol.Message) (response protocol.Message, err error) {
 	for range 2 {
 		var coordinator string
 		coordinator, err = c.coordinator(ctx, group)
 		if err != nil {
 			break
 		}
-		response, err = c.pool.call(ctx, route{coordinator, control}, patience, request)
+		response, err = c.pool.call(ctx, route{coordinator, control}, timeout, request)
 		unanswered := err != nil && !errors.Is(err, context.Canceled)
 		if err == nil {
 			err = failure(groupErrorCode(response))
@@ -124,7 +120,7 @@ func (c *Cluster) setCoordinator(group, address string) {
 	c.coordinators[group] = address
 }
 
-// groupErrorCode is the first in a coordinator's answer.
+// groupErrorCode is the first error code in a coordinator's answer, or 0.
 func groupErrorCode(response protocol.Message) (code int16) {
 	switch r := response.(type) {
 	case *joingroup.Response:

@@ -32,11 +32,13 @@ var zstdDecoders = sync.Pool{New: func() any {
 // eachBody visits the bytes of a batch's records. It inflates one at a time, so that memory does not grow with the batch.
 func (f *fetcher) eachBody(b *recordBatch, visit func(body []byte, cut bool) error) error {
 	if b.attributes.Compression() == compress.None {
-		for s, left := (scanner{rest: b.records}), b.count; left > 0; left-- {
+		s := scanner{rest: b.records}
+		for range b.count {
 			body := s.take(s.varint())
 			if s.short {
 				return errMalformed
-			} else if err := visit(body, false); err != nil {
+			}
+			if err := visit(body, false); err != nil {
 				return err
 			}
 		}
@@ -67,7 +69,8 @@ func (f *fetcher) eachBody(b *recordBatch, visit func(body []byte, cut bool) err
 		}
 		if err != nil {
 			return fmt.Errorf("%w: %w", errMalformed, err)
-		} else if err := visit(body, beyond > 0); err != nil {
+		}
+		if err := visit(body, beyond > 0); err != nil {
 			return err
 		}
 	}
@@ -92,14 +95,14 @@ func inflate(compression compress.Compression, data []byte) (inflated io.Reader,
 			_ = decoder.Reset(nil) // It lets go of the data.
 			zstdDecoders.Put(decoder)
 		}
-		return decoder, release, decoder.Reset(narrowed(data))
+		return decoder, release, decoder.Reset(limitWindow(data))
 	}
 	return nil, func() {}, fmt.Errorf("compression %d is unknown", compression)
 }
 
-// narrowed lowers the window that a zstd frame declares to maxInflatedBlock. The highest levels declare 128 MiB,
+// limitWindow lowers the window that a zstd frame declares to maxInflatedBlock. The highest levels declare 128 MiB,
 // however little they compress, and a frame fails only if it really refers back so far.
-func narrowed(frame []byte) io.Reader {
+func limitWindow(frame []byte) io.Reader {
 	const windowAt, window32MiB = 5, (25 - 10) << 3
 	var header zstd.Header
 	if header.Decode(frame) != nil || header.WindowSize <= maxInflatedBlock {
@@ -120,7 +123,8 @@ func (s *snappyBlocks) Read(into []byte) (int, error) {
 		length := int64(len(s.rest))
 		if length == 0 {
 			return 0, io.EOF
-		} else if s.framed {
+		}
+		if s.framed {
 			length = s.int(4)
 		}
 		compressed := s.take(length)

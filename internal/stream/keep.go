@@ -13,19 +13,16 @@ import (
 
 const keepInterval = 3 * time.Second
 
-// Keep runs until ctx ends, and makes topics again that vanish. Once a topic is there anew, whoever made it, Keep logs what
-// the group of the topic's name had not committed, and calls lost, which may be nil.
-func (c *Cluster) Keep(ctx context.Context, replicatedLike string, lost func(topic string), topics ...Topic) {
+// Keep runs until ctx ends, and makes topics again that vanish. Once a topic is there anew, whoever made it,
+// Keep logs how many records were lost: those that the group with the topic's name had not committed.
+func (c *Cluster) Keep(ctx context.Context, replicatedLike string, topics ...Topic) {
 	kept := make([]keptTopic, len(topics))
 	for i, topic := range topics {
 		kept[i].Topic = topic
 	}
 	for ; ctx.Err() == nil; wait.Sleep(ctx, keepInterval) {
 		for i := range kept {
-			anew, err := c.keep(ctx, replicatedLike, &kept[i])
-			if anew && lost != nil {
-				lost(kept[i].Name)
-			} else if err != nil && ctx.Err() == nil {
+			if err := c.keep(ctx, replicatedLike, &kept[i]); err != nil && ctx.Err() == nil {
 				c.log.WithError(err).Errorf("Topic %s has vanished, and cannot be made again yet", kept[i].Name)
 			}
 		}
@@ -37,25 +34,25 @@ type keptTopic struct {
 	Topic
 	id      string
 	missing bool
-	// uncommitted was counted at the time counted, which is zero if that never worked.
+	// counted is when uncommitted was last counted, or zero.
 	uncommitted int64
 	counted     time.Time
 }
 
 // keep fails only where the topic is missing. An outage is for others to report.
-func (c *Cluster) keep(ctx context.Context, replicatedLike string, k *keptTopic) (anew bool, err error) {
+func (c *Cluster) keep(ctx context.Context, replicatedLike string, k *keptTopic) error {
 	now, err := c.layout(ctx, k.Name)
 	if errors.Is(err, kafka.UnknownTopicOrPartition) {
 		k.missing = true
 		if err := c.create(ctx, replicatedLike, k.Topic); err != nil {
-			return false, err
+			return err
 		}
 		now, err = c.layout(ctx, k.Name)
 	}
 	if err != nil {
-		return false, nil
+		return nil
 	}
-	anew = k.id == "" && k.missing || k.id != "" && k.id != now.id
+	anew := k.id == "" && k.missing || k.id != "" && k.id != now.id
 	if anew {
 		loss := "How many of its records were lost is not known"
 		if !k.counted.IsZero() {
@@ -66,12 +63,12 @@ func (c *Cluster) keep(ctx context.Context, replicatedLike string, k *keptTopic)
 	}
 	k.id = now.id
 	k.missing = false
-	if lags, err := c.Lag(ctx, k.Name, k.Name); err == nil {
+	if spans, err := c.Uncommitted(ctx, k.Name, k.Name); err == nil {
 		k.uncommitted = 0
-		for _, lag := range lags {
-			k.uncommitted += lag
+		for _, span := range spans {
+			k.uncommitted += span.End - span.First
 		}
 		k.counted = time.Now()
 	}
-	return anew, nil
+	return nil
 }

@@ -9,14 +9,14 @@ import (
 // Offsets have gaps, so it keeps the unfinished records and not the finished ones. One hung record costs one entry.
 type ledger struct {
 	mu sync.Mutex
-	// unfinished has the place before each such record.
+	// unfinished has the place before each unfinished record, and fetched is the place after the last record that has begun.
 	unfinished list.List
 	fetched    place
 	// floor is Kafka's commit at the start. It is ahead of fetched while the partition catches up with it.
 	floor place
 }
 
-// begin takes records in the order of their offsets, each by the place after it.
+// begin notes a record as unfinished, given the place after it. Records must begin in the order of their offsets.
 func (l *ledger) begin(after place) (entry *list.Element, replayed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -29,7 +29,7 @@ const (
 	leaveTimeout     = 2 * time.Second
 )
 
-// member is a consumer's place in its group. It has no id before its first join.
+// member is a consumer's membership of its group. It has no id before its first join.
 type member struct {
 	*Consumer
 	id string
@@ -44,7 +44,7 @@ type generation struct {
 	counts map[string]int
 }
 
-// partitionCounts leaves out the topics that are missing, since one of them would make some leaders assign nothing at all.
+// partitionCounts leaves out the topics that are missing, since a subscription to one makes some clients, as group leader, assign nothing.
 func (c *Cluster) partitionCounts(ctx context.Context, topics []string) (counts map[string]int, missing error) {
 	counts = map[string]int{}
 	for _, topic := range topics {
@@ -112,7 +112,7 @@ func (m *member) sync(ctx context.Context, joined *joingroup.Response, counts ma
 	return assigned, nil
 }
 
-// assign is the leader's job. For its own topics it uses the counts that it goes on to watch, so that no change is missed.
+// assign is the group leader's job. For its own topics it uses the counts that hold compares with, so that no change is missed.
 func (m *member) assign(ctx context.Context, joined []joingroup.ResponseMember, own map[string]int) (assignments []syncgroup.RequestAssignment, err error) {
 	var members []kafka.GroupMember
 	var topics []string
@@ -153,7 +153,7 @@ func (m *member) assign(ctx context.Context, joined []joingroup.ResponseMember, 
 
 // hold serves a generation until ctx ends, the group rebalances, or topics or partitions come or go. Heartbeats outlast the drain.
 func (m *member) hold(ctx context.Context, g generation) {
-	lasting, end := context.WithCancel(ctx)
+	generationCtx, end := context.WithCancel(ctx)
 	defer end()
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
@@ -161,31 +161,32 @@ func (m *member) hold(ctx context.Context, g generation) {
 	defer stopBeating()
 	watchers.Go(func() { m.beat(beating, g, end) })
 	watchers.Go(func() {
-		for wait.Sleep(lasting, metadataTTL/4) {
-			if counts, _ := m.Cluster.partitionCounts(lasting, m.Topics); !maps.Equal(counts, g.counts) {
+		for wait.Sleep(generationCtx, metadataTTL/4) {
+			if counts, _ := m.Cluster.partitionCounts(generationCtx, m.Topics); !maps.Equal(counts, g.counts) {
 				end()
 			}
 		}
 	})
-	m.serve(ctx, lasting, g)
+	m.serve(ctx, generationCtx, g)
 }
 
-// beat rides out a coordinator that moves or is briefly away, for as long as the group keeps a silent member.
+// beat sends heartbeats, and calls end when the member must join again. It tolerates other failures for sessionTimeout.
 func (m *member) beat(ctx context.Context, g generation, end func()) {
-	for heard := time.Now(); wait.Sleep(ctx, heartbeatInterval); {
+	heard := time.Now()
+	for wait.Sleep(ctx, heartbeatInterval) {
 		bounded, cancel := context.WithTimeout(ctx, sessionTimeout/2)
 		_, err := m.Cluster.askCoordinator(bounded, m.Group, requestTimeout, &heartbeat.Request{GroupID: m.Group, GenerationID: g.id, MemberID: g.memberID})
 		cancel()
 		if err == nil {
 			heard = time.Now()
-		} else if rejoin(err) || time.Since(heard) > sessionTimeout {
+		} else if mustRejoin(err) || time.Since(heard) > sessionTimeout {
 			end()
 		}
 	}
 }
 
-// rejoin reports whether an error only asks the member to join again.
-func rejoin(err error) bool {
+// mustRejoin reports whether an error only asks the member to join again.
+func mustRejoin(err error) bool {
 	return errors.Is(err, kafka.RebalanceInProgress) || errors.Is(err, kafka.IllegalGeneration) ||
 		errors.Is(err, kafka.UnknownMemberId) || errors.Is(err, kafka.MemberIDRequired)
 }
@@ -202,8 +203,8 @@ func (m *member) leave(ctx context.Context) {
 	}
 }
 
-func (m *member) ask(ctx context.Context, patience time.Duration, request protocol.Message) (protocol.Message, error) {
-	response, err := m.Cluster.askCoordinator(ctx, m.Group, patience, request)
+func (m *member) ask(ctx context.Context, timeout time.Duration, request protocol.Message) (protocol.Message, error) {
+	response, err := m.Cluster.askCoordinator(ctx, m.Group, timeout, request)
 	if errors.Is(err, kafka.UnknownMemberId) {
 		m.id = ""
 	}

@@ -46,7 +46,7 @@ func (l *layout) equal(other *layout) bool {
 	return l.id == other.id && slices.Equal(l.leaders, other.leaders)
 }
 
-// leaderOf also takes a partition that the group knows of before the metadata does.
+// leaderOf is zero for a partition that the group knows of before the metadata does.
 func (l *layout) leaderOf(partition int) leader {
 	if partition >= len(l.leaders) {
 		return leader{}
@@ -68,12 +68,12 @@ func (c *Cluster) layout(ctx context.Context, topic string) (*layout, error) {
 	return known, known.err
 }
 
-// freshLayout takes a topic that layout has been asked for.
+// freshLayout waits for the next refresh. That covers only topics which Connect or layout has been given.
 func (c *Cluster) freshLayout(ctx context.Context, topic string) (*layout, error) {
 	c.mu.Lock()
 	refreshed := c.refreshed
 	c.mu.Unlock()
-	c.doubt()
+	c.refreshSoon()
 	select {
 	case <-refreshed:
 	case <-ctx.Done():
@@ -90,18 +90,19 @@ func (c *Cluster) freshLayout(ctx context.Context, topic string) (*layout, error
 	return known, known.err
 }
 
-// doubt follows every failure that a change of leader could explain.
-func (c *Cluster) doubt() {
+// refreshSoon is called after every failure that a change of leader could explain.
+func (c *Cluster) refreshSoon() {
 	select {
-	case c.doubts <- struct{}{}:
+	case c.refreshWanted <- struct{}{}:
 	default:
 	}
 }
 
 func (c *Cluster) keepRefreshing(ctx context.Context) {
-	for pace := rate.NewLimiter(5, 10); pace.Wait(ctx) == nil; {
+	pace := rate.NewLimiter(5, 10)
+	for pace.Wait(ctx) == nil {
 		select {
-		case <-c.doubts:
+		case <-c.refreshWanted:
 		case <-time.After(metadataTTL):
 		case <-ctx.Done():
 			return
@@ -117,7 +118,8 @@ func (c *Cluster) refresh(ctx context.Context) {
 	for topic := range c.layouts {
 		request.Topics = append(request.Topics, wantedTopic{Name: topic})
 	}
-	defer close(c.refreshed)
+	refreshed := c.refreshed
+	defer close(refreshed)
 	c.refreshed = make(chan struct{})
 	c.mu.Unlock()
 
@@ -150,7 +152,9 @@ func (t describedTopic) layout(addresses map[int32]string, former *layout) *layo
 	}
 	l := &layout{leaders: make([]leader, len(t.Partitions)), replicas: len(t.Partitions[0].Replicas)}
 	if t.IDHigh != 0 || t.IDLow != 0 {
-		l.id = base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(t.IDHigh)), uint64(t.IDLow)))
+		id := binary.BigEndian.AppendUint64(nil, uint64(t.IDHigh))
+		id = binary.BigEndian.AppendUint64(id, uint64(t.IDLow))
+		l.id = base64.RawURLEncoding.EncodeToString(id)
 	}
 	sameTopic := former != nil && l.id != "" && former.id == l.id
 	for _, partition := range t.Partitions {

@@ -43,7 +43,7 @@ func (c *Cluster) Mirrored(ctx context.Context, group, topic string) (map[int]Po
 type progress struct {
 	topic   string
 	ledgers map[int]*ledger
-	// stored is what the Mirror was known to hold at the time confirmed.
+	// stored is what the Mirror holds, and confirmed is when that was last seen.
 	stored    map[int]Position
 	confirmed time.Time
 }
@@ -71,9 +71,9 @@ func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (
 		}
 		start := commit.place
 		if c.Mirror != nil && commit.mirrored {
-			twin, found := stored[partition]
-			if found && twin.in(topicID) {
-				p.stored[partition] = twin
+			mirrored, found := stored[partition]
+			if found && mirrored.in(topicID) {
+				p.stored[partition] = mirrored
 			}
 			if offset := p.stored[partition].Offset; offset < commit.Offset {
 				start = place{Position{offset, topicID}, noEpoch}
@@ -104,7 +104,8 @@ func (c *Consumer) store(ctx context.Context, p *progress, finished map[int]Posi
 	}
 	if err != nil {
 		return fmt.Errorf("positions in the database: %w", err)
-	} else if !held {
+	}
+	if !held {
 		return errRewound
 	}
 	p.stored = finished
@@ -115,7 +116,7 @@ func (c *Consumer) store(ctx context.Context, p *progress, finished map[int]Posi
 func (c *Consumer) stillStored(ctx context.Context, p *progress) (bool, error) {
 	now, err := c.Mirror.Positions(ctx, c.Group, p.topic)
 	for partition, stored := range p.stored {
-		if twin, found := now[partition]; !found || !twin.in(stored.TopicID) || twin.Offset < stored.Offset {
+		if mirrored, found := now[partition]; !found || !mirrored.in(stored.TopicID) || mirrored.Offset < stored.Offset {
 			return false, err
 		}
 	}

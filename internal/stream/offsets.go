@@ -46,7 +46,7 @@ func (c *Cluster) offsets(ctx context.Context, topic string, which int64) ([]int
 func (c *Cluster) askLeader(ctx context.Context, leader, topic string, which int64, partitions ...int) (found map[int]int64, err error) {
 	defer func() {
 		if err != nil {
-			c.doubt()
+			c.refreshSoon()
 		}
 	}()
 	wanted := listoffsets.RequestTopic{Topic: topic}

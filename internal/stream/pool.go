@@ -52,25 +52,26 @@ func newPool(open context.Context, d dialer) *pool {
 }
 
 // call makes a request, and fails once the broker has been silent for the given time.
-func (p *pool) call(ctx context.Context, to route, patience time.Duration, request protocol.Message) (response protocol.Message, err error) {
-	err = p.use(ctx, to, patience, func(c *conn) (err error) {
+func (p *pool) call(ctx context.Context, to route, timeout time.Duration, request protocol.Message) (response protocol.Message, err error) {
+	err = p.use(ctx, to, timeout, func(c *conn) (err error) {
 		response, err = c.call(request)
 		return err
 	})
 	return response, err
 }
 
-func (p *pool) use(ctx context.Context, to route, patience time.Duration, exchange func(*conn) error) (err error) {
+func (p *pool) use(ctx context.Context, to route, timeout time.Duration, exchange func(*conn) error) (err error) {
 	if to.address == "" {
 		return fmt.Errorf("%w: %w", errNotSent, kafka.LeaderNotAvailable)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer p.onClose(cancel)()
-	if c := p.take(to); c != nil {
-		err = p.lend(ctx, to, c, patience, exchange)
+	idle := p.take(to)
+	if idle != nil {
+		err = p.lend(ctx, to, idle, timeout, exchange)
 		// The broker may have closed the connection while it was idle. Only a write cannot simply be repeated.
-		if !turnedAway(err) || to.traffic == writes {
+		if !hungUp(err) || to.traffic == writes {
 			return err
 		}
 	}
@@ -78,21 +79,22 @@ func (p *pool) use(ctx context.Context, to route, patience time.Duration, exchan
 	if err != nil {
 		return fmt.Errorf("%w to %s: %w", errNotSent, to.address, cause(ctx, err))
 	}
-	err = p.lend(ctx, to, c, patience, exchange)
-	if turnedAway(err) && c.sent == 2 { // Without SASL, a broker that wants it still tells its versions.
+	err = p.lend(ctx, to, c, timeout, exchange)
+	// A broker that wants SASL and gets none answers the first request, ApiVersions, and hangs up on the second.
+	if hungUp(err) && c.sent == 2 {
 		err = fmt.Errorf("%w: %w", errTurnedAway, err)
 	}
 	return err
 }
 
-func (p *pool) lend(ctx context.Context, to route, c *conn, patience time.Duration, exchange func(*conn) error) error {
-	c.socket.patience = patience
-	spare := context.AfterFunc(ctx, c.close)
+func (p *pool) lend(ctx context.Context, to route, c *conn, timeout time.Duration, exchange func(*conn) error) error {
+	c.socket.timeout = timeout
+	cancelClose := context.AfterFunc(ctx, c.close)
 	err := exchange(c)
-	spared := spare()
+	stillOpen := cancelClose()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err == nil && spared {
+	if err == nil && stillOpen {
 		c.lastUsed = time.Now()
 		p.idle[to] = append(p.idle[to], c)
 		return nil
@@ -115,7 +117,8 @@ func cause(ctx context.Context, err error) error {
 	return err
 }
 
-// take gives the connection that was used last, so that spare ones grow old. A new connection stands in for re-authentication.
+// take gives the connection that was used last, so that spare ones reach idleTime.
+// It closes those whose SASL session is about to end, in place of signing in again.
 func (p *pool) take(to route) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()

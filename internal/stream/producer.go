@@ -44,13 +44,13 @@ type Producer struct {
 	queues map[string][]*parcel
 }
 
-// writeFailure is how the last request ended.
+// writeFailure is how the last request ended. err is nil after a success.
 type writeFailure struct {
 	err error
 	at  time.Time
 }
 
-// parcel is records for one partition, in order, that go in one batch.
+// parcel is records of one call of Produce for one partition, in order. Parcels may share a batch, but are never split across two.
 type parcel struct {
 	records   []*Record
 	bytes     int
@@ -106,7 +106,8 @@ func pack(records []*Record, partitions int) (lists [][]*parcel) {
 		partition := int(murmur.Hash(record.Key) % int64(partitions))
 		i := slices.IndexFunc(lists, func(list []*parcel) bool { return list[0].partition == partition })
 		if i < 0 {
-			i, lists = len(lists), append(lists, nil)
+			i = len(lists)
+			lists = append(lists, nil)
 		}
 		if len(lists[i]) == 0 || lists[i][len(lists[i])-1].bytes+record.size() >= batchBytes {
 			lists[i] = append(lists[i], &parcel{partition: partition})

@@ -53,7 +53,7 @@ func (r *reader) run(ctx context.Context) {
 	}
 }
 
-// cursors are by their leader's address.
+// cursors groups the partitions' cursors by their leader's address.
 func (r *reader) cursors(known *layout) map[string][]*cursor {
 	byLeader := map[string][]*cursor{}
 	for partition, ledger := range r.ledgers {
@@ -70,7 +70,7 @@ func (r *reader) cursors(known *layout) map[string][]*cursor {
 	return byLeader
 }
 
-// follow fetches each partition once its place has proved to be in this leader's log. One that fails holds up no other.
+// follow fetches from one leader until ctx ends. A partition is fetched once verify has passed it, and one that fails holds up no other.
 func (r *reader) follow(ctx context.Context, leader string, unverified []*cursor) {
 	var cursors []*cursor
 	for pause := wait.NewBackoff(); ctx.Err() == nil; {
@@ -94,7 +94,7 @@ func (r *reader) follow(ctx context.Context, leader string, unverified []*cursor
 		if err == nil || moved {
 			pause.Reset()
 		} else if ctx.Err() == nil {
-			r.Cluster.doubt()
+			r.Cluster.refreshSoon()
 			r.log().WithError(err).Warn("Cannot fetch records yet")
 			pause.Sleep(ctx)
 		}
@@ -114,7 +114,8 @@ func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor, ma
 		moved = true
 		return r.window.admit(ctx, record, r.ledgers[record.Partition], after)
 	}
-	_, err = (&fetcher{r.Cluster, r.topic, leader, reserve, deliver}).fetch(ctx, cursors, maxWait)
+	f := &fetcher{r.Cluster, r.topic, leader, reserve, deliver}
+	_, err = f.fetch(ctx, cursors, maxWait)
 	if holdsLarge {
 		r.large.Unlock()
 	}
@@ -160,7 +161,8 @@ func (r *reader) verify(ctx context.Context, leader string, cursors []*cursor) (
 	return verified, failures
 }
 
-// endEpoch takes the end of the epoch that was read last, whose offset is negative where the leader does not know it.
+// endEpoch moves a cursor back where the epoch that was read last now ends before what was read.
+// end's offset is negative where the leader does not know that epoch.
 func (r *reader) endEpoch(at *cursor, end place) {
 	ledger := r.ledgers[at.partition]
 	_, furthest := ledger.next()

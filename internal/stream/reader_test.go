@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/test/testbed"
 )
 
@@ -65,8 +66,8 @@ func TestACommitInAnEarlierTopicOfTheSameNameIsNotBelieved(t *testing.T) {
 	require.NoError(t, kadm.NewClient(b.writer).CommitAllOffsets(t.Context(), b.group, survivor))
 
 	testbed.Eventually(t, "the lag in the new topic", func() bool {
-		lag, err := b.Lag(t.Context(), b.group, b.topic)
-		return err == nil && lag[0] == 3
+		spans, err := b.Uncommitted(t.Context(), b.group, b.topic)
+		return err == nil && spans[0] == stream.Span{End: 3}
 	})
 	b.consume(nil).await("a", "b", "c")
 }

@@ -30,7 +30,7 @@ func Mechanisms() []string {
 	return []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", OAuthBearer, MSKIAM}
 }
 
-// tokenRetry is how long a token is kept to that a broker has refused, or whose life is not known.
+// tokenRetry is how soon a token is renewed where a broker has refused it, or its expiry is not known.
 const tokenRetry = 2 * time.Second
 
 // OAuth says where to get tokens by the client-credentials grant. Extensions are name=value pairs for the broker.
@@ -59,7 +59,7 @@ func (c Connection) mechanism() (sasl.Mechanism, error) {
 func (c Connection) scram(algorithm scram.Algorithm) (sasl.Mechanism, error) {
 	mechanism, err := scram.Mechanism(algorithm, c.Username, c.Password)
 	if err != nil {
-		return nil, fmt.Errorf("the Kafka SASL credentials cannot be used with %s", c.Mechanism) // err quotes the password.
+		return nil, fmt.Errorf("the Kafka SASL credentials cannot be used with %s", c.Mechanism) // err is left out, since it quotes the password.
 	}
 	return mechanism, nil
 }
@@ -129,7 +129,7 @@ func (*bearer) Next(_ context.Context, challenge []byte) (done bool, response []
 	return true, nil, nil
 }
 
-// current keeps to the last token while that is valid and the issuer is failing.
+// current returns the token, and renews it when due. While the issuer fails, the last one is used until it expires.
 func (b *bearer) current(ctx context.Context) (string, error) {
 	if err := b.turn.Acquire(ctx, 1); err != nil {
 		return "", err
@@ -156,8 +156,9 @@ func (b *bearer) current(ctx context.Context) (string, error) {
 
 // renewSoon follows a refusal, since a token may be revoked before it expires.
 func (b *bearer) renewSoon(ctx context.Context) {
-	if b.turn.Acquire(ctx, 1) == nil {
-		defer b.turn.Release(1)
-		b.renewAt = b.asked.Add(tokenRetry)
+	if err := b.turn.Acquire(ctx, 1); err != nil {
+		return
 	}
+	defer b.turn.Release(1)
+	b.renewAt = b.asked.Add(tokenRetry)
 }

@@ -38,16 +38,16 @@ func (p *Producer) send(leader string) {
 		p.failure.Store(&writeFailure{failure, time.Now()})
 		if failure != nil {
 			p.cluster.log.WithError(failure).Warnf("Cannot write to %s yet", p.topic)
-			p.cluster.doubt()
-			p.turnBack(leader, failure)
+			p.cluster.refreshSoon()
+			p.failMoved(leader, failure)
 			time.Sleep(100 * time.Millisecond) // Lets the retries gather in one request, and one log line.
 		}
 		batch.Linger(began, parcels)
 	}
 }
 
-// turnBack fails the parcels that wait for a broker which no longer leads their partition, so that they do not wait out its silence too.
-func (p *Producer) turnBack(leader string, failure error) {
+// failMoved fails the parcels that wait for a broker which no longer leads their partition, so that they do not wait out its silence too.
+func (p *Producer) failMoved(leader string, failure error) {
 	known, err := p.cluster.layout(context.Background(), p.topic)
 	if err != nil {
 		return
@@ -63,7 +63,7 @@ func (p *Producer) turnBack(leader string, failure error) {
 	})
 }
 
-// nextRequest takes a batch for each partition off a leader's queue, and ends the sender where there is none.
+// nextRequest takes a batch for each partition off a leader's queue, and removes the queue once it is empty, which ends its sender.
 func (p *Producer) nextRequest(leader string) map[int][]*parcel {
 	p.mu.Lock()
 	defer p.mu.Unlock()

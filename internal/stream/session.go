@@ -34,16 +34,16 @@ type session struct {
 	committed []offsetcommit.RequestTopic
 }
 
-// serve runs sessions until the generation ends, which it does with ctx at the latest.
-func (c *Consumer) serve(ctx, lasting context.Context, g generation) {
-	for pause := wait.NewBackoff(); lasting.Err() == nil; pause.Sleep(lasting) {
+// serve runs sessions until generationCtx ends. ctx tells a stop from a rebalance.
+func (c *Consumer) serve(ctx, generationCtx context.Context, g generation) {
+	for pause := wait.NewBackoff(); generationCtx.Err() == nil; pause.Sleep(generationCtx) {
 		s := &session{Consumer: c, generation: g}
-		err := s.open(lasting)
+		err := s.open(generationCtx)
 		if err == nil {
 			pause.Reset()
-			err = s.run(ctx, lasting)
+			err = s.run(ctx, generationCtx)
 		}
-		if err != nil && lasting.Err() == nil {
+		if err != nil && generationCtx.Err() == nil {
 			c.log().WithError(err).Warn("Reading starts again from the last stored position")
 		}
 	}
@@ -62,15 +62,19 @@ func (s *session) open(ctx context.Context) error {
 }
 
 // run fails where the Mirror may have lost what was handled. It then commits nothing more.
-func (s *session) run(ctx, lasting context.Context) error {
-	reading, stopReading := context.WithCancel(lasting)
+func (s *session) run(ctx, generationCtx context.Context) error {
+	reading, stopReading := context.WithCancel(generationCtx)
 	defer stopReading()
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	parking, stopParking := wait.Grace(work, parkGrace)
 	defer stopParking()
 	finish := func(ctx context.Context, records []*Record) bool {
-		return s.retry(ctx, s.Handle, records) || s.Park != nil && s.retry(parking, s.Park, records)
+		handled := s.retry(ctx, s.Handle, records)
+		if handled || s.Park == nil {
+			return handled
+		}
+		return s.retry(parking, s.Park, records)
 	}
 
 	var running sync.WaitGroup
@@ -91,7 +95,8 @@ func (s *session) run(ctx, lasting context.Context) error {
 	if ctx.Err() != nil {
 		grace = stopGrace
 	}
-	defer time.AfterFunc(grace, stopWork).Stop()
+	deadline := time.AfterFunc(grace, stopWork)
+	defer deadline.Stop()
 	running.Wait()
 	if err == nil {
 		s.commitLast(context.WithoutCancel(ctx))
@@ -104,7 +109,8 @@ func (s *session) keepCommitting(ctx context.Context) error {
 		offsets, err := s.checkpoint(ctx)
 		if ctx.Err() != nil {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := s.commit(ctx, offsets); err != nil {
@@ -121,7 +127,7 @@ func (s *session) commitLast(ctx context.Context) {
 	offsets, err := s.checkpoint(ctx)
 	if err == nil {
 		err = s.commit(ctx, offsets)
-		for pause := wait.NewBackoff(); mayPass(err) && pause.Sleep(ctx); {
+		for pause := wait.NewBackoff(); commitRetriable(err) && pause.Sleep(ctx); {
 			err = s.commit(ctx, offsets)
 		}
 	}
@@ -130,8 +136,8 @@ func (s *session) commitLast(ctx context.Context) {
 	}
 }
 
-// mayPass reports whether a commit failed in a way that another try can mend.
-func mayPass(err error) bool {
+// commitRetriable reports whether a commit failed in a way that another try can mend.
+func commitRetriable(err error) bool {
 	return err != nil && !errors.Is(err, kafka.IllegalGeneration) && !errors.Is(err, kafka.UnknownMemberId) && !errors.Is(err, kafka.UnknownTopicOrPartition)
 }
 

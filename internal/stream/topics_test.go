@@ -61,7 +61,7 @@ func TestARefusalToCreateIsToldFromAnOutage(t *testing.T) {
 
 func TestATopicThatVanishesIsMadeAgainAndItsLossIsTold(t *testing.T) {
 	b := fakeBroker(t, 1, nil)
-	own, lost := stream.Topic{Name: b.other, Partitions: 1, MaxRecordBytes: 1 << 20}, make(chan string, 2)
+	own := stream.Topic{Name: b.other, Partitions: 1, MaxRecordBytes: 1 << 20}
 	require.NoError(t, b.Ensure(t.Context(), b.topic, own))
 	b.write(&kgo.Record{Topic: b.other}, &kgo.Record{Topic: b.other})
 	var counts atomic.Int64
@@ -71,11 +71,10 @@ func TestATopicThatVanishesIsMadeAgainAndItsLossIsTold(t *testing.T) {
 	})
 	var keeping sync.WaitGroup
 	t.Cleanup(keeping.Wait)
-	keeping.Go(func() { b.Keep(t.Context(), b.topic, func(topic string) { lost <- topic }, own) })
+	keeping.Go(func() { b.Keep(t.Context(), b.topic, own) })
 	testbed.Eventually(t, "a finished count", func() bool { return counts.Load() > 1 })
 
 	require.NoError(t, b.fake.DeleteTopic(b.other))
-	assert.Equal(t, b.other, <-lost)
-	assert.True(t, b.logged("the 2 records that were not committed"))
+	testbed.Eventually(t, "the loss in the log", func() bool { return b.logged("the 2 records that were not committed") })
 	assert.NoError(t, b.Check(t.Context(), b.other))
 }

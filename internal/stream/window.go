@@ -27,8 +27,8 @@ type entry struct {
 	record *Record
 	lane   string
 	weight int64
-	// unfinished holds the ledger's position back.
-	ledger     *ledger
+	ledger *ledger
+	// unfinished is its entry in the ledger.
 	unfinished *list.Element
 }
 
@@ -37,22 +37,22 @@ type window struct {
 	consumer *Consumer
 	room     *semaphore.Weighted
 	lanes    batch.Lanes[*entry]
-	// contenders counts the records that wait for room.
-	contenders atomic.Int64
+	// waiters counts the records that wait for room.
+	waiters atomic.Int64
 
 	mu      sync.Mutex
 	held    map[string]*occupancy
 	evicted map[string]time.Time
 }
 
-// occupancy is a lane's share of the window. interrupt is set while a batch runs, since started.
+// occupancy is a lane's share of the window. While a batch runs, started is when it began, and interrupt ends its context.
 type occupancy struct {
 	weight    int64
 	started   time.Time
 	interrupt context.CancelFunc
 }
 
-// newWindow takes the function that finishes a batch, or else parks it once its context has ended.
+// newWindow runs each batch through finish, which reports whether the records were handled or parked.
 func newWindow(work context.Context, consumer *Consumer, finish func(context.Context, []*Record) bool) *window {
 	w := &window{consumer: consumer, room: semaphore.NewWeighted(consumer.WindowBytes), held: map[string]*occupancy{}, evicted: map[string]time.Time{}}
 	w.lanes.Run = func(entries []*entry) []*entry { return w.run(work, entries, finish) }
@@ -70,8 +70,8 @@ func (w *window) acquire(ctx context.Context, weight int64) error {
 	if w.room.TryAcquire(weight) {
 		return nil
 	}
-	w.contenders.Add(1)
-	defer w.contenders.Add(-1)
+	w.waiters.Add(1)
+	defer w.waiters.Add(-1)
 	return w.room.Acquire(ctx, weight)
 }
 
@@ -132,7 +132,8 @@ func (w *window) run(work context.Context, entries []*entry, finish func(context
 func (w *window) begin(lane string, interrupt context.CancelFunc) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held[lane].started, w.held[lane].interrupt = time.Now(), interrupt
+	w.held[lane].started = time.Now()
+	w.held[lane].interrupt = interrupt
 	if _, evicted := w.evicted[lane]; evicted {
 		interrupt()
 	}
@@ -159,7 +160,7 @@ func (w *window) evictCrowding(now time.Time) {
 			delete(w.evicted, lane)
 		}
 	}
-	if w.consumer.Park == nil || w.contenders.Load() == 0 {
+	if w.consumer.Park == nil || w.waiters.Load() == 0 {
 		return
 	}
 	for lane, held := range w.held {
