@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,9 @@ type parcel struct {
 	bytes     int
 	partition int
 	// alone keeps others out of its batch, once a shared one has been refused.
-	alone  bool
+	alone bool
+	// leader and answer are those of its latest try.
+	leader string
 	answer chan answer
 }
 
@@ -121,12 +124,14 @@ func pack(records []*Record, partitions int) (lists [][]*parcel) {
 
 // round offers the first parcel of each partition, and returns what is left to send.
 func (p *Producer) round(ctx context.Context, lists [][]*parcel, receipt *Receipt) (left [][]*parcel, failure error) {
-	answers := make([]func() answer, len(lists))
-	for i, list := range lists {
-		answers[i] = p.offer(ctx, list[0])
+	for _, list := range lists {
+		p.offer(ctx, list[0])
 	}
-	for i, list := range lists {
-		first, result := list[0], answers[i]()
+	// The parcels share one grace, so that a stop takes no longer with many partitions.
+	giveUpAt := sync.OnceValue(func() time.Time { return time.Now().Add(answerGrace) })
+	for _, list := range lists {
+		first := list[0]
+		result := p.await(ctx, first, giveUpAt)
 		receipt.Stray = receipt.Stray || result.unsure
 		switch {
 		case result.err == nil:
@@ -168,57 +173,50 @@ func refused(err error) bool {
 	return errors.Is(err, kafka.MessageSizeTooLarge) || errors.Is(err, kafka.RecordListTooLarge) || errors.Is(err, kafka.InvalidRecord)
 }
 
-// offer queues a parcel, and returns the function that waits for its answer.
-func (p *Producer) offer(ctx context.Context, d *parcel) (await func() answer) {
+// offer queues a parcel for its partition's leader, or else answers it with the failure.
+func (p *Producer) offer(ctx context.Context, d *parcel) {
 	d.answer = make(chan answer, 1)
-	leader, err := p.enqueue(ctx, d)
-	return func() answer {
-		if err != nil {
-			return answer{err: err}
-		}
-		select {
-		case result := <-d.answer:
-			return result
-		case <-ctx.Done():
-		}
-		if p.withdraw(leader, d) {
-			return answer{err: ctx.Err()}
-		}
-		select {
-		case result := <-d.answer:
-			return result
-		case <-time.After(answerGrace):
-			return answer{ctx.Err(), true}
-		}
-	}
-}
-
-func (p *Producer) enqueue(ctx context.Context, d *parcel) (leader string, err error) {
 	known, err := p.cluster.layout(ctx, p.topic)
-	if err != nil {
-		return "", err
-	}
-	if err := ctx.Err(); err != nil {
-		return "", err
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		d.answer <- answer{err: err}
+		return
 	}
 	d.partition %= len(known.leaders) // The topic may have been made anew, with fewer.
-	leader = known.leaders[d.partition].address
+	d.leader = known.leaders[d.partition].address
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	queue, sending := p.queues[leader]
-	p.queues[leader] = append(queue, d)
+	queue, sending := p.queues[d.leader]
+	p.queues[d.leader] = append(queue, d)
 	if !sending {
-		go p.send(leader) //nolint:gosec // The sender serves every caller, so it has the context of none.
+		go p.send(d.leader) //nolint:gosec // The sender serves every caller, so it has the context of none.
 	}
-	return leader, nil
 }
 
-func (p *Producer) withdraw(leader string, d *parcel) bool {
+// await returns a parcel's answer. Once ctx has ended it withdraws the parcel, or waits until giveUpAt if that has left.
+func (p *Producer) await(ctx context.Context, d *parcel, giveUpAt func() time.Time) answer {
+	select {
+	case result := <-d.answer:
+		return result
+	case <-ctx.Done():
+	}
+	if p.withdraw(d) {
+		return answer{err: ctx.Err()}
+	}
+	select {
+	case result := <-d.answer:
+		return result
+	case <-time.After(time.Until(giveUpAt())):
+		return answer{ctx.Err(), true}
+	}
+}
+
+// withdraw takes a parcel off its queue, and reports whether it was still there.
+func (p *Producer) withdraw(d *parcel) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	i := slices.Index(p.queues[leader], d)
+	i := slices.Index(p.queues[d.leader], d)
 	if i >= 0 {
-		p.queues[leader] = slices.Delete(p.queues[leader], i, i+1)
+		p.queues[d.leader] = slices.Delete(p.queues[d.leader], i, i+1)
 	}
 	return i >= 0
 }

@@ -148,3 +148,36 @@ func TestACancelledRecordThatHasNotLeftIsNeverSent(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"first", "last"}, b.keys(0))
 }
+
+func TestACancelledWriteWaitsOnceHoweverManyPartitionsAreSilent(t *testing.T) {
+	const leaders, grace = 3, time.Second
+	b, arrived := fakeBroker(t, leaders, nil), make(chan struct{}, leaders)
+	for partition := range int32(leaders) {
+		require.NoError(t, b.fake.MoveTopicPartition(b.topic, partition, partition))
+	}
+	b.fake.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		b.fake.KeepControl()
+		arrived <- struct{}{}
+		return nil, nil, true
+	})
+	var list []*stream.Record
+	for n := range 30 {
+		list = append(list, &stream.Record{Key: fmt.Append(nil, n)})
+	}
+	cluster, _ := connect(t, stream.Connection{Brokers: b.addresses})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		receipt, err := cluster.Producer(b.topic).Produce(ctx, list...)
+		assert.ErrorIs(t, err, context.Canceled)
+		assert.True(t, receipt.Stray)
+	})
+	for range leaders {
+		<-arrived
+	}
+	cancelled := time.Now()
+	cancel()
+	writing.Wait()
+	assert.Less(t, time.Since(cancelled), leaders*grace)
+}
