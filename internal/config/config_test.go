@@ -68,3 +68,8 @@ func TestABadSettingIsNamedAndItsSecretIsNot(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestNoPublicTopicMayBeThatOfTheTakedowns(t *testing.T) {
+	_, err := read(map[string]string{"KAFKA_CONSUMER_GROUP": "news", "KAFKA_COMBINED_TOPIC_NAME": "news-takedowns"})
+	require.ErrorContains(t, err, "KAFKA_COMBINED_TOPIC_NAME and the takedowns' topic")
+}

@@ -137,9 +137,9 @@ func (k *Kafka) validate() error {
 func (k *Kafka) validateTopics() error {
 	settings := []string{
 		"KAFKA_CONTENT_TOPIC_NAME", "KAFKA_METADATA_TOPIC_NAME", "KAFKA_COMBINED_TOPIC_NAME", "KAFKA_FORCED_COMBINED_TOPIC_NAME",
-		"the work topic of KAFKA_CONSUMER_GROUP", "the dead-letter topic of KAFKA_CONSUMER_GROUP",
+		"the work topic of KAFKA_CONSUMER_GROUP", "the dead-letter topic of KAFKA_CONSUMER_GROUP", "the takedowns' topic of KAFKA_CONSUMER_GROUP",
 	}
-	topics := k.Topics()
+	topics := append(k.Topics(), k.TakedownsTopic())
 	for i, setting := range settings {
 		if first := slices.Index(topics, topics[i]); first < i {
 			return fmt.Errorf("%s and %s are both %s, and each needs a topic of its own", settings[first], setting, topics[i])
