@@ -16,7 +16,11 @@ const (
 	HeaderContentType = "Content-Type"
 )
 
-const envelopeLine = "FTMSG/1.0"
+const (
+	envelopeLine = "FTMSG/1.0"
+	// maxHeaders bounds memory: a header takes ten times the bytes of the shortest line.
+	maxHeaders = 10_000
+)
 
 // Header is one line of an envelope.
 type Header struct{ Name, Value string }
@@ -59,10 +63,10 @@ func (h Headers) size() int {
 	return size
 }
 
-// add drops a header whose name could not stand at the start of a line.
+// add drops a header whose name could not stand at the start of a line, and any after the first maxHeaders.
 func (h Headers) add(name, value string) Headers {
 	name = strings.TrimSpace(name)
-	if name == "" || strings.Contains(name, ":") || OneLine(name) != name {
+	if len(h) >= maxHeaders || name == "" || strings.Contains(name, ":") || OneLine(name) != name {
 		return h
 	}
 	for _, known := range [...]string{HeaderRequestID, HeaderMessageType, HeaderOrigin, HeaderContentType} {

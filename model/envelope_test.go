@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,6 +30,15 @@ func TestNoHeaderBreaksOutOfItsLine(t *testing.T) {
 	envelope, err := model.ParseEnvelope([]byte(`{}`), model.Headers{{"Note", "a\r\nMessage-Type: forged\r\n\r\n{"}, {"Bad\nName", "x"}})
 	require.NoError(t, err)
 	assert.Equal(t, "FTMSG/1.0\r\nNote: a  Message-Type: forged    {\r\n\r\n{}", string(envelope.Encode()))
+}
+
+func TestAFloodOfHeadersIsCutOffAndTheBodyIsKept(t *testing.T) {
+	record := "FTMSG/1.0\nX-Request-Id: tid_1\n" + strings.Repeat("a:\n", 50_000) + "\n{}"
+	envelope, err := model.ParseEnvelope([]byte(record), nil)
+	require.NoError(t, err)
+	assert.Len(t, envelope.Headers, 10_000)
+	assert.Equal(t, "tid_1", envelope.Headers.Get(model.HeaderRequestID))
+	assert.Equal(t, "{}", string(envelope.Body))
 }
 
 func FuzzEnvelopeSurvivesARoundTrip(f *testing.F) {
