@@ -159,7 +159,8 @@ func TestLoadShowsSomeonesOwnFilesAndSaysWhyNotTheOthers(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 		return filepath.Join(folder, name)
 	}
-	write("hello.json", `{"basePath": "/hello", "title": "Hello", "body": "My **first** story"}`)
+	write("hello.json", `{"basePath": "/hello", "title": "Hello", "standfirst": "A greeting", "body": "My **first** story"}`)
+	write("list.json", `{"uuid": "00000000-0000-4000-8000-000000000001", "items": []}`)
 	write("old.json", `{"response":{"content":{"id":"news/old","webTitle":"Old","isExpired":true}}}`)
 	write("settings.json", `{"theme":"dark"}`)
 	isolate(t)
@@ -173,7 +174,8 @@ func TestLoadShowsSomeonesOwnFilesAndSaysWhyNotTheOthers(t *testing.T) {
 	}
 	assert.Contains(t, visit("Page"), "<strong>first</strong>")
 	assert.Contains(t, visit("Message"), `"trigger"`)
-	assert.Contains(t, visit("Front page"), "Hello")
+	assert.Contains(t, visit("Front page"), "A greeting")
+	assert.Regexp(t, `Untitled\n.*\n.*\n +Note +It has no title`, out.String())
 
 	edited := write("hello.json", `{"basePath": "/hello", "title": "Hello again"}`)
 	require.NoError(t, run(t.Context(), io.Discard, append([]string{"publish", edited}, strings.Fields(out.find(`publish your.json (.*)`))...)...))

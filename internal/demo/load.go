@@ -25,7 +25,7 @@ const listed = 300
 
 // newestFront is the home page of someone's own documents.
 const newestFront = `{"fronts": {"home": {"webTitle": "Front page", "collections": ["newest"]}},
-	"collections": {"newest": {"displayName": "Newest", "type": "dynamic/fast", "backfill": {"type": "capi", "query": "search?order-by=newest"}}}}`
+	"collections": {"newest": {"displayName": "Newest", "type": "fixed/large/slow-XIV", "backfill": {"type": "capi", "query": "search?order-by=newest&page-size=14"}}}}`
 
 // load publishes someone's own files, and says what became of each document.
 func (d *demo) load(ctx context.Context, path string) error {
@@ -91,6 +91,9 @@ func (d *demo) describe(document content.Placed, e ops.Explanation) []string {
 		"  " + cmp.Or(e.Title, "Untitled"),
 		"    Page     " + d.api.url + markup.PageURL(document.Path),
 		"    Message  " + d.api.url + "/console/documents/" + string(e.UUID) + "/message",
+	}
+	if e.Title == "" {
+		lines = append(lines, "    Note     It has no title. A list or a set of pictures is shown in the pages that refer to it")
 	}
 	pages := slices.IndexFunc(e.Outputs, func(s output.State) bool { return s.Output == "pages" })
 	if pages >= 0 && e.Outputs[pages].Problem != "" {
