@@ -42,15 +42,20 @@ func (p *govukPage) embed(kind, name string) bool {
 	return true
 }
 
-// named finds an attachment or an image by any of the names that govspeak takes.
+// named finds an attachment or an image by any of the names that govspeak takes, or else by its place in the list, from 1.
 func (p *govukPage) named(list, name string) members {
 	p.Charge(len(p.details.Get(list)))
 	fileName := func(text string) string { return strings.ToLower(strings.ReplaceAll(path.Base(text), " ", "_")) }
-	for _, item := range p.details.objects(list) {
+	items := p.details.objects(list)
+	for _, item := range items {
 		names := []string{item.code("id"), item.line("content_id"), item.line("filename"), item.line("url")}
 		if slices.ContainsFunc(names, func(own string) bool { return own != "" && fileName(own) == fileName(name) }) {
 			return item
 		}
+	}
+	place := number(name)
+	if place >= 1 && place <= len(items) {
+		return items[place-1]
 	}
 	p.Report("a body embeds %.80q, which is not among details.%s", name, list)
 	return members{}

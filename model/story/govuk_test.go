@@ -42,6 +42,20 @@ func TestDetailsShowTheirProseAndNoMachineValues(t *testing.T) {
 	}
 }
 
+func TestDetailsLeadToTheirVideosPicturesAndSites(t *testing.T) {
+	t.Parallel()
+	for details, want := range map[string]string{
+		`"youtube_video":{"id":"a1","alt_text":"The quay"}`:                                   `<a href="https://www.youtube.com/watch?v=a1">The quay</a>`,
+		`"organisation_govuk_status":{"status":"exempt","url":"https://port.example"}`:        `>https://port.example</a>`,
+		`"body":"!!2","images":[{"url":"https://i.example/a"},{"url":"https://i.example/b"}]`: `<img src="https://i.example/b"`,
+		`"body":"[Tides](https://f.example/tide table.pdf) [Up](/a \"The top\")"`:             `tide%20table.pdf">Tides</a> <a href="/pages/a" title="The top">`,
+	} {
+		page := pageOf(t, read(t, item+`"details":{`+details+`}`))
+		assert.Contains(t, page.Body+page.Details, want)
+		assert.Empty(t, page.Problems, details)
+	}
+}
+
 func TestWhatDetailsCannotShowIsReported(t *testing.T) {
 	t.Parallel()
 	page := pageOf(t, read(t, item+`"details":{"body":"[InlineAttachment:lost.pdf]","flavour":"salt_water"}`))

@@ -102,6 +102,7 @@ func (guardian) compose(c *composer) {
 	m := c.doc.split("fields", "blocks")
 	c.doc = m
 	b := guardianBody{composer: c}
+	c.Element = b.placeholder
 	c.page.Kicker = m.line("sectionName", "section.webTitle")
 	c.page.StandfirstHTML = c.html(func() {
 		trail, standfirst := m.text("fields.trailText"), m.text("fields.standfirst")

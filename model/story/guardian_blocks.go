@@ -2,7 +2,6 @@ package story
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -50,6 +49,25 @@ func (b guardianBody) body() {
 	}
 	if len(blocks) == 0 {
 		b.elements(listedElements(b.doc, "gallery"))
+	}
+}
+
+// placeholder fills in an element of a body's HTML that the Guardian's own site would, unless it turns out to have content.
+func (b guardianBody) placeholder(tag *markup.Tag) {
+	before := b.Len()
+	id, kind := tag.Get("data-atom-id"), tag.Get("data-atom-type")
+	address, title := tag.Get("data-canonical-url"), cmp.Or(tag.Get("data-alt"), "View this embed")
+	if id == "" && address == "" {
+		return
+	}
+	tag.Last = func() {
+		switch {
+		case b.ShowsSince(before):
+		case id != "":
+			b.embeddedAtom(id, kind)
+		default:
+			b.In("span.embed", func() { b.Link(address, title) })
+		}
 	}
 }
 
@@ -121,76 +139,4 @@ func repeats(whole, part string) bool {
 	}
 	words := plain(part)
 	return strings.Contains(plain(whole), words[:min(len(words), 30)])
-}
-
-// atoms lists all that the story carries, of whatever kind.
-func (b guardianBody) atoms() []members {
-	b.Charge(len(b.doc.Get("atoms")))
-	return b.doc.object("atoms").allObjects()
-}
-
-// looseAtoms are those of a story that has no body to place them, but for any in its main block.
-func (b guardianBody) looseAtoms() {
-	main := mainElements(b.doc)
-	for _, atom := range b.atoms() {
-		if !slices.ContainsFunc(main, func(e element) bool { return e.line("atomId") == atom.line("id") }) {
-			b.atom(atom)
-		}
-	}
-}
-
-func (b guardianBody) atomElement(e element) {
-	atoms := b.atoms()
-	at := slices.IndexFunc(atoms, func(atom members) bool { return atom.line("id") == e.line("atomId") })
-	if at < 0 {
-		b.Report("the %.40s atom %.60s is not among atoms; ask for it with show-atoms", e.line("atomType"), e.line("atomId"))
-		return
-	}
-	b.atom(atoms[at])
-}
-
-func (b guardianBody) atom(atom members) {
-	var data members
-	for _, only := range atom.object("data").Object {
-		data = membersOf(only.Value)
-	}
-	title := cmp.Or(data.line("title"), atom.line("title"))
-	shown := b.In("aside.box", func() {
-		switch strings.ToLower(atom.line("atomType")) {
-		case "media", "audio":
-			b.mediaAtom(title, data)
-		case "interactive", "chart":
-			b.HTML(cmp.Or(data.text("html"), atom.text("defaultHtml")))
-		default:
-			if !data.has("title") {
-				b.Put("h3", title)
-			}
-			outline{composer: b.composer, quiet: true}.object("", data.Append(nil), 3)
-		}
-	})
-	if !shown {
-		b.Report("the %.40s atom %.60s has nothing that can be shown", atom.line("atomType"), atom.line("id"))
-	}
-}
-
-func (b guardianBody) mediaAtom(title string, data members) {
-	var asset members
-	for _, candidate := range data.objects("assets") {
-		if asset.Object == nil || candidate.code("version") == data.code("activeVersion") && asset.code("version") != data.code("activeVersion") {
-			asset = candidate
-		}
-	}
-	poster := cmp.Or(bestAsset(data.objects("posterImage.assets")).line("file"), data.line("posterUrl", "coverUrl"))
-	address := ""
-	switch {
-	case data.has("trackUrl"):
-		b.Player("audio", data.line("trackUrl"), "")
-	case strings.EqualFold(asset.line("platform"), "youtube"):
-		address = "https://www.youtube.com/watch?v=" + url.QueryEscape(asset.line("id"))
-		b.Image(poster, "")
-	case markup.IsAddress(asset.line("id")):
-		b.Player("video", asset.line("id"), poster)
-	}
-	b.In("p", func() { b.Link(address, title) })
-	b.prose(data.text("description"))
 }

@@ -96,7 +96,7 @@ func (b guardianBody) elements(elements []element) {
 			continue
 		}
 		b.element(e)
-		if b.Len() == before && len(b.Problems()) == reported && e.kind != "text" {
+		if e.kind != "text" && len(b.Problems()) == reported && !b.ShowsSince(before) {
 			b.Report("an element of the type %.40q has nothing that can be shown", e.kind)
 		}
 	}
@@ -114,7 +114,7 @@ func (b guardianBody) element(e element) {
 	case "code":
 		b.In("pre", func() { b.HTML(e.text("html")) })
 	case "contentatom":
-		b.atomElement(e)
+		b.embeddedAtom(e.line("atomId"), e.line("atomType"))
 	case "richlink", "link", "membership", "callout":
 		b.In("aside.box", func() { b.promotion(e) })
 	case "list":

@@ -38,6 +38,51 @@ func TestEveryKindOfElementIsShown(t *testing.T) {
 	assert.Equal(t, []string{`an element of the type "form" has nothing that can be shown`}, pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[{"type":"form"}]}]}`)).Problems)
 }
 
+func TestAnEmbedThatOnlyAScriptFillsIsReported(t *testing.T) {
+	t.Parallel()
+	page := pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[{"embedTypeData":{"html":"<div id='poll'></div><script src='https://p.example'></script>"}}]}]}`))
+	assert.Equal(t, []string{`an element of the type "embed" has nothing that can be shown`}, page.Problems)
+}
+
+func TestEveryKindOfAtomIsShown(t *testing.T) {
+	t.Parallel()
+	for atom, want := range map[string]string{
+		`"atomType":"quiz","data":{"quiz":{"content":{"questions":[{"questionText":"Port?","answers":[{"answerText":"left","weight":1}]}]}}}`: "Questions Port? Answers left",
+		`"atomType":"timeline","title":"Oars","data":{"timeline":{"events":[{"title":"Built","date":0,"toDate":86400000,"body":"<p>Of ash.</p>"},
+			{"title":"Lost","date":0,"dateFormat":"year"}]}}`: "Oars Built 1 January 1970 to 2 January 1970 Of ash. Lost 1970",
+		`"atomType":"chart","defaultHtml":"<div><svg/></div>","data":{"chart":{"furniture":{"headline":"Wins","source":"The club"},
+			"tabularData":{"columnHeaders":["Eights"],"rowHeaders":["2025"],"rowData":[[1.5]]}}}`: "Wins Eights 2025 1.5 The club",
+		`"atomType":"cta","data":{"cta":{"btnText":"Join","trackingCode":"Spring 26"}}`: "Join",
+		`"defaultHtml":"<p>Both views</p>","data":{"name":"Views","viewpoints":[]}`:     "Both views",
+	} {
+		for _, body := range []string{
+			`"blocks":{"body":[{"elements":[{"contentAtomTypeData":{"atomId":"a"}}]}]}`,
+			`"fields":{"body":"<figure><gu-atom data-atom-id='a'><div> </div></gu-atom></figure>"}`,
+		} {
+			page := pageOf(t, read(t, report+body+`,"atoms":{"some":[{"id":"a",`+atom+`}]}`))
+			assert.Equal(t, want, words(page))
+			assert.Empty(t, page.Problems, atom)
+		}
+	}
+}
+
+func TestAnAtomHasItsPictureOrIsReported(t *testing.T) {
+	t.Parallel()
+	page := pageOf(t, read(t, report+`"atoms":{"profiles":[{"id":"p","atomType":"profile","data":{"profile":{"headshot":{"assets":[{"file":"https://i.example/h"}]}}}}],
+		"interactives":[{"id":"i","atomType":"interactive","data":{"interactive":{"html":"<div id='map'></div>"}}}]}`))
+	assert.EqualValues(t, `<aside class="box"><figure><img src="https://i.example/h" alt="" loading="lazy"></figure></aside>`, page.Body)
+	assert.Equal(t, []string{"the interactive atom i has nothing that can be shown"}, page.Problems)
+}
+
+func TestAPlaceholderIsFilledOnlyIfItIsEmpty(t *testing.T) {
+	t.Parallel()
+	page := pageOf(t, read(t, report+`"fields":{"body":"<figure data-canonical-url='https://c.example' data-alt='Tides'></figure>`+
+		`<gu-atom data-atom-id='a'>Its own</gu-atom><gu-atom data-atom-id='a'/><script><gu-atom data-atom-id='a'/></script>"},
+		"atoms":{"some":[{"id":"a","defaultHtml":"Filled <gu-atom data-atom-id='a'></gu-atom>"}]}`))
+	assert.Equal(t, "Tides Its own Filled", words(page))
+	assert.Contains(t, page.Body, `<a href="https://c.example">`)
+}
+
 func TestALiveBlogHasItsTimesItsSponsorAndItsTags(t *testing.T) {
 	t.Parallel()
 	s := read(t, report+`"type":"liveblog","fields":{"trailText":"<b>Live:</b> oars &amp; sails"},

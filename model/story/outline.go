@@ -73,6 +73,9 @@ func (o outline) member(name string, value jsontext.Value, level int) {
 		o.under(name, level, func(inner outline, level int) { inner.list(name, listOf(value), level) })
 	case isPictureName(name):
 		o.image(name, membersOf(value))
+	case name == "youtube_video" && membersOf(value).has("id"):
+		video := membersOf(value)
+		o.In("span.embed", func() { o.Link(youTube(video.line("id")), cmp.Or(video.line("alt_text"), "View this video")) })
 	case strings.HasSuffix(name, "_availability") && membersOf(value).line("type") == "unavailable":
 		o.labelled(labelOf(name), "Not available", "")
 	case newEntry(membersOf(value)).hasBody():
@@ -85,6 +88,7 @@ func (o outline) member(name string, value jsontext.Value, level int) {
 // image also takes a landing page's, whose source is govspeak's code for one of the item's images.
 func (o outline) image(name string, m members) {
 	picture := describedPicture(m)
+	picture.URL = cmp.Or(picture.URL, bestAsset(m.objects("assets")).line("file"))
 	source := m.line("url", "source", "sources.desktop")
 	code, isEmbed := strings.CutPrefix(strings.Trim(source, "[]"), "Image:")
 	if isEmbed && o.page != nil {
@@ -159,6 +163,8 @@ func (o outline) text(name string, value jsontext.Value, level int) {
 		o.labelled(label, at.Format(minuteLayout), "")
 	case isTime:
 		o.labelled(label, at.Format(dayLayout), "")
+	case isWord && markup.IsAddress(text) && isPictureName(name):
+		o.picture(Picture{URL: text})
 	case isWord && markup.IsAddress(text):
 		o.In("p", func() { o.Link(text, cmp.Or(label, text)) })
 	case isWord && strings.Contains(text, "@"):
@@ -167,7 +173,7 @@ func (o outline) text(name string, value jsontext.Value, level int) {
 		o.labelled(cmp.Or(label, "Telephone"), text, dial(text))
 	case isCode(text) && codesToSpell[name]:
 		o.labelled(label, humanised(text), "")
-	case isCode(text) && !proseNames[name]:
+	case isCode(text) && !isProseName(name):
 		o.leaveOut(name)
 	case markup.IsHTML(text) || name == "body" || looksLikeMarkdown(text):
 		o.under(name, level, func(outline, int) { o.body(value) })
@@ -221,7 +227,7 @@ func (o outline) item(name string, value jsontext.Value, level int) {
 		o.document(id)
 	case isCode(text) && codesToSpell[name]:
 		o.Text(humanised(text))
-	case isCode(text) && !proseNames[name]:
+	case isCode(text) && !isProseName(name):
 		o.leaveOut(name)
 	case value.Kind() == '{':
 		o.object("", value, level)

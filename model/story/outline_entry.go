@@ -78,7 +78,7 @@ func (o outline) object(name string, value jsontext.Value, level int) {
 		o.Anchor(e.line("slug"))
 	}
 	isRepeat := e.title == cmp.Or(o.title, o.story.Title) && name != ""
-	title := func() { o.Link(e.address, cmp.Or(e.title, labelOf(name), wordsFor(e.address))) }
+	title := func() { o.Link(e.address, cmp.Or(e.title, wordsFor(e.address))) }
 	switch {
 	case isRepeat || e.title+e.address == "":
 	case e.title != "" && (e.isSection() || e.line("type") == "heading"):

@@ -39,7 +39,7 @@ var (
 		start_button_text will_continue_on contact_groups attends_cabinet_type role_href separate_website superseded_organisations superseding_organisations
 		parent_organisations child_organisations govuk_status govuk_closed_status brand_colour_class people_role_associations office_contact_associations
 		formatted_title url_override taxon_base_path email_signup_choice label_text open_filter_on_load promotion_choice level typeLabel dateFormat entities
-		meta_description`)
+		meta_description share`)
 	machineName = regexp.MustCompile(`(_id|Id|_ids|_slug|_code|_type|_types|_key|_colour|_order|_class|_identifier|_version)$|^(filter|show)_`)
 	// privateName matches what no reader is meant to see, whatever it says.
 	privateName = regexp.MustCompile(`^(hidden|internal|tracking|analytics|ga4)_`)
@@ -87,7 +87,7 @@ var ranks = func() map[string]int {
 
 func isForMachines(name string, value jsontext.Value) bool {
 	switch {
-	case machineNames[name] || privateName.MatchString(name):
+	case machineNames[name] || privateName.MatchString(snakeCase(name)):
 		return true
 	case proseNames[name] || containers[name] || !machineName.MatchString(name):
 		return false
@@ -104,11 +104,27 @@ var ownWords = regexp.MustCompile(`(text|_content|_label|_title|_heading)$|^link
 
 // labelOf is "" for a name that says nothing to a reader.
 func labelOf(name string) string {
+	name = snakeCase(name)
 	if label, known := labels[name]; known || proseNames[name] || containers[name] || ownWords.MatchString(name) {
 		return label
 	}
 	name = strings.TrimPrefix(name, "ordered_")
 	return humanised(strings.TrimSuffix(cmp.Or(strings.TrimSuffix(name, "_url"), name), "_link"))
+}
+
+var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+
+// snakeCase spells the Guardian's names as GOV.UK's are.
+func snakeCase(name string) string {
+	if name == strings.ToLower(name) || strings.ContainsAny(name, " _") {
+		return name
+	}
+	return strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2"))
+}
+
+// isProseName reports whether a member is for readers even if it is one word in lower case.
+func isProseName(name string) bool {
+	return proseNames[name] || strings.HasSuffix(snakeCase(name), "_text")
 }
 
 func isPictureName(name string) bool {
@@ -120,7 +136,7 @@ func isPhone(name, text string) bool {
 	return phoneNames[name] || name == "number" && len(dial(text)) >= len("tel:123456")
 }
 
-var quantity = regexp.MustCompile(`year|amount|rate|price|number|^text$`)
+var quantity = regexp.MustCompile(`year|amount|rate|Rating|price|number|^text$`)
 
 // isQuantity reports whether a number with that name is meant for readers. Most are settings.
 func isQuantity(name string) bool { return quantity.MatchString(name) }

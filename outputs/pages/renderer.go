@@ -31,7 +31,7 @@ const (
 	// unbudgetedBytes is how large a document's pages may be without a share of the budget, so that they wait for no large one.
 	unbudgetedBytes = 256 << 10
 	// viewRevision is raised with any change to this package's or the story's code that stored pages should show.
-	viewRevision = 3
+	viewRevision = 4
 )
 
 //go:embed page.schema.json

@@ -51,6 +51,8 @@ var (
 	ownNumber     = regexp.MustCompile(`^(\s*[*+-]\s+\d+)([.)])`)
 	attributeList = regexp.MustCompile(`\{:[^{}]*\}|\{barchart[^{}]*\}`)
 	externalLink  = regexp.MustCompile(`\bx(\[[^\[\]]*\]\([^()]*\))x`)
+	numberedImage = regexp.MustCompile(`^!!(\d+)`)
+	spacedAddress = regexp.MustCompile(`\]\(\s*((?:https?:|mailto:|/)[^\s()<>"']*(?: +[^\s()<>"']+)+)\s*\)`)
 	button        = regexp.MustCompile(`\{button[^{}]*\}(.*?)\{/button\}`)
 )
 
@@ -159,6 +161,8 @@ func (g *govspeak) line(line string) {
 		return
 	case isStep:
 		line = line[1:]
+	case strings.HasPrefix(line, "!!"):
+		line = numberedImage.ReplaceAllString(line, "[Image:$1]")
 	case strings.HasPrefix(line, "#"):
 		line = tightHeading.ReplaceAllString(strings.TrimSpace(line), "$1 $2")
 	case class == "legislative-list":
@@ -175,6 +179,9 @@ func inlineMarkdown(text string) string {
 	}
 	if strings.Contains(text, "x[") {
 		text = externalLink.ReplaceAllString(text, "$1")
+	}
+	if strings.Contains(text, "](") { // Markdown takes an address with spaces only in angle brackets.
+		text = spacedAddress.ReplaceAllString(text, "](<$1>)")
 	}
 	return text
 }

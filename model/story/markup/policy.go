@@ -39,6 +39,9 @@ var (
 	impliedEnd  = Set("p li dt dd tr td th")
 )
 
+// media are seen though they hold no text.
+var media = Set("img audio video")
+
 // attributes lists those that are kept as they are, by element. Addresses and classes have rules of their own.
 var attributes = Set(`*.dir *.id *.lang *.title img.alt img.width img.height ol.start ol.type ol.reversed li.value details.open
 	td.colspan td.rowspan td.headers th.colspan th.rowspan th.headers th.scope th.abbr td.align th.align col.span colgroup.span

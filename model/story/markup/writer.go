@@ -4,6 +4,7 @@
 package markup
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"html"
@@ -50,6 +51,23 @@ func (w *Writer) Take() template.HTML {
 
 // Len is the size of what Take would return.
 func (w *Writer) Len() int { return len(w.out) }
+
+// ShowsSince reports whether any text, picture or player has been written since Len was some length.
+func (w *Writer) ShowsSince(length int) bool {
+	for rest := w.out[length:]; len(rest) > 0 && !w.Stopped(); {
+		text, tag, _ := bytes.Cut(rest, []byte("<"))
+		tag, rest, _ = bytes.Cut(tag, []byte(">"))
+		name, _, _ := bytes.Cut(tag, []byte(" "))
+		if len(bytes.TrimSpace(text)) > 0 || media[string(name)] {
+			return true
+		}
+		w.Charge(len(text) + len(tag) + 10)
+	}
+	return w.Stopped()
+}
+
+// Rewind takes back the whole elements that have been written since Len was some length.
+func (w *Writer) Rewind(length int) { w.out = w.out[:length] }
 
 // Full reports whether the document has reached a limit, so that something may be left out.
 func (w *Writer) Full() bool { return w.taken+len(w.out) > MaxBytes || w.scanned > maxScanned }
@@ -182,6 +200,26 @@ func (w *Writer) Figure(media, caption func()) bool {
 			w.In("figcaption", caption)
 		}
 	})
+}
+
+// Table writes the rows that it is given. A row without a header of its own has those of the columns.
+func (w *Writer) Table(rows func(row func(header string, cells []string))) {
+	row := func(header string, cells []string) {
+		if len(cells) == 0 {
+			return
+		}
+		first, others := "th", "td"
+		if header == "" {
+			first, others = others, first
+		}
+		w.write("<tr><", first, ">")
+		w.Text(header)
+		for _, cell := range cells {
+			w.write("<", others, ">")
+			w.Text(cell)
+		}
+	}
+	w.unlessEmpty(func() { w.start("table", "tabindex", "0") }, func() { rows(row) }, "table")
 }
 
 // Image writes nothing for an address that is empty or unsafe.
