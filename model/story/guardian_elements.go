@@ -142,7 +142,7 @@ func (b guardianBody) element(e element) {
 // cartoon has a picture for each panel, and its caption under the last.
 func (b guardianBody) cartoon(e element) {
 	panels := e.first("variants").objects("images")
-	for i := 0; i < len(panels)-1; i++ {
+	for i := range len(panels) - 1 {
 		b.picture(Picture{URL: panels[i].line("file")})
 	}
 	if len(panels) > 1 {

@@ -112,6 +112,16 @@ func TestNothingOfAnUnpublishedBlockIsPublic(t *testing.T) {
 	assert.Same(t, s.Content, story.Public(s.Content))
 }
 
+func TestARecipeNamesItsContributorInAnyFormat(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{report, `"uuid":"#1","title":"Regatta",`} {
+		recipes := pageOf(t, read(t, format+`"tags":[{"id":"profile/cook","webTitle":"A Cook"}],
+			"recipes":[{"id":"r","title":"Buns","contributors":[{"type":"contributor","tagId":"profile/cook"}]}]`)).Recipes
+		require.Len(t, recipes, 1)
+		assert.Equal(t, "A Cook", recipes[0].Byline)
+	}
+}
+
 func TestARecipeIsReadWhole(t *testing.T) {
 	t.Parallel()
 	recipes := pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[`+recipeElement(`{"id":"r","title":"Buns","suitableForDietIds":["vegan"],

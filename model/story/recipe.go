@@ -34,14 +34,15 @@ type IngredientGroup struct {
 	Items []string
 }
 
-func recipeOf(recipe model.Recipe, article *Story) Recipe {
+// recipeOf takes the tags that may name its contributors.
+func recipeOf(recipe model.Recipe, article *Story, tags []Topic) Recipe {
 	m := membersOf(recipe.JSON)
 	r := Recipe{
 		UID: recipe.UID, Title: cmp.Or(titleOf(m), article.Title), Description: plain(m.line("description")), Authors: m.lines("byline"),
 		Image: cmp.Or(pictureOf(m), describedPicture(m.object("previewImage"))), Notes: m.lines("notes", "bookCredit"), Durations: map[string]string{},
 	}
 	contributors := m.lines("contributors")
-	for _, topic := range article.Topics {
+	for _, topic := range tags {
 		if len(contributors) < 100 && slices.Contains(contributors, topic.Tag) {
 			r.Authors = append(r.Authors, topic.Title)
 		}
@@ -61,6 +62,17 @@ func recipeOf(recipe model.Recipe, article *Story) Recipe {
 		r.Steps = appendSome(r.Steps, plain(cmp.Or(scalarOf(step), membersOf(step).line("description", "text"))))
 	}
 	return r
+}
+
+// namedTags adds to the topics the tags that the recipe feed describes contributors from, which any format may have.
+func (s *Story) namedTags() []Topic {
+	tags := slices.Clone(s.Topics)
+	for _, tag := range s.members.objects("tags") {
+		if tag.has("webTitle") {
+			tags = append(tags, Topic{tag.line("webTitle"), tag.line("id")})
+		}
+	}
+	return distinct(tags)
 }
 
 func (r *Recipe) addTiming(timing members) {
