@@ -134,6 +134,8 @@ func TestARunningDemoDoesEverythingThatItSuggests(t *testing.T) {
 	for _, text := range []string{"<strong>Live:</strong>", "Quayside Chandlers", "High water on Saturday"} {
 		assert.Contains(t, visit("Front page"), text)
 	}
+	_, contributors := call(t, http.MethodGet, out.find(`(http\S+/recipes/v2/)`)+"contributors.json", "", "")
+	assert.Contains(t, contributors, "Food desk")
 	assert.NotRegexp(t, "Sea pool|North pier", visit("Front page"))
 	pictures := regexp.MustCompile(`http[^"]+\.svg`).FindAllString(visit("Its draft")+visit("Front page"), -1)
 	require.NotEmpty(t, pictures)
