@@ -124,7 +124,8 @@ func (p *Processor) taskWithEvent(ctx context.Context, trigger rules.Trigger, jo
 	var record []byte
 	if job.Size > 0 {
 		var err error
-		if record, err = p.Store.Payload(ctx, job); err != nil {
+		record, err = p.Store.Payload(ctx, job)
+		if err != nil {
 			return nil, err
 		}
 	}

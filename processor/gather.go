@@ -102,7 +102,8 @@ func (g *gathering) restsOn(target model.UUID, removedAt int64) {
 func (g *gathering) standing(ctx context.Context) (standing rules.Standing, err error) {
 	ctx, cancel := context.WithTimeout(ctx, standingPatience)
 	defer cancel()
-	if standing.Last, err = g.LastMessage(ctx, &g.row); err != nil {
+	standing.Last, err = g.LastMessage(ctx, &g.row)
+	if err != nil {
 		return standing, err
 	}
 	edges, err := g.Store.EdgesOf(ctx, g.row.UUID)

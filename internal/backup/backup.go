@@ -153,7 +153,8 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	if err := migrate(ctx, b.DB, owners); err != nil {
 		return restored, err
 	}
-	if restored.Files, err = b.unpackFiles(ctx, file); err != nil {
+	restored.Files, err = b.unpackFiles(ctx, file)
+	if err != nil {
 		return restored, err
 	}
 	return restored, file.Bulk(ctx, true, func(source sqldb.BulkTx) error {
@@ -180,7 +181,8 @@ func (b *Backups) prepare(ctx context.Context, file *sqldb.DB) (owners []sqldb.S
 	if err := file.Sound(ctx); err != nil {
 		return nil, nil, err
 	}
-	if owners, err = file.Owners(ctx, b.Schemas); err != nil {
+	owners, err = file.Owners(ctx, b.Schemas)
+	if err != nil {
 		return nil, nil, err
 	}
 	if len(owners) == 0 {

@@ -61,7 +61,8 @@ func (b *Backups) unpackFiles(ctx context.Context, file *sqldb.DB) (written int,
 			continue
 		}
 		if root == nil {
-			if root, err = openRoot(b.DataDir); err != nil {
+			root, err = openRoot(b.DataDir)
+			if err != nil {
 				return 0, err
 			}
 			defer root.Close()

@@ -59,7 +59,8 @@ func reindex(ctx context.Context, c client) (err error) {
 	case "index-only":
 		return c.rebuildIndex(ctx)
 	case "recipeUid":
-		if request.Names, err = c.articleOf(ctx, name); err != nil {
+		request.Names, err = c.articleOf(ctx, name)
+		if err != nil {
 			return err
 		}
 	default:

@@ -29,7 +29,8 @@ func (c *Console) find(w http.ResponseWriter, r *http.Request) (err error) {
 	if data.Query == "" {
 		return redirect(w, r, "")
 	}
-	if data.Found, err = c.ops.Find(r.Context(), data.Query); err != nil {
+	data.Found, err = c.ops.Find(r.Context(), data.Query)
+	if err != nil {
 		return err
 	}
 	if len(data.Documents) == 1 {
@@ -119,10 +120,12 @@ func (c *Console) document(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	var data documentPage
-	if data.Explanation, err = c.ops.Explain(ctx, id, true); err != nil {
+	data.Explanation, err = c.ops.Explain(ctx, id, true)
+	if err != nil {
 		return err
 	}
-	if data.Removal, err = c.ops.Removal(ctx, id); err != nil {
+	data.Removal, err = c.ops.Removal(ctx, id)
+	if err != nil {
 		return err
 	}
 	data.Title = titlesOf(ctx, c.ops, []model.UUID{id}, func(id model.UUID) model.UUID { return id }).Of(id)

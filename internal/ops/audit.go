@@ -56,7 +56,8 @@ type AuditReport struct {
 
 // auditFigures reads whether a pass runs first, so the counts are final once it does not.
 func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
-	if a.Running, err = o.Passes.Auditing(ctx); err != nil {
+	a.Running, err = o.Passes.Auditing(ctx)
+	if err != nil {
 		return a, err
 	}
 	var failures [9]error
@@ -96,7 +97,8 @@ func (o *Ops) oldestCheck(ctx context.Context) (oldest time.Time, err error) {
 	o.oldest.Lock()
 	defer o.oldest.Unlock()
 	if started := time.Now(); started.After(o.oldest.until) {
-		if o.oldest.check, err = o.Store.OldestCheck(ctx); err == nil {
+		o.oldest.check, err = o.Store.OldestCheck(ctx)
+		if err == nil {
 			o.oldest.until = started.Add(min(1000*time.Since(started), oldestCheckLife))
 		}
 	}
@@ -105,10 +107,12 @@ func (o *Ops) oldestCheck(ctx context.Context) (oldest time.Time, err error) {
 
 // AuditReport lists what comes after a UUID, which may be "".
 func (o *Ops) AuditReport(ctx context.Context, after model.UUID) (report AuditReport, err error) {
-	if report.Audit, err = o.auditFigures(ctx); err != nil {
+	report.Audit, err = o.auditFigures(ctx)
+	if err != nil {
 		return report, err
 	}
-	if report.HeldRemovals, err = o.Store.HeldRemovals(ctx, after, ListLimit); err != nil {
+	report.HeldRemovals, err = o.Store.HeldRemovals(ctx, after, ListLimit)
+	if err != nil {
 		return report, err
 	}
 	report.Findings, err = o.Store.Findings(ctx, after, ListLimit)

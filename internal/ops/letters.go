@@ -34,7 +34,8 @@ func (o *Ops) DeadLetters(ctx context.Context, subject, before string, limit int
 		page.Letters, page.Total, err = o.Intake.DeadLetters(ctx, end, limit)
 		return page, err
 	}
-	if _, page.Total, err = o.Intake.DeadLetters(ctx, 0, 0); err != nil {
+	_, page.Total, err = o.Intake.DeadLetters(ctx, 0, 0)
+	if err != nil {
 		return page, err
 	}
 	if id, isUUID := model.ParseUUID(subject); isUUID {

@@ -55,10 +55,12 @@ func (r ReindexRequest) selection() (selection store.Selection, err error) {
 	default:
 		return selection, web.Errorf(http.StatusBadRequest, "to is %.80q, and not forced or combined", r.To)
 	}
-	if selection.Since, err = parseBound("since", r.Since); err != nil {
+	selection.Since, err = parseBound("since", r.Since)
+	if err != nil {
 		return selection, err
 	}
-	if selection.Until, err = parseBound("until", r.Until); err != nil {
+	selection.Until, err = parseBound("until", r.Until)
+	if err != nil {
 		return selection, err
 	}
 	if len(strings.TrimSpace(r.Until)) == len(time.DateOnly) { // A date stands for the whole day.

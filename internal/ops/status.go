@@ -107,7 +107,8 @@ func (o *Ops) stages() []Lag {
 func (o *Ops) kafkaStatus(ctx context.Context, status *Status) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, PartTimeout)
 	defer cancel()
-	if status.IntakeMembers, err = o.Cluster.Members(ctx, o.Kafka.Group); err != nil {
+	status.IntakeMembers, err = o.Cluster.Members(ctx, o.Kafka.Group)
+	if err != nil {
 		return err
 	}
 	for _, lag := range o.stages() {
@@ -134,16 +135,20 @@ func (o *Ops) databaseStatus(ctx context.Context, status *Status) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, PartTimeout)
 	defer cancel()
-	if status.PausedSince, err = o.Store.PausedSince(ctx); err != nil {
+	status.PausedSince, err = o.Store.PausedSince(ctx)
+	if err != nil {
 		return err
 	}
-	if status.Pending, err = o.Store.Backlogs(ctx, store.Pending...); err != nil {
+	status.Pending, err = o.Store.Backlogs(ctx, store.Pending...)
+	if err != nil {
 		return err
 	}
-	if status.Reindex, err = o.Store.ReindexProgress(ctx); err != nil {
+	status.Reindex, err = o.Store.ReindexProgress(ctx)
+	if err != nil {
 		return err
 	}
-	if status.Audit, err = o.auditFigures(ctx); err != nil {
+	status.Audit, err = o.auditFigures(ctx)
+	if err != nil {
 		return err
 	}
 	status.Outputs, err = o.Outputs.Statuses(ctx)

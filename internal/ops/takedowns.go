@@ -97,7 +97,8 @@ type Removal struct {
 // Removal reads each step before the one that it leads to, so that work which moves on meanwhile is seen in one of them.
 func (o *Ops) Removal(ctx context.Context, id model.UUID) (removal Removal, err error) {
 	removal = Removal{UUID: id, Waiting: []string{}}
-	if removal.History, err = o.Store.TakedownHistory(ctx, id); err != nil {
+	removal.History, err = o.Store.TakedownHistory(ctx, id)
+	if err != nil {
 		return removal, err
 	}
 	jobs, err := o.Store.Of(ctx, string(id), ListLimit, store.Takedown, store.Amend, store.Removal)

@@ -109,12 +109,14 @@ func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Rout
 		return err
 	}
 	if s.anyChosen(func(d Description) bool { return d.PublicBucket }) {
-		if env.Public, err = s.public.Open(ctx, dataDir); err != nil {
+		env.Public, err = s.public.Open(ctx, dataDir)
+		if err != nil {
 			return err
 		}
 	}
 	if s.anyChosen(func(d Description) bool { return d.PrivateBucket }) {
-		if env.Private, err = s.private.Open(ctx, dataDir); err != nil {
+		env.Private, err = s.private.Open(ctx, dataDir)
+		if err != nil {
 			return err
 		}
 	}

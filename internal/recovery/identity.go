@@ -22,7 +22,8 @@ const (
 
 // The group's database is named in Kafka, as the note of a consumer group that is used for nothing else.
 func (r *Recovery) identities(ctx context.Context) (own, groups string, err error) {
-	if own, err = r.Store.Identity(ctx); err == nil {
+	own, err = r.Store.Identity(ctx)
+	if err == nil {
 		groups, err = r.Cluster.Note(ctx, r.Kafka.Own("identity"), r.Kafka.WorkTopic())
 	}
 	return own, groups, err
@@ -52,7 +53,8 @@ func (r *Recovery) claimDatabase(ctx context.Context) error {
 		return err
 	}
 	wait.Sleep(ctx, claimSettling)
-	if own, groups, err = r.identities(ctx); err == nil && groups != own {
+	own, groups, err = r.identities(ctx)
+	if err == nil && groups != own {
 		return ErrForeignDatabase
 	}
 	return err

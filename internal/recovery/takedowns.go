@@ -109,7 +109,8 @@ func (l *TakedownLog) Reconcile(ctx context.Context) error {
 		return refusal
 	default:
 		l.refusal.Store(nil)
-		if spans, err = l.cluster.Spans(ctx, name); err != nil {
+		spans, err = l.cluster.Spans(ctx, name)
+		if err != nil {
 			return err
 		}
 	}

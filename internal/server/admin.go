@@ -89,7 +89,8 @@ func (s *Server) find(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) retryPending(w http.ResponseWriter, r *http.Request) (err error) {
 	var id model.UUID
 	if name := r.URL.Query().Get("name"); name != "" {
-		if id, err = s.Ops.Resolve(r.Context(), name); err != nil {
+		id, err = s.Ops.Resolve(r.Context(), name)
+		if err != nil {
 			return err
 		}
 	}

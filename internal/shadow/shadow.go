@@ -77,7 +77,8 @@ func (r *Run) Compare(interrupted context.Context) (*Report, error) {
 	})
 	group.Go(func() (err error) {
 		defer finish()
-		if end, err = r.combine(ctx, reading, readers[:2]); err != nil {
+		end, err = r.combine(ctx, reading, readers[:2])
+		if err != nil {
 			return err
 		}
 		lingering, cancel := context.WithTimeout(ctx, grace)

@@ -94,7 +94,8 @@ func (r *resolver) resolve(ctx context.Context, declared []model.Group) (err err
 	groups := make(model.Dependencies, len(declared))
 	var level []*node
 	for i, group := range declared {
-		if level, err = r.list(ctx, group, &groups[i], nil, level); err != nil {
+		level, err = r.list(ctx, group, &groups[i], nil, level)
+		if err != nil {
 			return err
 		}
 	}
@@ -102,7 +103,8 @@ func (r *resolver) resolve(ctx context.Context, declared []model.Group) (err err
 		if err := r.sight(ctx, level); err != nil {
 			return err
 		}
-		if level, err = r.follow(ctx, level, depth); err != nil {
+		level, err = r.follow(ctx, level, depth)
+		if err != nil {
 			return err
 		}
 	}
@@ -145,7 +147,8 @@ func (r *resolver) follow(ctx context.Context, level []*node, depth int) (next [
 			continue
 		}
 		n.Followed = make(model.Dependencies, 1)
-		if next, err = r.list(ctx, *excerpt.Next, &n.Followed[0], n, next); err != nil {
+		next, err = r.list(ctx, *excerpt.Next, &n.Followed[0], n, next)
+		if err != nil {
 			return nil, err
 		}
 	}

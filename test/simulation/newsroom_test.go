@@ -136,7 +136,8 @@ func (n *newsroom) ask(ctx context.Context, caller clients.Caller, what string, 
 		var down spell
 		var isDown bool
 		failure := n.request(ctx, what, func() {
-			if down, isDown = n.under(outage, ""); !isDown {
+			down, isDown = n.under(outage, "")
+			if !isDown {
 				err = answer()
 			}
 		})
