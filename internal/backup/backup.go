@@ -143,7 +143,7 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	}
 	file, err := sqldb.Open("", folder, b.Log)
 	if err != nil {
-		return restored, fmt.Errorf("%w: %w", ErrUnusable, errors.Unwrap(err))
+		return restored, fmt.Errorf("%w: it is cut short, compressed, or no SQLite file", ErrUnusable)
 	}
 	defer file.Close()
 	owners, tables, err := b.prepare(ctx, file)
@@ -153,18 +153,40 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	if err := migrate(ctx, b.DB, owners); err != nil {
 		return restored, err
 	}
-	restored.Files, err = b.unpackFiles(ctx, file)
+	restored.Files, err = b.unpackFiles(ctx, file, privateFolder)
 	if err != nil {
 		return restored, err
 	}
-	return restored, file.Bulk(ctx, true, func(source sqldb.BulkTx) error {
-		return b.DB.Bulk(ctx, false, func(target sqldb.BulkTx) error {
-			return store.AroundRestore(target.Querier, func() (err error) {
-				restored.Rows, err = target.Replace(tables, source)
+	err = file.Bulk(ctx, true, func(source sqldb.BulkTx) error {
+		return b.DB.Bulk(ctx, false, func(target sqldb.BulkTx) (err error) {
+			restored.Rows, err = b.replace(target, tables, source)
+			if err != nil {
 				return err
-			})
+			}
+			// A public file may be of a document that has been removed since, and only its restored row gets it deleted again.
+			public, err := b.unpackFiles(ctx, file, publicFolder)
+			restored.Files += public
+			return err
 		})
 	})
+	return restored, err
+}
+
+func (b *Backups) replace(target sqldb.BulkTx, tables []sqldb.Table, source sqldb.BulkTx) (rows int64, err error) {
+	if b.DB.Postgres() {
+		if _, err := target.Exec(fillRetiredColumns); err != nil {
+			return 0, err
+		}
+	}
+	err = store.AroundRestore(target.Querier, func() (err error) {
+		rows, err = target.Replace(tables, source)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	_, err = target.Exec(resendDependants)
+	return rows, err
 }
 
 func save(path string, from io.Reader) error {
@@ -189,6 +211,9 @@ func (b *Backups) prepare(ctx context.Context, file *sqldb.DB) (owners []sqldb.S
 		return nil, nil, errors.New("it has none of the service's tables")
 	}
 	if err := migrate(ctx, file, owners); err != nil {
+		return nil, nil, err
+	}
+	if err := file.Commit(ctx, sqldb.Statement{Query: createFiles}); err != nil {
 		return nil, nil, err
 	}
 	tables, err = file.Tables(ctx)

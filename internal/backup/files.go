@@ -12,6 +12,12 @@ import (
 	"post-publication-combiner/internal/sqldb"
 )
 
+// The buckets' folders.
+const (
+	publicFolder  = "public"
+	privateFolder = "private"
+)
+
 func (b *Backups) packFiles(ctx context.Context, file *sqldb.DB) error {
 	return file.Bulk(ctx, false, func(tx sqldb.BulkTx) error {
 		if _, err := tx.Exec(createFiles); err != nil {
@@ -46,18 +52,18 @@ func unlessGone(err error) error {
 }
 
 // unpackFiles leaves a file that is there, which is the same or newer, and any of a bucket that is elsewhere now.
-func (b *Backups) unpackFiles(ctx context.Context, file *sqldb.DB) (written int, err error) {
-	if err := file.Commit(ctx, sqldb.Statement{Query: createFiles}); err != nil {
-		return 0, err
+func (b *Backups) unpackFiles(ctx context.Context, file *sqldb.DB, folder string) (written int, err error) {
+	if !slices.Contains(b.Folders, folder) {
+		return 0, nil
 	}
 	var root *os.Root
-	for after := ""; ; {
+	for after := folder + "/"; ; {
 		var body []byte
-		found, err := file.Read(ctx).Row(fileAfter, after).Scan(&after, &body)
+		found, err := file.Read(ctx).Row(fileAfter, after, folder+"0").Scan(&after, &body) // "0" is the byte after "/".
 		if !found || err != nil {
 			return written, err
 		}
-		if folder, _, _ := strings.Cut(path.Clean(after), "/"); !slices.Contains(b.Folders, folder) {
+		if !strings.HasPrefix(path.Clean(after), folder+"/") {
 			continue
 		}
 		if root == nil {

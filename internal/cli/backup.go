@@ -51,6 +51,9 @@ func backupCommand(database Database) *cli.Command {
 		if _, err := os.Stat(name + "-wal"); err == nil {
 			return fmt.Errorf("%s is a SQLite database that is in use; choose another name", name)
 		}
+		if info, err := os.Stat(name); err == nil && info.IsDir() {
+			return fmt.Errorf("%s is a folder; name a file in it", name)
+		}
 		// The file appears only once it is whole.
 		partial, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".partial-")
 		if err != nil {

@@ -146,6 +146,7 @@ func TestAFileThatIsNoWholeBackupChangesNothing(t *testing.T) {
 		require.NoError(t, os.WriteFile(file, content, 0o600))
 		_, err := d.try("restore", file)
 		require.ErrorContains(t, err, "not a backup", kind)
+		assert.NotContains(t, err.Error(), "%!", kind)
 	}
 	assert.Contains(t, d.run("explain", name(1)), testbed.Title(1))
 }
@@ -156,4 +157,39 @@ func TestABackupDoesNotOverwriteTheDatabase(t *testing.T) {
 	d.start()
 	_, err := d.try("backup", filepath.Join(d.Env["DATA_DIR"], "combiner.db"))
 	require.ErrorContains(t, err, "in use")
+}
+
+func TestATakedownThatIsUndoneAfterARestoreReturnsToItsDependants(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	d.publishStories(1)
+	d.Await(d.Publish(story(2, 1, fmt.Sprintf(`"dependencies":{"related":[%q]}`, name(1)))))
+	d.service.Idle()
+	file := filepath.Join(t.TempDir(), "combiner.backup")
+	d.run("backup", file)
+	d.run("takedown", name(1))
+	d.AwaitLast(testbed.ID(2), "dependencies.related.0.status", "withheld")
+	d.service.Idle()
+
+	d.run("restore", file)
+	d.service.Idle()
+	d.run("takedown", name(1), "--undo")
+	d.AwaitLast(testbed.ID(2), "dependencies.related.0.status", "ok")
+}
+
+func TestARestoreThatFailsPutsNoRemovedFileBackInThePublicBucket(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	removed := filepath.Join(d.Env["DATA_DIR"], "public", "removed.html")
+	require.NoError(t, os.MkdirAll(filepath.Dir(removed), 0o750))
+	require.NoError(t, os.WriteFile(removed, []byte("Quince"), 0o600))
+	backup := &testbed.Bed{T: t, Env: testbed.Env{"DATA_DIR": t.TempDir()}}
+	file := filepath.Join(backup.Env["DATA_DIR"], "combiner.db")
+	d.run("backup", file)
+	require.NoError(t, os.Remove(removed))
+
+	backup.Exec(`CREATE TABLE stranger (id INTEGER)`)
+	_, err := d.try("restore", file)
+	require.ErrorContains(t, err, "stranger")
+	assert.NoFileExists(t, removed)
 }
