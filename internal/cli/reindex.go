@@ -77,7 +77,7 @@ func reindex(ctx context.Context, c client) (err error) {
 	case request.DryRun:
 		c.printf("Would send %s.\n", plan.UUIDs[0])
 	default:
-		return c.watchReindex(ctx)
+		return c.watchReindex(ctx, filtered)
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func (c client) articleOf(ctx context.Context, uid string) ([]string, error) {
 	return []string{answer.Results[0].Article}, nil
 }
 
-func (c client) watchReindex(ctx context.Context) error {
+func (c client) watchReindex(ctx context.Context, filtered bool) error {
 	p, err := c.awaitReindex(ctx)
 	switch {
 	case err != nil:
@@ -120,6 +120,8 @@ func (c client) watchReindex(ctx context.Context) error {
 		return errors.New("the reindex was cancelled: " + counts(p))
 	case p.Error != "":
 		return fmt.Errorf("reindexed %d documents, but %s", p.Sent, p.Error)
+	case p.Total == 0 && filtered:
+		return errors.New("nothing was sent: no document matches --since, --until and --type")
 	case p.Sent == 0 && p.Total > 0:
 		return errors.New("nothing was sent: " + counts(p) + "; explain says why a document is skipped")
 	case p.Sent == p.Total:

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
@@ -78,10 +79,11 @@ func parseBound(name, text string) (time.Time, error) {
 	if bound, ok := model.ParseTime(text); ok || text == "" {
 		return bound, nil
 	}
-	if ago, err := time.ParseDuration(strings.ToLower(text)); err == nil && ago >= 0 {
+	var ago time.Duration
+	if config.Duration(&ago).Set(text) == nil {
 		return time.Now().Add(-ago), nil
 	}
-	return time.Time{}, web.Errorf(http.StatusBadRequest, "%s is %.80q, and not a date such as 2026-03-01, a time such as 2026-03-01T09:00:00Z, or an age such as 48h", name, text)
+	return time.Time{}, web.Errorf(http.StatusBadRequest, "%s is %.80q, and not a date such as 2026-03-01, a time such as 2026-03-01T09:00:00Z, or an age such as 48h or 7d", name, text)
 }
 
 // Reindex queues documents to be sent again.
@@ -115,5 +117,33 @@ func (o *Ops) Reindex(ctx context.Context, request ReindexRequest, transactionID
 	if err != nil || request.DryRun {
 		return plan, err
 	}
+	if !named {
+		if err := o.admitListing(ctx, selection); err != nil {
+			return plan, err
+		}
+	}
 	return plan, o.Store.StartReindex(ctx, plan.UUIDs, selection, request.Rate, transactionID)
+}
+
+// selective is 1 where the last listing had a filter or another topic, and else 0.
+const selective store.Tally = "selective"
+
+// admitListing lets only a plain reindex join a plain one, since the documents that wait keep the selection that queued them.
+func (o *Ops) admitListing(ctx context.Context, selection store.Selection) error {
+	progress, err := o.Store.ReindexProgress(ctx)
+	if err != nil {
+		return err
+	}
+	last, err := o.Store.Tallies(ctx, store.Listing)
+	if err != nil {
+		return err
+	}
+	mark := 0
+	if selection != (store.Selection{}) {
+		mark = 1
+	}
+	if progress.Running && mark+last[selective] > 0 {
+		return web.Errorf(http.StatusConflict, "another reindex is running; wait for it, or cancel it in the console or with DELETE /admin/reindex")
+	}
+	return o.Store.SetTally(ctx, store.Listing, selective, mark)
 }

@@ -49,3 +49,24 @@ func TestAReindexCountsSkippedAndCancelledDocumentsApart(t *testing.T) {
 	assert.Positive(t, progress.Get("dropped").Int())
 	assert.Less(t, progress.Get("sent").Int(), int64(20))
 }
+
+func TestAReindexThatSelectsNothingFails(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	d.publishStories(1)
+	_, err := d.try("reindex", "--type", "Artcle", "--since", "7d")
+	require.ErrorContains(t, err, "no document matches")
+}
+
+func TestAReindexOfAllDoesNotPassForDoneUnderAnothersSelection(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	d.publishStories(60)
+	require.Equal(t, http.StatusAccepted, d.service.Admin(http.MethodPost, "/admin/reindex", `{"type":"Video","rate":1}`).Status)
+	d.Eventually("the listing", func() bool { return !d.ask("/admin/reindex").Get("listing").Bool() })
+
+	_, err := d.try("reindex", "--all")
+	require.ErrorContains(t, err, "another reindex is running")
+	d.service.Admin(http.MethodDelete, "/admin/reindex", "")
+	assert.Contains(t, d.run("reindex", "--all"), "Reindexed 60 of 60.")
+}
