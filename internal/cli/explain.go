@@ -84,8 +84,8 @@ func (c client) explainOne(ctx context.Context, id model.UUID) error {
 	for _, work := range e.Pending {
 		c.printf("pending\t%s\n", withReason(string(work.Kind)+", due "+work.Due.Format(time.RFC3339), work.Error))
 	}
-	c.neighbours("built from", e.Dependencies)
-	c.neighbours("used by", e.Dependants)
+	c.neighbours("built from", e.Dependencies, e.Titles)
+	c.neighbours("used by", e.Dependants, e.Titles)
 	for _, output := range e.Outputs {
 		c.printf("%s\t%s\n", output.Output, withReason(output.State, output.Problem))
 	}
@@ -94,10 +94,10 @@ func (c client) explainOne(ctx context.Context, id model.UUID) error {
 
 func withReason(what, reason string) string { return strings.TrimSuffix(what+": "+reason, ": ") }
 
-func (c client) neighbours(label string, n store.Neighbours) {
+func (c client) neighbours(label string, n store.Neighbours, titles ops.TitleMap) {
 	shown := n.UUIDs[:min(len(n.UUIDs), shownNeighbours)]
 	for _, id := range shown {
-		c.printf("%s\t%s\n", label, id)
+		c.printf("%s\t%s\n", label, strings.TrimSpace(string(id)+"  "+titles[id]))
 	}
 	if n.Total > len(shown) {
 		c.printf("%s\tand %d more\n", label, n.Total-len(shown))

@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"post-publication-combiner/internal/ops"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/processor/rules"
 )
 
 func takedownCommand() *cli.Command {
@@ -26,12 +29,12 @@ func takedownCommand() *cli.Command {
 }
 
 func takedown(ctx context.Context, c client) error {
-	method, path, what := http.MethodPut, c.named("/admin/takedowns/"), ""
+	method, path, what, scope := http.MethodPut, c.named("/admin/takedowns/"), "", rules.WholeDocument
 	if c.Bool("undo") {
 		method = http.MethodDelete
 	}
 	if c.Bool("recipesOnly") {
-		path, what = path+"?only=recipes", "the recipes of "
+		path, what, scope = path+"?only=recipes", "the recipes of ", rules.RecipesOnly
 	}
 	body := struct {
 		Reason string `json:"reason"`
@@ -45,7 +48,7 @@ func takedown(ctx context.Context, c client) error {
 		case err != nil:
 			return fmt.Errorf("the change is stored, but it cannot be watched: %w", err)
 		case len(removal.Waiting) == 0 && c.Bool("undo"):
-			c.printf("Ended the takedown of %s%s. The document is now: %s.\n", what, removal.UUID, removal.State)
+			c.reportUndo(removal, what, scope)
 			return nil
 		case removal.InForce:
 			c.printf("Took down %s%s. The document is now: %s. The takedown is in force.\n", what, removal.UUID, removal.State)
@@ -53,5 +56,16 @@ func takedown(ctx context.Context, c client) error {
 		case time.Now().After(end) || !wait.Sleep(ctx, pollInterval/5):
 			return fmt.Errorf("the change is stored, but has yet to reach %s; the service keeps trying, and status says why", strings.Join(removal.Waiting, ", "))
 		}
+	}
+}
+
+func (c client) reportUndo(removal ops.Removal, what string, scope rules.Scope) {
+	outcome := "There was no"
+	if slices.ContainsFunc(removal.History, func(entry store.TakedownEntry) bool { return entry.Scope == scope }) {
+		outcome = "Ended the"
+	}
+	c.printf("%s takedown of %s%s. The document is now: %s.\n", outcome, what, removal.UUID, removal.State)
+	if i := slices.IndexFunc(removal.History, store.TakedownEntry.InForce); i >= 0 {
+		c.printf("The takedown of the %s stays, since each kind is undone by itself: see --recipesOnly.\n", removal.History[i].Scope)
 	}
 }

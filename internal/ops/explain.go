@@ -42,6 +42,8 @@ type Explanation struct {
 	Pending      []Work                `json:"pending"`
 	Takedowns    []store.TakedownEntry `json:"takedowns"`
 	Outputs      []output.State        `json:"outputs"`
+	// Titles has those of its dependencies and dependants.
+	Titles TitleMap `json:"titles"`
 }
 
 // Verdict is a decision of the rules.
@@ -76,7 +78,7 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	if row.Newest.Time != 0 {
 		e.LastModified = time.UnixMicro(int64(row.Newest.Time)).UTC()
 	}
-	var failures [7]error
+	var failures [8]error
 	e.Events, failures[0] = row.History()
 	e.Names, failures[1] = o.Store.Names(ctx, id)
 	e.Dependencies, failures[2] = o.Store.Targets(ctx, id, ListLimit)
@@ -84,6 +86,7 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	e.Pending, failures[4] = workOf(o.Store.Of(ctx, string(id), ListLimit, append([]queue.Kind{store.Held, store.Timed}, store.Pending...)...))
 	e.Takedowns, failures[5] = o.Store.Takedowns(ctx, id)
 	e.Outputs, failures[6] = o.Outputs.Explain(ctx, id)
+	e.Titles, failures[7] = o.TitleMap(ctx, slices.Concat(e.Dependencies.UUIDs, e.Dependants.UUIDs))
 	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}

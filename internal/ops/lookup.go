@@ -10,6 +10,7 @@ import (
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 )
 
 // Claimants lists the documents that a name may mean. It also takes the address of a page, or of a part of one.
@@ -118,8 +119,27 @@ func (o *Ops) Find(ctx context.Context, query string) (found Found, err error) {
 			ids, found.ByTransaction = byTransaction, true
 		}
 	}
+	if len(ids) == 0 {
+		ids = o.awaited(ctx, query)
+	}
 	found.Documents, err = o.Titles(ctx, ids[:min(len(ids), ListLimit)]...)
 	return found, err
+}
+
+// awaited looks for a name or a transaction id among the events that wait in Kafka, which the database knows nothing of.
+func (o *Ops) awaited(ctx context.Context, query string) []model.UUID {
+	var spellings []string
+	for _, address := range addresses(query) {
+		spellings = append(spellings, model.Spellings(address)...)
+	}
+	isAsked := func(name string) bool { return slices.Contains(spellings, name) }
+	ctx, cancel := context.WithTimeout(ctx, PartTimeout)
+	defer cancel()
+	ids, _ := o.Intake.Awaited(ctx, func(event *model.Event) bool { // Health reports Kafka being away.
+		named := event.Payload != nil && slices.ContainsFunc(story.Names(event.Payload, event.UUID), isAsked)
+		return named || event.Headers.Get(model.HeaderRequestID) == query
+	}, ListLimit)
+	return ids
 }
 
 // Titled is a document as a list shows it.
@@ -150,6 +170,21 @@ func (o *Ops) Titles(ctx context.Context, ids ...model.UUID) ([]Titled, error) {
 		titled[i].Title = label(row.UUID, names)
 	}
 	return titled, nil
+}
+
+// TitleMap has the title of each document that has more than its UUID to go by.
+type TitleMap map[model.UUID]string
+
+// TitleMap is for lists that have only UUIDs.
+func (o *Ops) TitleMap(ctx context.Context, ids []model.UUID) (TitleMap, error) {
+	titled, err := o.Titles(ctx, ids...)
+	titles := TitleMap{}
+	for _, document := range titled {
+		if document.Title != string(document.UUID) {
+			titles[document.UUID] = document.Title
+		}
+	}
+	return titles, err
 }
 
 // label is the name that says most to a person: a path, and any other before one that only repeats the UUID.

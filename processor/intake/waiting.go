@@ -3,11 +3,13 @@ package intake
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"post-publication-combiner/internal/murmur"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor"
 )
 
 // Waiting is an event that is in Kafka, and that its reader has not committed yet.
@@ -19,30 +21,50 @@ type Waiting struct {
 }
 
 // Waiting searches for a document's, up to a limit. It returns those that it has found also where ctx ends first.
-// The publishers' topics come first, so an event that moves on meanwhile is not missed.
 func (in *Intake) Waiting(ctx context.Context, id model.UUID, limit int) (found []Waiting, err error) {
+	err = in.eachWaiting(ctx, id, func(topic string, event processor.Event) {
+		if event.UUID == id && len(found) < limit {
+			found = append(found, Waiting{topic, event.Kind, event.Headers.Get(model.HeaderRequestID), event.Written.UTC()})
+		}
+	})
+	return found, err
+}
+
+// Awaited lists the documents of the waiting events that match, in the same way.
+func (in *Intake) Awaited(ctx context.Context, matches func(*model.Event) bool, limit int) (ids []model.UUID, err error) {
+	err = in.eachWaiting(ctx, "", func(_ string, event processor.Event) {
+		if len(ids) < limit && !slices.Contains(ids, event.UUID) && matches(event.Event) {
+			ids = append(ids, event.UUID)
+		}
+	})
+	return ids, err
+}
+
+// eachWaiting reads the publishers' topics first, so an event that moves on meanwhile is not missed.
+// Of the work topic it reads only one document's records, unless id is "".
+func (in *Intake) eachWaiting(ctx context.Context, id model.UUID, visit func(topic string, event processor.Event)) error {
 	for _, topic := range []string{in.kafka.ContentTopic, in.kafka.MetadataTopic, in.kafka.WorkTopic()} {
-		group, read := in.kafka.Group, in.read
+		group, read, keyed := in.kafka.Group, in.read, false
 		if topic == in.kafka.WorkTopic() {
-			group, read = topic, readWork
+			group, read, keyed = topic, readWork, id != ""
 		}
 		spans, failure := in.cluster.Uncommitted(ctx, group, topic)
 		for partition, span := range spans {
-			if group == topic && partition != int(murmur.Hash([]byte(id))%int64(len(spans))) {
+			if keyed && partition != int(murmur.Hash([]byte(id))%int64(len(spans))) {
 				continue
 			}
 			failure = errors.Join(failure, in.cluster.Read(ctx, topic, partition, span, func(record *stream.Record) {
-				if len(found) == limit || group == topic && string(record.Key) != string(id) {
+				if keyed && string(record.Key) != string(id) {
 					return
 				}
-				if event, err := read(record); err == nil && event.UUID == id {
-					found = append(found, Waiting{topic, event.Kind, event.Headers.Get(model.HeaderRequestID), event.Written.UTC()})
+				if event, err := read(record); err == nil {
+					visit(topic, event)
 				}
 			}))
 		}
 		if failure != nil {
-			return found, failure
+			return failure
 		}
 	}
-	return found, nil
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 func (l *look) conclude(found *finding) Decision {
 	d := Decision{Verdict: found.verdict, Reason: found.reason, Detail: found.detail, LookAgain: l.lookAgain}
 	if found.verdict == Wait {
+		l.introduce()
 		// An event's time still counts, and its dependants do not wait for its own message.
 		d.Memory, d.Announces = l.memory, l.arrival != noEvent && l.Trigger == Event
 		return d
@@ -43,6 +44,17 @@ func (l *look) conclude(found *finding) Decision {
 	d.Reviews = unfinished || found.verdict == Remove && m.OwesDelete()
 	d.Memory = *m
 	return d
+}
+
+// introduce lets an operator find a new document while its first event waits.
+func (l *look) introduce() {
+	if l.memory.State != Unknown || !l.hasPayload() {
+		return
+	}
+	l.memory.Allowed.Names = append([]string{}, story.Names(l.Event.Payload, l.UUID)...)
+	if l.fromEvent && !l.skippedEvent.Refused {
+		l.memory.Allowed.noteTitle(l.content)
+	}
 }
 
 // remember notes the state, and the revision where that has passed the policy.

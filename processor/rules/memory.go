@@ -99,8 +99,12 @@ type Allowed struct {
 
 // Describe notes what operators know a revision by.
 func (a *Allowed) Describe(content *model.Document) {
-	a.Title, a.Type = fmt.Sprintf("%.200s", story.Title(content)), fmt.Sprintf("%.200s", story.Type(content))
-	a.Published = story.Published(content)
+	a.noteTitle(content)
+	a.Type, a.Published = fmt.Sprintf("%.200s", story.Type(content)), story.Published(content)
+}
+
+func (a *Allowed) noteTitle(content *model.Document) {
+	a.Title = fmt.Sprintf("%.200s", story.Title(content))
 }
 
 // Unsettled stands in Delivery.Sent from giving a message its version until Kafka has acknowledged it. No digest is even.
