@@ -412,7 +412,7 @@ paths:
               properties:
                 names: {type: array, minItems: 1, maxItems: 10000, items: {type: string}}
                 all: {type: boolean, enum: [true]}
-                since: {type: string, description: "Only those published at or after a date, a time, or an age such as 48h"}
+                since: {type: string, description: "Only those published at or after a date, a time, or an age such as 48h or 7d"}
                 until: {type: string, description: Only those published at or before one}
                 type: {type: string}
                 to: {type: string, enum: [forced, combined], default: forced}
@@ -1511,6 +1511,7 @@ components:
         state: {type: string, enum: [never received, waiting, dead letter, published, annotations only, deleted, withdrawn, taken down, not sent]}
         summary: {type: string}
         title: {type: string}
+        titles: {type: object, additionalProperties: {type: string}, description: "Those of its dependencies and dependants, by UUID"}
         checked: {$ref: "#/components/schemas/Time"}
         verdict:
           type: object
@@ -1602,7 +1603,7 @@ components:
         waiting: {type: array, items: {type: string}}
         history: {type: array, items: {$ref: "#/components/schemas/Takedown"}}
     Audit:
-      description: The counts are those of the last full pass, and of the background audit since
+      description: checked and repaired count the last full pass and the background audit together
       type: object
       required: [running, checked, repaired, held, oldestCheckSeconds]
       properties:
@@ -1615,6 +1616,8 @@ components:
         checked: {type: integer}
         repaired: {type: integer}
         wouldRepair: {type: integer}
+        passChecked: {type: integer, description: The full pass's part of checked}
+        passRepaired: {type: integer, description: Its part of repaired}
         unseen: {type: integer, description: Documents that the store lists and the service has never seen}
         failed: {type: integer}
         held: {type: integer}
@@ -1625,6 +1628,7 @@ components:
         error: {type: string}
         heldRemovals: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        titles: {type: object, additionalProperties: {type: string}, description: "Those of the listed documents, by UUID"}
         next: {$ref: "#/components/schemas/UUID"}
     Finding:
       type: object

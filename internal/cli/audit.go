@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -44,10 +45,10 @@ func audit(ctx context.Context, c client) error {
 	if err := c.listFindings(ctx); err != nil {
 		return err
 	}
-	if started.DryRun {
-		c.printf("Checked %d documents, and would repair %d. Nothing was changed.\n", figures.Checked, figures.WouldRepair)
+	if figures.DryRun {
+		c.printf("Checked %d documents, and would repair %d. Nothing was changed.\n", figures.PassChecked, figures.WouldRepair)
 	} else {
-		c.printf("Checked %d documents, and repaired %d.\n", figures.Checked, figures.Repaired)
+		c.printf("Checked %d documents, and repaired %d.\n", figures.PassChecked, figures.PassRepaired)
 	}
 	if figures.Unseen > 0 {
 		c.printf("The document store lists %d that the service has never seen; reindex --all sends them.\n", figures.Unseen)
@@ -81,7 +82,7 @@ func (c client) watchAudit(ctx context.Context) (ops.Audit, error) {
 		case time.Since(moving) > stallPatience:
 			return report.Audit, errors.New("the documents that the service knows are checked, and it keeps trying to read " + report.Error)
 		}
-		bar.show(report.Checked, report.Checked+report.Left)
+		bar.show(report.PassChecked, report.PassChecked+report.Left)
 	}
 }
 
@@ -89,7 +90,8 @@ func (c client) listFindings(ctx context.Context) error {
 	for after := model.UUID(""); ; {
 		report, err := ask[ops.AuditReport](ctx, c, http.MethodGet, "/admin/audit?after="+string(after), nil)
 		for _, finding := range append(report.Findings, report.HeldRemovals...) {
-			c.printf("%s  %-6s  %s\n", finding.UUID, finding.Verdict, finding.Detail)
+			about := strings.TrimPrefix(report.Titles[finding.UUID]+": "+finding.Detail, ": ")
+			c.printf("%s  %-6s  %s\n", finding.UUID, finding.Verdict, about)
 		}
 		if err != nil || report.Next == "" {
 			return err

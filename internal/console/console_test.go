@@ -73,7 +73,7 @@ func documentPath(n int) string { return "/console/documents/" + string(testbed.
 
 func consolePages() map[string]string {
 	return map[string]string{
-		"overview": "/console", "failures": "/console/failures", "reindex": "/console/reindex", "takedowns": "/console/takedowns",
+		"overview": "/console", "failures": "/console/failures", "reindex": "/console/reindex", "takedowns": "/console/takedowns", "audit": "/console/audit",
 		"document": documentPath(consoleArticle), "parked": documentPath(consoleBroken), "retracted": documentPath(consoleRetracted),
 		"unknown": documentPath(consoleMissing), "nothing-found": "/console/find?q=" + url.QueryEscape(markup), "error": "/console/documents/" + url.PathEscape(markup),
 	}
@@ -181,6 +181,13 @@ func TestAnOperatorFindsAndMendsFailuresInTheConsole(t *testing.T) {
 	o.press("#some button")
 	o.sees("#live", "Of 2: 2 sent")
 	assert.Len(t, n.Messages(n.ForcedTopic, testbed.ID(consoleDependants+3)), 1)
+
+	n.Saved(testbed.Article(consoleDependants, 2, `"title":"Low water"`))
+	o.open("/console/audit")
+	o.press("#start button")
+	o.sees("#live", "The last dry run")
+	o.sees("#findings", "its last message differs")
+	o.inspect("dry-run")
 
 	o.open("/console")
 	o.sees("h1", "All is well")

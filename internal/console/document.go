@@ -64,8 +64,7 @@ type side struct {
 	More int
 }
 
-func (c *Console) side(ctx context.Context, neighbours store.Neighbours) side {
-	named := titlesOf(ctx, c.ops, neighbours.UUIDs, func(id model.UUID) model.UUID { return id })
+func sideOf(neighbours store.Neighbours, named titles) side {
 	nodes := make([]node, len(neighbours.UUIDs))
 	for i, id := range neighbours.UUIDs {
 		nodes[i] = node{UUID: id, Label: named.Of(id)}
@@ -129,7 +128,7 @@ func (c *Console) document(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	data.Title = titlesOf(ctx, c.ops, []model.UUID{id}, func(id model.UUID) model.UUID { return id }).Of(id)
-	data.Uses, data.UsedBy = c.side(ctx, data.Dependencies), c.side(ctx, data.Dependants)
+	data.Uses, data.UsedBy = sideOf(data.Dependencies, titles(data.Titles)), sideOf(data.Dependants, titles(data.Titles))
 	data.Snapshots, data.SnapshotsError = c.snapshots(ctx, id, r.URL.Query().Get("before"))
 
 	// The rest of the page is worth showing while Kafka is away.

@@ -36,12 +36,8 @@ func titlesOf[T any](ctx context.Context, o *ops.Ops, list []T, uuidOf func(T) m
 	}
 	ctx, cancel := context.WithTimeout(ctx, ops.PartTimeout)
 	defer cancel()
-	titled, _ := o.Titles(ctx, ids...)
-	named := titles{}
-	for _, document := range titled {
-		named[document.UUID] = document.Title
-	}
-	return named
+	named, _ := o.TitleMap(ctx, ids)
+	return titles(named)
 }
 
 // situation is the state of the service, with the oldest of the work that is being retried.
@@ -166,8 +162,7 @@ func (c *Console) audit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	data := auditPage{AuditReport: report, Offered: passes.DefaultRate, Background: c.ops.Passes.AuditRate}
-	data.Titles = titlesOf(r.Context(), c.ops, slices.Concat(report.HeldRemovals, report.Findings), func(f store.Finding) model.UUID { return f.UUID })
+	data := auditPage{AuditReport: report, Titles: titles(report.Titles), Offered: passes.DefaultRate, Background: c.ops.Passes.AuditRate}
 	return c.render(w, r, http.StatusOK, page{Template: "audit", Title: "Audit", Data: data})
 }
 

@@ -18,7 +18,7 @@ import (
 // oldestCheckLife is long, since finding the oldest check reads every document.
 const oldestCheckLife = 10 * time.Minute
 
-// Audit is how the audit stands. The counts are those of the last full pass, and of the background audit since.
+// Audit is how the audit stands. The counts are those of the last full pass and of the background audit together.
 type Audit struct {
 	// Running is set during a full pass.
 	Running bool `json:"running"`
@@ -29,6 +29,9 @@ type Audit struct {
 	// Repaired counts those that differed. WouldRepair does for a dry run.
 	Repaired    int `json:"repaired"`
 	WouldRepair int `json:"wouldRepair"`
+	// PassChecked and PassRepaired are the full pass's parts of Checked and Repaired.
+	PassChecked  int `json:"passChecked"`
+	PassRepaired int `json:"passRepaired"`
 	// Unseen counts the documents that the document store lists, and that the service has never seen.
 	Unseen int `json:"unseen"`
 	// Failed counts those that could not be checked.
@@ -50,6 +53,8 @@ type AuditReport struct {
 	Audit
 	HeldRemovals []store.Finding `json:"heldRemovals"`
 	Findings     []store.Finding `json:"findings"`
+	// Titles has those of the documents in both.
+	Titles TitleMap `json:"titles"`
 	// Next is the UUID that the next page of both starts after, where there is one.
 	Next model.UUID `json:"next,omitempty"`
 }
@@ -79,12 +84,13 @@ func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
 	a.Settled = released.Count == released.Failing && (held.Count == 0 || a.Brake != "" && held.Due == 0)
 	// A pass is not over until its removals have gone out, or are held for an operator.
 	a.Running = a.Running || !a.Settled
-	a.Checked, a.Repaired = full[store.Checked]+background[store.Checked], background[store.Repaired]
+	a.PassChecked = full[store.Checked]
 	if a.DryRun {
 		a.WouldRepair = full[store.Repaired]
 	} else {
-		a.Repaired += full[store.Repaired]
+		a.PassRepaired = full[store.Repaired]
 	}
+	a.Checked, a.Repaired = a.PassChecked+background[store.Checked], a.PassRepaired+background[store.Repaired]
 	a.OldestCheckSeconds = int(secondsSince(a.OldestCheck))
 	for _, job := range failing {
 		a.Error = job.Error
@@ -116,15 +122,23 @@ func (o *Ops) AuditReport(ctx context.Context, after model.UUID) (report AuditRe
 		return report, err
 	}
 	report.Findings, err = o.Store.Findings(ctx, after, ListLimit)
+	if err != nil {
+		return report, err
+	}
 	lists := []*[]store.Finding{&report.HeldRemovals, &report.Findings}
 	for _, list := range lists {
 		if len(*list) == ListLimit && (report.Next == "" || (*list)[ListLimit-1].UUID < report.Next) {
 			report.Next = (*list)[ListLimit-1].UUID
 		}
 	}
+	var ids []model.UUID
 	for _, list := range lists {
 		*list = slices.DeleteFunc(*list, func(f store.Finding) bool { return report.Next != "" && f.UUID > report.Next })
+		for _, finding := range *list {
+			ids = append(ids, finding.UUID)
+		}
 	}
+	report.Titles, err = o.TitleMap(ctx, ids)
 	return report, err
 }
 
@@ -144,7 +158,7 @@ type AuditStarted struct {
 	Confirmed int64 `json:"confirmed"`
 }
 
-// StartAudit replaces a full pass that is running.
+// StartAudit replaces a full pass that is running, but a dry run replaces only another.
 func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionID string) (started AuditStarted, err error) {
 	pass := store.AuditPass{Started: time.Now().UTC(), Rate: request.Rate, Policy: strings.TrimSpace(request.Policy)}
 	pass.DryRun = request.DryRun || pass.Policy != ""
@@ -158,6 +172,11 @@ func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionI
 	if err := checkRate(pass.Rate); err != nil {
 		return started, err
 	}
+	if pass.DryRun {
+		if err := o.refuseWhileRepairing(ctx); err != nil {
+			return started, err
+		}
+	}
 	if pass.Policy != "" {
 		if address, err := url.Parse(pass.Policy); err != nil || address.Host == "" || address.User != nil || address.Scheme != "http" && address.Scheme != "https" {
 			return started, web.Errorf(http.StatusBadRequest, "policy is not an http or https URL without a password, such as http://localhost:8181")
@@ -167,4 +186,17 @@ func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionI
 		}
 	}
 	return AuditStarted{DryRun: pass.DryRun}, o.Store.StartAudit(ctx, pass, transactionID)
+}
+
+// refuseWhileRepairing keeps a dry run from ending the pass that applies a new policy.
+func (o *Ops) refuseWhileRepairing(ctx context.Context) error {
+	running, err := o.Passes.Auditing(ctx)
+	if err != nil || !running {
+		return err
+	}
+	current, err := o.Store.AuditPass(ctx)
+	if err != nil || current.DryRun {
+		return err
+	}
+	return web.Errorf(http.StatusConflict, "a full pass is running, which a dry run would end; wait for it, or cancel it in the console or with DELETE /admin/audit")
 }

@@ -139,3 +139,30 @@ func TestTheBackgroundAuditLeavesAloneWhatWasCheckedWithinTheHour(t *testing.T) 
 	d.service.Idle()
 	assert.Len(t, d.Messages(d.CombinedTopic, testbed.ID(1)), 1)
 }
+
+func TestAFullPassReportsItsOwnCountsAndTitles(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	d.publishStories(2)
+	d.stop()
+	d.Saved(story(1, 2))
+	d.Exec(`UPDATE documents SET checked = 1`)
+	d.start()
+	d.Eventually("the background audit", func() bool { return d.ask("/admin/audit").Get("checked").Int() == 2 })
+
+	d.Saved(story(2, 3))
+	listed := d.run("audit")
+	assert.Contains(t, listed, "Checked 2 documents, and repaired 1.")
+	assert.Regexp(t, name(2)+".*"+testbed.Title(3), listed)
+}
+
+func TestADryRunDoesNotEndAPassThatRepairs(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	d.publishStories(60)
+	require.Equal(t, http.StatusAccepted, d.service.Admin(http.MethodPost, "/admin/audit", `{"rate":1}`).Status)
+
+	_, err := d.try("audit", "--dry-run")
+	require.ErrorContains(t, err, "a full pass is running")
+	assert.Equal(t, "[true,false]", d.ask("/admin/audit").Get("[running,dryRun]").Raw)
+}
