@@ -65,10 +65,12 @@ func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
 	if err != nil {
 		return a, err
 	}
-	var failures [9]error
+	var failures [10]error
 	var full, background map[store.Tally]int
 	var left, held, released queue.Backlog
 	var failing []queue.Job
+	var mended bool
+	mended, failures[9] = o.Passes.Mended(ctx)
 	a.AuditPass, failures[0] = o.Store.AuditPass(ctx)
 	left, failures[1] = o.Store.Total(ctx, store.Audit)
 	held, failures[2] = o.Store.Total(ctx, store.Held)
@@ -81,7 +83,8 @@ func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
 
 	a.Left, a.Held = left.Count, held.Count
 	a.Unseen, a.Failed = full[store.Unseen], full[store.Failed]
-	a.Settled = released.Count == released.Failing && (held.Count == 0 || a.Brake != "" && held.Due == 0)
+	awaitsOperator := a.Brake != "" && held.Due == 0 && !mended
+	a.Settled = released.Count == released.Failing && (held.Count == 0 || awaitsOperator)
 	// A pass is not over until its removals have gone out, or are held for an operator.
 	a.Running = a.Running || !a.Settled
 	a.PassChecked = full[store.Checked]

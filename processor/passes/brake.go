@@ -37,7 +37,11 @@ func (p *Passes) workBrake(ctx context.Context, job *queue.Job) error {
 	}
 	if braked != "" {
 		job.Again(time.Now().Add(brakedStep), queue.Normal)
-		return nil
+		mended, err := p.Mended(ctx)
+		if mended {
+			_, err = p.Confirm(ctx)
+		}
+		return err
 	}
 	for _, holding := range holdings {
 		if err := p.weigh(ctx, holding); err != nil {
@@ -46,6 +50,25 @@ func (p *Passes) workBrake(ctx context.Context, job *queue.Job) error {
 	}
 	job.Again(time.Now().Add(brakeStep), queue.Normal)
 	return nil
+}
+
+// Mended reports whether a full pass has run since the removals were held, and has left too few of them for the brake.
+func (p *Passes) Mended(ctx context.Context) (bool, error) {
+	pass, err := p.Store.AuditPass(ctx)
+	if err != nil || pass.DryRun {
+		return false, err
+	}
+	running, err := p.Auditing(ctx)
+	if err != nil || running {
+		return false, err
+	}
+	holdings, err := p.Store.Holdings(ctx)
+	held, checkedAgain := 0, false
+	for _, holding := range holdings {
+		held += holding.Count
+		checkedAgain = checkedAgain || holding.Oldest.Before(pass.Started)
+	}
+	return err == nil && checkedAgain && held <= freeRemovals, err
 }
 
 func (p *Passes) weigh(ctx context.Context, holding store.Holding) error {

@@ -166,3 +166,20 @@ func TestADryRunDoesNotEndAPassThatRepairs(t *testing.T) {
 	require.ErrorContains(t, err, "a full pass is running")
 	assert.Equal(t, "[true,false]", d.ask("/admin/audit").Get("[running,dryRun]").Raw)
 }
+
+func TestTheBrakeLetsGoOfTheFewRemovalsThatAMendedPolicyStillCallsFor(t *testing.T) {
+	d := newDesk(t)
+	policy, address := d.newAgent("nothing")
+	d.UsePolicyAt(address)
+	d.Env["AUDIT_RATE"] = "0"
+	d.start()
+	d.publishStories(30)
+	policy.banned.Store("Quince")
+	_, err := d.try("audit")
+	require.ErrorContains(t, err, "30 removals are held")
+
+	policy.banned.Store("Quince 7")
+	assert.Contains(t, d.run("audit"), "repaired 1.")
+	assert.Equal(t, []model.UUID{testbed.ID(7)}, d.deleted())
+	d.Eventually("health to pass", func() bool { return d.failing("brake") == "" })
+}
