@@ -103,6 +103,10 @@ func (q *jobQueue) run(row *queuedJob) {
 	q.leased[&job] = row
 	owner := q.owner(row.Key)
 	q.assign(owner, fmt.Sprintf("%s#%d", row.Kind, lease), func(ctx context.Context) {
+		// Two copies of one event are due together, and would otherwise race for their document.
+		if q.pause(ctx, "lease") != nil {
+			return
+		}
 		err := owner.workers[job.Kind].Do(ctx, []*queue.Job{&job})
 		if err != nil && !job.Stays() {
 			job.Retry(time.Now().Add(queue.Backoff(job.Attempts+1, time.Minute)), err)
