@@ -66,20 +66,26 @@ func (s *site) ask(method, path, body string) int {
 }
 
 type fault struct {
-	name string
-	run  func(*site)
+	name   string
+	length length
+	run    func(*site)
 }
+
+// length is whether a fault and its healing take a few seconds, or ten and more.
+type length bool
+
+const brief, long length = false, true
 
 // Each fault heals itself before it returns.
 var faults = []fault{
-	{"kill a replica", func(s *site) {
+	{"kill a replica", brief, func(s *site) {
 		s.take().Signal(syscall.SIGKILL)
 		s.pause(3)
 		s.add()
 	}},
-	{"freeze a replica past its session", func(s *site) { s.freeze(12 * time.Second) }},
-	{"freeze a replica briefly", func(s *site) { s.freeze(2 * time.Second) }},
-	{"kill a replica just after it wakes", func(s *site) {
+	{"freeze a replica past its session", long, func(s *site) { s.freeze(12 * time.Second) }},
+	{"freeze a replica briefly", brief, func(s *site) { s.freeze(2 * time.Second) }},
+	{"kill a replica just after it wakes", long, func(s *site) {
 		replica := s.take()
 		replica.Signal(syscall.SIGSTOP)
 		time.Sleep(12 * time.Second)
@@ -88,7 +94,7 @@ var faults = []fault{
 		replica.Signal(syscall.SIGKILL)
 		s.add()
 	}},
-	{"add a replica and stop another", func(s *site) {
+	{"add a replica and stop another", brief, func(s *site) {
 		s.add()
 		s.pause(3)
 		// A replica that has not yet reached the point of handling signals is ended by them.
@@ -98,24 +104,24 @@ var faults = []fault{
 			s.bed.T.Errorf("a clean stop took %v, and ended with %v", time.Since(started), err)
 		}
 	}},
-	{"kill a leader", (*site).killLeader},
-	{"freeze a leader", (*site).freezeLeader},
-	{"throttle the service", (*site).throttle},
-	{"make the content topic anew", (*site).remakeContentTopic},
-	{"delete the work topic", (*site).deleteWorkTopic},
-	{"crash the database", func(s *site) { s.restart(s.postgres) }},
-	{"leave the database's sessions read-only", (*site).failOver},
-	{"silence the database's connections", func(s *site) {
+	{"kill a leader", long, (*site).killLeader},
+	{"freeze a leader", long, (*site).freezeLeader},
+	{"throttle the service", brief, (*site).throttle},
+	{"make the content topic anew", long, (*site).remakeContentTopic},
+	{"delete the work topic", long, (*site).deleteWorkTopic},
+	{"crash the database", brief, func(s *site) { s.restart(s.postgres) }},
+	{"leave the database's sessions read-only", brief, (*site).failOver},
+	{"silence the database's connections", long, func(s *site) {
 		s.proxy.Silence()
 		time.Sleep(10 * time.Second)
 	}},
-	{"take an upstream service down", func(s *site) { s.upstream(testbed.Failing(http.StatusServiceUnavailable)) }},
-	{"fail some documents upstream", func(s *site) {
+	{"take an upstream service down", brief, func(s *site) { s.upstream(testbed.Failing(http.StatusServiceUnavailable)) }},
+	{"fail some documents upstream", brief, func(s *site) {
 		s.upstream(func(id model.UUID, w http.ResponseWriter, r *http.Request) bool {
 			return id != "" && id[0] == 'a' && testbed.Failing(http.StatusInternalServerError)(id, w, r)
 		})
 	}},
-	{"answer late upstream", func(s *site) {
+	{"answer late upstream", brief, func(s *site) {
 		s.upstream(func(model.UUID, http.ResponseWriter, *http.Request) bool {
 			time.Sleep(rand.N(300 * time.Millisecond))
 			return false
@@ -179,11 +185,13 @@ func slowForForce(_ model.UUID, _ http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-// plan has every kind of fault before it repeats any.
+// plan has every kind of fault before it repeats any. The long ones come in each fifth round, so that hundreds fit into an hour.
 func plan(random *rand.Rand, kinds []fault, count int) (planned []fault) {
-	for len(planned) < count {
+	for round := 0; len(planned) < count; round++ {
 		for _, i := range random.Perm(len(kinds)) {
-			planned = append(planned, kinds[i])
+			if kinds[i].length == brief || round%5 == 0 {
+				planned = append(planned, kinds[i])
+			}
 		}
 	}
 	return planned[:count]

@@ -64,7 +64,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	}
 	s, kinds := newSite(t), faults
 	if len(s.brokers) > 1 {
-		kinds = append(slices.Clip(kinds), fault{"elect a leader that is not in sync", (*site).electUncleanly})
+		kinds = append(slices.Clip(kinds), fault{"elect a leader that is not in sync", long, (*site).electUncleanly})
 	}
 	count := cmp.Or(*faultCount, len(kinds))
 	s.bed.UsePolicy()
