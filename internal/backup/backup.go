@@ -159,7 +159,7 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	}
 	err = file.Bulk(ctx, true, func(source sqldb.BulkTx) error {
 		return b.DB.Bulk(ctx, false, func(target sqldb.BulkTx) (err error) {
-			restored.Rows, err = b.replace(target, tables, source)
+			restored.Rows, err = replace(target, tables, source)
 			if err != nil {
 				return err
 			}
@@ -172,12 +172,7 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	return restored, err
 }
 
-func (b *Backups) replace(target sqldb.BulkTx, tables []sqldb.Table, source sqldb.BulkTx) (rows int64, err error) {
-	if b.DB.Postgres() {
-		if _, err := target.Exec(fillRetiredColumns); err != nil {
-			return 0, err
-		}
-	}
+func replace(target sqldb.BulkTx, tables []sqldb.Table, source sqldb.BulkTx) (rows int64, err error) {
 	err = store.AroundRestore(target.Querier, func() (err error) {
 		rows, err = target.Replace(tables, source)
 		return err

@@ -6,8 +6,6 @@ const (
 	addFile     = `INSERT OR REPLACE INTO ` + filesTable + ` (name, body) VALUES ($1, $2)`
 	fileAfter   = `SELECT name, body FROM ` + filesTable + ` WHERE name > $1 AND name < $2 ORDER BY name LIMIT 1`
 
-	// fillRetiredColumns is for what PostgreSQL keeps for replicas of the first release, and a backup does not have.
-	fillRetiredColumns = `ALTER TABLE IF EXISTS snapshot_cursor ALTER asked SET DEFAULT 0`
 	// resendDependants is for the documents that were removed after the backup. The rows of their dependants are
 	// from before that, and would take a target that comes back for one that consumers still have.
 	resendDependants = `INSERT INTO queue (kind, key) SELECT DISTINCT 'resend', dependant FROM edges

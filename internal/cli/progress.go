@@ -1,13 +1,17 @@
 package cli
 
-import "github.com/schollz/progressbar/v3"
+import (
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+)
 
 // progressBar is only decoration, so its failures are dropped.
 type progressBar struct{ bar *progressbar.ProgressBar }
 
 func (c client) progressBar(description string) progressBar {
 	return progressBar{progressbar.NewOptions(1, progressbar.OptionSetWriter(c.Root().ErrWriter), progressbar.OptionSetDescription(description),
-		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish())}
+		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))}
 }
 
 // show passes over a full bar, which would close itself while the total may still grow.

@@ -35,6 +35,25 @@ func withdraw(tx sqldb.Querier, message *model.Message) error {
 	return queue.AddIn(tx, queue.Job{Kind: removalKind, Key: string(message.UUID), Priority: queue.Urgent})
 }
 
+// removalTime is how long removed content may stay, so that the index can stop listing it first.
+const removalTime = 2 * time.Second
+
+// removalIsOverdue reports whether content is of an article whose removal the feed should have applied by now,
+// and has not. That is so for a moment after a backup has been restored.
+func (f *Feed) removalIsOverdue(ctx context.Context, checksum string) (bool, error) {
+	article, err := articleOf(f.env.DB.Read(ctx), checksum)
+	if err != nil {
+		return false, err
+	}
+	hidden, err := f.env.Hidden(ctx, name, article)
+	if len(hidden) == 0 || err != nil {
+		return false, err
+	}
+	removals, err := f.env.Store.Removals(ctx, []model.UUID{article})
+	removedAt, removed := removals[article]
+	return removed && time.Since(time.UnixMicro(removedAt)) > removalTime, err
+}
+
 // watchRemovals keeps its jobs until the edition is made and the content's files are marked, which the feed's loops do.
 func (f *Feed) watchRemovals(ctx context.Context, jobs []*queue.Job) error {
 	listed, err := f.env.Queue.AnyUrgent(ctx, changeKind)

@@ -82,10 +82,15 @@ func (f *Feed) requestedEntries(r *http.Request, uids ...string) (entries []json
 }
 
 func (f *Feed) serveContent(w http.ResponseWriter, r *http.Request) error {
-	body, hidden, err := contentOf(f.env.DB.Read(r.Context()), web.Param(r, "checksum"))
+	checksum := web.Param(r, "checksum")
+	overdue, err := f.removalIsOverdue(r.Context(), checksum)
 	if err != nil {
 		return err
-	} else if body == nil || hidden {
+	}
+	body, hidden, err := contentOf(f.env.DB.Read(r.Context()), checksum)
+	if err != nil {
+		return err
+	} else if body == nil || hidden || overdue {
 		return web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
 	}
 	return web.Resource{ContentType: jsonType, CacheControl: contentCaching, Body: body}.Serve(w, r)

@@ -77,6 +77,13 @@ func contentOf(q sqldb.Querier, checksum string) (body []byte, hidden bool, err 
 	return body, hidden, err
 }
 
+// articleOf takes the checksum of either version, and is "" for one that is unknown.
+func articleOf(q sqldb.Querier, checksum string) (article model.UUID, err error) {
+	_, err = q.Row(`SELECT uuid FROM recipe_contents WHERE checksum = $1
+		UNION ALL SELECT uuid FROM recipe_contents WHERE v2 = $1 AND v2 <> '' LIMIT 1`, checksum).Scan(&article)
+	return article, err
+}
+
 // storedContent has the v2 "" also where that is not known.
 type storedContent struct {
 	checksum, v2 string

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -57,6 +58,23 @@ func TestARestoreUnderARunningServiceBringsNothingRemovedBack(t *testing.T) {
 
 	assert.Contains(t, d.run("restore", file), "Restored")
 	d.awaitCatchingUp()
+}
+
+func TestARestoreServesNoRecipeThatWasTakenDown(t *testing.T) {
+	d := newDesk(t)
+	d.Env["OUTPUTS"] = "recipes"
+	d.start()
+	message := d.Await(d.Publish(story(1, 1, `"recipes":[{"id":"jam","title":"Quince jam"}]`)))
+	recipe := "/recipes/content/" + message.Text("recipes.0.checksum")
+	d.service.Idle()
+	require.Equal(t, http.StatusOK, d.service.Get(recipe).Status)
+	file := filepath.Join(t.TempDir(), "combiner.backup")
+	d.run("backup", file)
+	d.run("takedown", name(1))
+	time.Sleep(2 * time.Second) // The time that any removal has.
+
+	d.run("restore", file)
+	assert.NotEqual(t, http.StatusOK, d.service.Get(recipe).Status)
 }
 
 func TestADatabaseThatHasGoneBackInTimeIsNoticed(t *testing.T) {
