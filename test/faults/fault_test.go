@@ -125,12 +125,15 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	}
 }
 
-// publish spreads each fault's share of the events over five seconds, so that they flow while it lasts.
+// publish spreads each fault's share of the events over four seconds, so that they flow while it lasts.
 func (w *world) publish(s *site, allowed *atomic.Int64, share int) {
-	for done := false; !done && w.bed.T.Context().Err() == nil; time.Sleep(40 * time.Millisecond) {
+	last := time.Now()
+	for done := false; !done && w.bed.T.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
 		w.publishing.Lock()
+		steps := int(min(time.Since(last).Seconds(), 1) * float64(share) / 4)
+		last = time.Now()
 		var due []newsroom.Event
-		for i := 0; i <= share/125 && int64(len(w.events)) < allowed.Load(); i++ {
+		for i := 0; i <= steps && int64(len(w.events)) < allowed.Load(); i++ {
 			due = append(due, w.step(s.ask)...)
 		}
 		done = len(w.events) >= *eventCount
