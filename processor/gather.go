@@ -26,8 +26,8 @@ type gathering struct {
 	dryRun   bool
 
 	row store.Document
-	// resolution is that of the last decision.
-	resolution dependencies.Resolution
+	// resolution is that of the last decision, and lastResolved the last that any decision has had.
+	resolution, lastResolved dependencies.Resolution
 	// removedAt is that of each target that a decision has rested on.
 	removedAt map[model.UUID]int64
 }
@@ -82,7 +82,10 @@ func (g *gathering) decide(ctx context.Context, known rules.Facts) (rules.Decisi
 }
 
 func (g *gathering) resolve(ctx context.Context, content *model.Document) (encoded []byte, err error) {
-	g.resolution, err = g.graph.Resolve(ctx, dependencies.Request{UUID: g.row.UUID, Content: content, Caller: g.caller, Sources: g.sources, DryRun: g.dryRun})
+	g.resolution, err = g.graph.Resolve(ctx, dependencies.Request{
+		UUID: g.row.UUID, Content: content, Caller: g.caller, Sources: g.sources, DryRun: g.dryRun, Earlier: g.lastResolved,
+	})
+	g.lastResolved = g.resolution
 	for id, at := range g.resolution.RemovedAt {
 		g.restsOn(id, at)
 	}

@@ -308,9 +308,14 @@ func (q *Queue) Of(ctx context.Context, key string, limit int, kinds ...Kind) ([
 
 // RetryNow makes the failed jobs of some kinds due at once: those of one key, or all where that is "". It counts them.
 func (q *Queue) RetryNow(ctx context.Context, key string, kinds ...Kind) (count int64, err error) {
-	ofKinds, list := sqldb.OneOf(q.db, 3, kinds)
-	err = q.db.WriteMany(ctx, func(tx sqldb.Querier) (err error) {
-		count, err = tx.Exec(`UPDATE queue SET due = $1, latest = $1 WHERE kind `+ofKinds+` AND error <> '' AND ($2 = '' OR key = $2)`, time.Now().UnixMilli(), key, list)
+	ofKinds, list := sqldb.OneOf(q.db, 2, kinds)
+	failed := `kind ` + ofKinds + ` AND error <> '' AND ($1 = '' OR key = $1)`
+	if _, err := q.db.Read(ctx).Row(`SELECT count(*) FROM queue WHERE `+failed, key, list).Scan(&count); err != nil {
+		return 0, err
+	}
+	// Every rebalance comes here, so it locks no job that is due anyway, and waits for none that another replica has locked.
+	err = q.db.Write(ctx, func(tx sqldb.Querier) error {
+		_, err := tx.Exec(`UPDATE queue SET due = $3, latest = $3 WHERE `+q.picked(failed+` AND due > $3`), key, list, time.Now().UnixMilli())
 		return err
 	})
 	return count, err

@@ -3,6 +3,7 @@ package dependencies
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -37,6 +38,9 @@ type Resolution struct {
 	RemovedAt map[model.UUID]int64
 	// Rereads are for the targets whose answers may be passing ones, or that go public at a time.
 	Rereads []queue.Job
+
+	// groups are the declared ones that it answers.
+	groups []model.Group
 }
 
 // Request is for the dependencies of one revision.
@@ -47,6 +51,8 @@ type Request struct {
 	// A dry run stores nothing and shares no answers, since its Sources may have another policy.
 	Sources *facts.Sources
 	DryRun  bool
+	// Earlier is used again where the revision declares the same. It must have been read after this request's trigger came.
+	Earlier Resolution
 }
 
 // node is one entry in the message's dependencies.
@@ -84,8 +90,11 @@ func (g *Graph) Resolve(ctx context.Context, request Request) (Resolution, error
 	if len(declared) == 0 {
 		return Resolution{}, nil
 	}
+	if request.Earlier.Encoded != nil && reflect.DeepEqual(declared, request.Earlier.groups) {
+		return request.Earlier, nil
+	}
 	r := &resolver{Graph: g, Request: request, sightings: map[sightingKey]*sighting{}}
-	r.RemovedAt = map[model.UUID]int64{}
+	r.Resolution = Resolution{RemovedAt: map[model.UUID]int64{}, groups: declared}
 	err := r.resolve(ctx, declared)
 	return r.Resolution, err
 }

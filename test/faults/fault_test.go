@@ -27,6 +27,7 @@ import (
 var (
 	eventCount  = flag.Int("events", 0, "events to publish; 0 skips the test")
 	faultCount  = flag.Int("faults", 0, "faults to cause; 0 is one of each kind")
+	editsInARow = flag.Int("edits", 1, "edits of a document that come in a row, as those of a live blog do")
 	withOutputs = flag.Bool("outputs", true, "run and judge the recipe feed and the snapshots too, on S3")
 	seed        = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
 )
@@ -75,7 +76,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 		maps.Copy(s.bed.Env, credentials)
 		maps.Copy(s.bed.Env, testbed.Env{"OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
 	}
-	w := newWorld(s.bed, *seed, max(*eventCount/eventsPerDocument/8*8, 40))
+	w := newWorld(s.bed, *seed, max(*eventCount / *editsInARow / eventsPerDocument / 8 * 8, 40))
 	s.world = w
 	for range replicas {
 		s.add()
@@ -130,10 +131,10 @@ func (w *world) publish(s *site, allowed *atomic.Int64, share int) {
 	last := time.Now()
 	for done := false; !done && w.bed.T.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
 		w.publishing.Lock()
-		steps := int(min(time.Since(last).Seconds(), 1) * float64(share) / 4)
+		upTo := len(w.events) + int(min(time.Since(last).Seconds(), 1)*float64(share)/4)
 		last = time.Now()
 		var due []newsroom.Event
-		for i := 0; i <= steps && int64(len(w.events)) < allowed.Load(); i++ {
+		for len(w.events) <= upTo && int64(len(w.events)) < allowed.Load() {
 			due = append(due, w.step(s.ask)...)
 		}
 		done = len(w.events) >= *eventCount

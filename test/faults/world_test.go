@@ -99,6 +99,16 @@ func (w *world) pick() int {
 	return w.random.IntN(len(w.documents))
 }
 
+// editText makes a new revision that is otherwise as the last one.
+func (w *world) editText(n int) newsroom.Event {
+	d := &w.documents[n]
+	if !d.announced || d.deleted {
+		return w.edit(n)
+	}
+	d.number++
+	return w.bed.Saved(d.content(n))
+}
+
 func (w *world) edit(n int) newsroom.Event {
 	d := &w.documents[n]
 	d.number++
@@ -120,7 +130,7 @@ func (w *world) edit(n int) newsroom.Event {
 }
 
 // step makes one change upstream, and returns the events that are due. ask makes a request of some replica.
-func (w *world) step(ask func(method, path, body string) int) []newsroom.Event {
+func (w *world) step(ask func(method, path, body string) int) (due []newsroom.Event) {
 	n := w.pick()
 	d, id := &w.documents[n], testbed.ID(n)
 	var event newsroom.Event
@@ -138,6 +148,11 @@ func (w *world) step(ask func(method, path, body string) int) []newsroom.Event {
 		w.toggleTakedown(n, ask)
 		return nil
 	case !d.announced || d.deleted || roll < 650:
+		for range *editsInARow - 1 {
+			event = w.editText(n)
+			w.events[event.TransactionID] = n
+			due = append(due, event)
+		}
 		event = w.edit(n)
 	case roll < 720:
 		d.number, d.deleted, d.annotations = d.number+1, true, 0
@@ -147,7 +162,7 @@ func (w *world) step(ask func(method, path, body string) int) []newsroom.Event {
 		event = w.bed.SaveAnnotations(id, testbed.Annotations(fmt.Sprint(d.annotations)))
 	}
 	w.events[event.TransactionID] = n
-	return w.disorder(event)
+	return append(due, w.disorder(event)...)
 }
 
 // toggleTakedown does not wait, since a takedown is answered only once it is in force. Those of one document keep their order.

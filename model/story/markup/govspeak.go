@@ -52,6 +52,7 @@ var (
 	attributeList = regexp.MustCompile(`\{:[^{}]*\}|\{barchart[^{}]*\}`)
 	externalLink  = regexp.MustCompile(`\bx(\[[^\[\]]*\]\([^()]*\))x`)
 	numberedImage = regexp.MustCompile(`^!!(\d+)`)
+	fraction      = regexp.MustCompile(`\[Fraction:\s*([0-9a-zA-Z]+)/([0-9a-zA-Z]+)\s*\]`)
 	spacedAddress = regexp.MustCompile(`\]\(\s*((?:https?:|mailto:|/)[^\s()<>"']*(?: +[^\s()<>"']+)+)\s*\)`)
 	button        = regexp.MustCompile(`\{button[^{}]*\}(.*?)\{/button\}`)
 )
@@ -179,6 +180,9 @@ func inlineMarkdown(text string) string {
 	}
 	if strings.Contains(text, "x[") {
 		text = externalLink.ReplaceAllString(text, "$1")
+	}
+	if strings.Contains(text, "[Fraction:") {
+		text = fraction.ReplaceAllString(text, "<sup>$1</sup>⁄<sub>$2</sub>")
 	}
 	if strings.Contains(text, "](") { // Markdown takes an address with spaces only in angle brackets.
 		text = spacedAddress.ReplaceAllString(text, "](<$1>)")
