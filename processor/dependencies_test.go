@@ -71,6 +71,21 @@ func TestATargetThatChangesWhileItIsReadIsNotMissed(t *testing.T) {
 	assert.Equal(t, []string{"old", "new"}, texts(bed, r, 1, firstPhone))
 }
 
+func TestEventsThatWaitTogetherEachShowWhatTheyDeclare(t *testing.T) {
+	bed, r := start(t, nil)
+	bed.Saved(contact(1, "111"))
+	reached, release := bed.Hold(bed.Internal, id(1))
+	bed.Publish(page(1, 1))
+	reached()
+	another := fmt.Sprintf(`"dependencies":{"contacts":[{"uuid":%q,"fields":["phone"]}]}`, id(2))
+	for _, content := range [][]byte{page(1, 2), page(1, 3), testbed.Article(1, 4, another), page(1, 5)} {
+		bed.Publish(content)
+		bed.Eventually("intake", func() bool { return len(bed.AllRecords(bed.WorkTopic())) == len(bed.AllRecords(bed.ContentTopic)) })
+	}
+	release()
+	assert.Equal(t, []string{"ok", "ok", "ok", "missing", "ok"}, texts(bed, r, 1, firstStatus))
+}
+
 func TestALaggingTargetNeverLeavesItsDependantBehind(t *testing.T) {
 	bed, r := start(t, nil)
 	bed.Publish(contact(1, "old"))

@@ -30,7 +30,7 @@ type Topic struct {
 	Compacted bool
 }
 
-// BrokersDefault, given as replicatedLike, leaves a topic's replication to the brokers.
+// BrokersDefault is a replicatedLike that leaves a topic's replication to the brokers.
 const BrokersDefault = ""
 
 // Ensure creates those topics that are missing, with the replication factor and min.insync.replicas of another.
