@@ -137,24 +137,31 @@ func (j *Job) args(more ...any) []any {
 	return append([]any{j.Key, string(j.Kind), j.seq, j.holder}, more...)
 }
 
-// deleteDone deletes the finished jobs. It returns the rest: those that stay, have been added again, or are locked by another transaction.
-func (q *Queue) deleteDone(ctx context.Context, jobs []*Job) (left []*Job, err error) {
-	query := `DELETE FROM queue WHERE ` + unchanged
-	if q.db.Postgres() {
-		query = `DELETE FROM queue WHERE ` + q.picked(unchanged)
+// ending is the statement that deletes a finished job or puts one back that stays, with a condition on its row.
+func (j *Job) ending(where string) (query string, args []any) {
+	if !j.stays {
+		return `DELETE FROM queue WHERE ` + where, j.args(j.stamp)
 	}
-	var statements []sqldb.Statement
-	deleted := make([]int64, len(jobs))
+	return `UPDATE queue SET holder = 0, due = $6, latest = $6, priority = $7, attempts = $8, error = $9, cause = $10 WHERE ` + where,
+		j.args(j.stamp, sqldb.Millis(j.Due), int64(j.Priority), j.Attempts, j.shortError(), j.Cause)
+}
+
+// endUnchanged ends jobs in the group commit. It returns those that have been added again, or are locked by another transaction.
+func (q *Queue) endUnchanged(ctx context.Context, jobs []*Job) (left []*Job, err error) {
+	where := unchanged
+	if q.db.Postgres() {
+		where = q.picked(unchanged)
+	}
+	statements, ended := make([]sqldb.Statement, len(jobs)), make([]int64, len(jobs))
 	for i, job := range jobs {
-		if !job.stays {
-			statements = append(statements, sqldb.Statement{Key: job.Key, Query: query, Args: job.args(job.stamp), Changed: &deleted[i]})
-		}
+		query, args := job.ending(where)
+		statements[i] = sqldb.Statement{Key: job.Key, Query: query, Args: args, Changed: &ended[i]}
 	}
 	if err := q.db.Commit(ctx, statements...); err != nil {
 		return nil, err
 	}
 	for i, job := range jobs {
-		if deleted[i] == 0 {
+		if ended[i] == 0 {
 			left = append(left, job)
 		}
 	}
@@ -163,13 +170,8 @@ func (q *Queue) deleteDone(ctx context.Context, jobs []*Job) (left []*Job, err e
 
 // release ends the job's lease, and reports whether that still held. A job that was added again meanwhile stays as it was added.
 func (j *Job) release(tx sqldb.Querier) (held bool, err error) {
-	var changed int64
-	if j.stays {
-		changed, err = tx.Exec(`UPDATE queue SET holder = 0, due = $6, latest = $6, priority = $7, attempts = $8, error = $9, cause = $10 WHERE `+unchanged,
-			j.args(j.stamp, sqldb.Millis(j.Due), int64(j.Priority), j.Attempts, j.shortError(), j.Cause)...)
-	} else {
-		changed, err = tx.Exec(`DELETE FROM queue WHERE `+unchanged, j.args(j.stamp)...)
-	}
+	query, args := j.ending(unchanged)
+	changed, err := tx.Exec(query, args...)
 	if err != nil || changed > 0 {
 		return changed > 0, err
 	}

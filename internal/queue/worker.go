@@ -92,10 +92,10 @@ func (q *Queue) perform(ctx context.Context, w *Worker, jobs []*Job) {
 	}
 }
 
-// finish deletes what it can in the group commit. The rest each take a transaction of their own, in which waiting for
+// finish ends what it can in the group commit. The rest each take a transaction of their own, in which waiting for
 // a lock cannot hold up that group or deadlock with it.
 func (q *Queue) finish(ctx context.Context, w *Worker, jobs []*Job) error {
-	left, err := q.deleteDone(ctx, jobs)
+	left, err := q.endUnchanged(ctx, jobs)
 	if err != nil {
 		return err
 	}

@@ -27,8 +27,9 @@ type site struct {
 	brokers  []*testbed.Server
 	postgres *testbed.Server
 	// proxy stands between the replicas and PostgreSQL.
-	proxy  *testbed.Proxy
-	random *rand.Rand
+	proxy          *testbed.Proxy
+	random         *rand.Rand
+	eventsPerFault int
 
 	mu sync.Mutex
 	// serving are the replicas that requests go to, and all those that have ever run.

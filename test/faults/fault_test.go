@@ -68,6 +68,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 		kinds = append(slices.Clip(kinds), fault{"elect a leader that is not in sync", long, (*site).electUncleanly})
 	}
 	count := cmp.Or(*faultCount, len(kinds))
+	s.eventsPerFault = *eventCount / count
 	s.bed.UsePolicy()
 	s.bed.Store.SetFault(slowForForce)
 	s.bed.Env["UPSTREAM_TIMEOUT"] = "2s"
@@ -91,7 +92,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	if *withOutputs {
 		phone.Go(func() { reader.run(healed) })
 	}
-	publisher.Go(func() { w.publish(s, &allowed, *eventCount/count) })
+	publisher.Go(func() { w.publish(s, &allowed) })
 	for i, fault := range plan(s.random, kinds, count) {
 		allowed.Store(int64(*eventCount * (i + 1) / count))
 		time.Sleep(time.Duration(200+s.random.IntN(800)) * time.Millisecond)
@@ -127,11 +128,11 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 }
 
 // publish spreads each fault's share of the events over four seconds, so that they flow while it lasts.
-func (w *world) publish(s *site, allowed *atomic.Int64, share int) {
+func (w *world) publish(s *site, allowed *atomic.Int64) {
 	last := time.Now()
 	for done := false; !done && w.bed.T.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
 		w.publishing.Lock()
-		upTo := len(w.events) + int(min(time.Since(last).Seconds(), 1)*float64(share)/4)
+		upTo := len(w.events) + int(min(time.Since(last).Seconds(), 1)*float64(s.eventsPerFault)/4)
 		last = time.Now()
 		var due []newsroom.Event
 		for len(w.events) <= upTo && int64(len(w.events)) < allowed.Load() {

@@ -85,12 +85,14 @@ func (s *site) freezeLeader() {
 	s.awaitInSync()
 }
 
+// throttle sets quotas that grow with the load. The same for any load would have the brokers ask for minutes of silence.
 func (s *site) throttle() {
+	quota := float64(max(20_000, s.eventsPerFault*s.eventsPerFault/10))
 	alter := func(remove bool) {
 		s.until("the quota", func(ctx context.Context, client *kgo.Client) error {
 			altered, err := kadm.NewClient(client).AlterClientQuotas(ctx, []kadm.AlterClientQuotaEntry{{
 				Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: new("post-publication-combiner")}},
-				Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: 20_000, Remove: remove}, {Key: "consumer_byte_rate", Value: 50_000, Remove: remove}},
+				Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: quota, Remove: remove}, {Key: "consumer_byte_rate", Value: 3 * quota, Remove: remove}},
 			}})
 			for _, entry := range altered {
 				err = errors.Join(err, entry.Err)
