@@ -136,8 +136,9 @@ var ifListingAndNew = queue.If(queue.HeldBy(Listing) + ` AND NOT EXISTS (SELECT 
 // The audit and the brake.
 const (
 	// lastCheck takes a row of the first release as checked when its last message was sent.
-	lastCheck    = `CASE WHEN checked <> 0 THEN checked ELSE version / 1000 END`
-	leastChecked = `SELECT uuid FROM documents WHERE ` + lastCheck + ` < $1
+	lastCheck = `CASE WHEN checked <> 0 THEN checked ELSE version / 1000 END`
+	// leastChecked leaves out the rows that only ignored events have made.
+	leastChecked = `SELECT uuid FROM documents WHERE ` + lastCheck + ` < $1 AND (checked <> 0 OR version <> 0 OR announced OR payload_digest <> 0)
 		AND uuid NOT IN (SELECT key FROM queue WHERE kind IN ('patrol', 'held')) ORDER BY ` + lastCheck + ` LIMIT $2`
 	oldestCheck    = `SELECT coalesce(min(` + lastCheck + `), 0) FROM documents WHERE checked <> 0 OR version <> 0`
 	addFinding     = `INSERT INTO findings (uuid, found, verdict, detail) VALUES ($1, $2, $3, $4) ON CONFLICT (uuid) DO UPDATE SET found = $2, verdict = $3, detail = $4`

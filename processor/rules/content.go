@@ -36,7 +36,7 @@ func (l *look) findUpstreamContent() *finding {
 		return found
 	}
 	// An event that could not be ordered leaves only the store to go by, which may be behind unnoticed.
-	if l.memory.Newest.Dispute != Undisputed && (l.arrival != noEvent || l.Trigger == Recheck) {
+	if l.memory.Newest.Dispute != Undisputed && (l.arrival != noEvent || l.Trigger == Recheck || l.Trigger == Takedown) {
 		l.doubtful = true
 	}
 	if l.Upstream.Stored.Value == nil {

@@ -10,6 +10,11 @@ import (
 )
 
 func (l *look) checkOrigin() *finding {
+	// An ignored event leaves a row, so that an operator can see why. That is no reason for an audit to send the document.
+	onlyIgnored := l.memory.Checked.IsZero() && l.memory.Delivery.Version == 0 && !l.memory.Newest.Announced && l.memory.State == Unsent
+	if onlyIgnored && l.Trigger.Pass && !l.Trigger.Repeats {
+		return l.leave(ReasonOrigin, "no accepted event has announced it")
+	}
 	if l.Event == nil || l.Event.Kind != model.TriggerAnnotations {
 		return nil
 	}

@@ -99,7 +99,9 @@ func (m *Memory) observe(event *model.Event, again bool, now time.Time) arrival 
 
 	if at > n.Time {
 		dispute := n.disputeOfFastClock(event, at)
-		if event.IsDelete() && m.State.hasContent() && m.Allowed.Time == 0 && n.Dispute >= Unordered { // The revision without a time may be the later.
+		untimedIsOut := m.State.hasContent() && m.Allowed.Time == 0
+		heldBack := m.State == Withdrawn || m.State == Unsent || m.State == TakenDown
+		if event.IsDelete() && n.Dispute >= Unordered && (untimedIsOut || heldBack) { // The revision without a time may be the later.
 			dispute = LateRevision
 		}
 		*n = Newest{Time: at, Announced: true, Dispute: dispute}

@@ -53,7 +53,8 @@ func (l *look) withoutRemoved(standing Standing) *model.Combination {
 		case memory.Takedown.Has(RecipesOnly):
 			content := &model.Document{Raw: entry.Content, Object: rawjson.ObjectOf(entry.Content)}
 			entry.Content = content.WithoutRecipes().Raw
-		case memory.Delivery.RemovedAt > standing.Last.Version: // It has come back, but not as it was.
+		// It has come back, but not as it was. The two times may be by different replicas' clocks.
+		case memory.Delivery.RemovedAt+clockSlack.Microseconds() > standing.Last.Version:
 			*entry = model.Dependency{Reference: entry.Reference, Status: model.StatusUnavailable}
 		}
 	}

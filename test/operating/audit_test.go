@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
 )
 
@@ -182,4 +183,18 @@ func TestTheBrakeLetsGoOfTheFewRemovalsThatAMendedPolicyStillCallsFor(t *testing
 	assert.Contains(t, d.run("audit"), "repaired 1.")
 	assert.Equal(t, []model.UUID{testbed.ID(7)}, d.deleted())
 	d.Eventually("health to pass", func() bool { return d.failing("brake") == "" })
+}
+
+func TestAnIgnoredEventGivesTheAuditNothingToSend(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	d.Saved(story(1, 1))
+	ignored := d.SaveAnnotations(testbed.ID(1), testbed.Annotations("Shipping"))
+	ignored.Value = bytes.ReplaceAll(ignored.Value, []byte(newsroom.AnnotationsOrigin), []byte("elsewhere"))
+	d.Send(ignored)
+	d.service.Idle()
+	require.Contains(t, d.run("explain", name(1)), "not accepted")
+
+	assert.Contains(t, d.run("audit"), "repaired 0.")
+	assert.Empty(t, d.AllRecords(d.CombinedTopic))
 }
