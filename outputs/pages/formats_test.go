@@ -3,6 +3,7 @@ package pages_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,4 +79,12 @@ func TestAPageListsThoseThatLinkToIt(t *testing.T) {
 	assert.Contains(t, s.html("/boats"), `<a href="/pages/moved">Item /moved</a>`)
 	assert.NotRegexp(t, `/early|/late|/report|Documents`, s.html("/boats"))
 	cdn.Await(testbed.Purge{Path: "/pages/boats", Status: http.StatusOK})
+}
+
+func TestAnFTArticleShowsItsPictureWithNoOtherOutputOn(t *testing.T) {
+	t.Parallel()
+	s := start(t, nil)
+	s.bed.Saved(testbed.Article(2, 1, `"type":"Image","binaryUrl":"https://images.example/quay.jpg"`))
+	s.bed.Publish(testbed.Article(1, 1, at("/quay"), fmt.Sprintf(`"bodyXML":"<body><p>The quay</p></body>","mainImage":%q`, testbed.ID(2))))
+	s.bed.Eventually("the picture", func() bool { return strings.Contains(s.page("/pages/quay"), "quay.jpg") })
 }
