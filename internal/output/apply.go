@@ -20,6 +20,9 @@ const (
 	windowBytes   = 2 << 20
 	// postgresWriters leaves connections for routes and background work, which would otherwise queue behind a whole window.
 	postgresWriters = 4
+	// Working on a message takes several times its size. So all outputs together take turns with those over largeMessage,
+	// of which they work on largeBytes at a time.
+	largeMessage, largeBytes = 1 << 20, 8 << 20
 )
 
 // LateApplier is an Applier to which a message still matters when a later one has overtaken it, as a takedown does.
@@ -37,15 +40,17 @@ type applier struct {
 	log         logrus.FieldLogger
 	messages    *prometheus.CounterVec
 	writers     *semaphore.Weighted
-	tracer      *tracing.Tracer
+	// large is shared by all appliers.
+	large  *semaphore.Weighted
+	tracer *tracing.Tracer
 }
 
-func newApplier(output Applier, d Description, env *Env, messages *prometheus.CounterVec) *applier {
+func newApplier(output Applier, d Description, env *Env, messages *prometheus.CounterVec, large *semaphore.Weighted) *applier {
 	writers := int64(windowRecords)
 	if env.DB.Postgres() {
 		writers = postgresWriters
 	}
-	return &applier{output, d.Name, d, env.DB, env.Log.WithField("output", d.Name), messages, semaphore.NewWeighted(writers), env.Tracer}
+	return &applier{output, d.Name, d, env.DB, env.Log.WithField("output", d.Name), messages, semaphore.NewWeighted(writers), large, env.Tracer}
 }
 
 func (a *applier) handleAll(ctx context.Context, records []*stream.Record) error {
@@ -60,6 +65,13 @@ func (a *applier) handleAll(ctx context.Context, records []*stream.Record) error
 }
 
 func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome string, err error) {
+	if len(record.Value) > largeMessage {
+		share := min(int64(len(record.Value)), largeBytes)
+		if err := a.large.Acquire(ctx, share); err != nil {
+			return "", err
+		}
+		defer a.large.Release(share)
+	}
 	message, err := model.ParseMessage(record.Value)
 	if err != nil {
 		a.log.WithError(err).Warnf("Offset %d of %s, partition %d, is not a combined message", record.Offset, record.Topic, record.Partition)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/cdn"
@@ -130,9 +131,10 @@ func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Rout
 	messages := env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_output_messages_total", Help: "Combined messages that an output has read, by outcome.",
 	}, []string{"output", "outcome"})
+	large := semaphore.NewWeighted(largeBytes)
 	for _, output := range s.chosen {
 		if reader, ok := output.(Applier); ok {
-			s.appliers = append(s.appliers, newApplier(reader, output.Describe(), &s.env, messages))
+			s.appliers = append(s.appliers, newApplier(reader, output.Describe(), &s.env, messages, large))
 		}
 		own := env
 		own.Log = env.Log.WithField("output", output.Describe().Name)
