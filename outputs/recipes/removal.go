@@ -38,15 +38,20 @@ func withdraw(tx sqldb.Querier, message *model.Message) error {
 // removalTime is how long removed content may stay, so that the index can stop listing it first.
 const removalTime = 2 * time.Second
 
-// removalIsOverdue reports whether content is of an article whose removal the feed should have applied by now,
+// removalIsOverdue reports whether content is of an article whose removal should have reached the index by now,
 // and has not. That is so for a moment after a backup has been restored.
 func (f *Feed) removalIsOverdue(ctx context.Context, checksum string) (bool, error) {
-	article, err := articleOf(f.env.DB.Read(ctx), checksum)
+	article, _, err := articleOf(f.env.DB.Read(ctx), checksum)
 	if err != nil {
 		return false, err
 	}
 	hidden, err := f.env.Hidden(ctx, name, article)
-	if len(hidden) == 0 || err != nil {
+	if err != nil {
+		return false, err
+	}
+	// The feed may have applied the removal just now, and then waits for its next edition.
+	_, isWithdrawn, err := articleOf(f.env.DB.Read(ctx), checksum)
+	if len(hidden) == 0 && !isWithdrawn || err != nil {
 		return false, err
 	}
 	removals, err := f.env.Store.Removals(ctx, []model.UUID{article})

@@ -78,10 +78,10 @@ func contentOf(q sqldb.Querier, checksum string) (body []byte, hidden bool, err 
 }
 
 // articleOf takes the checksum of either version, and is "" for one that is unknown.
-func articleOf(q sqldb.Querier, checksum string) (article model.UUID, err error) {
-	_, err = q.Row(`SELECT uuid FROM recipe_contents WHERE checksum = $1
-		UNION ALL SELECT uuid FROM recipe_contents WHERE v2 = $1 AND v2 <> '' LIMIT 1`, checksum).Scan(&article)
-	return article, err
+func articleOf(q sqldb.Querier, checksum string) (article model.UUID, isWithdrawn bool, err error) {
+	_, err = q.Row(`SELECT uuid, fate = 2 AS gone FROM recipe_contents WHERE checksum = $1
+		UNION ALL SELECT uuid, fate = 2 FROM recipe_contents WHERE v2 = $1 AND v2 <> '' ORDER BY gone LIMIT 1`, checksum).Scan(&article, &isWithdrawn)
+	return article, isWithdrawn, err
 }
 
 // storedContent has the v2 "" also where that is not known.

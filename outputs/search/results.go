@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -83,7 +82,11 @@ func (x *Index) results(ctx context.Context, r request) (total int, results []re
 		return 0, nil, err
 	}
 	cutter := excerpter{r.stems, map[string]uint32{}}
-	for _, s := range slices.DeleteFunc(stories, func(s Story) bool { return hidden[s.UUID] }) {
+	for _, s := range stories {
+		if _, indexed := stored[s.UUID]; !indexed || hidden[s.UUID] { // The index may have applied a removal since the page was read.
+			total--
+			continue
+		}
 		found := result{Story: s}
 		// A document that the first release indexed has neither.
 		text, _ := s2.Decode(nil, stored[s.UUID].text)
@@ -94,7 +97,7 @@ func (x *Index) results(ctx context.Context, r request) (total int, results []re
 		found.Excerpt = cutter.cut(s.Standfirst, string(text))
 		results = append(results, found)
 	}
-	return total - len(hidden), results, nil
+	return total, results, nil
 }
 
 // Hidden has those of some documents that the index holds and that may not be shown now: see output.Env.Hidden.

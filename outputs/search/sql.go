@@ -108,12 +108,14 @@ func (x *Index) Rivals(ctx context.Context, ids []model.UUID) ([]model.UUID, err
 	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid `+rivals+` AND own.uuid `+oneOf, list)
 }
 
+// loadDetails has an entry for each of some documents that is still in the index.
 func loadDetails(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model.UUID]details, error) {
 	oneOf, list := sqldb.OneOf(db, 1, ids)
 	found := make(map[model.UUID]details, len(ids))
 	var id model.UUID
 	var row details
-	err := db.Read(ctx).Each([]any{&id, &row.topics, &row.text}, func() { found[id] = row }, `SELECT uuid, topics, text FROM search_texts WHERE uuid `+oneOf, list)
+	err := db.Read(ctx).Each([]any{&id, &row.topics, &row.text}, func() { found[id] = row }, `SELECT uuid, coalesce(topics, ''), text
+		FROM search_documents LEFT JOIN search_texts USING (uuid) WHERE position IS NOT NULL AND uuid `+oneOf, list)
 	return found, err
 }
 
