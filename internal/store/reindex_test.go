@@ -51,39 +51,47 @@ func TestACancelLeavesNothingOfAPageThatIsBeingQueued(t *testing.T) {
 	}
 }
 
-func TestAChangeToAllPendingWorkOutlastsADeadlock(t *testing.T) {
-	t.Parallel()
-	for name, change := range map[string]func(*testing.T, database) error{
-		"cancel": func(t *testing.T, db database) error { return db.CancelReindex(t.Context()) },
-		"retry": func(t *testing.T, db database) error {
-			_, err := db.RetryNow(t.Context(), "", store.Pending...)
-			return err
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			db := open(t)
-			if !db.Postgres() {
-				t.Skip("needs TEST_POSTGRES")
-			}
-			first, second := testbed.ID(1), testbed.ID(2)
-			for _, id := range []model.UUID{first, second} {
-				require.NoError(t, db.Add(t.Context(), queue.Job{Kind: store.Reindex, Key: string(id), Error: "failed"}))
-			}
-			var changer sync.WaitGroup
-			defer changer.Wait()
-			_ = db.Write(t.Context(), func(q sqldb.Querier) error { // PostgreSQL may end this one instead.
-				const lock = `UPDATE queue SET attempts = 1 WHERE key = $1`
-				_, err := q.Exec(lock, second)
-				require.NoError(t, err)
-				changer.Go(func() { assert.NoError(t, change(t, db)) })
-				testbed.Eventually(t, "the change to wait for the second row", func() bool {
-					found, _ := db.Read(t.Context()).Row(`SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(new(int))
-					return found
-				})
-				_, err = q.Exec(lock, first)
-				return err
-			})
+func TestCancellingAReindexOutlastsADeadlock(t *testing.T) {
+	whileAJobIsLocked(t, func(db database, lockTheOther func() error) {
+		var canceller sync.WaitGroup
+		t.Cleanup(canceller.Wait)
+		canceller.Go(func() { assert.NoError(t, db.CancelReindex(context.WithoutCancel(t.Context()))) })
+		testbed.Eventually(t, "the cancellation to wait for the locked job", func() bool {
+			found, _ := db.Read(t.Context()).Row(`SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(new(int))
+			return found
 		})
+		_ = lockTheOther() // PostgreSQL may end this transaction instead.
+	})
+}
+
+func TestRetryingAllWorkWaitsForNoLockedJob(t *testing.T) {
+	whileAJobIsLocked(t, func(db database, _ func() error) {
+		_, err := db.RetryNow(t.Context(), "", store.Pending...)
+		require.NoError(t, err)
+		total, err := db.Total(t.Context(), store.Reindex)
+		require.NoError(t, err)
+		assert.Equal(t, 1, total.Due)
+	})
+}
+
+// whileAJobIsLocked queues two failed jobs, and calls during while a transaction has locked the second.
+func whileAJobIsLocked(t *testing.T, during func(db database, lockTheOther func() error)) {
+	t.Parallel()
+	db := open(t)
+	if !db.Postgres() {
+		t.Skip("needs TEST_POSTGRES")
 	}
+	first, second := testbed.ID(1), testbed.ID(2)
+	for _, id := range []model.UUID{first, second} {
+		require.NoError(t, db.Add(t.Context(), queue.Job{Kind: store.Reindex, Key: string(id), Error: "failed", Due: time.Now().Add(time.Hour)}))
+	}
+	_ = db.Write(t.Context(), func(q sqldb.Querier) error {
+		lock := func(id model.UUID) error {
+			_, err := q.Exec(`UPDATE queue SET attempts = 1 WHERE key = $1`, id)
+			return err
+		}
+		require.NoError(t, lock(second))
+		during(db, func() error { return lock(first) })
+		return nil
+	})
 }
