@@ -142,9 +142,11 @@ func (c *composer) complete() {
 			c.addLinks(group)
 		}
 	}
-	tags := s.namedTags()
-	for _, recipe := range s.Recipes() {
-		page.Recipes = append(page.Recipes, recipeOf(recipe, s, tags))
+	if recipes := s.Recipes(); len(recipes) > 0 {
+		tags := s.namedTags()
+		for _, recipe := range recipes {
+			page.Recipes = append(page.Recipes, recipeOf(recipe, s, tags))
+		}
 	}
 	for _, problem := range s.Message.RecipeErrors {
 		c.Report("the recipe at %s is left out: %s", problem.At, problem.Error)
