@@ -30,7 +30,7 @@ func (f *Feed) markContents(tx sqldb.Querier, priority queue.Priority, size int,
 }
 
 func renderContent(q sqldb.Querier, checksum string) ([]bucket.File, error) {
-	body, _, err := contentOf(q, checksum)
+	body, err := contentOf(q, checksum)
 	return []bucket.File{{Key: contentPrefix + checksum, Body: body, CacheControl: contentCaching}}, err
 }
 

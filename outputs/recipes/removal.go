@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 )
@@ -35,28 +38,30 @@ func withdraw(tx sqldb.Querier, message *model.Message) error {
 	return queue.AddIn(tx, queue.Job{Kind: removalKind, Key: string(message.UUID), Priority: queue.Urgent})
 }
 
-// removalTime is how long removed content may stay, so that the index can stop listing it first.
-const removalTime = 2 * time.Second
+const (
+	// removalTime is how long removed content may stay, so that the index can stop listing it first.
+	removalTime = 2 * time.Second
+	// editionPatience is how long a request for content that has stayed longer waits for that edition.
+	editionPatience = 3 * time.Second
+)
 
-// removalIsOverdue reports whether content is of an article whose removal should have reached the index by now,
-// and has not. That is so for a moment after a backup has been restored.
-func (f *Feed) removalIsOverdue(ctx context.Context, checksum string) (bool, error) {
-	article, _, err := articleOf(f.env.DB.Read(ctx), checksum)
-	if err != nil {
-		return false, err
+var errLeaving = web.Errorf(http.StatusServiceUnavailable, "the index is being brought up to date; fetch it again")
+
+// publicContent is nil where content is unknown or has gone. An index that is behind, as after an outage or a restore,
+// may list content whose removal is overdue. That is neither served nor said to be missing.
+func (f *Feed) publicContent(ctx context.Context, checksum string) ([]byte, error) {
+	for start := time.Now(); time.Since(start) < editionPatience; wait.Sleep(ctx, queue.Poll) {
+		content, err := standingOf(f.env.DB.Read(ctx), checksum, time.Now().Add(-removalTime))
+		switch {
+		case err != nil:
+			return nil, err
+		case !content.gone:
+			return content.body, nil
+		case !content.listed:
+			return nil, nil
+		}
 	}
-	hidden, err := f.env.Hidden(ctx, name, article)
-	if err != nil {
-		return false, err
-	}
-	// The feed may have applied the removal just now, and then waits for its next edition.
-	_, isWithdrawn, err := articleOf(f.env.DB.Read(ctx), checksum)
-	if len(hidden) == 0 && !isWithdrawn || err != nil {
-		return false, err
-	}
-	removals, err := f.env.Store.Removals(ctx, []model.UUID{article})
-	removedAt, removed := removals[article]
-	return removed && time.Since(time.UnixMicro(removedAt)) > removalTime, err
+	return nil, errLeaving
 }
 
 // watchRemovals keeps its jobs until the edition is made and the content's files are marked, which the feed's loops do.

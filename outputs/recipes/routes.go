@@ -82,15 +82,10 @@ func (f *Feed) requestedEntries(r *http.Request, uids ...string) (entries []json
 }
 
 func (f *Feed) serveContent(w http.ResponseWriter, r *http.Request) error {
-	checksum := web.Param(r, "checksum")
-	overdue, err := f.removalIsOverdue(r.Context(), checksum)
+	body, err := f.publicContent(r.Context(), web.Param(r, "checksum"))
 	if err != nil {
 		return err
-	}
-	body, hidden, err := contentOf(f.env.DB.Read(r.Context()), checksum)
-	if err != nil {
-		return err
-	} else if body == nil || hidden || overdue {
+	} else if body == nil {
 		return web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
 	}
 	return web.Resource{ContentType: jsonType, CacheControl: contentCaching, Body: body}.Serve(w, r)

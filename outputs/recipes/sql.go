@@ -64,24 +64,34 @@ const (
 	hiddenInBucket = isHidden + ` AND expires = 0 AND unlisted > (SELECT published FROM recipe_index)`
 )
 
-// contentOf takes the checksum of either version, and has no body for one that is unknown.
-func contentOf(q sqldb.Querier, checksum string) (body []byte, hidden bool, err error) {
-	found, err := q.Row(`SELECT body, `+isHidden+` FROM recipe_contents WHERE checksum = $1`, checksum).Scan(&body, &hidden)
-	if found && !hidden || err != nil {
-		return body, hidden, err
-	}
-	found, err = q.Row(`SELECT body, `+isHidden+` AS hidden FROM recipe_contents WHERE v2 = $1 AND v2 <> '' ORDER BY hidden LIMIT 1`, checksum).Scan(&body, &hidden)
-	if found {
-		body = version2(body)
-	}
-	return body, hidden, err
+// contentOf takes the checksum of either version, and is nil for one that is unknown.
+func contentOf(q sqldb.Querier, checksum string) ([]byte, error) {
+	content, err := standingOf(q, checksum, time.UnixMicro(0))
+	return content.body, err
 }
 
-// articleOf takes the checksum of either version, and is "" for one that is unknown.
-func articleOf(q sqldb.Querier, checksum string) (article model.UUID, isWithdrawn bool, err error) {
-	_, err = q.Row(`SELECT uuid, fate = 2 AS gone FROM recipe_contents WHERE checksum = $1
-		UNION ALL SELECT uuid, fate = 2 FROM recipe_contents WHERE v2 = $1 AND v2 <> '' ORDER BY gone LIMIT 1`, checksum).Scan(&article, &isWithdrawn)
-	return article, isWithdrawn, err
+// standing is content, with whether it may no longer be served, and whether the index lists it.
+type standing struct {
+	body         []byte
+	gone, listed bool
+}
+
+// isOverdue is content c whose article was removed before $2, and that no article has carried since its last removal.
+const isOverdue = `EXISTS (SELECT 1 FROM documents WHERE uuid = c.uuid AND removed_at > c.version AND removed_at < $2)
+	AND NOT EXISTS (SELECT 1 FROM recipe_claims k WHERE k.uid = c.uid AND k.checksum = c.checksum
+		AND NOT EXISTS (SELECT 1 FROM documents WHERE uuid = k.uuid AND removed_at > k.version))`
+
+// standingOf takes the checksum of either version. Content has gone once it is hidden, or where its article was removed before a time.
+func standingOf(q sqldb.Querier, checksum string, removedBefore time.Time) (content standing, err error) {
+	const columns = `SELECT body, ` + isHidden + ` OR ` + isOverdue + ` AS gone, checksum <> $1 AS derived,
+		EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = c.uid AND e.checksum = c.checksum) AS listed FROM recipe_contents c`
+	var derived bool
+	_, err = q.Row(columns+` WHERE checksum = $1 UNION ALL `+columns+` WHERE v2 = $1 AND v2 <> '' ORDER BY gone, listed DESC, derived LIMIT 1`,
+		checksum, removedBefore.UnixMicro()).Scan(&content.body, &content.gone, &derived, &content.listed)
+	if derived {
+		content.body = version2(content.body)
+	}
+	return content, err
 }
 
 // storedContent has the v2 "" also where that is not known.

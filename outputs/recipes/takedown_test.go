@@ -1,6 +1,7 @@
 package recipes_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -136,4 +137,20 @@ func TestAMessageFromBeforeADeletePublishesNothing(t *testing.T) {
 	for _, purge := range cdn.Purges() {
 		assert.NotContains(t, purge.Path, contentPath)
 	}
+}
+
+func TestListedContentIsNeverSaidToBeMissing(t *testing.T) {
+	k := newKitchen(t).open()
+	k.Publish(article(1, 1, recipe("soup", "Soup")))
+	k.Publish(article(2, 1, recipe("cake", "Cake")))
+	sums := k.shows("Cake", "Soup")
+	k.Publish(article(1, 2, recipe("soup", "Better soup")))
+	listed := k.shows("Cake", "Better soup")[1]
+	// The feed has not heard of the first article's removal. The second has come back since its own.
+	k.Exec(fmt.Sprintf(`UPDATE documents SET removed_at = version + 1 WHERE uuid = '%s'`, testbed.ID(1)))
+	k.Exec(fmt.Sprintf(`UPDATE documents SET removed_at = version - 1 WHERE uuid = '%s'`, testbed.ID(2)))
+
+	k.Eventually("the removal to be overdue", func() bool { return k.Get(contentPath+sums[1]).Status == http.StatusNotFound })
+	assert.Equal(t, http.StatusServiceUnavailable, k.Get(contentPath+listed).Status)
+	assert.Equal(t, http.StatusOK, k.Get(contentPath+sums[0]).Status)
 }

@@ -130,7 +130,7 @@ func (f *Feed) upgradeContent(ctx context.Context) (more bool, err error) {
 }
 
 func (f *Feed) upgradeOne(tx sqldb.Querier, checksum string) error {
-	body, _, err := contentOf(tx, checksum)
+	body, err := contentOf(tx, checksum)
 	if body == nil {
 		return err
 	}
