@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,7 @@ var (
 	faultCount  = flag.Int("faults", 0, "faults to cause; 0 is one of each kind")
 	editsInARow = flag.Int("edits", 1, "edits of a document that come in a row, as those of a live blog do")
 	withOutputs = flag.Bool("outputs", true, "run and judge the recipe feed and the snapshots too, on S3")
+	only        = flag.String("only", "", "a regular expression for the names of the faults to cause")
 	seed        = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
 )
 
@@ -63,10 +65,12 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	if *eventCount == 0 {
 		t.Skip("give -events to run it")
 	}
-	s, kinds := newSite(t), faults
+	s, kinds := newSite(t), slices.Clone(faults)
 	if len(s.brokers) > 1 {
-		kinds = append(slices.Clip(kinds), fault{"elect a leader that is not in sync", long, (*site).electUncleanly})
+		kinds = append(kinds, fault{"elect a leader that is not in sync", long, (*site).electUncleanly})
 	}
+	kinds = slices.DeleteFunc(kinds, func(f fault) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
+	require.NotEmpty(t, kinds, "no fault has such a name")
 	count := cmp.Or(*faultCount, len(kinds))
 	s.eventsPerFault = *eventCount / count
 	s.bed.UsePolicy()
@@ -94,6 +98,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	}
 	publisher.Go(func() { w.publish(s, &allowed) })
 	for i, fault := range plan(s.random, kinds, count) {
+		w.fault.Add(1)
 		allowed.Store(int64(*eventCount * (i + 1) / count))
 		time.Sleep(time.Duration(200+s.random.IntN(800)) * time.Millisecond)
 		t.Logf("%v, fault %d: %s", time.Since(started).Round(time.Second), i+1, fault.name)
@@ -123,7 +128,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 		t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls, len(reader.titles), len(wrong))
 	}
 	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants, "misordered": found.misordered, "outputs": wrong} {
-		assert.Empty(t, list[:min(len(list), 5)], what)
+		assert.Empty(t, list[:min(len(list), 20)], what)
 	}
 }
 
@@ -148,14 +153,29 @@ func (w *world) publish(s *site, allowed *atomic.Int64) {
 }
 
 // burst publishes so many edits. Its caller holds w.publishing.
-func (w *world) burst(count int) {
+func (w *world) burst(count int) []newsroom.Event {
 	events := make([]newsroom.Event, count)
 	for i := range events {
 		n := w.pick()
 		events[i] = w.edit(n)
-		w.events[events[i].TransactionID] = n
+		w.note(events[i], n)
 	}
 	w.announce(events)
+	return events
+}
+
+// confirm announces those of some content events again that Kafka has acknowledged and dropped,
+// as a broker does that has yet to hear of an unclean election or of its topic's deletion.
+func (w *world) confirm(events []newsroom.Event) {
+	dropped := map[string]newsroom.Event{}
+	for _, event := range events {
+		dropped[string(event.Value)] = event
+	}
+	w.readAll(w.bed.ContentTopic, func(record *kgo.Record) { delete(dropped, string(record.Value)) })
+	if len(dropped) > 0 {
+		w.bed.T.Logf("Kafka dropped %d events that it had acknowledged, so they are announced again", len(dropped))
+		w.announce(slices.Collect(maps.Values(dropped)))
+	}
 }
 
 // announce tries until Kafka has every event.

@@ -53,13 +53,13 @@ func (t *trail) add(m gjson.Result, combined bool) {
 // readAll visits what a topic holds now, and keeps none of it.
 func (w *world) readAll(topic string, visit func(*kgo.Record)) {
 	t := w.bed.T
-	ends, err := w.bed.Admin.ListEndOffsets(t.Context(), topic)
-	require.NoError(t, errors.Join(err, ends.Error()))
-	var left int64
-	ends.Each(func(end kadm.ListedOffset) { left += end.Offset })
 	client, err := w.bed.Client(kgo.ConsumeTopics(topic))
 	require.NoError(t, err)
 	defer client.Close()
+	ends, err := kadm.NewClient(client).ListEndOffsets(t.Context(), topic)
+	require.NoError(t, errors.Join(err, ends.Error()))
+	var left int64
+	ends.Each(func(end kadm.ListedOffset) { left += end.Offset })
 	ctx, cancel := context.WithTimeout(t.Context(), 3*healingTime())
 	defer cancel()
 	for left > 0 {
@@ -85,7 +85,7 @@ func (w *world) judge(s *site) (f findings) {
 			}
 			trails[id].add(gjson.ParseBytes(m.Body), combined)
 			// A refresh carries its cause's transaction id too, and is not that event's own message.
-			if tid, kind := m.Headers.Get(model.HeaderRequestID), m.Text("trigger.kind"); combined && testbed.ID(w.events[tid]) == id && kind != "dependency" && kind != "recheck" {
+			if tid, kind := m.Headers.Get(model.HeaderRequestID), m.Text("trigger.kind"); combined && testbed.ID(w.events[tid].document) == id && kind != "dependency" && kind != "recheck" {
 				delete(unanswered, tid)
 			}
 		})
@@ -109,7 +109,7 @@ func (w *world) judge(s *site) (f findings) {
 }
 
 // lost lists the events with no message and no recorded reason, and the unreadable records with no dead letter.
-func (w *world) lost(s *site, unanswered map[string]int) (lost []string) {
+func (w *world) lost(s *site, unanswered map[string]published) (lost []string) {
 	for _, replica := range s.all {
 		for line := range strings.Lines(replica.Log()) {
 			if !strings.Contains(line, `"msg":"Sent nothing"`) {
@@ -120,8 +120,8 @@ func (w *world) lost(s *site, unanswered map[string]int) (lost []string) {
 			}
 		}
 	}
-	for tid, n := range unanswered {
-		lost = append(lost, fmt.Sprint(tid, " about ", testbed.ID(n)))
+	for tid, event := range unanswered {
+		lost = append(lost, fmt.Sprintf("%s about %s, published in fault %d", tid, testbed.ID(event.document), event.fault))
 	}
 	unkept := maps.Clone(w.garbage)
 	w.readAll(w.bed.DeadLetterTopic(), func(letter *kgo.Record) { delete(unkept, string(letter.Value)) })

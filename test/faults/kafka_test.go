@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -57,8 +58,9 @@ func (s *site) awaitCommitted(group string, topics ...string) {
 		commits, fetching := admin.FetchOffsets(ctx, group)
 		err := errors.Join(listing, fetching, ends.Error())
 		ends.Each(func(end kadm.ListedOffset) {
-			if commits[end.Topic][end.Partition].At < end.Offset {
-				err = errors.New("it lags in " + end.Topic)
+			// A commit past the end was made in a log that has since been cut back or deleted.
+			if at := commits[end.Topic][end.Partition].At; at != end.Offset {
+				err = fmt.Errorf("it is at offset %d of %d in %s", at, end.Offset, end.Topic)
 			}
 		})
 		return err
@@ -117,10 +119,23 @@ func (s *site) behindTheirBacks(change func()) {
 	change()
 }
 
+// deleteTopic waits until every broker has heard of it. One that has not takes writes, and those are Kafka's to lose.
 func (s *site) deleteTopic(name string) {
+	deleted := s.awaitInSync()[name].ID
 	s.until("the deletion of "+name, func(ctx context.Context, client *kgo.Client) error {
 		_, err := kadm.NewClient(client).DeleteTopic(ctx, name)
 		return err
+	})
+	s.until("the brokers to forget "+name, func(ctx context.Context, client *kgo.Client) error {
+		for _, broker := range client.SeedBrokers() {
+			known, err := new(kmsg.MetadataRequest).RequestWith(ctx, broker)
+			if err != nil {
+				return err
+			} else if slices.ContainsFunc(known.Topics, func(topic kmsg.MetadataResponseTopic) bool { return topic.TopicID == deleted }) {
+				return errors.New("one has not")
+			}
+		}
+		return nil
 	})
 }
 
@@ -135,8 +150,15 @@ func (s *site) remakeContentTopic() {
 			return err
 		})
 		s.world.publisher.PurgeTopicsFromProducing(s.bed.ContentTopic)
-		s.world.burst(200)
+		s.refill()
 	})
+}
+
+// refill writes more to the content topic than it has lost, and sees that Kafka keeps it.
+func (s *site) refill() {
+	events := s.world.burst(200)
+	s.awaitInSync()
+	s.world.confirm(events)
 }
 
 func (s *site) deleteWorkTopic() {
@@ -145,8 +167,7 @@ func (s *site) deleteWorkTopic() {
 	s.awaitCommitted(s.bed.Group, s.bed.ContentTopic, s.bed.AnnotationsTopic)
 	s.awaitCommitted(s.bed.WorkTopic(), s.bed.WorkTopic())
 	s.deleteTopic(s.bed.WorkTopic())
-	// A broker takes writes to the topic until it has heard of the deletion, and those are Kafka's to lose.
-	time.Sleep(2 * time.Second)
+	time.Sleep(2 * time.Second) // A broker's partitions follow its metadata.
 	s.world.burst(200)
 	s.awaitCommitted(s.bed.Group, s.bed.ContentTopic)
 }
@@ -172,9 +193,8 @@ func (s *site) electUncleanly() {
 		for _, broker := range others {
 			broker.Signal(syscall.SIGCONT)
 		}
-		s.world.burst(200)
+		s.refill()
 	})
-	s.awaitInSync()
 	s.until("a replica to notice the cut", func(context.Context, *kgo.Client) error {
 		if s.logged("has been cut back") == noticed {
 			return errors.New("none has")

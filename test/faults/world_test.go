@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -36,13 +37,16 @@ type document struct {
 	announced bool
 }
 
+// published says what an event was about, and which fault it met.
+type published struct{ document, fault int }
+
 // world is the newsroom's truth, and the seeded stream of changes to it.
 type world struct {
 	bed       *testbed.Bed
 	random    *rand.Rand
 	documents []document
-	// events maps each transaction id to its document, and garbage holds each unreadable record.
-	events  map[string]int
+	// events has each event by its transaction id, and garbage each unreadable record.
+	events  map[string]published
 	garbage map[string]bool
 	// late are events that are held back, to arrive out of order.
 	late     []newsroom.Event
@@ -52,13 +56,15 @@ type world struct {
 	// publishing is held by whoever changes the documents.
 	publishing sync.Mutex
 	publisher  *kgo.Client
+	// fault is the number of the last fault that has begun.
+	fault atomic.Int64
 }
 
 // ghosts is how many targets past the last document are never published.
 const ghosts = 5
 
 func newWorld(bed *testbed.Bed, seed uint64, documents int) *world {
-	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]int{}, garbage: map[string]bool{}, takedowns: map[int]chan struct{}{}}
+	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]published{}, garbage: map[string]bool{}, takedowns: map[int]chan struct{}{}}
 	var err error
 	w.publisher, err = bed.Client(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0), kgo.MetadataMinAge(200*time.Millisecond))
 	require.NoError(bed.T, err)
@@ -89,6 +95,10 @@ func (r revision) content(n int) []byte {
 		members = append(members, fmt.Sprintf(`"recipes":[{"id":"dish-%d","title":%q}]`, n, testbed.Title(r.number)))
 	}
 	return testbed.Article(n, r.number, members...)
+}
+
+func (w *world) note(event newsroom.Event, n int) {
+	w.events[event.TransactionID] = published{n, int(w.fault.Load())}
 }
 
 // pick favours a few documents, so that changes to one meet each other.
@@ -150,7 +160,7 @@ func (w *world) step(ask func(method, path, body string) int) (due []newsroom.Ev
 	case !d.announced || d.deleted || roll < 650:
 		for range *editsInARow - 1 {
 			event = w.editText(n)
-			w.events[event.TransactionID] = n
+			w.note(event, n)
 			due = append(due, event)
 		}
 		event = w.edit(n)
@@ -161,7 +171,7 @@ func (w *world) step(ask func(method, path, body string) int) (due []newsroom.Ev
 		d.annotations++
 		event = w.bed.SaveAnnotations(id, testbed.Annotations(fmt.Sprint(d.annotations)))
 	}
-	w.events[event.TransactionID] = n
+	w.note(event, n)
 	return append(due, w.disorder(event)...)
 }
 
