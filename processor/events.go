@@ -51,7 +51,7 @@ const parkedRound = 1 << 20
 // retryParked takes events of one document. It leaves those that it has no room for due.
 func (p *Processor) retryParked(ctx context.Context, jobs []*queue.Job) error {
 	id := model.UUID(jobs[0].Key)
-	if !p.retrying.lockWithin(ctx, id, 0) {
+	if !p.retrying.lockWithin(ctx, id, turnPatience) {
 		postpone(jobs, p.Now().Add(time.Second))
 		return nil
 	}
@@ -87,16 +87,20 @@ func postpone(jobs []*queue.Job, due time.Time) {
 func (p *Processor) lookWithEvents(ctx context.Context, trigger rules.Trigger, jobs ...*queue.Job) error {
 	memory := p.parked.Lease()
 	defer memory.Release()
+	// A delete's copy is small, and must not wait behind events that wait for upstream.
+	for i := 0; i < len(jobs) && trigger != rules.Delete; i++ {
+		if err := memory.Grow(ctx, jobs[i].Size); err != nil {
+			return err
+		}
+	}
+	records, err := p.Store.Payloads(ctx, jobs...)
+	if err != nil {
+		return err
+	}
 	var tasks []*task
 	var doing []*queue.Job
-	for _, job := range jobs {
-		// A delete's copy is small, and must not wait behind events that wait for upstream.
-		if trigger != rules.Delete {
-			if err := memory.Grow(ctx, job.Size); err != nil {
-				return err
-			}
-		}
-		t, err := p.taskWithEvent(ctx, trigger, job)
+	for i, job := range jobs {
+		t, err := taskWithEvent(trigger, job, records[i])
 		if errors.Is(err, errFinished) {
 			continue
 		}
@@ -120,15 +124,7 @@ func (p *Processor) lookWithEvents(ctx context.Context, trigger rules.Trigger, j
 
 var errFinished = errors.New("another replica has finished the event")
 
-func (p *Processor) taskWithEvent(ctx context.Context, trigger rules.Trigger, job *queue.Job) (*task, error) {
-	var record []byte
-	if job.Size > 0 {
-		var err error
-		record, err = p.Store.Payload(ctx, job)
-		if err != nil {
-			return nil, err
-		}
-	}
+func taskWithEvent(trigger rules.Trigger, job *queue.Job, record []byte) (*task, error) {
 	kind, written := model.TriggerKind(job.Cause), job.Written
 	switch {
 	case trigger == rules.Recheck && record == nil:

@@ -35,7 +35,7 @@ type Store interface {
 	Settle(ctx context.Context, row *store.Document, settlement store.Settlement) error
 	Removals(ctx context.Context, ids []model.UUID) (map[model.UUID]int64, error)
 	EdgesOf(ctx context.Context, dependant model.UUID) ([]store.Edge, error)
-	Payload(ctx context.Context, job *queue.Job) ([]byte, error)
+	Payloads(ctx context.Context, jobs ...*queue.Job) ([][]byte, error)
 }
 
 // Topic is the part of stream.Producer that is needed here.

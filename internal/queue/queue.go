@@ -46,7 +46,7 @@ type Job struct {
 	Written time.Time
 	// Size is how many bytes the job brings into memory: by default, those of its payload.
 	Size int64
-	// Payload is not loaded with the row: see Queue.Payload.
+	// Payload is not loaded with the row: see Queue.Payloads.
 	Payload []byte
 
 	// Since is when it began to wait. Attempts counts its failures, and Error is the last.

@@ -103,9 +103,9 @@ func TestJobsMergeUnlessTheyAreDistinct(t *testing.T) {
 	assert.Equal(t, []any{queue.Urgent, "second"}, []any{merged[0].Priority, merged[0].Cause})
 	distinct := b.waiting("b")
 	require.Len(t, distinct, 2)
-	payload, err := b.Payload(t.Context(), &distinct[1])
+	payloads, err := b.Payloads(t.Context(), &distinct[1], &queue.Job{Key: "gone", Size: 1})
 	require.NoError(t, err)
-	assert.Equal(t, "x", string(payload))
+	assert.Equal(t, [][]byte{[]byte("x"), nil}, payloads)
 }
 
 func TestAddingAJobAgainPutsItOffOnlyUntilItsLatest(t *testing.T) {

@@ -203,17 +203,28 @@ func HeldBy(kind Kind) string {
 	return `EXISTS (SELECT 1 FROM queue WHERE kind = '` + string(kind) + `' AND holder = $2)`
 }
 
-// Payload loads a job's payload. It is nil where the job has gone.
-func (q *Queue) Payload(ctx context.Context, j *Job) ([]byte, error) {
-	var payloads [][]byte
-	err := q.db.Commit(ctx, sqldb.Statement{
-		Key: j.Key, Query: `SELECT payload FROM queue WHERE key = $1 AND kind = $2 AND seq = $3`, Args: []any{j.Key, string(j.Kind), j.seq},
-		Read: sqldb.Collect(&payloads, sqldb.Column[[]byte]),
-	})
-	if err != nil || len(payloads) == 0 {
+// Payloads loads that of each job. It is nil where the job has none, or has gone.
+func (q *Queue) Payloads(ctx context.Context, jobs ...*Job) ([][]byte, error) {
+	found := make([][][]byte, len(jobs))
+	var statements []sqldb.Statement
+	for i, j := range jobs {
+		if j.Size > 0 {
+			statements = append(statements, sqldb.Statement{
+				Key: j.Key, Query: `SELECT payload FROM queue WHERE key = $1 AND kind = $2 AND seq = $3`, Args: []any{j.Key, string(j.Kind), j.seq},
+				Read: sqldb.Collect(&found[i], sqldb.Column[[]byte]),
+			})
+		}
+	}
+	if err := q.db.Commit(ctx, statements...); err != nil {
 		return nil, err
 	}
-	return payloads[0], nil
+	payloads := make([][]byte, len(jobs))
+	for i, rows := range found {
+		if len(rows) > 0 {
+			payloads[i] = rows[0]
+		}
+	}
+	return payloads, nil
 }
 
 // Take deletes up to limit jobs of a kind that has no Worker, and returns their keys. It is for work that is done

@@ -165,9 +165,14 @@ func (d *database) Add(ctx context.Context, jobs ...queue.Job) error {
 	return d.request(ctx, "add jobs", func() { d.queue.add(jobs...) })
 }
 
-func (d *database) Payload(ctx context.Context, job *queue.Job) (payload []byte, err error) {
-	err = d.request(ctx, "payload", func() { payload = d.queue.payload(job) })
-	return payload, err
+func (d *database) Payloads(ctx context.Context, jobs ...*queue.Job) (payloads [][]byte, err error) {
+	err = d.request(ctx, "payload", func() {
+		payloads = make([][]byte, len(jobs))
+		for i, job := range jobs {
+			payloads[i] = d.queue.payload(job)
+		}
+	})
+	return payloads, err
 }
 
 // Doubts has none once every late write has landed, which spares the history a day of watching.
