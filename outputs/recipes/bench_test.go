@@ -1,6 +1,7 @@
 package recipes_test
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -14,9 +15,12 @@ import (
 	"post-publication-combiner/test/testbed"
 )
 
-// BenchmarkFeed has 50,000 recipes, whose UIDs and article ids are UUIDs.
+var feedSize = flag.Int("recipes", 50_000, "size of the benchmark's feed")
+
+// BenchmarkFeed has recipes whose UIDs and article ids are UUIDs.
 func BenchmarkFeed(b *testing.B) {
-	const articles, perArticle = 10_000, 5
+	const perArticle = 5
+	articles := *feedSize / perArticle
 	bed := testbed.New(b)
 	bed.Env["OUTPUTS"] = "recipes"
 	k := &kitchen{Bed: bed, bucket: bed.UseFolder("PUBLIC_BUCKET_URL")}
@@ -31,13 +35,10 @@ func BenchmarkFeed(b *testing.B) {
 		messages[n] = message(b, n, 1, model.TriggerReindex, dishes...)
 	}
 	k.Inject(k.ForcedTopic, messages...)
-	for n := articles / 10; n <= articles; n += articles / 10 { // Each wait has its own patience.
-		k.Eventually("the content to be written", func() bool {
-			time.Sleep(time.Second) // Reading the folder is costly.
-			return len(k.bucket.Names(contentPath)) >= n*perArticle
-		})
+	for !k.admin(http.MethodGet, "/admin/status").Idle() {
+		time.Sleep(2 * time.Second)
 	}
-	k.Idle()
+	filling, _ := process.Usage()
 	require.Len(b, checksums(k.Get(indexPath).Body), articles*perArticle)
 
 	// Each edit comes right after an edition, which is the worst moment.
@@ -60,6 +61,7 @@ func BenchmarkFeed(b *testing.B) {
 		b.ReportMetric(bucket.Seconds(), "worst-s-to-bucket")
 		_, peak := process.Usage()
 		b.ReportMetric(peak, "peak-MiB")
+		b.ReportMetric(float64(filling.Microseconds())/float64(*feedSize), "CPU-µs/recipe-stored")
 	})
 	b.Run("UnchangedPoll", func(b *testing.B) {
 		since := k.Do(http.MethodHead, indexPath, "").Header.Get("Last-Modified")

@@ -23,6 +23,7 @@ import (
 
 var (
 	events     = flag.Int("events", 16_000, "events in a backlog")
+	bodyBytes  = flag.Int("bytes", 10_000, "size of an article's body")
 	known      = flag.Int("known", 0, "other documents that the database holds before a backlog")
 	dependants = flag.Int("dependants", 20_000, "dependants of the target in a fan-out")
 	outputs    = flag.String("outputs", "", "the service's OUTPUTS")
@@ -90,16 +91,16 @@ func (r *run) await(count int) {
 var words = strings.Fields(`the of and to in market rate bank growth trade price energy vote court report said would after over year ` +
 	`inflation minister council harbour railway harvest – “forecast” <a\u0020href=\"/a?b=1&amp;c\">link</a> </p><p>`)
 
-// bodyOf is a member of 10 KB.
+// bodyOf is an article's member.
 func bodyOf(n int) string {
 	random, body := rand.New(rand.NewPCG(uint64(n), 0)), []byte(`"body":"<p>`)
-	for len(body) < 10_000 {
+	for len(body) < *bodyBytes {
 		body = append(append(body, words[random.IntN(len(words))]...), ' ')
 	}
 	return string(body) + `</p>"`
 }
 
-// story saves a 10 KB article with 15 annotations. Half of the events are content events, and half annotations events.
+// story saves an article with 15 annotations. Half of the events are content events, and half annotations events.
 func (r *run) story(n int) newsroom.Event {
 	member := bodyOf(n)
 	r.Internal.Put(testbed.ID(n), []byte("{"+member+"}"))
