@@ -86,7 +86,7 @@ func extras(message *model.Message) string {
 		}
 	}
 	targets := gjson.GetBytes(message.Dependencies, "@values.@flatten")
-	note(len(story.Of(message).Topics), "topic", "topics")
+	note(len(story.Of(message).Topics()), "topic", "topics")
 	note(len(message.Recipes), "recipe", "recipes")
 	note(len(message.RecipeErrors), "broken recipe", "broken recipes")
 	note(len(targets.Array()), "dependency", "dependencies")

@@ -74,7 +74,7 @@ func (guardian) read(s *Story) {
 	for _, tag := range m.objects("tags") {
 		kind := strings.ToLower(tag.line("type", "typeName"))
 		if !unseenTags[kind] {
-			s.Topics = append(s.Topics, Topic{tag.line("webTitle"), tag.line("id")})
+			s.ownTopics = append(s.ownTopics, Topic{tag.line("webTitle"), tag.line("id")})
 		}
 		if kind == "contributor" {
 			contributors = appendSome(contributors, tag.line("webTitle"))

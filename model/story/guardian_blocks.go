@@ -30,7 +30,7 @@ func (b guardianBody) lead() {
 // body takes the richest of the forms that the Content API was asked for.
 func (b guardianBody) body() {
 	blocks := b.blocks()
-	isLive := len(blocks) > 1 || strings.EqualFold(b.story.Type, "liveblog") || slices.Contains(b.story.Tags, "tone/minutebyminute")
+	isLive := len(blocks) > 1 || strings.EqualFold(b.story.Type, "liveblog") || slices.Contains(b.story.Tags(), "tone/minutebyminute")
 	for _, block := range blocks {
 		if isLive {
 			b.In("section.post", func() { b.post(block) })
@@ -102,12 +102,12 @@ func (b guardianBody) post(block members) {
 	})
 	b.Put("h2", block.line("title", "attributes.title"))
 	for _, contributor := range block.lines("contributors") {
-		at := slices.IndexFunc(b.story.Topics, func(t Topic) bool {
+		at := slices.IndexFunc(b.story.Topics(), func(t Topic) bool {
 			return strings.TrimPrefix(t.Tag, "profile/") == strings.TrimPrefix(contributor, "profile/")
 		})
-		b.Charge(len(b.story.Topics))
+		b.Charge(len(b.story.Topics()))
 		if at >= 0 {
-			b.Put("p.meta", b.story.Topics[at].Title)
+			b.Put("p.meta", b.story.Topics()[at].Title)
 		}
 	}
 	b.block(block)

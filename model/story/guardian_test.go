@@ -91,8 +91,8 @@ func TestALiveBlogHasItsTimesItsSponsorAndItsTags(t *testing.T) {
 		"blocks":{"body":[{"title":"Off","firstPublishedDate":"2026-03-01T12:30:00+01:00","attributes":{"keyEvent":true},"bodyHtml":"<p>Away.</p>"}]}`)
 	assert.Equal(t, "Live: oars & sails Paid content. Paid for by Ropes Ltd 1 March 2026, 12:30 Key event Off Away.", words(pageOf(t, s)))
 	assert.Contains(t, pageOf(t, s).StandfirstHTML, "<b>Live:</b>")
-	assert.Equal(t, []story.Topic{{Title: "Boats", Tag: "a/b"}}, s.Topics)
-	assert.Equal(t, []string{"a/b", "tracking/desk"}, s.Tags)
+	assert.Equal(t, []story.Topic{{Title: "Boats", Tag: "a/b"}}, s.Topics())
+	assert.Equal(t, []string{"a/b", "tracking/desk"}, s.Tags())
 }
 
 func recipeElement(recipe string) string {

@@ -66,7 +66,7 @@ func recipeOf(recipe model.Recipe, article *Story, tags []Topic) Recipe {
 
 // namedTags adds to the topics the tags that the recipe feed describes contributors from, which any format may have.
 func (s *Story) namedTags() []Topic {
-	tags := slices.Clone(s.Topics)
+	tags := slices.Clone(s.Topics())
 	for _, tag := range s.members.objects("tags") {
 		if tag.has("webTitle") {
 			tags = append(tags, Topic{tag.line("webTitle"), tag.line("id")})

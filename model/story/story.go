@@ -33,9 +33,6 @@ type Story struct {
 	// Path is "" where PathError says why.
 	Path      string
 	PathError error
-	// Tags are the publisher's ids, and then the UUIDs of the annotations. Topics are those of both that readers see.
-	Tags   []string
-	Topics []Topic
 
 	// Status is what Path answers: 200 for a page, and 301, 404 or 410 for a document that stands in for one.
 	Status int
@@ -45,7 +42,10 @@ type Story struct {
 	format  format
 	// picture is the main one, where the document has its address.
 	picture Picture
-	targets func() *targets
+	// ownTopics are those that the format has found.
+	ownTopics []Topic
+	targets   func() *targets
+	tagging   func() ([]string, []Topic)
 
 	composing sync.Mutex
 	page      *Page
@@ -68,6 +68,7 @@ type Route struct {
 func Of(message *model.Message) *Story {
 	s := &Story{Message: message}
 	s.targets = sync.OnceValue(s.readTargets)
+	s.tagging = sync.OnceValues(s.readTags)
 	if !message.Deleted {
 		s.Content = Public(message.Content)
 	}
@@ -90,7 +91,6 @@ func Of(message *model.Message) *Story {
 	s.Path, s.PathError = pathOf(m, message.UUID)
 	s.picture = pictureOf(m)
 	s.format.read(s)
-	s.readTags()
 	return s
 }
 
@@ -150,11 +150,26 @@ func (s *Story) Recipes() []model.Recipe {
 	return slices.DeleteFunc(recipes, func(r model.Recipe) bool { return !sent[r.UID] })
 }
 
+// Tags are the publisher's ids, and then the UUIDs of the annotations.
+func (s *Story) Tags() []string {
+	tags, _ := s.tagging()
+	return tags
+}
+
+// Topics are the tags and annotations that readers see.
+func (s *Story) Topics() []Topic {
+	_, topics := s.tagging()
+	return topics
+}
+
 // readTags adds tags[] and the annotations to what the format has found. What is given twice is listed once.
-func (s *Story) readTags() {
-	topics := s.Topics
+func (s *Story) readTags() (tags []string, topics []Topic) {
+	if s.Content == nil {
+		return nil, nil
+	}
+	topics = s.ownTopics
 	for _, tag := range s.members.list("tags") {
-		s.Tags = appendSome(s.Tags, cmp.Or(markup.Line(textOf(tag, maxLineBytes)), membersOf(tag).line("id")))
+		tags = appendSome(tags, cmp.Or(markup.Line(textOf(tag, maxLineBytes)), membersOf(tag).line("id")))
 	}
 	for _, annotation := range slices.Concat(listOf(s.Message.Metadata), s.members.list("annotations")) {
 		thing := membersOf(annotation)
@@ -162,15 +177,14 @@ func (s *Story) readTags() {
 			thing = thing.object("thing")
 		}
 		id, _ := model.TrailingUUID(cmp.Or(thing.Text("id"), thing.Text("uuid")))
-		s.Tags = appendSome(s.Tags, string(id))
+		tags = appendSome(tags, string(id))
 		topics = append(topics, Topic{thing.line("prefLabel"), string(id)})
 	}
-	s.Tags = distinct(s.Tags)
-	s.Topics = slices.DeleteFunc(distinct(topics), func(t Topic) bool { return t.Title == "" })
+	return distinct(tags), slices.DeleteFunc(distinct(topics), func(t Topic) bool { return t.Title == "" })
 }
 
 func distinct[T comparable](list []T) []T {
-	seen := map[T]bool{}
+	seen := make(map[T]bool, len(list))
 	return slices.DeleteFunc(list, func(value T) bool {
 		repeated := seen[value]
 		seen[value] = true

@@ -70,7 +70,7 @@ func (s *Story) sponsorships() (found []sponsorship) {
 			}
 		}
 	}
-	if found == nil && (s.members.is("isHosted", true) || slices.Contains(s.Tags, "tone/advertisement-features")) {
+	if found == nil && (s.members.is("isHosted", true) || slices.Contains(s.Tags(), "tone/advertisement-features")) {
 		return []sponsorship{{label: "Paid content"}}
 	}
 	return found

@@ -88,11 +88,11 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 		Title: cmp.Or(s.Title, "Untitled"), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
 		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: page.Date, Image: s.Picture(),
 		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices, Facts: page.Facts,
-		Contact: page.Contact, Tags: s.Tags, Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
+		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
 		story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
 		content: sync.OnceValue(func() map[string]any { return decoded[map[string]any](s.Content.Raw) }),
 	}
-	for _, topic := range s.Topics {
+	for _, topic := range s.Topics() {
 		link := story.Link{Title: topic.Title}
 		if r.frame.Search && topic.Tag != "" {
 			link.URL = site.TopicURL(topic.Tag)

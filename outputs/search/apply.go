@@ -42,7 +42,7 @@ func (x *Index) Apply(ctx context.Context, message *model.Message) (output.Chang
 			return nil, err
 		}
 	}
-	if err := e.encode(s.Topics, text); err != nil {
+	if err := e.encode(s.Topics(), text); err != nil {
 		return nil, output.Reject(err)
 	}
 	return func(tx sqldb.Querier) error { return x.save(tx, &e) }, nil

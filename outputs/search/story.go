@@ -74,7 +74,7 @@ func StoryOf(s *story.Story) Story {
 		TrailText: line(s.TrailText()), Sponsor: line(s.Sponsor()), Modified: line(s.Content.LastModified()),
 		Names: s.Names(), Labels: []string{everyDocument, label(ofType, s.Type), label(inSection, s.Section)},
 	}
-	for _, tag := range s.Tags[:min(len(s.Tags), maxTags)] {
+	for _, tag := range s.Tags()[:min(len(s.Tags()), maxTags)] {
 		kept.Labels = append(kept.Labels, label(tagged, tag))
 	}
 	return kept

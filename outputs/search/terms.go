@@ -77,7 +77,7 @@ func (x *Index) analyse(ctx context.Context, kept Story, s *story.Story) (terms 
 // names counts what a story is about however seldom its text says so.
 func (r *reading) names(s *story.Story, page *story.Page) {
 	r.read(prominentAfter, s.Standfirst, s.Byline)
-	for _, topic := range s.Topics {
+	for _, topic := range s.Topics() {
 		r.read(prominentAfter, topic.Title)
 	}
 	for _, link := range page.Organisations {
