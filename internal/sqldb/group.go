@@ -65,10 +65,11 @@ func (db *DB) CommitOnce(ctx context.Context, statements ...Statement) error {
 
 func (db *DB) commitGroup(group []*operation) {
 	group = slices.DeleteFunc(group, func(op *operation) bool { return op.ctx.Err() != nil })
-	var statements []Statement
-	for _, op := range group {
-		statements = append(statements, op.statements...)
+	lists := make([][]Statement, len(group))
+	for i, op := range group {
+		lists[i] = op.statements
 	}
+	statements := slices.Concat(lists...)
 	if len(statements) == 0 {
 		return
 	}

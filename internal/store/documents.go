@@ -63,13 +63,10 @@ func (d *Document) adopt(f flags) {
 }
 
 func (d *Document) scan(rows sqldb.Rows) error {
-	if !rows.Next() {
-		return nil
-	}
 	var stated int64
 	var f flags
 	n, a := &d.Newest, &d.Allowed
-	err := rows.Scan(&d.Revision, &stated, (*string)(&d.State), &d.Takedown, &d.Delivery.Version, &d.Delivery.CombinedVersion, &d.Delivery.RemovedAt, (*int64)(&d.Delivery.Sent),
+	err := rows.Scan((*string)(&d.UUID), &d.Revision, &stated, (*string)(&d.State), &d.Takedown, &d.Delivery.Version, &d.Delivery.CombinedVersion, &d.Delivery.RemovedAt, (*int64)(&d.Delivery.Sent),
 		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince), &n.Announced, &n.ContentURI, &n.Packages,
 		(*int64)(&a.Time), (*int64)(&a.Digest), &a.Origin, &a.ContentType, &a.ImpliedOrigin, &a.LastModified, &a.Title, &a.Type, sqldb.Time(&a.Published),
 		sqldb.Time(&d.Checked), &d.HasEdges, (*int64)(&d.namesDigest), &d.history, &f.public, &f.contested, &f.deleteClaimed)
@@ -92,13 +89,35 @@ func (d *Document) values(revision int64, names model.Digest) []any {
 
 // Load reads the rows of documents, in the order given.
 func (s *Store) Load(ctx context.Context, ids ...model.UUID) ([]Document, error) {
-	documents, statements := make([]Document, len(ids)), make([]sqldb.Statement, len(ids))
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	found := make([]Document, 0, len(ids))
+	load := sqldb.Statement{Key: string(ids[0]), Query: loadDocuments + `= $1`, Args: []any{string(ids[0])}}
+	if len(ids) > 1 {
+		oneOf, list := sqldb.OneOf(s.db, 1, ids)
+		load.Query, load.Args = loadDocuments+oneOf, []any{list}
+	}
+	load.Read = func(rows sqldb.Rows) (err error) {
+		for found = found[:0]; err == nil && rows.Next(); {
+			found = append(found, Document{})
+			err = found[len(found)-1].scan(rows)
+		}
+		return err
+	}
+	if err := s.db.Commit(ctx, load); err != nil {
+		return nil, err
+	}
+	places := make(map[model.UUID]int, len(found))
+	for i := range found {
+		places[found[i].UUID] = i
+	}
+	documents := make([]Document, len(ids))
 	for i, id := range ids {
 		documents[i].UUID = id
-		statements[i] = sqldb.Statement{Key: string(id), Query: loadDocument, Args: []any{string(id)}, Read: documents[i].scan}
-	}
-	if err := s.db.Commit(ctx, statements...); err != nil {
-		return nil, err
+		if place, has := places[id]; has {
+			documents[i] = found[place]
+		}
 	}
 	return documents, nil
 }

@@ -13,7 +13,7 @@ const (
 		checked, has_edges, names_digest, history, public, contested, delete_claimed`
 	documentValues = `$2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32`
 
-	loadDocument   = `SELECT revision, ` + documentColumns + ` FROM documents WHERE uuid = $1`
+	loadDocuments  = `SELECT uuid, revision, ` + documentColumns + ` FROM documents WHERE uuid `
 	insertDocument = `INSERT INTO documents (uuid, revision, ` + documentColumns + `) VALUES ($1, $2, ` + documentValues + `) ON CONFLICT (uuid) DO NOTHING`
 	updateDocument = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `) WHERE uuid = $1 AND revision = $33`
 	settleDocument = `UPDATE documents SET revision = $2, stated = CASE WHEN stated = revision THEN $2 ELSE stated END, sent_digest = $4, public = $5, has_edges = $6

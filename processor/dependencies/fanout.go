@@ -57,7 +57,7 @@ func (g *Graph) fanOut(ctx context.Context, job *queue.Job) error {
 		return err
 	}
 	caller := clients.Caller{TransactionID: job.TransactionID, Background: job.Kind == store.Reread}
-	found, err := g.target(ctx, Request{Caller: caller, Sources: g.sources}, rows[0])
+	found, err := g.target(ctx, &Request{Caller: caller, Sources: g.sources}, &rows[0])
 	switch {
 	case errors.Is(err, rules.ErrLag):
 		job.Retry(g.now().Add(rules.RetryAfter(rules.ReasonLag, job.Attempts+1)), err)

@@ -1,6 +1,7 @@
 package dependencies
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -54,6 +55,9 @@ type Request struct {
 	// Earlier is used again where the revision declares the same. It must have been read after this request's trigger came.
 	Earlier Resolution
 }
+
+// sharesTargets is false where the request cannot wait for another's read, or may have another policy.
+func (r *Request) sharesTargets() bool { return !r.Caller.Impatient && !r.DryRun }
 
 // node is one entry in the message's dependencies.
 type node struct {
@@ -227,16 +231,22 @@ func (r *resolver) readAll(ctx context.Context, ids []model.UUID, wanted map[mod
 	rereads := make([]queue.Job, len(rows))
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(targetReads)
-	for i, row := range rows {
+	for i := range rows {
+		row := &rows[i]
 		if _, loaded := r.RemovedAt[row.UUID]; !loaded {
 			r.RemovedAt[row.UUID] = row.Delivery.RemovedAt
 		}
-		readers.Go(func() (err error) {
+		see := func() (err error) {
 			rereads[i], err = r.see(ctx, row, wanted[row.UUID])
 			return err
-		})
+		}
+		if _, cached := r.targets.peek(row); cached && r.sharesTargets() && err == nil {
+			err = see() // A goroutine would cost more than the work.
+		} else {
+			readers.Go(see)
+		}
 	}
-	err = readers.Wait()
+	err = cmp.Or(readers.Wait(), err)
 	for _, job := range rereads {
 		if job.Kind != "" {
 			r.Rereads = append(r.Rereads, job)
@@ -246,9 +256,9 @@ func (r *resolver) readAll(ctx context.Context, ids []model.UUID, wanted map[mod
 }
 
 // see returns a job without a kind where the target need not be read again.
-func (r *resolver) see(ctx context.Context, row store.Document, sightings []*sighting) (reread queue.Job, err error) {
+func (r *resolver) see(ctx context.Context, row *store.Document, sightings []*sighting) (reread queue.Job, err error) {
 	for paid := int64(0); ; {
-		found, err := r.target(ctx, r.Request, row)
+		found, err := r.target(ctx, &r.Request, row)
 		if err != nil {
 			return reread, err
 		}

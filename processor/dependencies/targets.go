@@ -26,15 +26,15 @@ const (
 
 // target reads a document as its dependants may see it. The row must have been loaded after the caller's edges were stored.
 // It fails with rules.ErrLag, when ctx ends, or in an outage where the caller is impatient.
-func (g *Graph) target(ctx context.Context, request Request, row store.Document) (found rules.TargetDecision, err error) {
+func (g *Graph) target(ctx context.Context, request *Request, row *store.Document) (found rules.TargetDecision, err error) {
 	if removed, is := rules.RemovedTarget(row.Memory); is {
 		return rules.TargetDecision{Target: removed}, nil
 	}
-	read := func() (rules.TargetDecision, error) { return g.read(ctx, request, row) }
-	if request.Caller.Impatient || request.DryRun {
-		found, err = read()
+	read := func() (rules.TargetDecision, error) { return g.read(ctx, *request, *row) }
+	if request.sharesTargets() {
+		found, err = g.targets.get(ctx, row, read)
 	} else {
-		found, err = g.targets.get(ctx, string(row.UUID)+strconv.FormatInt(row.Revision, 36), read)
+		found, err = read()
 	}
 	if errors.Is(found.Err, rules.ErrLag) || errors.Is(found.Err, clients.ErrDown) {
 		err = found.Err
@@ -83,11 +83,21 @@ func newTargetCache(now func() time.Time) *targetCache {
 	})}
 }
 
-func (c *targetCache) get(ctx context.Context, key string, read func() (rules.TargetDecision, error)) (rules.TargetDecision, error) {
+func cacheKey(row *store.Document) string {
+	return string(row.UUID) + strconv.FormatInt(row.Revision, 36)
+}
+
+func (c *targetCache) peek(row *store.Document) (rules.TargetDecision, bool) {
+	entry, found := c.entries.GetIfPresent(cacheKey(row))
+	return entry.TargetDecision, found && c.now().Before(entry.expires)
+}
+
+func (c *targetCache) get(ctx context.Context, row *store.Document, read func() (rules.TargetDecision, error)) (rules.TargetDecision, error) {
 	for ctx.Err() == nil {
-		if entry, found := c.entries.GetIfPresent(key); found && c.now().Before(entry.expires) {
-			return entry.TargetDecision, nil
+		if found, cached := c.peek(row); cached {
+			return found, nil
 		}
+		key := cacheKey(row)
 		select {
 		case shared := <-c.reads.DoChan(key, func() (any, error) { return c.fill(key, read) }):
 			if ended := errors.Is(shared.Err, context.Canceled) || errors.Is(shared.Err, context.DeadlineExceeded); !ended {
