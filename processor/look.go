@@ -93,8 +93,12 @@ type round struct {
 
 func (p *Processor) newRound(tasks []*task) *round {
 	trigger := tasks[0].Trigger
+	lease := p.answers.Lease
+	if trigger.Priority == rules.Urgent {
+		lease = p.answers.UrgentLease
+	}
 	caller := clients.Caller{
-		TransactionID: tasks[0].TransactionID, Memory: p.answers.Lease(),
+		TransactionID: tasks[0].TransactionID, Memory: lease(),
 		Background: trigger.Priority == rules.Background, Impatient: trigger.Priority == rules.Urgent || trigger == rules.Force,
 	}
 	return &round{gathering: p.gather(p.Sources, tasks[0].UUID, caller), tasks: tasks, trigger: trigger}

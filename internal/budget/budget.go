@@ -2,20 +2,34 @@
 package budget
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"post-publication-combiner/internal/buffers"
 )
 
 // Budget lets one lease at a time overdraw it. That one can always finish, so tasks that each hold a part
 // and wait for more cannot deadlock, and a single task may be larger than the whole budget.
+// Bytes that come back go to the oldest leases, since those are nearest to giving back their own.
 type Budget struct {
+	leases atomic.Int64
+
 	mu        sync.Mutex
 	free      int64
 	overdrawn *Lease
-	// released is closed when bytes come back. It is nil while nobody waits.
-	released chan struct{}
+	// waiting is in the order of the leases' ranks.
+	waiting []*claim
+}
+
+// claim is a wait for bytes.
+type claim struct {
+	lease   *Lease
+	bytes   int64
+	granted chan struct{}
 }
 
 // New returns a budget of so many bytes.
@@ -24,48 +38,74 @@ func New(bytes int64) *Budget { return &Budget{free: bytes} }
 // Lease is one task's share. A nil *Lease is granted everything.
 type Lease struct {
 	budget *Budget
+	rank   int64
 	held   int64
 	lent   [][]byte
 }
 
 // Lease returns a lease that holds no bytes yet.
-func (b *Budget) Lease() *Lease { return &Lease{budget: b} }
+func (b *Budget) Lease() *Lease { return &Lease{budget: b, rank: b.leases.Add(1)} }
+
+// UrgentLease is served before every Lease.
+func (b *Budget) UrgentLease() *Lease {
+	return &Lease{budget: b, rank: math.MinInt64 + b.leases.Add(1)}
+}
 
 // TryGrow takes bytes if that needs no waiting.
-func (l *Lease) TryGrow(bytes int64) bool { return l.take(bytes) == nil }
+func (l *Lease) TryGrow(bytes int64) bool {
+	if l == nil || bytes <= 0 {
+		return true
+	}
+	l.budget.mu.Lock()
+	defer l.budget.mu.Unlock()
+	return l.take(bytes)
+}
 
 // Grow waits for bytes.
 func (l *Lease) Grow(ctx context.Context, bytes int64) error {
-	for released := l.take(bytes); released != nil; released = l.take(bytes) {
-		select {
-		case <-released:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-// take returns nil where it has taken the bytes, and otherwise a channel that is closed when it is worth asking again.
-func (l *Lease) take(bytes int64) <-chan struct{} {
-	if l == nil || bytes <= 0 {
+	if l.TryGrow(bytes) {
 		return nil
 	}
-	b := l.budget
+	b, own := l.budget, &claim{l, bytes, make(chan struct{})}
+	b.mu.Lock()
+	place, _ := slices.BinarySearchFunc(b.waiting, l.rank, func(c *claim, rank int64) int { return cmp.Compare(c.lease.rank, rank) })
+	b.waiting = slices.Insert(b.waiting, place, own)
+	b.grant()
+	b.mu.Unlock()
+	select {
+	case <-own.granted:
+		return nil
+	case <-ctx.Done():
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.waiting = slices.DeleteFunc(b.waiting, func(c *claim) bool { return c == own })
+	return ctx.Err()
+}
+
+// take needs the budget's lock.
+func (l *Lease) take(bytes int64) bool {
+	b := l.budget
 	if bytes > b.free {
 		if b.overdrawn != nil && b.overdrawn != l {
-			if b.released == nil {
-				b.released = make(chan struct{})
-			}
-			return b.released
+			return false
 		}
 		b.overdrawn = l
 	}
 	b.free -= bytes
 	l.held += bytes
-	return nil
+	return true
+}
+
+// grant serves every claim that it can, so a large one holds up no smaller. It needs the lock.
+func (b *Budget) grant() {
+	b.waiting = slices.DeleteFunc(b.waiting, func(c *claim) bool {
+		taken := c.lease.take(c.bytes)
+		if taken {
+			close(c.granted)
+		}
+		return taken
+	})
 }
 
 // Buffer returns room for bytes that the lease has been granted.
@@ -99,8 +139,5 @@ func (l *Lease) Release() {
 	if b.overdrawn == l {
 		b.overdrawn = nil
 	}
-	if b.released != nil {
-		close(b.released)
-		b.released = nil
-	}
+	b.grant()
 }

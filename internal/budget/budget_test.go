@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
@@ -30,5 +31,26 @@ func TestTasksThatGrowAsTheyGoAllFinishWithinTheBudgetAndOneOverdraft(t *testing
 			})
 		}
 		tasks.Wait()
+	})
+}
+
+func TestBytesThatComeBackGoToUrgentLeasesAndThenToTheOldest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := budget.New(0)
+		holder := shared.Lease()
+		assert.True(t, holder.TryGrow(1))
+		leases := map[string]*budget.Lease{"old": shared.Lease()}
+		leases["young"], leases["urgent"] = shared.Lease(), shared.UrgentLease()
+		served := make(chan string, len(leases))
+		for _, name := range []string{"young", "urgent", "old"} {
+			go func() {
+				assert.NoError(t, leases[name].Grow(t.Context(), 1))
+				served <- name
+				leases[name].Release()
+			}()
+			synctest.Wait()
+		}
+		holder.Release()
+		assert.Equal(t, []string{"urgent", "old", "young"}, []string{<-served, <-served, <-served})
 	})
 }
