@@ -21,7 +21,7 @@ const (
 	// postgresWriters leaves connections for routes and background work, which would otherwise queue behind a whole window.
 	postgresWriters = 4
 	// Working on a message takes several times its size. So all outputs together take turns with those over largeMessage,
-	// of which they work on largeBytes at a time.
+	// which wait in Kafka, and work on largeBytes of them at a time.
 	largeMessage, largeBytes = 1 << 20, 8 << 20
 )
 
@@ -37,6 +37,7 @@ type applier struct {
 	name        string
 	description Description
 	db          *sqldb.DB
+	cluster     *stream.Cluster
 	log         logrus.FieldLogger
 	messages    *prometheus.CounterVec
 	writers     *semaphore.Weighted
@@ -50,7 +51,7 @@ func newApplier(output Applier, d Description, env *Env, messages *prometheus.Co
 	if env.DB.Postgres() {
 		writers = postgresWriters
 	}
-	return &applier{output, d.Name, d, env.DB, env.Log.WithField("output", d.Name), messages, semaphore.NewWeighted(writers), large, env.Tracer}
+	return &applier{output, d.Name, d, env.DB, env.Cluster, env.Log.WithField("output", d.Name), messages, semaphore.NewWeighted(writers), large, env.Tracer}
 }
 
 func (a *applier) handleAll(ctx context.Context, records []*stream.Record) error {
@@ -65,12 +66,16 @@ func (a *applier) handleAll(ctx context.Context, records []*stream.Record) error
 }
 
 func (a *applier) handle(ctx context.Context, record *stream.Record) (outcome string, err error) {
-	if len(record.Value) > largeMessage {
-		share := min(int64(len(record.Value)), largeBytes)
+	if size := max(len(record.Value), record.Left); size > largeMessage {
+		share := min(int64(size), largeBytes)
 		if err := a.large.Acquire(ctx, share); err != nil {
 			return "", err
 		}
 		defer a.large.Release(share)
+	}
+	record, err = a.cluster.Whole(ctx, record)
+	if err != nil || record == nil {
+		return "unreadable", err
 	}
 	message, err := model.ParseMessage(record.Value)
 	if err != nil {
@@ -116,7 +121,11 @@ func (a *applier) commit(ctx context.Context, message *model.Message, problem st
 	if a.description.Public {
 		shows = shownTargets(message)
 	}
-	err := a.db.Write(ctx, func(q sqldb.Querier) error {
+	write := a.db.Write
+	if len(message.Body) > largeMessage {
+		write = a.db.WriteMany
+	}
+	err := write(ctx, func(q sqldb.Querier) error {
 		newer, err := advance(q, a.name, message, problem, shows)
 		if err != nil {
 			return err

@@ -184,7 +184,7 @@ func (s *Set) Run(ctx context.Context) error {
 			if i := slices.IndexFunc(s.appliers, func(a *applier) bool { return a.name == d.Name }); i >= 0 {
 				consumer := &stream.Consumer{
 					Cluster: s.env.Cluster, Group: s.env.Kafka.Own(d.Name), Topics: s.topics(),
-					WindowRecords: windowRecords, WindowBytes: windowBytes, Lane: stream.ByKey, Handle: s.appliers[i].handleAll, Mirror: s.env.Store,
+					WindowRecords: windowRecords, WindowBytes: windowBytes, LeaveLarge: true, Lane: stream.ByKey, Handle: s.appliers[i].handleAll, Mirror: s.env.Store,
 				}
 				group.Go(func() error { return consumer.Run(ctx) })
 			}

@@ -50,6 +50,8 @@ type Record struct {
 	// Truncated is set where the record was too large to inflate whole, or had too many headers. For a batch that cannot be inflated at all,
 	// there is one such record, whose value is the batch.
 	Truncated bool
+	// Left is the size of a value that a consumer has left in Kafka, with the headers, and otherwise 0.
+	Left int
 }
 
 // Header returns a record header's value, or "".
@@ -80,6 +82,8 @@ type Cluster struct {
 	refreshWanted chan struct{}
 	hangUp        context.CancelFunc
 	refreshing    sync.WaitGroup
+	// passingOver is held by the one fetch that may have a large record in memory, of all that leave those in Kafka.
+	passingOver sync.Mutex
 
 	mu         sync.Mutex
 	brokers    []string

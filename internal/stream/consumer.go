@@ -27,6 +27,9 @@ type Consumer struct {
 	// Park, where set, puts records somewhere safe: when a drain ends before they are handled, or when their lane
 	// crowds the others out. Without it they stay uncommitted, and so does everything behind them.
 	Park func(context.Context, []*Record) error
+	// LeaveLarge keeps large values out of the window, so that they hold neither memory nor other records up while they wait.
+	// Handle gets them with Cluster.Whole.
+	LeaveLarge bool
 	// Assigned, where set, runs for as long as this member has its share. It must return within the drain's grace.
 	Assigned func(context.Context, Share)
 	// Mirror, where set, stores each position before it is committed to Kafka.

@@ -82,6 +82,34 @@ func TestTheWindowBoundsRecordsAndBytes(t *testing.T) {
 	}
 }
 
+func TestLargeRecordsThatAreLeftInKafkaHoldUpNoOther(t *testing.T) {
+	b, release := fakeBroker(t, 1, map[string]*string{"max.message.bytes": new("9000000")}), make(chan struct{})
+	b.writer = b.client(kgo.ProducerBatchMaxBytes(9_000_000))
+	large := strings.Repeat("x", 2<<20)
+	for _, key := range []string{"kept", "lost", "also kept"} {
+		b.write(kgo.KeyStringRecord(key, large+key))
+	}
+	b.write(records("small")...)
+	m := b.consume(func(ctx context.Context, record *stream.Record) error {
+		if record.Left == 0 {
+			return nil
+		}
+		assert.Nil(t, record.Value)
+		<-release
+		if string(record.Key) == "lost" {
+			record.Offset += 100
+		}
+		whole, err := b.Whole(ctx, record)
+		if whole != nil {
+			record.Value = whole.Value[len(large):]
+		}
+		return err
+	}, func(c *stream.Consumer) { c.LeaveLarge = true })
+	m.await("small")
+	close(release)
+	m.await("small", "kept", "", "also kept")
+}
+
 func TestAStopParksWhatIsUnfinishedAndCommitsPastIt(t *testing.T) {
 	b := anyBroker(t, 1)
 	b.write(records("a", "hung", "c")...)

@@ -142,9 +142,15 @@ func (f *fetcher) rewind(ctx context.Context, at *cursor) error {
 
 // Read visits the records in a span of one partition, outside any group.
 func (c *Cluster) Read(ctx context.Context, topic string, partition int, span Span, visit func(*Record)) error {
+	_, err := c.read(ctx, topic, partition, span, visit)
+	return err
+}
+
+// read stops short of the span's end where the leader has no more to give.
+func (c *Cluster) read(ctx context.Context, topic string, partition int, span Span, visit func(*Record)) (reached int64, err error) {
 	known, err := c.layout(ctx, topic)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	f := &fetcher{cluster: c, topic: topic, leader: known.leaderOf(partition).address, reserve: func(int) error { return nil }}
 	f.deliver = func(record *Record, _ place) error {
@@ -158,8 +164,8 @@ func (c *Cluster) Read(ctx context.Context, topic string, partition int, span Sp
 		before := at.Offset
 		throttled, err := f.fetch(ctx, []*cursor{at}, shortWait)
 		if err != nil || at.Offset == before && !throttled {
-			return err
+			return at.Offset, err
 		}
 	}
-	return nil
+	return at.Offset, nil
 }

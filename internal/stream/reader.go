@@ -102,22 +102,32 @@ func (r *reader) follow(ctx context.Context, leader string, unverified []*cursor
 }
 
 func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor, maxWait time.Duration) (moved bool, err error) {
-	holdsLarge := false
-	reserve := func(size int) error {
-		if !holdsLarge {
-			r.large.Lock()
-			holdsLarge = true
+	var held *sync.Mutex
+	hold := func(lock *sync.Mutex) {
+		if held == nil {
+			lock.Lock()
+			held = lock
 		}
-		return r.window.awaitRoom(ctx, size)
+	}
+	reserve := func(size int) error {
+		if !r.LeaveLarge {
+			hold(&r.large)
+			return r.window.awaitRoom(ctx, size)
+		}
+		defer hold(&r.Cluster.passingOver) // Other consumers should not wait while this one waits for room.
+		return r.window.awaitRoom(ctx, fetchBytes)
 	}
 	deliver := func(record *Record, after place) error {
 		moved = true
+		if r.LeaveLarge && len(record.Value) > largeBytes {
+			record = record.stub()
+		}
 		return r.window.admit(ctx, record, r.ledgers[record.Partition], after)
 	}
 	f := &fetcher{r.Cluster, r.topic, leader, reserve, deliver}
 	_, err = f.fetch(ctx, cursors, maxWait)
-	if holdsLarge {
-		r.large.Unlock()
+	if held != nil {
+		held.Unlock()
 	}
 	for _, at := range cursors {
 		r.ledgers[at.partition].reach(at.place, at.highWatermark)
