@@ -95,9 +95,9 @@ func New(db *sqldb.DB, log logrus.FieldLogger) *Queue { return &Queue{db, log} }
 
 // Add commits jobs on their own, and waits out a database that is down. AddIn adds them within a transaction.
 func (q *Queue) Add(ctx context.Context, jobs ...Job) error {
-	statements := make([]sqldb.Statement, len(jobs))
-	for i, job := range jobs {
-		statements[i] = job.AddIf(Always, 0)
+	statements := make([]sqldb.Statement, 0, len(jobs))
+	for _, job := range jobs {
+		statements = append(statements, q.Adding(job, Always, 0)...)
 	}
 	return q.db.Commit(ctx, statements...)
 }

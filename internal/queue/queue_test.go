@@ -1,9 +1,11 @@
 package queue_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"testing"
 	"time"
@@ -224,4 +226,28 @@ func TestAJobThatIsBeingAddedHoldsUpNoOther(t *testing.T) {
 		return nil
 	}))
 	assert.Equal(t, "a", b.finish())
+}
+
+func TestAPayloadOfAnySizeFollowsItsJob(t *testing.T) {
+	b, random := newBed(t), rand.NewChaCha8([32]byte{})
+	payload := func() []byte {
+		payloads, err := b.Payloads(t.Context(), &b.waiting("a")[0])
+		require.NoError(t, err)
+		return payloads[0]
+	}
+	for _, size := range []int{3<<20 + 1, 10, 100_000, 2 << 20, 64 << 10, 1 << 20} {
+		added := make([]byte, size)
+		_, _ = random.Read(added) // It never fails.
+		b.add(queue.Job{Key: "a", Payload: added})
+		b.add(queue.Job{Key: "a"})
+		require.True(t, bytes.Equal(added, payload()), "%d bytes", size)
+	}
+	require.NoError(t, b.db.Commit(t.Context(), queue.DropPayloads("a", kind)...))
+	assert.Nil(t, payload())
+
+	b.add(queue.Job{Key: "a", Payload: make([]byte, 2<<20)})
+	b.exec(`DELETE FROM queue`)
+	left, err := b.db.Read(t.Context()).Exists(`SELECT 1 FROM queue_parts`)
+	require.NoError(t, err)
+	assert.False(t, left)
 }

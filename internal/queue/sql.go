@@ -24,7 +24,7 @@ func If(sql string) Condition {
 	return Condition(`INSERT INTO queue (key, kind, seq, key_hash, stamp, priority, since, due, latest, attempts, transaction_id, cause, error, written, size, payload)
 		SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17 WHERE CAST($2 AS BIGINT) = $2 AND ` + sql + `
 		ON CONFLICT (key, kind, seq) DO UPDATE SET stamp = excluded.stamp, attempts = excluded.attempts, cause = excluded.cause, written = excluded.written,
-		payload = coalesce(excluded.payload, queue.payload), size = CASE WHEN excluded.size = 0 THEN queue.size ELSE excluded.size END,
+		payload = CASE WHEN excluded.size = 0 THEN queue.payload ELSE excluded.payload END, size = CASE WHEN excluded.size = 0 THEN queue.size ELSE excluded.size END,
 		priority = CASE WHEN excluded.priority < queue.priority THEN excluded.priority ELSE queue.priority END,
 		due = CASE WHEN excluded.due < queue.latest THEN excluded.due ELSE queue.latest END,
 		latest = CASE WHEN excluded.latest < queue.latest THEN excluded.latest ELSE queue.latest END,
@@ -36,13 +36,22 @@ var Always = If(`TRUE`)
 
 // AddIf is the statement that adds the job, for a group commit.
 func (j Job) AddIf(condition Condition, number int64) sqldb.Statement {
-	now := time.Now().UnixMilli()
-	due := cmp.Or(sqldb.Millis(j.Due), now)
+	j.identify()
+	return j.insertion(condition, number)
+}
+
+func (j *Job) identify() {
+	j.stamp = sqldb.Token()
 	if j.Distinct {
 		j.seq = sqldb.Token()
 	}
+}
+
+func (j *Job) insertion(condition Condition, number int64) sqldb.Statement {
+	now := time.Now().UnixMilli()
+	due := cmp.Or(sqldb.Millis(j.Due), now)
 	return sqldb.Statement{Key: j.Key, Query: string(condition), Args: []any{
-		j.Key, number, string(j.Kind), j.seq, murmur.Hash([]byte(j.Key)), sqldb.Token(), int64(j.Priority), now, due, max(due, sqldb.Millis(j.Latest)),
+		j.Key, number, string(j.Kind), j.seq, murmur.Hash([]byte(j.Key)), j.stamp, int64(j.Priority), now, due, max(due, sqldb.Millis(j.Latest)),
 		int64(j.Attempts), j.TransactionID, j.Cause, j.shortError(), sqldb.Millis(j.Written), max(j.Size, int64(len(j.Payload))), j.Payload,
 	}}
 }
@@ -203,28 +212,45 @@ func HeldBy(kind Kind) string {
 	return `EXISTS (SELECT 1 FROM queue WHERE kind = '` + string(kind) + `' AND holder = $2)`
 }
 
-// Payloads loads that of each job. It is nil where the job has none, or has gone.
-func (q *Queue) Payloads(ctx context.Context, jobs ...*Job) ([][]byte, error) {
-	found := make([][][]byte, len(jobs))
-	var statements []sqldb.Statement
-	for i, j := range jobs {
-		if j.Size > 0 {
-			statements = append(statements, sqldb.Statement{
-				Key: j.Key, Query: `SELECT payload FROM queue WHERE key = $1 AND kind = $2 AND seq = $3`, Args: []any{j.Key, string(j.Kind), j.seq},
-				Read: sqldb.Collect(&found[i], sqldb.Column[[]byte]),
-			})
+// ifAdded holds where the job $1, $2, $3 has just been given the stamp $4.
+const ifAdded = `EXISTS (SELECT 1 FROM queue WHERE key = $1 AND kind = $2 AND seq = $3 AND stamp = $4)`
+
+func (j *Job) partsDeletion() sqldb.Statement {
+	return sqldb.Statement{Key: j.Key, Query: `DELETE FROM queue_parts WHERE key = $1 AND kind = $2 AND seq = $3 AND ` + ifAdded, Args: []any{j.Key, string(j.Kind), j.seq, j.stamp}}
+}
+
+func (j *Job) partInsertion(number int, part []byte) sqldb.Statement {
+	return sqldb.Statement{
+		Key: j.Key, Query: `INSERT INTO queue_parts (key, kind, seq, part, bytes) SELECT $1, $2, $3, $5, $6 WHERE ` + ifAdded,
+		Args: []any{j.Key, string(j.Kind), j.seq, j.stamp, number, part},
+	}
+}
+
+// payloadReading passes over the parts of an earlier payload, where the row has a later one.
+func (j *Job) payloadReading(payload *[]byte) sqldb.Statement {
+	const query = `SELECT coalesce(payload, bytes) FROM queue q LEFT JOIN queue_parts p ON payload IS NULL AND p.key = q.key AND p.kind = q.kind AND p.seq = q.seq
+		WHERE q.key = $1 AND q.kind = $2 AND q.seq = $3 ORDER BY part`
+	return sqldb.Statement{Key: j.Key, Query: query, Args: []any{j.Key, string(j.Kind), j.seq}, Read: func(rows sqldb.Rows) error {
+		for *payload = nil; rows.Next(); {
+			var part []byte
+			if err := rows.Scan(&part); err != nil {
+				return err
+			}
+			if *payload == nil && len(part) == partBytes {
+				*payload = make([]byte, 0, j.Size)
+			}
+			*payload = append(*payload, part...)
 		}
+		return nil
+	}}
+}
+
+// DropPayloads are the statements that leave a key's jobs of a kind without theirs.
+func DropPayloads(key string, kind Kind) []sqldb.Statement {
+	return []sqldb.Statement{
+		{Key: key, Query: `UPDATE queue SET payload = NULL WHERE key = $1 AND kind = $2`, Args: []any{key, string(kind)}},
+		{Key: key, Query: `DELETE FROM queue_parts WHERE key = $1 AND kind = $2`, Args: []any{key, string(kind)}},
 	}
-	if err := q.db.Commit(ctx, statements...); err != nil {
-		return nil, err
-	}
-	payloads := make([][]byte, len(jobs))
-	for i, rows := range found {
-		if len(rows) > 0 {
-			payloads[i] = rows[0]
-		}
-	}
-	return payloads, nil
 }
 
 // Take deletes up to limit jobs of a kind that has no Worker, and returns their keys. It is for work that is done

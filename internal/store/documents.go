@@ -152,7 +152,7 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 		statements = append(statements, d.renaming(revision)...)
 	}
 	for _, job := range follow.Jobs {
-		statements = append(statements, job.AddIf(ifStillAt, revision))
+		statements = append(statements, s.Adding(job, ifStillAt, revision)...)
 	}
 	if err := s.db.Commit(ctx, slices.Concat(statements, follow.conditional(id), more)...); err != nil || *write.Changed == 0 {
 		return false, err

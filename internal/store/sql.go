@@ -81,8 +81,7 @@ const (
 	clearTakedown = `DELETE FROM takedowns WHERE uuid = $1 AND scope = $3 AND ` + stillAt
 	listTakedown  = `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) SELECT uuid, scope, name, taken_by, taken_at FROM takedown_history
 		WHERE uuid = $1 AND scope = $3 AND undone_at = 0 AND ` + stillAt + ` ORDER BY taken_at LIMIT 1`
-	// clearWaiting has the document's parked events finished at once, and clears the event that a recheck carries.
-	clearWaiting        = `UPDATE queue SET due = 1, latest = 1, payload = CASE WHEN kind = 'parked' THEN payload END WHERE key = $1 AND kind IN ('parked', 'recheck')`
+	hastenWaiting       = `UPDATE queue SET due = 1, latest = 1 WHERE key = $1 AND kind IN ('parked', 'recheck')`
 	unrecordedTakedowns = `SELECT uuid, scope, taken_at, name, taken_by, '', CAST(0 AS BIGINT), '' FROM takedowns AS t
 		WHERE NOT EXISTS (SELECT 1 FROM takedown_history WHERE uuid = t.uuid AND scope = t.scope AND taken_at = t.taken_at)
 		UNION ALL SELECT uuid, scope, taken_at, name, taken_by, reason, CAST($1 AS BIGINT), '' FROM takedown_history AS h

@@ -86,7 +86,9 @@ func (s *Store) saveTakedown(ctx context.Context, row *Document, t TakedownEntry
 		{Key: id, Query: listTakedown, Args: []any{id, revision, int64(t.Scope)}},
 	}
 	if down && t.Scope == rules.WholeDocument {
-		statements = append(statements, sqldb.Statement{Key: id, Query: clearWaiting, Args: []any{id}})
+		// The document's parked events are finished at once, and a recheck no longer carries its event.
+		statements = append(statements, sqldb.Statement{Key: id, Query: hastenWaiting, Args: []any{id}})
+		statements = append(statements, queue.DropPayloads(id, Recheck)...)
 	}
 	var follow FollowUps
 	if down || row.Takedown.Has(t.Scope) {
