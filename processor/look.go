@@ -157,6 +157,9 @@ func (r *round) decideAll(ctx context.Context) error {
 		r.remember(t, &d)
 		var record *stream.Record
 		if d.Message != nil {
+			if err := r.charge(ctx, d.Message); err != nil {
+				return err
+			}
 			record = encode(&d, t.span.Traceparent())
 			size += len(record.Value)
 		}
@@ -165,6 +168,14 @@ func (r *round) decideAll(ctx context.Context) error {
 		if size >= roundBytes {
 			break
 		}
+	}
+	return nil
+}
+
+// charge pays for a large message, and for the copy that Kafka's client makes. A small one is not worth waiting for.
+func (r *round) charge(ctx context.Context, message *model.Combination) error {
+	if size := message.Size(); size > roundBytes {
+		return r.caller.Memory.Grow(ctx, 2*int64(size))
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 type engine interface {
 	// commit runs statements in one transaction.
 	commit(ctx context.Context, statements []Statement) error
-	transact(ctx context.Context, change func(Querier) error) error
+	transact(ctx context.Context, large bool, change func(Querier) error) error
 	bulk(ctx context.Context, readOnly bool, work func(Querier) error) error
 	reader() runner
 	// probe tries a read, and gives a statement that fails where nothing can be written.

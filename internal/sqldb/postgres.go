@@ -172,7 +172,7 @@ func (e *postgresEngine) commit(ctx context.Context, statements []Statement) err
 	}))
 }
 
-func (e *postgresEngine) transact(ctx context.Context, change func(Querier) error) error {
+func (e *postgresEngine) transact(ctx context.Context, _ bool, change func(Querier) error) error {
 	tx, err := e.pool.BeginTx(ctx, nil)
 	if err != nil {
 		return err

@@ -32,13 +32,13 @@ func (db *DB) Read(ctx context.Context) Querier { return Querier{ctx, db.engine.
 // On SQLite, changes take turns on the one writing connection and share a commit, so change must do nothing slow,
 // and must not call the DB again. On PostgreSQL they run side by side under READ COMMITTED.
 func (db *DB) Write(ctx context.Context, change func(Querier) error) error {
-	return db.noted(db.engine.transact(ctx, change))
+	return db.noted(db.engine.transact(ctx, false, change))
 }
 
-// WriteMany is Write for a change that locks many rows in no order. It runs again after losing a deadlock to a group.
+// WriteMany is Write for a change that writes much, or locks many rows in no order. It runs again after losing a deadlock to a group.
 func (db *DB) WriteMany(ctx context.Context, change func(Querier) error) error {
 	for {
-		if err := db.Write(ctx, change); !hasCode(err, deadlockDetected) {
+		if err := db.noted(db.engine.transact(ctx, true, change)); !hasCode(err, deadlockDetected) {
 			return err
 		}
 	}

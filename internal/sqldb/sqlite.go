@@ -41,10 +41,12 @@ type sqliteEngine struct {
 }
 
 type sqliteChange struct {
-	ctx  context.Context //nolint:containedctx // It waits in a queue.
-	run  func(Querier) error
-	err  error
-	done chan struct{}
+	ctx context.Context //nolint:containedctx // It waits in a queue.
+	run func(Querier) error
+	// large is set where it may write too many pages for a savepoint, whose journal is in memory.
+	large bool
+	err   error
+	done  chan struct{}
 }
 
 func openSQLite(dir string) (engine, error) {
@@ -142,41 +144,25 @@ func (e *sqliteEngine) bulk(ctx context.Context, readOnly bool, work func(Querie
 	return errors.Join(err, restored)
 }
 
-func (e *sqliteEngine) transact(ctx context.Context, run func(Querier) error) error {
-	change := &sqliteChange{ctx: ctx, run: run, done: make(chan struct{})}
+func (e *sqliteEngine) transact(ctx context.Context, large bool, run func(Querier) error) error {
+	change := &sqliteChange{ctx: ctx, run: run, large: large, done: make(chan struct{})}
 	e.changes.Add("", change)
 	<-change.done
 	return change.err
 }
 
-// applyChanges gives each change a savepoint, so that one can fail alone.
-func (e *sqliteEngine) applyChanges(group []*sqliteChange) (left []*sqliteChange) {
+// applyChanges lets each change fail alone. The first needs no savepoint for that, so a large one waits to be first.
+func (e *sqliteEngine) applyChanges(waiting []*sqliteChange) (left []*sqliteChange) {
+	taken := 1
 	err := e.inTransaction(func(q Querier) error {
 		start := time.Now()
-		for i, change := range group {
-			if i > 0 && time.Since(start) > changeSlice {
-				group, left = group[:i], group[i:]
-				break
-			}
-			change.err = change.ctx.Err()
-			if change.err != nil {
-				continue
-			}
-			if _, err := q.Exec(`SAVEPOINT change`); err != nil {
-				return err
-			}
-			change.err = change.run(q)
-			if change.err != nil {
-				if _, err := q.Exec(`ROLLBACK TO change`); err != nil {
-					return fmt.Errorf("the shared transaction was lost: %v", change.err) //nolint:errorlint // The others may try again.
-				}
-			}
-			if _, err := q.Exec(`RELEASE change`); err != nil {
-				return err
-			}
+		err := waiting[0].apply(q)
+		for ; err == nil && taken < len(waiting) && !waiting[taken].large && time.Since(start) < changeSlice; taken++ {
+			err = waiting[taken].applyInSavepoint(q)
 		}
-		return nil
+		return err
 	})
+	group, left := waiting[:taken], waiting[taken:]
 	for _, change := range group {
 		if change.err == nil {
 			change.err = err
@@ -184,6 +170,28 @@ func (e *sqliteEngine) applyChanges(group []*sqliteChange) (left []*sqliteChange
 		close(change.done)
 	}
 	return left
+}
+
+func (c *sqliteChange) apply(q Querier) error {
+	c.err = c.ctx.Err()
+	if c.err == nil {
+		c.err = c.run(q)
+	}
+	return c.err
+}
+
+// applyInSavepoint fails only where the whole transaction has.
+func (c *sqliteChange) applyInSavepoint(q Querier) error {
+	if _, err := q.Exec(`SAVEPOINT change`); err != nil {
+		return err
+	}
+	if c.apply(q) != nil {
+		if _, err := q.Exec(`ROLLBACK TO change`); err != nil {
+			return fmt.Errorf("the shared transaction was lost: %v", c.err) //nolint:errorlint // The others may try again.
+		}
+	}
+	_, err := q.Exec(`RELEASE change`)
+	return err
 }
 
 func (e *sqliteEngine) reader() runner { return e.readers }

@@ -15,7 +15,7 @@ const changeKind queue.Kind = "recipe"
 
 const (
 	everyRecipe = ""
-	changeBatch = 5000
+	changeBatch = 1000
 	// editionGap is the precision of Last-Modified: editions that are closer could not be told apart.
 	editionGap = time.Second
 	// gapPerEntry spaces out the editions of a very large index, each of which is written whole.
