@@ -12,7 +12,7 @@ import (
 
 const (
 	// memoryLimit leaves room within 256 MiB for the program's code and SQLite's pages, which Go does not count.
-	memoryLimit = 152 << 20
+	memoryLimit = 136 << 20
 	// heapFloor is what the heap may grow to before a collection, however little of it is live.
 	// A fixed GOGC would either collect small documents' garbage far too often, or let a backlog's heap double.
 	heapFloor = 74 << 20
