@@ -85,11 +85,14 @@ func postpone(jobs []*queue.Job, due time.Time) {
 
 // lookWithEvents does jobs of one document that may each carry an event.
 func (p *Processor) lookWithEvents(ctx context.Context, trigger rules.Trigger, jobs ...*queue.Job) error {
-	memory := p.parked.Lease()
+	room := p.parked
+	if trigger == rules.Delete {
+		room = p.deletes
+	}
+	memory := room.Lease()
 	defer memory.Release()
-	// A delete's copy is small, and must not wait behind events that wait for upstream.
-	for i := 0; i < len(jobs) && trigger != rules.Delete; i++ {
-		if err := memory.Grow(ctx, jobs[i].Size); err != nil {
+	for _, job := range jobs {
+		if err := memory.Grow(ctx, job.Size); err != nil {
 			return err
 		}
 	}

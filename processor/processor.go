@@ -70,13 +70,15 @@ type Processor struct {
 	// turns keeps the looks at a document from making each other start again, sending keeps them to one
 	// unacknowledged write, and retrying keeps a document's parked events to one worker.
 	turns, sending, retrying keyLocks
-	answers, parked          *budget.Budget
+	// deletes is for the copies of delete events, which must not wait behind parked events that wait for upstream.
+	answers, parked, deletes *budget.Budget
 	forcing                  batch.Lanes[*forceRequest]
 }
 
 // New starts nothing: the caller gives Handle and Park the events, and runs the Workers.
 func New(parts Parts) *Processor {
-	p := &Processor{Parts: parts, metrics: newMetrics(parts.Registry), answers: budget.New(answerBytes), parked: budget.New(parkedBytes)}
+	p := &Processor{Parts: parts, metrics: newMetrics(parts.Registry)}
+	p.answers, p.parked, p.deletes = budget.New(answerBytes), budget.New(parkedBytes), budget.New(parkedBytes)
 	p.graph = dependencies.New(parts.Store, parts.Sources, parts.Paths, parts.ShowsImplied, parts.Now)
 	p.forcing.Run = p.forceAll
 	return p

@@ -8,22 +8,33 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"post-publication-combiner/internal/buffers"
 )
 
 // Budget lets one lease at a time overdraw it. That one can always finish, so tasks that each hold a part
-// and wait for more cannot deadlock, and a single task may be larger than the whole budget.
+// and wait for more cannot deadlock, and a single task may be larger than the whole budget. What it holds is not counted,
+// and a part of the budget is for small leases alone, so a large task that hangs holds up only other large ones.
 // Bytes that come back go to the oldest leases, since those are nearest to giving back their own.
 type Budget struct {
+	bytes  int64
 	leases atomic.Int64
 
-	mu        sync.Mutex
-	free      int64
-	overdrawn *Lease
+	mu   sync.Mutex
+	free int64
+	// overdrafts has the lease that overdraws, and the urgent one that could not wait for it.
+	overdrafts [2]*Lease
 	// waiting is in the order of the leases' ranks.
 	waiting []*claim
 }
+
+const (
+	// A lease is small up to 1/smallShare of the budget. Others leave 1/reserveShare of it free.
+	smallShare, reserveShare = 32, 4
+	// urgentPatience is how long an urgent lease waits for another's overdraft to end.
+	urgentPatience = 500 * time.Millisecond
+)
 
 // claim is a wait for bytes.
 type claim struct {
@@ -33,14 +44,17 @@ type claim struct {
 }
 
 // New returns a budget of so many bytes.
-func New(bytes int64) *Budget { return &Budget{free: bytes} }
+func New(bytes int64) *Budget { return &Budget{bytes: bytes, free: bytes} }
 
 // Lease is one task's share. A nil *Lease is granted everything.
 type Lease struct {
 	budget *Budget
-	rank   int64
-	held   int64
-	lent   [][]byte
+	// rank is negative for an urgent lease.
+	rank int64
+	// overdraft says which of the budget's it may take.
+	overdraft int
+	held      int64
+	lent      [][]byte
 }
 
 // Lease returns a lease that holds no bytes yet.
@@ -72,6 +86,9 @@ func (l *Lease) Grow(ctx context.Context, bytes int64) error {
 	b.waiting = slices.Insert(b.waiting, place, own)
 	b.grant()
 	b.mu.Unlock()
+	if l.rank < 0 {
+		defer time.AfterFunc(urgentPatience, l.insist).Stop()
+	}
 	select {
 	case <-own.granted:
 		return nil
@@ -83,16 +100,33 @@ func (l *Lease) Grow(ctx context.Context, bytes int64) error {
 	return ctx.Err()
 }
 
+func (l *Lease) insist() {
+	b := l.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.overdrafts[l.overdraft] != l {
+		l.overdraft = 1
+		b.grant()
+	}
+}
+
 // take needs the budget's lock.
 func (l *Lease) take(bytes int64) bool {
 	b := l.budget
-	if bytes > b.free {
-		if b.overdrawn != nil && b.overdrawn != l {
-			return false
-		}
-		b.overdrawn = l
+	room := b.free
+	if l.held+bytes > b.bytes/smallShare {
+		room -= b.bytes / reserveShare
 	}
-	b.free -= bytes
+	switch overdrawn := b.overdrafts[l.overdraft]; {
+	case overdrawn == l:
+	case bytes <= room:
+		b.free -= bytes
+	case overdrawn == nil:
+		b.overdrafts[l.overdraft] = l
+		b.free += l.held
+	default:
+		return false
+	}
 	l.held += bytes
 	return true
 }
@@ -133,11 +167,12 @@ func (l *Lease) Release() {
 	b := l.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.free += l.held
+	if b.overdrafts[l.overdraft] == l {
+		b.overdrafts[l.overdraft] = nil
+	} else {
+		b.free += l.held
+	}
 	l.held = 0
 	l.lent = nil
-	if b.overdrawn == l {
-		b.overdrawn = nil
-	}
 	b.grant()
 }

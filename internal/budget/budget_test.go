@@ -54,3 +54,20 @@ func TestBytesThatComeBackGoToUrgentLeasesAndThenToTheOldest(t *testing.T) {
 		assert.Equal(t, []string{"urgent", "old", "young"}, []string{<-served, <-served, <-served})
 	})
 }
+
+func TestLargeTasksThatHangHoldUpNoSmallOrUrgentOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const total = 3200
+		shared := budget.New(total)
+		assert.True(t, shared.Lease().TryGrow(2*total), "an overdraft")
+		for shared.Lease().TryGrow(total / 8) {
+		}
+		assert.True(t, shared.Lease().TryGrow(total/100))
+
+		urgent := shared.UrgentLease()
+		assert.False(t, urgent.TryGrow(total))
+		assert.NoError(t, urgent.Grow(t.Context(), total))
+		urgent.Release()
+		assert.False(t, shared.Lease().TryGrow(total), "the first overdraft still stands")
+	})
+}

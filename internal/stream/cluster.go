@@ -14,6 +14,7 @@ import (
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -82,8 +83,8 @@ type Cluster struct {
 	refreshWanted chan struct{}
 	hangUp        context.CancelFunc
 	refreshing    sync.WaitGroup
-	// passingOver is held by the one fetch that may have a large record in memory, of all that leave those in Kafka.
-	passingOver sync.Mutex
+	// passingOver is reader.large for the consumers that leave large records in Kafka.
+	passingOver *semaphore.Weighted
 
 	mu         sync.Mutex
 	brokers    []string
@@ -106,7 +107,7 @@ func Connect(connection Connection, topics []string, log logrus.FieldLogger) (*C
 	open, hangUp := context.WithCancel(context.Background())
 	c := &Cluster{
 		seeds: connection.Brokers, pool: newPool(open, dialer{connection.TLS, mechanism}), log: log, refreshWanted: make(chan struct{}, 1), hangUp: hangUp,
-		layouts: map[string]*layout{}, coordinators: map[string]string{}, refreshed: make(chan struct{}),
+		layouts: map[string]*layout{}, coordinators: map[string]string{}, refreshed: make(chan struct{}), passingOver: semaphore.NewWeighted(1),
 	}
 	for _, topic := range topics {
 		c.layouts[topic] = nil

@@ -45,6 +45,14 @@ func (f *fetcher) eachBody(b *recordBatch, visit func(body []byte, cut bool) err
 		return nil
 	}
 
+	if b.attributes.Compression() == compress.Snappy && !bytes.HasPrefix(b.records, []byte(xerialMagic)) {
+		size, _ := snappy.DecodedLen(b.records) // Reading reports a malformed block.
+		if size > largeBytes {
+			if err := f.reserve(size); err != nil {
+				return err
+			}
+		}
+	}
 	inflated, release, err := inflate(b.attributes.Compression(), b.records)
 	defer release()
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+
+	"github.com/segmentio/kafka-go"
 )
 
 // stub stands for a large record, and keeps none of the bytes that it was fetched in.
@@ -18,8 +20,12 @@ func (c *Cluster) Whole(ctx context.Context, stub *Record) (whole *Record, err e
 	if stub.Left == 0 {
 		return stub, nil
 	}
-	spans, err := c.Spans(ctx, stub.Topic)
-	if err != nil || stub.Partition >= len(spans) || stub.Offset < spans[stub.Partition].First || stub.Offset >= spans[stub.Partition].End {
+	defer func() {
+		if whole == nil && err == nil {
+			c.log.WithField("key", string(stub.Key)).Errorf("Offset %d has gone from partition %d of %s before it was handled", stub.Offset, stub.Partition, stub.Topic)
+		}
+	}()
+	if held, err := c.holds(ctx, stub); !held {
 		return nil, err
 	}
 	reached, err := c.read(ctx, stub.Topic, stub.Partition, Span{stub.Offset, stub.Offset + 1}, func(record *Record) {
@@ -31,4 +37,19 @@ func (c *Cluster) Whole(ctx context.Context, stub *Record) (whole *Record, err e
 		err = fmt.Errorf("topic %s, partition %d, offset %d: %w", stub.Topic, stub.Partition, stub.Offset, io.ErrNoProgress)
 	}
 	return whole, err
+}
+
+// holds reports whether a record's offset is within its partition's log. It asks no other partition's leader.
+func (c *Cluster) holds(ctx context.Context, record *Record) (bool, error) {
+	known, err := c.layout(ctx, record.Topic)
+	if err != nil || record.Partition >= len(known.leaders) {
+		return false, err
+	}
+	leader := known.leaderOf(record.Partition).address
+	first, err := c.askLeader(ctx, leader, record.Topic, kafka.FirstOffset, record.Partition)
+	if err != nil {
+		return false, err
+	}
+	end, err := c.askLeader(ctx, leader, record.Topic, kafka.LastOffset, record.Partition)
+	return err == nil && first[record.Partition] <= record.Offset && record.Offset < end[record.Partition], err
 }

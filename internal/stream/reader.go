@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/wait"
 )
@@ -25,8 +26,9 @@ type reader struct {
 	*Consumer
 	*progress
 	window *window
-	// large is held by the one fetch that may have more than largeBytes outside the window.
-	large sync.Mutex
+	// large is held by the one fetch that may have more than largeBytes outside a window. A session's readers share it,
+	// and so do all those of a cluster that leave large records in Kafka.
+	large *semaphore.Weighted
 }
 
 // run keeps one fetch open with each leader. A fetch for each partition would hold a batch in memory for each.
@@ -102,20 +104,23 @@ func (r *reader) follow(ctx context.Context, leader string, unverified []*cursor
 }
 
 func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor, maxWait time.Duration) (moved bool, err error) {
-	var held *sync.Mutex
-	hold := func(lock *sync.Mutex) {
-		if held == nil {
-			lock.Lock()
-			held = lock
-		}
-	}
+	holdsLarge := false
 	reserve := func(size int) error {
-		if !r.LeaveLarge {
-			hold(&r.large)
-			return r.window.awaitRoom(ctx, size)
+		if r.LeaveLarge && !holdsLarge { // Other consumers should not wait while this one waits for room.
+			if err := r.window.awaitRoom(ctx, fetchBytes); err != nil {
+				return err
+			}
 		}
-		defer hold(&r.Cluster.passingOver) // Other consumers should not wait while this one waits for room.
-		return r.window.awaitRoom(ctx, fetchBytes)
+		if !holdsLarge {
+			if err := r.large.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			holdsLarge = true
+		}
+		if r.LeaveLarge {
+			return nil
+		}
+		return r.window.awaitRoom(ctx, size)
 	}
 	deliver := func(record *Record, after place) error {
 		moved = true
@@ -126,8 +131,8 @@ func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor, ma
 	}
 	f := &fetcher{r.Cluster, r.topic, leader, reserve, deliver}
 	_, err = f.fetch(ctx, cursors, maxWait)
-	if held != nil {
-		held.Unlock()
+	if holdsLarge {
+		r.large.Release(1)
 	}
 	for _, at := range cursors {
 		r.ledgers[at.partition].reach(at.place, at.highWatermark)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/offsetcommit"
+	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/wait"
 )
@@ -77,10 +78,14 @@ func (s *session) run(ctx, generationCtx context.Context) error {
 		return s.retry(parking, s.Park, records)
 	}
 
+	large := semaphore.NewWeighted(1)
+	if s.LeaveLarge {
+		large = s.Cluster.passingOver
+	}
 	var running sync.WaitGroup
 	for _, p := range s.topics {
 		running.Go(func() {
-			r := &reader{Consumer: s.Consumer, progress: p, window: newWindow(work, s.Consumer, finish)}
+			r := &reader{Consumer: s.Consumer, progress: p, window: newWindow(work, s.Consumer, finish), large: large}
 			r.run(reading)
 			r.window.lanes.Wait()
 		})

@@ -107,7 +107,7 @@ func (w *window) run(work context.Context, entries []*entry, finish func(context
 	records := make([]*Record, 0, len(entries))
 	var bytes, weight int64
 	for _, e := range entries {
-		bytes += int64(len(e.record.Value))
+		bytes += int64(len(e.record.Value) + e.record.Left)
 		if len(records) > 0 && bytes > maxBatchBytes {
 			break
 		}
