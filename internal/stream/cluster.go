@@ -51,7 +51,7 @@ type Record struct {
 	// Truncated is set where the record was too large to inflate whole, or had too many headers. For a batch that cannot be inflated at all,
 	// there is one such record, whose value is the batch.
 	Truncated bool
-	// Left is the size of a value that a consumer has left in Kafka, with the headers, and otherwise 0.
+	// Left is the size of the value where a consumer has left that and the headers in Kafka, and otherwise 0.
 	Left int
 }
 

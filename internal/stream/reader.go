@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,22 +106,22 @@ func (r *reader) follow(ctx context.Context, leader string, unverified []*cursor
 
 func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor, maxWait time.Duration) (moved bool, err error) {
 	holdsLarge := false
-	reserve := func(size int) error {
-		if r.LeaveLarge && !holdsLarge { // Other consumers should not wait while this one waits for room.
-			if err := r.window.awaitRoom(ctx, fetchBytes); err != nil {
-				return err
-			}
-		}
+	holdLarge := func() (err error) {
 		if !holdsLarge {
-			if err := r.large.Acquire(ctx, 1); err != nil {
-				return err
-			}
-			holdsLarge = true
+			err = r.large.Acquire(ctx, 1)
+			holdsLarge = err == nil
 		}
-		if r.LeaveLarge {
+		return err
+	}
+	reserve := func(size int) error {
+		switch {
+		case !r.LeaveLarge:
+			return cmp.Or(holdLarge(), r.window.awaitRoom(ctx, size))
+		case holdsLarge:
 			return nil
+		default: // Room comes first, since other consumers should not wait while this one does.
+			return cmp.Or(r.window.awaitRoom(ctx, fetchBytes), holdLarge())
 		}
-		return r.window.awaitRoom(ctx, size)
 	}
 	deliver := func(record *Record, after place) error {
 		moved = true
