@@ -29,7 +29,7 @@ func TestSlowReadersShareABodyAndCannotHoldMany(t *testing.T) {
 		page := func(bytes int) *web.Encoded { return web.Resource{Body: make([]byte, bytes)}.Encode(false) }
 		until := make(chan struct{})
 		var readers sync.WaitGroup
-		for _, held := range []*web.Encoded{page(8 << 20), page(8 << 20), page(8 << 20)} {
+		for _, held := range []*web.Encoded{page(8 << 20), page(8 << 20), page(4 << 20)} {
 			for range 20 {
 				readers.Go(func() { assert.NoError(t, outflow.Serve(stalled{httptest.NewRecorder(), until}, request, held)) })
 			}
