@@ -3,6 +3,7 @@ package processor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"post-publication-combiner/clients"
@@ -125,7 +126,7 @@ func (r *round) run(ctx context.Context) error {
 	if err := r.checkTargets(ctx); err != nil {
 		return err
 	}
-	sending, release, err := r.sending.lockToSend(ctx, r.row.UUID, r.trigger.Priority == rules.Urgent)
+	sending, release, err := r.sending.lockToSend(ctx, r.row.UUID, r.trigger.Priority == rules.Urgent || r.onlyRemoves())
 	if err != nil {
 		return err
 	}
@@ -207,6 +208,11 @@ func (r *round) messages() (messages []*stream.Record) {
 		}
 	}
 	return messages
+}
+
+// onlyRemoves reports whether the round does a removal's own work. Were it to give way to one, each could go on making the other start again.
+func (r *round) onlyRemoves() bool {
+	return r.trigger.Topic == rules.Combined && !slices.ContainsFunc(r.decisions, func(d rules.Decision) bool { return d.Verdict != rules.Remove })
 }
 
 // writesCombined reports whether the round has a message for the combined topic.
