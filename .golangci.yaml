@@ -100,7 +100,7 @@ linters:
             - post-publication-combiner/processor/rules
         above-the-look:
           list-mode: lax
-          files: ["${base-path}/processor/{intake,passes,latewrites}/**", "!$test"]
+          files: ["${base-path}/processor/{intake,passes,brake,latewrites,rewind}/**", "!$test"]
           deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
           allow:
             - post-publication-combiner/clients

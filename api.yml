@@ -435,7 +435,7 @@ paths:
     get:
       operationId: auditReport
       tags: [operating]
-      summary: How the audit stands, with 100 of its findings and held removals
+      summary: How the audit stands, with 100 of its findings and held changes
       parameters: [{name: after, in: query, description: The next of an earlier answer, schema: {type: string}}]
       responses:
         "200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
@@ -444,7 +444,7 @@ paths:
     post:
       operationId: audit
       tags: [operating]
-      summary: Run a full pass, or let the held removals through
+      summary: Run a full pass, or confirm or dismiss the held changes
       requestBody:
         content:
           application/json:
@@ -455,17 +455,19 @@ paths:
                 rate: {type: integer, minimum: 1, maximum: 1000000, default: 500, description: Documents a second}
                 dryRun: {type: boolean}
                 policy: {type: string, description: The address of another policy agent. It implies dryRun}
-                confirm: {type: boolean}
+                confirm: {type: boolean, description: Let the changes on a list through}
+                dismiss: {type: boolean, description: Refuse the changes on a list}
+                list: {type: string, description: "The list that GET has named. Without it, all that is held is meant, which is refused (409) while a pass runs"}
       responses:
         "202":
           description: It has begun
-          content: {application/json: {schema: {type: object, properties: {dryRun: {type: boolean}, confirmed: {type: integer}}}}}
+          content: {application/json: {schema: {type: object, properties: {dryRun: {type: boolean}, confirmed: {type: integer}, dismissed: {type: integer}}}}}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
     delete:
       operationId: cancelAudit
       tags: [operating]
-      summary: Drop what a full pass has not checked
+      summary: Drop what a full pass has not checked, and hold the harmful changes that it has found
       responses:
         "204": {description: No full pass is running any more}
         4XX: {$ref: "#/components/responses/Error"}
@@ -1311,7 +1313,7 @@ paths:
     get:
       operationId: consoleAudit
       tags: [console]
-      summary: The audit, and the removals that the brake holds
+      summary: The audit, and the changes that the brake holds
       responses:
         "401": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/ConsolePage"}
@@ -1544,6 +1546,7 @@ components:
               outcome: {type: string, enum: [sent, skipped, parked]}
               reason: {type: string}
               version: {$ref: "#/components/schemas/Version"}
+              foundBy: {type: string, description: The pass or other look that found a harmful change which nobody had announced}
         dependencies: {$ref: "#/components/schemas/Neighbours"}
         dependants: {$ref: "#/components/schemas/Neighbours"}
         pending: {type: array, items: {$ref: "#/components/schemas/Work"}}
@@ -1607,7 +1610,9 @@ components:
       type: object
       required: [running, checked, repaired, held, oldestCheckSeconds]
       properties:
-        running: {type: boolean, description: "A full pass runs, or removals are on their way through the brake"}
+        running: {type: boolean, description: "A full pass runs, or its changes are on their way through the brake"}
+        asked: {type: boolean, description: An operator started the pass}
+        cancelled: {type: boolean}
         started: {$ref: "#/components/schemas/Time"}
         rate: {type: integer}
         dryRun: {type: boolean}
@@ -1620,13 +1625,17 @@ components:
         passRepaired: {type: integer, description: Its part of repaired}
         unseen: {type: integer, description: Documents that the store lists and the service has never seen}
         failed: {type: integer}
-        held: {type: integer}
-        settled: {type: boolean, description: No removal is on its way through the brake}
-        brake: {type: string, description: Why the held removals wait for an operator}
+        held: {type: integer, description: Harmful changes that wait for the brake or for an operator}
+        heldByHarm: {type: object, additionalProperties: {type: integer}, description: "The parts of held, by remove, expose and degrade"}
+        dismissed: {type: integer}
+        list: {type: string, description: "The name of the list of held changes, for confirm and dismiss"}
+        listed: {type: integer, description: The number of changes on that list}
+        settled: {type: boolean, description: No change that a pass has found is on its way through the brake}
+        brake: {type: string, description: Why changes wait for an operator}
         oldestCheck: {$ref: "#/components/schemas/Time"}
         oldestCheckSeconds: {type: integer}
         error: {type: string}
-        heldRemovals: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        heldRemovals: {type: array, description: The held changes of every harm, items: {$ref: "#/components/schemas/Finding"}}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         titles: {type: object, additionalProperties: {type: string}, description: "Those of the listed documents, by UUID"}
         next: {$ref: "#/components/schemas/UUID"}
@@ -1638,6 +1647,10 @@ components:
         found: {$ref: "#/components/schemas/Time"}
         verdict: {type: string, enum: [show, remove, keep, held, unseen, failed]}
         detail: {type: string}
+        harm: {type: string, enum: [remove, expose, degrade], description: This and the members below are for a held change}
+        status: {type: string, enum: [waiting, held, cancelled]}
+        foundBy: {type: string}
+        list: {type: string, description: The first list that has it}
     Takedown:
       type: object
       required: [uuid, scope, name, by, at]
@@ -1661,7 +1674,9 @@ components:
         done: {type: integer, description: The sum of sent and skipped}
         sent: {type: integer}
         skipped: {type: integer}
+        held: {type: integer, description: Those of skipped whose change the brake has not let through}
         dropped: {type: integer, description: Those that a cancel came before}
+        listed: {type: integer, description: Lines of the document store's list that name a document}
         unreadable: {type: integer, description: Lines of the document store's list that name no document}
         failing: {type: integer}
         rate: {type: integer}

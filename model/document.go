@@ -64,6 +64,14 @@ func (d *Document) Packages() string {
 	return string(packages.Append(nil))
 }
 
+// HasPackages reports whether the document has any of those members.
+func (d *Document) HasPackages() bool {
+	return !rawjson.IsNull(d.members().Get("storyPackage")) || !rawjson.IsNull(d.members().Get("contentPackage"))
+}
+
+// IsList reports whether the document is nothing but a list of others, as a story package is.
+func (d *Document) IsList() bool { return d.Type() == "" && d.members().Get("items").Kind() == '[' }
+
 // WithPackages puts back what Packages has taken from the payload of the same revision.
 func (d *Document) WithPackages(packages string) *Document {
 	if packages == "" {

@@ -95,8 +95,7 @@ func (e *Event) IsStoryPackage() bool {
 	if e.IsDelete() || e.Payload == nil {
 		return false
 	}
-	isList := e.Payload.Type() == "" && e.Payload.Get("items").Kind() == '['
-	return strings.Contains(e.ContentURI, "/story-package/") || isList && !strings.Contains(e.ContentURI, "/content-package/")
+	return strings.Contains(e.ContentURI, "/story-package/") || e.Payload.IsList() && !strings.Contains(e.ContentURI, "/content-package/")
 }
 
 // EventBody is the body of the content event that would announce a document.

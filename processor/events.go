@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor/rules"
@@ -62,7 +63,7 @@ func (p *Processor) retryParked(ctx context.Context, jobs []*queue.Job) error {
 		for ; count < len(jobs) && size+jobs[count].Size <= parkedRound; count++ {
 			size += jobs[count].Size
 		}
-		if err := p.lookWithEvents(ctx, rules.Parked, jobs[:count]...); err != nil {
+		if err := p.lookWithEvents(ctx, rules.Event.At(rules.Background), jobs[:count]...); err != nil {
 			return err
 		}
 		if last := jobs[count-1]; last.Stays() { // What keeps these waiting would keep the rest.
@@ -86,7 +87,7 @@ func postpone(jobs []*queue.Job, due time.Time) {
 // lookWithEvents does jobs of one document that may each carry an event.
 func (p *Processor) lookWithEvents(ctx context.Context, trigger rules.Trigger, jobs ...*queue.Job) error {
 	room := p.parked
-	if trigger == rules.Delete {
+	if trigger.Priority == rules.Urgent {
 		room = p.deletes
 	}
 	memory := room.Lease()
@@ -130,9 +131,9 @@ var errFinished = errors.New("another replica has finished the event")
 func taskWithEvent(trigger rules.Trigger, job *queue.Job, record []byte) (*task, error) {
 	kind, written := model.TriggerKind(job.Cause), job.Written
 	switch {
-	case trigger == rules.Recheck && record == nil:
+	case job.Kind == store.Recheck && record == nil:
 		return jobTask(job, trigger), nil
-	case trigger == rules.Recheck: // Its event is held against the store, as an old one is.
+	case job.Kind == store.Recheck: // Its event is held against the store, as an old one is.
 		kind, written = model.TriggerContent, time.Time{}
 	case record == nil:
 		return nil, errFinished
@@ -141,5 +142,8 @@ func taskWithEvent(trigger rules.Trigger, job *queue.Job, record []byte) (*task,
 	if err != nil {
 		return nil, err
 	}
-	return eventTask(Event{Event: event, Record: record}, trigger), nil
+	t := eventTask(Event{Event: event, Record: record}, trigger)
+	t.job = job.Kind
+	t.SeenBefore = job.Kind == store.Parked
+	return t, nil
 }

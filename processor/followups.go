@@ -5,13 +5,12 @@ import (
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
-	"post-publication-combiner/model"
 	"post-publication-combiner/processor/rules"
 )
 
 const (
-	// heldAgain is how soon a removal that waits for the brake is looked at again, in case it is no longer called for.
-	heldAgain = time.Minute
+	// weighAfter lets the holds that are found together share one run of the brake.
+	weighAfter = 250 * time.Millisecond
 	// hideAfter gives a delete time to reach the outputs through Kafka, which mostly leaves nothing to hide.
 	hideAfter = 250 * time.Millisecond
 )
@@ -34,21 +33,22 @@ func (r *round) queue(job queue.Job) { r.follow.withSave.Jobs = append(r.follow.
 
 // followUp turns a decision into jobs.
 func (r *round) followUp(t *task, d *rules.Decision) {
-	if d.Verdict == rules.Wait {
-		r.putOff(t, d)
+	if d.Verdict == rules.Wait && t.isFromWorkTopic() {
+		r.park(t, d)
 	}
+	r.noteHold(t, d)
 	if d.Removes {
 		r.queue(r.job(store.Removal, t, 0))
 		r.queue(r.job(store.Hide, t, hideAfter))
 	}
-	if d.Reviews {
+	if d.NeedsReview {
 		r.queue(r.job(store.Review, t, 0))
 	}
 	if !d.LookAgain.IsZero() {
 		r.queue(r.job(store.Timed, t, d.LookAgain.Sub(r.Now())))
 	}
 	// A recheck that finds what was found before goes on with its own times.
-	if d.Doubtful && (t.Trigger != rules.Recheck || d.Message != nil || d.Removes) {
+	if d.NeedsRecheck && (t.job != store.Recheck || d.Message != nil || d.Removes) {
 		r.queue(r.recheck(t, d))
 	}
 	if d.Announces {
@@ -58,23 +58,40 @@ func (r *round) followUp(t *task, d *rules.Decision) {
 		r.replaceEdges(t)
 	}
 	learned := d.Verdict != rules.Wait && (r.row.Revision != 0 || d.Reason != rules.ReasonNothing)
-	r.follow.worthSaving = r.follow.worthSaving || learned || len(r.follow.withSave.Jobs) > 0 || t.Trigger == rules.Event || d.Memory.Newest != r.loaded.Newest
+	hasWork := len(r.follow.withSave.Jobs) > 0 || t.isFromWorkTopic()
+	if learned || hasWork || d.Memory.Newest != r.loaded.Newest {
+		r.follow.worthSaving = true
+	}
 }
 
-// putOff is for a task that no job stands behind, and for a removal that the brake holds.
-func (r *round) putOff(t *task, d *rules.Decision) {
-	switch {
-	case t.Trigger == rules.Event:
-		job := r.job(store.Parked, t, rules.RetryAfter(d.Reason, 1))
-		job.Distinct, job.Attempts, job.Error = true, 1, d.Detail
-		job.Cause, job.Written, job.Payload = string(t.Event.Kind), t.Event.Written, t.record
-		r.queue(job)
-	case d.Reason == rules.ReasonBrake && t.Trigger != rules.Held:
-		job := r.job(store.Held, t, heldAgain)
-		job.Cause, job.Error = t.Trigger.Name, d.Detail
-		r.queue(job)
-		r.follow.settlement.Jobs = append(r.follow.settlement.Jobs, queue.Job{Kind: store.Brake, Key: store.Singleton})
+func (r *round) park(t *task, d *rules.Decision) {
+	job := r.job(store.Parked, t, rules.RetryAfter(d.Reason, 1))
+	job.Distinct = true
+	job.Attempts = 1
+	job.Error = d.Detail
+	job.Cause = string(t.Event.Kind)
+	job.Written = t.Event.Written
+	job.Payload = t.record
+	r.queue(job)
+}
+
+// noteHold stores a change that waits for the brake with the row, or ends the document's hold.
+func (r *round) noteHold(t *task, d *rules.Decision) {
+	follow, now := &r.follow.withSave, r.Now()
+	if d.EndsHold {
+		follow.Hold = nil
+		follow.EndsHold = true
 	}
+	if d.Hold == nil {
+		return
+	}
+	follow.Hold = &store.Hold{
+		Hold: *d.Hold, UUID: t.UUID, Finder: t.foundBy(), TransactionID: t.TransactionID, Since: now, Due: now.Add(rules.RevisitAfter),
+	}
+	if t.finder.IsFullPass() {
+		follow.Hold.NotBefore = time.Time{}
+	}
+	r.follow.settlement.Jobs = append(r.follow.settlement.Jobs, queue.Job{Kind: store.Brake, Key: store.Singleton, Due: now.Add(weighAfter)})
 }
 
 // recheck carries an event that the content rule has skipped, since the rule may have objected to what the store strips.
@@ -102,7 +119,7 @@ func (r *round) replaceEdges(t *task) {
 	settlement := &r.follow.settlement
 	settlement.Jobs = append(settlement.Jobs, r.resolution.Rereads...)
 	// A refresh proves that there are edges, although a crash may have kept the row from saying so.
-	mayHaveEdges := r.row.HasEdges || t.Trigger.Kind == model.TriggerDependency
+	mayHaveEdges := r.row.HasEdges || t.Target != ""
 	if t.Trigger.Topic == rules.Combined && mayHaveEdges {
 		settlement.ReplaceEdges, settlement.Edges = true, r.resolution.Edges
 	}

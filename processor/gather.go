@@ -14,8 +14,8 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// standingPatience bounds the search for a last message, after which its document is withdrawn or the look tried again.
-const standingPatience = 5 * time.Second
+// lastMessageTimeout bounds the search for a last message, after which its document is withdrawn or the look tried again.
+const lastMessageTimeout = 5 * time.Second
 
 // gathering is what has been found out about one document, for one or more decisions.
 type gathering struct {
@@ -62,7 +62,7 @@ func (g *gathering) decide(ctx context.Context, known rules.Facts) (rules.Decisi
 	asking := ctx
 	if known.Trigger.Priority == rules.Urgent {
 		var cancel context.CancelFunc
-		asking, cancel = context.WithTimeout(ctx, rules.UrgentPatience)
+		asking, cancel = context.WithTimeout(ctx, rules.UrgentTimeout)
 		defer cancel()
 	}
 	for ctx.Err() == nil {
@@ -73,7 +73,7 @@ func (g *gathering) decide(ctx context.Context, known rules.Facts) (rules.Decisi
 		case rules.ResolvedDependencies:
 			known.Dependencies = rules.Answered(g.resolve(asking, d.Need.Content))
 		case rules.LastMessage:
-			known.Standing = rules.Answered(g.standing(ctx))
+			known.LastSent = rules.Answered(g.lastSent(ctx))
 		default:
 			g.upstream.Find(asking, d.Need)
 		}
@@ -101,29 +101,29 @@ func (g *gathering) restsOn(target model.UUID, removedAt int64) {
 	}
 }
 
-// standing has no message where the last one may never have been written, since an earlier one may then be the last.
-func (g *gathering) standing(ctx context.Context) (standing rules.Standing, err error) {
-	ctx, cancel := context.WithTimeout(ctx, standingPatience)
+// lastSent has no message where the last one may never have been written, since an earlier one may then be the last.
+func (g *gathering) lastSent(ctx context.Context) (last rules.LastSent, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lastMessageTimeout)
 	defer cancel()
-	standing.Last, err = g.LastMessage(ctx, &g.row)
+	last.Message, err = g.LastMessage(ctx, &g.row)
 	if err != nil {
-		return standing, err
+		return last, err
 	}
 	edges, err := g.Store.EdgesOf(ctx, g.row.UUID)
 	if err != nil {
-		return standing, err
+		return last, err
 	}
 	ids := make([]model.UUID, len(edges))
 	for i, edge := range edges {
 		ids[i] = edge.Target
 	}
 	targets, err := g.Store.Load(ctx, ids...)
-	standing.Targets = make(map[model.UUID]rules.Memory, len(targets))
+	last.Targets = make(map[model.UUID]rules.Memory, len(targets))
 	for _, target := range targets {
-		standing.Targets[target.UUID] = target.Memory
+		last.Targets[target.UUID] = target.Memory
 		g.restsOn(target.UUID, target.Delivery.RemovedAt)
 	}
-	return standing, err
+	return last, err
 }
 
 // checkTargets fails where something has been removed from a target since it was read. The messages have their versions
@@ -155,7 +155,7 @@ func (p *Processor) Preview(ctx context.Context, id model.UUID, policy facts.Pol
 	if err := g.load(ctx); err != nil {
 		return nil, err
 	}
-	g.row.Newest.BehindSince = p.Now().Add(-rules.LagPatience)
-	d, err := g.decide(ctx, rules.Facts{UUID: id, Trigger: rules.Released, TransactionID: caller.TransactionID})
+	g.row.Newest.BehindSince = p.Now().Add(-rules.MaxStoreLag)
+	d, err := g.decide(ctx, rules.Facts{UUID: id, Trigger: rules.Audit, Permitted: rules.AnyHarm, TransactionID: caller.TransactionID})
 	return &d, err
 }

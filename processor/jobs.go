@@ -26,13 +26,12 @@ func (p *Processor) Workers() []queue.Worker {
 		{Kind: store.Delete, Slots: 64, Do: withEvent(rules.Delete)},
 		{Kind: store.Recheck, Slots: 128, Do: withEvent(rules.Recheck)},
 		{Kind: store.Takedown, Slots: 64, Do: plain(rules.Takedown)},
-		{Kind: store.Amend, Slots: 64, Do: plain(rules.Amend)},
+		{Kind: store.Amend, Slots: 64, Do: plain(rules.Takedown)},
 		{Kind: store.Retract, Slots: 256, Do: plain(rules.Retract)},
 		{Kind: store.Refresh, Slots: 900, Do: plain(rules.Refresh)},
 		{Kind: store.Review, Slots: 128, Do: plain(rules.Review)},
-		{Kind: store.Timed, Slots: 128, Do: plain(rules.Timed)},
+		{Kind: store.Timed, Slots: 128, Do: plain(rules.Recheck.At(rules.Live))},
 		{Kind: store.Resend, Slots: 128, Do: plain(rules.Resend)},
-		{Kind: store.Held, Slots: 32, Do: plain(rules.Held)},
 	}
 	for i := range workers {
 		workers[i].LongestBackoff = rules.LongestRetry
@@ -46,7 +45,7 @@ func (p *Processor) ParkedWorker() queue.Worker {
 }
 
 func jobTask(job *queue.Job, trigger rules.Trigger) *task {
-	t := &task{Facts: rules.Facts{UUID: model.UUID(job.Key), Trigger: trigger, TransactionID: job.TransactionID}}
+	t := &task{job: job.Kind, Facts: rules.Facts{UUID: model.UUID(job.Key), Trigger: trigger, TransactionID: job.TransactionID}}
 	if trigger.Kind == model.TriggerDependency {
 		t.Target = model.UUID(job.Cause)
 	}
@@ -66,16 +65,13 @@ func (p *Processor) lookAt(ctx context.Context, job *queue.Job, trigger rules.Tr
 func (p *Processor) Reschedule(job *queue.Job, d *rules.Decision) {
 	now := p.Now()
 	switch {
-	case d.Reason == rules.ReasonBrake && job.Kind == store.Held:
-		job.Retry(now.Add(max(heldAgain, now.Sub(job.Since))), errors.New(d.Detail))
-	case d.Reason == rules.ReasonBrake:
 	case d.Verdict == rules.Wait:
 		due := now.Add(rules.RetryAfter(d.Reason, job.Attempts+1))
 		if job.Kind == store.Retract || job.Kind == store.Amend { // Only the last message is lacking.
 			due = now.Add(time.Second)
 		}
 		job.Retry(due, errors.New(d.Detail))
-	case d.Doubtful && job.Kind == store.Recheck:
+	case d.NeedsRecheck && job.Kind == store.Recheck:
 		if next := rules.NextRecheck(cmp.Or(job.Written, job.Since), now); !next.IsZero() {
 			job.Again(next, queue.Normal)
 		}

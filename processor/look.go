@@ -8,6 +8,7 @@ import (
 
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/buffers"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/tracing"
@@ -25,17 +26,37 @@ const (
 	settleGrace = 2 * time.Second
 )
 
+// ErrCancelled means that a look's job was dropped from the queue before the look had changed anything.
+var ErrCancelled = errors.New("the job has been cancelled")
+
 var errOvertaken = errors.New("the document or one of its targets changed meanwhile")
 
 // task is one reason to look at a document.
 type task struct {
 	// Facts has what is known from the start.
 	rules.Facts
+	// job is the kind of job that stands behind the task. It is "" for an event from the work topic, and for a force request.
+	job queue.Kind
+	// finder is zero unless a pass has asked for the look.
+	finder store.Finder
+	// wanted is nil, or ends when the look may be abandoned, provided that it has not begun to write.
+	wanted context.Context //nolint:containedctx // It belongs to the task's job.
 	// record is the event's.
 	record []byte
 	// decision is set once the task is done.
 	decision *rules.Decision
 	span     tracing.Span
+}
+
+// isFromWorkTopic reports whether nothing would repeat the task, so that it must be parked if it has to wait.
+func (t *task) isFromWorkTopic() bool { return t.Event != nil && t.job == "" }
+
+// foundBy names what has come upon the task's change.
+func (t *task) foundBy() store.Finder {
+	if t.finder.Name != "" {
+		return t.finder
+	}
+	return store.Finder{Name: queue.Kind(t.Trigger.Name)}
 }
 
 // look does tasks that have one document and one trigger, in their order. They share their reads.
@@ -151,7 +172,7 @@ func (r *round) run(ctx context.Context) error {
 func (r *round) decideAll(ctx context.Context) error {
 	size := 0
 	for _, t := range r.tasks {
-		d, err := r.decide(t.span.Around(ctx), t.Facts)
+		d, err := r.decideIfWanted(t.span.Around(ctx), t)
 		if err != nil {
 			return err
 		}
@@ -171,6 +192,20 @@ func (r *round) decideAll(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *round) decideIfWanted(ctx context.Context, t *task) (rules.Decision, error) {
+	if t.wanted == nil {
+		return r.decide(ctx, t.Facts)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.wanted, cancel)()
+	d, err := r.decide(ctx, t.Facts)
+	if t.wanted.Err() != nil {
+		return d, ErrCancelled
+	}
+	return d, err
 }
 
 // charge pays for a large message, and for the copy that Kafka's client makes. A small one is not worth waiting for.
@@ -288,9 +323,20 @@ func (r *round) undoRefused(ctx context.Context, receipt stream.Receipt) error {
 	return errOvertaken
 }
 
-// Look is a look that no event has caused. The decision's message may be asked only for its version and trigger.
-func (p *Processor) Look(ctx context.Context, id model.UUID, trigger rules.Trigger, transactionID string) (*rules.Decision, error) {
-	t := &task{Facts: rules.Facts{UUID: id, Trigger: trigger, TransactionID: transactionID}}
+// Errand says how a pass has a document looked at.
+type Errand struct {
+	Trigger rules.Trigger
+	Finder  store.Finder
+	// Permitted is the harm that the brake has let through.
+	Permitted rules.Harm
+}
+
+// Look does one job of a pass. The decision's message may be asked only for its version and trigger.
+func (p *Processor) Look(ctx context.Context, job *queue.Job, errand Errand) (*rules.Decision, error) {
+	t := jobTask(job, errand.Trigger)
+	t.finder = errand.Finder
+	t.Permitted = errand.Permitted
+	t.wanted = job.Wanted()
 	err := p.look(ctx, t)
 	return t.decision, err
 }

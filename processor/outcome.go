@@ -24,7 +24,7 @@ const (
 // Work that finds nothing to send, or goes on waiting, does not.
 func isNews(t *task, d *rules.Decision) bool {
 	if d.Verdict == rules.Wait {
-		return t.Trigger == rules.Event
+		return t.isFromWorkTopic()
 	}
 	return d.Message != nil || d.Removes || t.Trigger.Repeats
 }
@@ -33,6 +33,9 @@ func entryOf(t *task, d *rules.Decision, now time.Time) store.Entry {
 	entry := store.Entry{Time: now, TransactionID: t.TransactionID, Trigger: cmp.Or(t.Trigger.Kind, model.TriggerContent), Outcome: outcomeSkipped, Reason: d.Detail}
 	if t.Trigger.Kind == "" && t.Event != nil {
 		entry.Trigger = t.Event.Kind
+	}
+	if d.Harm != rules.Harmless && t.Trigger.Cause != rules.Announced {
+		entry.FoundBy = t.foundBy().String()
 	}
 	switch {
 	case d.Message != nil:

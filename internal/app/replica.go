@@ -31,6 +31,7 @@ import (
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 	"post-publication-combiner/processor"
+	"post-publication-combiner/processor/brake"
 	"post-publication-combiner/processor/facts"
 	"post-publication-combiner/processor/intake"
 	"post-publication-combiner/processor/latewrites"
@@ -91,13 +92,15 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 		Backups: newBackups(r.db, r.config, r.outputs, r.log), Content: r.content,
 	}
 	if r.content != nil {
-		r.ops.Intake.RollForward = r.content.RollForward
+		r.ops.Intake.Regain = r.content.Regain
+		r.ops.Recovery.Content = r.content
 	}
 	r.ops.Intake.Tracer = r.tracer
 	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks())
 	r.registry.MustRegister(ops.Collector{Ops: r.ops})
 	watcher := &latewrites.Watcher{Store: r.store, Log: r.cluster, Topic: kafka.CombinedTopic, Now: time.Now}
-	r.workers = append(slices.Concat(p.Workers(), r.ops.Passes.Workers()), watcher.Worker())
+	holds := &brake.Brake{Store: r.store, Limits: brake.DefaultLimits(), Now: time.Now, Log: r.log}
+	r.workers = append(slices.Concat(p.Workers(), r.ops.Passes.Workers()), watcher.Worker(), holds.Worker())
 
 	r.server = server.New(server.Parts{Config: r.config, Ops: r.ops, Registry: r.registry, API: api, Log: r.log})
 	r.console = console.New(r.ops, r.server.RouteAlways, r.log)
@@ -174,7 +177,7 @@ func (r *replica) newRecovery() *recovery.Recovery {
 	}
 	return &recovery.Recovery{
 		Store: r.store, Cluster: r.cluster, Kafka: kafka, Takedowns: recovery.NewTakedownLog(r.store, r.cluster, kafka, r.log), Outputs: readers, Log: r.log,
-		Adopt: r.config.AdoptDatabase,
+		Adopt: r.config.AdoptDatabase, AdoptEmptyStore: r.config.AdoptEmptyStore,
 		Rebuild: func(ctx context.Context) error {
 			return r.store.StartReindex(ctx, nil, store.Selection{}, passes.DefaultRate, model.NewTransactionID())
 		},

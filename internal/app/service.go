@@ -84,6 +84,7 @@ func (s *Service) run(ctx context.Context, log *logrus.Logger) error {
 	}
 	group.Go(untilDone(ctx, r.ops.Health.Run))
 	group.Go(untilDone(ctx, r.console.Run))
+	group.Go(untilDone(ctx, r.ops.Backups.Run))
 	group.Go(func() error {
 		err := r.prepare(ctx)
 		if ctx.Err() != nil {

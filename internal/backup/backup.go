@@ -16,7 +16,6 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/internal/sqldb"
-	"post-publication-combiner/internal/store"
 )
 
 // ErrUnusable marks a file that cannot be restored.
@@ -39,21 +38,14 @@ type Restored struct {
 	Files int   `json:"files"`
 }
 
-// scratch makes a folder for a backup on its way. With SQLite that is beside the database, where there is most likely room.
-func (b *Backups) scratch() (string, error) {
-	if b.DB.Postgres() {
-		return os.MkdirTemp("", "backup-")
-	}
-	return os.MkdirTemp(b.DataDir, "backup-")
-}
-
 // Write makes a backup, and gives it to send.
-func (b *Backups) Write(ctx context.Context, send func(file *os.File, size int64) error) error {
-	folder, err := b.scratch()
+func (b *Backups) Write(ctx context.Context, send func(file *os.File, size int64) error) (err error) {
+	scratch, err := b.newScratch()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer func() { err = errors.Join(err, scratch.remove()) }()
+	folder := scratch.path
 	if err := b.fill(ctx, folder); err != nil {
 		return err
 	}
@@ -133,11 +125,12 @@ func migrate(ctx context.Context, db *sqldb.DB, owners []sqldb.Schema) error {
 
 // Restore replaces the tables in one transaction, and adds the files that are missing. It also takes a copy of a SQLite database.
 func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restored, err error) {
-	folder, err := b.scratch()
+	scratch, err := b.newScratch()
 	if err != nil {
 		return restored, err
 	}
-	defer os.RemoveAll(folder)
+	defer func() { err = errors.Join(err, scratch.remove()) }()
+	folder := scratch.path
 	if err := save(filepath.Join(folder, sqldb.SQLiteFile), from); err != nil {
 		return restored, err
 	}
@@ -159,7 +152,7 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	}
 	err = file.Bulk(ctx, true, func(source sqldb.BulkTx) error {
 		return b.DB.Bulk(ctx, false, func(target sqldb.BulkTx) (err error) {
-			restored.Rows, err = replace(target, tables, source)
+			restored.Rows, err = replace(target, owners, tables, source)
 			if err != nil {
 				return err
 			}
@@ -172,15 +165,19 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	return restored, err
 }
 
-func replace(target sqldb.BulkTx, tables []sqldb.Table, source sqldb.BulkTx) (rows int64, err error) {
-	err = store.AroundRestore(target.Querier, func() (err error) {
-		rows, err = target.Replace(tables, source)
+// replace lets each owner of tables carry over what must not go back in time.
+func replace(target sqldb.BulkTx, owners []sqldb.Schema, tables []sqldb.Table, source sqldb.BulkTx) (rows int64, err error) {
+	if len(owners) == 0 {
+		return target.Replace(tables, source)
+	}
+	last, others := owners[len(owners)-1], owners[:len(owners)-1]
+	if last.AroundRestore == nil {
+		return replace(target, others, tables, source)
+	}
+	err = last.AroundRestore(target.Querier, func() (err error) {
+		rows, err = replace(target, others, tables, source)
 		return err
 	})
-	if err != nil {
-		return 0, err
-	}
-	_, err = target.Exec(resendDependants)
 	return rows, err
 }
 

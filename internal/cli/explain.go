@@ -79,7 +79,11 @@ func (c client) explainOne(ctx context.Context, id model.UUID) error {
 		c.printf("dead letter\t%s  %s  offset %d: %s\n", letter.Time.Format(time.RFC3339), letter.TransactionID, letter.Offset, letter.Reason)
 	}
 	for _, event := range e.Events {
-		c.printf("event\t%s  %s  %s\n", event.Time.Format(time.RFC3339), event.TransactionID, withReason(string(event.Trigger)+" "+event.Outcome, event.Reason))
+		outcome := string(event.Trigger) + " " + event.Outcome
+		if event.FoundBy != "" {
+			outcome += ", found by " + event.FoundBy
+		}
+		c.printf("event\t%s  %s  %s\n", event.Time.Format(time.RFC3339), event.TransactionID, withReason(outcome, event.Reason))
 	}
 	for _, work := range e.Pending {
 		c.printf("pending\t%s\n", withReason(string(work.Kind)+", due "+work.Due.Format(time.RFC3339), work.Error))

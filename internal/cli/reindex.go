@@ -113,13 +113,27 @@ func (c client) articleOf(ctx context.Context, uid string) ([]string, error) {
 
 func (c client) watchReindex(ctx context.Context, filtered bool) error {
 	p, err := c.awaitReindex(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	figures, err := c.watchBrake(ctx)
+	if err != nil {
+		return err
+	}
+	if p.Held > 0 { // The changes that the brake has let through now count as sent.
+		p, err = c.awaitReindex(ctx)
+	}
+	return errors.Join(err, c.reportReindex(p, filtered), heldBack(figures))
+}
+
+func (c client) reportReindex(p store.Progress, filtered bool) error {
+	switch {
 	case p.Cancelled:
 		return errors.New("the reindex was cancelled: " + counts(p))
 	case p.Error != "":
 		return fmt.Errorf("reindexed %d documents, but %s", p.Sent, p.Error)
+	case p.Total == 0 && p.Unreadable > 0:
+		return fmt.Errorf("nothing was sent: none of the %d lines of the document store's list names a document", p.Unreadable)
 	case p.Total == 0 && filtered:
 		return errors.New("nothing was sent: no document matches --since, --until and --type")
 	case p.Sent == 0 && p.Total > 0:
@@ -129,15 +143,22 @@ func (c client) watchReindex(ctx context.Context, filtered bool) error {
 	default:
 		c.printf("Reindexed %s. explain says why a document is skipped.\n", counts(p))
 	}
+	if p.Unreadable > 0 && p.Listed == 0 {
+		return fmt.Errorf("none of the %d lines of the document store's list names a document, "+
+			"so only the documents that the service knows were sent", p.Unreadable)
+	}
 	if p.Unreadable > 0 {
 		c.printf("%d lines of the document store's list name no document.\n", p.Unreadable)
 	}
-	figures, err := c.watchBrake(ctx)
-	return errors.Join(err, heldBack(figures))
+	return nil
 }
 
 func counts(p store.Progress) string {
-	return fmt.Sprintf("%d of %d sent, %d skipped, %d failing, %d cancelled", p.Sent, p.Total, p.Skipped, p.Failing, p.Dropped)
+	text := fmt.Sprintf("%d of %d sent, %d skipped, %d failing, %d cancelled", p.Sent, p.Total, p.Skipped, p.Failing, p.Dropped)
+	if p.Held > 0 {
+		text += fmt.Sprintf("; the brake has held %d of those skipped", p.Held)
+	}
+	return text
 }
 
 func (c client) awaitReindex(ctx context.Context) (store.Progress, error) {

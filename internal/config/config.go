@@ -30,6 +30,7 @@ type Config struct {
 
 	DataDir, DatabaseURL string
 	AdoptDatabase        bool
+	AdoptEmptyStore      bool
 
 	// BuiltinStore keeps the documents in the database, in place of the three services.
 	BuiltinStore                 bool
@@ -67,6 +68,7 @@ func (c *Config) Settings() []Setting {
 		{"dataDir", "DATA_DIR", "./data", "folder of the SQLite database and the default buckets", Text(&c.DataDir)},
 		{"databaseURL", "DATABASE_URL", "", "PostgreSQL in place of SQLite; needed for more than one replica", URL(&c.DatabaseURL, "postgres", "postgresql")},
 		{"adoptDatabase", "ADOPT_DATABASE", "false", "make this database the group's own, and reindex everything", Bool(&c.AdoptDatabase)},
+		{"adoptEmptyStore", "ADOPT_EMPTY_STORE", "false", "adopt it although it lacks the built-in store's documents", Bool(&c.AdoptEmptyStore)},
 
 		{"contentStore", "CONTENT_STORE", "external", "external, or builtin to keep documents in the service's own database", Value{Set: c.setContentStore}},
 		{"docStoreApiBaseURL", "DOCUMENT_STORE_BASE_URL", "http://localhost:8080/__document-store-api", "address of the document store", HTTP(&c.Store.BaseURL)},

@@ -50,13 +50,15 @@ func (c *Console) action(name string) action {
 	case "reindex":
 		return action{c.beginReindex, "/reindex", "The reindex is queued, behind live events."}
 	case "cancel-reindex":
-		return action{plainly(c.ops.Store.CancelReindex), "/reindex", "What had not been sent is dropped."}
+		return action{plainly(c.ops.Store.CancelReindex), "/reindex", "The reindex is cancelled. What it had not sent is dropped."}
 	case "audit":
 		return action{c.beginAudit, "/audit", "The pass is queued, behind live events."}
 	case "cancel-audit":
-		return action{plainly(c.ops.Store.CancelAudit), "/audit", "What had not been checked is dropped."}
+		return action{plainly(c.ops.Store.CancelAudit), "/audit", "The pass is cancelled. None of the harmful changes that it found goes by itself."}
+	case "dismiss":
+		return action{c.decideHolds(ops.AuditRequest{Dismiss: true}), "/audit", "The changes are dismissed, and their documents stay as they are."}
 	case "confirm":
-		return action{c.confirm, "/audit", "The held removals are going through. Each is checked once more first."}
+		return action{c.decideHolds(ops.AuditRequest{Confirm: true}), "/audit", "The changes are going through. Each is checked once more first."}
 	case "pause":
 		return action{plainly(c.ops.Pause), "", "Intake is pausing on all replicas. New events wait in Kafka."}
 	case "resume":
@@ -150,7 +152,11 @@ func (c *Console) beginAudit(p press) error {
 	return err
 }
 
-func (c *Console) confirm(p press) error {
-	_, err := c.ops.StartAudit(p.Context(), ops.AuditRequest{Confirm: true}, p.transactionID)
-	return err
+// decideHolds confirms or dismisses the list that the page had when it was shown.
+func (c *Console) decideHolds(request ops.AuditRequest) func(press) error {
+	return func(p press) error {
+		request.List = p.Form.Get("list")
+		_, err := c.ops.StartAudit(p.Context(), request, p.transactionID)
+		return err
+	}
 }

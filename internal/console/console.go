@@ -83,7 +83,7 @@ func (c *Console) Run(ctx context.Context) { c.meter.run(ctx) }
 func (c *Console) asPage(handler web.Handler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Content-Security-Policy", securityPolicy)
-		ctx, cancel := context.WithTimeout(r.Context(), ops.Timeout)
+		ctx, cancel := ops.ForRequest(r.Context())
 		defer cancel()
 		err := handler(w, r.WithContext(ctx))
 		if err == nil {

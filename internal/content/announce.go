@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
@@ -68,6 +69,9 @@ type change struct {
 
 // announce sends an event for each change of a request.
 func (s *Store) announce(ctx context.Context, job *queue.Job) error {
+	if err := s.awaitCaughtUp(ctx, clients.Caller{}); err != nil {
+		return err
+	}
 	for end := time.Now().Add(announceTurn); time.Now().Before(end); {
 		changes, err := listChanges(s.db.Read(ctx), job.Key, store.PageSize)
 		if err != nil || len(changes) == 0 {
@@ -141,9 +145,13 @@ type event struct {
 	messageType string
 	at          time.Time
 	payload     jsontext.Value
+	// annotationsCleared tells a store that has gone back of a delete that a later write has overtaken before it was announced.
+	annotationsCleared time.Time
 }
 
-func contentEvent(r Revision) event { return event{r.UUID, contentType, r.Modified, r.payload()} }
+func contentEvent(r Revision) event {
+	return event{r.UUID, contentType, r.Modified, r.payload(), r.annotationsCleared}
+}
 
 func annotationsPayload(id model.UUID, list jsontext.Value) jsontext.Value {
 	if list == nil {
@@ -158,7 +166,11 @@ func (e event) record(transactionID string) *stream.Record {
 		{Name: model.HeaderOrigin, Value: Origin}, {Name: model.HeaderContentType, Value: "application/json"},
 	}
 	value := headers.Append(make([]byte, 0, len(e.payload)+512))
-	value = fmt.Appendf(value, `{"contentUri":"urn:uuid:%s","lastModified":%q,"payload":`, e.id, stamp(e.at))
+	value = fmt.Appendf(value, `{"contentUri":"urn:uuid:%s","lastModified":%q,`, e.id, stamp(e.at))
+	if e.annotationsCleared.UnixMicro() > 0 {
+		value = fmt.Appendf(value, `%q:%q,`, annotationsClearedMember, stamp(e.annotationsCleared))
+	}
+	value = append(value, `"payload":`...)
 	return &stream.Record{Key: []byte(e.id), Value: append(append(value, e.payload...), '}')}
 }
 

@@ -9,6 +9,7 @@ package content
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -24,6 +25,7 @@ import (
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 )
@@ -51,6 +53,7 @@ var migrations embed.FS
 type Store struct {
 	db      *sqldb.DB
 	queue   *queue.Queue
+	cluster *stream.Cluster
 	kafka   *config.Kafka
 	schemas schemas.Set
 	log     logrus.FieldLogger
@@ -64,14 +67,16 @@ type Store struct {
 // New uses nothing yet. Call Migrate first.
 func New(db *sqldb.DB, jobs *queue.Queue, cluster *stream.Cluster, kafka *config.Kafka, backend schemas.Set, log logrus.FieldLogger) *Store {
 	return &Store{
-		db: db, queue: jobs, kafka: kafka, schemas: backend, log: log,
+		db: db, queue: jobs, cluster: cluster, kafka: kafka, schemas: backend, log: log,
 		contentEvents: cluster.Producer(kafka.ContentTopic), annotationsEvents: cluster.Producer(kafka.MetadataTopic),
 		reading: budget.New(readingBytes), announcing: budget.New(announcingBytes),
 	}
 }
 
 // Schema is its tables.
-func Schema() sqldb.Schema { return sqldb.Schema{Owner: "content", Files: migrations} }
+func Schema() sqldb.Schema {
+	return sqldb.Schema{Owner: "content", Files: migrations, AroundRestore: aroundRestore}
+}
 
 // Migrate brings its tables up to date.
 func (s *Store) Migrate(ctx context.Context) error {
@@ -88,6 +93,8 @@ type Revision struct {
 	request string
 	ordinal int
 	size    int64
+	// annotationsCleared is when the document lost its last annotation. It is the start of 1970 while it has any, or never had one.
+	annotationsCleared time.Time
 }
 
 // ETag changes with every write of the document, and not with its annotations.
@@ -140,6 +147,9 @@ const smallBytes = 32 << 10
 // Stored implements facts.Documents. For a document that it has deleted it gives a delete's payload, which the rules
 // tell from a document that it has never had.
 func (s *Store) Stored(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error) {
+	if err := s.awaitCaughtUp(ctx, caller); err != nil {
+		return nil, err
+	}
 	current, err := loadRevision(s.db.Read(ctx), id, smallBytes)
 	if err == nil {
 		err = caller.Memory.Grow(ctx, current.size)
@@ -151,6 +161,19 @@ func (s *Store) Stored(ctx context.Context, caller clients.Caller, id model.UUID
 		return nil, err
 	}
 	return model.ParseDocument(current.payload())
+}
+
+// awaitCaughtUp makes a store that is catching up behave like one that is down.
+func (s *Store) awaitCaughtUp(ctx context.Context, caller clients.Caller) error {
+	for {
+		err := s.CheckCaughtUp(ctx)
+		if !errors.Is(err, errCatchingUp) {
+			return err
+		}
+		if caller.Impatient || !wait.Sleep(ctx, queue.Poll) {
+			return fmt.Errorf("%w: %w", clients.ErrDown, err)
+		}
+	}
 }
 
 // Internal implements facts.Documents. The store's internal content has nothing but annotations.
@@ -167,6 +190,9 @@ func (s *Store) Internal(ctx context.Context, caller clients.Caller, id model.UU
 
 // List implements passes.Lister.
 func (s *Store) List(ctx context.Context, _ string, visit func(model.UUID) error) (unreadable int, err error) {
+	if err := s.awaitCaughtUp(ctx, clients.Caller{}); err != nil {
+		return 0, err
+	}
 	for after := model.UUID(""); ; {
 		ids, err := listDocuments(s.db.Read(ctx), after, store.PageSize)
 		if err != nil || len(ids) == 0 {

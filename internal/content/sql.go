@@ -14,11 +14,11 @@ import (
 // Reading.
 
 // selectRevisions leaves out a body that is larger than $1.
-const selectRevisions = `SELECT uuid, request, ordinal, size, modified,
+const selectRevisions = `SELECT uuid, request, ordinal, size, modified, CASE WHEN annotations IS NULL THEN annotated ELSE 0 END,
 	(SELECT body FROM content_bodies AS b WHERE content.size <= $1 AND b.request = content.request AND b.ordinal = content.ordinal) FROM content WHERE uuid `
 
 func revisionColumns(r *Revision) []any {
-	return []any{&r.UUID, &r.request, &r.ordinal, &r.size, micros{&r.Modified}, (*[]byte)(&r.Body)}
+	return []any{&r.UUID, &r.request, &r.ordinal, &r.size, micros{&r.Modified}, micros{&r.annotationsCleared}, (*[]byte)(&r.Body)}
 }
 
 // micros scans a time in microseconds since 1970.
@@ -48,7 +48,8 @@ func loadRevisions(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[mod
 
 // loadAnnotations gives nil where there are none.
 func loadAnnotations(q sqldb.Querier, id model.UUID) (list jsontext.Value, at time.Time, err error) {
-	_, err = q.Row(`SELECT annotations, annotated FROM content WHERE uuid = $1`, string(id)).Scan((*[]byte)(&list), micros{&at})
+	_, err = q.Row(`SELECT CASE WHEN size > 0 THEN annotations END, annotated FROM content WHERE uuid = $1`, string(id)).
+		Scan((*[]byte)(&list), micros{&at})
 	if len(list) == 0 {
 		return nil, at, err
 	}
@@ -110,7 +111,9 @@ func makeCurrent(tx sqldb.Querier, request string, at time.Time) error {
 		SELECT uuid, request, ordinal, path, size, $2 FROM content_changes WHERE request = $1 AND NOT replaced
 		ON CONFLICT (uuid) DO UPDATE SET request = excluded.request, ordinal = excluded.ordinal, path = excluded.path, size = excluded.size,
 		modified = CASE WHEN excluded.modified > content.modified THEN excluded.modified ELSE content.modified + 1 END,
-		annotations = CASE WHEN excluded.size > 0 THEN content.annotations END`, request, at.UnixMicro())
+		annotations = CASE WHEN excluded.size > 0 THEN content.annotations END,
+		annotated = CASE WHEN excluded.size = 0 AND excluded.modified > content.annotated THEN excluded.modified ELSE content.annotated END`,
+		request, at.UnixMicro())
 	return err
 }
 
@@ -128,17 +131,57 @@ func setAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) 
 	return err
 }
 
-// restoreAnnotations changes nothing where the store has these, or later ones.
-func restoreAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) error {
-	_, err := tx.Exec(`UPDATE content SET annotations = $2, annotated = $3 WHERE uuid = $1 AND size > 0 AND annotated < $3`, string(id), list, at.UnixMicro())
-	return err
-}
-
 func addAnnotationsChange(tx sqldb.Querier, announcement queue.Job, id model.UUID) error {
 	if _, err := tx.Exec(`INSERT INTO content_changes (request, ordinal, uuid, of_annotations) VALUES ($1, 0, $2, TRUE)`, announcement.Key, string(id)); err != nil {
 		return err
 	}
 	return queue.AddIn(tx, announcement)
+}
+
+// Regaining.
+
+func hasAnyDocument(q sqldb.Querier) (bool, error) { return q.Exists(`SELECT 1 FROM content LIMIT 1`) }
+
+func writeTimes(q sqldb.Querier, id model.UUID) (modified, annotated time.Time, err error) {
+	_, err = q.Row(`SELECT modified, annotated FROM content WHERE uuid = $1`, string(id)).Scan(micros{&modified}, micros{&annotated})
+	return modified, annotated, err
+}
+
+// regainAnnotations changes nothing where the store has these, or later ones. They may come before their document does.
+func regainAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) error {
+	_, err := tx.Exec(`INSERT INTO content (uuid, request, ordinal, path, size, modified, annotations, annotated) VALUES ($1, '', 0, '', 0, 0, $2, $3)
+		ON CONFLICT (uuid) DO UPDATE SET annotations = excluded.annotations, annotated = excluded.annotated
+		WHERE content.annotated < excluded.annotated`, string(id), list, at.UnixMicro())
+	return err
+}
+
+// regainDocument changes nothing where the store has this write, or a later one.
+func regainDocument(tx sqldb.Querier, request string, ordinal int, w pastWrite) error {
+	changed, err := tx.Exec(`INSERT INTO content (uuid, request, ordinal, path, size, modified) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (uuid) DO UPDATE SET request = excluded.request, ordinal = excluded.ordinal, path = excluded.path, size = excluded.size,
+		modified = excluded.modified WHERE content.modified < excluded.modified`,
+		string(w.UUID), request, ordinal, w.Path, len(w.body), w.at.UnixMicro())
+	if err != nil || changed == 0 || w.body == nil {
+		return err
+	}
+	add := addBody(request, ordinal, w.UUID, w.body)
+	_, err = tx.Exec(add.Query, add.Args...)
+	return err
+}
+
+func keepDeletes(tx sqldb.Querier) error {
+	_, err := tx.Exec(`CREATE TEMPORARY TABLE kept_deletes AS SELECT uuid, request, ordinal, modified FROM content WHERE size = 0 AND request <> ''`)
+	return err
+}
+
+func applyKeptDeletes(tx sqldb.Querier) error {
+	return tx.ExecAll(
+		`DELETE FROM kept_deletes WHERE modified <= (SELECT modified FROM content WHERE uuid = kept_deletes.uuid)`,
+		`DELETE FROM content_bodies WHERE uuid IN (SELECT uuid FROM kept_deletes)`,
+		`DELETE FROM content WHERE uuid IN (SELECT uuid FROM kept_deletes)`,
+		`INSERT INTO content (uuid, request, ordinal, path, size, modified, annotated)
+			SELECT uuid, request, ordinal, '', 0, modified, modified FROM kept_deletes`,
+		`DROP TABLE kept_deletes`)
 }
 
 // Announcing and discarding.

@@ -36,8 +36,6 @@ type write struct {
 	Request
 	store *Store
 	id    string
-	// replayedAt is the time of a write that is made again from its event, or zero.
-	replayedAt time.Time
 
 	// afterwards, where set, is part of the transaction that commits.
 	afterwards func(sqldb.Querier) error
@@ -150,11 +148,7 @@ func (w *write) apply(tx sqldb.Querier) error {
 	if !open {
 		return errAbandoned
 	}
-	at := w.replayedAt
-	if at.IsZero() {
-		at = time.Now()
-	}
-	if err := makeCurrent(tx, w.id, at); err != nil {
+	if err := makeCurrent(tx, w.id, time.Now()); err != nil {
 		return err
 	}
 	if err := w.checkPaths(tx); err != nil {
@@ -168,11 +162,7 @@ func (w *write) apply(tx sqldb.Querier) error {
 }
 
 // checkPaths comes after the changes, so that one request can hand a path from one document to another.
-// Writes that are made again come in no order across documents, and have passed the check once.
 func (w *write) checkPaths(tx sqldb.Querier) error {
-	if !w.replayedAt.IsZero() {
-		return nil
-	}
 	ordinal, holder, err := findSharedPath(tx, w.id)
 	if err != nil || holder == "" {
 		return err

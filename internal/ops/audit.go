@@ -36,11 +36,9 @@ type Audit struct {
 	Unseen int `json:"unseen"`
 	// Failed counts those that could not be checked.
 	Failed int `json:"failed"`
-	Held   int `json:"held"`
-	// Settled is unset while removals are on their way through the brake.
-	Settled bool `json:"settled"`
-	// Brake says why the held removals wait for an operator, where they do.
-	Brake       string    `json:"brake,omitempty"`
+	Holds
+	// Settled is unset while the changes that a pass has found are on their way through the brake.
+	Settled     bool      `json:"settled"`
 	OldestCheck time.Time `json:"oldestCheck,omitzero"`
 	// OldestCheckSeconds is its age.
 	OldestCheckSeconds int `json:"oldestCheckSeconds"`
@@ -51,8 +49,9 @@ type Audit struct {
 // AuditReport adds a page of each list to the figures.
 type AuditReport struct {
 	Audit
-	HeldRemovals []store.Finding `json:"heldRemovals"`
-	Findings     []store.Finding `json:"findings"`
+	// HeldChanges has those of every harm.
+	HeldChanges []HeldChange    `json:"heldRemovals"`
+	Findings    []store.Finding `json:"findings"`
 	// Titles has those of the documents in both.
 	Titles TitleMap `json:"titles"`
 	// Next is the UUID that the next page of both starts after, where there is one.
@@ -61,31 +60,28 @@ type AuditReport struct {
 
 // auditFigures reads whether a pass runs first, so the counts are final once it does not.
 func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
-	a.Running, err = o.Passes.Auditing(ctx)
+	a.Running, err = o.Store.Auditing(ctx)
 	if err != nil {
 		return a, err
 	}
-	var failures [10]error
+	var failures [8]error
 	var full, background map[store.Tally]int
-	var left, held, released queue.Backlog
+	var left, released queue.Backlog
 	var failing []queue.Job
-	var mended bool
-	mended, failures[9] = o.Passes.Mended(ctx)
 	a.AuditPass, failures[0] = o.Store.AuditPass(ctx)
 	left, failures[1] = o.Store.Total(ctx, store.Audit)
-	held, failures[2] = o.Store.Total(ctx, store.Held)
-	released, failures[8] = o.Store.Total(ctx, store.Released)
-	full, failures[3] = o.Store.Tallies(ctx, store.Audit)
-	background, failures[4] = o.Store.Tallies(ctx, store.Patrol)
-	a.Brake, failures[5] = o.Store.Braked(ctx)
+	a.Holds, failures[2] = o.holds(ctx)
+	released, failures[3] = o.Store.Total(ctx, store.Released)
+	full, failures[4] = o.Store.Tallies(ctx, store.Audit)
+	background, failures[5] = o.Store.Tallies(ctx, store.Patrol)
 	failing, failures[6] = o.Store.Failing(ctx, 1, store.Survey)
 	a.OldestCheck, failures[7] = o.oldestCheck(ctx)
 
-	a.Left, a.Held = left.Count, held.Count
-	a.Unseen, a.Failed = full[store.Unseen], full[store.Failed]
-	awaitsOperator := a.Brake != "" && held.Due == 0 && !mended
-	a.Settled = released.Count == released.Failing && (held.Count == 0 || awaitsOperator)
-	// A pass is not over until its removals have gone out, or are held for an operator.
+	a.Left = left.Count
+	a.Unseen = full[store.Unseen]
+	a.Failed = full[store.Failed]
+	a.Settled = released.Count == released.Failing && !a.weighing
+	// A pass is not over until its harmful changes have gone out, or are held for an operator.
 	a.Running = a.Running || !a.Settled
 	a.PassChecked = full[store.Checked]
 	if a.DryRun {
@@ -120,7 +116,7 @@ func (o *Ops) AuditReport(ctx context.Context, after model.UUID) (report AuditRe
 	if err != nil {
 		return report, err
 	}
-	report.HeldRemovals, err = o.Store.HeldRemovals(ctx, after, ListLimit)
+	report.HeldChanges, err = o.heldChanges(ctx, after)
 	if err != nil {
 		return report, err
 	}
@@ -128,50 +124,70 @@ func (o *Ops) AuditReport(ctx context.Context, after model.UUID) (report AuditRe
 	if err != nil {
 		return report, err
 	}
-	lists := []*[]store.Finding{&report.HeldRemovals, &report.Findings}
-	for _, list := range lists {
-		if len(*list) == ListLimit && (report.Next == "" || (*list)[ListLimit-1].UUID < report.Next) {
-			report.Next = (*list)[ListLimit-1].UUID
-		}
+	if len(report.Findings) == ListLimit {
+		report.Next = report.Findings[ListLimit-1].UUID
+	}
+	if len(report.HeldChanges) == ListLimit && (report.Next == "" || report.HeldChanges[ListLimit-1].UUID < report.Next) {
+		report.Next = report.HeldChanges[ListLimit-1].UUID
 	}
 	var ids []model.UUID
-	for _, list := range lists {
-		*list = slices.DeleteFunc(*list, func(f store.Finding) bool { return report.Next != "" && f.UUID > report.Next })
-		for _, finding := range *list {
-			ids = append(ids, finding.UUID)
-		}
+	isOnNextPage := func(f store.Finding) bool { return report.Next != "" && f.UUID > report.Next }
+	report.Findings = slices.DeleteFunc(report.Findings, isOnNextPage)
+	report.HeldChanges = slices.DeleteFunc(report.HeldChanges, func(c HeldChange) bool { return isOnNextPage(c.Finding) })
+	for _, finding := range report.Findings {
+		ids = append(ids, finding.UUID)
+	}
+	for _, change := range report.HeldChanges {
+		ids = append(ids, change.UUID)
 	}
 	report.Titles, err = o.TitleMap(ctx, ids)
 	return report, err
 }
 
-// AuditRequest starts a full pass, or with Confirm lets the held removals through.
+// AuditRequest starts a full pass, or else confirms or dismisses held changes.
 type AuditRequest struct {
 	Rate   int  `json:"rate"`
 	DryRun bool `json:"dryRun,omitzero"`
 	// Policy is the address of another agent to ask. It makes the pass a dry run.
 	Policy  string `json:"policy,omitempty"`
 	Confirm bool   `json:"confirm,omitzero"`
+	Dismiss bool   `json:"dismiss,omitzero"`
+	// List is the name of the list that the operator has seen.
+	List string `json:"list,omitempty"`
 }
 
-// AuditStarted is its answer.
+// AuditStarted is the answer to an AuditRequest.
 type AuditStarted struct {
 	DryRun bool `json:"dryRun"`
-	// Confirmed counts the removals that were let through.
+	// Confirmed counts the changes that were let through, and Dismissed those that were refused.
 	Confirmed int64 `json:"confirmed"`
+	Dismissed int64 `json:"dismissed"`
 }
 
-// StartAudit replaces a full pass that is running, but a dry run replaces only another.
-func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionID string) (started AuditStarted, err error) {
-	pass := store.AuditPass{Started: time.Now().UTC(), Rate: request.Rate, Policy: strings.TrimSpace(request.Policy)}
-	pass.DryRun = request.DryRun || pass.Policy != ""
-	if request.Confirm && pass.DryRun {
-		return started, web.Errorf(http.StatusBadRequest, "confirm removes what is held, so it cannot be part of a dry run")
+// decideHolds confirms or dismisses a list.
+func (o *Ops) decideHolds(ctx context.Context, request AuditRequest) (done AuditStarted, err error) {
+	if request.Confirm == request.Dismiss || request.DryRun || request.Policy != "" {
+		return done, web.Errorf(http.StatusBadRequest, "a list is either confirmed or dismissed, and neither can be part of a dry run")
+	}
+	list, err := o.chooseList(ctx, request.List)
+	if err != nil {
+		return done, err
 	}
 	if request.Confirm {
-		started.Confirmed, err = o.Passes.Confirm(ctx)
-		return started, err
+		done.Confirmed, err = o.Store.ConfirmHolds(ctx, list)
+	} else {
+		done.Dismissed, err = o.Store.DismissHolds(ctx, list)
 	}
+	return done, err
+}
+
+// StartAudit replaces a full pass that is running, but a dry run replaces only another dry run.
+func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionID string) (started AuditStarted, err error) {
+	if request.Confirm || request.Dismiss || request.List != "" {
+		return o.decideHolds(ctx, request)
+	}
+	pass := store.AuditPass{Started: time.Now().UTC(), Rate: request.Rate, Policy: strings.TrimSpace(request.Policy), Asked: true}
+	pass.DryRun = request.DryRun || pass.Policy != ""
 	if err := checkRate(pass.Rate); err != nil {
 		return started, err
 	}
@@ -193,13 +209,18 @@ func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionI
 
 // refuseWhileRepairing keeps a dry run from ending the pass that applies a new policy.
 func (o *Ops) refuseWhileRepairing(ctx context.Context) error {
-	running, err := o.Passes.Auditing(ctx)
-	if err != nil || !running {
+	if repairing, err := o.isRepairing(ctx); !repairing {
 		return err
+	}
+	return web.Errorf(http.StatusConflict,
+		"a full pass is running, which a dry run would end; wait for it, or cancel it in the console or with DELETE /admin/audit")
+}
+
+// isRepairing reports whether a full pass is running that is no dry run.
+func (o *Ops) isRepairing(ctx context.Context) (bool, error) {
+	if running, err := o.Store.Auditing(ctx); !running {
+		return false, err
 	}
 	current, err := o.Store.AuditPass(ctx)
-	if err != nil || current.DryRun {
-		return err
-	}
-	return web.Errorf(http.StatusConflict, "a full pass is running, which a dry run would end; wait for it, or cancel it in the console or with DELETE /admin/audit")
+	return err == nil && !current.DryRun, err
 }

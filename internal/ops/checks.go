@@ -28,8 +28,9 @@ func (o *Ops) Checks() []health.Check {
 		TechnicalSummary: "Wherever work waits, some of it must have moved within the last minute, and the outputs must not be catching up with a database that went back.",
 		Run:              (&stalls{ops: o}).check,
 	}, {
-		ID: "brake", Name: "The brake", BusinessImpact: "Documents that upstream no longer has, or that the policy now skips, stay public until an operator decides.",
-		TechnicalSummary: "No reindex or audit may be holding its removals. See them with audit, and let them through with audit --confirm.",
+		ID: "brake", Name: "The brake",
+		BusinessImpact:   "Documents that upstream or the policy would now remove, let out or degrade stay as they are until an operator decides.",
+		TechnicalSummary: "No harmful change may be waiting for an operator. audit --held lists them; --confirm or --dismiss decides.",
 		Run:              o.checkBrake, Advisory: true,
 	}}
 }
@@ -62,9 +63,9 @@ func (o *Ops) checkBrake(ctx context.Context) error {
 	if o.HasTables() != nil {
 		return nil //nolint:nilerr // The database's own check reports that.
 	}
-	why, _ := o.Store.Braked(ctx) // And that it is away.
-	if why != "" {
-		return errors.New("removals are held, since " + why)
+	holds, _ := o.holds(ctx) // The database's own check also reports that it is away.
+	if holds.Brake != "" {
+		return fmt.Errorf("%d changes are held, since %s", holds.Held, holds.Brake)
 	}
 	return nil
 }

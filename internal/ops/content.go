@@ -15,8 +15,8 @@ var errNoStore = web.Errorf(http.StatusNotFound, "documents are kept in an outsi
 
 // Publish stores a request's documents in the built-in store, all or none.
 func (o *Ops) Publish(ctx context.Context, body io.Reader, request content.Request) (content.Receipt, error) {
-	if o.Content == nil {
-		return content.Receipt{}, errNoStore
+	if err := o.awaitContent(ctx); err != nil {
+		return content.Receipt{}, err
 	}
 	return o.Content.Put(ctx, body, request)
 }
@@ -49,10 +49,18 @@ func (o *Ops) Annotate(ctx context.Context, name string, annotations []byte, req
 }
 
 func (o *Ops) resolveStored(ctx context.Context, name string) (model.UUID, error) {
-	if o.Content == nil {
-		return "", errNoStore
+	if err := o.awaitContent(ctx); err != nil {
+		return "", err
 	}
 	return o.ResolveOne(ctx, name)
+}
+
+// awaitContent fails without a built-in store, and while that is catching up after a restore.
+func (o *Ops) awaitContent(ctx context.Context) error {
+	if o.Content == nil {
+		return errNoStore
+	}
+	return Await(ctx, func() error { return o.Content.CheckCaughtUp(ctx) })
 }
 
 // storedAt is the document that has a name as its path in the built-in store, which knows that before any look does. It may be "".

@@ -78,12 +78,14 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	if row.Newest.Time != 0 {
 		e.LastModified = time.UnixMicro(int64(row.Newest.Time)).UTC()
 	}
-	var failures [8]error
+	var failures [9]error
+	var hold *store.Hold
 	e.Events, failures[0] = row.History()
 	e.Names, failures[1] = o.Store.Names(ctx, id)
 	e.Dependencies, failures[2] = o.Store.Targets(ctx, id, ListLimit)
 	e.Dependants, failures[3] = o.Store.Dependants(ctx, id, ListLimit)
-	e.Pending, failures[4] = workOf(o.Store.Of(ctx, string(id), ListLimit, append([]queue.Kind{store.Held, store.Timed}, store.Pending...)...))
+	e.Pending, failures[4] = workOf(o.Store.Of(ctx, string(id), ListLimit, append([]queue.Kind{store.Timed}, store.Pending...)...))
+	hold, failures[8] = o.Store.HoldOf(ctx, id)
 	e.Takedowns, failures[5] = o.Store.Takedowns(ctx, id)
 	e.Outputs, failures[6] = o.Outputs.Explain(ctx, id)
 	e.Titles, failures[7] = o.TitleMap(ctx, slices.Concat(e.Dependencies.UUIDs, e.Dependants.UUIDs))
@@ -92,7 +94,7 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	}
 	slices.Reverse(e.Events)
 	e.State, e.Summary = row.Describe()
-	e.explainLastLook(row)
+	e.explainLastLook(row, hold)
 
 	var asking sync.WaitGroup
 	if thorough {
@@ -106,19 +108,36 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	return e, nil
 }
 
-func (e *Explanation) explainLastLook(row *store.Document) {
+func (e *Explanation) explainLastLook(row *store.Document, hold *store.Hold) {
 	failing := slices.IndexFunc(e.Pending, func(w Work) bool { return w.Error != "" })
 	switch {
-	case failing >= 0 && e.Pending[failing].Kind == store.Held:
-		e.Summary += fmt.Sprintf(" Its removal waits for the brake: %s.", e.Pending[failing].Error)
+	case hold != nil:
+		e.Summary += " " + describeHold(hold)
+		e.Pending = append(e.Pending, holdAsWork(hold))
 	case failing >= 0:
 		e.Summary += fmt.Sprintf(" Work is waiting to be tried again (%s): %s.", e.Pending[failing].Kind, e.Pending[failing].Error)
 		if row.State == rules.Unknown {
 			e.State = "waiting"
 		}
-	case len(e.Events) > 0 && e.Events[0].Reason != "" && row.State != rules.Deleted && row.State != rules.TakenDown:
+	case len(e.Events) == 0 || row.State == rules.TakenDown:
+	case !row.State.Out() && e.removal().FoundBy != "":
+		e.Summary += fmt.Sprintf(" It was removed after %s found that %s.", e.removal().FoundBy, e.removal().Reason)
+	case e.Events[0].Reason != "" && row.State != rules.Deleted:
 		e.Summary += fmt.Sprintf(" At its last event, %s.", e.Events[0].Reason)
 	}
+}
+
+// removal returns the first of the entries that have followed the last message with content. It is zero where there is none.
+func (e *Explanation) removal() (first store.Entry) {
+	for _, entry := range e.Events {
+		if entry.Version != 0 && entry.Reason == "" {
+			break
+		}
+		if entry.Version != 0 {
+			first = entry
+		}
+	}
+	return first
 }
 
 func (o *Ops) verdict(ctx context.Context, id model.UUID) *Verdict {

@@ -48,7 +48,7 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	gauge("audit_running", "1 while a full pass of the audit runs.", number(status.Audit.Running), nil)
 	gauge("audit_checked", "Documents that the last full pass and the background audit have checked.", float64(status.Audit.Checked), nil)
 	gauge("audit_repaired", "Those of them that differed from upstream.", float64(status.Audit.Repaired), nil)
-	gauge("audit_held", "Removals that wait for the brake.", float64(status.Audit.Held), nil)
+	gauge("audit_held", "Harmful changes that wait for the brake or for an operator.", float64(status.Audit.Held), nil)
 	gauge("audit_oldest_check_seconds", "How long ago the least recently checked document was checked.", secondsSince(status.Audit.OldestCheck), nil)
 	for _, output := range status.Outputs {
 		labels := prometheus.Labels{"output": output.Output}

@@ -17,6 +17,7 @@ import (
 	"post-publication-combiner/internal/health"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/recovery"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/wait"
@@ -63,6 +64,11 @@ type Ops struct {
 		sync.Mutex
 		check, until time.Time
 	}
+}
+
+// ForRequest returns the context of an operator's request, which gets an answer also while Kafka or the database is in trouble.
+func ForRequest(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(sqldb.ForOperator(ctx), Timeout)
 }
 
 // Await gives a condition a moment to come about, and is otherwise a 503.

@@ -64,9 +64,14 @@ func (o *Ops) Failing(ctx context.Context) ([]Work, error) {
 	return workOf(o.Store.Failing(ctx, ListLimit, store.Pending...))
 }
 
-// Retry makes failed work due at once: that of one document, or of all where id is "". It counts that work.
+// Retry makes failed work due at once, and has held documents looked at again: one document, or all where id is "". It counts both.
 func (o *Ops) Retry(ctx context.Context, id model.UUID) (int64, error) {
-	return o.Store.RetryNow(ctx, string(id), store.Pending...)
+	retried, err := o.Store.RetryNow(ctx, string(id), store.Pending...)
+	if err != nil {
+		return 0, err
+	}
+	held, err := o.Store.HastenHolds(ctx, id)
+	return retried + held, err
 }
 
 // Replayed is what became of one dead letter. Error is empty where it went on to be combined.

@@ -47,7 +47,7 @@ func (o *Ops) Takedown(ctx context.Context, request TakedownRequest) error {
 	entries := request.entries(id, history, time.Now().UTC().Truncate(time.Millisecond))
 	for _, entry := range entries {
 		if err := o.Store.RecordTakedown(ctx, entry, request.TransactionID); err != nil {
-			return err
+			return o.takedownNotStored(ctx, entry, err)
 		}
 	}
 	if len(entries) == 0 { // An earlier undo may have been stored, but not confirmed.
@@ -59,6 +59,17 @@ func (o *Ops) Takedown(ctx context.Context, request TakedownRequest) error {
 		return web.Errorf(http.StatusServiceUnavailable, "the change is stored and takes effect, but is not confirmed until Kafka has it too, which the service keeps trying: %v", err)
 	}
 	return nil
+}
+
+// takedownNotStored leaves a takedown that the database has refused in its topic, from which it is stored as soon as it can be.
+func (o *Ops) takedownNotStored(ctx context.Context, entry store.TakedownEntry, cause error) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	next := "try again once that is mended"
+	if entry.InForce() && o.Recovery.Takedowns.Check(ctx) == nil && o.Recovery.Takedowns.Publish(ctx, entry) == nil {
+		next = "Kafka has it, so it takes effect by itself once that is mended"
+	}
+	return web.Errorf(http.StatusServiceUnavailable, "the change has not taken effect, since the database cannot store it (%v); %s", cause, next)
 }
 
 // entries are what the request adds to a scope's history, or changes in it.

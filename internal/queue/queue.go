@@ -57,6 +57,16 @@ type Job struct {
 	// seq tells distinct jobs apart, stamp is new whenever the job is added again, and holder names its lease.
 	seq, stamp, holder int64
 	stays              bool
+	wanted             context.Context //nolint:containedctx // It belongs to the job's lease.
+}
+
+// Wanted returns a context that ends once the job has been dropped from the queue, if its worker is Cancellable.
+// Worker.Do watches it for as long as the work can be abandoned without a trace.
+func (j *Job) Wanted() context.Context {
+	if j.wanted == nil {
+		return context.Background()
+	}
+	return j.wanted
 }
 
 // Again has a job that has succeeded run again when it is next due, as a timer does. It is for Worker.Do.

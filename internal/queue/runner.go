@@ -40,11 +40,21 @@ type runner struct {
 	// busy counts the running calls of Do by kind, and leases counts them by lease.
 	busy   map[Kind]int
 	leases map[int64]int
+	// cancellable has the running leases of Cancellable workers.
+	cancellable map[int64]cancellableLease
+}
+
+type cancellableLease struct {
+	kind   Kind
+	cancel context.CancelFunc
 }
 
 // Run does a share of the jobs until ctx ends, and then gives those that are running a few seconds. It waits out failures.
 func (q *Queue) Run(ctx context.Context, share Share, workers ...Worker) {
-	r := &runner{Queue: q, share: share, workers: map[Kind]*Worker{}, room: make(chan struct{}, 1), busy: map[Kind]int{}, leases: map[int64]int{}}
+	r := &runner{
+		Queue: q, share: share, workers: map[Kind]*Worker{}, room: make(chan struct{}, 1),
+		busy: map[Kind]int{}, leases: map[int64]int{}, cancellable: map[int64]cancellableLease{},
+	}
 	for _, w := range workers {
 		w.Batch = max(w.Batch, 1)
 		r.workers[w.Kind] = &w
@@ -54,6 +64,7 @@ func (q *Queue) Run(ctx context.Context, share Share, workers ...Worker) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { wait.Repeat(ctx, q.log, leaseRenewal, "renew the queue's leases", r.keepLeases) })
+	running.Go(func() { wait.Repeat(ctx, q.log, Poll, "look for cancelled jobs", r.cancelDropped) })
 
 	ticks := time.Tick(Poll)
 	for pause := wait.NewBackoff(); ctx.Err() == nil; {
@@ -92,8 +103,15 @@ func (r *runner) startDue(ctx, work context.Context, running *sync.WaitGroup) er
 		if err != nil {
 			return err
 		}
-		for _, batch := range w.batches(jobs) {
-			r.count(w, holder, +1)
+		batches := w.batches(jobs)
+		if len(batches) == 0 {
+			continue
+		}
+		r.count(w, holder, len(batches))
+		if w.Cancellable {
+			r.watch(w.Kind, holder, jobs)
+		}
+		for _, batch := range batches {
 			running.Go(func() {
 				defer r.count(w, holder, -1)
 				r.perform(work, w, batch)
@@ -124,6 +142,7 @@ func (r *runner) count(w *Worker, holder int64, change int) {
 	r.leases[holder] += change
 	if r.leases[holder] == 0 {
 		delete(r.leases, holder)
+		delete(r.cancellable, holder)
 	}
 	if change < 0 && (r.busy[w.Kind] == refillAt(w) || r.busy[w.Kind] == 0) {
 		select {
@@ -131,6 +150,34 @@ func (r *runner) count(w *Worker, holder int64, change int) {
 		default:
 		}
 	}
+}
+
+// watch gives the jobs of a lease the context that cancelDropped ends.
+func (r *runner) watch(kind Kind, holder int64, jobs []Job) {
+	wanted, cancel := context.WithCancel(context.Background())
+	for i := range jobs {
+		jobs[i].wanted = wanted
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.cancellable[holder] = cancellableLease{kind, cancel}
+}
+
+// cancelDropped tells the running jobs of each lease that has no row left in the queue.
+func (r *runner) cancelDropped(ctx context.Context) (more bool, err error) {
+	r.mu.Lock()
+	watched := maps.Clone(r.cancellable)
+	r.mu.Unlock()
+	for holder, lease := range watched {
+		held, err := r.hasLease(ctx, lease.kind, holder)
+		if err != nil {
+			return false, err
+		}
+		if !held {
+			lease.cancel()
+		}
+	}
+	return false, nil
 }
 
 // keepLeases renews this runner's leases, and frees the jobs of any that have run out.

@@ -118,6 +118,10 @@ func (q *Queue) lease(ctx context.Context, share Share, c class, holder int64, l
 	return jobs, err
 }
 
+func (q *Queue) hasLease(ctx context.Context, kind Kind, holder int64) (bool, error) {
+	return q.db.Read(ctx).Exists(`SELECT 1 FROM queue WHERE kind = $1 AND holder = $2 LIMIT 1`, string(kind), holder)
+}
+
 // renewAndRescue extends the leases of holders, and frees the jobs whose lease has run out. It writes only if a lease is due for either.
 func (q *Queue) renewAndRescue(ctx context.Context, kinds []Kind, holders []int64) error {
 	ofKinds, kindList := sqldb.OneOf(q.db, 1, kinds)

@@ -31,6 +31,8 @@ type Worker struct {
 	LongestBackoff time.Duration
 	// Pace, where set, says how many of the jobs that there is room for may start now.
 	Pace func(ctx context.Context, share Share, room int) int
+	// Cancellable has the runner watch for running jobs that are dropped: see Job.Wanted.
+	Cancellable bool
 	// RepeatIfLost adds a job again where its lease ran out before it was finished,
 	// since its effect may have landed on top of a later worker's.
 	RepeatIfLost bool

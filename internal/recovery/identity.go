@@ -12,6 +12,11 @@ import (
 var ErrForeignDatabase = errors.New("this database is not the one that the consumer group has been using. " +
 	"Replicas must share one through DATABASE_URL; if the old one is lost, start once with --adoptDatabase (ADOPT_DATABASE=true)")
 
+// ErrEmptyStore stops the adoption of a database that lacks the built-in store's documents, of which the old one has the only copy.
+var ErrEmptyStore = errors.New("this database has none of the built-in store's documents, so adopting it would lose them. " +
+	"Move them with the commands backup and restore. If the old database and its backups are lost, also set ADOPT_EMPTY_STORE=true, " +
+	"which regains only the writes that Kafka still has")
+
 const (
 	// claimSettling lets a rival that read "no database yet" at the same moment write its claim, so that one of the two loses.
 	claimSettling = 250 * time.Millisecond
@@ -43,6 +48,9 @@ func (r *Recovery) claimDatabase(ctx context.Context) error {
 	case groups != "" && !r.Adopt:
 		return ErrForeignDatabase
 	case groups != "":
+		if err := r.adoptContent(ctx); err != nil {
+			return err
+		}
 		// The reindex is queued first, so that a crash cannot leave an adopted database without it.
 		if err := errors.Join(r.skipHistory(ctx), r.Rebuild(ctx)); err != nil {
 			return err
@@ -58,6 +66,20 @@ func (r *Recovery) claimDatabase(ctx context.Context) error {
 		return ErrForeignDatabase
 	}
 	return err
+}
+
+func (r *Recovery) adoptContent(ctx context.Context) error {
+	if r.Content == nil {
+		return nil
+	}
+	empty, err := r.Content.IsEmpty(ctx)
+	if err != nil {
+		return err
+	}
+	if empty && !r.AdoptEmptyStore {
+		return ErrEmptyStore
+	}
+	return r.Store.QueueCatchUp(ctx)
 }
 
 // WatchDatabase stops this replica once another has adopted a different database.

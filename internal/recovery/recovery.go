@@ -7,15 +7,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/wait"
+	"post-publication-combiner/processor/rewind"
 )
 
 const (
@@ -26,6 +29,12 @@ const (
 // Reader is a consumer group that keeps its positions in the database.
 type Reader struct{ Group, Topic string }
 
+// ContentStore is the part of the built-in store that is needed here.
+type ContentStore interface {
+	IsEmpty(ctx context.Context) (bool, error)
+	RegainWrites(ctx context.Context, since time.Time) error
+}
+
 // Recovery is one replica's.
 type Recovery struct {
 	Store     *store.Store
@@ -35,11 +44,17 @@ type Recovery struct {
 	// Outputs are the readers whose results the public is served.
 	Outputs []Reader
 	// Adopt makes a database the group's own, and Rebuild then fills it.
-	Adopt   bool
+	Adopt bool
+	// AdoptEmptyStore does so although the built-in store's documents are lost with the old database.
+	AdoptEmptyStore bool
+	// Content is nil with an outside store.
+	Content ContentStore
 	Rebuild func(context.Context) error
 	Log     logrus.FieldLogger
 
 	prepared, behind atomic.Bool
+	// workIsBehind belongs to checkRewind.
+	workIsBehind bool
 }
 
 // The reasons for which the service holds back.
@@ -48,17 +63,21 @@ var (
 	errCatchingUp = errors.New("the database has gone back in time, and the outputs are catching up")
 )
 
-// Prepare waits for Kafka, and then makes sure that the database may be used. It fails with ErrForeignDatabase, or when ctx ends.
+// Prepare waits for Kafka, and then makes sure that the database may be used.
+// It fails with ErrForeignDatabase or ErrEmptyStore, or when ctx ends.
 func (r *Recovery) Prepare(ctx context.Context, own ...stream.Topic) error {
 	var foreign error
 	err := wait.Until(ctx, func() error {
 		err := r.prepare(ctx, own)
-		if errors.Is(err, ErrForeignDatabase) {
+		if errors.Is(err, ErrForeignDatabase) || errors.Is(err, ErrEmptyStore) {
 			foreign, err = err, nil
 		}
 		return err
 	}, func(err error) { r.Log.WithError(err).Warn("Waiting for Kafka") })
 	err = errors.Join(err, foreign)
+	if err == nil {
+		err = r.catchUpNow(ctx)
+	}
 	r.prepared.Store(err == nil)
 	return err
 }
@@ -95,9 +114,40 @@ func (r *Recovery) CatchingUp() error {
 // MayServe fails while either of those does.
 func (r *Recovery) MayServe() error { return cmp.Or(r.MaySend(), r.CatchingUp()) }
 
-// WatchRewinds runs until ctx ends.
+// catchUpWorker reads what Kafka has had since the database was copied.
+func (r *Recovery) catchUpWorker() queue.Worker {
+	messages := &rewind.Reader{Store: r.Store, Log: r.Cluster, Topic: r.Kafka.CombinedTopic, Now: time.Now}
+	catchUp := func(ctx context.Context, job *queue.Job) error {
+		r.Log.Warnf("The database has gone back in time, and is regaining what Kafka has had since %s", job.Written.Format(time.RFC3339))
+		if r.Content != nil {
+			if err := r.Content.RegainWrites(ctx, job.Written); err != nil {
+				return err
+			}
+		}
+		return messages.RegainMessages(ctx, job.Written)
+	}
+	return queue.Worker{Kind: store.CatchUp, Slots: 1, Do: queue.Each(catchUp), LongestBackoff: 5 * time.Second}
+}
+
+// catchUpNow keeps a replica that starts on a restored database from acting on its old memory.
+func (r *Recovery) catchUpNow(ctx context.Context) error {
+	if behind, err := r.Store.Any(ctx, store.CatchUp); err == nil && !behind {
+		return nil
+	}
+	working, stop := context.WithCancel(ctx)
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	defer stop()
+	worker.Go(func() { r.Store.Run(working, queue.Everything, r.catchUpWorker()) })
+	return wait.Until(ctx, func() error { return r.Store.Await(ctx, store.CatchUp, "") }, func(error) {})
+}
+
+// WatchRewinds notices a database that goes back in time, and has it catch up, until ctx ends.
 func (r *Recovery) WatchRewinds(ctx context.Context) {
-	for pause := catchUpCheck; len(r.Outputs) > 0 && wait.Sleep(ctx, pause); {
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	worker.Go(func() { r.Store.Run(ctx, queue.Everything, r.catchUpWorker()) })
+	for pause := catchUpCheck; wait.Sleep(ctx, pause); {
 		_ = r.checkRewind(ctx) // The health checks report Kafka or the database being away.
 		pause = rewindCheck
 		if r.behind.Load() {
@@ -106,21 +156,50 @@ func (r *Recovery) WatchRewinds(ctx context.Context) {
 	}
 }
 
-// checkRewind reads Kafka first. A position is stored in the database before it is committed, so it can be lower there only after a rewind.
-func (r *Recovery) checkRewind(ctx context.Context) error {
-	behind := false
-	for _, reader := range r.Outputs {
+// isBehind reads Kafka first. A position is stored in the database before it is committed, so it can be lower there only after a rewind.
+func (r *Recovery) isBehind(ctx context.Context, readers ...Reader) (bool, error) {
+	for _, reader := range readers {
 		committed, err := r.Cluster.Mirrored(ctx, reader.Group, reader.Topic)
 		if err != nil {
-			return err
+			return false, err
 		}
 		stored, err := r.Store.Positions(ctx, reader.Group, reader.Topic)
 		if err != nil {
-			return err
+			return false, err
 		}
 		for partition, position := range committed {
-			behind = behind || stored[partition].Offset < position.Offset
+			if stored[partition].Offset < position.Offset {
+				return true, nil
+			}
 		}
+	}
+	return false, nil
+}
+
+func (r *Recovery) workReader() Reader { return Reader{r.Kafka.WorkTopic(), r.Kafka.WorkTopic()} }
+
+// checkWork has the database catch up, once for each rewind.
+func (r *Recovery) checkWork(ctx context.Context) error {
+	behind, err := r.isBehind(ctx, r.workReader())
+	if err != nil {
+		return err
+	}
+	if behind && !r.workIsBehind {
+		if err := r.Store.QueueCatchUp(ctx); err != nil {
+			return err
+		}
+	}
+	r.workIsBehind = behind
+	return nil
+}
+
+func (r *Recovery) checkRewind(ctx context.Context) error {
+	if err := r.checkWork(ctx); err != nil {
+		return err
+	}
+	behind, err := r.isBehind(ctx, r.Outputs...)
+	if err != nil {
+		return err
 	}
 	if r.behind.Swap(behind) != behind {
 		r.Log.WithField("catching_up", behind).Warn("The database has gone back in time. Public routes answer 503 while the outputs catch up")
@@ -130,7 +209,7 @@ func (r *Recovery) checkRewind(ctx context.Context) error {
 
 // skipHistory keeps an adopted database from being taken for one that has been rewound to the beginning.
 func (r *Recovery) skipHistory(ctx context.Context) error {
-	for _, reader := range append([]Reader{{r.Kafka.WorkTopic(), r.Kafka.WorkTopic()}}, r.Outputs...) {
+	for _, reader := range append([]Reader{r.workReader()}, r.Outputs...) {
 		committed, err := r.Cluster.Mirrored(ctx, reader.Group, reader.Topic)
 		if err != nil {
 			return err

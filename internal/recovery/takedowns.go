@@ -43,7 +43,7 @@ type TakedownLog struct {
 	// agreed is how both copies looked when they were last found the same.
 	agreed struct {
 		spans  []stream.Span
-		digest [2]int64
+		digest int64
 	}
 }
 
@@ -126,13 +126,6 @@ func (l *TakedownLog) Reconcile(ctx context.Context) error {
 }
 
 func (l *TakedownLog) join(ctx context.Context, spans []stream.Span) error {
-	unrecorded, err := l.store.UnrecordedTakedowns(ctx)
-	if err != nil {
-		return err
-	}
-	if err := l.restore(ctx, unrecorded); err != nil {
-		return err
-	}
 	logged, err := l.read(ctx, spans)
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ import (
 func (s *Server) adminRoutes() {
 	route := func(method, pattern string, handler web.Handler) {
 		s.Route(method, "/admin"+pattern, func(w http.ResponseWriter, r *http.Request) error {
-			ctx, cancel := context.WithTimeout(r.Context(), ops.Timeout)
+			ctx, cancel := ops.ForRequest(r.Context())
 			defer cancel()
 			return handler(w, r.WithContext(ctx))
 		})

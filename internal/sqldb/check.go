@@ -19,7 +19,7 @@ type refusal struct {
 
 // noted remembers a refusal, and returns its argument.
 func (db *DB) noted(err error) error {
-	if err != nil && db.engine.unwritable(err) {
+	if db.Unwritable(err) {
 		db.refused.Store(&refusal{err, time.Now()})
 	}
 	return err

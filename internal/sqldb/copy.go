@@ -12,6 +12,8 @@ import (
 type Schema struct {
 	Owner string
 	Files fs.FS
+	// AroundRestore, where set, runs the replacement of all tables by a backup's, and may carry rows over it.
+	AroundRestore func(tx Querier, replace func() error) error
 }
 
 // Owners lists those that have tables here, and fails where one is not known.

@@ -82,6 +82,9 @@ func (db *DB) SkipLocked() string {
 // Permanent reports whether an error would come again, whatever the database's health.
 func (db *DB) Permanent(err error) bool { return db.engine.permanent(err) }
 
+// Unwritable reports whether an error means that the database takes no writes, as on a full disk.
+func (db *DB) Unwritable(err error) bool { return err != nil && db.engine.unwritable(err) }
+
 // Scrub returns once what has been deleted so far has left SQLite's files. It reads the whole file, in turns with other work,
 // and waits for long reads to end. Close does the same for up to 2 s. On PostgreSQL it does nothing.
 func (db *DB) Scrub(ctx context.Context) error { return db.engine.scrub(ctx) }

@@ -35,14 +35,26 @@ type operation struct {
 }
 
 // Commit runs statements in one transaction with those of other callers. It waits out a database that is down,
-// and fails only when ctx ends or a statement can never succeed. After an error, nothing that was read may be used.
+// and fails only when ctx ends or a statement can never succeed, but see ForOperator.
+// After an error, nothing that was read may be used.
 func (db *DB) Commit(ctx context.Context, statements ...Statement) error {
 	for pause := wait.NewBackoff(); ; {
 		err := db.CommitOnce(ctx, statements...)
+		if ctx.Value(operatorKey{}) != nil && db.Unwritable(err) {
+			return err
+		}
 		if err == nil || db.Permanent(err) || !pause.Sleep(ctx) {
 			return err
 		}
 	}
+}
+
+type operatorKey struct{}
+
+// ForOperator returns a context in which Commit does not wait out a database that takes no writes, as on a full disk.
+// The person who waits for the answer is better served by the cause.
+func ForOperator(ctx context.Context) context.Context {
+	return context.WithValue(ctx, operatorKey{}, true)
 }
 
 // CommitOnce is Commit for a caller that needs to know of an outage. It fails with the first try.
@@ -61,6 +73,27 @@ func (db *DB) CommitOnce(ctx context.Context, statements ...Statement) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+func (op *operation) onlyReads() bool {
+	return !slices.ContainsFunc(op.statements, func(s Statement) bool { return s.Read == nil })
+}
+
+// serveReads runs the operations of a refused group that write nothing, and returns the others.
+func (db *DB) serveReads(group []*operation) (writes []*operation) {
+	var reads []*operation
+	for _, op := range group {
+		if op.onlyReads() {
+			reads = append(reads, op)
+		} else {
+			writes = append(writes, op)
+		}
+	}
+	if len(writes) == 0 {
+		return reads
+	}
+	db.commitGroup(reads)
+	return writes
 }
 
 func (db *DB) commitGroup(group []*operation) {
@@ -84,6 +117,9 @@ func (db *DB) commitGroup(group []*operation) {
 			db.commitGroup([]*operation{op})
 		}
 		return
+	}
+	if db.Unwritable(err) {
+		group = db.serveReads(group)
 	}
 	if err != nil {
 		db.log.WithError(err).Warn("The database did not commit")

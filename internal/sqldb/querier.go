@@ -53,6 +53,16 @@ func (q Querier) Exec(query string, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
+// ExecAll runs statements that have no parameters, in turn.
+func (q Querier) ExecAll(statements ...string) error {
+	for _, statement := range statements {
+		if _, err := q.Exec(statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (q Querier) query(query string, args []any, read func(Rows) error) error {
 	rows, err := q.runner.QueryContext(q.ctx, query, clean(args)...)
 	if err != nil {

@@ -23,18 +23,20 @@ type AuditPass struct {
 	// DryRun changes nothing, and Policy is then the address of another agent to ask, or "".
 	DryRun bool   `json:"dryRun"`
 	Policy string `json:"policy,omitempty"`
+	// Asked is set where an operator has started the pass, and not a change of the policy.
+	Asked     bool `json:"asked,omitzero"`
+	Cancelled bool `json:"cancelled,omitzero"`
+	// Revisit marks the job of another look at a held document, which belongs to no pass.
+	Revisit bool `json:"revisit,omitzero"`
 }
 
-// StartAudit replaces any pass that is running. What is held is looked at again.
+// StartAudit replaces any pass that is running.
 func (s *Store) StartAudit(ctx context.Context, pass AuditPass, transactionID string) error {
 	return s.db.WriteMany(ctx, func(q sqldb.Querier) error {
-		if err := dropAudit(q); err != nil {
+		if _, err := dropAudit(q); err != nil {
 			return err
 		}
 		if _, err := q.Exec(deleteFindings); err != nil {
-			return err
-		}
-		if _, err := q.Exec(hastenHeld, time.Now().UnixMilli()); err != nil {
 			return err
 		}
 		return errors.Join(resetTallies(q, Audit), set(q, auditSetting, encode(pass)),
@@ -42,15 +44,43 @@ func (s *Store) StartAudit(ctx context.Context, pass AuditPass, transactionID st
 	})
 }
 
-// CancelAudit drops what a full pass has not checked yet.
-func (s *Store) CancelAudit(ctx context.Context) error { return s.db.WriteMany(ctx, dropAudit) }
+// CancelAudit drops what a full pass has not checked yet. The harmful changes that it has found no longer go by themselves.
+func (s *Store) CancelAudit(ctx context.Context) error {
+	return s.db.WriteMany(ctx, func(q sqldb.Querier) error {
+		dropped, err := dropAudit(q)
+		if err != nil {
+			return err
+		}
+		pass, err := decoded[AuditPass](q, auditSetting)
+		if err != nil {
+			return err
+		}
+		if !pass.DryRun {
+			if err := cancelHolds(q, Audit); err != nil {
+				return err
+			}
+		}
+		pass.Cancelled = pass.Cancelled || dropped > 0
+		return set(q, auditSetting, encode(pass))
+	})
+}
 
-func dropAudit(q sqldb.Querier) error {
-	if _, err := queue.Drop(q, Survey); err != nil {
-		return err
+func dropAudit(q sqldb.Querier) (dropped int64, err error) {
+	surveys, err := queue.Drop(q, Survey)
+	if err != nil {
+		return 0, err
 	}
-	_, err := queue.Drop(q, Audit)
-	return err
+	checks, err := queue.Drop(q, Audit)
+	return surveys + checks, err
+}
+
+// Auditing reports whether a full pass is running.
+func (s *Store) Auditing(ctx context.Context) (bool, error) {
+	surveying, err := s.Any(ctx, Survey)
+	if surveying || err != nil {
+		return surveying, err
+	}
+	return s.Any(ctx, Audit)
 }
 
 // AuditPass is the current or last one.

@@ -21,70 +21,41 @@ type Document struct {
 	// HasEdges is set while it may depend on others.
 	HasEdges bool
 
+	// mayBeHeld is set while the table of holds may have the document.
+	mayBeHeld   bool
 	namesDigest model.Digest
 	// history has its last few entries, and savedHistory those that the database has.
 	history, savedHistory string
 }
 
-// flags is a document's state as the first release stores it.
-type flags struct{ public, contested, deleteClaimed bool }
-
-func (d *Document) flags() flags {
-	return flags{d.State.Out() || d.OwesDelete() && d.Delivery.Version != 0, d.Newest.Dispute >= rules.Unordered, d.Newest.Dispute == rules.UnorderedDelete}
-}
-
-// adopt works out the state of a row that the first release wrote last.
-func (d *Document) adopt(f flags) {
-	switch {
-	case d.Takedown.Has(rules.WholeDocument):
-		d.State = rules.TakenDown
-	case f.public:
-		d.State, d.Allowed.Time = rules.Published, d.Newest.Time
-	case d.Newest.Presence == rules.Gone:
-		d.State = rules.Deleted
-	case d.Delivery.Version != 0:
-		d.State = rules.Withdrawn
-	default:
-		d.State = rules.Unsent
-	}
-	switch {
-	case f.deleteClaimed:
-		d.Newest.Dispute = rules.UnorderedDelete
-	case f.contested:
-		d.Newest.Dispute = rules.Unordered
-	default:
-		d.Newest.Dispute = rules.Undisputed
-	}
-	if !f.public && d.Delivery.Version != 0 {
-		d.Delivery.Sent = model.DeleteDigest
-	}
-	d.Newest.Announced = d.Newest.Announced || !f.public && d.Newest.Digest != 0
-	d.Newest.Packages = ""
-}
-
 func (d *Document) scan(rows sqldb.Rows) error {
-	var stated int64
-	var f flags
-	n, a := &d.Newest, &d.Allowed
-	err := rows.Scan((*string)(&d.UUID), &d.Revision, &stated, (*string)(&d.State), &d.Takedown, &d.Delivery.Version, &d.Delivery.CombinedVersion, &d.Delivery.RemovedAt, (*int64)(&d.Delivery.Sent),
+	var stated, marked int64
+	var stored marks
+	n, a, sent := &d.Newest, &d.Allowed, &d.Delivery
+	err := rows.Scan((*string)(&d.UUID), &d.Revision, &stated, (*string)(&d.State), &d.Takedown,
+		&sent.Version, &sent.CombinedVersion, &sent.RemovedAt, (*int64)(&sent.Sent),
 		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince), &n.Announced, &n.ContentURI, &n.Packages,
-		(*int64)(&a.Time), (*int64)(&a.Digest), &a.Origin, &a.ContentType, &a.ImpliedOrigin, &a.LastModified, &a.Title, &a.Type, sqldb.Time(&a.Published),
-		sqldb.Time(&d.Checked), &d.HasEdges, (*int64)(&d.namesDigest), &d.history, &f.public, &f.contested, &f.deleteClaimed)
-	d.savedHistory = d.history
-	if stated != d.Revision {
-		d.adopt(f)
+		(*int64)(&a.Time), (*int64)(&a.Digest), &a.Origin, &a.ContentType, &a.ImpliedOrigin, &a.LastModified, &a.Title, &a.Type,
+		sqldb.Time(&a.Published), sqldb.Time(&d.Checked), &d.HasEdges, (*int64)(&d.namesDigest), &d.history, (*int64)(&stored), &marked)
+	if err != nil {
+		return err
 	}
-	return err
+	d.savedHistory = d.history
+	if marked != sqldb.Millis(d.Checked) {
+		stored = d.guessMarks(stored)
+	}
+	d.setMarks(stored)
+	return nil
 }
 
 // values are those of documentColumns, after the UUID and a revision.
 func (d *Document) values(revision int64, names model.Digest) []any {
-	n, a, f := &d.Newest, &d.Allowed, d.flags()
-	return append(make([]any, 0, 33), string(d.UUID), revision,
-		string(d.State), int64(d.Takedown), d.Delivery.Version, d.Delivery.CombinedVersion, d.Delivery.RemovedAt, int64(d.Delivery.Sent),
+	n, a, sent := &d.Newest, &d.Allowed, &d.Delivery
+	return append(make([]any, 0, 31), string(d.UUID), revision, string(d.State), int64(d.Takedown),
+		sent.Version, sent.CombinedVersion, sent.RemovedAt, int64(sent.Sent),
 		int64(n.Time), int64(n.Digest), int64(n.Presence), int64(n.Dispute), sqldb.Millis(n.BehindSince), n.Announced, n.ContentURI, n.Packages,
-		int64(a.Time), int64(a.Digest), a.Origin, a.ContentType, a.ImpliedOrigin, a.LastModified, a.Title, a.Type, sqldb.Millis(a.Published),
-		sqldb.Millis(d.Checked), d.HasEdges, int64(names), d.history, f.public, f.contested, f.deleteClaimed)
+		int64(a.Time), int64(a.Digest), a.Origin, a.ContentType, a.ImpliedOrigin, a.LastModified, a.Title, a.Type,
+		sqldb.Millis(a.Published), sqldb.Millis(d.Checked), d.HasEdges, int64(names), d.history, int64(d.marks()))
 }
 
 // Load reads the rows of documents, in the order given.
@@ -130,6 +101,9 @@ type FollowUps struct {
 	IfDependedOn []queue.Job
 	// Doubted is when a write to the combined topic was found to have no known outcome, or zero.
 	Doubted time.Time
+	// Hold is a change of the document that waits for the brake. Without one, EndsHold ends any that it has.
+	Hold     *Hold
+	EndsHold bool
 }
 
 // Save writes the row and queues what follows, unless the row has changed since it was loaded.
@@ -143,6 +117,8 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 	if d.Allowed.Names != nil {
 		names = digestOfNames(d.Allowed.Names)
 	}
+	holding := d.holdStatements(revision, follow)
+	d.mayBeHeld = follow.Hold != nil || d.mayBeHeld && !follow.EndsHold
 	write := sqldb.Statement{Key: id, Query: insertDocument, Args: d.values(revision, names), Changed: new(int64)}
 	if d.Revision != 0 {
 		write.Query, write.Args = updateDocument, append(write.Args, d.Revision)
@@ -154,7 +130,7 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 	for _, job := range follow.Jobs {
 		statements = append(statements, s.Adding(job, ifStillAt, revision)...)
 	}
-	if err := s.db.Commit(ctx, slices.Concat(statements, follow.conditional(id), more)...); err != nil || *write.Changed == 0 {
+	if err := s.db.Commit(ctx, slices.Concat(statements, holding, follow.conditional(id), more)...); err != nil || *write.Changed == 0 {
 		return false, err
 	}
 	d.Revision, d.savedHistory = revision, d.history
@@ -214,7 +190,7 @@ func (s *Store) Settle(ctx context.Context, d *Document, settlement Settlement) 
 	if settlement.Record {
 		// The new revision makes anyone who is adding edges just now start again, since theirs may be deleted here.
 		statements = append(statements, sqldb.Statement{Key: id, Query: settleDocument, Changed: recorded,
-			Args: []any{id, revision, d.Delivery.Version, int64(d.Delivery.Sent), d.flags().public, d.HasEdges}})
+			Args: []any{id, revision, d.Delivery.Version, int64(d.Delivery.Sent), d.HasEdges}})
 	}
 	if settlement.ReplaceEdges {
 		statements = append(statements, replaceEdges(id, revision, settlement.Edges)...)

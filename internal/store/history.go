@@ -27,6 +27,8 @@ type Entry struct {
 	Outcome       string            `json:"outcome"`
 	Reason        string            `json:"reason,omitempty"`
 	Version       int64             `json:"version,omitzero"`
+	// FoundBy names the pass or other look that came upon a change which nobody had announced.
+	FoundBy string `json:"foundBy,omitempty"`
 }
 
 // Note adds to the document's last few entries, which are stored as JSON lines.

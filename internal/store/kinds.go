@@ -19,8 +19,7 @@ const (
 	// Audit belongs to a full pass, and Patrol to the audit that runs in the background.
 	Audit  queue.Kind = "audit"
 	Patrol queue.Kind = "patrol"
-	// Held is a removal that waits for the brake, and Released one that it has let through.
-	Held     queue.Kind = "held"
+	// Released makes a change that the brake, or an operator, has let through.
 	Released queue.Kind = "released"
 	// Timed waits for a time at which a verdict changes by itself, such as the end of an embargo.
 	Timed queue.Kind = "timed"
@@ -38,6 +37,9 @@ const (
 
 // Hide takes a removed document out of the outputs, ahead of its message. Any replica does it, also while Kafka is away.
 const Hide queue.Kind = "hide"
+
+// CatchUp reads what Kafka has had since its Written time into a database that has gone back. Any replica does it.
+const CatchUp queue.Kind = "catch-up"
 
 // Announce sends the events of one request to the built-in content store. Its key is the request's.
 const Announce queue.Kind = "announce"

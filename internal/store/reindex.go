@@ -70,11 +70,15 @@ type Progress struct {
 	Sent    int `json:"sent"`
 	Skipped int `json:"skipped"`
 	Dropped int `json:"dropped"`
+	// Held counts those of Skipped whose change has come before the brake, and has not been let through.
+	Held int `json:"held"`
 	// Failing counts the documents that are being retried.
 	Failing int `json:"failing"`
 	// Unreadable counts the lines of the document store's list that name no document.
 	Unreadable int `json:"unreadable"`
-	Rate       int `json:"rate"`
+	// Listed counts the other lines.
+	Listed int `json:"listed"`
+	Rate   int `json:"rate"`
 	// Error says why the document store's list has not been read.
 	Error string `json:"error,omitempty"`
 }
@@ -127,14 +131,26 @@ func (s *Store) whileListing(ctx context.Context, listing *queue.Job, page []sql
 	return nil
 }
 
-// NoteSkipped marks a document of the reindex as one for which nothing was sent.
-func (s *Store) NoteSkipped(ctx context.Context, id model.UUID) error {
-	return s.exec(ctx, string(id), noteSkipped, string(id))
+// ReindexOutcome is what became of one document of a reindex. The values are stored.
+type ReindexOutcome string
+
+// The outcomes. A document that a cancel has dropped gets its true outcome if its look was too far on to be stopped.
+const (
+	ReindexSent    ReindexOutcome = "sent"
+	ReindexSkipped ReindexOutcome = "skipped"
+	ReindexHeld    ReindexOutcome = "held"
+	// ReindexUnselected takes the document out of the count, since the selection leaves it out.
+	ReindexUnselected ReindexOutcome = "unselected"
+)
+
+// NoteReindexed stores a document's outcome.
+func (s *Store) NoteReindexed(ctx context.Context, id model.UUID, outcome ReindexOutcome) error {
+	return s.exec(ctx, string(id), noteReindexed, string(id), string(outcome))
 }
 
-// NoteUnselected takes a document out of the reindex's count, since its selection leaves it out.
-func (s *Store) NoteUnselected(ctx context.Context, id model.UUID) error {
-	return s.exec(ctx, string(id), noteUnselected, string(id))
+// NoteHeldSent counts a document of the reindex as sent, now that the brake has let its change through.
+func (s *Store) NoteHeldSent(ctx context.Context, id model.UUID) error {
+	return s.exec(ctx, string(id), noteHeldSent, string(id))
 }
 
 // NoteReindex leaves a reason why the reindex is incomplete, for Progress.
@@ -142,7 +158,7 @@ func (s *Store) NoteReindex(ctx context.Context, note string) error {
 	return s.exec(ctx, Singleton, setSetting, noteSetting, note)
 }
 
-// CancelReindex drops what has not been sent.
+// CancelReindex drops what has not been sent. The harmful changes that the reindex has found no longer go by themselves.
 func (s *Store) CancelReindex(ctx context.Context) error {
 	return s.db.WriteMany(ctx, func(q sqldb.Querier) error {
 		listings, err := queue.Drop(q, Listing)
@@ -150,6 +166,9 @@ func (s *Store) CancelReindex(ctx context.Context) error {
 			return err
 		}
 		if _, err := q.Exec(noteDropped); err != nil {
+			return err
+		}
+		if err := cancelHolds(q, Reindex); err != nil {
 			return err
 		}
 		documents, err := queue.Drop(q, Reindex)
@@ -168,8 +187,8 @@ func (s *Store) ReindexRate(ctx context.Context) (int, error) {
 // ReindexProgress counts in one statement, so its figures agree.
 func (s *Store) ReindexProgress(ctx context.Context) (p Progress, err error) {
 	var left int
-	_, err = s.db.Read(ctx).Row(reindexProgress, cancelledSetting, noteSetting, tallyName(Reindex, Unreadable)).
-		Scan(&p.Total, &p.Skipped, &p.Dropped, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable)
+	_, err = s.db.Read(ctx).Row(reindexProgress, cancelledSetting, noteSetting, tallyName(Reindex, Unreadable), tallyName(Reindex, Listed)).
+		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable, &p.Listed)
 	if err != nil {
 		return p, err
 	}

@@ -10,17 +10,19 @@ const (
 	documentColumns = `stated, state, takedown, version, combined_version, removed_at, sent_digest,
 		newest_time, payload_digest, presence, dispute, lag_since, announced, content_uri, packages,
 		allowed_time, content_digest, origin, content_type, implied_origin, last_modified, title, type, published,
-		checked, has_edges, names_digest, history, public, contested, delete_claimed`
-	documentValues = `$2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32`
+		checked, has_edges, names_digest, history, marks, marked`
+	// documentValues gives stated the revision, which the previous release requires of a row whose state it is to believe.
+	documentValues = `$2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25,
+		$26, $27, $28, $29, $30, $26`
 
 	loadDocuments  = `SELECT uuid, revision, ` + documentColumns + ` FROM documents WHERE uuid `
 	insertDocument = `INSERT INTO documents (uuid, revision, ` + documentColumns + `) VALUES ($1, $2, ` + documentValues + `) ON CONFLICT (uuid) DO NOTHING`
-	updateDocument = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `) WHERE uuid = $1 AND revision = $33`
-	settleDocument = `UPDATE documents SET revision = $2, stated = CASE WHEN stated = revision THEN $2 ELSE stated END, sent_digest = $4, public = $5, has_edges = $6
-		WHERE uuid = $1 AND version = $3`
+	updateDocument = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `) WHERE uuid = $1 AND revision = $31`
+	settleDocument = `UPDATE documents SET revision = $2, stated = $2, sent_digest = $4, has_edges = $5 WHERE uuid = $1 AND version = $3`
 	noteLag        = `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`
 	listRemovals   = `SELECT uuid, removed_at FROM documents WHERE removed_at <> 0 AND uuid `
 	documentsAfter = `SELECT uuid FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`
+	newestVersion  = `SELECT coalesce(max(version), 0) FROM documents`
 	countDocuments = `SELECT count(*) FROM documents`
 
 	// stillAt makes a statement count only where the write of document $1 to revision $2 went through.
@@ -78,16 +80,12 @@ const (
 	takedownsOf    = `SELECT ` + takedownFields + ` FROM takedown_history WHERE uuid = $1 ORDER BY taken_at DESC`
 	recordTakedown = `INSERT INTO takedown_history (` + takedownFields + `) SELECT $1, $3, $4, $5, $6, $7, $8, $9 WHERE ` + stillAt + `
 		ON CONFLICT (uuid, scope, taken_at) DO UPDATE SET undone_at = excluded.undone_at, undone_by = excluded.undone_by WHERE takedown_history.undone_at = 0`
+	// The table takedowns lists those in force for the previous release, which would undo any that it did not find there.
 	clearTakedown = `DELETE FROM takedowns WHERE uuid = $1 AND scope = $3 AND ` + stillAt
 	listTakedown  = `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) SELECT uuid, scope, name, taken_by, taken_at FROM takedown_history
 		WHERE uuid = $1 AND scope = $3 AND undone_at = 0 AND ` + stillAt + ` ORDER BY taken_at LIMIT 1`
-	hastenWaiting       = `UPDATE queue SET due = 1, latest = 1 WHERE key = $1 AND kind IN ('parked', 'recheck')`
-	unrecordedTakedowns = `SELECT uuid, scope, taken_at, name, taken_by, '', CAST(0 AS BIGINT), '' FROM takedowns AS t
-		WHERE NOT EXISTS (SELECT 1 FROM takedown_history WHERE uuid = t.uuid AND scope = t.scope AND taken_at = t.taken_at)
-		UNION ALL SELECT uuid, scope, taken_at, name, taken_by, reason, CAST($1 AS BIGINT), '' FROM takedown_history AS h
-		WHERE undone_at = 0 AND NOT EXISTS (SELECT 1 FROM takedowns WHERE uuid = h.uuid AND scope = h.scope)`
-	digestTakedowns = `SELECT (SELECT CAST(coalesce(sum(1 + (taken_at + undone_at) % 1000003), 0) AS BIGINT) FROM takedown_history),
-		(SELECT CAST(coalesce(sum(1 + taken_at % 1000003), 0) AS BIGINT) FROM takedowns)`
+	hastenWaiting   = `UPDATE queue SET due = 1, latest = 1 WHERE key = $1 AND kind IN ('parked', 'recheck')`
+	digestTakedowns = `SELECT CAST(coalesce(sum(1 + (taken_at + undone_at) % 1000003), 0) AS BIGINT) FROM takedown_history`
 )
 
 // Doubts.
@@ -120,37 +118,70 @@ const (
 	// forgetReindexed starts the count again where $1 is set, or no reindex is running.
 	forgetReindexed = `DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))) AND NOT ` + isQueued
 	addReindexed    = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex' ON CONFLICT (uuid) DO UPDATE SET outcome = ''`
-	noteSkipped     = `UPDATE reindexed SET outcome = 'skipped' WHERE uuid = $1`
-	noteUnselected  = `UPDATE reindexed SET outcome = 'unselected' WHERE uuid = $1`
+	noteReindexed   = `UPDATE reindexed SET outcome = $2 WHERE uuid = $1`
+	noteHeldSent    = `UPDATE reindexed SET outcome = 'sent' WHERE uuid = $1 AND outcome = 'held'`
 	noteDropped     = `UPDATE reindexed SET outcome = 'dropped' WHERE outcome = '' AND ` + isQueued
-	reindexProgress = `SELECT count(*) FILTER (WHERE outcome <> 'unselected'), count(*) FILTER (WHERE outcome = 'skipped'), count(*) FILTER (WHERE outcome = 'dropped'),
+	reindexProgress = `SELECT count(*) FILTER (WHERE outcome <> 'unselected'), count(*) FILTER (WHERE outcome IN ('skipped', 'held')),
+		count(*) FILTER (WHERE outcome = 'held'), count(*) FILTER (WHERE outcome = 'dropped'),
 		(SELECT count(*) FROM queue WHERE kind = 'reindex'), (SELECT count(*) FROM queue WHERE kind = 'reindex' AND error <> ''),
 		EXISTS (SELECT 1 FROM queue WHERE kind = 'listing'), EXISTS (SELECT 1 FROM settings WHERE name = $1 AND value <> ''),
 		coalesce((SELECT error FROM queue WHERE kind = 'listing'), (SELECT value FROM settings WHERE name = $2), ''),
-		coalesce((SELECT count FROM tallies WHERE name = $3), 0) FROM reindexed`
+		coalesce((SELECT count FROM tallies WHERE name = $3), 0), coalesce((SELECT count FROM tallies WHERE name = $4), 0) FROM reindexed`
 )
 
 var ifListingAndNew = queue.If(queue.HeldBy(Listing) + ` AND NOT EXISTS (SELECT 1 FROM reindexed WHERE uuid = $1)`)
 
-// The audit and the brake.
+// The audit.
 const (
 	// lastCheck takes a row of the first release as checked when its last message was sent.
 	lastCheck = `CASE WHEN checked <> 0 THEN checked ELSE version / 1000 END`
 	// leastChecked leaves out the rows that only ignored events have made.
 	leastChecked = `SELECT uuid FROM documents WHERE ` + lastCheck + ` < $1 AND (checked <> 0 OR version <> 0 OR announced OR payload_digest <> 0)
-		AND uuid NOT IN (SELECT key FROM queue WHERE kind IN ('patrol', 'held')) ORDER BY ` + lastCheck + ` LIMIT $2`
+		AND uuid NOT IN (SELECT key FROM queue WHERE kind = 'patrol') ORDER BY ` + lastCheck + ` LIMIT $2`
 	oldestCheck    = `SELECT coalesce(min(` + lastCheck + `), 0) FROM documents WHERE checked <> 0 OR version <> 0`
 	addFinding     = `INSERT INTO findings (uuid, found, verdict, detail) VALUES ($1, $2, $3, $4) ON CONFLICT (uuid) DO UPDATE SET found = $2, verdict = $3, detail = $4`
 	listFindings   = `SELECT uuid, found, verdict, detail FROM findings WHERE uuid > $1 ORDER BY uuid LIMIT $2`
 	deleteFindings = `DELETE FROM findings`
+)
 
-	listHoldings = `SELECT cause, count(*), min(since), max(since) FROM queue WHERE kind = 'held' GROUP BY cause ORDER BY cause`
-	listHeld     = `SELECT key, since, 'held', error FROM queue WHERE kind = 'held' AND key > $1 ORDER BY key LIMIT $2`
-	hastenHeld   = `UPDATE queue SET due = $1, latest = $1 WHERE kind = 'held' AND holder = 0`
-	heldSince    = `kind = 'held' AND ($1 = '' OR cause = $1) AND since <= $2`
-	releaseHeld  = `INSERT INTO queue (key, kind, key_hash, transaction_id, cause) SELECT key, 'released', key_hash, transaction_id, cause FROM queue
-		WHERE ` + heldSince + ` ON CONFLICT DO NOTHING`
-	deleteHeld = `DELETE FROM queue WHERE ` + heldSince
+// Holds.
+const (
+	selectHolds = `SELECT uuid, harm, change, detail, found_by, asked, transaction_id, since, not_before, due, status, why, list FROM holds `
+	holdOf      = selectHolds + `WHERE uuid = $1`
+	listHolds   = selectHolds + `WHERE uuid > $1 AND status <> 'dismissed' ORDER BY uuid LIMIT $2`
+	groupHolds  = `SELECT harm, found_by, asked, status, count(*), min(since), max(why), count(*) FILTER (WHERE list > 0), max(list) FROM holds
+		GROUP BY harm, found_by, asked, status ORDER BY harm, found_by, asked, status`
+
+	endHold      = `DELETE FROM holds WHERE uuid = $1 AND ` + stillAt
+	endOtherHold = endHold + ` AND (change <> $3 OR $4)`
+	addHold      = `INSERT INTO holds (uuid, key_hash, harm, change, detail, found_by, asked, transaction_id, since, not_before, due)
+		SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 WHERE ` + stillAt + ` ON CONFLICT (uuid) DO UPDATE SET detail = excluded.detail`
+
+	anyUnlistedHold = `SELECT 1 FROM holds WHERE list = 0 LIMIT 1`
+	listNewHolds    = `UPDATE holds SET list = $1 WHERE list = 0`
+
+	inGroup     = `harm = $1 AND found_by = $2 AND asked = $3 AND status = $4 AND list > 0 AND list <= $5`
+	ripeInGroup = inGroup + ` AND since <= $6 AND not_before <= $7`
+	onList      = `status <> 'dismissed' AND (list > 0 AND list <= $1 OR $1 = -1)`
+
+	setHoldStatus      = `UPDATE holds SET status = $6, why = $7 WHERE ` + inGroup
+	cancelWaitingHolds = `UPDATE holds SET status = 'cancelled', why = $2 WHERE found_by = $1 AND status IN ('waiting', 'held')`
+	dismissHolds       = `UPDATE holds SET status = 'dismissed' WHERE ` + onList
+	markReleased       = `UPDATE holds SET status = 'released' WHERE `
+	deleteReleased     = `DELETE FROM holds WHERE status = 'released'`
+	queueReleased      = `INSERT INTO queue (key, kind, key_hash, transaction_id, cause, stamp)
+		SELECT uuid, 'released', key_hash, transaction_id, found_by || ' ' || harm, change FROM holds WHERE status = 'released'
+		ON CONFLICT (key, kind, seq) DO UPDATE SET cause = excluded.cause, stamp = excluded.stamp`
+
+	holdsDue = `SELECT uuid FROM holds WHERE due <= $1
+		AND NOT EXISTS (SELECT 1 FROM queue WHERE kind = 'patrol' AND cause <> '' AND error = '' AND due <= $1) ORDER BY due LIMIT $2`
+	postponeHold = `UPDATE holds SET due = CASE WHEN status = 'dismissed' THEN CAST($3 AS BIGINT) ELSE $2 END WHERE uuid = $1`
+	hastenHolds  = `UPDATE holds SET due = 1 WHERE $1 = '' AND status <> 'dismissed' OR uuid = $1`
+	countOut     = `SELECT count(*) FROM (SELECT 1 FROM documents WHERE state IN ('annotated', 'published', 'kept') LIMIT $1) AS found`
+
+	anyHoldOfEitherRelease = `SELECT 1 WHERE EXISTS (SELECT 1 FROM holds) OR EXISTS (SELECT 1 FROM queue WHERE kind = 'held')`
+	patrolEarlierHolds     = `INSERT INTO queue (key, kind, key_hash, transaction_id, cause)
+		SELECT key, 'patrol', key_hash, transaction_id, '{"revisit":true}' FROM queue WHERE kind = 'held' ON CONFLICT DO NOTHING`
 )
 
 var ifSurveying = queue.If(queue.HeldBy(Survey))
@@ -190,6 +221,9 @@ var (
 		`DELETE FROM documents WHERE uuid IN (SELECT uuid FROM kept_documents)`,
 		`INSERT INTO documents SELECT * FROM kept_documents`,
 		`INSERT INTO queue (kind, key) SELECT 'hide', uuid FROM kept_documents WHERE TRUE ON CONFLICT DO NOTHING`,
+		// The dependants' rows are from before the removal, and would take a target that comes back for one that consumers still have.
+		`INSERT INTO queue (kind, key) SELECT DISTINCT 'resend', dependant FROM edges WHERE target IN (SELECT uuid FROM kept_documents)
+			ON CONFLICT DO NOTHING`,
 		`INSERT INTO queue SELECT * FROM kept_jobs WHERE TRUE ON CONFLICT DO NOTHING`,
 		`INSERT INTO takedown_history SELECT * FROM kept_takedowns WHERE uuid IN (SELECT uuid FROM kept_documents) ON CONFLICT DO NOTHING`,
 		`INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) SELECT uuid, scope, name, taken_by, taken_at FROM kept_takedowns

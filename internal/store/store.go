@@ -27,7 +27,9 @@ type Store struct {
 func New(db *sqldb.DB, jobs *queue.Queue) *Store { return &Store{jobs, db} }
 
 // Schema has the core's tables and the queue's.
-func Schema() sqldb.Schema { return sqldb.Schema{Owner: "core", Files: migrations} }
+func Schema() sqldb.Schema {
+	return sqldb.Schema{Owner: "core", Files: migrations, AroundRestore: aroundRestore}
+}
 
 // Migrate brings the core's tables and the queue's up to date, and gives a new database its identity.
 func (s *Store) Migrate(ctx context.Context) error {

@@ -232,9 +232,11 @@ func TestTakedownEntriesGiveTheSameResultInAnyOrderAndAnyNumberOfTimes(t *testin
 		}
 		assert.Equal(r, inForce[1] || inForce[2] || inForce[3], load(t, db, n).Takedown.Has(rules.WholeDocument))
 	})
-	unrecorded, err := db.UnrecordedTakedowns(t.Context())
+	var listed, inForce int
+	_, err := db.Read(t.Context()).Row(`SELECT count(*), (SELECT count(DISTINCT uuid) FROM takedown_history WHERE undone_at = 0) FROM takedowns`).
+		Scan(&listed, &inForce)
 	require.NoError(t, err)
-	assert.Empty(t, unrecorded, "the list of those in force agrees with the history")
+	assert.Equal(t, inForce, listed, "the list that the previous release reads agrees with the history")
 }
 
 func TestAFailedChangeTakesNoOtherWithIt(t *testing.T) {

@@ -99,22 +99,20 @@ func (s *Store) saveTakedown(ctx context.Context, row *Document, t TakedownEntry
 
 // SetTakedown changes the row as it is in memory, and returns the jobs that then send the change.
 func (d *Document) SetTakedown(scope rules.Scope, down bool, transactionID string, now time.Time) FollowUps {
-	var trigger rules.Trigger
-	d.Memory, trigger = d.WithTakedown(scope, down, now)
-	jobs := []queue.Job{{Kind: queue.Kind(trigger.Name), Key: string(d.UUID), TransactionID: transactionID}}
+	d.Memory = d.WithTakedown(scope, down, now)
+	kind := Amend
+	if down && scope == rules.WholeDocument {
+		kind = Takedown
+	}
+	jobs := []queue.Job{{Kind: kind, Key: string(d.UUID), TransactionID: transactionID}}
 	if down {
 		jobs = append(jobs, queue.Job{Kind: Removal, Key: string(d.UUID), TransactionID: transactionID}, queue.Job{Kind: Hide, Key: string(d.UUID), TransactionID: transactionID})
 	}
 	return FollowUps{Jobs: jobs}
 }
 
-// UnrecordedTakedowns lists what a replica of the first release has taken down or undone, which the history lacks.
-func (s *Store) UnrecordedTakedowns(ctx context.Context) ([]TakedownEntry, error) {
-	return sqldb.All(s.db.Read(ctx), takedownColumns, unrecordedTakedowns, time.Now().UnixMilli())
-}
-
 // TakedownsDigest changes with every takedown that is made or undone.
-func (s *Store) TakedownsDigest(ctx context.Context) (digest [2]int64, err error) {
-	_, err = s.db.Read(ctx).Row(digestTakedowns).Scan(&digest[0], &digest[1])
+func (s *Store) TakedownsDigest(ctx context.Context) (digest int64, err error) {
+	_, err = s.db.Read(ctx).Row(digestTakedowns).Scan(&digest)
 	return digest, err
 }

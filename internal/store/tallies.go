@@ -17,11 +17,12 @@ const (
 	Failed   Tally = "failed"
 	// CheckedBefore is the part of Checked that the brake no longer counts.
 	CheckedBefore Tally = "checked before"
-	// LetThrough counts the removals that the brake has released by itself.
-	LetThrough Tally = "released"
+
 	// Unseen counts the documents in the document store's list that have no row, and Unreadable its lines that name none.
 	Unseen     Tally = "unseen"
 	Unreadable Tally = "unreadable"
+	// Listed counts the lines of that list that do name a document.
+	Listed Tally = "listed"
 )
 
 func tallyName(pass queue.Kind, tally Tally) string { return string(pass) + " " + string(tally) }

@@ -41,8 +41,8 @@ const (
 
 // Intake is one replica's.
 type Intake struct {
-	// RollForward, where set, is first given each delete, and each event that is read again since the database has gone back in time.
-	RollForward func(context.Context, *model.Event) error
+	// Regain, where set, is given each event of the work topic before the processor is.
+	Regain func(context.Context, ...*model.Event) error
 	// Tracer may be set before the first use.
 	Tracer *tracing.Tracer
 

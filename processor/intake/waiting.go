@@ -44,9 +44,9 @@ func (in *Intake) Awaited(ctx context.Context, matches func(*model.Event) bool, 
 // Of the work topic it reads only one document's records, unless id is "".
 func (in *Intake) eachWaiting(ctx context.Context, id model.UUID, visit func(topic string, event processor.Event)) error {
 	for _, topic := range []string{in.kafka.ContentTopic, in.kafka.MetadataTopic, in.kafka.WorkTopic()} {
-		group, read, keyed := in.kafka.Group, in.read, false
+		group, keyed := in.kafka.Group, false
 		if topic == in.kafka.WorkTopic() {
-			group, read, keyed = topic, readWork, id != ""
+			group, keyed = topic, id != ""
 		}
 		spans, failure := in.cluster.Uncommitted(ctx, group, topic)
 		for partition, span := range spans {
@@ -57,7 +57,7 @@ func (in *Intake) eachWaiting(ctx context.Context, id model.UUID, visit func(top
 				if keyed && string(record.Key) != string(id) {
 					return
 				}
-				if event, err := read(record); err == nil {
+				if event, err := ReadAny(in.kafka, record); err == nil {
 					visit(topic, event)
 				}
 			}))

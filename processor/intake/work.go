@@ -52,6 +52,14 @@ func Read(kafka *config.Kafka, record *stream.Record) (processor.Event, error) {
 	return processor.Event{Event: event, Record: event.Encode()}, nil
 }
 
+// ReadAny is Read for a record that may also be the work topic's.
+func ReadAny(kafka *config.Kafka, record *stream.Record) (processor.Event, error) {
+	if record.Topic == kafka.WorkTopic() {
+		return readWork(record)
+	}
+	return Read(kafka, record)
+}
+
 func (in *Intake) read(record *stream.Record) (processor.Event, error) { return Read(in.kafka, record) }
 
 // traced begins the event's trace, or goes on with its publisher's. The record carries it from here on.
@@ -112,6 +120,9 @@ func (in *Intake) Work(ctx context.Context, p *processor.Processor, workers []qu
 			if _, err := in.store.RetryNow(ctx, "", store.Pending...); err != nil && ctx.Err() == nil {
 				in.log.WithError(err).Warn("Parked events keep their times for the next try")
 			}
+			if err := in.store.AdoptEarlierHolds(ctx); err != nil && ctx.Err() == nil {
+				in.log.WithError(err).Warn("Removals that an earlier release has held stay as they are until the next rebalance")
+			}
 			in.store.Run(ctx, queue.Share(share), workers...)
 		},
 	}
@@ -131,8 +142,8 @@ func (in *Intake) giveTo(handle func(context.Context, []processor.Event) error) 
 				problems[record] = err
 				continue
 			}
-			if in.RollForward != nil && (record.Replayed || event.IsDelete()) {
-				if err := in.RollForward(ctx, event.Event); err != nil {
+			if in.Regain != nil {
+				if err := in.Regain(ctx, event.Event); err != nil {
 					return err
 				}
 			}

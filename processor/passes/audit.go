@@ -12,6 +12,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/facts"
 	"post-publication-combiner/processor/rules"
 )
@@ -76,10 +77,13 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 	}
 	id := model.UUID(job.Key)
 	d, err := p.check(ctx, job, pass)
+	if errors.Is(err, processor.ErrCancelled) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	finding := store.Finding{UUID: id, Found: time.Now(), Verdict: string(d.Verdict), Detail: cmp.Or(d.Detail, "its last message differs from what upstream has")}
+	finding := findingOf(id, d)
 	switch {
 	case d.Reason == rules.ReasonFailure && job.Attempts+1 >= auditTries:
 		finding.Verdict = VerdictFailed
@@ -87,8 +91,8 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 	case !p.finish(job, d):
 		return nil
 	}
-	differs := d.Message != nil || d.Removes
-	if !differs && d.Verdict != rules.Wait {
+	differs := d.Message != nil || d.Removes && d.Hold == nil
+	if !differs && d.Hold == nil {
 		output, err := p.repairOutputs(ctx, job, &store.Document{UUID: id, Memory: d.Memory}, pass.DryRun)
 		if err != nil {
 			return err
@@ -100,22 +104,45 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 			return err
 		}
 	}
+	if pass.Revisit { // Counting it would make the same changes look ever fewer to the brake.
+		return nil
+	}
 	return p.Store.Count(ctx, job.Kind, store.Checked, 1)
 }
 
 func (p *Passes) check(ctx context.Context, job *queue.Job, pass store.AuditPass) (*rules.Decision, error) {
-	id := model.UUID(job.Key)
-	switch {
-	case job.Kind == store.Patrol:
-		return p.Processor.Look(ctx, id, rules.Patrol, job.TransactionID)
-	case !pass.DryRun:
-		return p.Processor.Look(ctx, id, rules.Audit, job.TransactionID)
+	if !pass.DryRun {
+		return p.Processor.Look(ctx, job, processor.Errand{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: pass.Asked}})
 	}
 	var policy facts.Policy
 	if pass.Policy != "" {
 		policy = p.PolicyAt(pass.Policy)
 	}
-	return p.Processor.Preview(ctx, id, policy, clients.Caller{TransactionID: job.TransactionID, Background: true, Impatient: true})
+	caller := clients.Caller{TransactionID: job.TransactionID, Background: true, Impatient: true}
+	return p.Processor.Preview(ctx, model.UUID(job.Key), policy, caller)
+}
+
+// release makes a change that the brake has let through, unless the change is no longer called for.
+func (p *Passes) release(ctx context.Context, job *queue.Job) error {
+	id := model.UUID(job.Key)
+	finder, harm := store.Permission(job)
+	d, err := p.Processor.Look(ctx, job, processor.Errand{Trigger: rules.Review, Finder: finder, Permitted: harm})
+	switch {
+	case err != nil || !p.finish(job, d):
+		return err
+	case d.Message == nil && !d.Removes:
+		return nil
+	case finder.Name == store.Reindex:
+		return p.Store.NoteHeldSent(ctx, id)
+	case finder.Name != store.Audit && finder.Name != store.Patrol:
+		return nil
+	}
+	return errors.Join(p.Store.NoteFindings(ctx, findingOf(id, d)), p.Store.Count(ctx, finder.Name, store.Repaired, 1))
+}
+
+func findingOf(id model.UUID, d *rules.Decision) store.Finding {
+	detail := cmp.Or(d.Detail, "its last message differs from what upstream has")
+	return store.Finding{UUID: id, Found: time.Now(), Verdict: string(d.Verdict), Detail: detail}
 }
 
 func (p *Passes) repairOutputs(ctx context.Context, job *queue.Job, row *store.Document, dryRun bool) (output string, err error) {

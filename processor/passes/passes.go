@@ -1,5 +1,5 @@
 // Package passes looks at many documents that nothing has announced: a reindex, which sends each again, and the audit,
-// which repairs those that differ from upstream. It also works the brake, which keeps either from unpublishing an archive.
+// which repairs those that differ from upstream. It also makes the changes that the brake has let through.
 package passes
 
 import (
@@ -28,7 +28,7 @@ type Lister interface {
 	List(ctx context.Context, transactionID string, visit func(model.UUID) error) (unreadable int, err error)
 }
 
-// Passes is one replica's share of them.
+// Passes runs this replica's reindex and audit jobs.
 type Passes struct {
 	Store     *store.Store
 	Processor *processor.Processor
@@ -57,13 +57,12 @@ func (p *Passes) Workers() []queue.Worker {
 	}
 	workers := []queue.Worker{
 		{Kind: store.Listing, Slots: 1, Do: queue.Each(p.listForReindex)},
-		{Kind: store.Reindex, Slots: 512, Do: queue.Each(p.reindex), Pace: paced(reindexRate)},
+		{Kind: store.Reindex, Slots: 512, Do: queue.Each(p.reindex), Pace: paced(reindexRate), Cancellable: true},
 		{Kind: store.Survey, Slots: 1, Do: queue.Each(p.survey)},
-		{Kind: store.Audit, Slots: 256, Do: queue.Each(p.audit), Pace: paced(auditRate)},
+		{Kind: store.Audit, Slots: 256, Do: queue.Each(p.audit), Pace: paced(auditRate), Cancellable: true},
 		{Kind: store.Rota, Slots: 1, Do: queue.Each(p.planPatrols)},
 		{Kind: store.Patrol, Slots: 32, Do: queue.Each(p.audit)},
 		{Kind: store.Released, Slots: 128, Do: queue.Each(p.release)},
-		{Kind: store.Brake, Slots: 1, Do: queue.Each(p.workBrake)},
 	}
 	for i := range workers {
 		workers[i].LongestBackoff = rules.LongestRetry
@@ -121,8 +120,9 @@ func (p *Passes) eachKnown(ctx context.Context, visit func([]model.UUID) error) 
 // eachListed pages through the document store's list, and notes for a pass how much of it was unreadable.
 func (p *Passes) eachListed(ctx context.Context, pass queue.Kind, transactionID string, visit func([]model.UUID) error) error {
 	var page []model.UUID
-	visited := time.Now()
+	visited, listed := time.Now(), 0
 	unreadable, err := p.Lister.List(ctx, transactionID, func(id model.UUID) error {
+		listed++
 		page = append(page, id)
 		if len(page) < store.PageSize && time.Since(visited) < time.Second {
 			return nil
@@ -134,7 +134,8 @@ func (p *Passes) eachListed(ctx context.Context, pass queue.Kind, transactionID 
 	if err != nil {
 		err = fmt.Errorf("the document store's list: %w", err)
 	}
-	return errors.Join(err, visit(page), p.Store.SetTally(ctx, pass, store.Unreadable, unreadable))
+	return errors.Join(err, visit(page),
+		p.Store.SetTally(ctx, pass, store.Unreadable, unreadable), p.Store.SetTally(ctx, pass, store.Listed, listed))
 }
 
 // finish keeps a job whose look has to be made again, and reports whether there is a verdict. A store that is behind is no failure of the pass.

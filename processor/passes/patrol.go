@@ -98,5 +98,5 @@ func (p *Passes) searchRota(ctx context.Context, now time.Time) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.Store.SetTally(ctx, store.Patrol, store.CheckedBefore, tallies[store.Checked]), p.Store.SetTally(ctx, store.Patrol, store.LetThrough, 0))
+	return p.Store.SetTally(ctx, store.Patrol, store.CheckedBefore, tallies[store.Checked])
 }

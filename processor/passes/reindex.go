@@ -8,6 +8,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/rules"
 )
 
@@ -38,17 +39,24 @@ func (p *Passes) reindex(ctx context.Context, job *queue.Job) error {
 		return err
 	}
 	if !selected {
-		return p.Store.NoteUnselected(ctx, id)
+		return p.Store.NoteReindexed(ctx, id, store.ReindexUnselected)
 	}
 	trigger := rules.Reindex
 	if selection.Combined {
-		trigger = rules.ReindexCombined
+		trigger = trigger.To(rules.Combined)
 	}
-	d, err := p.Processor.Look(ctx, id, trigger, job.TransactionID)
-	if err != nil || !p.finish(job, d) || d.Message != nil {
+	d, err := p.Processor.Look(ctx, job, processor.Errand{Trigger: trigger, Finder: store.Finder{Name: store.Reindex, Asked: true}})
+	switch {
+	case errors.Is(err, processor.ErrCancelled):
+		return nil
+	case err != nil || !p.finish(job, d):
 		return err
+	case d.Message != nil:
+		return p.Store.NoteReindexed(ctx, id, store.ReindexSent)
+	case d.Hold != nil:
+		return p.Store.NoteReindexed(ctx, id, store.ReindexHeld)
 	}
-	return p.Store.NoteSkipped(ctx, id)
+	return p.Store.NoteReindexed(ctx, id, store.ReindexSkipped)
 }
 
 // selects goes by the document's row where that knows its type and time, and otherwise reads the document.

@@ -2,7 +2,8 @@
 //
 // Every trigger means "look at this document again". Decide takes what is remembered and the facts that have been
 // gathered, and returns either the next fact that it needs, or a verdict with the new memory, the message and what
-// must follow. Start with decide.go, whose steps are in content.go and filters.go.
+// must follow. Start with decide.go. Its steps are in freshness.go and filters.go, and harm.go says which changes wait
+// for the brake.
 package rules
 
 import (
@@ -43,10 +44,10 @@ const (
 	ReasonDeleted   Reason = "deleted"
 	ReasonNothing   Reason = "nothing"
 	ReasonUnchanged Reason = "unchanged"
+	ReasonBrake     Reason = "brake"
 	// The rest come with Wait.
 	ReasonLag     Reason = "lag"
 	ReasonFailure Reason = "failure"
-	ReasonBrake   Reason = "brake"
 	ReasonStop    Reason = "stop"
 )
 
@@ -69,10 +70,15 @@ type Decision struct {
 	Removes bool
 	// Announces is set where dependants may have to be sent again.
 	Announces bool
-	// Reviews is set where the combined topic is owed something that this look does not send.
-	Reviews bool
-	// Doubtful is set where the verdict rests on an answer that may be a passing one, and so calls for rechecks.
-	Doubtful bool
+	// NeedsReview is set where the combined topic is owed something that this look does not send.
+	NeedsReview bool
+	// NeedsRecheck is set where the verdict rests on an answer that may be temporary.
+	NeedsRecheck bool
+	// Harm is that of the change which the look has found, whether the change is made or held.
+	Harm Harm
+	// Hold is set where that change waits for the brake, and EndsHold where no change of the document does any more.
+	Hold     *Hold
+	EndsHold bool
 	// LookAgain is a time at which the verdict may change by itself, or zero.
 	LookAgain time.Time
 }
@@ -90,8 +96,11 @@ type look struct {
 	fromEvent bool
 	// skippedEvent is the content rule's ruling on the event itself.
 	skippedEvent Ruling
-	doubtful     bool
-	lookAgain    time.Time
+	// doubtful is set where an answer may be temporary.
+	doubtful  bool
+	lookAgain time.Time
+	harm      Harm
+	hold      *Hold
 }
 
 // finding ends the steps: with a need, or with a verdict and the state that it leads to.
@@ -102,8 +111,19 @@ type finding struct {
 	reason  Reason
 	detail  string
 	err     error
-	// standing is the last message as it may stay, where Keep has to send it again.
-	standing *model.Combination
+	// learnedNothing is set where the document is left as it was, whatever may be true of it.
+	learnedNothing bool
+	// byLasting404 is set for a removal that rests only on the store's having lacked the document for a while.
+	byLasting404 bool
+	// insteadOf is the harmful finding that this one replaces.
+	insteadOf *finding
+	// lastMessage is the last message as it may stay, where Keep has to send it again.
+	lastMessage *model.Combination
+}
+
+// isConclusive reports whether the finding says what should become of the document.
+func (f *finding) isConclusive() bool {
+	return f.need.Fact == NoFact && f.verdict != Wait && !f.learnedNothing
 }
 
 // A step returns nil to go on to the next.
@@ -111,8 +131,18 @@ type step func(*look) *finding
 
 // documentSteps are the rules, in their order.
 var documentSteps = []step{
-	(*look).checkStopping, (*look).checkOrigin, (*look).checkTakedown, (*look).checkEvent, (*look).findContent,
-	(*look).checkPolicy, (*look).checkRelease, (*look).checkType, (*look).checkSchema, (*look).findInternal, (*look).findDependencies,
+	(*look).checkStopping,
+	(*look).checkOrigin,
+	(*look).checkTakedown,
+	(*look).checkEvent,
+	(*look).findContent,
+	(*look).recoverPackages,
+	(*look).checkPolicy,
+	(*look).checkRelease,
+	(*look).checkType,
+	(*look).checkSchema,
+	(*look).findInternal,
+	(*look).findDependencies,
 }
 
 // Decide looks at a document. The same arguments always give the same decision.
@@ -123,9 +153,10 @@ func Decide(memory Memory, facts Facts, now time.Time) Decision {
 	if found == nil {
 		found = l.show()
 	}
-	found = l.brake(found)
+	found = l.spareUnrecorded(found)
+	found = l.checkHarm(found)
 	found = l.checkOutlived(found)
-	found = l.checkStanding(found)
+	found = l.fallBackToLastMessage(found)
 	if found.need.Fact != NoFact {
 		return Decision{Need: found.need}
 	}
@@ -143,7 +174,7 @@ func (l *look) release() {
 func newLook(memory Memory, facts Facts, now time.Time) *look {
 	l := spareLooks.Get().(*look)
 	*l = look{Facts: facts, now: now, before: memory, memory: memory}
-	if l.Trigger == Resend { // The topic may end with anything.
+	if l.Trigger.DistrustsTopic {
 		l.memory.Delivery.forgetSent()
 	}
 	if l.Event == nil || l.Event.Kind != model.TriggerContent {
@@ -154,7 +185,7 @@ func newLook(memory Memory, facts Facts, now time.Time) *look {
 		l.Event = nil
 		return l
 	}
-	l.arrival = l.memory.observe(l.Event, l.Trigger == Parked, now)
+	l.arrival = l.memory.observe(l.Event, l.SeenBefore, now)
 	return l
 }
 
@@ -211,6 +242,16 @@ func (l *look) keep(reason Reason, format string, args ...any) *finding {
 	return &finding{verdict: Keep, state: state, reason: reason, detail: fmt.Sprintf(format, args...)}
 }
 
+// leave is Keep where nothing has been learned that could change the state.
+func (l *look) leave(reason Reason, format string, args ...any) *finding {
+	found := l.keep(reason, format, args...)
+	found.learnedNothing = true
+	if l.memory.State != Unknown {
+		found.state = l.memory.State
+	}
+	return found
+}
+
 func wait(reason Reason, format string, args ...any) *finding {
 	return &finding{verdict: Wait, reason: reason, detail: fmt.Sprintf(format, args...)}
 }
@@ -221,14 +262,4 @@ func failed(err error) *finding {
 		return &finding{verdict: Wait, reason: ReasonLag, detail: err.Error(), err: err}
 	}
 	return &finding{verdict: Wait, reason: ReasonFailure, detail: err.Error(), err: err}
-}
-
-// brake holds a removal that a pass has found, so that an emptied store or a broken policy cannot unpublish an archive.
-// Takedowns and delete events are never held.
-func (l *look) brake(found *finding) *finding {
-	announced := found.state == TakenDown || l.memory.Newest.Presence == Gone
-	if found.verdict != Remove || !l.Trigger.Pass || l.Trigger == Released || announced || !l.before.State.Out() {
-		return found
-	}
-	return wait(ReasonBrake, "%s", found.detail)
 }

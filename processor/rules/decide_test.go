@@ -84,7 +84,7 @@ func (d *desk) decide(trigger rules.Trigger, event *model.Event) rules.Decision 
 		case rules.ResolvedDependencies:
 			facts.Dependencies = rules.Answered([]byte("{}"), nil)
 		case rules.LastMessage:
-			facts.Standing = rules.Answered(rules.Standing{}, nil)
+			facts.LastSent = rules.Answered(rules.LastSent{}, nil)
 		}
 	}
 }
@@ -156,7 +156,7 @@ func TestWhatBecomesOfAPublishedDocument(t *testing.T) {
 		"a takedown needs no upstream, and outlasts a newer revision": {
 			func(d *desk) rules.Decision {
 				d.failure = errors.New("503")
-				d.memory, _ = d.memory.WithTakedown(rules.WholeDocument, true, d.now)
+				d.memory = d.memory.WithTakedown(rules.WholeDocument, true, d.now)
 				require.True(d.t, d.lookAfter(0, rules.Takedown).Message.Deleted)
 				return d.publish(2, article)
 			},
@@ -166,9 +166,9 @@ func TestWhatBecomesOfAPublishedDocument(t *testing.T) {
 			func(d *desk) rules.Decision {
 				d.stored = nil
 				d.lookAfter(time.Hour, rules.Audit)
-				return d.lookAfter(rules.LagPatience, rules.Audit)
+				return d.lookAfter(rules.MaxStoreLag, rules.Audit)
 			},
-			outcome{rules.Wait, rules.ReasonBrake, rules.Published, false},
+			outcome{rules.Keep, rules.ReasonBrake, rules.Published, false},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

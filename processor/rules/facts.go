@@ -24,6 +24,10 @@ type Facts struct {
 	Target        model.UUID
 	// Event is the trigger's own, or the skipped one that a recheck is about.
 	Event *model.Event
+	// SeenBefore is set where an earlier look has observed the event, and has had to wait.
+	SeenBefore bool
+	// Permitted is the harm that the brake has let through for this look, or Harmless.
+	Permitted Harm
 	// Stopping is set where there is no time to find anything out.
 	Stopping bool
 	// Refused is why Kafka would not take the message that showed the document, or nil.
@@ -33,7 +37,7 @@ type Facts struct {
 	Upstream *Upstream
 	// Dependencies is the message's encoded member.
 	Dependencies Answer[[]byte]
-	Standing     Answer[Standing]
+	LastSent     Answer[LastSent]
 }
 
 // Upstream is what the services have answered about one document.
@@ -53,12 +57,12 @@ type Answer[T any] struct {
 // Answered makes an Answer from a call's results.
 func Answered[T any](value T, err error) Answer[T] { return Answer[T]{true, value, err} }
 
-// Standing is what consumers hold of a document.
-type Standing struct {
-	// Targets has the memory of each target that its last message may show.
+// LastSent is what consumers hold of a document.
+type LastSent struct {
+	// Message is the document's last message, or nil where Kafka no longer has it.
+	Message *model.Message
+	// Targets has the memory of each target that the message may show.
 	Targets map[model.UUID]Memory
-	// Last is that message. It is nil where Kafka no longer has it.
-	Last *model.Message
 }
 
 // Filter is one of the things that can refuse a document.

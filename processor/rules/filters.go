@@ -11,8 +11,9 @@ import (
 
 func (l *look) checkOrigin() *finding {
 	// An ignored event leaves a row, so that an operator can see why. That is no reason for an audit to send the document.
-	onlyIgnored := l.memory.Checked.IsZero() && l.memory.Delivery.Version == 0 && !l.memory.Newest.Announced && l.memory.State == Unsent
-	if onlyIgnored && l.Trigger.Pass && !l.Trigger.Repeats {
+	neverChecked := l.memory.State == Unsent && l.memory.Checked.IsZero()
+	onlyIgnored := neverChecked && l.memory.Delivery.Version == 0 && !l.memory.Newest.Announced
+	if onlyIgnored && l.Event == nil && !l.Trigger.Repeats {
 		return l.leave(ReasonOrigin, "no accepted event has announced it")
 	}
 	if l.Event == nil || l.Event.Kind != model.TriggerAnnotations {
@@ -30,17 +31,19 @@ func (l *look) checkTakedown() *finding {
 	if !l.memory.Takedown.Has(WholeDocument) {
 		return nil
 	}
-	if l.arrival == trusted && l.Event.IsDelete() {
+	if l.hasTrustedDelete() {
 		return remove(TakenDown, ReasonDeleted, "the document is deleted")
 	}
 	// Consumers ignore a delete that does not say where its document came from. It goes out even so, and again once that is known.
 	allowed := &l.memory.Allowed
-	if allowed.Origin == "" && allowed.ImpliedOrigin == "" && (l.Trigger == Takedown || l.Trigger == Recheck) {
+	lacksOrigin := allowed.Origin == "" && allowed.ImpliedOrigin == ""
+	if lacksOrigin && !l.ownEvent() && l.Trigger.chasesDoubts() {
 		stored := l.Upstream.Stored
 		if !stored.Known {
 			return &finding{need: Need{Fact: StoredContent}}
 		}
-		allowed.ImpliedOrigin, l.doubtful = impliedOrigin(stored.Value), stored.Err != nil
+		allowed.ImpliedOrigin = impliedOrigin(stored.Value)
+		l.doubtful = stored.Err != nil
 	}
 	return remove(TakenDown, ReasonTakedown, "the document is taken down")
 }
@@ -101,7 +104,7 @@ func (l *look) checkPolicy() *finding {
 	if found != nil || !content.Refused {
 		return found
 	}
-	allowed, at := l.memory.Allowed, model.InstantOf(l.content.LastModified(), l.now)
+	allowed, at := l.memory.Allowed, l.timeOf(l.content)
 	isOut := l.content.Digest() == allowed.Digest || at != 0 && at <= allowed.Time
 	if isOut || l.memory.State == Withdrawn {
 		return l.restricted(content)
@@ -131,8 +134,8 @@ func (l *look) askContentRule() (Ruling, *finding) {
 // isSkippedRevision reports whether the store's document is of an event that was skipped, perhaps for something that the
 // store strips. That holds against the revision, until the policy is seen to refuse the store's copy as well.
 func (l *look) isSkippedRevision() bool {
-	n := l.memory.Newest
-	return !l.fromEvent && n.Presence == Skipped && n.Dispute < Unordered && model.InstantOf(l.content.LastModified(), l.now) == n.Time
+	n := &l.memory.Newest
+	return !l.fromEvent && n.Presence == Skipped && n.isRevisionAt(l.timeOf(l.content))
 }
 
 // restricted is doubtful, since no event announces that a policy has changed its mind.
@@ -179,15 +182,17 @@ func (l *look) findInternal() *finding {
 	if l.content == nil && !l.internal.HasAnnotations() {
 		return l.nothing()
 	}
-	at, contentAt := model.InstantOf(l.internal.LastModified(), l.now), model.InstantOf(l.content.LastModified(), l.now)
+	at, contentAt := l.timeOf(l.internal), l.timeOf(l.content)
+	isEarlier := at != 0 && at < contentAt
 	// A document that has just come back must not bring along the text that was removed.
-	recent := func(micros int64) bool { return l.now.Sub(time.UnixMicro(micros)).Abs() < LagPatience }
-	if at != 0 && at < contentAt && recent(l.memory.Delivery.RemovedAt) && recent(int64(contentAt)) {
+	recent := func(micros int64) bool { return l.now.Sub(time.UnixMicro(micros)).Abs() < MaxStoreLag }
+	if isEarlier && recent(l.memory.Delivery.RemovedAt) && recent(int64(contentAt)) {
 		return wait(ReasonLag, "internal content is still that of a revision from before the document was removed")
 	}
 	// The service answers in part while its own sources are away or behind.
-	partial := !l.internal.HasAnnotations() || at != 0 && at < contentAt
-	if partial && !l.Settings.OwnStore && l.content.Type() != model.CollectionType && l.memory.Newest.Presence != Unstored {
+	partial := !l.internal.HasAnnotations() || isEarlier
+	expectsInternal := !l.Settings.OwnStore && l.content.Type() != model.CollectionType && !l.isStoryPackage()
+	if partial && expectsInternal {
 		l.doubtful = true
 	}
 	judgedAlready := l.content != nil && (at != 0 && at == contentAt || l.internal.OnlyRepeats(l.content))
@@ -197,10 +202,10 @@ func (l *look) findInternal() *finding {
 	return l.judgeInternal(l.content == nil || at > contentAt && contentAt != 0)
 }
 
-// nothing takes back annotations that went out alone, where a pass finds them gone.
+// nothing takes back annotations that went out alone, once they have gone too.
 func (l *look) nothing() *finding {
 	const detail = "there is neither content nor an annotation"
-	if l.Trigger.Pass && l.memory.State == Annotated {
+	if l.memory.State == Annotated {
 		return remove(Unsent, ReasonNothing, detail)
 	}
 	return l.leave(ReasonNothing, detail)
@@ -223,6 +228,20 @@ func (l *look) judgeInternal(latest bool) *finding {
 		return l.leave(ReasonPolicy, "the policy skips it: %s", ruling.Why)
 	}
 	return nil
+}
+
+// checkOutlived reads the annotations of a deleted document that has an event about them.
+// Any that have outlived the document are answered with its delete, lest they seem to bring it back.
+func (l *look) checkOutlived(found *finding) *finding {
+	annotated := l.ownEvent() && l.Event.Kind == model.TriggerAnnotations
+	if !annotated || found.reason != ReasonDeleted || l.memory.OwesDelete() {
+		return found
+	}
+	if pending := await(l.Upstream.Internal, Need{Fact: InternalContent}); pending != nil {
+		return pending
+	}
+	l.internal = l.Upstream.Internal.Value
+	return found
 }
 
 func (l *look) findDependencies() *finding {

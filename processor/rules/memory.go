@@ -76,15 +76,28 @@ type Memory struct {
 	Newest   Newest
 	Allowed  Allowed
 	Delivery Delivery
+	// KeptBack is ReasonPolicy or ReasonType where that filter keeps the document, or its newest revision, from consumers.
+	KeptBack Reason
+	// Exposed is set where the document was kept back, and has been let out without an event.
+	Exposed bool
+	// Inherited is set where the policy skips the document, and consumers may hold it from the service that this one replaces.
+	Inherited bool
+	// Regained is set where the removal is known only from its message, and not which revision called for it: see WithMessage.
+	Regained bool
 	// Checked is when a look last came to a verdict.
 	Checked time.Time
 }
+
+// isShown reports whether consumers may hold something of the document: its own message, or a copy in a dependant's.
+func (m Memory) isShown() bool { return m.State.Out() || m.State == Unsent && m.Allowed.Digest != 0 }
 
 // Allowed is what is remembered of the last revision that passed the policy.
 type Allowed struct {
 	Time model.Instant
 	// Digest is that of its content, or 0 while dependants may not see it.
 	Digest model.Digest
+	// Parts are those of the last message that showed the document.
+	Parts Parts
 	// Origin and ContentType are its event's headers. ImpliedOrigin is for a document that has had no event.
 	Origin, ContentType, ImpliedOrigin string
 	// LastModified is what a delete message about the document carries.
@@ -146,19 +159,19 @@ func (m Memory) OwesDelete() bool {
 	return m.Delivery.Sent != model.DeleteDigest && (m.Delivery.Version != 0 || m.Takedown.Has(WholeDocument))
 }
 
-// WithTakedown is the memory once an operator has made or ended a takedown, and the trigger that then sends the message.
-func (m Memory) WithTakedown(scope Scope, down bool, now time.Time) (Memory, Trigger) {
+// WithTakedown returns the memory once an operator has made or ended a takedown.
+func (m Memory) WithTakedown(scope Scope, down bool, now time.Time) Memory {
 	if !down {
 		m.Takedown &^= scope
-		return m, Amend
+		return m
 	}
 	m.Takedown |= scope
 	m.Delivery.noteRemoval(now)
-	if scope == RecipesOnly {
-		return m, Amend
+	if scope == WholeDocument {
+		m.State = TakenDown
+		m.Allowed.Title = ""
 	}
-	m.State, m.Allowed.Title = TakenDown, ""
-	return m, Takedown
+	return m
 }
 
 // Describe gives the state as operators are shown it, and a sentence about it.
@@ -174,8 +187,10 @@ func (m Memory) Describe() (state, summary string) {
 		return "published", "An earlier revision is out, since its newest cannot be sent."
 	case m.State == Annotated:
 		return "annotations only", "Its annotations are out, but upstream has no content for it."
-	case m.State == Deleted:
+	case m.State == Deleted && m.Newest.Presence == Gone:
 		return "deleted", "Its publisher has deleted it."
+	case m.State == Deleted:
+		return "deleted", "No delete event came, but the document store no longer has it."
 	case m.Delivery.Version != 0:
 		return "withdrawn", "Its last message is a delete, although its publisher has not deleted it."
 	}
@@ -184,6 +199,11 @@ func (m Memory) Describe() (state, summary string) {
 
 // Forget takes back what was remembered of messages that Kafka has refused.
 func (m *Memory) Forget(before Memory) {
-	m.State, m.Allowed = before.State, before.Allowed
-	m.Delivery.Version, m.Delivery.CombinedVersion, m.Delivery.Sent = before.Delivery.Version, before.Delivery.CombinedVersion, before.Delivery.Sent
+	m.State = before.State
+	m.Allowed = before.Allowed
+	m.KeptBack = before.KeptBack
+	m.Exposed = before.Exposed
+	m.Delivery.Version = before.Delivery.Version
+	m.Delivery.CombinedVersion = before.Delivery.CombinedVersion
+	m.Delivery.Sent = before.Delivery.Sent
 }

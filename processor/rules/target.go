@@ -13,8 +13,8 @@ type TargetDecision struct {
 	model.Target
 	// Err is why the target cannot be told yet: ErrLag, or a service's failure.
 	Err error
-	// Doubtful is set where the answer may be a passing one.
-	Doubtful bool
+	// NeedsRecheck is set where the answer may be temporary.
+	NeedsRecheck bool
 	// LookAgain is when a target that is withheld goes public by itself, or zero.
 	LookAgain time.Time
 	// BehindSince is the only part of the memory that a dependant's look changes.
@@ -27,7 +27,8 @@ func (d TargetDecision) NextRead(doubted, now time.Time) time.Time {
 		return now.Add(time.Second)
 	}
 	recheck := NextRecheck(doubted, now)
-	if !d.Doubtful || recheck.IsZero() || !d.LookAgain.IsZero() && d.LookAgain.Before(recheck) {
+	goesPublicFirst := !d.LookAgain.IsZero() && d.LookAgain.Before(recheck)
+	if !d.NeedsRecheck || recheck.IsZero() || goesPublicFirst {
 		return d.LookAgain
 	}
 	return recheck
@@ -49,10 +50,13 @@ func DecideTarget(memory Memory, facts Facts, now time.Time) TargetDecision {
 	if target, removed := RemovedTarget(memory); removed {
 		return TargetDecision{Target: target, BehindSince: memory.Newest.BehindSince}
 	}
+	if memory.KeptBack == ReasonPolicy { // Letting it out is for the document's own look, which passes through the brake.
+		return TargetDecision{Target: model.Target{Status: model.StatusWithheld}, BehindSince: memory.Newest.BehindSince}
+	}
 	l := newLook(memory, facts, now)
 	defer l.release()
 	found := l.take(targetSteps)
-	d := TargetDecision{Doubtful: l.doubtful, BehindSince: l.memory.Newest.BehindSince}
+	d := TargetDecision{NeedsRecheck: l.doubtful, BehindSince: l.memory.Newest.BehindSince}
 	switch {
 	case found == nil && l.content != nil:
 		d.Target = model.Target{Status: model.StatusOK, Document: story.Public(l.content)}
@@ -60,7 +64,8 @@ func DecideTarget(memory Memory, facts Facts, now time.Time) TargetDecision {
 			d.Document = d.Document.WithoutRecipes()
 		}
 	case found == nil || found.reason == ReasonNothing || found.reason == ReasonDeleted:
-		d.Status, d.Deleted = model.StatusMissing, found != nil && found.reason == ReasonDeleted
+		d.Status = model.StatusMissing
+		d.Deleted = found != nil && found.reason == ReasonDeleted && !found.byLasting404
 	case found.need.Fact != NoFact:
 		found.need.InternalNext = false
 		return TargetDecision{Need: found.need}

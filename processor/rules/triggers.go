@@ -15,7 +15,7 @@ const (
 	Forced
 )
 
-// Priority is a trigger's share of upstream and of its document.
+// Priority is a look's share of the upstream services, and its place among the looks at its document.
 type Priority int
 
 // The priorities.
@@ -23,103 +23,106 @@ const (
 	// Background requests give way to live ones.
 	Background Priority = iota
 	Live
-	// Urgent looks wait for no other look at the document, and for upstream only UrgentPatience.
+	// Urgent looks wait for no other look at the document, and for upstream only until UrgentTimeout.
 	Urgent
 )
 
-// UrgentPatience is how long a removal waits for upstream before it makes do with the last message.
-const UrgentPatience = 700 * time.Millisecond
+// UrgentTimeout is how long a removal waits for upstream before it falls back to the last message.
+const UrgentTimeout = 700 * time.Millisecond
 
 // Headers says whose headers a message has.
 type Headers int
 
 // The sources of headers.
 const (
-	// OfDocument are those of the last allowed content event, since consumers tell kinds of content by them.
+	// OfDocument are the headers of the last allowed content event, since consumers tell kinds of content by them.
 	OfDocument Headers = iota
 	OfEvent
-	// OfForce are the original service's for a force request.
+	// OfForce are the headers that the original service gives a force request's message.
 	OfForce
 )
 
-// Trigger is a reason to look at a document. It never decides what may be shown: only where the message goes, how
-// soon, and whether it goes although nothing has changed.
-type Trigger struct {
-	// Name is also the kind of job that makes the look, where that comes from the queue.
-	Name string
-	// Kind is the message's trigger.kind. It is "" where that is the event's own.
-	Kind     model.TriggerKind
-	Topic    Topic
-	Priority Priority
-	// Repeats sends a message that says the same as the last.
-	Repeats bool
-	Headers Headers
-	// Pass marks a look that is one of many at documents which nothing has announced. Its removals wait for the brake.
-	Pass bool
-}
+// Cause says whether anybody has asked for the changes that a look finds, and so whether they pass through the brake.
+type Cause int
 
-// The table of triggers. docs/architecture.md has the same, in words.
-var (
-	// Event is a content or annotations event, and Parked the same once it has had to wait.
-	Event  = Trigger{Name: "event", Priority: Live, Repeats: true, Headers: OfEvent}
-	Parked = Trigger{Name: "parked", Priority: Background, Repeats: true, Headers: OfEvent}
-	// Delete is a copy of a delete event, which passes the work topic should that be held up.
-	Delete = Trigger{Name: "delete", Priority: Urgent, Headers: OfEvent}
-
-	Force = Trigger{Name: "force", Kind: model.TriggerForce, Topic: Forced, Priority: Live, Repeats: true, Headers: OfForce}
-	// Reindex goes to the topic that its operator chose: see ReindexCombined.
-	Reindex         = Trigger{Name: "reindex", Kind: model.TriggerReindex, Topic: Forced, Priority: Background, Repeats: true, Pass: true}
-	ReindexCombined = Trigger{Name: "reindex", Kind: model.TriggerReindex, Priority: Background, Repeats: true, Pass: true}
-	Audit           = Trigger{Name: "audit", Kind: model.TriggerRecheck, Priority: Background, Pass: true}
-	// Patrol is the audit that runs in the background.
-	Patrol = Trigger{Name: "patrol", Kind: model.TriggerRecheck, Priority: Background, Pass: true}
-	// Held is a removal that a pass has found, and that waits for the brake.
-	Held = Trigger{Name: "held", Kind: model.TriggerRecheck, Priority: Background, Pass: true}
-	// Released is the same once the brake has let it through.
-	Released = Trigger{Name: "released", Kind: model.TriggerRecheck, Priority: Live, Pass: true}
-
-	// Takedown follows a takedown of the whole document, and Amend that of its recipes, or the end of either.
-	Takedown = Trigger{Name: "takedown", Kind: model.TriggerRecheck, Priority: Urgent, Repeats: true}
-	Amend    = Trigger{Name: "amend", Kind: model.TriggerRecheck, Priority: Urgent, Repeats: true}
-
-	// Refresh follows a change of one of the document's targets, and Retract the removal of one.
-	Refresh = Trigger{Name: "refresh", Kind: model.TriggerDependency, Priority: Background}
-	Retract = Trigger{Name: "retract", Kind: model.TriggerDependency, Priority: Urgent}
-
-	// Recheck is a second look after a doubtful answer, and Review finishes what another look could not.
-	Recheck = Trigger{Name: "recheck", Kind: model.TriggerRecheck, Priority: Background}
-	Review  = Trigger{Name: "review", Kind: model.TriggerRecheck, Priority: Live}
-	// Timed comes at a time at which a verdict changes by itself.
-	Timed = Trigger{Name: "timed", Kind: model.TriggerRecheck, Priority: Live}
-	// Resend follows a write that has reached the topic after a later one.
-	Resend = Trigger{Name: "resend", Kind: model.TriggerRecheck, Priority: Background, Repeats: true}
+// The causes.
+const (
+	// Unannounced is a look that nobody has asked to change the document. Its harmful changes wait for the brake.
+	Unannounced Cause = iota
+	// FollowUp is a look that an earlier verdict has called for. It may undo that verdict, and is otherwise Unannounced.
+	FollowUp
+	// Announced is the document's own event, a takedown or a force request.
+	Announced
 )
 
-// recheckAfter counts from the doubtful answer. The second leaves time to wait out a lagging store within 90 s.
-var recheckAfter = [...]time.Duration{15 * time.Second, 55 * time.Second, 10 * time.Minute, time.Hour}
-
-// NextRecheck is when to look again after a doubtful answer. It is zero after the last time.
-func NextRecheck(doubted, now time.Time) time.Time {
-	for _, after := range recheckAfter {
-		if next := doubted.Add(after); next.After(now.Add(time.Second)) {
-			return next
-		}
-	}
-	return time.Time{}
+// Trigger is a reason to look at a document. It says where a message goes, how soon, and whether it waits for the brake.
+// The rules read its columns and never its name, so the same facts give the same verdict under every trigger.
+type Trigger struct {
+	// Name is for logs, traces and operators.
+	Name string
+	// Kind is the message's trigger.kind. It is "" where the message takes its event's kind.
+	Kind     model.TriggerKind
+	Cause    Cause
+	Topic    Topic
+	Priority Priority
+	Headers  Headers
+	// Repeats sends a message even though it says the same as the last.
+	Repeats bool
+	// SkipsDeletes sends content or nothing. A delete that the look finds due is left to a Review.
+	SkipsDeletes bool
+	// FallsBackToLastMessage sends the last message again, less what has been removed, where no new one can be made.
+	FallsBackToLastMessage bool
+	// DistrustsTopic assumes that the topic may end with any of the document's earlier messages.
+	DistrustsTopic bool
+	// TakesOver assumes that consumers may hold a message which another service sent.
+	TakesOver bool
 }
 
-// LongestRetry is the longest pause between two looks that have failed.
-const LongestRetry = 5 * time.Minute
-
-// RetryAfter is the pause after a number of looks have had to wait. A store that is behind is asked often, since it soon
-// catches up, or else is taken as right.
-func RetryAfter(reason Reason, failures int) time.Duration {
-	pause := time.Second << min(failures-1, 10)
-	switch reason {
-	case ReasonStop:
-		return 0
-	case ReasonLag:
-		return min(pause, 2*time.Second)
+// The table of triggers. docs/architecture.md has the same table in words.
+var (
+	// Event is a content or annotations event.
+	Event = Trigger{Name: "event", Cause: Announced, Priority: Live, Headers: OfEvent, Repeats: true}
+	// Delete is a copy of a delete event, which acts if the event itself is held up in the work topic.
+	Delete = Trigger{Name: "delete", Cause: Announced, Priority: Urgent, Headers: OfEvent}
+	// Force is an operator's request for one document.
+	Force = Trigger{
+		Name: "force", Kind: model.TriggerForce, Cause: Announced, Topic: Forced, Priority: Live, Headers: OfForce,
+		Repeats: true, SkipsDeletes: true,
 	}
-	return min(pause, LongestRetry)
+	// Takedown follows the start or the end of a takedown, of the whole document or of its recipes.
+	Takedown = Trigger{
+		Name: "takedown", Kind: model.TriggerWithdrawn, Cause: Announced, Priority: Urgent, Repeats: true, FallsBackToLastMessage: true,
+	}
+
+	// Recheck follows a verdict that rests on an answer which may be temporary, or that ends at a known time.
+	Recheck = Trigger{Name: "recheck", Kind: model.TriggerRecheck, Cause: FollowUp}
+
+	// Reindex is one document of a reindex.
+	Reindex = Trigger{Name: "reindex", Kind: model.TriggerReindex, Topic: Forced, Repeats: true, TakesOver: true}
+	// Audit is one document of a full pass or of the background audit, or another look at a held document.
+	Audit = Trigger{Name: "audit", Kind: model.TriggerRecheck}
+	// Review finishes what another look could not, such as a change that the brake has since let through.
+	Review = Trigger{Name: "review", Kind: model.TriggerRecheck, Priority: Live}
+	// Refresh follows a change of one of the document's targets.
+	Refresh = Trigger{Name: "refresh", Kind: model.TriggerDependency}
+	// Retract follows the removal of one of the document's targets.
+	Retract = Trigger{Name: "retract", Kind: model.TriggerDependency, Priority: Urgent, FallsBackToLastMessage: true}
+	// Resend follows a write that has reached the topic after a later one, or a message that the outputs lack.
+	Resend = Trigger{Name: "resend", Kind: model.TriggerRecheck, Repeats: true, FallsBackToLastMessage: true, DistrustsTopic: true}
+)
+
+// At returns the trigger with another priority.
+func (t Trigger) At(priority Priority) Trigger {
+	t.Priority = priority
+	return t
 }
+
+// To returns the trigger with another topic.
+func (t Trigger) To(topic Topic) Trigger {
+	t.Topic = topic
+	return t
+}
+
+// chasesDoubts reports whether a look follows up every doubtful answer with rechecks. Other looks do so only when
+// they have found something new, so that a pass over an unchanged archive queues no work.
+func (t Trigger) chasesDoubts() bool { return t.Cause != Unannounced && t.Topic == Combined }

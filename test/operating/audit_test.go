@@ -105,7 +105,7 @@ func TestTheBrakeHoldsAMassRemovalUntilItIsConfirmedButNeverADelete(t *testing.T
 
 	policy.banned.Store("Quince")
 	listed, err := d.try("audit")
-	require.ErrorContains(t, err, "30 removals are held")
+	require.ErrorContains(t, err, "30 changes are held")
 	assert.Contains(t, listed, name(count))
 	assert.Empty(t, d.deleted())
 	d.Eventually("health to fail", func() bool { return d.failing("brake") != "" })
@@ -121,8 +121,8 @@ func TestTheBrakeHoldsAMassRemovalUntilItIsConfirmedButNeverADelete(t *testing.T
 
 	policy.banned.Store("Quince")
 	_, err = d.try("audit")
-	require.ErrorContains(t, err, "28 removals are held")
-	assert.Contains(t, d.run("audit", "--confirm"), "Let 28 removals through")
+	require.ErrorContains(t, err, "28 changes are held")
+	assert.Contains(t, d.run("audit", "--confirm"), "Let 28 changes through")
 	d.Eventually("every removal", func() bool { return len(d.deleted()) == count })
 }
 
@@ -177,7 +177,7 @@ func TestTheBrakeLetsGoOfTheFewRemovalsThatAMendedPolicyStillCallsFor(t *testing
 	d.publishStories(30)
 	policy.banned.Store("Quince")
 	_, err := d.try("audit")
-	require.ErrorContains(t, err, "30 removals are held")
+	require.ErrorContains(t, err, "30 changes are held")
 
 	policy.banned.Store("Quince 7")
 	assert.Contains(t, d.run("audit"), "repaired 1.")

@@ -1,8 +1,8 @@
 package simulation
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,153 +12,119 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// database stands in for store.Store.
+// tables is the part of store.Store that the simulation uses. Its methods take no virtual time.
+type tables interface {
+	Load(ctx context.Context, ids ...model.UUID) ([]store.Document, error)
+	Save(ctx context.Context, row *store.Document, follow store.FollowUps) (bool, error)
+	Settle(ctx context.Context, row *store.Document, settlement store.Settlement) error
+	NoteLag(ctx context.Context, row *store.Document) error
+	Removals(ctx context.Context, ids []model.UUID) (map[model.UUID]int64, error)
+	AddEdges(ctx context.Context, edges []store.Edge) error
+	EdgesAfter(ctx context.Context, after store.Edge, limit int) ([]store.Edge, error)
+	EdgesOf(ctx context.Context, dependant model.UUID) ([]store.Edge, error)
+	Doubts(ctx context.Context, after time.Time) ([]store.Doubt, store.Watched, error)
+	NoteWatched(ctx context.Context, watched store.Watched, risen []store.Doubt, repairs []queue.Job) error
+
+	Holds(ctx context.Context, after model.UUID, limit int) ([]store.Hold, error)
+	ListNewHolds(ctx context.Context, now time.Time) error
+	HoldGroups(ctx context.Context) ([]store.HoldGroup, error)
+	SetHoldStatus(ctx context.Context, group store.HoldGroup, status store.HoldStatus, why string) error
+	ReleaseHolds(ctx context.Context, group store.HoldGroup, foundBy, now time.Time) error
+	ConfirmHolds(ctx context.Context, list int64) (int64, error)
+	RevisitHolds(ctx context.Context, now, next, nextIfDismissed time.Time, limit int) error
+	BrakeMemory(ctx context.Context) (store.BrakeMemory, error)
+	SetBrakeMemory(ctx context.Context, memory store.BrakeMemory) error
+	CountOut(ctx context.Context, limit int) (int, error)
+
+	// takeJobs hands over the jobs that have been added since the last call.
+	takeJobs() []queue.Job
+	// copy is a backup.
+	copy() tables
+}
+
+// database stands before the tables. It gives each operation its time and its faults, and shows it to the judge.
 type database struct {
 	*world
-	rows      map[model.UUID]store.Document
-	revisions int64
-	// edges are in the order of their targets, dependants and views.
-	edges   []store.Edge
-	doubts  []store.Doubt
-	watched store.Watched
+	tables tables
 }
 
-func (d *database) row(id model.UUID) store.Document {
-	row := d.rows[id]
-	row.UUID = id
-	return row
+// instantly is for the tables, whose operations cannot be interrupted.
+var instantly = context.Background()
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
 }
 
-func (d *database) put(row store.Document) (revision int64) {
-	d.revisions++
-	row.Revision, row.Allowed.Names = d.revisions, nil
-	d.rows[row.UUID] = row
-	return row.Revision
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
 }
+
+// do runs an operation between the two legs of a request, and moves the jobs that it has added to the queue.
+func (d *database) do(ctx context.Context, name string, operation func()) error {
+	return d.request(ctx, name, func() {
+		operation()
+		d.queue.add(d.tables.takeJobs()...)
+	})
+}
+
+func (d *database) row(id model.UUID) store.Document { return must(d.tables.Load(instantly, id))[0] }
 
 func (d *database) Load(ctx context.Context, ids ...model.UUID) (rows []store.Document, err error) {
-	err = d.request(ctx, "load", func() {
-		for _, id := range ids {
-			rows = append(rows, d.row(id))
-		}
-	})
+	err = d.do(ctx, fmt.Sprint("load ", shortAll(ids)), func() { rows = must(d.tables.Load(instantly, ids...)) })
 	return rows, err
 }
 
 func (d *database) Save(ctx context.Context, row *store.Document, follow store.FollowUps) (saved bool, err error) {
 	a := actorOf(ctx)
-	err = d.request(ctx, "save", func() {
-		d.followUp(row.UUID, store.FollowUps{IfDependedOn: follow.IfDependedOn, Doubted: follow.Doubted})
+	err = d.do(ctx, "save "+short(row.UUID), func() {
 		before := d.row(row.UUID)
-		if before.Revision != row.Revision {
+		if !must(d.tables.Save(instantly, row, follow)) {
 			return
 		}
-		row.Revision, a.saved = d.put(*row), d.elapsed()
-		d.queue.add(follow.Jobs...)
-		d.judge.saved(before, *row)
+		a.saved = d.elapsed()
 		d.note("%s saves %s as %s, %+v", a.name, short(row.UUID), row.State, tracedNewest{row.Newest, d.world})
+		if follow.Hold != nil {
+			d.note("    the change is held, to %s: %s", follow.Hold.Harm, follow.Hold.Detail)
+		}
+		d.judge.saved(before, *row)
+		d.judge.checkHarm(a, before, *row)
 		// A commit whose answer is lost is tried again, and then finds the row changed.
 		saved = !d.faulty(d.traits.lostCommits, 12, a.name)
 	})
 	return saved, err
 }
 
-func (d *database) followUp(id model.UUID, follow store.FollowUps) {
-	d.queue.add(follow.Jobs...)
-	if slices.ContainsFunc(d.edges, func(e store.Edge) bool { return e.Target == id }) {
-		d.queue.add(follow.IfDependedOn...)
-	}
-	if follow.Doubted.IsZero() {
-		return
-	}
-	if !slices.ContainsFunc(d.doubts, func(doubt store.Doubt) bool { return doubt.UUID == id }) {
-		d.doubts = append(d.doubts, store.Doubt{UUID: id, Since: follow.Doubted})
-	}
-	d.queue.add(queue.Job{Kind: store.Watch, Key: store.Singleton})
-}
-
 func (d *database) Settle(ctx context.Context, row *store.Document, s store.Settlement) error {
-	return d.request(ctx, "settle", func() {
-		stored := d.row(row.UUID)
-		recorded := s.Record && stored.Delivery.Version == row.Delivery.Version
-		if recorded {
-			stored.Delivery.Sent, stored.HasEdges = row.Delivery.Sent, row.HasEdges
-			d.put(stored)
-		}
-		if recorded && s.ReplaceEdges {
-			d.confirmEdges(row.UUID, s.Edges)
-		}
-		if s.IfOvertaken != nil && stored.Delivery.CombinedVersion != row.Delivery.CombinedVersion {
-			d.queue.add(*s.IfOvertaken)
-		}
-		d.followUp(row.UUID, s.FollowUps)
-	})
-}
-
-func compareEdges(a, b store.Edge) int {
-	return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Dependant, b.Dependant), cmp.Compare(a.ViewID, b.ViewID))
-}
-
-// confirmEdges adds none: an edge that another writer has deleted meanwhile stays deleted.
-func (d *database) confirmEdges(dependant model.UUID, confirmed []store.Edge) {
-	var kept []store.Edge
-	for _, edge := range d.edges {
-		i := slices.IndexFunc(confirmed, func(e store.Edge) bool { return compareEdges(e, edge) == 0 })
-		if i >= 0 {
-			kept = append(kept, confirmed[i])
-		} else if edge.Dependant != dependant {
-			kept = append(kept, edge)
-		}
-	}
-	d.edges = kept
+	return d.do(ctx, "settle", func() { check(d.tables.Settle(instantly, row, s)) })
 }
 
 func (d *database) NoteLag(ctx context.Context, row *store.Document) error {
-	return d.request(ctx, "note lag "+string(row.UUID), func() {
-		if stored := d.row(row.UUID); stored.Revision == row.Revision && stored.Revision != 0 {
-			stored.Newest.BehindSince = row.Newest.BehindSince
-			d.rows[row.UUID] = stored
-		}
-	})
+	return d.do(ctx, "note lag "+string(row.UUID), func() { check(d.tables.NoteLag(instantly, row)) })
 }
 
 func (d *database) AddEdges(ctx context.Context, edges []store.Edge) error {
-	return d.request(ctx, "add edges", func() {
-		for _, edge := range edges {
-			at, found := slices.BinarySearchFunc(d.edges, edge, compareEdges)
-			if !found {
-				d.edges = slices.Insert(d.edges, at, edge)
-			}
-			d.edges[at].Seen = 0
-		}
-	})
+	return d.do(ctx, "add edges", func() { check(d.tables.AddEdges(instantly, edges)) })
 }
 
-func (d *database) edgesWhere(ctx context.Context, wanted func(store.Edge) bool) (edges []store.Edge, err error) {
-	err = d.request(ctx, "list edges", func() {
-		edges = slices.DeleteFunc(slices.Clone(d.edges), func(e store.Edge) bool { return !wanted(e) })
-	})
+func (d *database) EdgesAfter(ctx context.Context, after store.Edge, limit int) (edges []store.Edge, err error) {
+	err = d.do(ctx, "list edges", func() { edges = must(d.tables.EdgesAfter(instantly, after, limit)) })
 	return edges, err
 }
 
-func (d *database) EdgesAfter(ctx context.Context, after store.Edge, _ int) ([]store.Edge, error) {
-	return d.edgesWhere(ctx, func(e store.Edge) bool { return e.Target == after.Target && compareEdges(e, after) > 0 })
+func (d *database) EdgesOf(ctx context.Context, dependant model.UUID) (edges []store.Edge, err error) {
+	err = d.do(ctx, "list edges", func() { edges = must(d.tables.EdgesOf(instantly, dependant)) })
+	return edges, err
 }
 
-func (d *database) EdgesOf(ctx context.Context, dependant model.UUID) ([]store.Edge, error) {
-	return d.edgesWhere(ctx, func(e store.Edge) bool { return e.Dependant == dependant })
-}
-
-func (d *database) Removals(ctx context.Context, ids []model.UUID) (map[model.UUID]int64, error) {
-	removals := map[model.UUID]int64{}
-	return removals, d.request(ctx, "removals", func() {
+func (d *database) Removals(ctx context.Context, ids []model.UUID) (removals map[model.UUID]int64, err error) {
+	err = d.do(ctx, "removals", func() {
 		actorOf(ctx).checked = d.elapsed()
-		for _, id := range ids {
-			if at := d.row(id).Delivery.RemovedAt; at != 0 {
-				removals[id] = at
-			}
-		}
+		removals = must(d.tables.Removals(instantly, ids))
 	})
+	return removals, err
 }
 
 func (d *database) Add(ctx context.Context, jobs ...queue.Job) error {
@@ -176,23 +142,86 @@ func (d *database) Payloads(ctx context.Context, jobs ...*queue.Job) (payloads [
 }
 
 // Doubts has none once every late write has landed, which spares the history a day of watching.
-func (d *database) Doubts(ctx context.Context, _ time.Time) (doubts []store.Doubt, watched store.Watched, err error) {
-	err = d.request(ctx, "doubts", func() {
+func (d *database) Doubts(ctx context.Context, after time.Time) (doubts []store.Doubt, watched store.Watched, err error) {
+	err = d.do(ctx, "doubts", func() {
 		if d.elapsed() < faultsEnd+latestWrite+time.Minute {
-			doubts, watched = slices.Clone(d.doubts), d.watched
+			doubts, watched, err = d.tables.Doubts(instantly, after)
+			check(err)
 		}
 	})
 	return doubts, watched, err
 }
 
 func (d *database) NoteWatched(ctx context.Context, watched store.Watched, risen []store.Doubt, repairs []queue.Job) error {
-	return d.request(ctx, "note watched", func() {
-		d.watched = watched
-		for _, doubt := range risen {
-			d.doubts[slices.IndexFunc(d.doubts, func(known store.Doubt) bool { return known.UUID == doubt.UUID })].Highest = doubt.Highest
-		}
-		d.queue.add(repairs...)
+	return d.do(ctx, "note watched", func() { check(d.tables.NoteWatched(instantly, watched, risen, repairs)) })
+}
+
+func (d *database) ListNewHolds(ctx context.Context, now time.Time) error {
+	return d.do(ctx, "list holds", func() { check(d.tables.ListNewHolds(instantly, now)) })
+}
+
+func (d *database) HoldGroups(ctx context.Context) (groups []store.HoldGroup, err error) {
+	err = d.do(ctx, "count holds", func() { groups = must(d.tables.HoldGroups(instantly)) })
+	return groups, err
+}
+
+func (d *database) SetHoldStatus(ctx context.Context, group store.HoldGroup, status store.HoldStatus, why string) error {
+	return d.do(ctx, "hold", func() {
+		d.note("the brake holds %d changes, since %s", group.Count, why)
+		check(d.tables.SetHoldStatus(instantly, group, status, why))
 	})
+}
+
+func (d *database) ReleaseHolds(ctx context.Context, group store.HoldGroup, foundBy, now time.Time) error {
+	return d.do(ctx, "release", func() {
+		before := d.holds()
+		check(d.tables.ReleaseHolds(instantly, group, foundBy, now))
+		after := d.holds()
+		for _, hold := range before {
+			if !slices.ContainsFunc(after, func(left store.Hold) bool { return left.UUID == hold.UUID }) {
+				d.judge.released(hold)
+			}
+		}
+	})
+}
+
+func (d *database) RevisitHolds(ctx context.Context, now, next, nextIfDismissed time.Time, limit int) error {
+	return d.do(ctx, "revisit", func() { check(d.tables.RevisitHolds(instantly, now, next, nextIfDismissed, limit)) })
+}
+
+// The brake's reads of single figures take no time, which keeps histories short.
+
+func (d *database) BrakeMemory(context.Context) (store.BrakeMemory, error) {
+	d.Lock()
+	defer d.Unlock()
+	return d.tables.BrakeMemory(instantly)
+}
+
+func (d *database) CountOut(_ context.Context, limit int) (int, error) {
+	d.Lock()
+	defer d.Unlock()
+	return d.tables.CountOut(instantly, limit)
+}
+
+func (d *database) PassState(_ context.Context, finder store.Finder) (store.PassState, error) {
+	d.Lock()
+	defer d.Unlock()
+	running := slices.ContainsFunc(d.queue.jobs, func(job *queuedJob) bool { return job.Kind == finder.Name })
+	return store.PassState{Ended: finder.IsFullPass() && !running}, nil
+}
+
+func (d *database) SetBrakeMemory(ctx context.Context, memory store.BrakeMemory) error {
+	return d.do(ctx, "brake's memory", func() { check(d.tables.SetBrakeMemory(instantly, memory)) })
+}
+
+func (d *database) holds() []store.Hold { return must(d.tables.Holds(instantly, "", 100)) }
+
+// confirmHolds is an operator's doing, and reports whether there were any.
+func (d *database) confirmHolds() bool {
+	count := must(d.tables.ConfirmHolds(instantly, store.EveryHold))
+	d.queue.add(d.tables.takeJobs()...)
+	d.note("an operator confirms %d changes", count)
+	return count > 0
 }
 
 // takeDown is an operator's doing.
@@ -201,9 +230,15 @@ func (d *database) takeDown(id model.UUID, down bool) {
 	if !down && !row.Takedown.Has(rules.WholeDocument) {
 		return
 	}
-	before := row
-	d.queue.add(row.SetTakedown(rules.WholeDocument, down, "tid_takedown", time.Now()).Jobs...)
-	d.put(row)
-	d.judge.saved(before, row)
+	d.setTakedown(&row, down)
+	if down != d.judge.isTakenDown(id) {
+		d.judge.takedowns[id] = append(d.judge.takedowns[id], d.elapsed())
+	}
 	d.note("an operator sets the takedown of %s to %t", short(id), down)
+}
+
+func (d *database) setTakedown(row *store.Document, down bool) {
+	follow := row.SetTakedown(rules.WholeDocument, down, "tid_takedown", time.Now())
+	must(d.tables.Save(instantly, row, follow))
+	d.queue.add(d.tables.takeJobs()...)
 }

@@ -23,12 +23,12 @@ const (
 )
 
 // live runs one history, within a synctest bubble.
-func live(ctx context.Context, seed uint64, tracing bool) *world {
+func live(ctx context.Context, seed uint64, tracing bool, tables tables) *world {
 	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), start: time.Now(), tracing: tracing}
 	life, end := context.WithCancel(ctx)
 	w.life = life
 	w.newsroom = newsroom{world: w, revisions: map[model.UUID][]revision{}, annotations: map[model.UUID]int{}}
-	w.database = database{world: w, rows: map[model.UUID]store.Document{}}
+	w.database = database{world: w, tables: tables}
 	w.queue = jobQueue{world: w, leased: map[*queue.Job]*queuedJob{}}
 	w.kafka = kafka{world: w, combined: topic{world: w, name: "combined"}, forced: topic{world: w, name: "forced"}, lanes: map[model.UUID]*lane{}}
 	w.judge = newJudge(w)
@@ -48,17 +48,26 @@ func live(ctx context.Context, seed uint64, tracing bool) *world {
 			w.after(burst+between(w.random, 0, []time.Duration{40 * time.Millisecond, time.Second}[w.random.IntN(2)]), w.happen)
 		}
 	}
+	if w.traits.restores {
+		taken := between(w.random, 0, changesEnd)
+		w.after(taken, w.backUp)
+		w.after(taken+between(w.random, 1, 20*time.Second), w.restore)
+	}
 	time.Sleep(faultsEnd + settling)
-	if w.needsAudit() {
-		w.Lock()
-		for _, id := range w.newsroom.ids {
-			w.queue.add(queue.Job{Kind: store.Audit, Key: string(id), TransactionID: "tid_audit"})
-		}
-		w.Unlock()
+	w.locked(w.judge.checkHolds)
+	if w.needsOperator() {
+		w.locked(func() { w.startPass(store.Audit) })
 		time.Sleep(settling)
 	}
-	if !w.judge.orderIsKnown() { // The return of a removed revision is not believed for ten minutes.
+	if !w.judge.orderIsKnown() || w.traits.longErrors { // The return of a removed revision is not believed for ten minutes.
 		time.Sleep(11 * time.Minute)
+	}
+	// One confirmed change can lead to another.
+	for confirmed := true; confirmed && w.elapsed() < time.Hour; {
+		w.locked(func() { confirmed = w.database.confirmHolds() })
+		if confirmed {
+			time.Sleep(settling)
+		}
 	}
 	w.Lock()
 	w.judge.checkEnd()
@@ -68,9 +77,26 @@ func live(ctx context.Context, seed uint64, tracing bool) *world {
 	return w
 }
 
-// needsAudit reports whether something may have changed that no event announces, or that no time puts in order.
-func (w *world) needsAudit() bool {
-	return w.traits.lostEvents || w.traits.changedPolicy || w.traits.untimed
+func (w *world) locked(change func()) {
+	w.Lock()
+	defer w.Unlock()
+	change()
+}
+
+// needsOperator reports whether it may take an audit, and a confirmation, to put things right: where something has changed
+// that no event announces or no time puts in order, or where an event has met a filter that was wrong.
+func (w *world) needsOperator() bool {
+	return w.traits.lostEvents || w.traits.changedPolicy || w.traits.untimed || w.traits.wrongFilters
+}
+
+// startPass has each document that the service knows looked at.
+func (w *world) startPass(kind queue.Kind) {
+	w.note("a pass of the kind %s begins", kind)
+	for _, id := range w.newsroom.ids {
+		if w.elapsed() > faultsEnd || w.database.row(id).Revision != 0 {
+			w.queue.add(queue.Job{Kind: kind, Key: string(id), TransactionID: "tid_pass"})
+		}
+	}
 }
 
 func pick[T any](random *rand.Rand, among ...T) T { return among[random.IntN(len(among))] }
@@ -95,6 +121,8 @@ func (w *world) happen() {
 		w.note("the policy's strictness becomes %t", w.newsroom.strict)
 	case roll >= 8 && roll < 11:
 		w.misbehave(id)
+	case roll >= 11 && roll < 13 && t.passes:
+		w.startPass(pick(w.random, store.Patrol, store.Patrol, store.Audit))
 	default:
 		w.publish(id)
 	}
@@ -108,7 +136,9 @@ func (w *world) misbehave(id model.UUID) {
 	}{
 		{w.traits.lag || w.traits.longLag, []spellKind{storeLags, storeLags, internalLags}},
 		{w.traits.failures, []spellKind{storeFails, internalFails, outage}},
-		{w.traits.wrongAnswers, []spellKind{storeForgets, noAnnotations, policySkips}},
+		{w.traits.wrongAnswers || w.traits.longErrors, []spellKind{policySkips}},
+		{(w.traits.wrongAnswers || w.traits.longErrors) && !w.traits.builtInStore, []spellKind{storeForgets, noAnnotations}},
+		{w.traits.wrongFilters, []spellKind{policyAllows, typesMistyped}},
 	} {
 		if offer.has {
 			kinds = append(kinds, offer.kinds...)
@@ -119,13 +149,18 @@ func (w *world) misbehave(id model.UUID) {
 	}
 	s := spell{kind: pick(w.random, kinds...), id: pick(w.random, id, ""), start: w.elapsed()}
 	s.end = s.start + between(w.random, 0, 8*time.Second)
-	if s.kind == storeLags && w.traits.longLag {
+	isWrongAnswer := slices.Contains([]spellKind{storeForgets, noAnnotations, policySkips, typesMistyped}, s.kind)
+	if s.kind == storeLags && w.traits.longLag || isWrongAnswer && w.traits.longErrors {
 		s.end = s.start + between(w.random, 0, 45*time.Second)
 	}
-	if s.kind == outage || s.kind == policySkips {
+	if slices.Contains([]spellKind{outage, policySkips, policyAllows, typesMistyped}, s.kind) {
 		s.id = ""
 	}
 	w.newsroom.spells = append(w.newsroom.spells, s)
+	if s.kind == typesMistyped {
+		w.newsroom.applyTypes()
+		w.after(s.end-s.start, w.newsroom.applyTypes)
+	}
 	w.note("%s for %q until %.3f", s.kind, short(s.id), s.end.Seconds())
 }
 

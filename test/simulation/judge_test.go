@@ -24,6 +24,10 @@ type judge struct {
 	takedowns map[model.UUID][]time.Duration
 	// removals has when the service first stored that a revision removes its document.
 	removals map[model.UUID][]removal
+	// wasKeptBack has the documents that a filter has ever kept back.
+	wasKeptBack map[model.UUID]bool
+	// releases counts the changes that have gone by themselves, by whether they are exposures.
+	releases map[bool]int
 }
 
 type removal struct {
@@ -35,6 +39,7 @@ func newJudge(w *world) judge {
 	return judge{
 		world: w, unanswered: map[string]bool{}, announced: map[model.UUID]time.Duration{},
 		takedowns: map[model.UUID][]time.Duration{}, removals: map[model.UUID][]removal{},
+		wasKeptBack: map[model.UUID]bool{}, releases: map[bool]int{},
 	}
 }
 
@@ -43,14 +48,24 @@ func (j *judge) fault(format string, args ...any) {
 	j.note("FAULT: "+format, args...)
 }
 
+func (j *judge) isTakenDown(id model.UUID) bool { return len(j.takedowns[id])%2 == 1 }
+
+// restored forgets what the service cannot regain from Kafka: the removals that it had sent no message about, and the brake's count.
+func (j *judge) restored() {
+	clear(j.releases)
+	clear(j.announced)
+	for _, id := range j.newsroom.ids {
+		if last, _ := j.lastMessages(id); last == nil || !last.Deleted {
+			delete(j.removals, id)
+		}
+	}
+}
+
 // saved is told of every write of a row.
 func (j *judge) saved(before, after store.Document) {
 	id := after.UUID
 	if after.Newest.Announced && !before.Newest.Announced {
 		j.announced[id] = j.elapsed()
-	}
-	if before.Takedown != after.Takedown {
-		j.takedowns[id] = append(j.takedowns[id], j.elapsed())
 	}
 	if after.State != rules.Deleted && after.State != rules.Withdrawn || before.State.Removed() {
 		return
@@ -64,7 +79,9 @@ func (j *judge) saved(before, after store.Document) {
 
 // orderIsKnown is unset where a removed revision's return cannot be told from a later edit.
 func (j *judge) orderIsKnown() bool {
-	return !j.traits.fastPublisher && !j.traits.untimed && !j.traits.longLag
+	// A restore forgets which revision withdrew a document, and a store that is behind does not tell.
+	forgetsOrder := j.traits.restores && j.traits.lag
+	return !j.traits.fastPublisher && !j.traits.untimed && !j.traits.longLag && !forgetsOrder
 }
 
 // sent judges a message by what was stored when its sender last looked.
@@ -73,7 +90,7 @@ func (j *judge) sent(sender *actor, record []byte) {
 	if message.Content != nil {
 		j.mayShow(message.UUID, numberOf(message.Content.Raw), sender.saved, restricted, embargoed, invalid, placeholder)
 	}
-	if message.InternalContent.Kind() == '{' {
+	if message.InternalContent.Kind() == '{' && !j.traits.builtInStore {
 		j.mayShow(message.UUID, numberOf(message.InternalContent), sender.saved, restricted, embargoed)
 	}
 	checked := sender.checked
@@ -98,7 +115,9 @@ func (j *judge) clockSlack() time.Duration {
 func (j *judge) mayShow(id model.UUID, number int, decided time.Duration, barred ...nature) {
 	r := j.newsroom.revisions[id][number-1]
 	early := r.nature == scheduled && time.Now().Add(j.clockSlack()).Before(r.release)
-	if slices.Contains(barred, r.nature) || r.nature == unlaunched || early {
+	policyHasBeenOpen := slices.ContainsFunc(j.newsroom.spells, func(s spell) bool { return s.kind == policyAllows })
+	isPolicysError := policyHasBeenOpen && (r.nature == restricted || r.nature == embargoed)
+	if slices.Contains(barred, r.nature) && !isPolicysError || r.nature == unlaunched || early {
 		j.fault("revision %d of %s was sent, which is %s", number, short(id), r.nature)
 	}
 	if changes, _ := slices.BinarySearch(j.takedowns[id], decided); changes%2 == 1 {
@@ -157,7 +176,7 @@ func (j *judge) lastMessages(id model.UUID) (last, highest *model.Message) {
 func (j *judge) truth(id model.UUID) (revision, model.Status) {
 	r := j.newsroom.at(id, j.elapsed())
 	switch {
-	case len(j.takedowns[id])%2 == 1:
+	case j.isTakenDown(id):
 		return r, model.StatusWithheld
 	case r.number == 0 || r.nature == deleted:
 		return r, model.StatusMissing
@@ -189,8 +208,10 @@ func (j *judge) checkCurrent(id model.UUID, message *model.Message, which string
 	case message == nil && len(j.kafka.forced.records) > 0 && !j.database.row(id).Newest.Announced: // Only an operator has asked for it.
 	case !shows || message.Content == nil || numberOf(message.Content.Raw) != r.number:
 		stale("does not show revision %d", r.number)
-	case numberOf(message.InternalContent) != r.number || gjson.GetBytes(message.Metadata, "0.thing.edit").Raw != fmt.Sprint(j.newsroom.annotations[id]):
+	case numberOf(message.InternalContent) != r.number && !j.traits.builtInStore:
 		stale("has old internal content")
+	case gjson.GetBytes(message.Metadata, "0.thing.edit").Raw != fmt.Sprint(j.newsroom.annotations[id]):
+		stale("has old annotations")
 	default:
 		j.checkTargets(message, stale)
 	}

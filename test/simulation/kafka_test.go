@@ -112,6 +112,22 @@ func (k *kafka) take(record []byte, kind model.TriggerKind, written time.Time) {
 	k.deliver(event.UUID)
 }
 
+// rewind has a lane's events read again from a position. The service takes those that it had committed for old records.
+func (k *kafka) rewind(id model.UUID, position int) {
+	l := k.lanes[id]
+	if l == nil {
+		return
+	}
+	for i := position; i < l.next; i++ {
+		replayed := *l.events[i].Event
+		replayed.Written = replayed.Written.Add(-2 * rules.TrustWindow)
+		l.events[i].Event = &replayed
+	}
+	l.next = min(l.next, position)
+	l.delivery = 0
+	k.deliver(id)
+}
+
 // deliver gives a lane's waiting events to its owner. After a loss, the next owner also gets some that had been handled.
 func (k *kafka) deliver(id model.UUID) {
 	l := k.lanes[id]
@@ -137,7 +153,7 @@ func (k *kafka) deliver(id model.UUID) {
 			k.deliver(id)
 		}
 	}
-	k.assign(owner, name, func(ctx context.Context) {
+	k.assign(owner, eventsTask, delivery, func(ctx context.Context) {
 		if handle(ctx, events) == nil {
 			_ = k.request(ctx, "commit", func() { resume(end) }) // After a crash, the partition moves.
 		}

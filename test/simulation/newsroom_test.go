@@ -88,6 +88,8 @@ const (
 	storeForgets  spellKind = "the store answers 404"
 	noAnnotations spellKind = "internal content has no annotations"
 	policySkips   spellKind = "the policy skips everything"
+	policyAllows  spellKind = "the policy allows everything"
+	typesMistyped spellKind = "the list of types is mistyped"
 )
 
 // newsroom has the truth, and stands in for upstream.
@@ -117,6 +119,20 @@ func (n *newsroom) under(kind spellKind, id model.UUID) (found spell, is bool) {
 		}
 	}
 	return found, false
+}
+
+// types is the list of types as the replicas have it now.
+func (n *newsroom) types() []string {
+	if _, mistyped := n.under(typesMistyped, ""); mistyped {
+		return []string{"Artcle"}
+	}
+	return []string{"Article"}
+}
+
+func (n *newsroom) applyTypes() {
+	for _, r := range n.replicas {
+		r.processor.Sources.Settings.Types = n.types()
+	}
 }
 
 // served is what a service has, which stands still for as long as it lags.
@@ -162,6 +178,9 @@ func (n *newsroom) Stored(ctx context.Context, caller clients.Caller, id model.U
 		if _, forgets := n.under(storeForgets, id); exists && !forgets {
 			document, err = model.ParseDocument(r.json())
 		}
+		if n.traits.builtInStore && r.nature == deleted {
+			document, err = model.ParseDocument(r.json())
+		}
 		n.note("    %s reads revision %d of %s, found %t", actorOf(ctx).name, r.number, short(id), document != nil)
 		return err
 	})
@@ -181,6 +200,10 @@ func (n *newsroom) Internal(ctx context.Context, caller clients.Caller, id model
 		if _, partial := n.under(noAnnotations, id); partial {
 			annotations = "[]"
 		}
+		if n.traits.builtInStore {
+			document, err = model.ParseDocument(fmt.Appendf(nil, `{"id":%q,"annotations":%s}`, id, annotations))
+			return err
+		}
 		document, err = model.ParseDocument(fmt.Appendf(nil, `{%s"uuid":%q,"lastModified":%q,"number":%d,"nature":%q,"annotations":%s}`,
 			r.hold(), id, r.modified, r.number, r.nature, annotations))
 		return err
@@ -199,7 +222,9 @@ func (n *newsroom) JudgeDocument(ctx context.Context, caller clients.Caller, doc
 func (n *newsroom) rule(ctx context.Context, caller clients.Caller, input []byte, skip bool) (decision clients.Decision, err error) {
 	err = n.ask(ctx, caller, "policy "+string(input), func() error {
 		_, skipsAll := n.under(policySkips, "")
-		decision.Skip = skip || skipsAll || bytes.Contains(input, []byte(restricted)) || n.strict && bytes.Contains(input, []byte(sensitive))
+		_, allowsAll := n.under(policyAllows, "")
+		isRestricted := bytes.Contains(input, []byte(restricted)) || n.strict && bytes.Contains(input, []byte(sensitive))
+		decision.Skip = !allowsAll && (skip || skipsAll || isRestricted)
 		return nil
 	})
 	return decision, err

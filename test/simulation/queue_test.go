@@ -3,7 +3,6 @@ package simulation
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -28,7 +27,7 @@ type queuedJob struct {
 
 func (q *jobQueue) add(jobs ...queue.Job) {
 	for _, job := range jobs {
-		if job.Kind == store.Hide || job.Kind == store.Brake { // There are no outputs, and an operator confirms every removal.
+		if job.Kind == store.Hide { // There are no outputs.
 			continue
 		}
 		job.Due = cmp.Or(job.Due, time.Now())
@@ -77,7 +76,7 @@ func (q *jobQueue) payload(job *queue.Job) []byte {
 // schedule starts a job at its time, unless that has changed by then.
 func (q *jobQueue) schedule(row *queuedJob) {
 	delay := max(q.untilDue(row), 0) + between(q.dice(string(row.Kind), row.Key, row.TransactionID), 1, queue.Poll)
-	if row.Kind == store.Watch {
+	if row.Kind == store.Watch || row.Kind == store.Brake { // These run all the time, and would take most of a history's steps.
 		delay += 4 * time.Second
 	}
 	due := row.Due
@@ -102,7 +101,7 @@ func (q *jobQueue) run(row *queuedJob) {
 	row.lease, row.Latest = lease, time.Now().Add(1000*time.Hour)
 	q.leased[&job] = row
 	owner := q.owner(row.Key)
-	q.assign(owner, fmt.Sprintf("%s#%d", row.Kind, lease), func(ctx context.Context) {
+	q.assign(owner, row.Kind, lease, func(ctx context.Context) {
 		// Two copies of one event are due together, and would otherwise race for their document.
 		if q.pause(ctx, "lease") != nil {
 			return

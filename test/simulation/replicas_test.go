@@ -11,8 +11,8 @@ import (
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
-	"post-publication-combiner/model"
 	"post-publication-combiner/processor"
+	"post-publication-combiner/processor/brake"
 	"post-publication-combiner/processor/facts"
 	"post-publication-combiner/processor/latewrites"
 	"post-publication-combiner/processor/rules"
@@ -44,38 +44,56 @@ func (w *world) startReplica() {
 	}
 	now := func() time.Time { return time.Now().Add(skew) }
 	log := &logrus.Logger{Out: io.Discard, Formatter: outcomeLog{w}, Level: logrus.InfoLevel}
-	settings := rules.Settings{Types: []string{"Article"}, Origins: []string{"desk"}, Policy: true, Schemas: true}
+	settings := rules.Settings{
+		Types: w.newsroom.types(), Origins: []string{"desk"}, Policy: true, Schemas: true, OwnStore: w.traits.builtInStore,
+	}
 	r.processor = processor.New(processor.Parts{
 		Store: &w.database, Sources: &facts.Sources{Settings: settings, Documents: &w.newsroom, Policy: &w.newsroom, Schemas: backendSchemas()},
 		Combined: &w.kafka.combined, Forced: &w.kafka.forced, Now: now, Log: log,
 	})
 	watcher := &latewrites.Watcher{Store: &w.database, Log: &w.kafka.combined, Now: now}
-	workers := append(r.processor.Workers(), watcher.Worker(),
-		r.passWorker(store.Reindex, rules.Reindex), r.passWorker(store.Audit, rules.Audit), r.passWorker(store.Held, rules.Released), r.forceWorker())
+	holds := &brake.Brake{Store: &w.database, Limits: brakeLimits, Now: now, Log: &logrus.Logger{Out: io.Discard}}
+	workers := append(r.processor.Workers(), watcher.Worker(), holds.Worker(), r.forceWorker(),
+		r.passWorker(store.Reindex), r.passWorker(store.Audit), r.passWorker(store.Patrol), r.passWorker(store.Released))
 	for _, worker := range workers {
 		r.workers[worker.Kind] = worker
 	}
 	w.replicas = append(w.replicas, r)
 }
 
-func (r *replica) passWorker(kind queue.Kind, trigger rules.Trigger) queue.Worker {
+func errandOf(job *queue.Job) processor.Errand {
+	switch job.Kind {
+	case store.Reindex:
+		return processor.Errand{Trigger: rules.Reindex, Finder: store.Finder{Name: job.Kind, Asked: true}}
+	case store.Released:
+		finder, harm := store.Permission(job)
+		return processor.Errand{Trigger: rules.Review, Finder: finder, Permitted: harm}
+	}
+	return processor.Errand{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: job.Kind == store.Audit}}
+}
+
+func (r *replica) passWorker(kind queue.Kind) queue.Worker {
 	return queue.Worker{Kind: kind, Do: queue.Each(func(ctx context.Context, job *queue.Job) error {
-		decision, err := r.processor.Look(ctx, model.UUID(job.Key), trigger, job.TransactionID)
-		if err == nil && decision.Reason != rules.ReasonBrake {
+		decision, err := r.processor.Look(ctx, job, errandOf(job))
+		if err == nil {
 			r.processor.Reschedule(job, decision)
 		}
 		return err
 	})}
 }
 
-const forceRequest queue.Kind = "force"
+// The kinds of task that are no job in the service.
+const (
+	forceRequest queue.Kind = "force"
+	eventsTask   queue.Kind = "events"
+)
 
 // forceWorker tries once, as a caller of the route does.
 func (r *replica) forceWorker() queue.Worker {
 	return queue.Worker{Kind: forceRequest, Do: queue.Each(func(ctx context.Context, job *queue.Job) error {
 		ctx, cancel := context.WithTimeout(ctx, 11*time.Second)
 		defer cancel()
-		_, _ = r.processor.Look(ctx, model.UUID(job.Key), rules.Force, job.TransactionID) // Nothing is promised of one that fails.
+		_, _ = r.processor.Look(ctx, job, processor.Errand{Trigger: rules.Force}) // Nothing is promised of one that fails.
 		return nil
 	})}
 }
@@ -87,10 +105,10 @@ func (w *world) owner(key string) *replica {
 }
 
 // assign starts a task on a replica. lost is called if the replica is expelled first, although the task may go on.
-func (w *world) assign(r *replica, name string, task func(context.Context), lost func()) {
+func (w *world) assign(r *replica, kind queue.Kind, number int, task func(context.Context), lost func()) {
 	r.unfinished = append(r.unfinished, &lost)
 	w.running.Go(func() {
-		task(context.WithValue(r.life, actorKey{}, &actor{name: r.name + " " + name, replica: r}))
+		task(context.WithValue(r.life, actorKey{}, &actor{name: fmt.Sprintf("%s %s#%d", r.name, kind, number), kind: kind, replica: r}))
 		if r.life.Err() != nil {
 			return
 		}

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
 )
 
@@ -32,6 +34,9 @@ type world struct {
 	kafka    kafka
 	replicas []*replica
 	judge    judge
+	// backup is nil until one is taken, and once it has been restored.
+	backup     *backup
+	catchingUp bool
 }
 
 // traits are the kinds of fault that a history has. Most histories leave some out, so that the others can be seen alone.
@@ -42,6 +47,10 @@ type traits struct {
 	lag, longLag, failures, wrongAnswers   bool
 	fastPublisher, untimed                 bool
 	takedowns, dependencies, changedPolicy bool
+	// With longErrors, upstream's wrong answers outlast the brake's wait. With wrongFilters, the policy may allow
+	// everything for a while, and the list of types may be mistyped.
+	longErrors, wrongFilters       bool
+	passes, builtInStore, restores bool
 }
 
 func (w *world) drawTraits() {
@@ -50,6 +59,14 @@ func (w *world) drawTraits() {
 		crashes: one(2), freezes: one(3), skewedReplicas: one(3), strayWrites: one(3), lostCommits: one(3), shortLog: one(6),
 		disorder: one(2), lostEvents: one(6), lag: one(2), longLag: one(8), failures: one(3), wrongAnswers: one(3),
 		fastPublisher: one(6), untimed: one(10), takedowns: one(2), dependencies: !one(4), changedPolicy: one(6),
+		longErrors: one(6), wrongFilters: one(6), passes: one(3), builtInStore: one(6), restores: one(8),
+	}
+	t := &w.traits
+	if t.builtInStore { // It is never behind, and announces every write.
+		t.lostEvents, t.lag, t.longLag = false, false, false
+	}
+	if t.restores { // A restore forgets which writes may still be on their way.
+		t.strayWrites, t.freezes = false, false
 	}
 	// With neither an event nor a time, a document's return cannot be told from a store that is behind its delete.
 	w.traits.untimed = w.traits.untimed && !w.traits.lostEvents
@@ -90,6 +107,7 @@ func (w *world) after(delay time.Duration, change func()) {
 // actor is one task of a replica. It travels in the context.
 type actor struct {
 	name    string
+	kind    queue.Kind
 	replica *replica
 	// checked is when it last checked its targets, and saved when it last saved its document.
 	checked, saved time.Duration
@@ -115,6 +133,9 @@ func (w *world) pause(ctx context.Context, operation string) error {
 		}
 		w.Lock()
 		crashed, frozenFor := a.replica.crashed, a.replica.frozenUntil-w.elapsed()
+		if w.catchingUp && a.kind != store.CatchUp {
+			frozenFor = 100 * time.Millisecond
+		}
 		w.Unlock()
 		if crashed {
 			<-ctx.Done()

@@ -29,11 +29,6 @@ SELECT uuid, kind, seq, key_hash, stamp, since, due, latest, attempts, transacti
 DROP TABLE pending;
 
 {{if .Postgres}}
--- Replicas of the first release go on working during a rolling upgrade. They share the queue through this view.
-CREATE VIEW pending AS
-SELECT key AS uuid, kind, seq, key_hash, stamp, since, due, latest, attempts, transaction_id, cause, error, written, size, payload AS record FROM queue
-WHERE kind IN ('parked', 'takedown', 'amend', 'review', 'fanout', 'refresh', 'recheck', 'reread', 'resend', 'reindex', 'listing');
-
 -- Their outputs have queues of their own. A trigger on each copies what they add here, so nothing is left behind when they stop.
 -- Its argument gives the job's kind, key and priority in terms of the new row.
 CREATE FUNCTION copy_to_queue() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -1,0 +1,84 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"post-publication-combiner/internal/wait"
+)
+
+// scratchPrefix begins the name of each scratch folder. It is no name that an operator would give a folder of their own.
+const scratchPrefix = ".combiner-scratch-"
+
+// scratch is a folder that holds a backup on its way in or out.
+// It is locked for as long as its process lives, which tells it from one that a crash has left.
+type scratch struct {
+	path string
+	lock *os.File
+}
+
+// scratchRoot is beside the database with SQLite, where there is most likely room.
+func (b *Backups) scratchRoot() string {
+	if b.DB.Postgres() {
+		return os.TempDir()
+	}
+	return b.DataDir
+}
+
+func (b *Backups) newScratch() (*scratch, error) {
+	if err := b.removeAbandoned(); err != nil {
+		return nil, err
+	}
+	path, err := os.MkdirTemp(b.scratchRoot(), scratchPrefix)
+	if err != nil {
+		return nil, err
+	}
+	return lockScratch(path)
+}
+
+func lockScratch(path string) (*scratch, error) {
+	folder, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	return &scratch{path, folder}, nil
+}
+
+func (s *scratch) remove() error { return errors.Join(os.RemoveAll(s.path), s.lock.Close()) }
+
+// Run removes abandoned copies until ctx ends. A command that is killed may leave one beside a running replica.
+func (b *Backups) Run(ctx context.Context) {
+	wait.Repeat(ctx, b.Log, 10*time.Second, "remove the copy that a backup or a restore has left", func(context.Context) (bool, error) {
+		return false, b.removeAbandoned()
+	})
+}
+
+// removeAbandoned deletes the copies of the database that a backup or a restore has left, by being cut short.
+// They hold text that may have been deleted since.
+func (b *Backups) removeAbandoned() error {
+	entries, err := os.ReadDir(b.scratchRoot())
+	if err != nil {
+		return unlessGone(err)
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), scratchPrefix) {
+			continue
+		}
+		abandoned, err := lockScratch(filepath.Join(b.scratchRoot(), entry.Name()))
+		if err != nil { // It is in use, is another user's, or has gone meanwhile.
+			continue
+		}
+		if err := abandoned.remove(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

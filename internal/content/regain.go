@@ -1,0 +1,159 @@
+package content
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/processor/intake"
+	"post-publication-combiner/processor/rewind"
+)
+
+// This file gives a store that has gone back in time the writes that Kafka still has. Each event carries its document's
+// state and the time of that state, so events may be applied in any order, and more than once.
+
+// annotationsClearedMember is the member of a content event that says since when its document has had no annotations.
+const annotationsClearedMember = "annotationsClearedAt"
+
+var errCatchingUp = web.Errorf(http.StatusServiceUnavailable,
+	"the database has gone back in time, and the content store is regaining its later writes from Kafka")
+
+// CheckCaughtUp fails with a 503 while the store may have text that has since been replaced or deleted.
+func (s *Store) CheckCaughtUp(ctx context.Context) error {
+	behind, err := s.queue.Any(ctx, store.CatchUp)
+	if behind {
+		return errCatchingUp
+	}
+	return err
+}
+
+// IsEmpty reports whether nothing has ever been written.
+func (s *Store) IsEmpty(ctx context.Context) (bool, error) {
+	found, err := hasAnyDocument(s.db.Read(ctx))
+	return !found, err
+}
+
+// aroundRestore runs a replacement of the store's tables, and erases again what has been deleted since the backup was made.
+func aroundRestore(tx sqldb.Querier, replace func() error) error {
+	if err := keepDeletes(tx); err != nil {
+		return err
+	}
+	if err := replace(); err != nil {
+		return err
+	}
+	if err := applyKeptDeletes(tx); err != nil {
+		return err
+	}
+	return queue.AddIn(tx, scrubSoon())
+}
+
+// RegainWrites makes the writes since a time again. It reads the work topic as well as the input topics,
+// since the work topic keeps its records for longer.
+func (s *Store) RegainWrites(ctx context.Context, since time.Time) error {
+	regainPage := func(records []*stream.Record) error {
+		var events []*model.Event
+		for _, record := range records {
+			if event, err := intake.ReadAny(s.kafka, record); err == nil { // The store writes no record that cannot be read.
+				events = append(events, event.Event)
+			}
+		}
+		return s.Regain(ctx, events...)
+	}
+	for _, topic := range []string{s.kafka.ContentTopic, s.kafka.MetadataTopic, s.kafka.WorkTopic()} {
+		if err := rewind.EachPage(ctx, s.cluster, topic, since, regainPage); err != nil {
+			return err
+		}
+	}
+	return s.queue.Add(ctx, scrubSoon())
+}
+
+// pastWrite is a write as one of the store's own events tells of it.
+type pastWrite struct {
+	Placed
+	at time.Time
+	// body is nil for a delete, and for a write of annotations.
+	body []byte
+	// ofAnnotations marks a write of annotations. annotatedAt is zero where the event says nothing of them.
+	ofAnnotations bool
+	annotations   []byte
+	annotatedAt   time.Time
+}
+
+// pastWriteOf reports false for another publisher's event, and for one that was too large to carry its document.
+func pastWriteOf(e *model.Event) (w pastWrite, ok bool) {
+	at, timed := model.ParseTime(e.LastModified)
+	if !timed || e.Headers.Get(model.HeaderOrigin) != Origin || e.Payload == nil || onlyNames(e.Payload) {
+		return w, false
+	}
+	if e.Kind == model.TriggerAnnotations {
+		list, err := annotationsIn(e.Payload.Raw)
+		return pastWrite{Placed: Placed{UUID: e.UUID}, ofAnnotations: true, annotations: list, annotatedAt: at}, err == nil
+	}
+	placed, err := Place(e.Payload)
+	w = pastWrite{Placed: placed, at: at, annotatedAt: at}
+	if placed.Path != "" {
+		w.body = e.Payload.Raw
+		w.annotatedAt, _ = model.ParseTime(rawjson.ObjectOf(e.Body).Text(annotationsClearedMember))
+	}
+	return w, err == nil
+}
+
+// onlyNames reports whether a payload stands in for one that was too large for its topic.
+func onlyNames(payload *model.Document) bool {
+	return len(payload.Object) == 1 && payload.Get("uuid") != nil
+}
+
+// Regain makes those writes again that some events tell of, and that the store lacks. Intake gives it every event,
+// since a failover can lose a write whose event has reached Kafka.
+func (s *Store) Regain(ctx context.Context, events ...*model.Event) error {
+	var lacking []pastWrite
+	for _, event := range events {
+		modified, annotated, err := writeTimes(s.db.Read(ctx), event.UUID)
+		if err != nil {
+			return err
+		}
+		if at, _ := model.ParseTime(event.LastModified); event.Kind == model.TriggerContent && at.Equal(modified) {
+			continue // Nearly every event ends here, without another scan of its body.
+		}
+		if w, ok := pastWriteOf(event); ok && (w.at.After(modified) || w.annotatedAt.After(annotated)) {
+			lacking = append(lacking, w)
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	return s.db.WriteMany(ctx, func(tx sqldb.Querier) error { return s.applyPast(tx, lacking) })
+}
+
+// applyPast checks no path: the writes come in no order across documents, and have passed that check once.
+func (s *Store) applyPast(tx sqldb.Querier, writes []pastWrite) error {
+	if err := lockStore(s.db, tx); err != nil {
+		return err
+	}
+	request := newRequestID()
+	var ids []model.UUID
+	for ordinal, w := range writes {
+		if !w.annotatedAt.IsZero() {
+			if err := regainAnnotations(tx, w.UUID, w.annotations, w.annotatedAt); err != nil {
+				return err
+			}
+		}
+		if w.ofAnnotations {
+			continue
+		}
+		if err := regainDocument(tx, request, ordinal, w); err != nil {
+			return err
+		}
+		ids = append(ids, w.UUID)
+	}
+	erase := dropOldBodies(s.db, ids)
+	_, err := tx.Exec(erase.Query, erase.Args...)
+	return err
+}

@@ -1,0 +1,80 @@
+package rules
+
+import "post-publication-combiner/model"
+
+// This file has the rules for rows that an earlier release wrote, and that no look of this release has completed yet.
+// What such a row cannot know is treated as unknown. The file can go once releases f5c14e6 and 8666825 need not open.
+
+// recoverPackages is for a revision whose event only the first release saw, which did not record the members that
+// the store strips. It takes them from the last message, while Kafka has that.
+func (l *look) recoverPackages() *finding {
+	if !l.mayLackPackages() {
+		return nil
+	}
+	if found := await(l.LastSent, Need{Fact: LastMessage}); found != nil {
+		return found
+	}
+	if last := l.lastContent(); last != nil {
+		l.memory.Newest.Unrecorded = false
+		l.memory.Newest.Packages = last.Packages()
+		l.content = l.content.WithPackages(last.Packages())
+	}
+	return nil
+}
+
+// mayLackPackages reports whether the store's copy of the revision that is out differs from what the first release sent.
+func (l *look) mayLackPackages() bool {
+	n := &l.memory.Newest
+	isStoresCopy := n.Unrecorded && !l.fromEvent && n.isRevisionAt(l.timeOf(l.content))
+	return isStoresCopy && l.before.State.hasContent() && !l.isRevisionOut()
+}
+
+// lastContent is nil where Kafka no longer has the last message, or that has no content.
+func (l *look) lastContent() *model.Document {
+	if l.LastSent.Value.Message == nil {
+		return nil
+	}
+	return l.LastSent.Value.Message.Content
+}
+
+// spareUnrecorded leaves a document of the first release alone where a difference from upstream proves nothing.
+func (l *look) spareUnrecorded(found *finding) *finding {
+	nothingAsksForMessage := !l.Trigger.Repeats && l.Target == "" && l.Permitted != Degradation
+	if found.verdict == Show && nothingAsksForMessage && l.mayLackPackages() {
+		return l.leave(ReasonUnchanged, "the store's copy may lack packages that only its event had")
+	}
+	if !found.byLasting404 || !l.memory.Newest.Unrecorded {
+		return found
+	}
+	if pending := await(l.LastSent, Need{Fact: LastMessage}); pending != nil {
+		return pending
+	}
+	if last := l.lastContent(); last == nil || last.IsList() {
+		return l.leave(ReasonNothing, "the document store lacks it, but it may be a story package, which no store holds")
+	}
+	return found
+}
+
+// guessParts is for a row that does not say what its last message had. Where that message differs although neither
+// the content nor a target is known to have changed, the difference is taken to lie in the internal content.
+func (l *look) guessParts() Parts {
+	sent := l.before.Delivery.Sent
+	sentIsKnown := sent != 0 && sent != Unsettled
+	onlyInternalCanDiffer := l.isRevisionOut() && l.Target == "" && !l.Settings.OwnStore
+	if sentIsKnown && onlyInternalCanDiffer && l.shownMessage().Digest() != sent {
+		return PartAnnotations
+	}
+	return 0
+}
+
+// adoptDigestOfReindexed is for a document that the first release only ever reindexed, and so noted no digest of.
+// While its content is the same, the combined topic is owed nothing.
+func (l *look) adoptDigestOfReindexed(message *model.Combination) {
+	delivery := &l.memory.Delivery
+	onlyReindexed := delivery.Version != 0 && delivery.CombinedVersion == 0 && !l.memory.Newest.Announced
+	hasNoDigest := delivery.Sent == 0 && !l.before.Allowed.Parts.has(PartsKnown)
+	isUnchanged := l.isRevisionOut() && l.Target == "" && !l.Trigger.Repeats
+	if onlyReindexed && hasNoDigest && isUnchanged {
+		delivery.Sent = message.Digest()
+	}
+}
