@@ -75,27 +75,20 @@ func (p *Passes) Start(ctx context.Context) error {
 	return p.Store.Add(ctx, queue.Job{Kind: store.Rota, Key: store.Singleton})
 }
 
-// rateLife is how long a rate is used before it is read again, since any replica may have been given a new one.
-const rateLife = 250 * time.Millisecond
-
-// paced holds a replica to its share of a rate.
+// paced holds a replica to its share of a rate. It reads the rate each time, since any replica may have been given a new one.
 func paced(total func(context.Context) (perSecond float64, err error)) func(context.Context, queue.Share, int) int {
 	var mu sync.Mutex
 	var limiter *rate.Limiter
-	var read time.Time
 	return func(ctx context.Context, share queue.Share, room int) int {
+		perSecond, err := total(ctx)
+		if err != nil {
+			return 0
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		if time.Since(read) > rateLife {
-			perSecond, err := total(ctx)
-			if err != nil {
-				return 0
-			}
-			read = time.Now()
-			own := perSecond * float64(len(share.Partitions)) / float64(share.Of)
-			if limiter == nil || limiter.Limit() != rate.Limit(own) {
-				limiter = rate.NewLimiter(rate.Limit(own), 1+int(own*2*queue.Poll.Seconds()))
-			}
+		own := perSecond * float64(len(share.Partitions)) / float64(share.Of)
+		if limiter == nil || limiter.Limit() != rate.Limit(own) {
+			limiter = rate.NewLimiter(rate.Limit(own), 1+int(own*2*queue.Poll.Seconds()))
 		}
 		allowed := min(room, int(limiter.Tokens()))
 		limiter.AllowN(time.Now(), allowed)

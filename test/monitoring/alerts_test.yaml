@@ -182,7 +182,7 @@ tests:
         alertname: CombinerRemovalsHeld
         exp_alerts:
           - exp_labels: {job: post-publication-combiner, severity: critical}
-            exp_annotations: {summary: "The brake holds the removal of 40 documents.", runbook_url: "docs/runbook.md#combinerremovalsheld"}
+            exp_annotations: {summary: "The brake holds harmful changes of 40 documents.", runbook_url: "docs/runbook.md#combinerremovalsheld"}
 
   - name: the audit has a day to reach an old document
     interval: 5m

@@ -86,7 +86,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The brake holds the removal of {{ $value }} documents.
+          summary: The brake holds harmful changes of {{ $value }} documents.
           runbook_url: docs/runbook.md#combinerremovalsheld
 
       - alert: CombinerAuditBehind
