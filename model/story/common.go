@@ -43,6 +43,8 @@ func (common) published(m members) time.Time {
 
 func (common) hold(members, time.Time) Hold { return Hold{} }
 
+func (common) isComponent(members) bool { return false }
+
 func (common) implied(members, bool) []model.Group { return nil }
 
 // pictureOf finds the main picture, where the document gives an address and not only a UUID.

@@ -26,6 +26,8 @@ type format interface {
 	schemaName(m members) string
 	published(m members) time.Time
 	hold(m members, now time.Time) Hold
+	// isComponent reports whether the document exists to be shown within other pages, as a picture does.
+	isComponent(m members) bool
 	// implied lists what the document depends on without declaring it.
 	implied(m members, shown bool) []model.Group
 	// read completes a story that has what all formats share.

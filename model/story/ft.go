@@ -22,6 +22,13 @@ func (f ft) contentType(m members) string {
 	return ontologyName(written)
 }
 
+func (f ft) isComponent(m members) bool { return IsComponentType(f.contentType(m)) || isCollection(m) }
+
+// isCollection recognises the FT's bare list of stories, which has no type and no words of its own.
+func isCollection(m members) bool {
+	return m.Get("items").Kind() == '[' && titleOf(m) == "" && !m.has("body") && !m.has("bodyXML")
+}
+
 // ontologyName makes "Article" of "http://www.ft.com/ontology/content/Article".
 func ontologyName(written string) string {
 	if strings.Contains(written, "/ontology/") {

@@ -60,8 +60,9 @@ func (g govuk) contentType(m members) string {
 
 func (govuk) schemaName(m members) string { return m.Text("schema_name") }
 
+// published prefers the date that GOV.UK's own pages show. first_published_at is often the day on which an older page was imported.
 func (g govuk) published(m members) time.Time {
-	at := m.time("first_published_at", "details.first_public_at")
+	at := m.time("details.first_public_at", "first_published_at")
 	if at.IsZero() {
 		return cmp.Or(g.common.published(m), m.time("updated_at"))
 	}
@@ -76,6 +77,11 @@ func (govuk) hold(m members, now time.Time) Hold {
 		return Hold{Reason: "access to it is limited"}
 	}
 	return scheduled(m, now, "publish_time", "publishing_scheduled_at")
+}
+
+// isComponent is true of an item without a path, such as a content block or a role. External content has none, but is there to be found.
+func (govuk) isComponent(m members) bool {
+	return writtenPath(m) == "" && m.line("schema_name") != "external_content"
 }
 
 // standInStatus is 0 for anything but a document that stands where a page was.

@@ -78,7 +78,7 @@ func (p *govukPage) embedByAlias(alias, field string) {
 	for _, link := range p.links.own {
 		p.Charge(100)
 		if link.copied.line("content_id_alias") == alias {
-			p.embedTarget("", p.find(link), field)
+			p.embedTarget("", p.targets.ofLink(link), field)
 			return
 		}
 	}

@@ -54,12 +54,13 @@ func (t *Target) title() string {
 	return t.Title
 }
 
-func (p *govukPage) find(link govukLink) *Target {
+// ofLink is nil where a link has nothing to show.
+func (t *targets) ofLink(link govukLink) *Target {
 	if len(link.ids) == 0 && link.copied.Object != nil {
-		return p.targets.targetOf("", link.copied, true)
+		return t.targetOf("", link.copied, true)
 	}
 	for _, id := range link.ids {
-		target := p.targets.find(id, link.copied)
+		target := t.find(id, link.copied)
 		if target != nil {
 			return target
 		}
@@ -74,13 +75,13 @@ func (p *govukPage) linked(id model.UUID) *Target {
 		link.ids = []model.UUID{inLocale(id, localeOf(p.doc)), id}
 	}
 	p.Charge(len(link.copied.Get("details")))
-	return p.find(link)
+	return p.targets.ofLink(link)
 }
 
 func (p *govukPage) shown(group string) (targets []*Target) {
 	for _, link := range p.links.own {
 		if link.group == group {
-			targets = appendSome(targets, p.find(link))
+			targets = appendSome(targets, p.targets.ofLink(link))
 		}
 	}
 	return targets
@@ -110,7 +111,7 @@ func (p *govukPage) linkGroups() {
 
 // list adds a link to its group, unless the page has it already.
 func (p *govukPage) list(link govukLink) {
-	target := p.find(link)
+	target := p.targets.ofLink(link)
 	if target.title() == "" || unlistedGroups[link.group] || p.placed[string(target.UUID)] && !detailedGroups[link.group] {
 		return
 	}
@@ -169,7 +170,7 @@ func (p *govukPage) relations() {
 	p.page.Key = key
 	relations := []Relation{{Translations, key}}
 	for _, link := range p.links.own {
-		if relationOf[link.group] != "" && link.contentID != "" && !isWithdrawal(p.doc.object("withdrawn_notice")) {
+		if relationOf[link.group] != "" && link.contentID != "" && !p.story.IsWithdrawn() {
 			relations = append(relations, Relation{relationOf[link.group], link.contentID})
 		}
 	}

@@ -47,11 +47,27 @@ func linkedID(copied members) model.UUID {
 	return id
 }
 
+// linkGroupsOf reads expanded_links, where the Publishing API puts its copies, and links, where the content store does.
+// A group that both have is taken from expanded_links.
+func linkGroupsOf(m members) rawjson.Object {
+	groups := m.object("expanded_links").Object
+	if groups == nil {
+		return m.object("links").Object
+	}
+	expanded := map[string]bool{}
+	for _, group := range groups {
+		expanded[rawjson.Text(group.Name)] = true
+	}
+	return append(groups, slices.DeleteFunc(m.object("links").Object, func(group rawjson.Member) bool {
+		return expanded[rawjson.Text(group.Name)]
+	})...)
+}
+
 func linksOf(m members) govukLinks {
 	links := govukLinks{copies: map[model.UUID]members{}, byID: map[model.UUID]govukLink{}}
 	locale := localeOf(m)
 	self := linkedID(m)
-	for _, member := range m.object("links").Object {
+	for _, member := range linkGroupsOf(m) {
 		group := rawjson.Text(member.Name)
 		for _, value := range listOf(member.Value) {
 			link := govukLink{group: group, copied: membersOf(value)}

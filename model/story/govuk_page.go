@@ -23,7 +23,6 @@ type govukPage struct {
 func (govuk) compose(c *composer) {
 	p := &govukPage{composer: c, details: c.doc.object("details"), links: linksOf(c.doc), placed: map[string]bool{}}
 	c.Embed = p.embed
-	c.page.Date = cmp.Or(p.details.time("first_public_at"), c.page.Date)
 	if markup.HasHTML(c.doc.text("description")) && !c.doc.has("standfirst") {
 		c.page.StandfirstHTML = c.html(func() { c.HTML(c.doc.text("description")) })
 	}
@@ -85,11 +84,8 @@ var travelAlerts = map[string]string{
 }
 
 func (p *govukPage) notices() {
-	for _, path := range []string{"withdrawn_notice", "details.withdrawn_notice"} {
-		if isWithdrawal(p.doc.object(path)) {
-			p.notice(func() { p.In("div.withdrawn", func() { p.withdrawal(p.doc.object(path)) }) })
-			break
-		}
+	if p.story.IsWithdrawn() {
+		p.notice(func() { p.In("div.withdrawn", func() { p.withdrawal(withdrawalOf(p.doc)) }) })
 	}
 	government := p.details.object("government")
 	for _, linked := range p.shown("government") {
@@ -106,8 +102,15 @@ func (p *govukPage) notices() {
 	}
 }
 
-func isWithdrawal(notice members) bool {
-	return notice.has("explanation") || notice.has("withdrawn_at")
+// withdrawalOf is empty for an item that has not been withdrawn, whose notice may be an empty object.
+func withdrawalOf(m members) members {
+	for _, path := range []string{"withdrawn_notice", "details.withdrawn_notice"} {
+		notice := m.object(path)
+		if notice.has("explanation") || notice.has("withdrawn_at") {
+			return notice
+		}
+	}
+	return members{}
 }
 
 func (p *govukPage) withdrawal(notice members) {
@@ -125,7 +128,7 @@ func (p *govukPage) withdrawal(notice members) {
 // updated gives the day of the last change, as the history has it, where there is one.
 func (p *govukPage) updated() {
 	history := p.details.objects("change_history")
-	if len(history) > 1 && p.story.Modified.Sub(p.page.Date) >= 24*time.Hour {
+	if len(history) > 1 && p.story.Modified.Sub(p.story.Published) >= 24*time.Hour {
 		p.fact("Last updated", p.story.Modified.Format(dayLayout), "")
 	}
 }

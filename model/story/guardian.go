@@ -3,6 +3,7 @@ package story
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,6 +62,18 @@ func (guardian) hold(m members, now time.Time) Hold {
 		return Hold{Reason: "it is not live"}
 	}
 	return scheduled(m, now, "fields.scheduledPublicationDate")
+}
+
+// isOffSite reports whether a story lists its channels, and is not available on "open", which is the website.
+// It goes by the shape of a channel too, since a dependant's view of a story may lack what the format is known by.
+func isOffSite(m members) bool {
+	channels := m.objects("channels")
+	if len(channels) == 0 || !(guardian{}).recognises(m) && !channels[0].has("fields.isAvailable") {
+		return false
+	}
+	return !slices.ContainsFunc(channels, func(channel members) bool {
+		return strings.EqualFold(channel.line("channelId"), "open") && !channel.is("fields.isAvailable", false)
+	})
 }
 
 // The Content API's own tags, which no reader sees.

@@ -16,11 +16,15 @@ type element struct {
 	// kind is in lower case, with no hyphen.
 	kind   string
 	assets []members
+	// whole is the element as it was written.
+	whole members
 }
+
+var separators = strings.NewReplacer("-", "", "_", "")
 
 func elementsOf(list []members) (elements []element) {
 	for _, m := range list {
-		e := element{kind: strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(m.line("type", "typeName"))), assets: m.objects("assets")}
+		e := element{kind: strings.ToLower(separators.Replace(m.line("type", "typeName"))), assets: m.objects("assets"), whole: m}
 		for _, member := range m.Object {
 			kind, isData := strings.CutSuffix(rawjson.Text(member.Name), "TypeData")
 			if isData && member.Value.Kind() == '{' {

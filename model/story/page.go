@@ -6,7 +6,6 @@ import (
 	"html/template"
 	"slices"
 	"strings"
-	"time"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story/markup"
@@ -17,8 +16,6 @@ type Page struct {
 	// Kicker is a label above the title, such as the section's name.
 	Kicker         string
 	StandfirstHTML template.HTML
-	// Date is the one to show as the day of publication.
-	Date time.Time
 	// Notices are a withdrawal, a sponsor's label or a warning. Lead is main media that is more than a picture.
 	Notices []template.HTML
 	Lead    template.HTML
@@ -96,7 +93,7 @@ type composer struct {
 }
 
 func (s *Story) newComposer(ctx context.Context) *composer {
-	c := &composer{Writer: markup.NewWriter(ctx), story: s, doc: s.members, targets: s.targets(), page: &Page{Date: s.Published}}
+	c := &composer{Writer: markup.NewWriter(ctx), story: s, doc: s.members, targets: s.targets(), page: new(Page)}
 	c.Embed = c.embed
 	return c
 }
@@ -121,6 +118,9 @@ func (c *composer) complete() {
 	if page.Body == "" {
 		page.Body = c.html(func() { c.Body(c.doc.text("body", "bodyXML")) })
 	}
+	if s.IsKeptBack() { // The notice stands where the text would, so that every presenter shows it.
+		page.Body = c.html(func() { c.Put("p.callout", s.PaidNotice()) })
+	}
 	if page.Parts == nil {
 		c.parts(func(part members) { c.Body(part.text("body")) })
 	}
@@ -137,7 +137,8 @@ func (c *composer) complete() {
 		page.Organisations = linksTo(s.Group("organisations"))
 	}
 	for _, group := range []LinkGroup{{Name: "items", Title: "In this collection"}, {Name: "related", Title: "Related"}} {
-		if !c.doc.has("links."+group.Name) && !slices.ContainsFunc(page.Links, func(g LinkGroup) bool { return g.Name == group.Name }) {
+		isListed := slices.ContainsFunc(page.Links, func(g LinkGroup) bool { return g.Name == group.Name })
+		if !isListed && linkGroupsOf(c.doc).Get(group.Name) == nil {
 			group.Links = linksTo(s.Group(group.Name))
 			c.addLinks(group)
 		}

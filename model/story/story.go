@@ -20,16 +20,22 @@ import (
 // Story is a message as every output reads it. It does not change, and goroutines may share it.
 type Story struct {
 	Message *model.Message
-	// Content is the public part of the message's, and nil where that has none.
+	// Content is the part of the message's content that readers may see, and nil where the message has none.
 	Content *model.Document
 	Hold    Hold
+	// OffSite is set for a public story that is published elsewhere only, such as in an app. It has recipes, and no page.
+	OffSite bool
+	// Paid is set for a story for subscribers or members, whether or not its text is kept back.
+	Paid bool
 
 	Type, Title, Byline string
 	// Standfirst is plain text.
 	Standfirst string
 	// Section is an id. Language is a BCP 47 tag, or "".
 	Section, Language, WebURL string
-	Published, Modified       time.Time
+	// Published is the story's one date, for its page, lists and date filters. It has the publisher's offset, which decides
+	// its day. Modified is zero where the document does not say: see Updated.
+	Published, Modified time.Time
 	// Path is "" where PathError says why.
 	Path      string
 	PathError error
@@ -40,6 +46,8 @@ type Story struct {
 
 	members members
 	format  format
+	// showsPaidText also covers the story's targets.
+	showsPaidText bool
 	// picture is the main one, where the document has its address.
 	picture Picture
 	// ownTopics are those that the format has found.
@@ -65,8 +73,14 @@ type Route struct {
 }
 
 // Of reads what lists need, and leaves the rest until it is asked for.
-func Of(message *model.Message) *Story {
-	s := &Story{Message: message}
+// Of a paid story, and of a paid target, it reads only what anyone may see.
+func Of(message *model.Message) *Story { return read(&Story{Message: message}) }
+
+// Whole is Of with paid text, for a site that something else guards.
+func Whole(message *model.Message) *Story { return read(&Story{Message: message, showsPaidText: true}) }
+
+func read(s *Story) *Story {
+	message := s.Message
 	s.targets = sync.OnceValue(s.readTargets)
 	s.tagging = sync.OnceValues(s.readTags)
 	if !message.Deleted {
@@ -79,6 +93,13 @@ func Of(message *model.Message) *Story {
 	}
 	s.Status = http.StatusOK
 	s.Hold = s.format.hold(m, s.now())
+	s.OffSite = isOffSite(m)
+	s.Paid = isPaid(m)
+	if s.IsKeptBack() {
+		s.Content = withoutPaidText(m)
+		m = topOf(s.Content).split("fields", "details")
+		s.members = m
+	}
 	s.Type = markup.Line(s.format.contentType(m))
 	s.Title = titleOf(m)
 	s.Standfirst = m.line("standfirst", "description", "summary")
@@ -102,8 +123,11 @@ func (s *Story) now() time.Time {
 // IsPublic reports whether there is content that anyone may see.
 func (s *Story) IsPublic() bool { return s.Content != nil && s.Hold.Reason == "" }
 
-// IsPage reports whether the story is public, and is more than a redirect or a notice that it has gone.
-func (s *Story) IsPage() bool { return s.IsPublic() && s.Status == http.StatusOK }
+// IsOnSite reports whether the document answers at its path: with a page, a redirect or a notice that it has gone.
+func (s *Story) IsOnSite() bool { return s.IsPublic() && !s.OffSite }
+
+// IsPage reports whether the story is on the site, and is more than a redirect or a notice that it has gone.
+func (s *Story) IsPage() bool { return s.IsOnSite() && s.Status == http.StatusOK }
 
 // Names is what the function of that name gives.
 func (s *Story) Names() []string { return Names(s.Content, s.Message.UUID) }
@@ -135,9 +159,9 @@ func (s *Story) Picture() Picture {
 	return Picture{}
 }
 
-// Recipes are the message's, less any in a block that is not published.
+// Recipes are the message's, less any in a block that is not published. Those of a paid story are kept back with its text.
 func (s *Story) Recipes() []model.Recipe {
-	if !s.IsPublic() {
+	if !s.IsPublic() || s.IsKeptBack() {
 		return nil
 	} else if s.Content == s.Message.Content {
 		return s.Message.Recipes

@@ -34,6 +34,8 @@ func (t *Target) JSON() []byte { return t.members.Append(nil) }
 type targets struct {
 	groups model.Dependencies
 	now    time.Time
+	// showsPaidText is unset where a paid target is cut down to what anyone may see.
+	showsPaidText bool
 	// resolved joins all views of each target, since each group may cut it to other fields.
 	resolved map[model.UUID]*Target
 	// hidden are removed, withheld or not public, or may be. Not even a copy of one is shown.
@@ -41,7 +43,10 @@ type targets struct {
 }
 
 func (s *Story) readTargets() *targets {
-	t := &targets{groups: model.ParseDependencies(s.Message.Dependencies), now: s.now(), resolved: map[model.UUID]*Target{}, hidden: map[model.UUID]bool{}}
+	t := &targets{
+		groups: model.ParseDependencies(s.Message.Dependencies), now: s.now(), showsPaidText: s.showsPaidText,
+		resolved: map[model.UUID]*Target{}, hidden: map[model.UUID]bool{},
+	}
 	views := map[model.UUID]rawjson.Object{}
 	followed := map[model.UUID][]model.UUID{}
 	for _, entry := range t.groups.All() {
@@ -84,8 +89,11 @@ func joinedViews(view, other rawjson.Object) rawjson.Object {
 // targetOf is nil for a document that is not a public page.
 func (t *targets) targetOf(id model.UUID, m members, copied bool) *Target {
 	m = topOf(Public(&model.Document{Object: m.Object})).split("fields", "details")
-	if formatOf(m).hold(m, t.now).Reason != "" || standInStatus(m) != 0 {
+	if formatOf(m).hold(m, t.now).Reason != "" || standInStatus(m) != 0 || isOffSite(m) {
 		return nil
+	}
+	if isPaid(m) && !t.showsPaidText {
+		m = topOf(withoutPaidText(m)).split("fields", "details")
 	}
 	target := &Target{UUID: id, Acronym: m.line("acronym", "details.acronym"), Contact: contactOf(m), members: m, copied: copied}
 	target.Title = titleOf(m)
