@@ -112,6 +112,8 @@ type Env struct {
 	SiteLinks []Link
 	// OwnAddresses serves pages and fronts without their prefixes too, at every path that is not Routed.
 	OwnAddresses bool
+	// WholePaidContent is set where something in front of the site guards paid text: see Story.
+	WholePaidContent bool
 	// Routed reports whether one of the service's routes has a path. It may be called once all outputs are open.
 	Routed func(path string) bool
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
 )
 
@@ -15,9 +17,10 @@ type Link struct{ Title, URL string }
 
 // siteSettings are those that all public outputs share.
 type siteSettings struct {
-	name, origin string
-	ownAddresses bool
-	links        []Link
+	name, origin     string
+	ownAddresses     bool
+	links            []Link
+	wholePaidContent bool
 }
 
 func (s *siteSettings) settings() []config.Setting {
@@ -26,6 +29,10 @@ func (s *siteSettings) settings() []config.Setting {
 		{Flag: "siteURL", Env: "SITE_URL", Usage: "where readers find the site, for canonical links, the sitemap and feeds", Value: config.Value{Set: s.setOrigin}},
 		{Flag: "siteLinks", Env: "SITE_LINKS", Usage: "title=address pairs for the masthead, such as Business=/fronts/uk/business", Value: config.Each(s.addLink)},
 		{Flag: "siteAddresses", Env: "SITE_ADDRESSES", Default: "prefixed", Usage: "prefixed (/pages/vehicle-tax) or own (/vehicle-tax)", Value: config.Value{Set: s.setAddresses}},
+		{
+			Flag: "sitePaidContent", Env: "SITE_PAID_CONTENT", Default: "teaser", Value: config.Value{Set: s.setPaidContent},
+			Usage: "teaser (a paid story's headline, standfirst and picture) or whole (for a site that something else guards)",
+		},
 	}
 }
 
@@ -47,6 +54,14 @@ func (s *siteSettings) setAddresses(text string) error {
 	return nil
 }
 
+func (s *siteSettings) setPaidContent(text string) error {
+	s.wholePaidContent = strings.EqualFold(text, "whole")
+	if !s.wholePaidContent && !strings.EqualFold(text, "teaser") {
+		return fmt.Errorf("%q is neither teaser nor whole", text)
+	}
+	return nil
+}
+
 func (s *siteSettings) addLink(entry string) error {
 	title, address, _ := strings.Cut(entry, "=")
 	link := Link{strings.TrimSpace(title), strings.TrimSpace(address)}
@@ -62,6 +77,15 @@ func (s *siteSettings) lend(env *Env) {
 	env.SiteLinks = s.links
 	env.SiteURL = s.origin
 	env.OwnAddresses = s.ownAddresses
+	env.WholePaidContent = s.wholePaidContent
+}
+
+// Story reads a message as every public output must: without paid text, unless SITE_PAID_CONTENT is whole.
+func (e *Env) Story(message *model.Message) *story.Story {
+	if e.WholePaidContent {
+		return story.Whole(message)
+	}
+	return story.Of(message)
 }
 
 // Opened gives the chosen outputs, and what Open has lent them.
