@@ -26,8 +26,8 @@ const (
 
 // Apply renders a message. One that cannot be rendered is stored too, so that a mended presenter catches up with it.
 func (o *Output) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	s := story.Of(message)
-	if !s.IsPublic() {
+	s := o.env.Story(message)
+	if !s.IsOnSite() {
 		return o.changeOf(message.UUID, func(d *document) error { return d.remove(message.Version) }), nil
 	}
 	result, release, err := o.render(ctx, s)

@@ -54,7 +54,7 @@ func preview(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	pages, err := r.preview(ctx, story.Of(message), command.Root().ErrWriter)
+	pages, err := r.preview(ctx, story.Whole(message), command.Root().ErrWriter)
 	if err != nil {
 		return err
 	}
@@ -80,6 +80,9 @@ func preview(ctx context.Context, command *cli.Command) error {
 func (r *renderer) preview(ctx context.Context, s *story.Story, flaws io.Writer) ([]page, error) {
 	if !s.IsPublic() {
 		return nil, errors.New("the document has no page, since " + s.Hold.Reason)
+	}
+	if s.OffSite {
+		return nil, errors.New(`the document has no page, since it is not on the channel "open"`)
 	}
 	made, err := r.render(ctx, s, nil)
 	if err != nil {

@@ -31,7 +31,7 @@ const (
 	// unbudgetedBytes is how large a document's pages may be without a share of the budget, so that they wait for no large one.
 	unbudgetedBytes = 256 << 10
 	// viewRevision is raised with any change to this package's or the story's code that stored pages should show.
-	viewRevision = 4
+	viewRevision = 5
 )
 
 //go:embed page.schema.json
@@ -64,7 +64,7 @@ func newRenderer(presentersDir, schemasDir string, frame site.Frame) (*renderer,
 		return nil, err
 	}
 
-	inputs := [][]byte{fmt.Append(nil, viewRevision, frame.Search, pageSchema)}
+	inputs := [][]byte{fmt.Append(nil, viewRevision, frame.Search, frame.WholePaidContent, pageSchema)}
 	for _, f := range files {
 		inputs = append(inputs, []byte(f.name), []byte(f.text))
 	}

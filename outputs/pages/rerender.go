@@ -10,7 +10,6 @@ import (
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/story"
 )
 
 const (
@@ -55,9 +54,9 @@ func (o *Output) renderAgain(ctx context.Context, id model.UUID) error {
 	if err != nil {
 		return err
 	}
-	s := story.Of(message)
+	s := o.env.Story(message)
 	change := func(d *document) error { return d.remove(message.Version) }
-	if s.IsPublic() {
+	if s.IsOnSite() {
 		result, release, err := o.render(ctx, s)
 		if err != nil {
 			return err

@@ -86,7 +86,7 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 	v := &View{
 		UUID: s.Message.UUID, Version: s.Message.Version, Type: s.Type, Section: s.Section, Kicker: page.Kicker,
 		Title: cmp.Or(s.Title, "Untitled"), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
-		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: page.Date, Image: s.Picture(),
+		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: s.Published, Image: s.Picture(),
 		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices, Facts: page.Facts,
 		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
 		story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),

@@ -38,6 +38,8 @@ type Frame struct {
 	Links []Link
 	// Search and Pages say whether SearchURL and pages are served.
 	Search, Pages bool
+	// WholePaidContent is set where pages show paid text.
+	WholePaidContent bool
 }
 
 // FrameOf links only to what the chosen outputs serve.
@@ -45,7 +47,7 @@ func FrameOf(env *output.Env) Frame {
 	runs := func(name string) bool { return slices.Contains(env.Chosen, name) }
 	return Frame{
 		Addresses: Addresses{Origin: env.SiteURL, Own: env.OwnAddresses, Taken: env.Routed, FrontPage: runs("fronts")},
-		Name:      env.SiteName, Links: env.SiteLinks, Search: runs("search"), Pages: runs("pages"),
+		Name:      env.SiteName, Links: env.SiteLinks, Search: runs("search"), Pages: runs("pages"), WholePaidContent: env.WholePaidContent,
 	}
 }
 
