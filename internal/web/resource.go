@@ -58,7 +58,10 @@ func (res Resource) Encode(acceptsGzip bool) *Encoded {
 	if !res.Modified.IsZero() {
 		e.whole.Set("Last-Modified", res.Modified.UTC().Format(http.TimeFormat))
 	}
-	e.header = http.Header{"Content-Type": {res.ContentType}, "Cache-Control": {res.CacheControl}, "Etag": {`"` + tag + `"`}, "Vary": {"Accept-Encoding"}}
+	e.header = http.Header{
+		"Content-Type": {res.ContentType}, "Cache-Control": {cmp.Or(res.CacheControl, CacheNever)},
+		"Etag": {`"` + tag + `"`}, "Vary": {"Accept-Encoding"},
+	}
 	if res.Policy != "" {
 		e.header.Set("Content-Security-Policy", res.Policy)
 	}

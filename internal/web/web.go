@@ -43,6 +43,7 @@ type StatusError interface {
 type Handler func(http.ResponseWriter, *http.Request) error
 
 func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", CacheNever)
 	err := h(w, r)
 	if err == nil {
 		return
@@ -57,7 +58,7 @@ func (h Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if answer.Status == http.StatusInternalServerError && caller.Log != nil && r.Context().Err() == nil {
 		caller.Log.WithError(err).WithField("path", r.URL.Path).Error("A request failed")
 	}
-	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Cache-Control", CacheNever)
 	isBrowser := strings.Contains(r.Header.Get("Accept"), "text/html")
 	if isBrowser && caller.ErrorPage != nil {
 		if err := caller.ErrorPage(w, answer); err == nil {

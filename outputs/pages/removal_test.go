@@ -65,7 +65,7 @@ func TestATakedownShowsOnEveryRouteBeforeTheOutputHasAppliedIt(t *testing.T) {
 	}
 	outdated := s.Get("/quoting")
 	assert.Equal(t, http.StatusServiceUnavailable, outdated.Status)
-	assert.Equal(t, "no-store", outdated.Header.Get("Cache-Control"))
+	assert.Equal(t, "private, no-store", outdated.Header.Get("Cache-Control"))
 
 	slow.stuck.Store(false)
 	bed.Eventually("the dependant to come back", func() bool { return s.Get("/quoting").Status == http.StatusOK })

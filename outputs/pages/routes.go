@@ -11,14 +11,8 @@ import (
 	"post-publication-combiner/outputs/site"
 )
 
-const (
-	// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
-	cacheControl = "public, max-age=60"
-	// unpurged is for an address that no purge would reach, such as one with a query or a slash at its end.
-	unpurged = "no-cache"
-	// answerBytes is how much of finished answers a replica keeps.
-	answerBytes = 16 << 20
-)
+// answerBytes is how much of finished answers a replica keeps.
+const answerBytes = 16 << 20
 
 // request is all that decides an answer.
 type request struct {
@@ -57,11 +51,13 @@ func (a *answer) size() int {
 	return len(a.path) + a.body.Size()
 }
 
+// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
+// No purge reaches an address with a query, or in another spelling.
 func (a *answer) cacheControl() string {
 	if a.request.plain && a.request.path == a.path {
-		return cacheControl
+		return web.CachePurged
 	}
-	return unpurged
+	return web.CacheUnpurged
 }
 
 func (o *Output) find(r *http.Request, asked string, json bool) (*answer, error) {
@@ -113,7 +109,7 @@ func (a *answer) finish(p *page, frame site.Frame) (err error) {
 		p.HTML = frame.Relink(p.HTML)
 		resource.Body, err = p.encode()
 	case !a.live():
-		resource.Status, resource.CacheControl = a.status, "no-store"
+		resource.Status, resource.CacheControl = a.status, web.CacheNever
 		resource.Body, err = p.notice(frame)
 	default:
 		resource.Body, err = p.document(frame)
@@ -169,3 +165,6 @@ func (o *Output) PageAt(r *http.Request, path string) (web.Handler, bool, error)
 	isPage := a.path == a.request.path && (a.live() || a.status == http.StatusServiceUnavailable)
 	return func(w http.ResponseWriter, r *http.Request) error { return o.send(w, r, a) }, isPage, nil
 }
+
+// cacheControl is that of the mirror's files, whose addresses are purged.
+const cacheControl = web.CachePurged

@@ -80,7 +80,7 @@ func TestAPageDescribesItselfToCrawlers(t *testing.T) {
 	assert.JSONEq(t, `["Article","High </script> \"water\"","2025-01-02T09:00:00Z","Desk","https://news.example/pages/tide"]`,
 		gjson.Get(data, `[\@type,headline,datePublished,author.name,url]`).Raw)
 	assert.Contains(t, s.page("/robots.txt"), "Sitemap: https://news.example/sitemap.xml")
-	assert.Equal(t, "no-cache", s.Get("/pages/tide?from=mail").Header.Get("Cache-Control"), "no purge would reach it")
+	assert.Equal(t, "private, no-cache", s.Get("/pages/tide?from=mail").Header.Get("Cache-Control"), "no purge would reach it")
 
 	s = s.restart(nil)
 	assert.NotContains(t, s.html("/tide"), "canonical")
@@ -121,7 +121,7 @@ func TestErrorsArePagesForBrowsersAndJSONForPrograms(t *testing.T) {
 			page, program := s.Get(address, "Accept", "text/html,*/*"), s.Get(address, "Accept", "*/*")
 			assert.Equal(t, []int{status, status}, []int{page.Status, program.Status}, address)
 			assert.Contains(t, string(page.Body), fmt.Sprint("Error ", status), address)
-			assert.Equal(t, "no-store", page.Header.Get("Cache-Control"))
+			assert.Equal(t, "private, no-store", page.Header.Get("Cache-Control"))
 			assert.NotEmpty(t, program.Text("message"), address)
 		}
 		assert.Equal(t, "GET, HEAD", s.Do(http.MethodPut, "/pages/gone", "").Header.Get("Allow"))

@@ -29,7 +29,7 @@ func Refuse(w http.ResponseWriter, status int, body []byte) error {
 	w.Header().Set("Content-Security-Policy", Policy)
 	w.Header().Set("Content-Type", HTMLType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Cache-Control", web.CacheNever)
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // A failure means that the caller has gone.
 	return nil

@@ -78,7 +78,7 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) web.Site 
 func (s *site) serveMade(w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error)) error {
 	gzipped := web.AcceptsGzip(r)
 	encoded, err := s.made.Get(r.Context(), strconv.FormatBool(gzipped)+r.URL.Path, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
-		resource.CacheControl = "no-cache"
+		resource.CacheControl = web.CacheUnpurged
 		resource.Body, err = body(ctx)
 		return resource.Encode(gzipped), err
 	})
