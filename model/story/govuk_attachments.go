@@ -30,6 +30,10 @@ func (p *govukPage) embed(kind, name string) bool {
 		attachment := p.named("attachments", name)
 		p.picture(Picture{URL: attachment.line("url"), Alt: attachment.line("title")})
 	case "contact", "embed:link":
+		if len(name) < 7 && number(name) > 0 { // Whitehall's own number for a contact, which no other application knows.
+			p.Report("a body embeds [%s:%s], which is no content_id", kind, name)
+			return true
+		}
 		return p.embedDocument(kind, name, "")
 	default:
 		id, field, _ := strings.Cut(strings.SplitN(name, "|", 2)[0], "/")
@@ -43,6 +47,7 @@ func (p *govukPage) embed(kind, name string) bool {
 }
 
 // named finds an attachment or an image by any of the names that govspeak takes, or else by its place in the list, from 1.
+// A name such as "#2" is only a place.
 func (p *govukPage) named(list, name string) members {
 	p.Charge(len(p.details.Get(list)))
 	fileName := func(text string) string { return strings.ToLower(strings.ReplaceAll(path.Base(text), " ", "_")) }
@@ -53,7 +58,7 @@ func (p *govukPage) named(list, name string) members {
 			return item
 		}
 	}
-	place := number(name)
+	place := number(strings.TrimPrefix(name, "#"))
 	if place >= 1 && place <= len(items) {
 		return items[place-1]
 	}

@@ -47,6 +47,8 @@ func TestDetailsLeadToTheirVideosPicturesAndSites(t *testing.T) {
 	for details, want := range map[string]string{
 		`"youtube_video":{"id":"a1","alt_text":"The quay"}`:                                   `<a href="https://www.youtube.com/watch?v=a1">The quay</a>`,
 		`"organisation_govuk_status":{"status":"exempt","url":"https://port.example"}`:        `>https://port.example</a>`,
+		`"body":"See\r\n!@2","attachments":[{"id":"2"},{"title":"Plan","url":"/plan.pdf"}]`:   `<span class="embed"><a href="/plan.pdf">Plan</a>`,
+		`"body":"<p>!@1</p>","attachments":[{"title":"Plan","url":"/plan.pdf"}]`:              `<p><span class="embed"><a href="/plan.pdf">Plan</a>`,
 		`"body":"Add [Fraction:1/2] a cup"`:                                                   `<sup>1</sup>⁄<sub>2</sub> a cup`,
 		`"body":"!!2","images":[{"url":"https://i.example/a"},{"url":"https://i.example/b"}]`: `<img src="https://i.example/b"`,
 		`"body":"[Tides](https://f.example/tide table.pdf) [Up](/a \"The top\")"`:             `tide%20table.pdf">Tides</a> <a href="/pages/a" title="The top">`,

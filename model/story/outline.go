@@ -141,7 +141,7 @@ func (o outline) labelled(label, value, address string) {
 func (o outline) body(value jsontext.Value) {
 	content, isHTML := rendition(value)
 	source := bodyOf(value)
-	if isHTML || content == nil && markup.IsHTML(source) {
+	if isHTML || content == nil && markup.IsAllHTML(source) {
 		o.HTML(source)
 	} else {
 		o.Govspeak(source)

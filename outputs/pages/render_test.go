@@ -48,7 +48,7 @@ func TestBodiesAreSanitisedAndEmbedsFilledIn(t *testing.T) {
 		"\r\n <body><p>**plain**</p><script>x</script>":             `<p>**plain**</p>`,
 		"<https://example.com> is *no* tag":                         `<p><a href="https://example.com">https://example.com</a> is <em>no</em> tag</p>`,
 		"[x](javascript:alert(1))":                                  `<p>x</p>`,
-		"</div></article><table><tr><td><b>open":                    `<table tabindex="0"><tr><td><b>open</b></table>`,
+		"</div></article><table><tr><td><b>open":                    `<table tabindex="0"><tr><td><b>open</b></td></tr></table>`,
 		"See [embed:link:DESK]":                                     `<p>See <a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`,
 		"<p>[Contact:HELD][embed:link:NONE]!</p>":                   `<p>!</p>`,
 		`<a href="#x" title="[Contact:DESK]">[embed:link:DESK]</a>`: `<a href="#x" title="[Contact:DESK]">R&amp;D &lt;desk&gt;</a>`,

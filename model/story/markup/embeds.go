@@ -8,17 +8,23 @@ import (
 )
 
 // embedCode matches [Kind:id] and {{embed:kind:id}} at the start of a text.
-var embedCode = regexp.MustCompile(`(?i)^(?:\[(?:[\s\pZ]|&nbsp;)*((?:embed:)?[a-z]+(?::inline|:image)?)[\s\pZ]*:([^\[\]]+)\]|\{\{embed:([a-z_]+):([^{}]+)\}\})`)
+var embedCode = regexp.MustCompile(`(?i)^(?:\[(?:[\s\pZ]|&nbsp;)*((?:embed:)?[a-z]+(?::inline|:image)?)[\s\pZ]*:([^\[\]]+)\]|` +
+	`\{\{embed:([a-z_]+):([^{}]+)\}\})`)
 
 // maxCodeBytes is more than any code with a file's name.
 const maxCodeBytes = 300
 
-// text writes character data, whose entities a browser reads as it would have, with its embeds filled in.
-func (s *sanitiser) text(raw []byte) {
-	if s.dropped > 0 {
-		return
+// numberedAttachment is Whitehall's code for an attachment, where it has reached a body of HTML.
+var numberedAttachment = regexp.MustCompile(`^\s*!@(\d{1,4})\b`)
+
+// fillEmbeds writes a text as far as its last embed, and returns the rest.
+func (s *sanitiser) fillEmbeds(raw []byte) []byte {
+	if start := raw[:min(len(raw), 20)]; bytes.Contains(start, []byte("!@")) {
+		if match := numberedAttachment.FindSubmatch(start); match != nil && s.Embed("attachment", "#"+string(match[1])) {
+			raw = raw[len(match[0]):]
+		}
 	}
-	for s.Embed != nil && s.outer == nil && !s.Stopped() {
+	for !s.Stopped() {
 		at := bytes.IndexAny(raw, "[{")
 		if at < 0 {
 			break
@@ -30,7 +36,7 @@ func (s *sanitiser) text(raw []byte) {
 		}
 		raw = raw[at+max(length, 1):]
 	}
-	s.characters(raw)
+	return raw
 }
 
 // embed returns the length of the code that starts a text, if it has filled that in.
@@ -41,18 +47,12 @@ func (s *sanitiser) embed(text []byte) int {
 	}
 	s.Charge(10 * len(text))
 	match := embedCode.FindSubmatch(text)
-	if match == nil || !s.Embed(strings.ToLower(string(match[1])+string(match[3])), strings.TrimSpace(html.UnescapeString(string(match[2])+string(match[4])))) {
+	if match == nil {
+		return 0
+	}
+	kind, name := string(match[1])+string(match[3]), string(match[2])+string(match[4])
+	if !s.Embed(strings.ToLower(kind), strings.TrimSpace(html.UnescapeString(name))) {
 		return 0
 	}
 	return len(match[0])
-}
-
-func (s *sanitiser) characters(raw []byte) {
-	if bytes.IndexByte(raw, '<') >= 0 {
-		raw = bytes.ReplaceAll(raw, []byte("<"), []byte("&lt;"))
-	}
-	if s.abbreviations != nil && !s.within("abbr") {
-		raw = s.abbreviations.mark(s.Writer, raw)
-	}
-	s.out = append(s.out, raw...)
 }

@@ -3,8 +3,6 @@ package markup
 import (
 	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // maxGovspeakBytes bounds the time that the patterns take for one body.
@@ -12,180 +10,235 @@ const maxGovspeakBytes = 2 << 20
 
 // Govspeak writes a body in GOV.UK's dialect of Markdown, which it first rewrites as Markdown with HTML.
 func (w *Writer) Govspeak(source string) {
-	source = newlines.Replace(source)
-	if len(source) > maxGovspeakBytes || w.marks+strings.Count(source, "\n") > maxDocumentMarks {
+	source = applyExtensions(newlines.Replace(source))
+	if len(source) > maxGovspeakBytes {
 		w.plain(source)
 		return
 	}
-	g := govspeak{abbreviations: map[string]string{}}
-	for lines := strings.Split(source, "\n"); len(lines) > 0 && !w.Stopped(); {
-		lines = lines[g.next(lines):]
+	marked := breakAtMarkers(withButtons(source))
+	if lines := strings.Count(marked, "\n"); lines > maxBodyMarks || w.marks+lines > maxDocumentMarks {
+		w.plain(source)
+		return
 	}
-	w.convert(kramdown, g.out.String(), newAbbreviations(g.abbreviations))
+	g := govspeak{lines: strings.Split(marked, "\n"), abbreviations: map[string]string{}}
+	for g.at < len(g.lines) && !w.Stopped() {
+		g.next()
+	}
+	if !w.convert(kramdown, strings.Join(g.out, "\n")+"\n", newAbbreviations(g.abbreviations)) {
+		w.plain(source)
+	}
 }
-
-// fence is a pair of markers around some lines. class is as GOV.UK's own HTML has it.
-type fence struct{ opening, closing, class, heading string }
-
-// A marker comes before any that it starts with.
-var fences = []fence{
-	{"$CTA", "$CTA", "call-to-action", ""}, {"$AI", "$AI", "additional-information", ""}, {"$A", "$A", "address", ""}, {"$C", "$C", "contact", ""},
-	{"$D", "$D", "form-download", ""}, {"$E", "$E", "example", ""}, {"$P", "$P", "place", ""}, {"$I", "$I", "information", ""}, {"$!", "$!", "summary", ""},
-	{"$LegislativeList", "$EndLegislativeList", "legislative-list", ""},
-	{"{stat-headline}", "{/stat-headline}", "stat-headline", ""}, {"{::highlight-answer}", "{:/highlight-answer}", "highlight-answer", ""},
-	devolved("england", "England"), devolved("england-wales", "England and Wales"), devolved("scotland", "Scotland"),
-	devolved("wales", "Wales"), devolved("northern-ireland", "Northern Ireland"), devolved("london", "London"),
-}
-
-func devolved(key, place string) fence {
-	return fence{":" + key + ":", ":" + key + ":", "devolved-content", "**This section applies to " + place + "**\n\n"}
-}
-
-// callouts start a line, and end with that or with a later line of the paragraph.
-var callouts = map[byte]string{'^': "info-notice", '%': "help-notice", '@': "advisory"}
 
 var (
 	abbreviation  = regexp.MustCompile(`^\s*\*\[([^\]]+)\]:(.*)$`)
-	step          = regexp.MustCompile(`^s(\d+)\.\s`)
-	tightHeading  = regexp.MustCompile(`^(#{1,6})([^#].*?)#*$`)
+	step          = regexp.MustCompile(`^[ \t]*s(\d+\.\s)`)
 	ownNumber     = regexp.MustCompile(`^(\s*[*+-]\s+\d+)([.)])`)
-	attributeList = regexp.MustCompile(`\{:[^{}]*\}|\{barchart[^{}]*\}`)
-	externalLink  = regexp.MustCompile(`\bx(\[[^\[\]]*\]\([^()]*\))x`)
-	numberedImage = regexp.MustCompile(`^!!(\d+)`)
-	fraction      = regexp.MustCompile(`\[Fraction:\s*([0-9a-zA-Z]+)/([0-9a-zA-Z]+)\s*\]`)
-	spacedAddress = regexp.MustCompile(`\]\(\s*((?:https?:|mailto:|/)[^\s()<>"']*(?: +[^\s()<>"']+)+)\s*\)`)
-	button        = regexp.MustCompile(`\{button[^{}]*\}(.*?)\{/button\}`)
+	priorityList  = regexp.MustCompile(`^\$PriorityList:\d+\s*$`)
+	numberedEmbed = regexp.MustCompile(`^!([!@])(\d+)`)
+	// innerTag matches a tag that stands within a block of HTML, whose indentation Markdown would take for code after a blank line.
+	innerTag = regexp.MustCompile(`(?i)^[ \t]+<(/?(t[rdh]|thead|tbody|tfoot|caption|li)|/(table|[uo]l|div))[\s>]`)
 )
 
+// govspeak rewrites a body a line at a time.
 type govspeak struct {
-	out           strings.Builder
-	open          []fence
+	lines []string
+	// at is the current line.
+	at  int
+	out []string
+	// blockStart is the place in out of the line after the last blank one.
+	blockStart    int
+	open          []box
 	abbreviations map[string]string
 	inSteps       bool
+	// nextID is an editor's id for the next block.
+	nextID string
 }
 
-// next rewrites the first of some lines, and returns how many it has used up. It may leave part of that line for the next call.
-func (g *govspeak) next(lines []string) int {
-	line := strings.TrimSpace(lines[0])
-	if len(g.open) > 0 {
-		innermost := g.open[len(g.open)-1]
-		before, after, found := cutMarker(lines[0], innermost.closing)
-		if found {
-			g.line(before)
-			g.close()
-			lines[0] = after
-			return 0
+// next rewrites the current line, or the table that starts there.
+func (g *govspeak) next() {
+	markers := 0
+	for markers < maxMarkers && g.marker() {
+		markers++
+	}
+	rows := g.tableRows()
+	switch {
+	case rows > 0:
+		g.table(g.lines[g.at : g.at+rows])
+	case markers > 0:
+		g.unlessBlank(g.lines[g.at])
+	default:
+		g.line(g.lines[g.at])
+	}
+	g.at += max(rows, 1)
+	g.endCallouts()
+}
+
+func (g *govspeak) emit(lines ...string) {
+	for _, line := range lines {
+		g.out = append(g.out, line)
+		if strings.TrimSpace(line) == "" {
+			g.blockStart = len(g.out)
 		}
 	}
-	for _, f := range fences {
-		if strings.HasPrefix(line, f.opening) && endsMarker(f.opening, line[len(f.opening):]) && len(g.open) < maxDepth/10 {
-			g.begin(f)
-			lines[0] = line[len(f.opening):]
-			return 0
-		}
+}
+
+func (g *govspeak) unlessBlank(line string) {
+	if strings.TrimSpace(line) != "" {
+		g.line(line)
 	}
-	rows := tableRows(lines)
-	if rows > 0 {
-		g.table(lines[:rows])
-		return rows
-	}
-	if len(line) > 1 && callouts[line[0]] != "" && (line[0] != '@' || strings.HasSuffix(line, "@")) {
-		return g.callout(lines, line[0])
-	}
-	g.line(lines[0])
-	return 1
-}
-
-// endsMarker tells $A from the start of $AI or $AUD.
-func endsMarker(marker, rest string) bool {
-	next, _ := utf8.DecodeRuneInString(rest)
-	return marker[0] != '$' || marker == "$!" || !unicode.IsLetter(next) && !unicode.IsDigit(next)
-}
-
-func cutMarker(line, marker string) (before, after string, found bool) {
-	before, after, found = strings.Cut(line, marker)
-	return before, after, found && endsMarker(marker, after)
-}
-
-func (g *govspeak) begin(f fence) {
-	g.endSteps()
-	g.out.WriteString("\n\n<div class=\"" + f.class + "\">\n\n" + f.heading)
-	g.open = append(g.open, f)
-}
-
-func (g *govspeak) close() {
-	g.endSteps()
-	g.out.WriteString("\n\n</div>\n\n")
-	g.open = g.open[:len(g.open)-1]
 }
 
 func (g *govspeak) endSteps() {
 	if g.inSteps {
-		g.out.WriteString("\n\n</div>\n\n")
+		g.emit("", "</div>", "")
 	}
 	g.inSteps = false
 }
 
-func (g *govspeak) callout(lines []string, marker byte) (used int) {
-	used = 1
-	for i, line := range lines[:min(len(lines), 20)] {
-		line = strings.TrimSpace(line)
-		if line == "" {
-			break
-		} else if line[len(line)-1] == marker {
-			used = i + 1
-			break
-		}
+func (g *govspeak) line(line string) {
+	trimmed := strings.TrimSpace(line)
+	if isAttributeList(trimmed) {
+		g.identify(idIn(trimmed))
+		return
 	}
-	text := strings.TrimSpace(strings.Join(lines[:used], "\n"))
-	g.begin(fence{class: callouts[marker]})
-	g.out.WriteString(inlineMarkdown(strings.TrimSuffix(text[1:], string(marker))))
-	g.close()
-	return used
+	isStep := step.MatchString(line)
+	if isStep && !g.inSteps {
+		g.emit("", `<div class="steps">`, "")
+		g.inSteps = true
+	} else if !isStep && trimmed != "" {
+		g.endSteps()
+	}
+	if defined := abbreviation.FindStringSubmatch(line); defined != nil {
+		g.abbreviations[defined[1]] = strings.TrimSpace(defined[2])
+		return
+	}
+	g.emit(inlineMarkdown(g.blockMarkdown(line)))
+	if trimmed != "" && g.nextID != "" {
+		g.identify(g.nextID)
+	}
 }
 
-func (g *govspeak) line(line string) {
+// blockMarkdown rewrites what starts a line.
+func (g *govspeak) blockMarkdown(line string) string {
 	class := ""
 	if len(g.open) > 0 {
 		class = g.open[len(g.open)-1].class
 	}
-	isStep := step.MatchString(line)
-	if isStep && !g.inSteps {
-		g.out.WriteString("\n\n<div class=\"steps\">\n\n")
-		g.inSteps = true
-	} else if !isStep && strings.TrimSpace(line) != "" {
-		g.endSteps()
-	}
-	switch defined := abbreviation.FindStringSubmatch(line); {
-	case defined != nil:
-		g.abbreviations[defined[1]] = strings.TrimSpace(defined[2])
-		return
-	case isStep:
-		line = line[1:]
+	switch {
+	case g.inSteps:
+		return step.ReplaceAllString(line, "$1")
 	case strings.HasPrefix(line, "!!"):
-		line = numberedImage.ReplaceAllString(line, "[Image:$1]")
+		return numberedEmbed.ReplaceAllString(line, "[Image:#$2]")
+	case strings.HasPrefix(line, "!@"):
+		return numberedEmbed.ReplaceAllString(line, "\n[Attachment:#$2]\n\n")
 	case strings.HasPrefix(line, "#"):
-		line = tightHeading.ReplaceAllString(strings.TrimSpace(line), "$1 $2")
+		return heading(line)
+	case priorityList.MatchString(line):
+		return ""
+	case innerTag.MatchString(line):
+		return strings.TrimSpace(line)
 	case class == "legislative-list":
-		line = ownNumber.ReplaceAllString(line, `$1\$2`)
+		return ownNumber.ReplaceAllString(line, `$1\$2`)
 	case class == "address" || class == "contact":
-		line = strings.TrimRight(strings.TrimSpace(line), `\`) + "  " // Two spaces keep the line break.
+		return strings.TrimRight(strings.TrimSpace(line), `\`) + "  " // Two spaces keep the line break.
 	}
-	g.out.WriteString(inlineMarkdown(line) + "\n")
+	return withHeadingID(line)
+}
+
+// heading takes one with no space after its marks, or with marks after its text.
+func heading(line string) string {
+	text := strings.TrimLeft(line, "#")
+	level := min(len(line)-len(text), 6)
+	text, id := cutHeadingID(text)
+	if !strings.HasSuffix(text, `\#`) {
+		text = strings.TrimRight(text, "#")
+	}
+	line = line[:level] + " " + strings.TrimSpace(text)
+	if id != "" {
+		return withOwnID(line, id)
+	}
+	return line
+}
+
+// withHeadingID is for a line that may be a heading by its underlining.
+func withHeadingID(line string) string {
+	if text, id := cutHeadingID(line); id != "" {
+		return withOwnID(text, id)
+	}
+	return line
+}
+
+// cutHeadingID takes {#id} off the end of a line.
+func cutHeadingID(line string) (text, id string) {
+	text = strings.TrimRight(line, " \t")
+	if !strings.HasSuffix(text, "}") {
+		return text, ""
+	}
+	match := headingID.FindStringSubmatch(text)
+	if match == nil {
+		return text, ""
+	}
+	return strings.TrimRight(strings.TrimSuffix(text, match[0]), " \t"), match[1]
+}
+
+// identify gives an id to the block that has just been written or, after a blank line, to the next one.
+func (g *govspeak) identify(id string) {
+	g.nextID = ""
+	switch last := len(g.out) - 1; {
+	case id == "":
+	case g.blockStart > last:
+		g.nextID = id
+	case strings.HasPrefix(g.out[last], "#"):
+		g.out[last] = withOwnID(g.out[last], id)
+	default:
+		first := g.out[g.blockStart]
+		indentation := first[:len(first)-len(strings.TrimLeft(first, " "))]
+		g.out[g.blockStart] = indentation + `<div id="` + id + `"></div>` + "\n\n" + first
+	}
+	if g.nextID == "" && len(g.out) > g.blockStart {
+		g.emit("") // A list of attributes ends its block.
+	}
+}
+
+var button = regexp.MustCompile(`(?m)(^ {4})?\{button[^{}]*\}\s*(\[[^\[\]]+\]\([^()]+\))\s*\{/button\}`)
+
+// withButtons finds them wherever their lines break. One that is indented is an example, and stays as code.
+func withButtons(source string) string {
+	if !strings.Contains(source, "{/button}") {
+		return source
+	}
+	return button.ReplaceAllStringFunc(source, func(written string) string {
+		match := button.FindStringSubmatch(written)
+		if match[1] != "" {
+			return written
+		}
+		return `<span class="button">` + Line(match[2]) + `</span>`
+	})
+}
+
+// inlineRules rewrite what stands within a line. A line without a rule's hint is spared its pattern.
+var inlineRules = []struct {
+	hint        string
+	pattern     *regexp.Regexp
+	replacement string
+}{
+	{"x[", regexp.MustCompile(`\bx(\[[^\[\]]*\]\([^()]*\))x`), "$1"},
+	{"[Fraction:", regexp.MustCompile(`\[Fraction:\s*([0-9a-zA-Z]+)/([0-9a-zA-Z]+)\s*\]`), "<sup>$1</sup>⁄<sub>$2</sub>"},
+	{"![Inline", regexp.MustCompile(`!\[InlineAttachment:`), "[embed:attachments:image:"},
+	// Markdown takes an address with spaces only in angle brackets.
+	{"](", regexp.MustCompile(`\]\(\s*((?:https?:|mailto:|/)[^\s()<>"']*(?: +[^\s()<>"']+)+)\s*\)`), "](<$1>)"},
+	// Markdown does not end bold text between a colon and a word, as in **Phone:**0300.
+	{"**", regexp.MustCompile(`(^|\s)\*\*([^*\s][^*]*[:.?!)])\*\*([\pL\pN])`), "$1<strong>$2</strong>$3"},
 }
 
 func inlineMarkdown(text string) string {
 	if strings.Contains(text, "{") {
-		text = button.ReplaceAllString(attributeList.ReplaceAllString(text, ""), `<span class="button">$1</span>`)
+		text = withoutAttributeLists(text)
 	}
-	if strings.Contains(text, "x[") {
-		text = externalLink.ReplaceAllString(text, "$1")
-	}
-	if strings.Contains(text, "[Fraction:") {
-		text = fraction.ReplaceAllString(text, "<sup>$1</sup>⁄<sub>$2</sub>")
-	}
-	if strings.Contains(text, "](") { // Markdown takes an address with spaces only in angle brackets.
-		text = spacedAddress.ReplaceAllString(text, "](<$1>)")
+	for _, rule := range inlineRules {
+		if strings.Contains(text, rule.hint) {
+			text = rule.pattern.ReplaceAllString(text, rule.replacement)
+		}
 	}
 	return text
 }

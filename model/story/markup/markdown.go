@@ -2,15 +2,18 @@ package markup
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/text"
 )
 
-// goldmark cannot be interrupted, and some input takes it minutes and gigabytes. With maxScanned, these keep a document under a second and near 50 MB.
+// goldmark cannot be interrupted, and some input takes it minutes and gigabytes.
+// With maxScanned, these keep a document under a second and near 50 MB.
 const (
 	// A mark is a line, its nesting, a table cell or a character that may start a span: each costs a node.
 	maxBodyMarks, maxDocumentMarks = 100_000, 400_000
@@ -19,37 +22,72 @@ const (
 )
 
 var (
-	markdown = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough), goldmark.WithRendererOptions(html.WithUnsafe()))
+	markdown = newDialect([]goldmark.Extender{extension.Table, extension.Strikethrough})
 	// kramdown has what govspeak takes from that dialect.
-	kramdown = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Footnote, extension.DefinitionList),
-		goldmark.WithParserOptions(parser.WithAutoHeadingID(), parser.WithAttribute()), goldmark.WithRendererOptions(html.WithUnsafe()))
+	kramdown = newDialect([]goldmark.Extender{extension.Table, extension.Footnote, extension.DefinitionList}, parser.WithAutoHeadingID())
 
 	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "")
 )
 
-// Body writes a body as HTML if it starts with a tag, and otherwise as Markdown.
+func newDialect(extensions []goldmark.Extender, options ...parser.Option) goldmark.Markdown {
+	blocks := parser.DefaultBlockParsers()
+	for i, block := range blocks {
+		if block.Value == parser.NewHTMLBlockParser() {
+			blocks[i].Value = rawBlocks{parser.NewHTMLBlockParser()}
+		}
+	}
+	options = append(options, parser.WithBlockParsers(blocks...), parser.WithInlineParsers(parser.DefaultInlineParsers()...),
+		parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...))
+	return goldmark.New(goldmark.WithParser(parser.NewParser(options...)), goldmark.WithExtensions(extensions...),
+		goldmark.WithRendererOptions(html.WithUnsafe()))
+}
+
+// Body writes a body that is HTML or Markdown.
 func (w *Writer) Body(source string) {
+	if IsAllHTML(source) {
+		w.HTML(source)
+		return
+	}
+	if source == "" || w.convert(markdown, newlines.Replace(source), nil) {
+		return
+	}
 	if IsHTML(source) {
 		w.HTML(source)
-	} else if source != "" {
-		w.convert(markdown, newlines.Replace(source), nil)
+	} else {
+		w.plain(newlines.Replace(source))
 	}
 }
 
-func (w *Writer) convert(dialect goldmark.Markdown, source string, abbreviations *abbreviations) {
-	out := LimitedBuilder{Left: MaxBytes}
+// convert writes nothing, and reports false, where a body would cost too much.
+func (w *Writer) convert(dialect goldmark.Markdown, source string, abbreviations *abbreviations) bool {
 	if w.Stopped() {
-		return
-	} else if w.afford(source, dialect == kramdown) && dialect.Convert([]byte(source), &out) == nil {
-		w.sanitise(out.String(), abbreviations)
-		return
+		return true
 	}
-	w.plain(source)
+	if !w.afford(source, dialect == kramdown) {
+		return false
+	}
+	state := newRawBlockState(source)
+	context := parser.NewContext(parser.WithIDs(headingIDs{}))
+	context.Set(rawBlockKey, state)
+	bytes := []byte(source)
+	document := dialect.Parser().Parse(text.NewReader(bytes), parser.WithContext(context))
+	if strings.Contains(source, "<") {
+		w.showMentionedTags(document, bytes, &state.endTags)
+	}
+	out := LimitedBuilder{Left: MaxBytes}
+	if dialect.Renderer().Render(&out, bytes, document) != nil {
+		return false
+	}
+	w.sanitise(out.String(), abbreviations)
+	return true
 }
+
+// comments are left out even of a body that is shown as plain text.
+var comments = regexp.MustCompile(`(?s)<!--.*?-->`)
 
 func (w *Writer) plain(source string) {
 	w.Report("a Markdown body has too much markup, and is shown as plain text; shorten it, or send it as HTML")
-	for paragraph := range strings.SplitSeq(source, "\n\n") {
+	for paragraph := range strings.SplitSeq(comments.ReplaceAllString(source, ""), "\n\n") {
 		if w.Stopped() {
 			return
 		}
@@ -58,7 +96,7 @@ func (w *Writer) plain(source string) {
 }
 
 // afford charges the document for converting a body, unless that would cost more than is left.
-func (w *Writer) afford(source string, numbersHeadings bool) bool {
+func (w *Writer) afford(source string, hasFootnotes bool) bool {
 	// scanned counts the bytes that are read again, where each mark searches the rest of its paragraph in vain.
 	var marks, scanned, definitions, depth int
 	type paragraph struct{ bytes, marks, columns int }
@@ -84,9 +122,9 @@ func (w *Writer) afford(source string, numbersHeadings bool) bool {
 		}
 	}
 	scanned += definitions * strings.Count(source, "[")
-	if numbersHeadings { // Each heading's id, and each footnote, is compared with all before it.
-		numbered := strings.Count(source, "# ") + strings.Count(source, "[^") + strings.Count(source, "\n=") + strings.Count(source, "\n--")
-		scanned += 50 * numbered * numbered
+	if hasFootnotes { // Each footnote is compared with all before it.
+		footnotes := strings.Count(source, "[^")
+		scanned += 50 * footnotes * footnotes
 	}
 	// A tenth stays for embeds, so that Markdown alone never makes the document too costly for a page.
 	if w.marks+marks > maxDocumentMarks || w.scanned+scanned > maxScanned*9/10 {

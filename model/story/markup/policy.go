@@ -8,8 +8,8 @@ type kind uint8
 const (
 	inline kind = iota + 1
 	block
-	// void has no end tag.
-	void
+	// medium is a player, a gauge or an element with no content. It may stand in a paragraph, and parts the words around it.
+	medium
 	// unseen goes with its content, which no reader sees.
 	unseen
 	// unsupported goes with its content, and is reported.
@@ -17,11 +17,12 @@ const (
 )
 
 var kinds = Index(map[kind]string{
-	inline: "a abbr acronym b bdi bdo cite code del dfn em i ins kbd mark q rp rt ruby s samp small span strike strong sub sup time tt u var",
-	block: "address article aside audio blockquote caption colgroup dd details div dl dt figcaption figure h1 h2 h3 h4 h5 h6 hgroup li meter ol p pre " +
-		"progress section summary table tbody td tfoot th thead tr ul video",
-	void:        "br col hr img source wbr",
-	unseen:      "noembed noframes noscript script style svg template title",
+	inline: `a abbr acronym b bdi bdo cite code del dfn em i ins kbd mark picture q rp rt ruby s samp small span strike strong sub sup
+		time tt u var`,
+	block: `address article aside blockquote caption colgroup dd details div dl dt figcaption figure h1 h2 h3 h4 h5 h6 hgroup li ol p pre
+		section summary table tbody td tfoot th thead tr ul`,
+	medium:      "audio br col hr img meter progress source track video wbr",
+	unseen:      "datalist noembed noframes noscript script style svg template title",
 	unsupported: "canvas object select textarea",
 })
 
@@ -33,19 +34,22 @@ func IsUnseen(name string) bool {
 	return kinds[name] == unseen || kinds[name] == unsupported || name == "iframe"
 }
 
-// plainBlocks become a div, and impliedEnd are ended by a browser where their parent is.
+// plainBlocks become a div. impliedEnd need no end tag, and voids have none.
 var (
 	plainBlocks = Set("center fieldset footer form header label legend main nav")
 	impliedEnd  = Set("p li dt dd tr td th")
+	voids       = Set("area base br col embed hr img input link meta param source track wbr")
 )
 
 // media are seen though they hold no text.
 var media = Set("img audio video")
 
 // attributes lists those that are kept as they are, by element. Addresses and classes have rules of their own.
-var attributes = Set(`*.dir *.id *.lang *.title img.alt img.width img.height ol.start ol.type ol.reversed li.value details.open
+var attributes = Set(`*.dir *.id *.lang *.title img.sizes img.width img.height ol.start ol.type ol.reversed li.value details.open
 	td.colspan td.rowspan td.headers th.colspan th.rowspan th.headers th.scope th.abbr td.align th.align col.span colgroup.span
-	time.datetime ins.datetime del.datetime source.type meter.value meter.min meter.max progress.value progress.max`)
+	time.datetime ins.datetime del.datetime
+	source.type source.media source.sizes track.kind track.srclang track.label
+	meter.value meter.min meter.max progress.value progress.max`)
 
 // classes maps the publishers' classes that carry meaning to those of the site's stylesheet. Any other is dropped.
 var classes = Index(map[string]string{

@@ -11,106 +11,154 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// maxDepth is far deeper than people nest. Past it, elements lose their tags.
-const maxDepth = 100
-
-// sanitiser copies what the policy allows of one body, in one pass. It drops stray end tags and closes what is left open,
-// so that a body cannot spill into the page around it.
+// sanitiser copies what the policy allows of one body, in one pass. nesting.go keeps its output within the page's wrapper.
 type sanitiser struct {
 	*Writer
+	// outer is set where a hook writes this body within another.
 	outer *sanitiser
 	open  []openTag
 	// dropped counts the open elements that are left out with their content.
 	dropped       int
 	abbreviations *abbreviations
+	source        source
 }
 
-type openTag struct {
-	Tag
-	// content is where that starts in the output.
-	content int
+// source is the text that is being read: a body, or HTML that a body has wrapped in CDATA.
+type source struct {
+	endTags
+	// offset is how much of it has been read.
+	offset  int
+	isCDATA bool
 }
 
 // HTML writes a body that is HTML.
 func (w *Writer) HTML(source string) { w.sanitise(source, nil) }
 
-func (w *Writer) sanitise(source string, abbreviations *abbreviations) {
+func (w *Writer) sanitise(body string, abbreviations *abbreviations) {
 	s := &sanitiser{Writer: w, outer: w.body, abbreviations: abbreviations}
 	w.body = s
-	w.out = slices.Grow(w.out, min(len(source), MaxBytes)+len(source)/16)
-	tokens := html.NewTokenizer(strings.NewReader(strings.TrimPrefix(source, "\uFEFF")))
-	for token := tokens.Next(); token != html.ErrorToken && !w.Stopped(); token = tokens.Next() {
-		switch token {
-		case html.TextToken:
-			s.text(tokens.Raw())
-		case html.EndTagToken:
-			name, _ := tokens.TagName()
-			s.end(atom.String(name))
-		case html.StartTagToken, html.SelfClosingTagToken:
-			tag := readTag(tokens)
-			s.begin(&tag)
-			if token == html.SelfClosingTagToken || kinds[tag.written] == void {
-				s.end(tag.written)
-			}
-			// The tokenizer would read on as text after <script/>, and within a <title> that a format has given a meaning.
-			if token == html.SelfClosingTagToken || !tag.Drop {
-				tokens.NextIsNotRawText()
-			}
-		default: // Comments and declarations.
-		}
+	w.out = slices.Grow(w.out, min(len(body), MaxBytes)+len(body)/16)
+	s.read(strings.TrimPrefix(body, "\uFEFF"), false)
+	if at := slices.IndexFunc(s.open, func(tag openTag) bool { return tag.Drop && !impliedEnd[tag.Name] }); at >= 0 {
+		s.Report("a body's <%.40s> is never closed, so all that follows it is hidden", s.open[at].written)
 	}
-	s.closeFrom(0, true)
+	s.closeFrom(0)
 	w.body = s.outer
 }
 
-// within takes a nil sanitiser, which is outside any body.
-func (s *sanitiser) within(name string) bool {
-	return s != nil && (slices.ContainsFunc(s.open, func(tag openTag) bool { return tag.Name == name }) || s.outer.within(name))
+func (s *sanitiser) read(text string, isCDATA bool) {
+	around := s.source
+	s.source = source{endTags: endTags{source: text}, isCDATA: isCDATA}
+	tokens := html.NewTokenizer(strings.NewReader(text))
+	tokens.AllowCDATA(true)
+	for token := html.TextToken; token != html.ErrorToken && !s.Stopped(); {
+		token = tokens.Next()
+		start := s.source.offset
+		s.source.offset += len(tokens.Raw())
+		s.token(tokens, token, text[start:s.source.offset])
+	}
+	s.source = around
 }
 
-func (s *sanitiser) endParagraph() {
-	if s != nil && len(s.open) > 0 && s.open[len(s.open)-1].Name == "p" {
-		s.closeFrom(len(s.open)-1, true)
+// token handles one, which is raw in the source.
+func (s *sanitiser) token(tokens *html.Tokenizer, token html.TokenType, raw string) {
+	switch token {
+	case html.TextToken:
+		if content, isCDATA := strings.CutPrefix(raw, "<![CDATA["); isCDATA {
+			s.cdata(strings.TrimSuffix(content, "]]>"))
+		} else {
+			s.text(tokens.Raw())
+		}
+	case html.EndTagToken:
+		name, _ := tokens.TagName()
+		s.end(atom.String(name))
+	case html.StartTagToken, html.SelfClosingTagToken:
+		s.startTag(tokens, token == html.SelfClosingTagToken, raw)
+	case html.CommentToken:
+		if !strings.HasSuffix(raw, ">") || strings.HasPrefix(raw, "<!--") && !strings.HasSuffix(raw, "-->") {
+			s.Report("a body's comment is never closed, so all that follows it is hidden")
+		}
+	case html.ErrorToken: // What is left is a "<" that starts no whole tag.
+		s.literal(raw)
+	case html.DoctypeToken:
 	}
 }
 
-func (s *sanitiser) begin(tag *Tag) {
-	if s.dropped == 0 && s.Element != nil && s.outer == nil { // A caption that a hook writes gets no hook, so nothing can include itself.
-		s.Element(tag)
-	}
-	if s.dropped == 0 && !tag.Drop {
-		s.applyPolicy(tag)
-	}
-	// A browser ends a paragraph, an item or a cell at the next, and so must the count of what is open.
-	if impliedEnd[tag.Name] && len(s.open) > 0 && s.open[len(s.open)-1].Name == tag.Name {
-		s.closeFrom(len(s.open)-1, false)
-	}
-	needsEnd := tag.Name != "" || tag.Drop || tag.IfEmpty != "" || tag.Last != nil
-	if !needsEnd || len(s.open) >= maxDepth && !tag.Drop || len(s.open) >= 2*maxDepth {
+func (s *sanitiser) startTag(tokens *html.Tokenizer, selfClosing bool, raw string) {
+	tag := readTag(tokens)
+	isEmpty := selfClosing || voids[tag.Name]
+	isUnclosed := !isEmpty && IsUnseen(tag.Name) && !s.source.follows(tag.written, s.source.offset)
+	if isUnclosed && tag.Get("src") == "" { // The writer mentions the tag. As an element, it would hide the rest of the body.
+		s.literal(raw)
+		tokens.NextIsNotRawText()
 		return
 	}
-	if tag.Drop {
-		s.dropped++
+	depth := s.begin(&tag)
+	if isEmpty || isUnclosed {
+		s.closeFrom(depth)
 	}
-	if s.dropped > 0 {
+	// The tokenizer would read on as text after <script/>, and within a <title> that a format has given a meaning.
+	if isEmpty || isUnclosed || !tag.Drop {
+		tokens.NextIsNotRawText()
+	}
+}
+
+// literal writes some of the source as text.
+func (s *sanitiser) literal(text string) {
+	if s.dropped == 0 && text != "" {
+		s.makeRoom("")
+		s.Text(text)
+	}
+}
+
+// cdata is text by XML's rules, but publishers also wrap whole bodies of HTML in it.
+func (s *sanitiser) cdata(content string) {
+	if hasElement(content) && !s.source.isCDATA {
+		s.read(content, true)
+	} else {
+		s.literal(content)
+	}
+}
+
+// begin opens an element, and returns its place among those that are open.
+func (s *sanitiser) begin(tag *Tag) (depth int) {
+	tag.Drop = isHidden(tag)
+	isShown := s.dropped == 0 && !tag.Drop
+	if isShown && parents[tag.Name] == nil && kinds[tag.Name] != unseen {
+		s.makeRoom("") // A hook or the policy may write something.
+	}
+	if isShown && s.Element != nil && s.outer == nil { // What a hook writes gets no hook, so nothing can include itself.
+		s.Element(tag)
+	}
+	s.applyPolicy(tag, isShown && !tag.Drop)
+	if len(s.open) >= maxDepth && !impliedEnd[tag.Name] {
 		tag.Name = ""
 	}
 	if tag.Name != "" {
-		s.start(tag.Name, s.keptAttributes(tag)...)
+		s.makeRoom(tag.Name)
 	}
-	s.open = append(s.open, openTag{*tag, len(s.out)})
+	depth = len(s.open)
+	needsEnd := tag.Name != "" || tag.Drop || tag.IfEmpty != "" || tag.Last != nil
+	if needsEnd && depth < 2*maxDepth {
+		s.push(openTag{Tag: *tag})
+	}
+	return depth
 }
 
-func (s *sanitiser) applyPolicy(tag *Tag) {
+// applyPolicy renames an element, strips its tags or drops it. It writes and reports only for an element that is shown.
+func (s *sanitiser) applyPolicy(tag *Tag, isShown bool) {
 	switch kind := kinds[tag.Name]; {
-	case tag.Name == "iframe":
-		s.linkToFrame(tag)
-	case kind == unsupported:
-		s.Report("a body's <%s> cannot be shown", tag.Name)
-		tag.Drop = true
-	case kind == unseen, tag.Name == "a" && tag.Get("aria-hidden") == "true":
-		tag.Drop = true
-	case tag.Name == "a" && Href(tag.Get("href")) == "" && tag.Get("id") == "", tag.Name == "a" && s.within("a"), tag.Name == "img" && Source(tag.Get("src")) == "":
+	case IsUnseen(tag.Name), tag.Name == "embed":
+		if isShown {
+			s.standIn(tag)
+		}
+		tag.Name, tag.Drop = "", true
+	case tag.Name == "a":
+		s.link(tag)
+	case tag.Name == "img" && imageSource(tag) == "":
+		if isShown && tag.Get("src") != "" {
+			s.Report("a body's <img> is not shown, since %.40q is neither http, https nor a path", tag.Get("src"))
+		}
 		tag.Name = ""
 	case plainBlocks[tag.Name], kind == 0 && strings.Contains(tag.Name, "-"):
 		tag.Name = "div"
@@ -119,74 +167,57 @@ func (s *sanitiser) applyPolicy(tag *Tag) {
 	}
 }
 
-// linkToFrame stands in for another site's player or chart, which the site's policy would block.
-func (s *sanitiser) linkToFrame(tag *Tag) {
-	tag.Drop = true
-	address, err := url.Parse(Source(tag.Get("src")))
+// link strips the tags of one that leads nowhere. As in a browser, a link ends an earlier one that was left open.
+func (s *sanitiser) link(tag *Tag) {
+	tag.Drop = tag.Drop || tag.Get("aria-hidden") == "true"
+	if tag.Drop {
+		tag.Name = ""
+		return
+	}
+	if earlier := s.openInLine("a"); earlier >= 0 {
+		s.closeFrom(earlier)
+	}
+	if Href(tag.Get("href"))+tag.Get("id")+tag.Get("name") == "" || s.within("a") {
+		tag.Name = ""
+	}
+}
+
+// standIn links to another site's player or chart, which the site's policy would block, and reports what else readers miss.
+func (s *sanitiser) standIn(tag *Tag) {
+	if kinds[tag.Name] == unsupported || tag.Name == "svg" && tag.Get("role") == "img" {
+		s.Report("a body's <%s> cannot be shown", tag.Name)
+	}
+	if tag.Name != "iframe" && tag.Name != "embed" {
+		return
+	}
+	address, err := url.Parse(Source(cmp.Or(tag.Get("src"), tag.Get("data-src"))))
 	if err != nil || address.Host == "" {
-		s.Report("a body's <iframe> has no address to link to")
+		s.Report("a body's <%s> has no address to link to", tag.Name)
 		return
 	}
 	s.In("span.embed", func() { s.Link(address.String(), cmp.Or(tag.Get("title"), "View this on "+address.Host)) })
 }
 
-func (s *sanitiser) keptAttributes(tag *Tag) (kept []string) {
-	class := tag.Class
-	for _, attribute := range tag.Attributes {
-		switch key := attribute.Key; {
-		case key == "href" && tag.Name == "a":
-			kept = append(kept, key, Href(attribute.Val))
-		case key == "src" && (tag.Name == "img" || tag.Name == "source" || tag.Name == "video" || tag.Name == "audio"), key == "poster" && tag.Name == "video":
-			kept = append(kept, key, Source(attribute.Val))
-		case key == "class" && tag.Class == "":
-			for name := range strings.FieldsSeq(attribute.Val) {
-				class = cmp.Or(classes[name], class)
-			}
-		case attributes["*."+key] || attributes[tag.Name+"."+key]:
-			kept = append(kept, key, attribute.Val)
-		}
+// text writes character data, whose entities a browser reads as it would have.
+func (s *sanitiser) text(raw []byte) {
+	if s.dropped > 0 {
+		return
 	}
-	if tag.Name == "video" || tag.Name == "audio" {
-		kept = append(kept, "controls", "controls", "preload", "none")
+	if len(bytes.Trim(raw, " \t\r\n")) > 0 {
+		s.makeRoom("")
 	}
-	if tag.Name == "table" { // A wide one scrolls, which a keyboard can do only with the focus on it.
-		kept = append(kept, "tabindex", "0")
+	if s.Embed != nil && s.outer == nil {
+		raw = s.fillEmbeds(raw)
 	}
-	if tag.Name == "img" && !slices.Contains(kept, "alt") { // A screen reader would otherwise read its address out.
-		kept = append(kept, "alt", "")
-	}
-	if class != "" {
-		kept = append(kept, "class", class)
-	}
-	return kept
+	s.characters(raw)
 }
 
-// end closes the innermost element that the source gave a name.
-func (s *sanitiser) end(written string) {
-	for i := len(s.open) - 1; i >= 0; i-- {
-		if s.open[i].written == written {
-			s.closeFrom(i, true)
-			return
-		}
+func (s *sanitiser) characters(raw []byte) {
+	if bytes.IndexByte(raw, '<') >= 0 {
+		raw = bytes.ReplaceAll(raw, []byte("<"), []byte("&lt;"))
 	}
-}
-
-// closeFrom closes the open elements from one on. Those that a browser ends by itself get an end tag only if asked, and then only the outermost.
-func (s *sanitiser) closeFrom(first int, explicit bool) {
-	for len(s.open) > first {
-		tag := s.open[len(s.open)-1]
-		s.open = s.open[:len(s.open)-1]
-		if tag.Drop {
-			s.dropped--
-		}
-		if tag.IfEmpty != "" && s.dropped == 0 && len(bytes.TrimSpace(s.out[tag.content:])) == 0 {
-			s.Text(tag.IfEmpty)
-		}
-		if tag.Last != nil {
-			tag.Last()
-		}
-		if tag.Name != "" && kinds[tag.Name] != void && (!impliedEnd[tag.Name] || explicit && len(s.open) == first) {
-			s.write("</", tag.Name, ">")
-		}
+	if s.abbreviations != nil && !s.within("abbr") {
+		raw = s.abbreviations.mark(s.Writer, raw)
 	}
+	s.out = append(s.out, raw...)
 }

@@ -13,9 +13,11 @@ func isRule(line string) bool {
 	return strings.Contains(line, "-") && strings.ContainsAny(line, "|+") && strings.Trim(line, "|+-: \t") == ""
 }
 
-// tableRows counts the lines of the table that starts some lines.
-func tableRows(lines []string) (rows int) {
-	if !strings.Contains(lines[0], "|") || !strings.HasPrefix(strings.TrimSpace(lines[0]), "|") && (len(lines) == 1 || !isRule(lines[1])) {
+// tableRows counts the lines of the table that starts at the current line.
+func (g *govspeak) tableRows() (rows int) {
+	lines := g.lines[g.at:]
+	isRuled := len(lines) > 1 && isRule(lines[1])
+	if !strings.Contains(lines[0], "|") || !isRuled && !strings.HasPrefix(strings.TrimSpace(lines[0]), "|") {
 		return 0
 	}
 	for rows < len(lines) && (strings.Contains(lines[rows], "|") || isRule(lines[rows])) {
@@ -24,7 +26,16 @@ func tableRows(lines []string) (rows int) {
 	return rows
 }
 
+// cutBoxEnd takes off a table's last row the marker that ends the box around it, and reports whether there was one.
+func (g *govspeak) cutBoxEnd(row *string) (found bool) {
+	if len(g.open) > 0 && g.open[len(g.open)-1].closing != "" {
+		*row, found = strings.CutSuffix(strings.TrimSpace(*row), g.open[len(g.open)-1].closing)
+	}
+	return found
+}
+
 func (g *govspeak) table(lines []string) {
+	endsBox := g.cutBoxEnd(&lines[len(lines)-1])
 	var rows [][]string
 	var rule []string
 	columns := 0
@@ -36,27 +47,39 @@ func (g *govspeak) table(lines []string) {
 			rule = cells(line)
 		}
 	}
+	for i := 1; i < len(rows); i++ {
+		if rows[i][0] == "#" { // A row's header may be empty.
+			rows[i][0] = " "
+		}
+	}
 	if rule == nil {
 		rows = slices.Insert(rows, 0, nil)
 	}
 	g.endSteps()
-	g.out.WriteString("\n")
-	for i, row := range rows {
-		if i > 0 {
-			g.out.WriteString("|" + strings.Join(row, "|") + "|\n")
-			continue
-		}
-		g.out.WriteString("|" + strings.Join(row, "|") + strings.Repeat(" |", columns-max(len(row), 1)+1) + "\n|")
-		for column := range columns {
-			if column < len(rule) && strings.HasSuffix(rule[column], "-:") && !strings.HasPrefix(rule[column], ":") {
-				g.out.WriteString("--:|")
-			} else {
-				g.out.WriteString("---|")
-			}
-		}
-		g.out.WriteString("\n")
+	g.emit("", "|"+strings.Join(rows[0], "|")+strings.Repeat(" |", max(columns-max(len(rows[0]), 1), 0)+1), delimiterRow(rule, columns))
+	for _, row := range rows[1:] {
+		g.emit("|" + strings.Join(row, "|") + "|")
 	}
-	g.out.WriteString("\n")
+	if g.nextID != "" {
+		g.identify(g.nextID)
+	}
+	g.emit("")
+	if endsBox {
+		g.closeFrom(len(g.open) - 1)
+	}
+}
+
+// delimiterRow keeps the columns that a rule aligns to the right.
+func delimiterRow(rule []string, columns int) string {
+	row := "|"
+	for column := range columns {
+		if column < len(rule) && strings.HasSuffix(rule[column], "-:") && !strings.HasPrefix(rule[column], ":") {
+			row += "--:|"
+		} else {
+			row += "---|"
+		}
+	}
+	return row
 }
 
 // cells makes bold those that start with "#", which are a row's headers.

@@ -25,7 +25,8 @@ func Line(text string) string {
 
 var (
 	startsWithTag = regexp.MustCompile(`^[\s\x{FEFF}]*<([!?]|[a-zA-Z][a-zA-Z0-9:-]*[\s>]|[a-zA-Z][a-zA-Z0-9-]*/)`)
-	tagOrEntity   = regexp.MustCompile(`</[a-zA-Z][a-zA-Z0-9]*>|<(br|p|img)[\s/>]|&(#\d+|#x[0-9a-fA-F]+|[a-z]{2,8});`)
+	element       = regexp.MustCompile(`</[a-zA-Z][a-zA-Z0-9]*>|<(br|p|img)[\s/>]`)
+	entity        = regexp.MustCompile(`&(#\d+|#[xX][0-9a-fA-F]+|[a-zA-Z][a-zA-Z0-9]{1,30});`)
 )
 
 // IsHTML reports whether a body starts with a tag.
@@ -33,7 +34,23 @@ func IsHTML(body string) bool { return startsWithTag.MatchString(body[:min(len(b
 
 // HasHTML reports whether a text has an element or an entity anywhere.
 func HasHTML(text string) bool {
-	return strings.ContainsAny(text, "<&") && tagOrEntity.MatchString(text)
+	return hasElement(text) || strings.Contains(text, "&") && entity.MatchString(text)
+}
+
+func hasElement(text string) bool { return strings.Contains(text, "<") && element.MatchString(text) }
+
+// Unescape decodes the entities of a text that is otherwise plain. It takes only whole ones, so "?a=1&copy=2" stays as it is.
+func Unescape(text string) string {
+	if !strings.Contains(text, "&") {
+		return text
+	}
+	return entity.ReplaceAllStringFunc(text, func(written string) string {
+		decoded := html.UnescapeString(written)
+		if len(decoded) > 1 && strings.HasSuffix(decoded, ";") { // Only its start is an entity's name, as in "&notes;".
+			return written
+		}
+		return decoded
+	})
 }
 
 // pieceBytes is about the longest piece that Pieces yields.

@@ -22,7 +22,8 @@ const (
 	maxProblems = 20
 )
 
-// Writer writes HTML that is safe whatever its methods are given, except for the names of elements and classes, which are the caller's own.
+// Writer writes HTML that is safe whatever its methods are given, except for the names of elements and classes,
+// which are the caller's own.
 type Writer struct {
 	// Embed writes what a code in the text stands for, such as [Contact:…]. It reports false to leave the code as text.
 	Embed func(kind, id string) bool
@@ -230,9 +231,19 @@ func (w *Writer) Image(address, alt string) {
 }
 
 // Player writes an audio or a video element, and nothing for an address that is empty or unsafe.
-func (w *Writer) Player(element, address, poster string) {
-	if Source(address) != "" {
-		w.start(element, "src", Source(address), "poster", Source(poster), "controls", "controls", "preload", "none")
-		w.write("</", element, ">")
+// subtitles are the addresses of WebVTT files.
+func (w *Writer) Player(element, address, poster string, subtitles ...string) {
+	if Source(address) == "" {
+		return
 	}
+	if element != "video" {
+		poster = ""
+	}
+	w.start(element, "src", Source(address), "poster", Source(poster), "controls", "controls", "preload", "none")
+	for _, track := range subtitles {
+		if Source(track) != "" {
+			w.start("track", "kind", "captions", "src", Source(track))
+		}
+	}
+	w.write("</", element, ">")
 }
