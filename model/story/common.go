@@ -1,14 +1,11 @@
 package story
 
 import (
-	"cmp"
 	"errors"
-	"strings"
 	"time"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
-	"post-publication-combiner/model/story/markup"
 )
 
 // common is what a format has unless its reader says otherwise.
@@ -46,66 +43,3 @@ func (common) hold(members, time.Time) Hold { return Hold{} }
 func (common) isComponent(members) bool { return false }
 
 func (common) implied(members, bool) []model.Group { return nil }
-
-// pictureOf finds the main picture, where the document gives an address and not only a UUID.
-func pictureOf(m members) Picture {
-	for _, path := range []string{"image", "mainImage", "leadImages", "details.image", "featuredImage", "fields.thumbnail", "fields.secureThumbnail", "binaryUrl"} {
-		value := m.at(path)
-		var picture Picture
-		switch _, isReference := model.TrailingUUID(rawjson.Text(value)); {
-		case value == nil:
-		case path == "binaryUrl":
-			picture = describedPicture(m)
-		case path == "leadImages":
-			picture = describedPicture(leadImage(m).object("image"))
-		case value.Kind() == '{':
-			picture = describedPicture(membersOf(value))
-		case !isReference:
-			picture.URL = m.line(path)
-		}
-		if markup.IsAddress(picture.URL) {
-			return picture
-		}
-	}
-	return Picture{}
-}
-
-// describedPicture reads an object that stands for a picture, or for a set of them.
-func describedPicture(m members) Picture {
-	if m.has("members") && !m.has("url") {
-		picture := describedPicture(members{Object: widest(m.objects("members")).Without("members")})
-		picture.Alt = cmp.Or(picture.Alt, m.line("description"))
-		return picture
-	}
-	picture := Picture{
-		URL: m.line("url", "binaryUrl", "externalBinaryUrl", "src", "source", "sources.desktop"), Alt: m.line("alt", "alt_text", "description"),
-		Caption: m.line("caption"), Credit: m.line("credit", "copyright.notice", "photographer"),
-	}
-	if !m.has("url") {
-		picture.Caption = cmp.Or(picture.Caption, m.line("title"))
-	}
-	if !markup.IsAddress(picture.URL) {
-		return Picture{}
-	}
-	return picture
-}
-
-// leadImage prefers the FT's standard crop to the square and the wide one.
-func leadImage(m members) members {
-	for _, image := range m.objects("leadImages") {
-		if strings.EqualFold(image.line("type"), "standard") {
-			return image
-		}
-	}
-	return m.first("leadImages")
-}
-
-// widest passes over the members of an FT image set that are for small screens only.
-func widest(images []members) (chosen members) {
-	for _, image := range images {
-		if chosen.Object == nil || chosen.has("maxDisplayWidth") && !image.has("maxDisplayWidth") {
-			chosen = image
-		}
-	}
-	return chosen
-}

@@ -122,7 +122,12 @@ func SchemaName(doc *model.Document) string {
 // Title is one line of plain text, or "".
 func Title(doc *model.Document) string { return titleOf(topOf(doc)) }
 
-func titleOf(m members) string { return m.line("title", "fields.headline", "webTitle", "headline") }
+func titleOf(m members) string {
+	if title := m.line("title"); title != "" {
+		return title
+	}
+	return cmp.Or(m.plain("fields.headline"), m.line("webTitle", "headline")) // Only the Guardian's headline is HTML.
+}
 
 // Published is when the document was published, else last modified, else zero.
 func Published(doc *model.Document) time.Time { return formatOf(topOf(doc)).published(topOf(doc)) }
@@ -156,10 +161,13 @@ func scheduled(m members, now time.Time, paths ...string) (hold Hold) {
 const embedsGroup = "embeds"
 
 // Declared lists what the document is built from: what it declares, or the paths find, and then what its format implies.
-// shown says whether an output shows the FT's implied dependencies, which are otherwise left out.
+// shown says whether an output shows dependencies. Without one, the FT's implied ones are left out, and views stay as declared.
 func Declared(doc *model.Document, paths []model.DependencyPath, shown bool) []model.Group {
 	groups := doc.Declared(paths)
 	declared := len(groups)
+	if shown {
+		askForRestrictions(groups)
+	}
 	for _, implied := range formatOf(topOf(doc)).implied(topOf(doc), shown) {
 		named := func(g model.Group) bool { return g.Name == implied.Name }
 		if slices.ContainsFunc(groups[:declared], named) { // A declared group stays as it is.

@@ -3,6 +3,7 @@ package story
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"post-publication-combiner/model"
@@ -39,9 +40,10 @@ func ontologyName(written string) string {
 
 // A picture is two hops away: an image set has members, which have addresses.
 var (
-	mediaFields = strings.Fields("type title displayTitle description caption source members binaryUrl externalBinaryUrl copyright dataSource poster accessibility.transcript blocks basePath")
-	mediaView   = model.View{Fields: mediaFields, Follow: "members"}
-	teaserView  = model.View{Fields: strings.Fields("title standfirst basePath")}
+	mediaFields = strings.Fields(`type title displayTitle description caption source members binaryUrl externalBinaryUrl copyright
+		dataSource poster accessibility.transcript accessibility.captions blocks basePath accessLevel`)
+	mediaView  = model.View{Fields: mediaFields, Follow: "members"}
+	teaserView = model.View{Fields: strings.Fields("title standfirst basePath")}
 )
 
 // maxImplied keeps a document's implied dependencies well within model.MaxTargets.
@@ -52,11 +54,12 @@ func (ft) implied(m members, shown bool) []model.Group {
 		return nil
 	}
 	// The members of a copy have no set to be followed from, and must be known in case one is removed.
-	embedded := embeddedIn(m)
-	for _, copied := range copiesIn(m) {
+	tree := bodyTreeOf(m)
+	embedded, copies := embeddedIn(m, tree), copiesIn(m, tree)
+	for _, copied := range copies {
 		embedded = append(embedded, referencesAt(copied, "members")...)
 	}
-	hasCopies := len(copiesIn(m)) > 0
+	hasCopies := len(copies) > 0
 	group := func(name string, view model.View, ids []model.UUID) model.Group {
 		view.Copied = hasCopies && view.Follow != ""
 		g := model.Group{Name: name}
@@ -84,8 +87,8 @@ func referencesAt(m members, paths ...string) (ids []model.UUID) {
 }
 
 // copiesIn lists what the FT's own API has expanded within a document.
-func copiesIn(m members) []members {
-	copies := m.objects("embeds")
+func copiesIn(m members, tree *ftTree) []members {
+	copies := append(m.objects("embeds"), tree.copies...)
 	if m.has("mainImage.members") {
 		copies = append(copies, m.object("mainImage"))
 	}
@@ -96,12 +99,15 @@ func copiesIn(m members) []members {
 }
 
 // embeddedIn lists what a body shows of other content: all that is embedded, and the titles of links that have no text.
-func embeddedIn(m members) (ids []model.UUID) {
+func embeddedIn(m members, tree *ftTree) (ids []model.UUID) {
+	bodies := []string{tree.xml.String()}
 	for _, name := range []string{"body", "bodyXML"} {
-		if !bytes.Contains(m.Get(name), []byte("ontology")) && !bytes.Contains(m.Get(name), []byte("data-embedded")) {
-			continue
+		if bytes.Contains(m.Get(name), []byte("ontology")) || bytes.Contains(m.Get(name), []byte("data-embedded")) {
+			bodies = append(bodies, m.text(name))
 		}
-		for tag := range markup.Tags(m.text(name)) {
+	}
+	for _, body := range slices.DeleteFunc(bodies, func(body string) bool { return body == "" }) {
+		for tag := range markup.Tags(body) {
 			if isContentTag(tag) && (isEmbedded(tag) || tag.Empty) {
 				ids = appendSome(ids, targetOfTag(tag))
 			}
@@ -124,26 +130,36 @@ func targetOfTag(tag *markup.Tag) model.UUID {
 }
 
 func (ft) read(s *Story) {
-	description := s.members.line("description", "descriptionXML")
+	description := s.members.source("description", "descriptionXML")
 	isMarkup := strings.HasPrefix(description, "<p>") || strings.HasPrefix(description, "<body>") // A package's is.
 	if isMarkup && !s.members.has("standfirst") {
 		s.Standfirst = plain(description)
 	}
-	s.Standfirst = cmp.Or(s.Standfirst, s.members.line("topper.standfirst", "alternativeStandfirsts.promotionalStandfirst"), plain(s.members.line("fields.standfirst", "fields.trailText")))
+	s.Standfirst = cmp.Or(s.Standfirst, s.members.line("topper.standfirst", "alternativeStandfirsts.promotionalStandfirst"),
+		s.members.plain("fields.standfirst", "fields.trailText"))
 }
 
 func (ft) compose(c *composer) {
 	b := ftBody{composer: c, copies: map[model.UUID]members{}}
-	for _, copied := range copiesIn(c.doc) {
+	tree := bodyTreeOf(c.doc)
+	for _, copied := range copiesIn(c.doc, tree) {
 		id, _ := model.TrailingUUID(copied.line("uuid", "id"))
 		b.copies[id] = copied
 	}
 	c.Element = b.element
 	c.page.Lead = c.html(func() { b.recording(c.doc, c.story.Picture().URL) })
 	c.notice(b.topper)
-	c.notice(func() { c.HTML(c.doc.text("summary.bodyXML")) })
+	c.notice(func() {
+		c.HTML(c.doc.text("summary.bodyXML"))
+		if c.Len() == 0 {
+			b.textOrTree(c.doc, "summary.bodyTree")
+		}
+	})
 	c.page.Body = c.html(func() {
-		c.Body(c.doc.text("body", "bodyXML", "details.body", "openingXML"))
+		b.tree(tree)
+		if c.Len() == 0 {
+			c.Body(c.doc.text("body", "bodyXML", "details.body", "openingXML"))
+		}
 		b.blocks(c.doc)
 		if c.Len() == 0 {
 			guardianBody{composer: c}.body()
@@ -152,11 +168,11 @@ func (ft) compose(c *composer) {
 			b.withoutBody()
 		}
 	})
-	if c.page.Body == "" && c.doc.has("bodyTree") {
-		c.Report("bodyTree cannot be read; send bodyXML with it")
+	if c.page.Body == "" && c.doc.has("bodyTree") && c.doc.at("bodyTree").Kind() != '{' {
+		c.Report("bodyTree is not shown, since it is not a JSON object")
 	}
 	c.page.Details = c.html(func() {
-		c.Under(2, "Transcript", func() { c.prose(c.doc.text("accessibility.transcript", "transcript")) })
+		c.Under(2, "Transcript", func() { b.textOrTree(c.doc, "accessibility.transcript", "transcript") })
 		c.Under(2, "Coming next", func() { c.prose(c.doc.text("unpublishedContentDescription")) })
 		if !c.doc.has("binaryUrl") {
 			c.Put("p.meta", c.doc.line("copyright.notice"))

@@ -17,16 +17,23 @@ type ftBody struct {
 }
 
 // ftElements has the element and class that stands for each. Any other with a hyphen becomes a plain block.
-var ftElements = map[string]string{
-	"pull-quote": "blockquote.pull-quote", "pull-quote-source": "cite", "big-number": "div.big-number", "big-number-headline": "strong",
-	"promo-box": "aside.box", "promo-title": "h3", "promo-headline": "h4", "info-box": "aside.box", "recommended": "aside.box", "recommended-list": "aside.box",
-	"recommended-title": "h3", "related": "aside.box", "ft-related": "aside.box", "headline": "h4", "intro": "div", "media": "div",
-	"timeline": "aside.box", "ft-timeline": "aside.box", "timeline-header": "h3", "timeline-date": "h4", "timeline-title": "h4",
-	"concept": "span", "ft-concept": "span",
-}
+var ftElements = markup.Index(map[string]string{
+	"blockquote.pull-quote": "pull-quote",
+	"cite":                  "pull-quote-source",
+	"div.big-number":        "big-number",
+	"strong":                "big-number-headline",
+	"aside.box":             "promo-box info-box recommended recommended-list related ft-related timeline ft-timeline",
+	"h3":                    "promo-title recommended-title timeline-header",
+	"h4":                    "promo-headline headline timeline-date timeline-title",
+	"div":                   "intro media",
+	"span":                  "concept ft-concept",
+})
 
 func (b ftBody) element(tag *markup.Tag) {
 	isBox := tag.Name == "related" || tag.Name == "ft-related"
+	if anchor := tag.Get("data-fragment-identifier"); anchor != "" {
+		b.Anchor(anchor)
+	}
 	switch {
 	case isContentTag(tag):
 		b.content(tag)
@@ -52,7 +59,7 @@ func (b ftBody) element(tag *markup.Tag) {
 
 // topper has the words that the FT sets over the lead picture, where those are not the title and the standfirst.
 func (b ftBody) topper() {
-	headline, standfirst := plain(b.doc.line("topper.headline")), plain(b.doc.line("topper.standfirst"))
+	headline, standfirst := b.doc.plain("topper.headline"), b.doc.plain("topper.standfirst")
 	if headline != b.story.Title {
 		b.Put("h2", headline)
 	}
@@ -64,7 +71,7 @@ func (b ftBody) topper() {
 // withoutBody is for a video or a package, which its description introduces, and for a placeholder, whose story is on another site.
 func (b ftBody) withoutBody() {
 	description := b.doc.text("description", "descriptionXML")
-	if b.doc.has("standfirst") && plain(b.doc.line("description", "descriptionXML")) != b.story.Standfirst && !b.doc.has("binaryUrl") {
+	if b.doc.has("standfirst") && b.doc.plain("description", "descriptionXML") != b.story.Standfirst && !b.doc.has("binaryUrl") {
 		b.prose(description)
 	}
 	if b.story.Type == "Content" && markup.IsAddress(b.story.WebURL) {
@@ -87,7 +94,8 @@ func (b ftBody) content(tag *markup.Tag) {
 	case tag.Get("data-asset-type") == "flourish":
 		chart := tag.Get("id") + tag.Get("url")
 		title := cmp.Or(tag.Get("alt"), "View this chart")
-		tag.LinkTo("https://public.flourish.studio/visualisation/" + url.PathEscape(chart[strings.LastIndexByte(chart, '/')+1:]) + "/")
+		kind := either(tag.Get("data-flourish-type") == "story", "story", "visualisation")
+		tag.LinkTo("https://public.flourish.studio/" + kind + "/" + url.PathEscape(chart[strings.LastIndexByte(chart, '/')+1:]) + "/")
 		tag.Class, tag.IfEmpty = "embed", title
 	case id == "":
 		tag.Name = ""
@@ -95,6 +103,8 @@ func (b ftBody) content(tag *markup.Tag) {
 	case isEmbedded(tag):
 		tag.Name = ""
 		b.embedded(id)
+	case b.targets.hides(id): // The title in its attributes is a copy of one that has been removed.
+		tag.Name = ""
 	default:
 		tag.IfEmpty = cmp.Or(tag.Get("datatitle"), tag.Get("title"), "Read more")
 		if b.targets.has(id) {
@@ -110,9 +120,9 @@ func (b ftBody) embedded(id model.UUID) {
 		return
 	}
 	picture := b.targets.picture(id, b.copies[id])
-	repeatsMain := b.Len() <= len("<p>") && picture.URL != "" && picture.URL == b.story.Picture().URL
+	repeatsMain := picture.URL != "" && !b.ShowsSince(0) && picture.URL == b.story.Picture().URL
 	if b.recording(target.members, picture.URL) {
-		b.Under(3, "Transcript", func() { b.prose(target.members.text("accessibility.transcript")) })
+		b.Under(3, "Transcript", func() { b.textOrTree(target.members, "accessibility.transcript") })
 		return
 	} else if repeatsMain || b.blocks(target.members) || b.picture(picture) {
 		return
@@ -139,19 +149,17 @@ func (b ftBody) recording(m members, poster string) bool {
 	if clips := b.targets.membersOf(&Target{members: m}); len(clips) > 0 {
 		clip = clips[0]
 	}
-	var source members
-	for _, candidate := range clip.objects("dataSource") {
-		if source.Object == nil || strings.HasPrefix(candidate.line("mediaType"), "video/") {
-			source = candidate
-		}
+	var files []recording
+	for _, source := range clip.objects("dataSource") {
+		files = append(files, recording{source.line("binaryUrl"), source.line("mediaType")})
 	}
-	element := "video"
-	if strings.HasPrefix(source.line("mediaType"), "audio/") {
-		element = "audio"
+	for _, captions := range m.objects("accessibility.captions") {
+		files = append(files, recording{captions.line("url"), "text/vtt"})
 	}
-	return source.Object != nil && b.Figure(func() {
-		b.Player(element, source.line("binaryUrl"), cmp.Or(describedPicture(clip.object("poster")).URL, poster))
-	}, func() {
-		b.caption(func() { b.Text(joined(". ", m.line("displayTitle"), m.line("caption", "title"))) }, m.line("source", "dataCopyright"))
+	file, subtitles := bestRecording(files)
+	poster = cmp.Or(describedPicture(clip.object("poster")).URL, either(markup.IsAddress(clip.line("poster")), clip.line("poster"), poster))
+	return file.address != "" && b.Figure(func() { b.Player(file.element(), file.address, poster, subtitles...) }, func() {
+		title := joined(". ", m.line("displayTitle"), m.line("caption", "title"))
+		b.caption(func() { b.Text(title) }, m.line("credits", "source", "dataCopyright"))
 	})
 }

@@ -79,9 +79,21 @@ func (govuk) hold(m members, now time.Time) Hold {
 	return scheduled(m, now, "publish_time", "publishing_scheduled_at")
 }
 
-// isComponent is true of an item without a path, such as a content block or a role. External content has none, but is there to be found.
+// isComponent is true of content blocks, and of any item without a path, such as a role.
+// External content has no path, but is there to be found.
 func (govuk) isComponent(m members) bool {
-	return writtenPath(m) == "" && m.line("schema_name") != "external_content"
+	schema := m.line("schema_name", "document_type")
+	return strings.HasPrefix(schema, "content_block") || writtenPath(m) == "" && schema != "external_content"
+}
+
+// leadImageOf picks from details.images. An image without a type is there for the body to embed.
+func leadImageOf(images []members) members {
+	for _, kind := range []string{"lead", "header", "main", "hero"} {
+		if at := slices.IndexFunc(images, func(image members) bool { return strings.EqualFold(image.line("type"), kind) }); at >= 0 {
+			return images[at]
+		}
+	}
+	return members{}
 }
 
 // standInStatus is 0 for anything but a document that stands where a page was.
@@ -101,15 +113,10 @@ func (govuk) read(s *Story) {
 	m := s.members
 	s.Status = cmp.Or(standInStatus(m), s.Status)
 	s.Standfirst = cmp.Or(m.line("standfirst"), plain(m.text("description", "summary")))
-	if s.picture.URL == "" {
-		for _, image := range m.objects("details.images") {
-			if slices.Contains([]string{"lead", "header", "main"}, image.line("type")) {
-				s.picture = cmp.Or(s.picture, describedPicture(image))
-			}
-		}
-	}
+	s.picture = cmp.Or(s.picture, describedPicture(leadImageOf(m.objects("details.images"))))
 	for _, written := range slices.Concat(m.objects("redirects"), m.objects("routes")) {
-		route := Route{Path: written.line("path"), Destination: written.line("destination"), Prefix: strings.EqualFold(written.line("type"), "prefix")}
+		route := Route{Path: written.line("path"), Destination: written.line("destination")}
+		route.Prefix = strings.EqualFold(written.line("type"), "prefix")
 		mode := strings.ToLower(written.line("segments_mode"))
 		route.Preserve = mode == "preserve" || mode == "" && route.Prefix
 		s.Routes = append(s.Routes, route)

@@ -154,7 +154,7 @@ func (p *govukPage) targetDetails(group string, target *Target) {
 		return
 	}
 	details := target.members.object("details")
-	if plain(details.line("description")) == target.Standfirst {
+	if details.plain("description") == target.Standfirst {
 		details.Object = details.Without("description")
 	}
 	p.Charge(target.size)

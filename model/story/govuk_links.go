@@ -37,8 +37,8 @@ var (
 	detailedGroups = markup.Set("contact contacts ordered_contacts ordered_foi_contacts main_office home_page_offices role part_of_step_navs embed finder")
 
 	linkFields = strings.Fields(`title description base_path locale schema_name document_type basePath standfirst webTitle id
-		details.acronym details.current details.image details.url`)
-	detailFields = append(slices.Clip(linkFields), "details", "phone", "email")
+		details.acronym details.current details.image details.url channels.channelId channels.fields.isAvailable`)
+	detailFields = append(slices.Clip(linkFields), "details", "phone", "email", "accessLevel")
 )
 
 // linkedID is "" for a copy that cannot be identified.
@@ -148,7 +148,8 @@ func (govuk) implied(m members, _ bool) (groups []model.Group) {
 		add(embedsGroup, link.view(), link.ids...)
 	}
 	for _, id := range embeddedInGovspeak(m.Get("details")) {
-		add(embedsGroup, model.View{Fields: detailFields, Copied: links.copies[id].Object != nil}, distinct([]model.UUID{inLocale(id, localeOf(m)), id})...)
+		view := model.View{Fields: detailFields, Copied: links.copies[id].Object != nil}
+		add(embedsGroup, view, distinct([]model.UUID{inLocale(id, localeOf(m)), id})...)
 	}
 	return groups
 }

@@ -33,19 +33,41 @@ func (govuk) compose(c *composer) {
 	p.metadata()
 
 	o := outline{composer: c, page: p, top: true}
-	rest := members{Object: slices.DeleteFunc(slices.Clone(p.details.Object[:min(len(p.details.Object), maxElements)]), func(m rawjson.Member) bool { return shownElsewhere[rawjson.Text(m.Name)] })}
+	rest := members{Object: slices.Clone(p.details.Object[:min(len(p.details.Object), maxElements)])}
+	rest.Object = slices.DeleteFunc(rest.Object, func(m rawjson.Member) bool { return shownElsewhere[rawjson.Text(m.Name)] })
 	main := mainTextOf(rest)
 	if main != "" && !c.doc.has("body") {
 		c.page.Body = c.html(func() { o.body(rest.Get(main)) })
 		rest.Object = rest.Without(main)
 	}
 	c.parts(func(part members) { o.body(part.Get("body")) })
-	c.page.Details = c.html(func() { o.members(rest, 2) })
+	c.page.Details = c.html(func() {
+		p.otherImages()
+		o.members(rest, 2)
+	})
 	p.linkGroups()
 }
 
 // shownElsewhere are the members of details that have a place of their own in a page.
-var shownElsewhere = markup.Set("parts image images logo government national_applicability metadata withdrawn_notice alert_status downtime_message beta_message breadcrumbs first_public_at")
+var shownElsewhere = markup.Set(`parts image images logo government national_applicability metadata withdrawn_notice
+	alert_status downtime_message beta_message breadcrumbs first_public_at`)
+
+// otherImages writes those that have a place on GOV.UK's page, such as its sidebar, and none on this one.
+func (p *govukPage) otherImages() {
+	for _, image := range p.details.objects("images") {
+		picture := describedPicture(image)
+		isPlaced := !image.has("type") || imagesWithAPlace[strings.ToLower(image.line("type"))]
+		if !isPlaced && picture.URL != p.story.picture.URL {
+			p.picture(picture)
+		}
+		if image.has("type") && picture.URL == "" {
+			p.Report("the %.40s image of details.images is not shown, since it has no address", image.line("type"))
+		}
+	}
+}
+
+// imagesWithAPlace are the types of the images that the masthead or a body shows, or that are for other pages.
+var imagesWithAPlace = markup.Set("logo govspeak_embed default_news_image")
 
 // mainTextOf names the member that is the story's body.
 func mainTextOf(details members) string {
@@ -62,7 +84,7 @@ func (p *govukPage) masthead() {
 	if p.details.Get("political") != nil {
 		p.page.Kicker = humanised(p.doc.line("document_type"))
 	}
-	name := plain(p.details.line("logo.formatted_title"))
+	name := p.details.plain("logo.formatted_title")
 	if !strings.Contains(p.story.Title, name) {
 		p.page.Kicker = name
 	}

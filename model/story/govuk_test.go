@@ -102,3 +102,18 @@ func TestBreadcrumbsFollowCopiesAndStopAtARemovedParent(t *testing.T) {
 	assert.Equal(t, []story.Link{{Title: "Root", URL: "/pages/"}, near}, pageOf(t, read(t, links)).Breadcrumbs)
 	assert.Equal(t, []story.Link{near}, pageOf(t, read(t, links, `{"uuid":"#3","status":"withheld"}`)).Breadcrumbs)
 }
+
+func TestTheLeadPictureIsFoundAmongAnItemsImages(t *testing.T) {
+	t.Parallel()
+	s := read(t, item+`"details":{"images":[{"url":"/inline.jpg"},{"type":"sidebar","sources":{"mobile":"/side.jpg"}},
+		{"type":"lead","caption":"The slip","credit":"Us","sources":{"s300":"/300.jpg","s960":"/960.jpg","s216":"/216.jpg"}}]}`)
+	assert.Equal(t, story.Picture{URL: "/960.jpg", Caption: "The slip", Credit: "Us"}, s.Picture())
+	assert.EqualValues(t, `<figure><img src="/side.jpg" alt="" loading="lazy"></figure>`, pageOf(t, s).Details)
+}
+
+func TestExpandedLinksAreShownAndDependedOn(t *testing.T) {
+	t.Parallel()
+	s := read(t, item+`"expanded_links":{"parent":[{"content_id":"#2","title":"Boats","base_path":"/boats"}]}`)
+	assert.Equal(t, []story.Link{{Title: "Boats", URL: "/pages/boats"}}, pageOf(t, s).Breadcrumbs)
+	assert.Equal(t, id(2), story.Declared(s.Content, nil, false)[0].References[0].UUID)
+}

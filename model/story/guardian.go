@@ -28,9 +28,34 @@ func (guardian) identify(m members) (model.UUID, error) {
 	return "", errors.New("id is missing, and so are uuid and fields.internalComposerCode")
 }
 
+var internalCodes = map[string]string{"fields.internalPageCode": "internal-code/page/", "fields.internalContentCode": "internal-code/content/"}
+
+// otherPaths are where else readers know a story from. When its address evolves, its id stays: webUrl then has the present
+// address, and aliasPaths the former ones.
+func otherPaths(m members) (paths []string) {
+	var written []string
+	if !strings.HasSuffix(m.Text("webUrl"), "/"+m.Text("id")) || m.has("basePath") {
+		written = append(written, m.Text("webUrl"))
+	}
+	for _, alias := range m.list("aliasPaths") {
+		written = append(written, cmp.Or(scalarOf(alias), membersOf(alias).Text("path")))
+	}
+	for _, text := range written[:min(len(written), maxAliases)] {
+		if path, err := model.ParsePath(text); err == nil && path != "/" {
+			paths = append(paths, path)
+		}
+	}
+	return distinct(paths)
+}
+
+const maxAliases = 100
+
 func (guardian) names(m members) []string {
 	names := []string{m.Text("apiUrl")}
-	for member, prefix := range map[string]string{"fields.internalPageCode": "internal-code/page/", "fields.internalContentCode": "internal-code/content/"} {
+	for _, path := range otherPaths(m) {
+		names = append(names, path[1:])
+	}
+	for member, prefix := range internalCodes {
 		if m.code(member) != "" {
 			names = append(names, prefix+m.code(member))
 		}
@@ -81,8 +106,11 @@ var unseenTags = markup.Set("tracking campaign")
 
 func (guardian) read(s *Story) {
 	m := s.members
-	s.Standfirst = cmp.Or(s.Standfirst, plain(m.line("fields.standfirst", "fields.trailText")))
-	s.Byline = cmp.Or(plain(s.Byline), plain(m.line("fields.bylineHtml")))
+	s.Standfirst = cmp.Or(s.Standfirst, m.plain("fields.standfirst", "fields.trailText"))
+	s.Byline = m.plain("byline", "fields.byline", "fields.bylineHtml")
+	for _, path := range otherPaths(m) {
+		s.Routes = append(s.Routes, Route{Path: strings.ReplaceAll(path, "%", "%25")})
+	}
 	var contributors []string
 	for _, tag := range m.objects("tags") {
 		kind := strings.ToLower(tag.line("type", "typeName"))

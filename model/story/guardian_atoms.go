@@ -2,42 +2,50 @@ package story
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"post-publication-combiner/model/story/markup"
 )
-
-// atoms lists all that the story carries, of whatever kind.
-func (b guardianBody) atoms() []members {
-	b.Charge(len(b.doc.Get("atoms")))
-	return b.doc.object("atoms").allObjects()
-}
 
 // looseAtoms are those of a story that has no body to place them, but for any in its main block.
 func (b guardianBody) looseAtoms() {
 	main := mainElements(b.doc)
-	for _, atom := range b.atoms() {
+	for _, atom := range b.doc.object("atoms").allObjects() {
 		if !slices.ContainsFunc(main, func(e element) bool { return e.line("atomId") == atom.line("id") }) {
 			b.atom(atom)
 		}
 	}
 }
 
+// atomCalled is empty where the story does not carry it.
+func (b guardianBody) atomCalled(id string) members {
+	if b.atoms == nil {
+		b.atoms = map[string]members{}
+		for _, atom := range slices.Backward(b.doc.object("atoms").allObjects()) {
+			b.atoms[atom.line("id")] = atom
+		}
+	}
+	for _, member := range b.atoms[id].Object {
+		b.Charge(len(member.Value))
+	}
+	return b.atoms[id]
+}
+
 func (b guardianBody) embeddedAtom(id, kind string) {
-	atoms := b.atoms()
-	at := slices.IndexFunc(atoms, func(atom members) bool { return atom.line("id") == id })
-	if at < 0 {
+	atom := b.atomCalled(id)
+	if atom.Object == nil {
 		b.Report("the %.40s atom %.60s is not among atoms; ask for it with show-atoms", kind, id)
 		return
 	}
-	b.atom(atoms[at])
+	b.atom(atom)
 }
 
 // atom falls back on the atom's own HTML, which is all that can be read of one from before atoms had an atomType.
 func (b guardianBody) atom(atom members) {
+	if b.hasExpired(atom) {
+		b.expired(atom)
+		return
+	}
 	before := b.Len()
 	b.In("aside.box", func() {
 		if atom.has("atomType") {
@@ -107,34 +115,11 @@ func (b guardianBody) timelineAtom(title string, data members) {
 	for _, event := range data.objects("events") {
 		var days []string
 		for _, written := range event.lines("date", "toDate") {
-			days = append(days, time.UnixMilli(int64(number(written))).UTC().Format(cmp.Or(eventLayouts[event.line("dateFormat")], dayLayout)))
+			day := time.UnixMilli(int64(number(written))).UTC()
+			days = append(days, day.Format(cmp.Or(eventLayouts[event.line("dateFormat")], dayLayout)))
 		}
-		b.Put("h4", plain(event.line("title")))
+		b.Put("h4", event.plain("title"))
 		b.Put("p.meta", strings.Join(days, " to "))
 		b.prose(event.text("body"))
 	}
 }
-
-func (b guardianBody) mediaAtom(title string, data members) {
-	var asset members
-	for _, candidate := range data.objects("assets") {
-		if asset.Object == nil || candidate.code("version") == data.code("activeVersion") && asset.code("version") != data.code("activeVersion") {
-			asset = candidate
-		}
-	}
-	poster := cmp.Or(bestAsset(data.objects("posterImage.assets")).line("file"), data.line("posterUrl", "coverUrl"))
-	address := ""
-	switch {
-	case data.has("trackUrl"):
-		b.Player("audio", data.line("trackUrl"), "")
-	case strings.EqualFold(asset.line("platform"), "youtube"):
-		address = youTube(asset.line("id"))
-		b.Image(poster, "")
-	case markup.IsAddress(asset.line("id")):
-		b.Player("video", asset.line("id"), poster)
-	}
-	b.In("p", func() { b.Link(address, title) })
-	b.prose(data.text("description"))
-}
-
-func youTube(id string) string { return "https://www.youtube.com/watch?v=" + url.QueryEscape(id) }

@@ -15,10 +15,11 @@ type guardianBody struct {
 	depth int
 }
 
-// lead leaves a main element that is only a picture to the story's own.
+// lead leaves a main element that is only a picture to the story's own, unless its caption has a link, which plain text would lose.
 func (b guardianBody) lead() {
 	elements := mainElements(b.doc)
-	if len(elements) == 1 && elements[0].kind == "image" && elements[0].picture().URL != "" {
+	isPicture := len(elements) == 1 && elements[0].kind == "image" && elements[0].picture().URL != ""
+	if isPicture && !strings.Contains(elements[0].text("caption"), "<a ") {
 		return
 	}
 	b.elements(elements)
@@ -58,6 +59,11 @@ func (b guardianBody) placeholder(tag *markup.Tag) {
 	id, kind := tag.Get("data-atom-id"), tag.Get("data-atom-type")
 	address, title := tag.Get("data-canonical-url"), cmp.Or(tag.Get("data-alt"), "View this embed")
 	if id == "" && address == "" {
+		return
+	}
+	if atom := b.atomCalled(id); id != "" && b.hasExpired(atom) { // The element may hold a player of its own.
+		tag.Drop = true
+		b.expired(atom)
 		return
 	}
 	tag.Last = func() {

@@ -54,12 +54,10 @@ func number(written string) int {
 	return n
 }
 
-// bestAsset is the one whose width is nearest to what a column needs on a dense screen.
+// bestAsset is the one whose width is nearest to wantedWidth.
 func bestAsset(assets []members) members {
-	const wanted = 1200
 	distance := func(asset members) int {
-		width := number(cmp.Or(asset.code("typeData.width"), asset.code("dimensions.width"), asset.code("width")))
-		return max(width-wanted, wanted-width)
+		return distanceFromWanted(number(cmp.Or(asset.code("typeData.width"), asset.code("dimensions.width"), asset.code("width"))))
 	}
 	if len(assets) == 0 {
 		return members{}
@@ -74,12 +72,25 @@ func (e element) assetsOf(kind string) []members {
 	})
 }
 
+func (e element) recordings() (files []recording) {
+	for _, asset := range slices.Concat(e.assetsOf("video"), e.assetsOf("audio"), e.assetsOf("text/vtt")) {
+		file := recording{asset.line("typeData.secureFile", "file"), asset.line("mimeType")}
+		if file.mediaType == "" && strings.EqualFold(asset.line("type", "typeName"), "audio") {
+			file.mediaType = "audio/mpeg"
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
 func (e element) picture() Picture {
 	assets := slices.Concat(e.assetsOf("image"), e.first("variants").objects("images"))
 	if len(assets) == 0 && (e.kind == "image" || e.kind == "cartoon") {
 		assets = e.assets
 	}
-	picture := Picture{URL: bestAsset(assets).line("typeData.secureFile", "file"), Alt: e.line("alt", "altText"), Caption: plain(e.line("caption")), Credit: e.credit()}
+	picture := Picture{
+		URL: bestAsset(assets).line("typeData.secureFile", "file"), Alt: e.line("alt", "altText"), Caption: e.plain("caption"), Credit: e.credit(),
+	}
 	if !markup.IsAddress(picture.URL) {
 		return Picture{}
 	}
@@ -113,7 +124,7 @@ func (b guardianBody) element(e element) {
 	case "pullquote":
 		b.In("blockquote.pull-quote", func() {
 			b.prose(e.text("html"))
-			b.Put("cite", plain(e.line("attribution")))
+			b.Put("cite", e.plain("attribution"))
 		})
 	case "code":
 		b.In("pre", func() { b.HTML(e.text("html")) })
@@ -160,26 +171,32 @@ func (b guardianBody) cartoon(e element) {
 func (b guardianBody) item(item members, heading string, paths ...string) {
 	const maxDepth = 4
 	b.Put("p.meta", joined(" · ", item.line("date"), item.line("label")))
-	b.Put(heading, plain(item.line("title")))
+	b.Put(heading, item.plain("title"))
 	b.In("p.meta", func() { b.rich(item.text("bylineHtml", "byline")) })
+	b.Image(item.line("contributorImageOverrideUrl"), "")
 	b.prose(item.text("bio"))
 	b.depth++
-	for i := 0; i < len(paths) && b.depth <= maxDepth; i++ {
-		b.elements(elementsOf(item.objects(paths[i])))
+	if b.depth > maxDepth {
+		b.Report("what is nested in more than %d lists is left out", maxDepth)
+		return
+	}
+	for _, path := range paths {
+		b.elements(elementsOf(item.objects(path)))
 	}
 	b.prose(item.text("endNote"))
 }
 
 func (b guardianBody) promotion(e element) {
+	b.Image(e.line("image"), "")
 	b.In("p", func() {
 		if e.has("linkPrefix") {
 			b.Text(e.line("linkPrefix") + " ")
 		}
 		address := e.line("url", "originalUrl")
-		b.Link(address, cmp.Or(plain(e.line("linkText", "label", "title", "overrideTitle")), address))
+		b.Link(address, cmp.Or(e.plain("linkText", "label", "title", "overrideTitle"), address))
 	})
 	if e.has("linkText") && !strings.Contains(e.line("linkText"), e.line("title")) {
-		b.Put("p", plain(e.line("title")))
+		b.Put("p", e.plain("title"))
 	}
 	when := ""
 	if e.has("start") {
@@ -192,15 +209,11 @@ func (b guardianBody) promotion(e element) {
 // media is also the rule for a kind that is not known: its recording, picture or HTML, else a link, and then its caption.
 func (b guardianBody) media(e element) {
 	picture := e.picture()
-	title := plain(e.line("title", "youtubeTitle"))
+	title := e.plain("title", "youtubeTitle")
 	b.Figure(func() {
 		before := b.Len()
-		for _, kind := range []string{"video", "audio"} {
-			assets := e.assetsOf(kind)
-			playable := max(slices.IndexFunc(assets, func(asset members) bool { return asset.line("mimeType") == "video/mp4" }), 0)
-			if len(assets) > 0 && b.Len() == before {
-				b.Player(kind, assets[playable].line("typeData.secureFile", "file"), cmp.Or(e.line("stillImageUrl"), picture.URL))
-			}
+		if file, subtitles := bestRecording(e.recordings()); file.address != "" {
+			b.Player(file.element(), file.address, cmp.Or(e.line("stillImageUrl"), picture.URL), subtitles...)
 		}
 		if b.Len() > before {
 			return
@@ -217,7 +230,7 @@ func (b guardianBody) media(e element) {
 		}
 	}, func() {
 		b.caption(func() {
-			if title != "" && title != picture.Caption && title != plain(e.line("caption")) {
+			if title != "" && title != picture.Caption && title != e.plain("caption") {
 				b.Put("strong", title)
 				b.Text(" ")
 			}

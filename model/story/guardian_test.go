@@ -129,7 +129,7 @@ func TestARecipeIsReadWhole(t *testing.T) {
 		"ingredients":[{"recipeSection":"Dough","ingredientsList":[{"amount":{"min":1,"max":1.5},"unit":"tsp","prefix":"dried","name":"yeast","suffix":"sifted"},
 			{"amount":{"min":null},"name":"Seeds","optional":true}]}],"instructions":[{"description":"Bake."}]}`)+`]}]}`)).Recipes
 	require.Len(t, recipes, 1)
-	assert.Equal(t, []story.IngredientGroup{{Title: "Dough", Items: []string{"1–1.5 tsp dried yeast, sifted", "Seeds (optional)"}}}, recipes[0].Ingredients)
+	assert.Equal(t, []story.IngredientGroup{{Title: "Dough", Items: []string{"1–1½ tsp dried yeast, sifted", "Seeds (optional)"}}}, recipes[0].Ingredients)
 	assert.Equal(t, []story.Fact{{Label: "Cook", Value: "20–25 min"}, {Label: "Makes", Value: "8 buns"}, {Label: "Diet", Value: "vegan"}}, recipes[0].Facts)
 	assert.Equal(t, "https://i.example/b", recipes[0].Image.URL)
 }

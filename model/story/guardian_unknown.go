@@ -38,7 +38,7 @@ func (b guardianBody) shaped(name string, value jsontext.Value) {
 	text, m := strings.TrimSpace(bodyOf(value)), membersOf(value)
 	switch {
 	case m.has("file"):
-		b.picture(Picture{m.line("file"), m.line("alt"), plain(m.line("caption")), m.line("credit")})
+		b.picture(Picture{m.line("file"), m.line("alt"), m.plain("caption"), m.line("credit")})
 	case m.has("type") && elementsOf([]members{m})[0].Object != nil:
 		b.elements(elementsOf([]members{m}))
 	case m.has("url"):

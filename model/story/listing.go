@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"post-publication-combiner/model"
 	"post-publication-combiner/model/story/markup"
 )
 
@@ -20,6 +21,19 @@ var componentTypes = markup.Set(`contact image imageset graphic clip clipset med
 
 // IsComponentType reports whether a document of some type, in this service's own format, is a component of other pages.
 func IsComponentType(contentType string) bool { return componentTypes[strings.ToLower(contentType)] }
+
+// Heading is the title, or else what kind of component the document is. It is "Untitled" for a story without a title.
+func (s *Story) Heading() string {
+	switch {
+	case s.Title != "":
+		return s.Title
+	case isCollection(s.members) || strings.EqualFold(s.Type, model.CollectionType):
+		return "Collection"
+	case s.format.isComponent(s.members) && s.Type != "":
+		return humanised(snakeCase(s.Type))
+	}
+	return "Untitled"
+}
 
 // Updated is when the story last changed, and never before Published.
 func (s *Story) Updated() time.Time {

@@ -65,8 +65,21 @@ func (m members) has(path string) bool {
 	return !rawjson.IsNull(value) && len(bytes.Trim(value, "[]{}\" \t\r\n")) > 0
 }
 
-// line is the first of some paths that holds text, as one line.
-func (m members) line(paths ...string) string {
+// line is the first of some paths that holds text, as one line. Publishers leave entities in such texts, which it decodes.
+func (m members) line(paths ...string) string { return unescaped(m.source(paths...)) }
+
+func unescaped(line string) string {
+	if !strings.Contains(line, "&") {
+		return line
+	}
+	return markup.Line(markup.Unescape(line))
+}
+
+// plain is line for a text that may be HTML.
+func (m members) plain(paths ...string) string { return plain(m.source(paths...)) }
+
+// source is line with its entities as they are, for a text that is to be read as HTML.
+func (m members) source(paths ...string) string {
 	for _, path := range paths {
 		line := markup.Line(textOf(m.at(path), maxLineBytes))
 		if line != "" {
@@ -146,7 +159,7 @@ func (m members) first(path string) members {
 func (m members) lines(paths ...string) (lines []string) {
 	for _, path := range paths {
 		for _, value := range m.list(path) {
-			lines = appendSome(lines, scalarOf(value))
+			lines = appendSome(lines, unescaped(scalarOf(value)))
 		}
 	}
 	return lines

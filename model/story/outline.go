@@ -37,6 +37,10 @@ func (o outline) members(m members, level int) {
 	for _, member := range sorted {
 		name := rawjson.Text(member.Name)
 		switch {
+		case name == "youtube_video_id" && scalarOf(member.Value) != "":
+			o.In("span.embed", func() {
+				o.Link(youTube(scalarOf(member.Value)), cmp.Or(m.line("youtube_video_alt_text"), "View this video"))
+			})
 		case o.Stopped() || isForMachines(name, member.Value) || !isGiven(member.Value):
 		case startLinks[name]:
 			o.In("p", func() {
@@ -53,7 +57,8 @@ func (o outline) members(m members, level int) {
 
 // isGiven is false for a flag too, which has no words.
 func isGiven(value jsontext.Value) bool {
-	return strings.IndexByte(`"0[{`, byte(value.Kind())) >= 0 && len(bytes.Trim(value, "[]{}\" \t\r\n")) > 0 && string(value) != `"\n"`
+	hasWords := strings.IndexByte(`"0[{`, byte(value.Kind())) >= 0
+	return hasWords && len(bytes.Trim(value, "[]{}\" \t\r\n")) > 0 && string(value) != `"\n"`
 }
 
 func (o outline) member(name string, value jsontext.Value, level int) {

@@ -39,7 +39,7 @@ var (
 		start_button_text will_continue_on contact_groups attends_cabinet_type role_href separate_website superseded_organisations superseding_organisations
 		parent_organisations child_organisations govuk_status govuk_closed_status brand_colour_class people_role_associations office_contact_associations
 		formatted_title url_override taxon_base_path email_signup_choice label_text open_filter_on_load promotion_choice level typeLabel dateFormat entities
-		meta_description share`)
+		meta_description share youtube_video_alt_text`)
 	machineName = regexp.MustCompile(`(_id|Id|_ids|_slug|_code|_type|_types|_key|_colour|_order|_class|_identifier|_version)$|^(filter|show)_`)
 	// privateName matches what no reader is meant to see, whatever it says.
 	privateName = regexp.MustCompile(`^(hidden|internal|tracking|analytics|ga4)_`)
@@ -66,7 +66,7 @@ var labels = map[string]string{
 	"public_feedback_detail": "Feedback received", "public_feedback_documents": "Feedback documents", "public_feedback_attachments": "Feedback documents",
 	"display_date": "Release date", "previous_display_date": "Previous date", "state": "Status", "speaker_without_profile": "Speaker", "need_to_know": "What you need to know",
 	"social_media_links": "Follow us", "ordered_featured_links": "Featured links", "ordered_featured_documents": "Featured", "organisation_govuk_status": "Status",
-	"isbn": "ISBN", "brexit_no_deal_notice": "See also", "manual": "Manual", "publish_time": "To be published",
+	"url": "", "isbn": "ISBN", "brexit_no_deal_notice": "See also", "manual": "Manual", "publish_time": "To be published",
 }
 
 // ranks put an object's members in the order in which a reader expects them. Any other has the rank 0.
@@ -89,6 +89,8 @@ func isForMachines(name string, value jsontext.Value) bool {
 	switch {
 	case machineNames[name] || privateName.MatchString(snakeCase(name)):
 		return true
+	case name == "youtube_video_id":
+		return false
 	case proseNames[name] || containers[name] || !machineName.MatchString(name):
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"slices"
 	"strings"
+	"time"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story/markup"
@@ -32,6 +33,9 @@ type Page struct {
 	// Key is what other documents link to it by, in a format whose pages list those. LinksTo are its own such links.
 	Key     model.UUID
 	LinksTo []Relation
+
+	// Expires is when something on the page may no longer be shown, such as a video whose rights end. It is zero where nothing does.
+	Expires time.Time
 
 	// Problems say what the reader could not map.
 	Problems []string
@@ -90,6 +94,8 @@ type composer struct {
 	doc     members
 	targets *targets
 	page    *Page
+	// atoms are a Guardian story's, by id. They are read when the first is needed.
+	atoms map[string]members
 }
 
 func (s *Story) newComposer(ctx context.Context) *composer {

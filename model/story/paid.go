@@ -90,3 +90,30 @@ func (s *Story) PaidNotice() string {
 
 // IsKeptBack reports whether the story is paid for and has been read without its text.
 func (s *Story) IsKeptBack() bool { return s.Paid && !s.showsPaidText }
+
+// The members that say that a document is paid for, and that it is not on the website.
+var (
+	paidMarks    = []string{"accessLevel", "membershipAccess", "fields.membershipAccess"}
+	channelMarks = []string{"channels.channelId", "channels.fields.isAvailable"}
+)
+
+// askForRestrictions adds to each view the marks without which a dependant's page could not tell that it must not show what
+// the view takes: paid text, or the headline of a Guardian story that is not on the website.
+func askForRestrictions(groups []model.Group) {
+	for _, group := range groups {
+		for i := range group.References {
+			view := &group.References[i].View
+			if slices.ContainsFunc(view.Fields, mayBePaid) {
+				view.Fields = distinct(append(view.Fields, paidMarks...))
+			}
+			if slices.Contains(view.Fields, "webTitle") || slices.Contains(view.Fields, "fields.headline") {
+				view.Fields = distinct(append(view.Fields, channelMarks...))
+			}
+		}
+	}
+}
+
+func mayBePaid(path string) bool {
+	first, _, _ := strings.Cut(path, ".")
+	return !slices.Contains(freeMembers, path) && !slices.Contains(freeMembers, first)
+}

@@ -43,3 +43,13 @@ func TestAStoryIsFreeUnlessItSaysOtherwise(t *testing.T) {
 		assert.Equal(t, paid, read(t, `"accessLevel":`+level).Paid, level)
 	}
 }
+
+func TestOnlyAViewThatMayTakePaidTextAsksWhetherItIs(t *testing.T) {
+	t.Parallel()
+	dependant := doc(t, `"dependencies":[{"uuid":"#2","fields":["title"]},{"uuid":"#3","fields":["body"]},"#4"]`)
+	references := story.Declared(dependant, nil, true)[0].References
+	assert.Equal(t, []string{"title"}, references[0].View.Fields)
+	assert.Contains(t, references[1].View.Fields, "accessLevel")
+	assert.Nil(t, references[2].View.Fields)
+	assert.Equal(t, []string{"body"}, story.Declared(dependant, nil, false)[0].References[1].View.Fields)
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story/markup"
 )
 
 // Recipe is a recipe as a reader sees it. All of it is plain text.
@@ -23,6 +24,8 @@ type Recipe struct {
 	Ingredients []IngredientGroup
 	Steps       []string
 	Notes       []string
+	// StepImages have the numbers of their steps as captions.
+	StepImages []Picture
 	// Yield is as it was written. Durations are in ISO 8601, by qualifiers such as "cook-time".
 	Yield     string
 	Durations map[string]string
@@ -38,8 +41,9 @@ type IngredientGroup struct {
 func recipeOf(recipe model.Recipe, article *Story, tags []Topic) Recipe {
 	m := membersOf(recipe.JSON)
 	r := Recipe{
-		UID: recipe.UID, Title: cmp.Or(titleOf(m), article.Title), Description: plain(m.line("description")), Authors: m.lines("byline"),
-		Image: cmp.Or(pictureOf(m), describedPicture(m.object("previewImage"))), Notes: m.lines("notes", "bookCredit"), Durations: map[string]string{},
+		UID: recipe.UID, Title: cmp.Or(titleOf(m), article.Title), Description: m.plain("description"), Authors: m.lines("byline"),
+		Image: cmp.Or(pictureOf(m), describedPicture(m.object("previewImage"))), Durations: map[string]string{},
+		Notes: slices.DeleteFunc(m.lines("notes", "bookCredit"), func(note string) bool { return given(note) == "" }),
 	}
 	contributors := m.lines("contributors")
 	for _, topic := range tags {
@@ -59,7 +63,7 @@ func recipeOf(recipe model.Recipe, article *Story, tags []Topic) Recipe {
 		r.addIngredients(section)
 	}
 	for _, step := range m.list("instructions") {
-		r.Steps = appendSome(r.Steps, plain(cmp.Or(scalarOf(step), membersOf(step).line("description", "text"))))
+		r.addStep(step)
 	}
 	return r
 }
@@ -75,6 +79,29 @@ func (s *Story) namedTags() []Topic {
 	return distinct(tags)
 }
 
+func (r *Recipe) addStep(value jsontext.Value) {
+	step := membersOf(value)
+	r.Steps = appendSome(r.Steps, plain(cmp.Or(scalarOf(value), step.source("description", "text"))))
+	for _, address := range step.lines("images") {
+		if markup.IsAddress(address) {
+			r.StepImages = append(r.StepImages, Picture{URL: address, Caption: fmt.Sprint("Step ", len(r.Steps))})
+		}
+	}
+}
+
+// withoutLabel drops the words that start an editor's timing where its label says the same: "Prep" from "Prep 25 min".
+func withoutLabel(text, label string) string {
+	for _, repeated := range []string{strings.ToLower(label), "time"} {
+		first, rest, _ := strings.Cut(text, " ")
+		first = strings.ToLower(strings.TrimSuffix(first, ":"))
+		const stem = len("cook") // Of "prep", "prepare" and "preparation".
+		if len(first) >= stem && strings.HasPrefix(repeated, first[:stem]) {
+			text = rest
+		}
+	}
+	return text
+}
+
 func (r *Recipe) addTiming(timing members) {
 	qualifier := strings.ToLower(timing.line("qualifier"))
 	label := cmp.Or(map[string]string{"prep-time": "Prepare"}[qualifier], humanised(strings.TrimSuffix(qualifier, "-time")), "Time")
@@ -85,7 +112,7 @@ func (r *Recipe) addTiming(timing members) {
 		longest = max(longest, number)
 	}
 	// The editor's words may say more than the minutes do, as in "Chill overnight".
-	_, words, _ := strings.Cut(timing.line("text"), " ")
+	words := withoutLabel(timing.line("text"), label)
 	if longest > 0 {
 		r.Durations[qualifier] = fmt.Sprintf("PT%.0fM", math.Ceil(longest))
 		words = cmp.Or(words, span(minutes)+" min")
@@ -115,7 +142,8 @@ func (r *Recipe) addYield(serves members) {
 
 func (r *Recipe) addLabels(m members) {
 	for _, kind := range [][2]string{
-		{"suitableForDietIds", "Diet"}, {"cuisineIds", "Cuisine"}, {"mealTypeIds", "Meal"}, {"celebrationIds", "Occasion"}, {"difficultyLevel", "Difficulty"},
+		{"suitableForDietIds", "Diet"}, {"cuisineIds", "Cuisine"}, {"mealTypeIds", "Meal"}, {"celebrationIds", "Occasion"},
+		{"difficultyLevel", "Difficulty"}, {"utensilsAndApplianceIds", "Equipment"}, {"techniquesUsedIds", "Techniques"},
 	} {
 		labels := m.lines(kind[0])
 		if len(labels) > 0 {
@@ -136,29 +164,6 @@ func (r *Recipe) addIngredients(value jsontext.Value) {
 	}
 	group := &r.Ingredients[len(r.Ingredients)-1]
 	for _, item := range items {
-		group.Items = appendSome(group.Items, cmp.Or(scalarOf(item), ingredient(membersOf(item))))
+		group.Items = appendSome(group.Items, cmp.Or(unescaped(scalarOf(item)), ingredient(membersOf(item))))
 	}
-}
-
-// ingredient prefers the editor's own line to one that is put together from its parts.
-func ingredient(m members) string {
-	line := plain(m.line("text"))
-	if line == "" {
-		line = joined(" ", span(m.object("amount")), m.line("unit"), m.line("prefix"), m.line("name"))
-		suffix := m.line("suffix")
-		if strings.HasPrefix(suffix, "(") {
-			line = joined(" ", line, suffix)
-		} else {
-			line = joined(", ", line, strings.TrimLeft(suffix, ", "))
-		}
-	}
-	if m.is("optional", true) && !strings.Contains(strings.ToLower(line), "optional") {
-		line += " (optional)"
-	}
-	return line
-}
-
-// span writes {min, max} as "2" or "2–3".
-func span(amount members) string {
-	return strings.Join(slices.Compact(amount.lines("min", "max")), "–")
 }

@@ -236,3 +236,11 @@ func TestALocaleGivesALanguageAndADirection(t *testing.T) {
 		assert.Equal(t, want, strings.TrimSpace(language+" "+story.Direction(language)))
 	}
 }
+
+func TestEntitiesInHeadlinesAndNamesAreDecodedOnce(t *testing.T) {
+	t.Parallel()
+	s := read(t, `"title":"R&amp;D &amp;lt; <b>","byline":"O&#39;Desk","annotations":[{"prefLabel":"Q&amp;A"}]`)
+	assert.Equal(t, []string{"R&D &lt; <b>", "O'Desk", "Q&A"}, []string{s.Title, s.Byline, s.Topics()[0].Title})
+	s = read(t, `"webTitle":"A","fields":{"headline":"<i>Tosca</i> &lt;live&gt;","byline":"Arts &amp; books"}`)
+	assert.Equal(t, []string{"Tosca <live>", "Arts & books"}, []string{s.Title, s.Byline})
+}

@@ -97,7 +97,7 @@ func (t *targets) targetOf(id model.UUID, m members, copied bool) *Target {
 	}
 	target := &Target{UUID: id, Acronym: m.line("acronym", "details.acronym"), Contact: contactOf(m), members: m, copied: copied}
 	target.Title = titleOf(m)
-	target.Standfirst = cmp.Or(m.line("standfirst"), plain(m.line("description", "summary", "fields.standfirst", "fields.trailText")))
+	target.Standfirst = cmp.Or(m.line("standfirst"), m.plain("description", "summary", "fields.standfirst", "fields.trailText"))
 	target.Language = languageOf(m.line("locale"))
 	for _, member := range m.Object {
 		target.size += len(member.Value)

@@ -42,7 +42,7 @@ func Teaser(source string) template.HTML {
 }
 
 // TrailText is what the publisher has written for a card, which may be HTML, or "".
-func (s *Story) TrailText() string { return s.members.line("fields.trailText") }
+func (s *Story) TrailText() string { return s.members.source("fields.trailText") }
 
 // FirstPublished is zero where the document does not say.
 func (s *Story) FirstPublished() time.Time {
@@ -66,7 +66,8 @@ func (s *Story) sponsorships() (found []sponsorship) {
 			name := given.line("sponsorName")
 			if !seen[kind+name] && !s.Published.Before(given.time("targeting.publishedSince")) {
 				seen[kind+name] = true
-				found = append(found, sponsorship{cmp.Or(sponsorLabels[kind], "Sponsored by"), name, given.line("sponsorLink"), given.line("sponsorLogo")})
+				label := cmp.Or(sponsorLabels[kind], "Sponsored by")
+				found = append(found, sponsorship{label, name, given.line("sponsorLink"), given.line("sponsorLogo")})
 			}
 		}
 	}

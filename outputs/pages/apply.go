@@ -87,6 +87,8 @@ type rendering struct {
 	// shown and withheld name what can be taken down while the document stays: dependencies, copies of them, and its recipes.
 	shown    []string
 	withheld map[string]bool
+	// expires is when something that its pages show may no longer be shown, or zero.
+	expires time.Time
 }
 
 // render fails only when ctx ends. Large pages keep their share of the budget until release is called, which should
@@ -107,6 +109,7 @@ func (o *Output) render(ctx context.Context, s *story.Story) (result rendering, 
 		lease.Release()
 	}
 	result.pages, result.backlinks = made.claims, made.backlinks
+	result.expires = made.expires
 	result.problem = fmt.Sprintf("%.1000s", strings.Join(made.flaws, "; "))
 	if err != nil {
 		result.problem = fmt.Sprintf("%.1000s", err)
@@ -123,17 +126,30 @@ func (o *Output) render(ctx context.Context, s *story.Story) (result rendering, 
 func (d *document) show(result rendering, at int64) error {
 	next := result.revision
 	next.at = at
-	next.withdraws = slices.ContainsFunc(strings.Fields(d.shows), func(name string) bool { return result.withheld[name] })
+	hasExpired := !d.expires.IsZero() && !d.expires.After(time.Now())
+	next.withdraws = hasExpired || result.takesBack(strings.Fields(d.shows))
 	publish := result.version >= d.version && (len(result.pages) > 0 || next.withdraws)
 	d.problem = result.problem
 	if publish {
 		d.shows = strings.Join(result.shown, " ")
+	}
+	if publish || hasExpired {
+		d.expires = result.expires
 	}
 	if err := d.saveRendering(result); err != nil || !publish {
 		return err
 	}
 	next.kept = slices.DeleteFunc(slices.Clone(d.claims), func(c claim) bool { return !c.live() || !c.outside || c.version < result.version })
 	return d.replace(next)
+}
+
+// teaserOnly is among what pages show where they have no paid text.
+const teaserOnly = "teaser"
+
+// takesBack reports whether the last good pages, which show some things, have anything that may no longer be shown.
+func (r rendering) takesBack(shown []string) bool {
+	becomesPaid := slices.Contains(r.shown, teaserOnly) && !slices.Contains(shown, teaserOnly)
+	return becomesPaid || slices.ContainsFunc(shown, func(name string) bool { return r.withheld[name] })
 }
 
 // shownAndWithheld reads the message's state and not its trigger, which names one cause of many.
@@ -156,6 +172,9 @@ func shownAndWithheld(s *story.Story) (shown []string, withheld map[string]bool)
 	} else {
 		written, _ := s.Message.Content.Recipes(s.Message.UUID)
 		withheld["recipes"] = len(written) > 0
+	}
+	if s.IsKeptBack() {
+		shown = append(shown, teaserOnly)
 	}
 	slices.Sort(shown)
 	return slices.Compact(shown), withheld

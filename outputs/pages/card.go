@@ -2,8 +2,6 @@ package pages
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,6 +23,7 @@ type card struct {
 	ImageAlt   string    `json:"imageAlt,omitempty"`
 	Published  time.Time `json:"published,omitzero"`
 	Modified   time.Time `json:"modified,omitzero"`
+	NoIndex    bool      `json:"noIndex,omitzero"`
 }
 
 func short(text string) string { return fmt.Sprintf("%.300s", text) }
@@ -32,7 +31,7 @@ func short(text string) string { return fmt.Sprintf("%.300s", text) }
 func cardOf(v *View) card {
 	c := card{
 		Version: v.Version, Title: short(v.Title), Standfirst: short(v.Standfirst), Byline: short(v.Byline), Section: short(v.Section),
-		Published: v.Published, Modified: v.Modified,
+		Published: v.Published, Modified: v.Modified, NoIndex: v.story.NoIndex(),
 	}
 	if len(v.Image.URL) <= maxImageBytes {
 		c.Image = v.Image.URL
@@ -66,9 +65,4 @@ func decodeCard(encoded string, version int64) (c card) {
 		return card{}
 	}
 	return c
-}
-
-// isStory is false for the types that exist to be shown within other pages.
-func isStory(contentType string) bool {
-	return !slices.Contains([]string{"contact", "image", "imageset", "graphic", "clip", "clipset", "mediaresource"}, strings.ToLower(contentType))
 }

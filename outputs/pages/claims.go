@@ -30,10 +30,12 @@ type claim struct {
 	version                    int64
 	// digest covers what the HTML route shows.
 	digest model.Digest
-	// page is packed, and card encoded. published is zero unless the page is a story's main one. These are only written.
+	// page is packed, and card encoded. published is zero unless the page belongs among the latest stories.
+	// unlisted keeps it out of the sitemap. These four are only written.
 	page      []byte
 	card      string
 	published time.Time
+	unlisted  bool
 	// owner is only read.
 	owner model.UUID
 }
@@ -49,9 +51,9 @@ func (c claim) alias() string {
 }
 
 func claimOf(p page) claim {
-	c := claim{path: p.BasePath, status: http.StatusOK, slug: p.slug, version: p.Version, card: p.card.encode()}
+	c := claim{path: p.BasePath, status: http.StatusOK, slug: p.slug, version: p.Version, card: p.card.encode(), unlisted: p.unlisted}
 	c.page, c.digest = p.pack()
-	if isStory(p.Type) {
+	if !p.unlisted && !p.withdrawn {
 		c.published = p.card.Published
 	}
 	return c

@@ -3,6 +3,7 @@ package pages
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
@@ -25,6 +26,8 @@ type document struct {
 	problem                string
 	// shows names the dependencies and recipes that its pages show, joined by spaces.
 	shows string
+	// expires is when something that its pages show may no longer be shown, or zero.
+	expires time.Time
 	// links is the digest of its backlinks.
 	links model.Digest
 	// claims are as they were when it was locked.

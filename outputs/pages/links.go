@@ -43,7 +43,7 @@ func backlinksOf(s *story.Story, page *story.Page) backlinks {
 	if len(page.LinksTo) == 0 || !s.IsPage() {
 		return backlinks{}
 	}
-	return backlinks{page.Key, cmp.Or(s.Language, "en"), short(cmp.Or(s.Title, "Untitled")), short(s.Standfirst), s.Published, page.LinksTo}
+	return backlinks{page.Key, cmp.Or(s.Language, "en"), short(s.Heading()), short(s.Standfirst), s.Published, page.LinksTo}
 }
 
 func (b backlinks) digest() model.Digest {

@@ -13,6 +13,7 @@ import (
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
 )
 
@@ -59,6 +60,7 @@ func (o *Output) parsePage(body []byte, path string) (p page, err error) {
 	}
 	p.BasePath = path
 	p.card = outsideCard(p)
+	p.unlisted = story.IsComponentType(p.Type)
 	return p, nil
 }
 

@@ -3,6 +3,7 @@ package pages
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"html/template"
 	"regexp"
 	"strings"
@@ -29,6 +30,8 @@ type page struct {
 
 	slug, description, language string
 	card                        card
+	// unlisted keeps it out of the sitemap and the latest stories, and withdrawn only out of the latest stories.
+	unlisted, withdrawn bool
 	// listing and lists are set once its lists are filled in: what they were asked by, and the digest of what they had.
 	listing listing
 	lists   model.Digest
@@ -58,7 +61,8 @@ func (p *page) pack() ([]byte, model.Digest) {
 	for _, member := range p.packed(new(string(p.Analytics))) {
 		joined = append(append(joined, *member...), 0)
 	}
-	digest := model.DigestOf(joined, []byte(p.card.Byline), []byte(p.card.Image), []byte(p.card.ImageAlt))
+	digest := model.DigestOf(joined, []byte(p.card.Byline), []byte(p.card.Image), []byte(p.card.ImageAlt),
+		fmt.Append(nil, p.card.NoIndex, p.unlisted, p.withdrawn))
 	return compress(joined[:len(joined)-1]), digest
 }
 
@@ -92,7 +96,7 @@ func (p *page) document(frame site.Frame) ([]byte, error) {
 		return p.framed(frame, site.Page{NoIndex: true})
 	}
 	return p.framed(frame, site.Page{
-		URL: site.DocumentURL(p.BasePath), Image: p.card.Image, ImageAlt: p.card.ImageAlt,
+		URL: site.DocumentURL(p.BasePath), Image: p.card.Image, ImageAlt: p.card.ImageAlt, NoIndex: p.card.NoIndex,
 		Article: &site.Article{Byline: p.card.Byline, Section: p.card.Section, Published: p.card.Published, Modified: p.card.Modified},
 	})
 }

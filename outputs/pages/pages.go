@@ -108,7 +108,7 @@ func (o *Output) Backlog(ctx context.Context) (int, error) {
 	if o.mirror {
 		kinds = append(kinds, fileKind)
 	}
-	stale, staleErr := countStale(q, o.renderer.fingerprint)
+	stale, staleErr := countStale(q, o.renderer.fingerprint, time.Now())
 	unwalked, walkErr := o.unwalked(q)
 	jobs, err := o.env.Queue.Total(ctx, kinds...)
 	return stale + unwalked + jobs.Count, cmp.Or(staleErr, walkErr, err)

@@ -106,12 +106,14 @@ func (r *renderer) validateType(contentType string, encoded []byte) error {
 	return nil
 }
 
-// rendered is a document's main page and then its parts, and all that it claims. flaws did not cost it those.
+// rendered is a document's main page and then its parts, and all that it claims.
+// flaws are problems that did not stop the pages from being made.
 type rendered struct {
 	pages     []page
 	claims    []claim
 	backlinks backlinks
 	flaws     []string
+	expires   time.Time
 }
 
 var errTooLarge = errors.New("the document's pages are larger than 8 MiB together, or its embeds too many")
@@ -151,6 +153,7 @@ func (r *renderer) render(ctx context.Context, s *story.Story, lease *budget.Lea
 	made.claims, made.flaws = withRoutes(s, made.claims)
 	made.flaws = append(made.flaws, view.flaws...)
 	made.backlinks = backlinksOf(s, composed)
+	made.expires = composed.Expires
 	return made, nil
 }
 

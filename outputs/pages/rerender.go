@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// stalePoll finds the pages that a replica with the old presenters writes during a rolling update.
+	// stalePoll finds the pages that have expired, and those that a replica with the old presenters writes during a rolling update.
 	stalePoll = 5 * time.Second
 	// rerenderLease is how long the replica that started last keeps this work after it was last seen.
 	rerenderLease = 30 * time.Second
@@ -22,7 +22,7 @@ const (
 	renderers = 4
 )
 
-// renderStale renders again a batch of what other presenters or schemas have made.
+// renderStale renders again a batch of what other presenters or schemas have made, and of what has expired.
 func (o *Output) renderStale(ctx context.Context) (more bool, err error) {
 	var leased bool
 	err = o.env.DB.Write(ctx, func(tx sqldb.Querier) (err error) {
@@ -32,7 +32,7 @@ func (o *Output) renderStale(ctx context.Context) (more bool, err error) {
 	if err != nil || !leased {
 		return false, err
 	}
-	ids, err := listStale(o.env.DB.Read(ctx), o.renderer.fingerprint, staleBatch)
+	ids, err := listStale(o.env.DB.Read(ctx), o.renderer.fingerprint, time.Now(), staleBatch)
 	var group errgroup.Group
 	group.SetLimit(renderers)
 	for _, id := range ids {

@@ -15,8 +15,8 @@ import (
 
 // lockRow reads the document's row, and adds one where there is none.
 func (d *document) lockRow() error {
-	const columns = `version, source_version, deleted, problem, shows, links`
-	into := []any{&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links}
+	const columns = `version, source_version, deleted, problem, shows, links, expires`
+	into := []any{&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links, sqldb.Time(&d.expires)}
 	query := `SELECT ` + columns + ` FROM page_documents WHERE uuid = $1`
 	if d.output.env.DB.Postgres() {
 		query += ` FOR UPDATE`
@@ -31,20 +31,22 @@ func (d *document) lockRow() error {
 
 // insertRendering reports false, and does nothing, where the document has a row.
 func (d *document) insertRendering(r rendering) (bool, error) {
-	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, presenters, source, source_version) VALUES ($1, $2, $3, $4, $5, $6, $2)
-		ON CONFLICT (uuid) DO NOTHING`, string(d.id), r.version, d.problem, d.shows, r.presenters, r.source)
+	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, presenters, source, source_version, expires)
+		VALUES ($1, $2, $3, $4, $5, $6, $2, $7) ON CONFLICT (uuid) DO NOTHING`,
+		string(d.id), r.version, d.problem, d.shows, r.presenters, r.source, sqldb.Millis(r.expires))
 	return added > 0, err
 }
 
 func (d *document) saveRendering(r rendering) error {
-	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = $5, source = $6, source_version = $7
-		WHERE uuid = $1`, string(d.id), max(d.version, r.version), d.problem, d.shows, r.presenters, r.source, r.version)
+	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = $5, source = $6,
+		source_version = $7, expires = $8 WHERE uuid = $1`,
+		string(d.id), max(d.version, r.version), d.problem, d.shows, r.presenters, r.source, r.version, sqldb.Millis(d.expires))
 	return err
 }
 
 func (d *document) saveDeleted(version int64) error {
-	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = TRUE, problem = '', shows = '', presenters = NULL, source = NULL, source_version = 0
-		WHERE uuid = $1`, string(d.id), version)
+	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = TRUE, problem = '', shows = '', presenters = NULL, source = NULL,
+		source_version = 0, expires = 0 WHERE uuid = $1`, string(d.id), version)
 	return err
 }
 
@@ -73,10 +75,11 @@ func (d *document) lockPaths(paths []string) error {
 // an id each time, and so thin out the sitemap's parts.
 func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 	const (
-		columns = `(uuid, path, page, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve, card, published)`
-		insert  = `INSERT INTO page_claims ` + columns + ` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`
-		update  = `UPDATE page_claims SET page = $3, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9, digest = $10,
-			declared = $11, prefix = $12, preserve = $13, card = $14, published = $15 WHERE uuid = $1 AND path = $2`
+		columns = `(uuid, path, page, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve, card,
+			published, unlisted)`
+		insert = `INSERT INTO page_claims ` + columns + ` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`
+		update = `UPDATE page_claims SET page = $3, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9,
+			digest = $10, declared = $11, prefix = $12, preserve = $13, card = $14, published = $15, unlisted = $16 WHERE uuid = $1 AND path = $2`
 		rival = ` RETURNING EXISTS (SELECT 1 FROM page_claims AS other WHERE other.path = $2 AND other.uuid <> $1 AND other.status = 200)`
 	)
 	query := update + rival
@@ -88,7 +91,7 @@ func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 		published = 0
 	}
 	_, err = d.tx.Row(query, string(d.id), c.path, c.page, c.precedence, c.status, c.slug, c.location, c.outside, c.version, int64(c.digest),
-		c.declared, c.prefix, c.preserve, c.card, published).Scan(&rivalled)
+		c.declared, c.prefix, c.preserve, c.card, published, c.unlisted).Scan(&rivalled)
 	return rivalled, err
 }
 
@@ -196,15 +199,18 @@ func storedSource(q sqldb.Querier, id model.UUID) (source []byte, err error) {
 	return source, err
 }
 
-// stale is what other presenters than $1 have rendered. It is written as two ranges, so that the index answers it.
-const stale = `FROM page_documents WHERE presenters < $1 OR presenters > $1`
+// stale selects what other presenters than $1 have rendered, and what has expired by $2. Each part is answered by an index,
+// and "+ 0" keeps the first from using that of presenters, in which nearly every row has $1.
+// A row that an earlier release has deleted keeps its expiry, and has no presenters.
+const stale = `SELECT uuid FROM page_documents WHERE expires > 0 AND expires <= $2 AND presenters + 0 = $1
+	UNION ALL SELECT uuid FROM page_documents WHERE presenters < $1 OR presenters > $1`
 
-func listStale(q sqldb.Querier, fingerprint int64, limit int) ([]model.UUID, error) {
-	return sqldb.All(q, sqldb.Column[model.UUID], `SELECT uuid `+stale+` LIMIT $2`, fingerprint, limit)
+func listStale(q sqldb.Querier, fingerprint int64, now time.Time, limit int) ([]model.UUID, error) {
+	return sqldb.All(q, sqldb.Column[model.UUID], stale+` LIMIT $3`, fingerprint, now.UnixMilli(), limit)
 }
 
-func countStale(q sqldb.Querier, fingerprint int64) (count int, err error) {
-	_, err = q.Row(`SELECT count(*) `+stale, fingerprint).Scan(&count)
+func countStale(q sqldb.Querier, fingerprint int64, now time.Time) (count int, err error) {
+	_, err = q.Row(`SELECT count(*) FROM (`+stale+`) AS stale`, fingerprint, now.UnixMilli()).Scan(&count)
 	return count, err
 }
 
@@ -214,8 +220,9 @@ func leaseRerendering(tx sqldb.Querier, started, now time.Time) (bool, error) {
 		started.UnixMicro(), now.UnixMicro(), now.Add(-rerenderLease).UnixMicro())
 }
 
-// served is a condition on the claim c: it is a page for readers and crawlers, and is the one that answers at its path.
-const served = `c.status = 200 AND c.slug <> '` + printSlug + `' AND c.id = (SELECT id FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)`
+// served is a condition on the claim c: it is a page for lists and crawlers, and is the one that answers at its path.
+const served = `c.status = 200 AND c.slug <> '` + printSlug + `' AND NOT c.unlisted
+	AND c.id = (SELECT id FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)`
 
 func entryColumns(e *entry) []any { return []any{&e.owner, &e.path, &e.version} }
 

@@ -85,7 +85,7 @@ func (d Dependency) Content() map[string]any { return decoded[map[string]any](d.
 func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *View {
 	v := &View{
 		UUID: s.Message.UUID, Version: s.Message.Version, Type: s.Type, Section: s.Section, Kicker: page.Kicker,
-		Title: cmp.Or(s.Title, "Untitled"), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
+		Title: s.Heading(), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
 		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: s.Published, Image: s.Picture(),
 		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices, Facts: page.Facts,
 		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
@@ -124,10 +124,12 @@ func (v *View) addParts(parts []story.Part) {
 
 // mainPage is still without its HTML.
 func (v *View) mainPage() (page, error) {
-	figures, err := jsonv2.Marshal(analytics{v.Type, v.Section, v.Tags, isoDate(v.Published), isoDate(v.Modified)}, jsontext.AllowInvalidUTF8(true))
+	described := analytics{v.Type, v.Section, v.Tags, isoDate(v.Published), isoDate(v.Modified)}
+	figures, err := jsonv2.Marshal(described, jsontext.AllowInvalidUTF8(true))
 	return page{
 		BasePath: v.BasePath, UUID: v.UUID, Type: v.Type, Title: v.Title, Analytics: figures, Version: v.Version,
 		description: short(v.Standfirst), language: v.Language, card: cardOf(v),
+		unlisted: !v.story.IsStory() || v.story.NoIndex(), withdrawn: v.story.IsWithdrawn(),
 	}, err
 }
 
