@@ -157,6 +157,9 @@ func (t *ftTree) embed(kind string, n members) bool {
 	case kind == "layout-image" && markup.IsAddress(id):
 		t.element("img", nil, "src", id, "alt", n.line("alt"), "longdesc", n.line("caption"), "data-copyright", n.line("credit"))
 	case treeContent[kind]:
+		if _, isReference := model.TrailingUUID(id); !isReference {
+			t.put("p", joined(" ", n.line("caption"), n.line("credit")))
+		}
 		t.keepCopy(n)
 		t.element("content", nil, "id", id, "data-embedded", "true")
 	case kind == "flourish":

@@ -1,6 +1,7 @@
 package story
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -29,6 +30,20 @@ func (b guardianBody) atomCalled(id string) members {
 		b.Charge(len(member.Value))
 	}
 	return b.atoms[id]
+}
+
+// reportStrayAtoms names those that no part of a whole body embeds.
+func (b guardianBody) reportStrayAtoms() {
+	if b.doc.has("blocks.requestedBodyBlocks") {
+		return
+	}
+	atoms := b.doc.object("atoms").allObjects()
+	for _, atom := range atoms[:min(len(atoms), maxAtoms)] {
+		id := []byte(atom.line("id"))
+		if !bytes.Contains(b.doc.Get("blocks"), id) && !bytes.Contains(b.doc.Get("fields"), id) {
+			b.Report("the %.40s atom %.60s is not shown, since the body does not embed it", atom.line("atomType"), id)
+		}
+	}
 }
 
 func (b guardianBody) embeddedAtom(id, kind string) {

@@ -47,6 +47,8 @@ func (b guardianBody) body() {
 		b.prose(b.doc.text("fields.bodyText"))
 		b.elements(listedElements(b.doc, "body"))
 		b.looseAtoms()
+	} else {
+		b.reportStrayAtoms()
 	}
 	if len(blocks) == 0 {
 		b.elements(listedElements(b.doc, "gallery"))

@@ -235,8 +235,8 @@ func (b guardianBody) media(e element) {
 				b.Text(" ")
 			}
 			b.rich(e.text("caption", "description", "youtubeDescription"))
-			// A player's description is its host's own blurb.
-			if e.kind != "video" && e.kind != "audio" && e.has("caption") && !strings.Contains(e.text("caption"), e.text("description")) {
+			isBlurb := (e.kind == "video" || e.kind == "audio") && e.recordings() == nil // Another site's words about its own player.
+			if !isBlurb && e.has("caption") && !strings.Contains(e.text("caption"), e.text("description")) {
 				b.Text(" ")
 				b.rich(e.text("description"))
 			}

@@ -47,3 +47,9 @@ func TestAnExpiredVideoPlaysInNoFormOfTheBody(t *testing.T) {
 		assert.Zero(t, page.Expires)
 	}
 }
+
+func TestAnAtomThatTheBodyDoesNotEmbedIsReported(t *testing.T) {
+	t.Parallel()
+	page := pageOf(t, read(t, report+`"fields":{"body":"<p>Off</p>"},"atoms":{"guides":[{"id":"g1","atomType":"guide"}]}`))
+	assert.Equal(t, []string{"the guide atom g1 is not shown, since the body does not embed it"}, page.Problems)
+}

@@ -30,7 +30,7 @@ func TestEveryKindOfElementIsShown(t *testing.T) {
 			"customAttributes":[{"name":"Wood","value":"Ash"}],"content":[{"type":"text","textTypeData":{"html":"<p>Light</p>"}}]}`: `<h3>Best oar</h3><p><a href="https://s.example">£40 · Chandlers</a></p><p>Wood: Ash</p><p>Light</p>`,
 		`"type":"hologram","hologramTypeData":{"url":"https://h.example","caption":"A kind that the schema does not have"}`: `View this hologram</a></span><figcaption>A kind`,
 	} {
-		page := pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[{`+element+`}]}]},
+		page := pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[{`+element+`}]}],"main":{"id":"q"}},
 			"atoms":{"qandas":[{"id":"q","atomType":"qanda","data":{"qanda":{"title":"Why row?","item":{"body":"<p>It is fun.</p>"}}}}]}`))
 		assert.Contains(t, page.Body, want)
 		assert.Empty(t, page.Problems, element)

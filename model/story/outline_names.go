@@ -21,7 +21,7 @@ var (
 
 	// proseNames hold text, and containers hold other members. Neither gets a heading or a label.
 	proseNames = markup.Set(`body summary description introduction introductory_paragraph intro explanation text content note notes change_note context hint_text
-		cite value prefix caption role country street_address locality region town_or_city state_or_county postal_code world_location strapline subtitle subtext
+		cite value label prefix caption role country street_address locality region town_or_city state_or_county postal_code world_location strapline subtitle subtext
 		secondary_corporate_information_pages speech_type_explanation mission_statement roll_call_introduction licence_short_description govspeak lead_paragraph
 		more_info_contact_form more_info_email_address more_info_phone_number more_info_post_address more_info_webchat`)
 	containers = markup.Set(`blocks contents items links list groups collections collection_groups child_section_groups child_sections content_ids steps nodes options
