@@ -8,6 +8,8 @@ const (
 	// CacheUnpurged is for a public address that no purge reaches. A browser revalidates its copy, and a CDN keeps none.
 	// With max-age=0 in place of "private", Fastly would send concurrent requests for the address one after another.
 	CacheUnpurged = "private, no-cache"
+	// CacheFile is for a file that changes only with a restart, such as a style sheet.
+	CacheFile = "public, max-age=300"
 	// CacheNever is for errors, and for answers that need a key. A Handler that sets no other value sends it.
 	CacheNever = "private, no-store"
 )

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
@@ -25,7 +26,7 @@ func RenderCommand() *cli.Command {
 	return &cli.Command{
 		Name: "render", Usage: "prints the page that a document or a combined message gives", ArgsUsage: "FILE (- for standard input)",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "presentersDir", Usage: presentersUsage, Sources: cli.EnvVars("PRESENTERS_DIR")},
+			&cli.StringFlag{Name: "presentersDir", Usage: output.PresentersUsage, Sources: cli.EnvVars("PRESENTERS_DIR")},
 			&cli.StringFlag{Name: "schemasDir", Usage: "folder with frontend/<type>.json", Sources: cli.EnvVars("SCHEMAS_DIR")},
 			&cli.StringFlag{Name: "siteName", Usage: "name in the masthead", Sources: cli.EnvVars("SITE_NAME")},
 			&cli.StringFlag{Name: "part", Usage: "print the page of the part with this `SLUG`"},
@@ -50,7 +51,12 @@ func preview(ctx context.Context, command *cli.Command) error {
 			return fmt.Errorf("SCHEMAS_DIR: %w", err)
 		}
 	}
-	r, err := newRenderer(strings.TrimSpace(command.String("presentersDir")), schemasDir, site.Frame{Name: command.String("siteName")})
+	presentersDir := strings.TrimSpace(command.String("presentersDir"))
+	frame, err := site.Frame{Name: command.String("siteName")}.WithLook(presentersDir)
+	if err != nil {
+		return err
+	}
+	r, err := newRenderer(presentersDir, schemasDir, frame)
 	if err != nil {
 		return err
 	}

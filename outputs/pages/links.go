@@ -99,7 +99,7 @@ func (v *View) addLinks(page *story.Page) {
 	}
 	unplaced := slices.Clone(story.Relations)
 	for _, group := range page.Links {
-		shown := LinkGroup{Name: group.Name, Title: group.Title, Links: group.Links}
+		shown := LinkGroup{Name: group.Name, Title: v.Labels.Of(group.Title), Links: group.Links}
 		if at := slices.Index(unplaced, group.Name); at >= 0 {
 			unplaced = slices.Delete(unplaced, at, at+1)
 			shown.More = marker("teaser-items", group.Name)
@@ -172,7 +172,8 @@ func (r *renderer) fillLists(p *page, load func(listing) ([]listed, error)) erro
 		var groups []LinkGroup
 		for relation := range strings.FieldsSeq(parts[3]) {
 			if byRelation[relation] != nil {
-				groups = append(groups, LinkGroup{Name: relation, Title: story.GroupTitle(relation), Links: byRelation[relation]})
+				title := r.frame.Labels(language).Of(story.GroupTitle(relation))
+				groups = append(groups, LinkGroup{Name: relation, Title: title, Links: byRelation[relation]})
 			}
 		}
 		var out strings.Builder

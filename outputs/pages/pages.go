@@ -34,8 +34,7 @@ var migrations embed.FS
 
 // Output is the frontend store and its presenters.
 type Output struct {
-	presentersDir string
-	mirror        bool
+	mirror bool
 
 	env      *output.Env
 	renderer *renderer
@@ -61,7 +60,6 @@ func New() *Output {
 func (o *Output) Describe() output.Description {
 	d := output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: o.mirror, ShowsImplied: true, RemovalKinds: []queue.Kind{listKind}}
 	d.Settings = []config.Setting{
-		{Flag: "presentersDir", Env: "PRESENTERS_DIR", Usage: presentersUsage, Value: config.Folder(&o.presentersDir)},
 		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false", Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
 	}
 	if o.mirror {
@@ -70,14 +68,12 @@ func (o *Output) Describe() output.Description {
 	return d
 }
 
-const presentersUsage = "folder of <type>.html templates that add to or replace the built-in presenters"
-
 // Open loads the presenters and schemas, and fails on one that is broken.
 func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	o.env = env
 	o.look = sync.OnceValues(o.mirrorLook) // Addresses are known only once every output is open.
 	o.answers = output.NewCache(env.DB, answerBytes, (*answer).size)
-	o.renderer, err = newRenderer(o.presentersDir, env.SchemasDir, site.FrameOf(env))
+	o.renderer, err = newRenderer(env.PresentersDir, env.SchemasDir, site.FrameOf(env))
 	routes(http.MethodGet, pagesRoute+"/*", o.route(false))
 	routes(http.MethodGet, apiRoute+"/*", o.route(true))
 	routes(http.MethodPut, "/admin/pages/*", o.put)

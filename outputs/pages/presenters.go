@@ -4,19 +4,17 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"html/template"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
-	"post-publication-combiner/model/story/markup"
+	"post-publication-combiner/outputs/site"
 )
 
 const defaultPresenter = "default"
@@ -28,63 +26,35 @@ var (
 	stylesheet template.CSS
 )
 
-// file is a template. name is in lower case, and has no extension.
-type file struct{ name, path, text string }
-
-// shared marks a file that is no presenter, but defines templates for all of them.
-func (f file) shared() bool { return strings.HasPrefix(f.name, "_") }
+// isShared reports whether a file is no presenter, but defines templates for all of them.
+func isShared(f site.TemplateFile) bool { return strings.HasPrefix(f.Name, "_") }
 
 // readTemplates lists the built-in files, and then those in dir.
-func readTemplates(dir string) ([]file, error) {
-	own, _ := fs.Sub(builtIn, "presenters") // The name is valid.
-	files, err := readFolder(own, "built-in", nil)
+func readTemplates(dir string) ([]site.TemplateFile, error) {
+	folder, _ := fs.Sub(builtIn, "presenters") // The name is valid.
+	files, err := site.ReadTemplates(folder, "built-in")
 	if err != nil || dir == "" {
 		return files, err
 	}
-	return readFolder(os.DirFS(dir), dir, files)
-}
-
-func readFolder(folder fs.FS, dir string, files []file) ([]file, error) {
-	entries, err := fs.ReadDir(folder, ".")
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	for _, entry := range entries {
-		lower := strings.ToLower(entry.Name())
-		if strings.HasPrefix(lower, ".") || !slices.Contains([]string{".html", ".tmpl", ".gohtml"}, filepath.Ext(lower)) {
-			continue
-		}
-		text, err := fs.ReadFile(folder, entry.Name())
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", dir, err)
-		}
-		name := strings.TrimSuffix(strings.TrimSuffix(lower, filepath.Ext(lower)), ".html")
-		files = append(files, file{name, filepath.Join(dir, entry.Name()), strings.TrimPrefix(string(text), "\uFEFF")})
-	}
-	return files, nil
+	own, err := site.ReadTemplates(os.DirFS(dir), dir)
+	return append(files, own...), err
 }
 
 // compile returns the presenters by type. Later files and definitions replace earlier ones.
-func compile(files []file) (map[string]*template.Template, error) {
-	shared := template.New("").Funcs(template.FuncMap{
-		"date":         func(t time.Time) string { return t.Format("2 January 2006") },
-		"isoDate":      isoDate,
-		"pageURL":      markup.PageURL,
-		"languageName": story.LanguageName,
-		"direction":    story.Direction,
-	})
+func compile(files []site.TemplateFile) (map[string]*template.Template, error) {
+	shared := template.New("").Funcs(site.Funcs())
 	for _, f := range files {
-		if f.shared() {
-			if _, err := shared.New(f.path).Parse(f.text); err != nil {
+		if isShared(f) {
+			if _, err := shared.New(f.Path).Parse(f.Text); err != nil {
 				return nil, err
 			}
 		}
 	}
 	presenters := map[string]*template.Template{}
-	for _, f := range slices.DeleteFunc(slices.Clone(files), file.shared) {
+	for _, f := range slices.DeleteFunc(slices.Clone(files), isShared) {
 		own, err := shared.Clone()
 		if err == nil {
-			own, err = own.New(f.path).Parse(f.text)
+			own, err = own.New(f.Path).Parse(f.Text)
 		}
 		if err == nil {
 			err = try(own)
@@ -92,7 +62,7 @@ func compile(files []file) (map[string]*template.Template, error) {
 		if err != nil {
 			return nil, err
 		}
-		presenters[f.name] = own
+		presenters[f.Name] = own
 	}
 	return presenters, nil
 }
@@ -122,17 +92,12 @@ func trialViews() []*View {
 	return []*View{&empty, {
 		story: empty.story, content: empty.content, markup: empty.markup,
 		Title: "Title", Standfirst: "Standfirst", Byline: "Byline", Section: "section", Kicker: "Kicker", Body: "Body", Details: "Details",
-		Published: time.Unix(1, 0), Modified: time.Unix(1, 0), Date: time.Unix(1, 0), Image: story.Picture{URL: "/"}, Notices: []template.HTML{"Notice"}, Facts: recipe.Facts,
-		Contact: story.Contact{Phones: []string{"0"}, Emails: []string{"@"}}, Recipes: []Recipe{{Recipe: recipe}}, Links: []LinkGroup{{Links: links}},
-		Topics: links, Breadcrumbs: links, Organisations: links, Translations: links, Parts: []Part{part}, Part: &part, Previous: &part, Next: &part,
+		Published: time.Unix(1, 0), Modified: time.Unix(1, 0), Date: time.Unix(1, 0),
+		Image: story.Picture{URL: "/"}, Notices: []template.HTML{"Notice"}, Facts: recipe.Facts,
+		Contact: story.Contact{Phones: []string{"0"}, Emails: []string{"@"}},
+		Recipes: []Recipe{{Recipe: recipe}}, Links: []LinkGroup{{Links: links}},
+		Topics: links, Breadcrumbs: links, Organisations: links, Translations: links,
+		Parts: []Part{part}, Part: &part, Previous: &part, Next: &part,
 		PrintURL: "/",
 	}}
-}
-
-// isoDate is "" for the zero time.
-func isoDate(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format("2006-01-02T15:04:05.000Z")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/outputs/site"
 )
 
 // Recipe has its structured data too.
@@ -11,6 +12,7 @@ type Recipe struct {
 	story.Recipe
 	// JSONLD goes into a <script type="application/ld+json">, where html/template encodes it.
 	JSONLD recipeSchema
+	Labels site.Labels
 }
 
 // recipeSchema is https://schema.org/Recipe.
@@ -39,7 +41,7 @@ type schemaThing struct {
 func recipeSchemaOf(r story.Recipe, article *View) recipeSchema {
 	schema := recipeSchema{
 		Context: "https://schema.org", Type: "Recipe", Name: r.Title, Description: r.Description,
-		Image: cmp.Or(r.Image.URL, article.Image.URL), Published: isoDate(article.Published), Yield: r.Yield,
+		Image: cmp.Or(r.Image.URL, article.Image.URL), Published: site.ISODate(article.Published), Yield: r.Yield,
 		PrepTime: r.Durations["prep-time"], CookTime: r.Durations["cook-time"], TotalTime: r.Durations["total-time"],
 	}
 	authors := r.Authors

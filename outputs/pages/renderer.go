@@ -64,9 +64,9 @@ func newRenderer(presentersDir, schemasDir string, frame site.Frame) (*renderer,
 		return nil, err
 	}
 
-	inputs := [][]byte{fmt.Append(nil, viewRevision, frame.Search, frame.WholePaidContent, pageSchema)}
+	inputs := [][]byte{fmt.Append(nil, viewRevision, frame.Search, frame.WholePaidContent, frame.AllLabels(), pageSchema)}
 	for _, f := range files {
-		inputs = append(inputs, []byte(f.name), []byte(f.text))
+		inputs = append(inputs, []byte(f.Name), []byte(f.Text))
 	}
 	if len(r.schemas) > 0 {
 		entries, _ := os.ReadDir(filepath.Join(schemasDir, "frontend")) // They have just been loaded.
@@ -163,7 +163,7 @@ func (r *renderer) renderStandIn(ctx context.Context, s *story.Story) (made rend
 	composed, err := s.Page(ctx)
 	if err == nil && s.Status == http.StatusGone && composed.Body+composed.Details != "" {
 		view := r.view(ctx, s, composed)
-		view.Title, view.Standfirst = goneTitle, markup.PlainText(composed.Body)
+		view.Title, view.Standfirst = view.Labels.Of(goneTitle), markup.PlainText(composed.Body)
 		view.Date, view.Parts = time.Time{}, nil
 		made.pages, _ = r.present(ctx, cmp.Or(r.presenters["gone"], r.presenters[defaultPresenter]), view)
 	}

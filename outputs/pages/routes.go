@@ -99,7 +99,7 @@ func (h held) isSamePage(other held) bool {
 
 func (a *answer) finish(p *page, frame site.Frame) (err error) {
 	a.listing, a.lists = p.listing, p.lists
-	resource := web.Resource{ContentType: site.HTMLType, Policy: site.Policy, CacheControl: a.cacheControl()}
+	resource := web.Resource{ContentType: site.HTMLType, Policy: frame.Policy(), CacheControl: a.cacheControl()}
 	switch {
 	case a.request.json && !a.live():
 		a.reason = p.description

@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,6 +30,7 @@ type View struct {
 	Type, Section, Kicker     string
 	Title, Standfirst, Byline string
 	Language                  string
+	Labels                    site.Labels
 	// BasePath and URL are the main page's.
 	BasePath, URL             string
 	Published, Modified, Date time.Time
@@ -89,8 +91,13 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: s.Published, Image: s.Picture(),
 		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices, Facts: page.Facts,
 		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
-		story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
+		Labels: r.frame.Labels(s.Language), story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
 		content: sync.OnceValue(func() map[string]any { return decoded[map[string]any](s.Content.Raw) }),
+	}
+	v.Facts = v.translated(v.Facts)
+	if notice := s.PaidNotice(); notice != "" {
+		translated := strings.Replace(string(v.Body), notice, template.HTMLEscapeString(v.Labels.Of(notice)), 1)
+		v.Body = template.HTML(translated) //nolint:gosec // One escaped text has replaced another.
 	}
 	for _, topic := range s.Topics() {
 		link := story.Link{Title: topic.Title}
@@ -100,11 +107,21 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 		v.Topics = append(v.Topics, link)
 	}
 	for _, recipe := range page.Recipes {
-		v.Recipes = append(v.Recipes, Recipe{recipe, recipeSchemaOf(recipe, v)})
+		recipe.Facts = v.translated(recipe.Facts)
+		v.Recipes = append(v.Recipes, Recipe{recipe, recipeSchemaOf(recipe, v), v.Labels})
 	}
 	v.addParts(page.Parts)
 	v.addLinks(page)
 	return v
+}
+
+// translated returns a copy of some facts, with their labels in the page's language.
+func (v *View) translated(facts []story.Fact) []story.Fact {
+	facts = slices.Clone(facts)
+	for i := range facts {
+		facts[i].Label = v.Labels.Of(facts[i].Label)
+	}
+	return facts
 }
 
 // addParts leaves out a part that cannot have a path of its own below the document's.
@@ -124,7 +141,7 @@ func (v *View) addParts(parts []story.Part) {
 
 // mainPage is still without its HTML.
 func (v *View) mainPage() (page, error) {
-	described := analytics{v.Type, v.Section, v.Tags, isoDate(v.Published), isoDate(v.Modified)}
+	described := analytics{v.Type, v.Section, v.Tags, site.ISODate(v.Published), site.ISODate(v.Modified)}
 	figures, err := jsonv2.Marshal(described, jsontext.AllowInvalidUTF8(true))
 	return page{
 		BasePath: v.BasePath, UUID: v.UUID, Type: v.Type, Title: v.Title, Analytics: figures, Version: v.Version,

@@ -8,25 +8,18 @@ import (
 	"post-publication-combiner/internal/web"
 )
 
-// Policy is the Content-Security-Policy of public HTML. No script runs, even one that got past a sanitiser.
-const Policy = filePolicy + "; frame-ancestors 'self'"
-
-// filePolicy is the part of Policy that a document can state for itself.
-const filePolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src http: https: data:; media-src http: https:; " +
-	"form-action 'self'; base-uri 'none'"
-
 // HTMLType is that of every page.
 const HTMLType = "text/html; charset=utf-8"
 
-// ServeHTML answers with a whole document, as a web.Resource under Policy.
-func ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, document []byte) error {
-	return web.Resource{ContentType: HTMLType, Policy: Policy, CacheControl: cacheControl, Body: document}.Serve(w, r)
+// ServeHTML answers with a whole document, as a web.Resource under the frame's policy.
+func (f Frame) ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, document []byte) error {
+	return web.Resource{ContentType: HTMLType, Policy: f.Policy(), CacheControl: cacheControl, Body: document}.Serve(w, r)
 }
 
 // Refuse answers with an error's status, and a document that is not to be cached.
 // A route with no page of its own for an error returns that, and a browser gets ErrorPage.
-func Refuse(w http.ResponseWriter, status int, body []byte) error {
-	w.Header().Set("Content-Security-Policy", Policy)
+func (f Frame) Refuse(w http.ResponseWriter, status int, body []byte) error {
+	w.Header().Set("Content-Security-Policy", f.Policy())
 	w.Header().Set("Content-Type", HTMLType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.Header().Set("Cache-Control", web.CacheNever)
@@ -41,7 +34,8 @@ func (f Frame) ErrorPage(failure web.Error) ([]byte, error) {
 		Status        int
 		Title, Reason string
 		Search        bool
-	}{failure.Status, "This request cannot be answered", "Sorry, " + failure.Message + ".", f.Search}
+		Labels        Labels
+	}{failure.Status, "This request cannot be answered", "Sorry, " + failure.Message + ".", f.Search, f.Labels("")}
 	switch {
 	case failure.Status == http.StatusNotFound:
 		view.Title = "Page not found"
@@ -52,7 +46,8 @@ func (f Frame) ErrorPage(failure web.Error) ([]byte, error) {
 		view.Title = "This page cannot be shown just now"
 		view.Reason = "Sorry, the fault is ours. Please try again in a moment."
 	}
-	return f.Execute(frameTemplate.Lookup("error"), view, Page{Title: view.Title, NoIndex: true})
+	view.Title, view.Reason = view.Labels.Of(view.Title), view.Labels.Of(view.Reason)
+	return f.Execute(f.currentLook().templates.Lookup("error"), view, Page{Title: view.Title, NoIndex: true})
 }
 
 func (f Frame) serveError(w http.ResponseWriter, failure web.Error) error {
@@ -60,18 +55,12 @@ func (f Frame) serveError(w http.ResponseWriter, failure web.Error) error {
 	if err != nil {
 		return err
 	}
-	return Refuse(w, failure.Status, document)
-}
-
-// WithPolicy writes Policy into a document's head, for a file that is served with no header of ours.
-func WithPolicy(document []byte) []byte {
-	const head = "<head>"
-	return bytes.Replace(document, []byte(head), []byte(head+`<meta http-equiv="Content-Security-Policy" content="`+filePolicy+`">`), 1)
+	return f.Refuse(w, failure.Status, document)
 }
 
 // Redirect is a document that leads to a route's address or to a URL, for a file that is served with no status of ours.
 func (f Frame) Redirect(to string) ([]byte, error) {
 	var out bytes.Buffer
-	err := frameTemplate.ExecuteTemplate(&out, "redirect", struct{ To, Canonical string }{f.Public(to), f.Absolute(to)})
+	err := f.currentLook().templates.ExecuteTemplate(&out, "redirect", struct{ To, Canonical string }{f.Public(to), f.Absolute(to)})
 	return out.Bytes(), err
 }

@@ -17,17 +17,8 @@ import (
 	"post-publication-combiner/internal/output"
 )
 
-var (
-	//go:embed site.css
-	stylesheet template.CSS
-	//go:embed frame.html
-	frameSource string
-
-	frameTemplate = template.Must(template.New("frame").Funcs(template.FuncMap{
-		"instant": instant,
-		"day":     func(t time.Time) string { return t.Format("2 January 2006") },
-	}).Parse(frameSource))
-)
+//go:embed site.css
+var stylesheet template.CSS
 
 // Frame is the head, masthead and footer. The zero Frame has no links but to the home page.
 type Frame struct {
@@ -40,15 +31,26 @@ type Frame struct {
 	Search, Pages bool
 	// WholePaidContent is set where pages show paid text.
 	WholePaidContent bool
+	// OwnPolicy is SITE_CSP, or "".
+	OwnPolicy string
+
+	// look is nil for the built-in one.
+	look *look
 }
 
-// FrameOf links only to what the chosen outputs serve.
+// FrameOf links only to what the chosen outputs serve. It has the built-in look where the publisher's is broken,
+// for which Open stops the start.
 func FrameOf(env *output.Env) Frame {
 	runs := func(name string) bool { return slices.Contains(env.Chosen, name) }
-	return Frame{
+	frame := Frame{
 		Addresses: Addresses{Origin: env.SiteURL, Own: env.OwnAddresses, Taken: env.Routed, FrontPage: runs("fronts")},
-		Name:      env.SiteName, Links: env.SiteLinks, Search: runs("search"), Pages: runs("pages"), WholePaidContent: env.WholePaidContent,
+		Name:      env.SiteName, Links: env.SiteLinks, Search: runs("search"), Pages: runs("pages"),
+		WholePaidContent: env.WholePaidContent, OwnPolicy: env.SitePolicy,
 	}
+	if branded, err := frame.WithLook(env.PresentersDir); err == nil {
+		return branded
+	}
+	return frame
 }
 
 // Page is what goes into a Frame. Its addresses, those in Body too, are routes': the frame makes them public ones.
@@ -82,13 +84,16 @@ type Article struct {
 // Link is a title and an address.
 type Link = output.Link
 
-// frameView embeds nothing, since a template finds a promoted field by a slow search.
+// frameView is what the frame's blocks are given. docs/site.md describes it to users.
+// It embeds nothing, since a template finds a promoted field by a slow search.
 type frameView struct {
 	Name       string
 	Search     bool
 	Links      []Link
 	Page       Page
 	Stylesheet template.CSS
+	Labels     Labels
+	HasIcon    bool
 	// Data is nil for a page that is not to be shared.
 	Data *linkedData
 }
@@ -96,12 +101,11 @@ type frameView struct {
 // Render returns a whole HTML document.
 func (f Frame) Render(page Page) ([]byte, error) {
 	f.Name = cmp.Or(f.Name, "The Newsroom")
-	view := frameView{Name: f.Name, Search: f.Search, Page: page, Stylesheet: stylesheet}
-	for _, link := range f.Links {
-		view.Links = append(view.Links, Link{Title: link.Title, URL: f.Public(link.URL)})
+	look := f.currentLook()
+	view := frameView{
+		Name: f.Name, Search: f.Search, Links: f.Links, Page: page, Stylesheet: stylesheet, Labels: f.Labels(page.Language), HasIcon: look.hasIcon,
 	}
 	view.Page.Language = cmp.Or(page.Language, "en")
-	view.Page.Body = template.HTML(f.Relink(string(page.Body))) //nolint:gosec // Only prefixes of addresses have gone.
 	view.Page.URL = f.Absolute(page.URL)
 	view.Page.Image = f.Absolute(page.Image)
 	view.Page.Feeds = f.feeds(page.Feeds)
@@ -110,7 +114,10 @@ func (f Frame) Render(page Page) ([]byte, error) {
 	}
 	const markupBytes = 4 << 10
 	out := bytes.NewBuffer(make([]byte, 0, len(stylesheet)+len(page.CSS)+len(page.Body)+markupBytes))
-	err := frameTemplate.Execute(out, &view)
+	err := look.templates.Execute(out, &view)
+	if f.Own {
+		return []byte(f.Relink(out.String())), err
+	}
 	return out.Bytes(), err
 }
 

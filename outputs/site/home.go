@@ -33,8 +33,9 @@ func (f Frame) RenderHome(home Home) ([]byte, error) {
 		Home
 		Name   string
 		Search bool
-	}{home, f.Name, f.Search}
-	return f.Execute(frameTemplate.Lookup("home"), view, Page{URL: HomeURL, CSS: homeStyle})
+		Labels Labels
+	}{home, f.Name, f.Search, f.Labels("")}
+	return f.Execute(f.currentLook().templates.Lookup("home"), view, Page{URL: HomeURL, CSS: homeStyle})
 }
 
 func (s *site) serveHome(w http.ResponseWriter, r *http.Request) error {
@@ -52,7 +53,7 @@ func (s *site) serveHome(w http.ResponseWriter, r *http.Request) error {
 			return answer(w, r)
 		}
 	}
-	return s.serveMade(w, r, web.Resource{ContentType: HTMLType, Policy: Policy}, s.home)
+	return s.serveMade(w, r, web.Resource{ContentType: HTMLType, Policy: s.frame.Policy()}, s.home)
 }
 
 func (s *site) home(ctx context.Context) (document []byte, err error) {

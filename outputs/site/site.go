@@ -49,10 +49,19 @@ type site struct {
 
 const madeBytes = 4 << 20
 
-// Open registers the site's own routes. It returns what the server needs beyond routes.
-func Open(env *output.Env, outputs []output.Output, routes web.Routes) web.Site {
+// Open registers the site's own routes, after all others. It returns what the server needs beyond routes, and fails on a
+// fault in the publisher's look.
+func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site, error) {
+	frame, err := FrameOf(env).WithLook(env.PresentersDir)
+	if err != nil {
+		return web.Site{}, err
+	}
+	files, err := ReadFiles(env.PresentersDir)
+	if err != nil {
+		return web.Site{}, err
+	}
 	s := &site{
-		frame: FrameOf(env), recipes: slices.Contains(env.Chosen, "recipes"),
+		frame: frame, recipes: slices.Contains(env.Chosen, "recipes"),
 		made: output.NewCache(env.DB, madeBytes, (*web.Encoded).Size), outflow: web.NewOutflow(), mapping: semaphore.NewWeighted(1),
 	}
 	for _, o := range outputs {
@@ -71,7 +80,7 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) web.Site 
 	if env.OwnAddresses {
 		whole.Unrouted = s.serveOwnAddress
 	}
-	return whole
+	return whole, s.routeFiles(files, routes)
 }
 
 // serveMade answers with a body that may change with any document. No purge follows that, so caches must ask each time.
