@@ -111,7 +111,11 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	}
 	if r.outputs.Public() {
 		opened, outputs := r.outputs.Opened()
-		r.server.SetSite(site.Open(opened, outputs, r.server.Route))
+		public, err := site.Open(opened, outputs, r.server.Route)
+		if err != nil {
+			return err
+		}
+		r.server.SetSite(public)
 	}
 	return nil
 }

@@ -114,6 +114,8 @@ type Env struct {
 	OwnAddresses bool
 	// WholePaidContent is set where something in front of the site guards paid text: see Story.
 	WholePaidContent bool
+	// SitePolicy is SITE_CSP, and PresentersDir the folder of the site's own look. Either may be "".
+	SitePolicy, PresentersDir string
 	// Routed reports whether one of the service's routes has a path. It may be called once all outputs are open.
 	Routed func(path string) bool
 }

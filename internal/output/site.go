@@ -17,11 +17,15 @@ type Link struct{ Title, URL string }
 
 // siteSettings are those that all public outputs share.
 type siteSettings struct {
-	name, origin     string
-	ownAddresses     bool
-	links            []Link
-	wholePaidContent bool
+	presentersDir, policy string
+	name, origin          string
+	ownAddresses          bool
+	links                 []Link
+	wholePaidContent      bool
 }
+
+// PresentersUsage describes PRESENTERS_DIR.
+const PresentersUsage = "folder of the site's own look: <type>.html presenters, _site.html, static/ and labels/"
 
 func (s *siteSettings) settings() []config.Setting {
 	return []config.Setting{
@@ -33,6 +37,8 @@ func (s *siteSettings) settings() []config.Setting {
 			Flag: "sitePaidContent", Env: "SITE_PAID_CONTENT", Default: "teaser", Value: config.Value{Set: s.setPaidContent},
 			Usage: "teaser (a paid story's headline, standfirst and picture) or whole (for a site that something else guards)",
 		},
+		{Flag: "siteCSP", Env: "SITE_CSP", Usage: "Content-Security-Policy of public pages", Value: config.Value{Set: s.setPolicy}},
+		{Flag: "presentersDir", Env: "PRESENTERS_DIR", Usage: PresentersUsage, Value: config.Folder(&s.presentersDir)},
 	}
 }
 
@@ -62,6 +68,15 @@ func (s *siteSettings) setPaidContent(text string) error {
 	return nil
 }
 
+// setPolicy takes a policy that is written over several lines too.
+func (s *siteSettings) setPolicy(text string) error {
+	s.policy = markup.Line(text)
+	if name, _, _ := strings.Cut(s.policy, " "); strings.Contains(name, ":") {
+		return errors.New("it is not a list of directives, such as default-src 'self'; leave the header's name out")
+	}
+	return nil
+}
+
 func (s *siteSettings) addLink(entry string) error {
 	title, address, _ := strings.Cut(entry, "=")
 	link := Link{strings.TrimSpace(title), strings.TrimSpace(address)}
@@ -77,6 +92,8 @@ func (s *siteSettings) lend(env *Env) {
 	env.SiteLinks = s.links
 	env.SiteURL = s.origin
 	env.OwnAddresses = s.ownAddresses
+	env.SitePolicy = s.policy
+	env.PresentersDir = s.presentersDir
 	env.WholePaidContent = s.wholePaidContent
 }
 
