@@ -30,7 +30,7 @@ func TestEveryKindOfElementIsShown(t *testing.T) {
 			"customAttributes":[{"name":"Wood","value":"Ash"}],"content":[{"type":"text","textTypeData":{"html":"<p>Light</p>"}}]}`: `<h3>Best oar</h3><p><a href="https://s.example">£40 · Chandlers</a></p><p>Wood: Ash</p><p>Light</p>`,
 		`"type":"hologram","hologramTypeData":{"url":"https://h.example","caption":"A kind that the schema does not have"}`: `View this hologram</a></span><figcaption>A kind`,
 	} {
-		page := pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[{`+element+`}]}]},
+		page := pageOf(t, read(t, report+`"blocks":{"body":[{"elements":[{`+element+`}]}],"main":{"id":"q"}},
 			"atoms":{"qandas":[{"id":"q","atomType":"qanda","data":{"qanda":{"title":"Why row?","item":{"body":"<p>It is fun.</p>"}}}}]}`))
 		assert.Contains(t, page.Body, want)
 		assert.Empty(t, page.Problems, element)
@@ -129,7 +129,7 @@ func TestARecipeIsReadWhole(t *testing.T) {
 		"ingredients":[{"recipeSection":"Dough","ingredientsList":[{"amount":{"min":1,"max":1.5},"unit":"tsp","prefix":"dried","name":"yeast","suffix":"sifted"},
 			{"amount":{"min":null},"name":"Seeds","optional":true}]}],"instructions":[{"description":"Bake."}]}`)+`]}]}`)).Recipes
 	require.Len(t, recipes, 1)
-	assert.Equal(t, []story.IngredientGroup{{Title: "Dough", Items: []string{"1–1.5 tsp dried yeast, sifted", "Seeds (optional)"}}}, recipes[0].Ingredients)
+	assert.Equal(t, []story.IngredientGroup{{Title: "Dough", Items: []string{"1–1½ tsp dried yeast, sifted", "Seeds (optional)"}}}, recipes[0].Ingredients)
 	assert.Equal(t, []story.Fact{{Label: "Cook", Value: "20–25 min"}, {Label: "Makes", Value: "8 buns"}, {Label: "Diet", Value: "vegan"}}, recipes[0].Facts)
 	assert.Equal(t, "https://i.example/b", recipes[0].Image.URL)
 }
