@@ -48,7 +48,7 @@ type storedRecipe struct {
 
 // Apply implements output.Applier.
 func (f *Feed) Apply(_ context.Context, message *model.Message) (output.Change, error) {
-	s := story.Of(message)
+	s := f.env.Story(message)
 	var recipes []recipe
 	for _, given := range s.Recipes() {
 		checked, err := f.prepare(given)
@@ -62,15 +62,17 @@ func (f *Feed) Apply(_ context.Context, message *model.Message) (output.Change, 
 }
 
 // ApplyLate implements output.LateApplier: what was public before a takedown goes, whichever message came first.
-func (*Feed) ApplyLate(tx sqldb.Querier, message *model.Message) error {
-	if !withdraws(story.Of(message)) {
+func (f *Feed) ApplyLate(tx sqldb.Querier, message *model.Message) error {
+	if !withdraws(f.env.Story(message)) {
 		return nil
 	}
 	return withdraw(tx, message)
 }
 
+// withdraws reports whether the recipes that an article had before may no longer be served.
 func withdraws(s *story.Story) bool {
-	return s.Message.Deleted || s.Hold.Reason != "" || s.Message.Trigger.Kind == model.TriggerWithdrawn
+	removed := s.Message.Deleted || s.Message.Trigger.Kind == model.TriggerWithdrawn
+	return removed || s.Hold.Reason != "" || s.IsKeptBack()
 }
 
 // prepare gives a recipe its canonical form, with resized pictures. It checks the checksum too, since that becomes a file's name.

@@ -39,7 +39,7 @@ func (f *Feed) purgeContent(tx sqldb.Querier, checksum string, removed bool) err
 	return f.env.CDN.Purge(tx, "/"+contentPrefix+checksum, removed)
 }
 
-// renderList gives the contributors, or a curation with the recipes that the bucket's own index has.
+// renderList gives the contributors, or a curation's files with the recipes that the bucket's own index has.
 func (f *Feed) renderList(q sqldb.Querier, key string) ([]bucket.File, error) {
 	if key == contributorsKey {
 		body, err := renderContributors(q)
@@ -49,13 +49,24 @@ func (f *Feed) renderList(q sqldb.Querier, key string) ([]bucket.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := f.renderCuration(q, curationAt(key), state.published)
-	return []bucket.File{{Key: key, Body: body, CacheControl: curationCaching}}, err
+	id := curationAt(key)
+	files := make([]bucket.File, len(curationFiles))
+	for i, file := range curationFiles {
+		body, err := f.renderCuration(q, id, file, state.published)
+		if err != nil {
+			return nil, err
+		}
+		files[i] = bucket.File{Key: id.keyOf(file), Body: body, CacheControl: curationCaching}
+	}
+	return files, nil
 }
 
 // purgeList is always hard, since any change to a list may have taken something out.
 func (f *Feed) purgeList(tx sqldb.Querier, key string, _ bool) error {
-	return f.env.CDN.Purge(tx, "/"+key, true)
+	if err := f.env.CDN.Purge(tx, "/"+key, true); err != nil || key == contributorsKey {
+		return err
+	}
+	return f.env.CDN.Purge(tx, "/"+curationAt(key).keyOf(v1Curation), true)
 }
 
 // sweep starts the grace period of content that the bucket's index no longer lists, and removes what has had it.

@@ -121,5 +121,5 @@ func (f *Feed) serveContributors(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return web.Resource{ContentType: jsonType, CacheControl: indexCaching, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: jsonType, CacheControl: cachingOf(r, indexCaching), Body: body}.Serve(w, r)
 }

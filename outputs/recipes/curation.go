@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"net/http"
 	"path"
 	"strings"
 	"time"
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/web"
 )
 
 // turnoverKind is due when a curation's day begins. The key is that curation's file.
@@ -21,7 +23,23 @@ const turnoverMargin = time.Minute
 // curationID names a curation. front is <region>/<variant>, and day a date, or "" for the one that is current.
 type curationID struct{ front, day string }
 
-func (id curationID) key() string { return path.Join("recipes", id.front, id.day, "curation.json") }
+// curationFile is one of the two files of a curation.
+type curationFile string
+
+const (
+	wholeCuration curationFile = "curation.json"
+	// v1Curation names only the recipes of the v1 index, which have no sponsor.
+	v1Curation curationFile = "curation.v1.json"
+)
+
+var curationFiles = []curationFile{wholeCuration, v1Curation}
+
+func (id curationID) keyOf(file curationFile) string {
+	return path.Join("recipes", id.front, id.day, string(file))
+}
+
+// key stands for both files in the queue.
+func (id curationID) key() string { return id.keyOf(wholeCuration) }
 
 func curationAt(key string) curationID {
 	parts := strings.Split(path.Dir(key), "/")
@@ -32,13 +50,13 @@ func curationAt(key string) curationID {
 const anyEdition = math.MaxInt64
 
 // renderCuration keeps to the recipes that have been listed since an edition or before. It is nil where there is no such curation.
-func (f *Feed) renderCuration(q sqldb.Querier, id curationID, edition int64) ([]byte, error) {
+func (f *Feed) renderCuration(q sqldb.Querier, id curationID, file curationFile, edition int64) ([]byte, error) {
 	today := f.now().UTC().Format(time.DateOnly)
 	day, stored, err := latestCuration(q, id.front, id.day, cmp.Or(id.day, today))
 	if stored == nil {
 		return nil, err
 	}
-	uids, err := listedPicks(q, curationID{id.front, day}, edition)
+	uids, err := listedPicks(q, curationID{id.front, day}, file, edition)
 	listed := make(map[string]bool, len(uids))
 	for _, uid := range uids {
 		listed[uid] = true
@@ -60,12 +78,21 @@ func (f *Feed) markCurations(tx sqldb.Querier, priority queue.Priority, ids ...c
 	return queue.AddIn(tx, marks...)
 }
 
+var errCurationChanged = web.Errorf(http.StatusPreconditionFailed, "the curation has changed since it was read; get it again, and repeat the edit")
+
 // saveCuration deletes it where body is nil. It waits for an edition that is being made, which could not see its picks.
-func (f *Feed) saveCuration(ctx context.Context, id curationID, body containers, picks []string) error {
-	return f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+// The same lock keeps other edits out while the request's If-Match is tested.
+func (f *Feed) saveCuration(r *http.Request, id curationID, body containers, picks []string) error {
+	return f.env.DB.Write(r.Context(), func(tx sqldb.Querier) error {
 		state, err := lockState(tx)
 		if err != nil {
 			return err
+		}
+		_, stored, err := latestCuration(tx, id.front, id.day, id.day)
+		if err != nil {
+			return err
+		} else if !web.PreconditionsHold(r, stored) {
+			return errCurationChanged
 		}
 		if err := deleteCuration(tx, id); err != nil {
 			return err
@@ -77,7 +104,8 @@ func (f *Feed) saveCuration(ctx context.Context, id curationID, body containers,
 		}
 		untilItsDay := id.start().Sub(f.now())
 		if body != nil && untilItsDay > -turnoverMargin {
-			if err := queue.AddIn(tx, queue.Job{Kind: turnoverKind, Key: id.key(), Priority: queue.Routine, Due: time.Now().Add(untilItsDay)}); err != nil {
+			turnover := queue.Job{Kind: turnoverKind, Key: id.key(), Priority: queue.Routine, Due: time.Now().Add(untilItsDay)}
+			if err := queue.AddIn(tx, turnover); err != nil {
 				return err
 			}
 		}

@@ -23,8 +23,11 @@ var (
 
 func (f *Feed) routeCuration(routes web.Routes) {
 	const stored = "/admin/recipes/curation/{region}/{variant}/{date}"
-	routes(http.MethodGet, "/recipes/{region}/{variant}/curation.json", f.serveCuration)
-	routes(http.MethodGet, "/recipes/{region}/{variant}/{date}/curation.json", f.serveCuration)
+	for _, file := range curationFiles {
+		serve := func(w http.ResponseWriter, r *http.Request) error { return f.serveCuration(w, r, file) }
+		routes(http.MethodGet, "/recipes/{region}/{variant}/"+string(file), serve)
+		routes(http.MethodGet, "/recipes/{region}/{variant}/{date}/"+string(file), serve)
+	}
 	routes(http.MethodGet, "/admin/recipes/curation", f.listCurations)
 	routes(http.MethodGet, stored, f.getCuration)
 	routes(http.MethodPut, stored, f.putCuration)
@@ -34,7 +37,8 @@ func (f *Feed) routeCuration(routes web.Routes) {
 func requestedCuration(r *http.Request) (curationID, error) {
 	region, variant, day := strings.ToLower(web.Param(r, "region")), strings.ToLower(web.Param(r, "variant")), web.Param(r, "date")
 	if !curationName.MatchString(region) || !curationName.MatchString(variant) || slices.Contains(reservedRegions, region) {
-		return curationID{}, web.Errorf(http.StatusBadRequest, "a region and a variant are each up to 64 letters, digits, hyphens and underscores, and no region is api or content")
+		return curationID{}, web.Errorf(http.StatusBadRequest,
+			"a region and a variant are each up to 64 letters, digits, hyphens and underscores, and no region is api or content")
 	}
 	if _, err := time.Parse(time.DateOnly, day); err != nil && day != "" {
 		return curationID{}, web.Errorf(http.StatusBadRequest, "%.40q is not a date, such as 2026-03-01", day)
@@ -45,21 +49,21 @@ func requestedCuration(r *http.Request) (curationID, error) {
 var errNoCuration = web.Errorf(http.StatusNotFound, "there is no curation for this region, variant and date")
 
 // serveCuration answers only at the address that is purged.
-func (f *Feed) serveCuration(w http.ResponseWriter, r *http.Request) error {
+func (f *Feed) serveCuration(w http.ResponseWriter, r *http.Request, file curationFile) error {
 	id, err := requestedCuration(r)
 	if err != nil {
 		return errNoCuration
-	} else if r.URL.Path != "/"+id.key() {
-		http.Redirect(w, r, "/"+id.key(), http.StatusMovedPermanently) //nolint:gosec // The key is made of checked names.
+	} else if r.URL.Path != "/"+id.keyOf(file) {
+		http.Redirect(w, r, "/"+id.keyOf(file), http.StatusMovedPermanently) //nolint:gosec // The key is made of checked names.
 		return nil
 	}
-	body, err := f.renderCuration(f.env.DB.Read(r.Context()), id, anyEdition)
+	body, err := f.renderCuration(f.env.DB.Read(r.Context()), id, file, anyEdition)
 	if err != nil {
 		return err
 	} else if body == nil {
 		return errNoCuration
 	}
-	return web.Resource{ContentType: jsonType, CacheControl: curationCaching, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: jsonType, CacheControl: cachingOf(r, curationCaching), Body: body}.Serve(w, r)
 }
 
 // curationListing is a stored curation, with the recipes that are left out of it.
@@ -111,7 +115,10 @@ func (f *Feed) getCuration(w http.ResponseWriter, r *http.Request) error {
 	} else if stored == nil {
 		return errNoCuration
 	}
-	return web.JSON(w, http.StatusOK, jsontext.Value(stored))
+	w.Header().Set("Content-Type", jsonType)
+	w.Header().Set("ETag", web.ETagOf(stored))
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(stored))
+	return nil
 }
 
 func (f *Feed) putCuration(w http.ResponseWriter, r *http.Request) error {
@@ -131,7 +138,11 @@ func (f *Feed) putCuration(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return web.Errorf(http.StatusBadRequest, "%v", err)
 	}
-	return web.NoContent(w, f.saveCuration(r.Context(), id, containers(value), picks))
+	if err := f.saveCuration(r, id, containers(value), picks); err != nil {
+		return err
+	}
+	w.Header().Set("ETag", web.ETagOf(value))
+	return web.NoContent(w, nil)
 }
 
 func (f *Feed) removeCuration(w http.ResponseWriter, r *http.Request) error {
@@ -139,5 +150,5 @@ func (f *Feed) removeCuration(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return web.NoContent(w, f.saveCuration(r.Context(), id, nil, nil))
+	return web.NoContent(w, f.saveCuration(r, id, nil, nil))
 }

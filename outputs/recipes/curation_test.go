@@ -2,6 +2,7 @@ package recipes_test
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -101,4 +102,38 @@ func TestABadCurationIsRefusedWithItsPlace(t *testing.T) {
 		assert.Equal(t, http.StatusBadRequest, k.Admin(http.MethodPut, "/admin/recipes/curation/"+path, "[]").Status, path)
 	}
 	assert.Equal(t, http.StatusUnauthorized, k.Do(http.MethodPut, curationAdmin+"2026-03-01", "[]").Status)
+}
+
+func TestAnAppOnTheV1IndexGetsACurationWithoutSponsoredRecipes(t *testing.T) {
+	const day, sponsored = "2020-03-01", `{"id":"pie","title":"Pie","sponsors":["The Mill"]}`
+	naming := func(uids string) string {
+		return `[{"title":"Tonight","items":[{"collection":{"recipes":[` + uids + `]}}]}]`
+	}
+	k := newKitchen(t).open()
+	k.curate(day, naming(`"pie","soup"`))
+	for revision, pie := range []string{sponsored, recipe("pie", "Pie"), sponsored} {
+		k.Publish(article(1, revision+1, pie, recipe("soup", "Soup")))
+		k.shows("Pie", "Soup")
+		inV1 := strings.Trim(k.Get("/recipes/v1/index.json").Text("recipes.#.recipeUID"), "[]")
+		require.Equal(t, pie != sponsored, strings.Contains(inV1, "pie"))
+		for _, path := range []string{datedPath(day), todaysPath} {
+			k.curates(path, naming(`"pie","soup"`))
+			k.curates(strings.Replace(path, ".json", ".v1.json", 1), naming(inV1))
+		}
+	}
+}
+
+func TestIfMatchLosesNoEditOfACuration(t *testing.T) {
+	const path, first, second = curationAdmin + "2026-03-01", `[{"title":"First", "items":[]}]`, `[{"title":"Second","items":[]}]`
+	k := newKitchen(t).open()
+	assert.Equal(t, http.StatusPreconditionFailed, k.Admin(http.MethodPut, path, first, "If-Match", "*").Status)
+	etag := k.Admin(http.MethodPut, path, first, "If-None-Match", "*").Header.Get("ETag")
+	require.NotEmpty(t, etag)
+	assert.Equal(t, etag, k.admin(http.MethodGet, path).Header.Get("ETag"))
+	assert.Equal(t, http.StatusPreconditionFailed, k.Admin(http.MethodPut, path, second, "If-None-Match", "*").Status)
+	assert.Equal(t, http.StatusNoContent, k.Admin(http.MethodPut, path, second, "If-Match", etag).Status)
+	for _, method := range []string{http.MethodPut, http.MethodDelete} {
+		assert.Equal(t, http.StatusPreconditionFailed, k.Admin(method, path, first, "If-Match", etag).Status)
+	}
+	assert.JSONEq(t, second, string(k.admin(http.MethodGet, path).Body))
 }

@@ -77,11 +77,30 @@ func (f *Feed) awaitTurn(ctx context.Context, last time.Time) error {
 	}
 }
 
-// entryChanges is what an edition does to the entries.
+// entryChanges is what an edition does to the entries. removed has recipeUIDs.
 type entryChanges struct {
-	// added and removed are recipeUIDs. edited is set where another entry differs.
-	added, removed []string
-	edited         bool
+	written []writtenEntry
+	removed []string
+}
+
+// writtenEntry is an entry that is new, or that differs.
+type writtenEntry struct {
+	uid                              string
+	added, wasSponsored, isSponsored bool
+}
+
+// moves lists the recipes that enter some index, and those that leave one. A sponsor keeps a recipe out of the v1 index.
+func (c entryChanges) moves() (entering, leaving []string) {
+	leaving = slices.Clone(c.removed)
+	for _, entry := range c.written {
+		switch {
+		case entry.added || entry.wasSponsored && !entry.isSponsored:
+			entering = append(entering, entry.uid)
+		case entry.isSponsored && !entry.wasSponsored:
+			leaving = append(leaving, entry.uid)
+		}
+	}
+	return entering, leaving
 }
 
 // makeEdition leaves the edition as it is where no entry differs.
@@ -90,7 +109,7 @@ func (f *Feed) makeEdition(tx sqldb.Querier, state indexState) error {
 	if err != nil {
 		return err
 	}
-	differs := state.edition == 0 || changes.edited || len(changes.added)+len(changes.removed) > 0
+	differs := state.edition == 0 || len(changes.written)+len(changes.removed) > 0
 	if differs {
 		state.edition++
 	}
@@ -131,12 +150,13 @@ func (f *Feed) takeChanges(tx sqldb.Querier, edition int64) (changes entryChange
 
 // updateCurations takes a recipe out of the bucket's curations at once, and puts one in once the bucket's index has it.
 func (f *Feed) updateCurations(tx sqldb.Querier, changes entryChanges, edition int64, priority queue.Priority) error {
-	for uids := range slices.Chunk(changes.added, changeBatch) {
+	entering, leaving := changes.moves()
+	for uids := range slices.Chunk(entering, changeBatch) {
 		if err := awaitEdition(f.env.DB, tx, uids, edition); err != nil {
 			return err
 		}
 	}
-	for uids := range slices.Chunk(changes.removed, changeBatch) {
+	for uids := range slices.Chunk(leaving, changeBatch) {
 		ids, err := curationsNaming(f.env.DB, tx, uids)
 		if err != nil {
 			return err

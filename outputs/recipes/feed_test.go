@@ -167,3 +167,23 @@ func TestContentIsCanonicalAlsoWhereTheMessageKeepsMoreDigits(t *testing.T) {
 	assert.Equal(t, "9007199254740993", sent.Get("recipes.0.recipe.batch").Raw)
 	assert.Equal(t, []string{sent.Text("recipes.0.checksum")}, k.shows("Soup"))
 }
+
+func TestNoCDNKeepsAnAddressThatIsNeverPurged(t *testing.T) {
+	k := newKitchen(t).open()
+	k.Publish(article(1, 1, recipe("soup", "Soup")))
+	k.curate("2020-03-01", "[]")
+	for _, path := range []string{indexPath, contentPath + k.shows("Soup")[0], todaysPath, "/recipes/v2/contributors.json"} {
+		assert.Contains(t, k.Get(path).Header.Get("Cache-Control"), "public", path)
+		assert.Contains(t, k.Get(path+"?utm_source=mail").Header.Get("Cache-Control"), "private", path)
+	}
+	assert.Contains(t, k.Get(byUID+"/soup").Header.Get("Cache-Control"), "private")
+}
+
+func TestTheRecipesOfAStoryThatBecomesPaidGoAtOnce(t *testing.T) {
+	k := newKitchen(t).open()
+	k.Publish(article(1, 1, recipe("soup", "Soup")))
+	sum := k.shows("Soup")[0]
+	k.Publish(testbed.Article(1, 2, `"accessLevel":"subscribed","recipes":[`+recipe("soup", "Soup")+`]`))
+	k.shows()
+	assert.False(t, k.has(sum))
+}

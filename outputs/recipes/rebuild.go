@@ -16,15 +16,15 @@ import (
 	"post-publication-combiner/internal/web"
 )
 
-// rebuildPatience is how long the caller waits. What has been queued by then still gets done.
-const rebuildPatience = 20 * time.Second
+// rebuildTimeout is how long the caller waits. What has been queued by then still gets done.
+const rebuildTimeout = 20 * time.Second
 
 // rebuild works out every entry again, and mends the bucket.
 func (f *Feed) rebuild(w http.ResponseWriter, r *http.Request) error {
 	if err := f.markDifferences(r.Context()); err != nil {
 		return web.Errorf(http.StatusServiceUnavailable, "the bucket cannot be compared with the database: %v", err)
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), rebuildPatience)
+	ctx, cancel := context.WithTimeout(r.Context(), rebuildTimeout)
 	defer cancel()
 	err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
 		if err := forgetUpload(tx); err != nil {
@@ -40,7 +40,7 @@ func (f *Feed) rebuild(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if f.env.Queue.Await(ctx, changeKind, "") != nil || !f.awaitUpload(ctx) {
-		return web.Errorf(http.StatusServiceUnavailable, "the rebuild is queued, but has not reached the bucket within %v; /admin/status shows its backlog", rebuildPatience)
+		return web.Errorf(http.StatusServiceUnavailable, "the rebuild is queued, but has not reached the bucket within %v; /admin/status shows its backlog", rebuildTimeout)
 	}
 	return web.NoContent(w, nil)
 }

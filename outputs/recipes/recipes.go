@@ -36,8 +36,6 @@ const (
 
 	indexCaching   = "public, max-age=300"
 	contentCaching = "public, max-age=31536000, immutable"
-	// lookUpCaching keeps look-ups out of caches, since a CDN cannot be told every list of ids that a change affects.
-	lookUpCaching = "no-cache, max-age=0"
 )
 
 //go:embed migrations

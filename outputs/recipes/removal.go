@@ -41,8 +41,8 @@ func withdraw(tx sqldb.Querier, message *model.Message) error {
 const (
 	// removalTime is how long removed content may stay, so that the index can stop listing it first.
 	removalTime = 2 * time.Second
-	// editionPatience is how long a request for content that has stayed longer waits for that edition.
-	editionPatience = 3 * time.Second
+	// editionTimeout is how long a request for content that has stayed longer waits for that edition.
+	editionTimeout = 3 * time.Second
 )
 
 var errLeaving = web.Errorf(http.StatusServiceUnavailable, "the index is being brought up to date; fetch it again")
@@ -50,7 +50,7 @@ var errLeaving = web.Errorf(http.StatusServiceUnavailable, "the index is being b
 // publicContent is nil where content is unknown or has gone. An index that is behind, as after an outage or a restore,
 // may list content whose removal is overdue. That is neither served nor said to be missing.
 func (f *Feed) publicContent(ctx context.Context, checksum string) ([]byte, error) {
-	for start := time.Now(); time.Since(start) < editionPatience; wait.Sleep(ctx, queue.Poll) {
+	for start := time.Now(); time.Since(start) < editionTimeout; wait.Sleep(ctx, queue.Poll) {
 		content, err := standingOf(f.env.DB.Read(ctx), checksum, time.Now().Add(-removalTime))
 		switch {
 		case err != nil:

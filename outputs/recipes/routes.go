@@ -21,6 +21,14 @@ import (
 // maxIDs is more than fit into the URL that most CDNs take.
 const maxIDs = 500
 
+// cachingOf keeps an answer out of the CDN where it was asked for with a query or in another spelling, which no purge reaches.
+func cachingOf(r *http.Request, whenPurged string) string {
+	if r.URL.RequestURI() != r.URL.Path {
+		return web.CacheUnpurged
+	}
+	return whenPurged
+}
+
 func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request, view int) error {
 	index, err := f.wholeIndex(r.Context(), views[view].version)
 	if err != nil {
@@ -28,13 +36,14 @@ func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request, view int) erro
 	}
 	defer index.release()
 	return web.Large{
-		ContentType: jsonType, CacheControl: indexCaching, Modified: index.modified, Tag: fmt.Sprint(index.edition, "-", index.modified.UnixMilli()),
+		ContentType: jsonType, CacheControl: cachingOf(r, indexCaching),
+		Modified: index.modified, Tag: fmt.Sprint(index.edition, "-", index.modified.UnixMilli()),
 		Body: index.plain[view].reader(), Gzipped: func() (io.ReadSeeker, error) { return index.gzipped(view) },
 	}.Serve(w, r)
 }
 
-// upgradePatience is how long a request waits for version 2 of recipes that the first release has stored.
-const upgradePatience = 10 * time.Second
+// upgradeTimeout is how long a request waits for version 2 of recipes that the first release has stored.
+const upgradeTimeout = 10 * time.Second
 
 var errUpgrading = web.Errorf(http.StatusServiceUnavailable, "version 2 of the stored recipes is being worked out; try again")
 
@@ -55,7 +64,7 @@ func (f *Feed) wholeIndex(ctx context.Context, version int) (*rendered, error) {
 			if _, err := f.updateIndex(ctx); err != nil {
 				return nil, err
 			}
-		case time.Since(start) > upgradePatience:
+		case time.Since(start) > upgradeTimeout:
 			return nil, errUpgrading
 		default:
 			wait.Sleep(ctx, queue.Poll)
@@ -88,7 +97,7 @@ func (f *Feed) serveContent(w http.ResponseWriter, r *http.Request) error {
 	} else if body == nil {
 		return web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
 	}
-	return web.Resource{ContentType: jsonType, CacheControl: contentCaching, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: jsonType, CacheControl: cachingOf(r, contentCaching), Body: body}.Serve(w, r)
 }
 
 func (f *Feed) redirect(w http.ResponseWriter, r *http.Request) error {
@@ -101,7 +110,7 @@ func (f *Feed) redirect(w http.ResponseWriter, r *http.Request) error {
 	checksum := rawjson.ObjectOf(found[0]).Text("checksum")
 	header := w.Header()
 	header.Set("Location", "/"+contentPrefix+checksum)
-	header.Set("Cache-Control", lookUpCaching)
+	header.Set("Cache-Control", web.CacheUnpurged)
 	header.Set("ETag", `"`+checksum+`"`)
 	header.Set("Content-Length", "0")
 	w.WriteHeader(http.StatusFound)
@@ -128,7 +137,7 @@ func (f *Feed) lookUp(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return web.Resource{ContentType: jsonType, CacheControl: lookUpCaching, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: jsonType, CacheControl: web.CacheUnpurged, Body: body}.Serve(w, r)
 }
 
 // requestedIDs keeps their order, and drops repeats.

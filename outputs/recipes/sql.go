@@ -202,23 +202,16 @@ func updateEntries(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64,
 		return err
 	}
 	changes.removed = append(changes.removed, removed...)
-	type written struct {
-		uid   string
-		added bool
-	}
-	rows, err := sqldb.All(tx, func(w *written) []any { return []any{&w.uid, &w.added} },
-		`INSERT INTO recipe_entries (uid, checksum, entry, v2, first_edition)
+	rows, err := sqldb.All(tx, func(w *writtenEntry) []any { return []any{&w.uid, &w.added, &w.wasSponsored, &w.isSponsored} },
+		`INSERT INTO recipe_entries AS e (uid, checksum, entry, v2, first_edition)
 		SELECT uid, checksum, entry, (SELECT v2 FROM recipe_contents WHERE checksum = c.checksum), $2 FROM recipe_claims c WHERE `+chosen+`
-		AND NOT EXISTS (SELECT 1 FROM recipe_claims r WHERE r.uid = c.uid AND (r.modified > c.modified OR r.modified = c.modified AND r.uuid < c.uuid))
-		ON CONFLICT (uid) DO UPDATE SET checksum = excluded.checksum, entry = excluded.entry, v2 = excluded.v2
-		WHERE recipe_entries.entry <> excluded.entry OR recipe_entries.v2 IS DISTINCT FROM excluded.v2 RETURNING uid, first_edition = $2`, list, edition)
-	for _, row := range rows {
-		if row.added {
-			changes.added = append(changes.added, row.uid)
-		} else {
-			changes.edited = true
-		}
-	}
+		AND NOT EXISTS (SELECT 1 FROM recipe_claims r WHERE r.uid = c.uid
+			AND (r.modified > c.modified OR r.modified = c.modified AND r.uuid < c.uuid))
+		ON CONFLICT (uid) DO UPDATE SET checksum = excluded.checksum, entry = excluded.entry, v2 = excluded.v2,
+			sponsored_until = CASE WHEN e.entry`+unsponsored+` THEN e.sponsored_until ELSE $2 END
+		WHERE e.entry <> excluded.entry OR e.v2 IS DISTINCT FROM excluded.v2
+		RETURNING uid, first_edition = $2, sponsored_until = $2, entry NOT`+unsponsored, list, edition)
+	changes.written = append(changes.written, rows...)
 	return err
 }
 
@@ -345,10 +338,17 @@ func deleteCuration(tx sqldb.Querier, id curationID) error {
 	return exec(tx, `DELETE FROM recipe_picks WHERE front = $1 AND day = $2`, id.front, id.day)
 }
 
-// listedPicks are a curation's recipes that have been in the index since an edition or before.
-func listedPicks(q sqldb.Querier, id curationID, edition int64) ([]string, error) {
+// unsponsored follows the column entry, whose last member is sponsorshipCount.
+const unsponsored = ` LIKE '%:0}'`
+
+// listedPicks are a curation's recipes that have been in the index which a file is for, since an edition or before.
+func listedPicks(q sqldb.Querier, id curationID, file curationFile, edition int64) ([]string, error) {
+	listed := `first_edition <= $3`
+	if file == v1Curation {
+		listed += ` AND sponsored_until <= $3 AND entry` + unsponsored
+	}
 	return sqldb.All(q, sqldb.Column[string], `SELECT uid FROM recipe_picks p WHERE front = $1 AND day = $2
-		AND (SELECT first_edition FROM recipe_entries WHERE uid = p.uid) <= $3`, id.front, id.day, edition)
+		AND (SELECT `+listed+` FROM recipe_entries WHERE uid = p.uid)`, id.front, id.day, edition)
 }
 
 func missingPicks(q sqldb.Querier, id curationID) ([]string, error) {
