@@ -12,7 +12,6 @@ import (
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/model/rawjson"
 )
 
 const (
@@ -23,12 +22,13 @@ const (
 func (o *Output) adminRoutes(routes web.Routes) {
 	routes(http.MethodGet, "/admin/fronts/config", func(w http.ResponseWriter, r *http.Request) error { return o.getFile(w, r, configKey) })
 	routes(http.MethodPut, "/admin/fronts/config", o.putConfig)
+	routes(http.MethodPatch, "/admin/fronts/config", o.patchConfig)
 	routes(http.MethodGet, "/admin/fronts/collections/*", withID(func(w http.ResponseWriter, r *http.Request, id string) error {
 		return o.getFile(w, r, collectionKey(id))
 	}))
 	routes(http.MethodPut, "/admin/fronts/collections/*", withID(o.putCollection))
-	routes(http.MethodPost, "/admin/fronts/launch/*", withID(o.endDraft(launch)))
-	routes(http.MethodPost, "/admin/fronts/discard/*", withID(o.endDraft(discard)))
+	routes(http.MethodPost, "/admin/fronts/launch/*", withID(o.launch))
+	routes(http.MethodPost, "/admin/fronts/discard/*", withID(o.discard))
 	routes(http.MethodPost, "/admin/fronts/press", o.requestPress)
 	routes(http.MethodGet, "/admin/fronts/status/*", withID(o.status))
 }
@@ -58,73 +58,9 @@ func (o *Output) getFile(w http.ResponseWriter, r *http.Request, key string) err
 		return errTooLarge
 	}
 	w.Header().Set("Content-Type", jsonType)
-	w.Header().Set("ETag", etagOf(file.body))
+	w.Header().Set("ETag", web.ETagOf(file.body))
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file.body))
 	return nil
-}
-
-func (o *Output) putConfig(w http.ResponseWriter, r *http.Request) error {
-	return o.putFile(w, r, configKey, maxConfigBytes, func(body []byte) error {
-		_, err := frontRows(body)
-		return err
-	})
-}
-
-func (o *Output) putCollection(w http.ResponseWriter, r *http.Request, id string) error {
-	return o.putFile(w, r, collectionKey(id), maxCollectionBytes, checkCollection)
-}
-
-func (o *Output) putFile(w http.ResponseWriter, r *http.Request, key string, limit int64, check func([]byte) error) error {
-	body, err := web.Body(w, r, limit)
-	if err != nil {
-		return err
-	}
-	if err := check(body); err != nil {
-		return badRequest(err)
-	}
-	return o.edit(w, r, key, func([]byte) ([]byte, error) { return withoutBOM(body), nil })
-}
-
-func launch(c rawjson.Object) rawjson.Object  { return c.With("live", c.Get("draft")).Without("draft") }
-func discard(c rawjson.Object) rawjson.Object { return c.Without("draft") }
-
-// endDraft leaves a collection that has no draft as it is.
-func (o *Output) endDraft(end func(rawjson.Object) rawjson.Object) idHandler {
-	return func(w http.ResponseWriter, r *http.Request, id string) error {
-		return o.edit(w, r, collectionKey(id), func(body []byte) ([]byte, error) {
-			if body == nil {
-				return nil, o.mustBeDefined(r.Context(), id)
-			}
-			var file collectionFile
-			if err := decodeObject(body, "", &file); err != nil {
-				return nil, web.Errorf(http.StatusConflict, "the collection's file cannot be read: %v", err)
-			}
-			if file.Draft == nil {
-				return body, nil
-			}
-			members, err := rawjson.ParseObject(withoutBOM(body))
-			return end(members).Append(nil), err
-		})
-	}
-}
-
-// mustBeDefined tells a collection that is empty from one that is misspelt.
-func (o *Output) mustBeDefined(ctx context.Context, id string) error {
-	file, err := o.read(ctx, configKey)
-	if err != nil {
-		return err
-	}
-	var config struct {
-		Collections map[string]jsontext.Value `json:"collections"`
-	}
-	_ = decodeObject(file.body, "", &config) // What cannot be read defines nothing.
-	for name := range config.Collections {
-		clean, _ := cleanID(name)
-		if clean == id {
-			return nil
-		}
-	}
-	return web.Errorf(http.StatusNotFound, "there is no collection %q", id)
 }
 
 // requestPress presses both stages where none is named.

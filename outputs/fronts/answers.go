@@ -19,8 +19,8 @@ import (
 
 const (
 	answersBytes = 16 << 20
-	// databasePatience is how long a reader waits for the database, before the pressed file alone has to do.
-	databasePatience = time.Second
+	// databaseTimeout is how long a reader waits for the database, before the pressed file alone has to do.
+	databaseTimeout = time.Second
 )
 
 // answer is a pressed file in one variant, ready to be sent.
@@ -41,7 +41,7 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 	if gzipped {
 		encoding = " gzip "
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), databasePatience)
+	ctx, cancel := context.WithTimeout(r.Context(), databaseTimeout)
 	defer cancel()
 	t := target{path, v.stage}
 	a, err := o.answers.Get(ctx, string(v.stage)+v.contentType+encoding+path, func(ctx context.Context, earlier answer) (answer, error) {

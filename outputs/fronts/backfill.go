@@ -4,38 +4,71 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 )
 
-func (p *press) backfill(ctx context.Context, where problem, kind, source string, room int) (cards []card, err error) {
-	switch strings.ToLower(strings.TrimSpace(kind)) {
-	case "capi":
-		query, problem := parseQuery(source)
-		if problem != nil {
-			p.report(where, "the query cannot be run: %v", problem)
-			return nil, nil
-		}
-		for _, caveat := range query.caveats {
-			p.report(where, "%s", caveat)
-		}
-		found, err := p.find(ctx, source, query.Query, min(query.size, room), stories(p.shown...))
-		for _, story := range found {
-			cards = append(cards, p.card(curatedContent, story, trail{}))
-		}
-		return cards, err
-	case "collection":
-		id, invalid := cleanID(source)
-		if invalid != nil {
-			p.report(where, "the collection's id cannot be used: %v", invalid)
-			return nil, nil
-		}
-		p.readCollections(ctx, id)
-		cards, err = p.cards(ctx, problem{Collection: id, At: "/live"}, p.trailsOf(id).Live, asBackfill)
-		cards = withoutRepeats(cards, p.shown)
-		return cards[:min(room, len(cards))], err
+// backfill tops a collection up, and reports a backfill that has room and gives nothing.
+func (p *press) backfill(ctx context.Context, id string, config collectionConfig, room int) ([]card, error) {
+	source, where := config.backfill(), problem{Collection: id, At: "/backfill"}
+	if config.Backfill == nil {
+		where.At = "/apiQuery"
 	}
-	p.report(where, "the type %.40q is neither capi nor collection", kind)
+	switch {
+	case source == nil:
+		return nil, nil
+	case source.kind() == fromQuery:
+		return p.backfillFromQuery(ctx, where, source.Query, room)
+	case source.kind() == fromCollection:
+		return p.backfillFromCollection(ctx, where, source.Query, room)
+	}
+	p.report(where, "the type %.40q is neither capi nor collection", source.Type)
 	return nil, nil
+}
+
+func (p *press) backfillFromQuery(ctx context.Context, where problem, source string, room int) (cards []card, err error) {
+	query, unusable := parseQuery(source)
+	if unusable != nil {
+		p.report(where, "the query cannot be run: %v", unusable)
+		return nil, nil
+	}
+	for _, caveat := range query.caveats {
+		p.report(where, "%s", caveat)
+	}
+	room = min(query.size, room)
+	found, err := p.find(ctx, source, query.Query, room, stories(p.shown...))
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 && room > 0 {
+		p.report(where, "the backfill is empty: %.100q finds no story that is not on the front already", source)
+	}
+	for _, story := range found {
+		c := p.card(curatedContent, story, trail{})
+		c.Card.TrailHTML, err = p.relink(ctx, c.Card.TrailHTML)
+		if err != nil {
+			return nil, err
+		}
+		cards = append(cards, c)
+	}
+	return cards, nil
+}
+
+func (p *press) backfillFromCollection(ctx context.Context, where problem, name string, room int) ([]card, error) {
+	id, invalid := cleanID(name)
+	if invalid != nil {
+		p.report(where, "the collection's id cannot be used: %v", invalid)
+		return nil, nil
+	}
+	source := p.checkedCollection(id)
+	if source.missing {
+		p.report(where, "the backfill is empty: the collection %.100q is missing", id)
+		return nil, nil
+	}
+	cards, err := p.cards(ctx, problem{Collection: id, At: "/live"}, source.live, asBackfill)
+	cards = withoutRepeats(cards, p.shown)
+	if len(cards) == 0 && room > 0 {
+		p.report(where, "the backfill is empty: the collection %.100q has no live story that is not on the front already", id)
+	}
+	return cards[:min(room, len(cards))], err
 }
 
 // withoutRepeats leaves out each card whose story, or for a link whose address, has come before.

@@ -100,3 +100,30 @@ func TestMarkupInEveryFieldStaysInertEvenWithoutThePolicy(t *testing.T) {
 		assert.Equal(t, [][]string{{}, {markup}}, seen, path)
 	}
 }
+
+func TestAnEmbedIsAsHighAsItsContentAndRunsNoScriptOfItsOwn(t *testing.T) {
+	t.Parallel()
+	browser, d := testbed.Browser(t), start(t)
+	const forged = `parent.postMessage({type: 'set-height', value: 999}, '*')`
+	source := d.Serve(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/interactive":
+			fmt.Fprint(w, `<!doctype html><script>parent.postMessage(JSON.stringify({type: "set-height", value: 333}), "*")</script>`)
+		case "/silent":
+			fmt.Fprint(w, "<!doctype html>")
+		default:
+			fmt.Fprintf(w, `{"html":"<div style='height: %spx'>Hello</div><script>setInterval(() => %s, 1)</script>"}`, r.URL.Path[1:], forged)
+		}
+	})
+	d.simple(strings.ReplaceAll(`{"live":[{"meta":{"snapType":"json.html","snapUri":"@/60"}},{"meta":{"snapType":"json.html","snapUri":"@/700"}},
+		{"meta":{"snapType":"interactive","snapUri":"@/interactive"}},{"meta":{"snapType":"document","snapUri":"@/silent","snapHeight":"120"}}]}`,
+		"@", source))
+	d.Idle()
+	require.NoError(t, chromedp.Do(browser, chromedp.EmulateViewport(1280, 800), chromedp.Navigate(d.URL+"/fronts/news")))
+	d.Eventually("the frames to take their heights", func() bool {
+		heights, err := chromedp.Run(browser, chromedp.Evaluate[string](`[...document.querySelectorAll('iframe')].map(e => e.offsetHeight).join()`))
+		require.NoError(t, err)
+		require.NotContains(t, heights, "999")
+		return heights == "60,700,333,120"
+	})
+}

@@ -48,7 +48,8 @@ func (o *Output) tryReadConfig(ctx context.Context) error {
 		o.env.Log.WithError(err).Warn("The fronts' config cannot be read, so the last good one stays")
 	}
 	state.digest = digest
-	return o.db.Write(ctx, func(tx sqldb.Querier) error {
+	var relisted []int64
+	err = o.db.Write(ctx, func(tx sqldb.Querier) error {
 		// An unchanged file takes a generation too: it may have changed and changed back around another replica's reading.
 		first, err := advanceConfigState(tx, state)
 		if !first {
@@ -56,8 +57,13 @@ func (o *Output) tryReadConfig(ctx context.Context) error {
 		} else if rows == nil {
 			return nil
 		}
-		return o.saveFronts(tx, rows)
+		relisted, err = o.saveFronts(tx, rows)
+		return err
 	})
+	if err != nil || relisted == nil {
+		return err
+	}
+	return o.pressWatchers(ctx, append(relisted, watchEveryFront)...)
 }
 
 type frontRow struct {
@@ -85,38 +91,51 @@ func frontRows(config []byte) (map[string]frontRow, error) {
 		if size > maxDefinitionBytes {
 			return nil, fmt.Errorf("/fronts: with their collections' config, they come to more than %d bytes", maxDefinitionBytes)
 		}
-		rows[path] = frontRow{path, cmp.Or(d.Front.WebTitle, d.Front.Title, path), string(encoded), d.Front.IsHidden, int64(model.DigestOf(encoded))}
+		title := text(unformatted(d.Front.WebTitle), unformatted(d.Front.Title), path)
+		rows[path] = frontRow{path, title, string(encoded), d.Front.IsHidden, int64(model.DigestOf(encoded))}
 	}
 	return rows, nil
 }
 
-func (o *Output) saveFronts(tx sqldb.Querier, rows map[string]frontRow) error {
+// saveFronts gives the watches of the fronts that have come, gone, or changed their title or whether they are hidden.
+func (o *Output) saveFronts(tx sqldb.Querier, rows map[string]frontRow) (relisted []int64, err error) {
 	stored, err := listFronts(tx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var changed []target
+	before := make(map[string]frontRow, len(stored))
 	unlisted := false
 	for _, old := range stored {
-		if rows[old.path].digest == old.digest {
-			delete(rows, old.path)
+		before[old.path] = old
+		current, stays := rows[old.path]
+		if current.digest == old.digest {
 			continue
 		}
 		if err := deleteFront(tx, old.path); err != nil {
-			return err
+			return nil, err
 		}
-		current, stays := rows[old.path]
 		unlisted = unlisted || !stays || current.hidden
-		changed = append(changed, target{old.path, live}, target{old.path, draft})
-	}
-	for _, r := range rows {
-		if err := insertFront(tx, r); err != nil {
-			return err
+		if !stays {
+			changed = append(changed, target{old.path, live}, target{old.path, draft})
+			relisted = append(relisted, watchFront(old.path))
 		}
-		changed = append(changed, target{r.path, live}, target{r.path, draft})
+	}
+	for path, r := range rows {
+		old := before[path]
+		if old.digest == r.digest {
+			continue
+		}
+		if err := insertFront(tx, r); err != nil {
+			return nil, err
+		}
+		changed = append(changed, target{path, live}, target{path, draft})
+		if old.title != r.title || old.hidden != r.hidden {
+			relisted = append(relisted, watchFront(path))
+		}
 	}
 	if err := queue.AddIn(tx, pressingsOf(queue.Normal, changed...)...); err != nil || changed == nil {
-		return err
+		return nil, err
 	}
-	return o.frame.Purge(tx, o.env.CDN, site.FrontsURL, unlisted) // It may be the list of fronts.
+	return relisted, o.frame.Purge(tx, o.env.CDN, site.FrontsURL, unlisted) // It may be the list of fronts.
 }

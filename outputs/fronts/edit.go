@@ -1,14 +1,11 @@
 package fronts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/queue"
@@ -23,11 +20,41 @@ const (
 	editTimeout = 10 * time.Second
 )
 
-func etagOf(body []byte) string { return `"` + strconv.FormatUint(xxhash.Sum64(body), 36) + `"` }
+// input is an editors' file as it was read. collection is nil for the config.
+type input struct {
+	file
+	collection *collection
+}
 
-// edit replaces an input file with what change makes of it, and queues the fronts that use it.
-// body is nil where there is no file; change may return it as it is.
-func (o *Output) edit(w http.ResponseWriter, r *http.Request, key string, change func(body []byte) ([]byte, error)) error {
+// readInput brings a collection's state up to date with its file, so that no edit passes over the start of a draft.
+// It returns bucket.ErrReplaced where someone else has stored another state meanwhile.
+func (o *Output) readInput(ctx context.Context, key string) (input, error) {
+	if key == configKey {
+		file, err := o.read(ctx, key)
+		return input{file: file}, err
+	}
+	id := collectionID(key)
+	states, err := readCollectionStates(ctx, o.db, id)
+	if err != nil {
+		return input{}, err
+	}
+	file, err := o.read(ctx, key)
+	if err != nil {
+		return input{}, err
+	}
+	c := parseCollection(id, states[id], file.body)
+	stored, err := o.newResolver().track(ctx, c)
+	if !stored {
+		return input{}, cmp.Or(err, bucket.ErrReplaced)
+	}
+	return input{file, c}, err
+}
+
+// change gives the body that an input file is to have. The old body is nil where there is no file.
+type change func(old input) ([]byte, error)
+
+// edit replaces an input file with what a change makes of it, and queues the fronts that use it.
+func (o *Output) edit(w http.ResponseWriter, r *http.Request, key string, change change) error {
 	// A caller who hangs up must not leave the edit half done.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), editTimeout)
 	defer cancel()
@@ -43,56 +70,45 @@ func (o *Output) edit(w http.ResponseWriter, r *http.Request, key string, change
 		o.env.Log.WithError(err).Warn("The fronts of an edit will be pressed late")
 	}
 	if body != nil {
-		w.Header().Set("ETag", etagOf(body))
+		w.Header().Set("ETag", web.ETagOf(body))
 	}
 	return web.NoContent(w, nil)
 }
 
-func (o *Output) replace(ctx context.Context, r *http.Request, key string, change func([]byte) ([]byte, error)) ([]byte, error) {
+func (o *Output) replace(ctx context.Context, r *http.Request, key string, change change) ([]byte, error) {
 	for pause := wait.NewBackoff(); ; {
-		old, err := o.read(ctx, key)
-		if err != nil {
-			return nil, err
-		}
-		if !preconditionsHold(r, old.body) {
-			return nil, web.Errorf(http.StatusPreconditionFailed, "the file has changed since it was read; get it again, and repeat the edit")
-		}
-		body, err := change(old.body)
-		if err != nil {
-			return nil, err
-		}
-		err = o.swap(ctx, old, body)
+		body, err := o.tryReplace(ctx, r, key, change)
 		if !errors.Is(err, bucket.ErrReplaced) || !pause.Sleep(ctx) {
 			return body, err
 		}
 	}
 }
 
-func preconditionsHold(r *http.Request, body []byte) bool {
-	matches := func(header string) bool {
-		for tag := range strings.SplitSeq(strings.Join(r.Header.Values(header), ","), ",") {
-			// A proxy that compresses makes a tag weak, and people leave out its quotes.
-			tag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
-			if body != nil && (tag == "*" || `"`+tag+`"` == etagOf(body)) {
-				return true
-			}
-		}
-		return false
+func (o *Output) tryReplace(ctx context.Context, r *http.Request, key string, change change) ([]byte, error) {
+	old, err := o.readInput(ctx, key)
+	if err != nil {
+		return nil, err
 	}
-	return (r.Header.Values("If-Match") == nil || matches("If-Match")) && !matches("If-None-Match")
+	if !web.PreconditionsHold(r, old.body) {
+		return nil, web.Errorf(http.StatusPreconditionFailed, "the file has changed since it was read; get it again, and repeat the edit")
+	}
+	body, err := change(old)
+	if err != nil {
+		return nil, err
+	}
+	return body, o.swap(ctx, old.file, body)
 }
 
-// followEdit queues the fronts that use a file.
+// followEdit queues the fronts that use a file, and ties a collection's new trails to their stories.
 func (o *Output) followEdit(ctx context.Context, job *queue.Job) error {
 	if job.Key == configKey {
 		return o.readConfig(ctx)
 	}
-	if err := noteChange(ctx, o.db); err != nil {
+	if err := o.pressWatchers(ctx, watchFile(job.Key)); err != nil {
 		return err
 	}
-	targets, err := watchers(ctx, o.db, watchFile(job.Key))
-	if err != nil {
+	if _, err := o.readInput(ctx, job.Key); !errors.Is(err, bucket.ErrReplaced) {
 		return err
 	}
-	return o.queuePressings(ctx, queue.Normal, targets...)
+	return nil
 }

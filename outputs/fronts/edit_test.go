@@ -3,6 +3,7 @@ package fronts_test
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -104,4 +105,79 @@ func TestHalfACharacterCostsNothing(t *testing.T) {
 	d.config(`"news":{"collections":["top"],"title":"\ud83d\u0000"}`, `"top":{"displayName":"`+"\xff"+`"}`)
 	d.live("news", "Cut \uFFFD")
 	assert.Equal(t, http.StatusOK, d.Get("/fronts/news").Status)
+}
+
+func TestAFileKeepsWhatItsSenderMayNotHaveSeen(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	const a, b, c = `[{"id":"a"}]`, `[{"id":"b"}]`, `[{"id":"c"}]`
+	for _, step := range []struct{ sent, stored string }{
+		{`{"live":` + a + `,"treats":` + c + `}`, `{"live":` + a + `,"treats":` + c + `}`},
+		{`{"draft":` + b + `}`, `{"live":` + a + `,"treats":` + c + `,"draft":` + b + `}`},
+		{`{"live":null,"treats":null}`, `{"live":` + a + `,"draft":` + b + `}`},
+		{`{"live":` + c + `}`, `{"live":` + c + `,"draft":` + b + `}`},
+		{`{"live":` + b + `}`, `{"live":` + b + `}`},
+		{`{"draft":[]}`, `{"live":` + b + `,"draft":[]}`},
+		{`{"live":` + a + `,"draft":null}`, `{"live":` + a + `,"draft":null}`},
+	} {
+		d.collection("top", step.sent)
+		assert.JSONEq(t, step.stored, string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body), step.sent)
+	}
+	etag := d.must(http.StatusNoContent, http.MethodPut, "collections/top", `{"draft":`+b+`}`).Header.Get("ETag")
+	d.must(http.StatusNoContent, http.MethodPut, "collections/top", `{"live":[]}`, "If-Match", etag)
+	assert.JSONEq(t, `{"live":[]}`, string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body))
+
+	d.writeBehindItsBack("collection/top/collection.json", `{"live":[`)
+	d.must(http.StatusConflict, http.MethodPut, "collections/top", `{"draft":[]}`)
+}
+
+func TestALaunchIsRefusedWhereLiveHasChangedSinceItsDraftBegan(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	stored := func() string { return d.must(http.StatusOK, http.MethodGet, "collections/top", "").Text("live.#.id") }
+	d.simple(`{"live":[{"id":"wrong","meta":{}}],"draft":[{"id":"wrong"},{"id":"new"}]}`)
+	d.collection("top", `{"live":[{"id":"corrected"}]}`)
+	d.collection("top", `{"draft":[{"id":"wrong"},{"id":"newer"}]}`)
+	assert.Contains(t, d.must(http.StatusConflict, http.MethodPost, "launch/top", "").Text("message"), "force=true")
+	d.must(http.StatusConflict, http.MethodPost, "launch/top?force=false", "")
+	d.must(http.StatusBadRequest, http.MethodPost, "launch/top?force=maybe", "")
+	assert.Equal(t, `["corrected"]`, stored())
+	d.must(http.StatusNoContent, http.MethodPost, "launch/top?force=true", "")
+	assert.Equal(t, `["wrong","newer"]`, stored())
+
+	// The next draft begins afresh, and another spelling of the same trails is no change.
+	d.collection("top", `{"live":[{"id":"a","meta":{}}],"draft":[{"id":"b"}]}`)
+	d.collection("top", `{"live": [ {"meta": {}, "id": "a"} ]}`)
+	d.must(http.StatusNoContent, http.MethodPost, "launch/top", "")
+	assert.Equal(t, `["b"]`, stored())
+
+	// A pressing sees a draft that another tool has begun.
+	d.writeBehindItsBack("collection/top/collection.json", `{"live":[{"id":"b"}],"draft":[]}`)
+	d.must(http.StatusAccepted, http.MethodPost, "press", `{"path":"news"}`)
+	d.Idle()
+	d.writeBehindItsBack("collection/top/collection.json", `{"live":[{"id":"c"}],"draft":[]}`)
+	d.must(http.StatusConflict, http.MethodPost, "launch/top", "")
+}
+
+func TestAPatchChangesOneFrontAndLeavesTheOthers(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	patch := func(status int, body string, headers ...string) testbed.Response {
+		return d.must(status, http.MethodPatch, "config", body, headers...)
+	}
+	patch(http.StatusNoContent, `{"fronts":{"/uk/":{"webTitle":"UK","collections":["a"],"n":1e400}},"collections":{"a":{"type":"news"}}}`)
+	etag := patch(http.StatusNoContent, `{"fronts":{"sport":{"isHidden":null},"gone":{}}}`).Header.Get("ETag")
+	patch(http.StatusNoContent, `{"fronts":{"uk":{"collections":["a","b"],"webTitle":null},"gone":null},"collections":{"b":{}}}`, "If-Match", etag)
+	patch(http.StatusPreconditionFailed, `{}`, "If-Match", etag)
+	for body, want := range map[string]string{
+		`{"fronts":null}`: "/fronts", `{"fronts":{"uk":{"collections":1}}}`: "/collections: expected a list", `[]`: "expected an object",
+	} {
+		assert.Contains(t, patch(http.StatusBadRequest, body).Text("message"), want)
+	}
+	assert.Equal(t, `{"fronts":{"/uk/":{"collections":["a","b"],"n":1e400},"sport":{}},"collections":{"a":{"type":"news"},"b":{}}}`,
+		string(d.must(http.StatusOK, http.MethodGet, "config", "").Body))
+	d.live("sport", "")
+
+	require.NoError(t, os.Remove(d.file("config/config.json")))
+	patch(http.StatusConflict, `{"fronts":{"money":{}}}`)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -90,7 +91,7 @@ func TestAnEmbedIsFramedAndOutlastsItsSource(t *testing.T) {
 	d.live("news", "A, B, D")
 	d.Idle()
 	page := d.Get("/fronts/news")
-	assert.Regexp(t, `<iframe title="A"[^>]* sandbox="allow-popups[^>]* srcdoc="[^"]*&lt;p&gt;Subscribe`, string(page.Body))
+	assert.Regexp(t, `<iframe title="A"[^>]* sandbox="[^>]* srcdoc="[^"]*&lt;p&gt;Subscribe`, string(page.Body))
 	assert.Regexp(t, `<iframe title="B"[^>]* sandbox="[^>]* src="`+source+`/b.html"`, string(page.Body))
 	assert.NotContains(t, string(page.Body), "allow-same-origin")
 	assert.Contains(t, page.Header.Get("Content-Security-Policy"), "frame-src")
@@ -159,4 +160,46 @@ func TestARemovalShowsAtOnceOnEveryReplicaAndIsInForceOnceItIsPressed(t *testing
 	require.NoError(t, err)
 	assert.NotContains(t, string(pressed), "Secret")
 	assert.Contains(t, cdn.Purges(), testbed.Purge{Path: "/feeds/fronts/news.atom", Status: http.StatusOK})
+}
+
+func TestAnEmbedLeavesWithItsSourceAndWaitsForNoOther(t *testing.T) {
+	t.Parallel()
+	d := start(t)
+	var gone atomic.Bool
+	source := d.Serve(func(w http.ResponseWriter, r *http.Request) {
+		status, err := strconv.Atoi(r.URL.Path[1:])
+		switch {
+		case err != nil:
+			<-r.Context().Done()
+		case gone.Load():
+			w.WriteHeader(status)
+			_, _ = w.Write([]byte(`{"html":""}`))
+		default:
+			_, _ = w.Write([]byte(`{"html":"<p>Subscribe</p>"}`))
+		}
+	})
+	var trails []string
+	for _, path := range []string{"hangs", "hangs-too", "404", "410", "200", "503"} {
+		trails = append(trails, fmt.Sprintf(`{"meta":{"snapType":"json.html","snapUri":"%s/%s","headline":%[2]q}}`, source, path))
+	}
+	d.simple(`{"live":[` + strings.Join(trails, ",") + `]}`)
+	d.Idle()
+	require.Equal(t, "404, 410, 200, 503", d.outline("/api/fronts/news"))
+
+	gone.Store(true)
+	require.NoError(t, d.Stop()) // A replica keeps each answer for a while.
+	d = join(d.Bed, nil)
+	d.must(http.StatusAccepted, http.MethodPost, "press", `{"path":"news"}`)
+	d.live("news", "503")
+}
+
+func TestACorrectionChangesUpdatedInTheFeed(t *testing.T) {
+	t.Parallel()
+	d := join(testbed.New(t), testbed.Env{"SITE_URL": "https://news.example"})
+	d.simple(`{"live":[{"id":"#1"}]}`)
+	for _, revision := range []int{1, 30} {
+		d.story(1, revision, testbed.Title(revision))
+		d.live("news", testbed.Title(revision))
+		assert.Contains(t, string(d.Get("/feeds/fronts/news.atom").Body), "</published><updated>"+testbed.Stamp(revision)[:len("2006-01-02T15:04:05")])
+	}
 }

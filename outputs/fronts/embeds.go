@@ -9,12 +9,15 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/errgroup"
 )
 
 // snapEmbed is what a snap shows in a frame: the page at URL, or HTML that came from there.
@@ -22,6 +25,8 @@ type snapEmbed struct {
 	Type string `json:"type"`
 	URL  string `json:"url"`
 	HTML string `json:"html,omitempty"`
+	// Height is the editor's, in pixels. It holds until the frame reports its own.
+	Height int `json:"height,omitzero"`
 }
 
 // jsonSnap is the type whose snapUri gives {"html": …}, which no frame can show by itself.
@@ -29,54 +34,89 @@ const jsonSnap = "json.html"
 
 const (
 	maxEmbedBytes = 512 << 10
-	// embedPatience is all that one pressing waits for embeds, and embedLife how long an answer or a failure is kept.
-	embedPatience = 2 * time.Second
-	embedLife     = 30 * time.Second
+	// embedTimeout is how long a pressing waits for its embeds, and embedLife how long an answer or a failure is kept.
+	embedTimeout = 2 * time.Second
+	embedLife    = 30 * time.Second
+	// embedsAtOnce bounds the memory of one pressing's fetches.
+	embedsAtOnce = 64
+	// maxEmbedHeight is also the bound in embed.js.
+	maxEmbedHeight = 4000
 )
 
-// embedOf gives a snap's embed, and why it has none or an old one. It gives neither for a plain link.
-func (p *press) embedOf(ctx context.Context, t trail) (found *snapEmbed, problem string) {
-	kind := strings.ToLower(text(t.Meta.SnapType))
+var (
+	errEmbedGone = errors.New("it has gone")
+	errEmbedLate = errors.New("there was no time for it in this pressing")
+)
+
+// embedSource gives a snap's embed without its HTML, or why it cannot have one. It gives neither for any other trail.
+func embedSource(t trail) (found *snapEmbed, problem string) {
+	kind := t.snapType()
 	source, err := url.Parse(address(t.Meta.SnapURI))
+	isWeb := err == nil && source.Host != "" && (source.Scheme == "https" || source.Scheme == "http")
 	switch {
-	case kind == "link":
+	case kind == "" || kind == "link" || kind == "latest":
 		return nil, ""
 	case text(t.Meta.SnapURI) == "" && t.Meta.AtomID != "":
 		return nil, "an atom cannot be shown, since its content is only in the Content API"
 	case text(t.Meta.SnapURI) == "":
 		return nil, ""
-	case err != nil || source.Host == "" || source.Scheme != "https" && source.Scheme != "http":
+	case !isWeb:
 		return nil, "the snap's snapUri is not an http or https URL"
 	}
-	found = &snapEmbed{Type: kind, URL: address(t.Meta.SnapURI)}
-	if kind != jsonSnap {
-		return found, ""
-	}
-	found.HTML, err = p.embeddedHTML(ctx, found.URL)
-	if err == nil {
-		return found, ""
-	}
-	found.HTML = p.previous.embeddedHTML(found.URL)
-	if found.HTML == "" {
-		return nil, fmt.Sprint("snapUri cannot be fetched: ", err)
-	}
-	return found, fmt.Sprint("snapUri cannot be fetched, so its last content stays: ", err)
+	height, _ := strconv.Atoi(strings.TrimSuffix(strings.Trim(string(t.Meta.SnapHeight), `" `), "px")) // Any other height is none.
+	return &snapEmbed{Type: kind, URL: address(t.Meta.SnapURI), Height: min(max(height, 0), maxEmbedHeight)}, ""
 }
 
-// embeddedHTML lets no other site hold up a removal.
-func (p *press) embeddedHTML(ctx context.Context, address string) (string, error) {
-	if p.urgent && p.previous.embeddedHTML(address) != "" {
-		return p.previous.embeddedHTML(address), nil
+// embedOf gives a snap's embed, and why it has none or an old one.
+func (p *press) embedOf(t trail) (found *snapEmbed, problem string) {
+	found, problem = embedSource(t)
+	if found == nil || found.Type != jsonSnap {
+		return found, problem
 	}
-	patience := embedPatience - p.embedsTook
-	if p.urgent {
-		patience = 0
+	answer := p.fetched[found.URL]
+	if answer.err == nil {
+		found.HTML = answer.html
+		return found, ""
 	}
+	p.embedsFailed = true
+	found.HTML = p.previous.embeddedHTML(found.URL)
+	if found.HTML == "" || errors.Is(answer.err, errEmbedGone) {
+		return nil, fmt.Sprint("snapUri cannot be fetched: ", answer.err)
+	}
+	return found, fmt.Sprint("snapUri cannot be fetched, so its last content stays: ", answer.err)
+}
+
+// fetchEmbeds asks all of the front's sources at the same time, so that one which hangs keeps no other off the front.
+// A pressing that a removal waits for asks none.
+func (p *press) fetchEmbeds(ctx context.Context) {
+	var sources []string
+	for _, c := range p.collections {
+		_, shown := c.trails(p.stage)
+		for _, t := range slices.Concat(shown.trails, c.live.trails) { // A backfill takes the live trails at either stage.
+			if t.snapType() != jsonSnap {
+				continue
+			}
+			if embed, _ := embedSource(t); embed != nil {
+				sources = append(sources, embed.URL)
+			}
+		}
+	}
+	sources = slices.Compact(slices.Sorted(slices.Values(sources)))
+	answers := make([]embedAnswer, len(sources))
 	start := time.Now()
-	html, err := p.embeds.get(ctx, address, patience)
-	p.embedsTook += time.Since(start)
-	p.embedsFailed = p.embedsFailed || err != nil
-	return html, err
+	var fetches errgroup.Group
+	fetches.SetLimit(embedsAtOnce)
+	for i, source := range sources {
+		fetches.Go(func() error {
+			answers[i] = p.embeds.get(ctx, source, !p.urgent && time.Since(start) < embedTimeout)
+			return nil
+		})
+	}
+	_ = fetches.Wait() // Each failure is in its answer.
+	p.fetched = make(map[string]embedAnswer, len(sources))
+	for i, source := range sources {
+		p.fetched[source] = answers[i]
+	}
 }
 
 // embedFetcher gets the HTML of snaps, which many fronts may share.
@@ -92,8 +132,9 @@ type embedAnswer struct {
 
 func newEmbedFetcher() *embedFetcher {
 	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkEmbedHost(address) }}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext, DisableKeepAlives: true}
 	return &embedFetcher{
-		client: &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialer.DialContext, DisableKeepAlives: true}},
+		client: &http.Client{Transport: transport, Timeout: embedTimeout},
 		answers: otter.Must(&otter.Options[string, embedAnswer]{
 			MaximumWeight: 8 * maxEmbedBytes, ExpiryCalculator: otter.ExpiryWriting[string, embedAnswer](embedLife),
 			Weigher: func(address string, answer embedAnswer) uint32 { return uint32(len(address) + len(answer.html)) },
@@ -110,17 +151,17 @@ func checkEmbedHost(address string) error {
 	return err
 }
 
-func (f *embedFetcher) get(ctx context.Context, address string, patience time.Duration) (string, error) {
+// get gives a source's recent answer. Without one, it asks the source where mayAsk is set.
+func (f *embedFetcher) get(ctx context.Context, address string, mayAsk bool) embedAnswer {
 	answer, found := f.answers.GetIfPresent(address)
-	if !found && patience <= 0 {
-		return "", errors.New("there was no time for it in this pressing")
-	} else if !found {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		answer.html, answer.err = f.fetch(ctx, address)
-		f.answers.Set(address, answer)
+	if found {
+		return answer
+	} else if !mayAsk {
+		return embedAnswer{err: errEmbedLate}
 	}
-	return answer.html, answer.err
+	answer.html, answer.err = f.fetch(ctx, address)
+	f.answers.Set(address, answer)
+	return answer
 }
 
 func (f *embedFetcher) fetch(ctx context.Context, address string) (string, error) {
@@ -133,7 +174,11 @@ func (f *embedFetcher) fetch(ctx context.Context, address string) (string, error
 		return "", err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	switch response.StatusCode {
+	case http.StatusOK:
+	case http.StatusNotFound, http.StatusGone, http.StatusUnavailableForLegalReasons:
+		return "", fmt.Errorf("%w: it answered %d", errEmbedGone, response.StatusCode)
+	default:
 		return "", fmt.Errorf("it answered %d", response.StatusCode)
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxEmbedBytes+1))
@@ -143,10 +188,12 @@ func (f *embedFetcher) fetch(ctx context.Context, address string) (string, error
 		return "", fmt.Errorf("it is larger than %d bytes", maxEmbedBytes)
 	}
 	var answer struct {
-		HTML string `json:"html"`
+		HTML *string `json:"html"`
 	}
-	if json.Unmarshal(withoutBOM(body), &answer, lenient) != nil || answer.HTML == "" {
+	if json.Unmarshal(withoutBOM(body), &answer, lenient) != nil || answer.HTML == nil {
 		return "", errors.New(`it is not JSON with a member "html"`)
+	} else if strings.TrimSpace(*answer.HTML) == "" {
+		return "", fmt.Errorf("%w: its html is empty", errEmbedGone)
 	}
-	return answer.HTML, nil
+	return *answer.HTML, nil
 }

@@ -29,7 +29,9 @@ func (o *Output) serveFeed(w http.ResponseWriter, r *http.Request) error {
 
 // renderFeed lists the front's stories once each, in the page's order and with the editors' words.
 func (o *Output) renderFeed(front *pressedFront) ([]byte, error) {
-	feed := site.Feed{Title: front.SEOData.WebTitle, Description: front.SEOData.Description, URL: site.FrontFeedURL(front.ID), PageURL: o.routeOf(front)}
+	feed := site.Feed{
+		Title: front.SEOData.WebTitle, Description: front.SEOData.Description, URL: site.FrontFeedURL(front.ID), PageURL: o.routeOf(front),
+	}
 	listed := map[model.UUID]bool{"": true}
 	for _, collection := range front.Collections {
 		var config collectionConfig
@@ -39,9 +41,9 @@ func (o *Output) renderFeed(front *pressedFront) ([]byte, error) {
 				continue
 			}
 			listed[c.UUID] = true
-			feed.Entries = append(feed.Entries, site.FeedEntry{UUID: c.UUID, Sponsor: c.Card.Sponsor, Teaser: site.Teaser{
-				Title: c.Header.Headline, URL: resolve("/", c.Header.URL), Standfirst: c.Card.TrailText, Byline: c.Card.Byline,
-				Image: resolve("/", c.Card.Image), Published: c.Card.Published,
+			feed.Entries = append(feed.Entries, site.FeedEntry{UUID: c.UUID, Updated: c.Card.Updated, Sponsor: c.Card.Sponsor, Teaser: site.Teaser{
+				Title: c.Header.Headline, URL: rooted(c.Header.URL), Standfirst: c.Card.TrailText, Byline: c.Card.Byline,
+				Image: rooted(c.Card.Image), Published: c.Card.Published,
 			}})
 		}
 	}

@@ -29,11 +29,16 @@ type target struct {
 
 const (
 	configKey                   = "frontsapi/config/config.json"
+	collectionsFolder           = "frontsapi/collection/"
 	collectionName, pressedName = "collection.json", "pressed.v2.json"
 	maxIDBytes, maxSegmentBytes = 512, 200
 )
 
-func collectionKey(id string) string { return "frontsapi/collection/" + id + "/" + collectionName }
+func collectionKey(id string) string { return collectionsFolder + id + "/" + collectionName }
+
+func collectionID(key string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(key, collectionsFolder), "/"+collectionName)
+}
 
 func (t target) key() string {
 	return "frontsapi/pressed/" + string(t.stage) + "/" + t.path + "/fapi/" + pressedName
@@ -52,7 +57,8 @@ func cleanID(text string) (string, error) {
 		return "", fmt.Errorf("%q has a backslash or a control character, or is not UTF-8", id)
 	}
 	for segment := range strings.SplitSeq(id, "/") {
-		if strings.Trim(segment, ".") == "" || strings.HasPrefix(segment, collectionName) || strings.HasPrefix(segment, pressedName) || len(segment) > maxSegmentBytes {
+		namesAFile := strings.HasPrefix(segment, collectionName) || strings.HasPrefix(segment, pressedName)
+		if strings.Trim(segment, ".") == "" || namesAFile || len(segment) > maxSegmentBytes {
 			return "", fmt.Errorf("%q may not have the segment %.60q", id, segment)
 		}
 	}

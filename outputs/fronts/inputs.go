@@ -48,10 +48,15 @@ type backfillConfig struct {
 	Query string `json:"query"`
 }
 
+// The kinds of backfill.
+const fromQuery, fromCollection = "capi", "collection"
+
+func (b *backfillConfig) kind() string { return strings.ToLower(strings.TrimSpace(b.Type)) }
+
 // backfill is nil where there is none.
 func (c collectionConfig) backfill() *backfillConfig {
 	if c.Backfill == nil && strings.TrimSpace(c.APIQuery) != "" {
-		return &backfillConfig{"capi", c.APIQuery}
+		return &backfillConfig{fromQuery, c.APIQuery}
 	}
 	return c.Backfill
 }
@@ -65,12 +70,15 @@ type definition struct {
 	Collections map[string]jsontext.Value `json:"collections"`
 }
 
+// configFile leaves each front and each collection unread.
+type configFile struct {
+	Fronts      map[string]jsontext.Value `json:"fronts"`
+	Collections map[string]jsontext.Value `json:"collections"`
+}
+
 // parseConfig returns each front's definition by its clean path.
 func parseConfig(data []byte) (map[string]definition, error) {
-	var file struct {
-		Fronts      map[string]jsontext.Value `json:"fronts"`
-		Collections map[string]jsontext.Value `json:"collections"`
-	}
+	var file configFile
 	if err := decodeObject(data, "", &file); err != nil {
 		return nil, err
 	}
@@ -108,7 +116,9 @@ func parseConfig(data []byte) (map[string]definition, error) {
 }
 
 // eachMember reads an object whose names are ids, and cleans those.
-func eachMember[T any](at jsontext.Pointer, members map[string]jsontext.Value, read func(jsontext.Pointer, jsontext.Value) (T, error)) (map[string]T, error) {
+func eachMember[T any](
+	at jsontext.Pointer, members map[string]jsontext.Value, read func(jsontext.Pointer, jsontext.Value) (T, error),
+) (map[string]T, error) {
 	all := make(map[string]T, len(members))
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		id, err := cleanID(name)

@@ -67,17 +67,18 @@ var (
 	}
 )
 
-func layoutOf(collectionType string) layout {
+// layoutOf gives the default layout for a type that it does not know, and for none.
+func layoutOf(collectionType string) (_ layout, known bool) {
 	collectionType = strings.TrimSpace(collectionType)
 	family, _, _ := strings.Cut(collectionType, "/")
 	for _, wanted := range []string{collectionType, family + "/*"} {
 		for name, l := range layouts {
 			if strings.EqualFold(name, wanted) {
-				return l
+				return l, true
 			}
 		}
 	}
-	return layouts["*"]
+	return layouts["*"], collectionType == ""
 }
 
 // gridColumns is the width of a slice, which the widths of letters are parts of.

@@ -61,7 +61,8 @@ func TestCardsFillTheirContainersSlices(t *testing.T) {
 		{"dynamic/package", "00000", "F QQQQ +0"},
 		{"dynamic/package", many, "F QQQQ 4q +5"},
 	} {
-		assert.Equal(t, c.want, sketch(layoutOf(c.kind).arrange(cardsIn(c.groups))), "%s with %s", c.kind, c.groups)
+		layout, _ := layoutOf(c.kind)
+		assert.Equal(t, c.want, sketch(layout.arrange(cardsIn(c.groups))), "%s with %s", c.kind, c.groups)
 	}
 }
 

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"html"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/outputs/site"
 )
 
 const (
@@ -21,10 +19,10 @@ const (
 	// maxTrails bounds the look-ups for a list that is mostly stories that cannot be shown.
 	maxTrails   = 200
 	maxProblems = 500
-	// maxTextRunes keeps a front's size bounded by its number of cards.
-	maxTextRunes = 1000
-	// seoBytes is more than all of a pressed file but its properties and collections can take.
+	// seoBytes is more than all of a pressed file but its properties, sections and collections can take.
 	seoBytes = 32 << 10
+	// maxSections bounds the home page's list of the other fronts.
+	maxSections = 1000
 )
 
 // problem is why something is not on a front. At is a JSON Pointer into the collection's file, or its config.
@@ -42,9 +40,10 @@ type press struct {
 	// shown is what backfill has to leave out.
 	shown []card
 	// previous is the front as it was last pressed, and urgent is set where a removal waits for this pressing.
-	previous   *pressedFront
-	urgent     bool
-	embedsTook time.Duration
+	previous *pressedFront
+	urgent   bool
+	// fetched has the answer of each embed's source.
+	fetched map[string]embedAnswer
 	// embedsFailed and hiding ask for another pressing soon.
 	embedsFailed, hiding bool
 }
@@ -57,31 +56,29 @@ func (p *press) report(where problem, format string, args ...any) {
 }
 
 func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error) {
-	p.readCollections(ctx, d.Front.Collections...)
-	if err := p.lookAhead(ctx); err != nil {
-		return nil, err
-	}
-	own, err := p.ownStory(ctx)
+	configs, err := p.readInputs(ctx, d)
 	if err != nil {
 		return nil, err
 	}
-	front := &pressedFront{ID: p.path, FrontProperties: d.Properties}
-	seo := &front.SEOData
-	seo.ID = p.path
-	seo.WebTitle = text(d.Front.WebTitle, own.Title, p.path)
-	seo.Title = text(d.Front.Title, seo.WebTitle)
-	seo.Description = text(html.UnescapeString(d.Front.Description), own.Standfirst) // The Fronts tool stores it escaped.
-	room := maxFileBytes - seoBytes - len(d.Properties)
+	front, err := p.head(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	sections, _ := json.Marshal(front.Sections, lenient) // Strings cannot fail.
+	room := maxFileBytes - seoBytes - len(d.Properties) - len(sections)
 	for _, id := range d.Front.Collections {
 		if d.Collections[id] == nil {
 			p.report(problem{Collection: id}, "the config does not define this collection")
 			continue
 		}
-		collection, shown, err := p.collection(ctx, id, d.Collections[id])
+		if territory := cmp.Or(p.collections[id].TargetedTerritory, configs[id].TargetedTerritory); territory != "" {
+			p.report(problem{Collection: id, At: "/targetedTerritory"},
+				"it is left out, since it is only for readers in %.40q and a front is the same for everyone", territory)
+			continue
+		}
+		collection, err := p.collection(ctx, id, configs[id], d.Collections[id])
 		if err != nil {
 			return nil, err
-		} else if !shown {
-			continue
 		}
 		encoded, err := json.Marshal(collection, lenient)
 		if err != nil {
@@ -97,18 +94,72 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 	return front, p.dropHidden(ctx, front)
 }
 
+// readInputs reads the front's collections and those that fill them, with their stories and embeds. It gives the collections' config.
+func (p *press) readInputs(ctx context.Context, d *definition) (map[string]collectionConfig, error) {
+	configs := make(map[string]collectionConfig, len(d.Collections))
+	var ids []string
+	for id, raw := range d.Collections {
+		var config collectionConfig
+		if err := json.Unmarshal(raw, &config); err != nil {
+			return nil, err
+		}
+		configs[id] = config
+		ids = append(ids, id)
+		if backfill := config.backfill(); backfill != nil && backfill.kind() == fromCollection {
+			if source, err := cleanID(backfill.Query); err == nil {
+				ids = append(ids, source)
+			}
+		}
+	}
+	if err := p.readCollections(ctx, ids); err != nil {
+		return nil, err
+	}
+	p.fetchEmbeds(ctx)
+	return configs, nil
+}
+
+// head is the front without its collections.
+func (p *press) head(ctx context.Context, d *definition) (*pressedFront, error) {
+	own, err := p.ownStory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	front := &pressedFront{ID: p.path, FrontProperties: d.Properties}
+	seo := &front.SEOData
+	seo.ID = p.path
+	seo.WebTitle = text(unformatted(d.Front.WebTitle), own.Title, p.path)
+	seo.Title = text(unformatted(d.Front.Title), seo.WebTitle)
+	seo.Description = text(unformatted(d.Front.Description), own.Standfirst)
+	if p.path == p.home {
+		front.Sections, err = p.otherFronts(ctx)
+	}
+	return front, err
+}
+
+// otherFronts lists those that readers can see, for the home page to lead to.
+func (p *press) otherFronts(ctx context.Context) (sections []section, err error) {
+	p.sources.watches[watchEveryFront] = true
+	fronts, err := listFronts(p.db.Read(ctx))
+	for _, front := range fronts {
+		if !front.hidden && front.path != p.path && len(sections) < maxSections {
+			sections = append(sections, section{Title: text(front.title), URL: site.FrontURL(front.path)})
+		}
+	}
+	return sections, err
+}
+
 // ownStory is the document at the front's own path, or the zero Story.
 func (p *press) ownStory(ctx context.Context) (search.Story, error) {
-	found, err := p.published(ctx, []string{p.path})
-	if err != nil || found[0].Absence != "" {
+	found, err := p.storyAt(ctx, p.path)
+	if err != nil || found.Absence != "" {
 		return search.Story{}, err
 	}
-	hidden, err := p.index.Hidden(ctx, found[0].UUID)
+	hidden, err := p.index.Hidden(ctx, found.UUID)
 	if len(hidden) > 0 {
 		p.hiding = true
 		return search.Story{}, nil
 	}
-	return found[0], err
+	return found, err
 }
 
 // dropHidden leaves out the stories whose removal has yet to reach the index.
@@ -123,62 +174,45 @@ func (p *press) dropHidden(ctx context.Context, front *pressedFront) error {
 	return err
 }
 
-// lookAhead reads the whole front's stories at once, which saves two queries for each list of trails.
-func (p *press) lookAhead(ctx context.Context) error {
-	names := []string{p.path}
-	for _, file := range p.sources.trails {
-		_, trails := file.trails(p.stage)
-		names = append(append(names, asCards.names(trails)...), asTreats.names(file.Treats)...)
+func (p *press) collection(ctx context.Context, id string, config collectionConfig, raw jsontext.Value) (c pressedCollection, err error) {
+	file := p.checkedCollection(id)
+	c = pressedCollection{
+		ID: id, DisplayName: text(unformatted(string(file.DisplayName)), unformatted(config.DisplayName)),
+		Href: address(string(file.Href)), CollectionType: config.Type, Config: raw,
 	}
-	return p.lookUp(ctx, names)
-}
-
-// collection reports false for one that the front may not have.
-func (p *press) collection(ctx context.Context, id string, raw jsontext.Value) (c pressedCollection, shown bool, err error) {
-	var config collectionConfig
-	if err := json.Unmarshal(raw, &config); err != nil {
-		return c, false, err
+	if _, known := layoutOf(config.Type); !known {
+		p.report(problem{Collection: id, At: "/type"}, "the layout %.60q is not known, so the cards stand four in a row", config.Type)
 	}
-	file := p.trailsOf(id)
-	territory := cmp.Or(file.TargetedTerritory, config.TargetedTerritory)
-	if territory != "" {
-		p.report(problem{Collection: id, At: "/targetedTerritory"}, "it is left out, since it is only for readers in %.40q and a front is the same for everyone", territory)
-		return c, false, nil
+	if file.missing && config.backfill() == nil {
+		p.report(problem{Collection: id}, "the collection is empty, since it has neither a file nor a backfill")
 	}
-	c = pressedCollection{ID: id, DisplayName: cmp.Or(string(file.DisplayName), config.DisplayName), Href: address(string(file.Href)), CollectionType: config.Type, Config: raw}
+	heading, err := p.checkedLink(ctx, problem{Collection: id, At: "/href"}, cmp.Or(c.Href, config.Href))
+	if err != nil {
+		return c, err
+	}
+	if heading.dead == "" || !heading.ours {
+		c.URL = heading.url
+	}
 	member, trails := file.trails(p.stage)
 	c.Curated, err = p.cards(ctx, problem{Collection: id, At: "/" + member}, trails, asCards)
-	if err == nil {
-		c.Treats, err = p.cards(ctx, problem{Collection: id, At: "/treats"}, file.Treats, asTreats)
+	if err != nil {
+		return c, err
+	}
+	c.Treats, err = p.cards(ctx, problem{Collection: id, At: "/treats"}, file.treats, asTreats)
+	if err != nil {
+		return c, err
 	}
 	p.shown = append(p.shown, c.Curated...)
-	backfill, where := config.backfill(), problem{Collection: id, At: "/backfill"}
-	if config.Backfill == nil {
-		where.At = "/apiQuery"
-	}
-	if err == nil && backfill != nil {
-		c.Backfill, err = p.backfill(ctx, where, backfill.Type, backfill.Query, maxCards-len(c.Curated))
-		p.shown = append(p.shown, c.Backfill...)
-	}
-	return c, true, err
+	c.Backfill, err = p.backfill(ctx, id, config, maxCards-len(c.Curated))
+	p.shown = append(p.shown, c.Backfill...)
+	return c, err
 }
 
-func (p *press) trailsOf(id string) collectionFile {
-	if err := p.unreadable[id]; err != nil {
-		p.report(problem{Collection: id}, "the file cannot be read, so its last good trails stay: %v", err)
+// checkedCollection reports a collection whose file cannot be read.
+func (p *press) checkedCollection(id string) *collection {
+	c := p.collections[id]
+	if c.unreadable != nil {
+		p.report(problem{Collection: id}, "the file cannot be read, so its last good trails stay: %v", c.unreadable)
 	}
-	return p.sources.trails[id]
-}
-
-// text is the first of the choices that is not blank, as one line.
-func text(choices ...string) string {
-	for _, choice := range choices {
-		line := markup.Line(choice)
-		if len(line) > maxTextRunes {
-			return fmt.Sprintf("%.*s", maxTextRunes, line)
-		} else if line != "" {
-			return line
-		}
-	}
-	return ""
+	return c
 }

@@ -36,7 +36,8 @@ func TestThePressedFileHoldsOverridesSnapsAndTreats(t *testing.T) {
 	card := func(kind, uuid, header, body, supporting string) string {
 		for n := 1; n <= 3; n++ {
 			if strings.Contains(uuid, fmt.Sprint("#", n)) {
-				body += fmt.Sprintf(`,"webPublicationDate":%q`, strings.Replace(testbed.Stamp(n), ".000", "", 1))
+				stamp := func(n int) string { return strings.Replace(testbed.Stamp(n), ".000", "", 1) }
+				body += fmt.Sprintf(`,"webPublicationDate":%q,"lastModified":%q`, stamp(n), stamp(1))
 			}
 		}
 		return fmt.Sprintf(`{"type":%q,%s"header":{%s},"card":{%s},"supportingContent":[%s]}`, kind, uuid, header, body, supporting)
@@ -107,7 +108,7 @@ func TestAFrontTooLargeForItsFileLosesItsLastCollections(t *testing.T) {
 	d.config(`"news":{"collections":["small","large","large","small"]}`, `"small":{},"large":{"notes":"`+strings.Repeat("x", 4<<20-1000)+`"}`)
 	d.Idle()
 	assert.JSONEq(t, `["small","large"]`, d.Get("/api/fronts/news").Text("collections.#.id"))
-	assert.Contains(t, d.status("news").Text("live.problems.0.reason"), "left out")
+	assert.Contains(t, d.status("news").Text("live.problems.#.reason"), "left out")
 }
 
 func TestACollectionHoldsTwentyCardsAndACardFourLinks(t *testing.T) {
@@ -156,8 +157,8 @@ func TestAMissingStoryShowsOncePublishedUnderAnyName(t *testing.T) {
 	d.Idle()
 	d.story(2, 2, "S2", `"basePath":"/elsewhere"`)
 	d.story(7, 3, "S7", `"id":"world/one"`)
-	d.live("1", "S7")
 	d.Idle()
+	d.live("1", "S1")
 	d.live("2", "S2")
 }
 

@@ -21,17 +21,26 @@ type pressedFront struct {
 	} `json:"seoData"`
 	FrontProperties jsontext.Value      `json:"frontProperties"`
 	Collections     []pressedCollection `json:"collections"`
+	// Sections are the other fronts, which only the home page lists.
+	Sections []section `json:"sections,omitempty"`
 	// Removed marks a file that stands in for a deleted one: see publish.
 	Removed bool `json:"removed,omitzero"`
 	// WrittenAt makes each write's ETag new, so a late writer's condition cannot come true again.
 	WrittenAt time.Time `json:"writtenAt,omitzero"`
 }
 
+type section struct {
+	Title string `json:"title"`
+	URL   string `json:"url"`
+}
+
 type pressedCollection struct {
 	ID          string `json:"id"`
 	DisplayName string `json:"displayName"`
 	// Href is set where the collection's file has one, in place of the config's.
-	Href           string         `json:"href,omitempty"`
+	Href string `json:"href,omitempty"`
+	// URL is where the heading leads. It is "" where the href is dead.
+	URL            string         `json:"url,omitempty"`
 	CollectionType string         `json:"collectionType"`
 	Config         jsontext.Value `json:"config"`
 	Curated        []card         `json:"curated"`
@@ -72,6 +81,7 @@ type cardBody struct {
 	// Sponsor is the label of a story that someone has paid for.
 	Sponsor        string    `json:"sponsor,omitempty"`
 	Published      time.Time `json:"webPublicationDate,omitzero"`
+	Updated        time.Time `json:"lastModified,omitzero"`
 	ExcludeFromRSS bool      `json:"excludeFromRss,omitzero"`
 }
 

@@ -3,7 +3,6 @@ package fronts
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -12,27 +11,25 @@ import (
 
 	"post-publication-combiner/clients"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/search"
 )
 
 const (
 	readsAtOnce = 4
-	// draftPatience is all that one pressing waits for the drafts service.
-	draftPatience = 3 * time.Second
+	// draftsTimeout is all that one pressing waits for the drafts service.
+	draftsTimeout = 3 * time.Second
 )
 
 // reader gets one pressing its inputs, and notes each as a source.
 type reader struct {
-	*Output
+	*resolver
 	target
 	lastTrails string
 
-	sources    sources
-	unreadable map[string]error
-	// ids and seen save a second look-up. An unknown name has the id "".
-	ids        map[string]model.UUID
-	seen       map[model.UUID]search.Story
+	sources     sources
+	collections map[string]*collection
+	// drafted has the stories that are shown from their drafts.
+	drafted    map[model.UUID]bool
 	draftsTook time.Duration
 	// These ask for another try soon, since nothing will announce the end of the failure.
 	bucketFailed, draftsFailed bool
@@ -40,109 +37,112 @@ type reader struct {
 
 func (o *Output) newReader(t target, last storedSources) *reader {
 	return &reader{
-		Output: o, target: t, lastTrails: last.trails, sources: newSources(),
-		unreadable: map[string]error{}, ids: map[string]model.UUID{}, seen: map[model.UUID]search.Story{},
+		resolver: o.newResolver(), target: t, lastTrails: last.trails, sources: newSources(),
+		collections: map[string]*collection{}, drafted: map[model.UUID]bool{},
 	}
 }
 
-// readCollections fills sources.trails. A file that cannot be fetched or parsed is noted in unreadable, and keeps its last trails.
-func (r *reader) readCollections(ctx context.Context, ids ...string) {
-	ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), func(id string) bool { return r.sources.watches[watchFile(collectionKey(id))] })
-	parsed, problems := make([]collectionFile, len(ids)), make([]error, len(ids))
+// readCollections reads some collections and their stories. A file that cannot be fetched or parsed keeps its last trails.
+func (r *reader) readCollections(ctx context.Context, ids []string) error {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	states, err := readCollectionStates(ctx, r.db, ids...)
+	if err != nil {
+		return err
+	}
+	collections := make([]*collection, len(ids))
 	var reads errgroup.Group
 	reads.SetLimit(readsAtOnce)
 	for i, id := range ids {
 		reads.Go(func() error {
 			file, err := r.read(ctx, collectionKey(id))
-			problems[i] = err
-			if err == nil && file.body != nil {
-				problems[i] = decodeObject(file.body, "", &parsed[i])
+			if err != nil {
+				collections[i] = &collection{id: id, collectionState: states[id], unreadable: err}
+				return err
 			}
-			return err
+			collections[i] = parseCollection(id, states[id], file.body)
+			return nil
 		})
 	}
-	r.bucketFailed = reads.Wait() != nil || r.bucketFailed
+	r.bucketFailed = reads.Wait() != nil
 	var last map[string]collectionFile
-	for i, id := range ids {
-		r.unreadable[id] = problems[i]
-		if problems[i] != nil {
+	for _, c := range collections {
+		if c.unreadable != nil {
 			if last == nil {
 				_ = json.Unmarshal([]byte(r.lastTrails), &last) // It is empty before the first pressing.
 			}
-			parsed[i] = last[id]
+			c.use(last[c.id])
 		}
+		kept := c.collectionFile
 		if r.stage == live {
-			parsed[i].Draft = nil
+			kept.Draft = nil
 		}
-		r.sources.trails[id] = parsed[i]
-		r.sources.watches[watchFile(collectionKey(id))] = true
+		r.collections[c.id] = c
+		r.sources.trails[c.id] = kept
+		r.sources.watches[watchFile(collectionKey(c.id))] = true
 	}
-}
-
-// lookUp fills ids and seen, in two queries for any number of names.
-func (r *reader) lookUp(ctx context.Context, names []string) error {
-	var unknown []string
-	for _, name := range names {
-		name = model.CleanName(name)
-		if _, known := r.ids[name]; !known {
-			r.ids[name] = ""
-			unknown = append(unknown, name)
-		}
-	}
-	ids, err := r.env.Store.ResolveAll(ctx, unknown)
-	if err != nil {
-		return err
-	}
-	for i, name := range unknown {
-		r.ids[name] = ids[i]
-	}
-	found, err := r.index.Stories(ctx, slices.DeleteFunc(ids, func(id model.UUID) bool { return r.seen[id].UUID == id }))
-	maps.Copy(r.seen, found)
+	_, err = r.track(ctx, collections...) // Whatever has stored another state queues another pressing.
 	return err
 }
 
-// published returns a story for each name, which has an Absence unless it is in the index.
-func (r *reader) published(ctx context.Context, names []string) ([]search.Story, error) {
-	if err := r.lookUp(ctx, names); err != nil {
-		return nil, err
+// storyAt finds the document that has a name now.
+func (r *reader) storyAt(ctx context.Context, name string) (search.Story, error) {
+	name = model.CleanName(name)
+	if err := r.resolve(ctx, []string{name}); err != nil {
+		return search.Story{}, err
 	}
-	stories := make([]search.Story, len(names))
-	for i, name := range names {
-		name = model.CleanName(name)
-		if _, isUUID := model.ParseUUID(name); !isUUID && name != "" {
-			for _, spelling := range model.Spellings(name) {
-				r.sources.watches[watchName(spelling)] = true
-			}
-		}
-		stories[i].Absence = "no published document has this name"
-		id := r.ids[name]
-		if id != "" {
-			stories[i] = r.seen[id]
-			r.sources.watches[watchStory(id)] = true
-		}
-	}
-	return stories, nil
+	return r.watchNamed(name), nil
 }
 
-// named is published, but a draft front also gets the drafts of stories that are not published, unless they were withdrawn.
-func (r *reader) named(ctx context.Context, names []string) ([]search.Story, error) {
-	stories, err := r.published(ctx, names)
-	if err != nil || r.stage != draft || r.env.Drafts == nil {
-		return stories, err
+// watchNamed is storyNamed, and has the front pressed again when the name comes to mean something else.
+func (r *reader) watchNamed(name string) search.Story {
+	if _, isUUID := model.ParseUUID(name); !isUUID {
+		for _, spelling := range slices.Concat(model.Spellings(name), model.Spellings(basePathOf(name))) {
+			r.sources.watches[watchName(spelling)] = true
+		}
 	}
+	found := r.storyNamed(name)
+	if found.UUID != "" {
+		r.sources.watches[watchStory(found.UUID)] = true
+	}
+	return found
+}
+
+// storiesOf gives each of a collection's trails its story, which has an Absence unless it can be shown.
+// A draft front also gets the drafts of stories that are not published, unless they were withdrawn.
+func (r *reader) storiesOf(ctx context.Context, c *collection, trails []trail) []search.Story {
+	stories := make([]search.Story, len(trails))
+	for i, t := range trails {
+		id := c.stories[t.storyName]
+		switch {
+		case id != "":
+			stories[i] = r.seen[id]
+			r.sources.watches[watchStory(id)] = true
+		case t.storyName != "":
+			stories[i] = r.watchNamed(t.storyName)
+		default:
+			stories[i].Absence = unknownName
+		}
+	}
+	if r.stage == draft && r.env.Drafts != nil {
+		r.readDrafts(ctx, stories)
+	}
+	return stories
+}
+
+func (r *reader) readDrafts(ctx context.Context, stories []search.Story) {
 	start := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, draftPatience-r.draftsTook)
+	ctx, cancel := context.WithTimeout(ctx, draftsTimeout-r.draftsTook)
 	defer cancel()
 	var reads errgroup.Group
 	reads.SetLimit(readsAtOnce)
 	for i, story := range stories {
-		if story.Absence == search.Unpublished || story.Absence == search.Deleted {
+		if slices.Contains([]search.Absence{search.Unpublished, search.Deleted, search.Redirect}, story.Absence) {
+			r.drafted[story.UUID] = true
 			reads.Go(func() error { return r.readDraft(ctx, &stories[i]) })
 		}
 	}
 	r.draftsFailed = reads.Wait() != nil || r.draftsFailed
 	r.draftsTook += time.Since(start)
-	return stories, nil
 }
 
 func (r *reader) readDraft(ctx context.Context, absent *search.Story) error {
@@ -153,7 +153,7 @@ func (r *reader) readDraft(ctx context.Context, absent *search.Story) error {
 	case document == nil:
 		absent.Absence += ", and it has no draft"
 	default:
-		*absent = search.StoryOf(story.Of(&model.Message{UUID: absent.UUID, Content: document}))
+		*absent = search.StoryOf(r.env.Story(&model.Message{UUID: absent.UUID, Content: document}))
 	}
 	return err
 }

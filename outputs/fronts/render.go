@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/site"
 )
@@ -21,7 +19,7 @@ var (
 	frontSource string
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"rooted": func(address string) string { return resolve("/", address) },
+		"rooted": rooted,
 		"teaser": story.Teaser,
 		"framed": framed,
 	}).Parse(frontSource))
@@ -32,6 +30,9 @@ type frontView struct {
 	Title, Description string
 	Draft, Home        bool
 	Containers         []container
+	Sections           []section
+	// Script sizes the frames. It is "" where there is none.
+	Script template.JS
 }
 
 type container struct {
@@ -40,26 +41,30 @@ type container struct {
 	More, Treats            []card
 }
 
-// resolve puts an editor's relative address under a base, so that it means the same on every front.
-func resolve(base, given string) string {
+// rooted starts an editor's relative address at the root, so that it means the same on every front.
+func rooted(given string) string {
 	given = address(given)
 	parsed, err := url.Parse(given)
 	if given == "" || err != nil || parsed.Scheme != "" || strings.ContainsAny(given[:1], "/#?") {
 		return given
 	}
-	return base + given
+	return "/" + given
 }
 
 // render leaves out a container that has nothing to show.
 func (o *Output) render(front *pressedFront, s stage) ([]byte, error) {
-	view := frontView{Title: front.SEOData.WebTitle, Description: front.SEOData.Description, Draft: s == draft, Home: front.ID == o.home}
+	view := frontView{
+		Title: front.SEOData.WebTitle, Description: front.SEOData.Description, Draft: s == draft, Home: front.ID == o.home,
+		Sections: front.Sections,
+	}
+	if len(front.embeds()) > 0 {
+		view.Script = embedScript
+	}
 	for _, c := range front.Collections {
-		var config collectionConfig
-		_ = json.Unmarshal(c.Config, &config) // Without it, the name is no link.
-		layout := layoutOf(c.CollectionType)
+		layout, _ := layoutOf(c.CollectionType)
 		rows, more := layout.arrange(slices.Concat(c.Curated, c.Backfill))
 		if rows != nil || len(c.Treats) > 0 {
-			view.Containers = append(view.Containers, container{c.DisplayName, resolve(site.FrontsURL, cmp.Or(c.Href, config.Href)), c.CollectionType, layout.style, rows, more, c.Treats})
+			view.Containers = append(view.Containers, container{c.DisplayName, rooted(c.URL), c.CollectionType, layout.style, rows, more, c.Treats})
 		}
 	}
 	page := site.Page{Title: cmp.Or(front.SEOData.Title, view.Title), Description: view.Description, CSS: frontStyle, NoIndex: view.Draft}
@@ -82,22 +87,9 @@ func leadImage(front *pressedFront) string {
 	for _, collection := range front.Collections {
 		for _, c := range slices.Concat(collection.Curated, collection.Backfill) {
 			if c.Card.Image != "" {
-				return resolve("/", c.Card.Image)
+				return rooted(c.Card.Image)
 			}
 		}
 	}
 	return ""
-}
-
-// framed is the document of a frame that shows a snap's HTML. The front's policy holds there too, so none of its scripts run.
-func framed(html string) string {
-	return `<!doctype html><html lang="en"><meta charset="utf-8"><title>Embedded content</title><base target="_top"><style>body{margin:0}</style>` + html
-}
-
-// policyOf lets a front have frames only where it has an embed.
-func policyOf(front *pressedFront) string {
-	if len(front.embeds()) == 0 {
-		return site.Policy
-	}
-	return site.Policy + "; frame-src http: https:"
 }

@@ -134,7 +134,7 @@ func TestOnS3(t *testing.T) {
 		first, frozen, later func(desk)
 		want                 string
 	}{
-		"a late write replaces no newer file":       {showOne, showTwo, func(d desk) { d.collection("top", `{}`) }, ""},
+		"a late write replaces no newer file":       {showOne, showTwo, func(d desk) { d.collection("top", `{"live":[]}`) }, ""},
 		"a late write replaces no undone edit":      {showOne, showTwo, showOne, "One"},
 		"a late write brings back no removed front": {remove, showOne, remove, "404"},
 		"a late delete removes no restored front":   {showOne, remove, showOne, "One"},

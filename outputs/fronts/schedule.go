@@ -49,6 +49,18 @@ func (o *Output) queuePressings(ctx context.Context, priority queue.Priority, ta
 	return o.db.Write(ctx, func(tx sqldb.Querier) error { return queue.AddIn(tx, pressingsOf(priority, targets...)...) })
 }
 
+// pressWatchers queues the fronts that were made from something that has changed.
+func (o *Output) pressWatchers(ctx context.Context, watches ...int64) error {
+	if err := noteChange(ctx, o.db); err != nil {
+		return err
+	}
+	targets, err := watchers(ctx, o.db, watches...)
+	if err != nil {
+		return err
+	}
+	return o.queuePressings(ctx, queue.Normal, targets...)
+}
+
 func (o *Output) timer(path string, front frontConfig) time.Duration {
 	switch priority := strings.ToLower(strings.TrimSpace(front.Priority)); {
 	case slices.Contains(o.highPriority, path):

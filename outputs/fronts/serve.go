@@ -11,8 +11,11 @@ import (
 
 const (
 	// liveCaching is short, since a browser's copy cannot be purged.
-	liveCaching, draftCaching = "public, max-age=10", "private, no-store"
+	liveCaching, draftCaching = "public, max-age=10", web.CacheNever
 )
+
+// previewPrefix comes before the routes of drafts.
+const previewPrefix = "/preview"
 
 var errNoFront = web.Errorf(http.StatusNotFound, "there is no such front")
 
@@ -58,7 +61,7 @@ func (o *Output) serveHome(w http.ResponseWriter, r *http.Request, v variant) er
 	}
 	type link struct{ Href, Title string }
 	var links []link
-	prefix := map[stage]string{draft: "/preview"}[v.stage]
+	prefix := map[stage]string{draft: previewPrefix}[v.stage]
 	for _, front := range fronts {
 		if v.stage == draft || !front.hidden {
 			links = append(links, link{prefix + site.FrontURL(front.path), front.title})

@@ -16,7 +16,11 @@ import (
 func watchStory(id model.UUID) int64 { return watch("story " + string(id)) }
 func watchName(name string) int64    { return watch("name " + name) }
 func watchFile(key string) int64     { return watch("file " + key) }
+func watchFront(path string) int64   { return watch("front " + path) }
 func watch(text string) int64        { return int64(xxhash.Sum64String(text)) }
+
+// watchEveryFront stands for the list of the fronts that readers can see.
+var watchEveryFront = watch("fronts")
 
 // sources is what a pressing was made from.
 type sources struct {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"post-publication-combiner/internal/sqldb"
 )
 
@@ -38,6 +40,11 @@ func listFronts(q sqldb.Querier) ([]frontRow, error) {
 	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} }, `SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
 }
 
+func frontExists(q sqldb.Querier, path string) (exists, hidden bool, err error) {
+	exists, err = q.Row(`SELECT hidden FROM fronts WHERE path = $1`, path).Scan(&hidden)
+	return exists, hidden, err
+}
+
 // definitionOf is "" for a front that the config does not have.
 func definitionOf(q sqldb.Querier, path string) (encoded string, err error) {
 	_, err = q.Row(`SELECT definition FROM fronts WHERE path = $1`, path).Scan(&encoded)
@@ -52,6 +59,28 @@ func deleteFront(tx sqldb.Querier, path string) error {
 func insertFront(tx sqldb.Querier, r frontRow) error {
 	_, err := tx.Exec(`INSERT INTO fronts (path, title, hidden, digest, definition) VALUES ($1, $2, $3, $4, $5)`, r.path, r.title, r.hidden, r.digest, r.definition)
 	return err
+}
+
+// readCollectionStates has no entry for a collection of which nothing has been stored.
+func readCollectionStates(ctx context.Context, db *sqldb.DB, ids ...string) (map[string]collectionState, error) {
+	oneOf, list := sqldb.OneOf(db, 1, ids)
+	states := make(map[string]collectionState, len(ids))
+	var id, stories string
+	var revision, draftBase int64
+	err := db.Read(ctx).Each([]any{&id, &revision, &stories, &draftBase}, func() {
+		state := collectionState{revision: revision, draftBase: draftBase}
+		_ = json.Unmarshal([]byte(stories), &state.stories) // saveCollectionState wrote it.
+		states[id] = state
+	}, `SELECT id, revision, stories, draft_base FROM front_collections WHERE id `+oneOf, list)
+	return states, err
+}
+
+// saveCollectionState follows a revision. It reports false where someone else has stored another state since.
+func saveCollectionState(tx sqldb.Querier, id string, revision int64, stories string, draftBase int64) (bool, error) {
+	saved, err := tx.Exec(`INSERT INTO front_collections AS c (id, revision, stories, draft_base) VALUES ($1, 1, $3, $4)
+		ON CONFLICT (id) DO UPDATE SET revision = c.revision + 1, stories = $3, draft_base = $4
+		WHERE c.revision = $2 OR c.stories = $3 AND c.draft_base = $4`, id, revision, stories, draftBase)
+	return saved > 0, err
 }
 
 // pressState is what the last pressing has left. free is the earliest start of the next, and problems is JSON.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 )
 
@@ -22,11 +23,55 @@ type collectionFile struct {
 	TargetedTerritory optional `json:"targetedTerritory,omitzero"`
 }
 
-func (c collectionFile) trails(s stage) (member string, trails []jsontext.Value) {
-	if s == draft && c.Draft != nil {
-		return "draft", c.Draft
+// role is how a list of trails is used: how many cards it gives, and whether those have supporting links.
+type role struct {
+	most       int
+	supporting bool
+}
+
+var (
+	asCards      = role{maxCards, true}
+	asTreats     = role{maxCards, false}
+	asSupporting = role{maxSupporting, false}
+	// asBackfill is cut to size once the repeats are out.
+	asBackfill = role{maxTrails, true}
+)
+
+// trailList has the first trails of a list, and counts the rest.
+type trailList struct {
+	trails []trail
+	unread int
+}
+
+// decode reads ten times as many trails as there is room for, since some may have no story to show.
+func (as role) decode(raws []jsontext.Value) trailList {
+	trails := make([]trail, min(len(raws), maxTrails, 10*as.most))
+	for i := range trails {
+		t := &trails[i]
+		t.unreadable = decodeObject(raws[i], "", t)
+		if t.unreadable != nil {
+			*t = trail{ID: t.ID, unreadable: t.unreadable}
+			continue
+		}
+		if t.snapType() == "" {
+			t.storyName = model.CleanName(t.ID)
+		}
+		if as.supporting {
+			t.supporting = asSupporting.decode(t.Meta.Supporting)
+		}
 	}
-	return "live", c.Live
+	return trailList{trails, len(raws) - len(trails)}
+}
+
+// storyNames has those of the supporting links too.
+func (l trailList) storyNames() (names []string) {
+	for i := range l.trails {
+		if l.trails[i].storyName != "" {
+			names = append(names, l.trails[i].storyName)
+		}
+		names = append(names, l.trails[i].supporting.storyNames()...)
+	}
+	return names
 }
 
 type trail struct {
@@ -46,6 +91,7 @@ type trail struct {
 		Supporting       []jsontext.Value `json:"supporting"`
 		SnapType         string           `json:"snapType"`
 		SnapURI          string           `json:"snapUri"`
+		SnapHeight       jsontext.Value   `json:"snapHeight"`
 		AtomID           optional         `json:"atomId"`
 		IsBreaking       optional         `json:"isBreaking"`
 		ExcludeFromRSS   optional         `json:"excludeFromRss"`
@@ -54,8 +100,13 @@ type trail struct {
 		ImageAdjust optional `json:"imageAdjust"`
 	} `json:"meta"`
 
+	// storyName is the clean id. It is "" for a snap, and for a trail that cannot be read.
+	storyName  string
+	supporting trailList
 	unreadable error
 }
+
+func (t trail) snapType() string { return strings.ToLower(text(t.Meta.SnapType)) }
 
 // optional is a string or a flag, as text. A value of another kind is "", and does not cost its trail or its file.
 type optional string
@@ -89,12 +140,12 @@ func (g *group) UnmarshalJSON(data []byte) error {
 }
 
 // checkCollection is stricter than pressing: it refuses a file with any trail that cannot be read.
-func checkCollection(data []byte) error {
-	var file collectionFile
+func checkCollection(data []byte) (file collectionFile, err error) {
 	if err := decodeObject(data, "", &file); err != nil {
-		return err
+		return file, err
 	}
-	return cmp.Or(checkTrails("/live", file.Live, true), checkTrails("/draft", file.Draft, true), checkTrails("/treats", file.Treats, true))
+	liveErr, draftErr := checkTrails("/live", file.Live, true), checkTrails("/draft", file.Draft, true)
+	return file, cmp.Or(liveErr, draftErr, checkTrails("/treats", file.Treats, true))
 }
 
 func checkTrails(list jsontext.Pointer, trails []jsontext.Value, withSupporting bool) error {

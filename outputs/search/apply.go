@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
@@ -68,6 +69,8 @@ func absenceOf(s *story.Story) Absence {
 		return Unpublished
 	case s.Content == nil && s.Message.Trigger.Kind == model.TriggerWithdrawn:
 		return Withdrawn
+	case s.Status == http.StatusMovedPermanently:
+		return Redirect
 	}
 	return Deleted
 }

@@ -19,6 +19,7 @@ const (
 	Unpublished Absence = "not published"
 	Deleted     Absence = "deleted"
 	Withdrawn   Absence = "withdrawn"
+	Redirect    Absence = "a redirect"
 )
 
 // Story is what the index keeps of a document, which is enough to list it anywhere.
