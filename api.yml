@@ -632,6 +632,39 @@ paths:
         "404": {$ref: "#/components/responses/Error"}
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/curation.v1.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getTodaysV1Curation
+      tags: [recipes]
+      summary: Get today's curation for the v1 index, else the latest before it
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the v1 index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/{date}/curation.v1.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+      - {name: date, in: path, required: true, schema: {type: string, format: date}}
+    get:
+      operationId: getV1Curation
+      tags: [recipes]
+      summary: Get one day's curation for the v1 index
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the v1 index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /recipes/content/{checksum}:
     get:
       operationId: getRecipeContent
@@ -727,7 +760,8 @@ paths:
       tags: [recipes]
       summary: Get a curation as the editor stored it
       responses:
-        "200": {description: The containers., content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "200": {description: The containers., headers: {ETag: {schema: {type: string}}}, content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "304": {description: Nothing has changed.}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
@@ -737,9 +771,11 @@ paths:
       operationId: putCuration
       tags: [recipes]
       summary: Store a day's curation for a region and a variant
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
       responses:
-        "204": {description: It is stored.}
+        "204": {description: It is stored., headers: {ETag: {schema: {type: string}}}}
+        "412": {$ref: "#/components/responses/Error"}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
@@ -750,8 +786,10 @@ paths:
       operationId: deleteCuration
       tags: [recipes]
       summary: Delete a day's curation
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       responses:
         "204": {description: It is gone.}
+        "412": {$ref: "#/components/responses/Error"}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
@@ -1123,6 +1161,22 @@ paths:
         '413': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
+    patch:
+      operationId: patchFrontsConfig
+      tags: [fronts]
+      summary: Add, change or remove some fronts and collections, with a JSON Merge Patch
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      requestBody: {required: true, content: {application/merge-patch+json: {schema: {type: object}}}}
+      responses:
+        '204': {description: Stored, headers: {ETag: {schema: {type: string}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
+        '412': {$ref: '#/components/responses/Error'}
+        '413': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
   /admin/fronts/collections/{id}:
     parameters: [{$ref: '#/components/parameters/CollectionID'}]
     get:
@@ -1140,7 +1194,7 @@ paths:
     put:
       operationId: putFrontsCollection
       tags: [fronts]
-      summary: Replace a collection
+      summary: Replace a collection; without live, change only the members that are sent
       parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/FrontsCollection'}}}}
       responses:
@@ -1148,6 +1202,7 @@ paths:
         '400': {$ref: '#/components/responses/Error'}
         '401': {$ref: '#/components/responses/Error'}
         '403': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
         '412': {$ref: '#/components/responses/Error'}
         '413': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
@@ -1158,7 +1213,8 @@ paths:
       operationId: launchCollection
       tags: [fronts]
       summary: Make a collection's draft live
-      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'},
+        {name: force, in: query, description: Launch also where live has changed since the draft began, schema: {type: boolean}}]
       responses:
         '204': {description: 'Done, or there was no draft', headers: {ETag: {schema: {type: string}}}}
         '400': {$ref: '#/components/responses/Error'}
@@ -1773,7 +1829,7 @@ components:
           meta:
             type: object
             properties: {headline: {type: string}, trailText: {type: string}, byline: {type: string}, href: {type: string}, imageSrc: {type: string}, imageReplace: {type: boolean}, imageHide: {type: boolean},
-              customKicker: {type: string}, showKickerCustom: {type: boolean}, isBoosted: {type: boolean}, group: {type: string}, snapType: {type: string}, snapUri: {type: string}, supporting: {$ref: '#/components/schemas/Trails'}}
+              customKicker: {type: string}, showKickerCustom: {type: boolean}, isBoosted: {type: boolean}, group: {type: string}, snapType: {type: string}, snapUri: {type: string}, snapHeight: {type: integer}, supporting: {$ref: '#/components/schemas/Trails'}}
     PressedFront:
       type: object
       required: [id, seoData, frontProperties, collections, writtenAt]
@@ -1781,12 +1837,13 @@ components:
         id: {type: string}
         seoData: {type: object, properties: {id: {type: string}, webTitle: {type: string}, title: {type: string}, description: {type: string}}}
         frontProperties: {type: object}
+        sections: {type: array, items: {type: object, properties: {title: {type: string}, url: {type: string}}}}
         writtenAt: {type: string, format: date-time}
         collections:
           type: array
           items:
             type: object
-            properties: {id: {type: string}, displayName: {type: string}, href: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
+            properties: {id: {type: string}, displayName: {type: string}, href: {type: string}, url: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
     Cards:
       type: array
       items:
@@ -1797,8 +1854,8 @@ components:
           uuid: {$ref: '#/components/schemas/UUID'}
           header: {type: object, properties: {headline: {type: string}, url: {type: string}, kicker: {type: string}}}
           card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean},
-            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, excludeFromRss: {type: boolean}}}
-          embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
+            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, lastModified: {type: string, format: date-time}, excludeFromRss: {type: boolean}}}
+          embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, height: {type: integer}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
           supportingContent: {$ref: '#/components/schemas/Cards'}
     FrontStatus:
       type: object
