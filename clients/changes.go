@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -27,8 +29,9 @@ func (p *Pool) Changes(address string) *Changes {
 	return &Changes{&service{name: "draft-changes", client: p.client, timeout: p.timeout, log: p.log}, address}
 }
 
-// Since tries once. It decodes as it reads, since the list after a long outage may be of any length.
-func (c *Changes) Since(ctx context.Context, since time.Time) (ids []model.UUID, err error) {
+// Since lists the drafts' ids, each of which is a UUID or passes IsDraftCode. It tries once.
+// It decodes as it reads, since the list after a long outage may be of any length.
+func (c *Changes) Since(ctx context.Context, since time.Time) (ids []string, err error) {
 	address, err := url.Parse(c.address)
 	if err != nil {
 		return nil, errors.New("the address is not a URL") // err may quote a password.
@@ -61,17 +64,26 @@ func (c *Changes) Since(ctx context.Context, since time.Time) (ids []model.UUID,
 		}
 	}
 	if skipped := len(*list.Data) - len(ids); skipped > 0 {
-		c.service.log.Warnf("%d of the changed drafts have no UUID at data.id", skipped)
+		c.service.log.Warnf("%d of the changed drafts have neither a UUID nor a code at data.id", skipped)
 	}
 	return ids, nil
 }
 
 // changedDraft has no id where the entry is malformed, which must not cost the rest of the list.
-type changedDraft struct{ id model.UUID }
+type changedDraft struct{ id string }
 
 func (d *changedDraft) UnmarshalJSON(text []byte) error {
 	entry, _ := rawjson.ParseObject(text)
 	data, _ := rawjson.ParseObject(entry.Get("data"))
-	d.id, _ = model.ParseUUID(data.Text("id"))
+	given := strings.TrimSpace(data.Text("id"))
+	if id, isUUID := model.ParseUUID(given); isUUID {
+		d.id = string(id)
+	} else if IsDraftCode(given) {
+		d.id = given
+	}
 	return nil
 }
+
+// IsDraftCode reports whether a text can be an editing system's own id for a draft, such as a Composer code.
+// Such a text is safe in an address.
+var IsDraftCode = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z_-]{0,127}$`).MatchString

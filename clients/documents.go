@@ -53,11 +53,17 @@ func documentRequest(id model.UUID, take func(document *model.Document, named bo
 			return fmt.Errorf("the answer cannot be read: %w", err)
 		}
 		about, _ := story.Identify(document) // One that does not name itself is about "".
-		if about != id && spellsOut(document, about) {
+		if about != id && isUUID(id) && spellsOut(document, about) {
 			return fmt.Errorf("the answer is about another document, %s", about)
 		}
 		return take(document, about == id)
 	}}
+}
+
+// isUUID is false for a draft's code, whose answer may have any UUID.
+func isUUID(id model.UUID) bool {
+	_, ok := model.ParseUUID(string(id))
+	return ok
 }
 
 // spellsOut is false for a UUID that is derived from a path or a code, since the publisher may keep the document under one of its own.
