@@ -3,11 +3,10 @@ package snapshots
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/wI2L/jsondiff"
 
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
@@ -38,25 +37,18 @@ func (a *Archive) compare(ctx context.Context, from, to address) (jsontext.Value
 		if err != nil {
 			return nil, err
 		} else if hasMoreTokens(body, a.maxDiffTokens) {
-			return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s has over %d names and values; download the two and compare them yourself", at.taken, a.maxDiffTokens)
+			return nil, web.Errorf(http.StatusUnprocessableEntity,
+				"the snapshot of %s has over %d names and values; download the two and compare them yourself", at.taken, a.maxDiffTokens)
 		}
 		bodies = append(bodies, body)
 	}
 	return patchBetween(bodies[0], bodies[1])
 }
 
-func patchBetween(from, to []byte) (jsontext.Value, error) {
-	patch, err := jsondiff.CompareJSON(from, to, jsondiff.UnmarshalFunc(decodeKeepingDigits))
-	if err != nil || len(patch) == 0 {
-		return jsontext.Value("[]"), err
-	}
-	return json.Marshal(patch)
-}
-
-func decodeKeepingDigits(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode(into)
+func patchBetween(from, to jsontext.Value) (jsontext.Value, error) {
+	var p patch
+	p.compare("", from, to)
+	return json.Marshal(p, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 func hasMoreTokens(text []byte, limit int) bool {

@@ -1,6 +1,7 @@
 package snapshots
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -54,4 +55,10 @@ func TestTwoTextsHaveOneDigestExactlyWhenTheyMeanTheSame(t *testing.T) {
 		digests[string(meaning)], meanings[digest] = digest, string(meaning)
 	}
 	require.Greater(t, len(digests), 1000)
+}
+
+func decodeKeepingDigits(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/snapshots"
 	"post-publication-combiner/test/testbed"
 )
@@ -153,4 +154,31 @@ func TestOneReplicaAsksForTheChanges(t *testing.T) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	assert.Len(t, e.asked, 1)
+}
+
+func TestADraftThatIsListedByItsComposerCodeJoinsItsStory(t *testing.T) {
+	const published, unpublished, keptByUUID = "65f0aa11bb22cc33dd44ee51", "65f0aa11bb22cc33dd44ee52", "65f0aa11bb22cc33dd44ee53"
+	e := newEditor(t, "100ms")
+	e.open(nil)
+	for n, code := range map[int]string{1: published, 3: keptByUUID} {
+		e.Publish(testbed.Article(n, 1, `"fields":{"internalComposerCode":"`+code+`"}`))
+		e.awaitDrafts(n, "")
+	}
+	e.Drafts.Put(published, testbed.Article(1, 2, `"title":"By its code"`))
+	e.Drafts.Put(unpublished, []byte(`{"id":"`+unpublished+`","title":"Never published"}`))
+	e.Drafts.Put(testbed.ID(3), []byte(`{"title":"By its UUID"}`))
+	const entry = `{"data":{"id":%q}}`
+	e.answerWith(fmt.Sprintf(`{"data":[`+strings.Repeat(entry+",", 3)+entry+`]}`, published, "../x", unpublished, keptByUUID), 1)
+	e.awaitDrafts(1, "By its code", "")
+	e.awaitDrafts(3, "By its UUID", "")
+	titles := func() string {
+		return e.read("/admin/snapshots/" + unpublished).Text("snapshots.#.info.summary.preview.title")
+	}
+	e.Eventually("the unpublished draft", func() bool { return titles() == `["Never published"]` })
+
+	document, err := model.ParseDocument([]byte(`{"id":"news/a","webTitle":"A","fields":{"internalComposerCode":"` + unpublished + `"}}`))
+	require.NoError(t, err)
+	id, err := story.Identify(document)
+	require.NoError(t, err)
+	assert.Equal(t, titles(), e.read("/admin/snapshots/"+string(id)).Text("snapshots.#.info.summary.preview.title"), "it has the UUID that it will be published under")
 }

@@ -13,8 +13,8 @@ import (
 	"post-publication-combiner/model"
 )
 
-// erasePatience is how long the caller waits for the bucket. The files still go after that.
-const erasePatience = 20 * time.Second
+// eraseTimeout is how long the caller waits for the bucket. The files still go after that.
+const eraseTimeout = 20 * time.Second
 
 // remove deletes a batch of some snapshots, and marks their files. It reports whether there were any, and not whether
 // it deleted any, since another replica may delete the same batch first.
@@ -47,7 +47,7 @@ func (a *Archive) erase(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), erasePatience)
+	ctx, cancel := context.WithTimeout(r.Context(), eraseTimeout)
 	defer cancel()
 	for more := true; more; {
 		more, err = a.remove(ctx, queue.Urgent, ofDocument(id))

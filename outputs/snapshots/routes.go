@@ -24,8 +24,8 @@ const (
 	routePrefix    = "/admin/snapshots/"
 	pageSize       = 100
 	maxReasonBytes = 1000
-	// writePatience is how long a snapshot on request waits for its files. It is safe in the database meanwhile.
-	writePatience = 2 * time.Second
+	// writeTimeout is how long a snapshot on request waits for its files. It is safe in the database meanwhile.
+	writeTimeout = 2 * time.Second
 )
 
 type listing struct {
@@ -95,7 +95,7 @@ func (a *Archive) ofWholeDocument(change web.Handler) web.Handler {
 
 // resolve also refuses a UUID that the service has never heard of.
 func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) {
-	id, err := a.env.Store.Resolve(ctx, name)
+	id, err := a.documentOf(ctx, name)
 	if err != nil {
 		return "", err
 	}
@@ -174,9 +174,9 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, writePatience)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	_ = a.files.Await(ctx, where.String()) // See writePatience.
+	_ = a.files.Await(ctx, where.String()) // See writeTimeout.
 	w.Header().Set("Location", routePrefix+where.String())
 	return web.JSON(w, http.StatusCreated, taken)
 }

@@ -34,12 +34,12 @@ type Archive struct {
 	interval, retention time.Duration
 	// removeBatch is how many snapshots one transaction deletes.
 	removeBatch int
-	// maxDiffTokens bounds memory: a decoded value takes many times the bytes of its text.
+	// maxDiffTokens bounds a diff's time and memory.
 	maxDiffTokens int
 
 	env   *output.Env
 	files bucket.Mirror
-	// diffing lets one diff at a time hold two decoded snapshots.
+	// diffing lets one diff at a time hold two snapshots.
 	diffing sync.Mutex
 }
 
@@ -112,7 +112,7 @@ func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
 func (a *Archive) Backlog(ctx context.Context) (int, error) {
 	kinds := []queue.Kind{a.files.Kind()}
 	if a.changesURL != "" {
-		kinds = append(kinds, draftKind)
+		kinds = append(kinds, draftKind, codeKind)
 	}
 	jobs, err := a.env.Queue.Total(ctx, kinds...)
 	return jobs.Count, err

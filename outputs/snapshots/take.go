@@ -21,8 +21,8 @@ import (
 const (
 	// draftWindow is how long after a message today's draft still says something about that moment.
 	draftWindow = time.Minute
-	// draftPatience is how long a snapshot waits for its draft.
-	draftPatience = 10 * time.Second
+	// draftTimeout is how long a snapshot waits for its draft.
+	draftTimeout = 10 * time.Second
 	// noDraftDigest is even, which no draft's is.
 	noDraftDigest = 2
 )
@@ -121,7 +121,7 @@ func (a *Archive) fetchDraft(ctx context.Context, id model.UUID, transactionID s
 	if a.env.Drafts == nil {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, draftPatience)
+	ctx, cancel := context.WithTimeout(ctx, draftTimeout)
 	defer cancel()
 	return a.env.Drafts.Get(ctx, clients.Caller{TransactionID: transactionID}, id)
 }
