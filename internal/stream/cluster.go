@@ -92,6 +92,8 @@ type Cluster struct {
 	// layouts has an entry for each topic that has been asked for, which is nil until a broker has answered.
 	layouts      map[string]*layout
 	coordinators map[string]string
+	// refusals is by group.
+	refusals map[string]refusal
 	// refreshed is closed when the next refresh to begin has ended. unreachable is the last refresh's error.
 	refreshed   chan struct{}
 	unreachable error
@@ -106,8 +108,9 @@ func Connect(connection Connection, topics []string, log logrus.FieldLogger) (*C
 	}
 	open, hangUp := context.WithCancel(context.Background())
 	c := &Cluster{
-		seeds: connection.Brokers, pool: newPool(open, dialer{connection.TLS, mechanism}), log: log, refreshWanted: make(chan struct{}, 1), hangUp: hangUp,
-		layouts: map[string]*layout{}, coordinators: map[string]string{}, refreshed: make(chan struct{}), passingOver: semaphore.NewWeighted(1),
+		seeds: connection.Brokers, pool: newPool(open, dialer{connection.TLS, mechanism}), log: log,
+		refreshWanted: make(chan struct{}, 1), hangUp: hangUp, refreshed: make(chan struct{}), passingOver: semaphore.NewWeighted(1),
+		layouts: map[string]*layout{}, coordinators: map[string]string{}, refusals: map[string]refusal{},
 	}
 	for _, topic := range topics {
 		c.layouts[topic] = nil

@@ -53,10 +53,12 @@ type Share struct {
 
 // Run consumes until ctx ends, then drains, commits and leaves the group. It waits out every failure.
 func (c *Consumer) Run(ctx context.Context) error {
-	m := &member{Consumer: c}
+	m := &member{Consumer: c, sessionTimeout: sessionTimeouts[0]}
+	defer c.Cluster.noteJoin(c.Group, nil)
 	defer m.leave(context.WithoutCancel(ctx))
 	for pause := wait.NewBackoff(); ctx.Err() == nil; {
 		g, err := m.join(ctx)
+		c.Cluster.noteJoin(c.Group, err)
 		switch {
 		case err == nil:
 			pause.Reset()

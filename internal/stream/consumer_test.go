@@ -294,3 +294,37 @@ func TestLagAsksEachLeaderForAllItsPartitionsAtOnce(t *testing.T) {
 	assert.Equal(t, want, spans)
 	assert.LessOrEqual(t, requests.Load(), int64(2*leaders), "for the first offsets, and for the last")
 }
+
+func TestAConsumerFindsASessionTimeoutThatTheBrokerTakes(t *testing.T) {
+	for _, limits := range [][2]time.Duration{{11, 1800}, {30, 30}, {100, 300}, {6, 8}} {
+		t.Run(fmt.Sprint(int(limits[0]), " to ", int(limits[1])), func(t *testing.T) {
+			b := fakeBroker(t, 1, nil, kfake.GroupMinSessionTimeout(limits[0]*time.Second), kfake.GroupMaxSessionTimeout(limits[1]*time.Second))
+			b.write(records("a")...)
+			b.consume(nil).await("a")
+			assert.NoError(t, b.Check(t.Context(), b.topic))
+			assert.True(t, b.logged("session timeout"))
+		})
+	}
+}
+
+func TestTheCheckNamesARefusalToJoinUntilItEnds(t *testing.T) {
+	for _, refusal := range []*kerr.Error{
+		kerr.GroupAuthorizationFailed, kerr.InconsistentGroupProtocol, kerr.GroupMaxSizeReached, kerr.InvalidSessionTimeout,
+	} {
+		t.Run(refusal.Message, func(t *testing.T) {
+			b := fakeBroker(t, 1, nil)
+			var mended atomic.Bool
+			b.fake.ControlKey(int16(kmsg.JoinGroup), func(request kmsg.Request) (kmsg.Response, error, bool) {
+				b.fake.KeepControl()
+				answer := request.ResponseKind().(*kmsg.JoinGroupResponse)
+				answer.ErrorCode = refusal.Code
+				return answer, nil, !mended.Load()
+			})
+			b.consume(nil)
+			testbed.Eventually(t, "the refusal", func() bool { return b.Check(t.Context(), b.topic) != nil })
+			assert.Regexp(t, fmt.Sprintf(`cannot join.*%s: \[%d\]`, b.group, refusal.Code), b.Check(t.Context(), b.topic))
+			mended.Store(true)
+			testbed.Eventually(t, "the join", func() bool { return b.Check(t.Context(), b.topic) == nil })
+		})
+	}
+}

@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	sessionTimeout = 10 * time.Second
+	// heartbeatTimeout is half of the usual session timeout.
+	heartbeatTimeout = 5 * time.Second
 	// heartbeatInterval is also how long a rebalance takes to be noticed.
 	heartbeatInterval = 250 * time.Millisecond
 	// rebalanceTimeout leaves room for a full drain, and bounds the wait for a member that froze during one.
@@ -33,6 +34,8 @@ const (
 type member struct {
 	*Consumer
 	id string
+	// sessionTimeout is the one that the broker has last taken, or the next to try.
+	sessionTimeout time.Duration
 }
 
 // generation is a member's share of a group, from one rebalance to the next.
@@ -67,10 +70,7 @@ func (m *member) join(ctx context.Context) (g generation, err error) {
 	if err != nil {
 		return g, err
 	}
-	response, err := m.ask(ctx, rebalanceTimeout+requestTimeout/2, &joingroup.Request{
-		GroupID: m.Group, MemberID: m.id, SessionTimeoutMS: int32(sessionTimeout.Milliseconds()), RebalanceTimeoutMS: int32(rebalanceTimeout.Milliseconds()),
-		ProtocolType: "consumer", Protocols: []joingroup.RequestProtocol{{Name: "range", Metadata: subscription}},
-	})
+	response, err := m.askToJoin(ctx, subscription)
 	if err != nil && !errors.Is(err, kafka.MemberIDRequired) {
 		return g, err
 	}
@@ -83,6 +83,25 @@ func (m *member) join(ctx context.Context) (g generation, err error) {
 	g.memberID = joined.MemberID
 	g.assigned, err = m.sync(ctx, joined, g.counts)
 	return g, err
+}
+
+// askToJoin tries each session timeout that the broker may take, from the present one on.
+func (m *member) askToJoin(ctx context.Context, subscription []byte) (response protocol.Message, err error) {
+	for try := range sessionTimeouts {
+		response, err = m.ask(ctx, rebalanceTimeout+requestTimeout/2, &joingroup.Request{
+			GroupID: m.Group, MemberID: m.id,
+			SessionTimeoutMS: int32(m.sessionTimeout.Milliseconds()), RebalanceTimeoutMS: int32(rebalanceTimeout.Milliseconds()),
+			ProtocolType: "consumer", Protocols: []joingroup.RequestProtocol{{Name: "range", Metadata: subscription}},
+		})
+		if !errors.Is(err, kafka.InvalidSessionTimeout) {
+			if try > 0 {
+				m.log().Warnf("The broker's limits make the session timeout %v, so a crashed replica keeps its partitions for that long", m.sessionTimeout)
+			}
+			return response, err
+		}
+		m.sessionTimeout = sessionTimeouts[(slices.Index(sessionTimeouts, m.sessionTimeout)+1)%len(sessionTimeouts)]
+	}
+	return response, fmt.Errorf("the broker's group.min.session.timeout.ms and group.max.session.timeout.ms allow no usual value: %w", err)
 }
 
 func (m *member) sync(ctx context.Context, joined *joingroup.Response, counts map[string]int) (assigned map[string][]int, err error) {
@@ -170,16 +189,17 @@ func (m *member) hold(ctx context.Context, g generation) {
 	m.serve(ctx, generationCtx, g)
 }
 
-// beat sends heartbeats, and calls end when the member must join again. It tolerates other failures for sessionTimeout.
+// beat sends heartbeats, and calls end when the member must join again. It tolerates other failures for the session timeout.
 func (m *member) beat(ctx context.Context, g generation, end func()) {
 	heard := time.Now()
 	for wait.Sleep(ctx, heartbeatInterval) {
-		bounded, cancel := context.WithTimeout(ctx, sessionTimeout/2)
-		_, err := m.Cluster.askCoordinator(bounded, m.Group, requestTimeout, &heartbeat.Request{GroupID: m.Group, GenerationID: g.id, MemberID: g.memberID})
+		bounded, cancel := context.WithTimeout(ctx, heartbeatTimeout)
+		request := &heartbeat.Request{GroupID: m.Group, GenerationID: g.id, MemberID: g.memberID}
+		_, err := m.Cluster.askCoordinator(bounded, m.Group, requestTimeout, request)
 		cancel()
 		if err == nil {
 			heard = time.Now()
-		} else if mustRejoin(err) || time.Since(heard) > sessionTimeout {
+		} else if mustRejoin(err) || time.Since(heard) > m.sessionTimeout {
 			end()
 		}
 	}

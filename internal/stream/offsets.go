@@ -10,13 +10,14 @@ import (
 )
 
 // Check asks the leader of every partition for an offset, since metadata alone would come from a cache.
+// It also fails while the broker refuses to let a consumer join its group.
 func (c *Cluster) Check(ctx context.Context, topics ...string) error {
 	for _, topic := range topics {
 		if _, err := c.offsets(ctx, topic, kafka.LastOffset); err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.checkJoins()
 }
 
 // offsets gives each partition's kafka.FirstOffset or kafka.LastOffset, which is that of committed transactions.

@@ -16,6 +16,10 @@ import (
 
 const minInSync = "min.insync.replicas"
 
+// defaultReplication asks for the brokers' default.replication.factor. Brokers before Kafka 2.4 refuse it,
+// and a topic then gets usualReplication, or a replica on each broker where there are fewer.
+const defaultReplication, usualReplication = -1, 3
+
 // ErrNotAllowed marks a topic that the broker will not describe or create, for lack of rights or by its policy.
 var ErrNotAllowed = errors.New("not allowed by Kafka")
 
@@ -56,7 +60,7 @@ func forbidden(err error) bool {
 
 func (c *Cluster) requestLike(ctx context.Context, replicatedLike string, topic Topic) (wanted createtopics.RequestTopic, err error) {
 	if replicatedLike == BrokersDefault {
-		return topic.request(-1), nil
+		return topic.request(defaultReplication), nil
 	}
 	like, err := c.layout(ctx, replicatedLike)
 	if err != nil {
@@ -80,17 +84,16 @@ func (c *Cluster) create(ctx context.Context, replicatedLike string, topic Topic
 	if err != nil {
 		return err
 	}
-	c.mu.Lock()
-	controller := route{c.controller, control}
-	c.mu.Unlock()
-	response, err := c.pool.call(ctx, controller, requestTimeout, &createtopics.Request{Topics: []createtopics.RequestTopic{wanted}, TimeoutMs: brokerTimeoutMs})
+	err = c.askToCreate(ctx, wanted)
+	lacksDefault := errors.Is(err, kafka.InvalidReplicationFactor) || errors.Is(err, kafka.InvalidRequest)
+	if wanted.ReplicationFactor == defaultReplication && lacksDefault {
+		c.mu.Lock()
+		wanted.ReplicationFactor = int16(min(len(c.brokers), usualReplication))
+		c.mu.Unlock()
+		err = c.askToCreate(ctx, wanted)
+	}
 	if err != nil {
 		return fmt.Errorf("creating topic %s: %w", topic.Name, err)
-	}
-	for _, created := range response.(*createtopics.Response).Topics {
-		if err := failure(created.ErrorCode); err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
-			return fmt.Errorf("creating topic %s: %w: %s", topic.Name, err, created.ErrorMessage)
-		}
 	}
 	// The brokers hear of the topic a moment after the controller has made it.
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
@@ -99,6 +102,24 @@ func (c *Cluster) create(ctx context.Context, replicatedLike string, topic Topic
 		_, err := c.freshLayout(ctx, topic.Name)
 		return err
 	}, func(error) {})
+}
+
+// askToCreate succeeds also where the topic exists.
+func (c *Cluster) askToCreate(ctx context.Context, wanted createtopics.RequestTopic) error {
+	c.mu.Lock()
+	controller := route{c.controller, control}
+	c.mu.Unlock()
+	request := &createtopics.Request{Topics: []createtopics.RequestTopic{wanted}, TimeoutMs: brokerTimeoutMs}
+	response, err := c.pool.call(ctx, controller, requestTimeout, request)
+	if err != nil {
+		return err
+	}
+	for _, created := range response.(*createtopics.Response).Topics {
+		if err := failure(created.ErrorCode); err != nil && !errors.Is(err, kafka.TopicAlreadyExists) {
+			return fmt.Errorf("%w: %s", err, created.ErrorMessage)
+		}
+	}
+	return nil
 }
 
 // setting is "" where the broker has no such setting.

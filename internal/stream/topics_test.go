@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/test/testbed"
@@ -77,4 +78,19 @@ func TestATopicThatVanishesIsMadeAgainAndItsLossIsTold(t *testing.T) {
 	require.NoError(t, b.fake.DeleteTopic(b.other))
 	testbed.Eventually(t, "the loss in the log", func() bool { return b.logged("the 2 records that were not committed") })
 	assert.NoError(t, b.Check(t.Context(), b.other))
+}
+
+func TestATopicIsCreatedOnBrokersThatHaveNoDefaultReplication(t *testing.T) {
+	b := fakeBroker(t, 1, nil, kfake.MaxVersions(kversion.V2_3_0()))
+	b.fake.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		b.fake.KeepControl()
+		wanted := request.(*kmsg.CreateTopicsRequest).Topics[0]
+		refusal := request.ResponseKind().(*kmsg.CreateTopicsResponse)
+		refusal.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: wanted.Topic, ErrorCode: kerr.InvalidReplicationFactor.Code}}
+		return refusal, nil, wanted.ReplicationFactor < 1
+	})
+	require.NoError(t, b.Ensure(t.Context(), stream.BrokersDefault, stream.Topic{Name: b.other, Partitions: 1, MaxRecordBytes: 1 << 20}))
+	topics, err := b.admin.ListTopics(t.Context(), b.other)
+	require.NoError(t, err)
+	assert.Len(t, topics[b.other].Partitions[0].Replicas, 3)
 }
