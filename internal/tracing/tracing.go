@@ -2,7 +2,12 @@
 package tracing
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"net/url"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,20 +33,55 @@ const (
 // Tracer starts spans.
 type Tracer struct{ provider *sdk.TracerProvider }
 
-// New sends spans to an OTLP collector over HTTP. It is nil where endpoint is "". The standard's other variables apply.
+// tracesEndpoint is the whole address for spans. It comes before the base address of all signals.
+const tracesEndpoint = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
+
+// New sends spans to an OTLP collector over HTTP. endpoint is the collector's base address, and the SDK reads the standard's
+// other variables. The Tracer is nil where there is no address, or where those variables switch tracing off.
 func New(ctx context.Context, endpoint, version string, log logrus.FieldLogger) (*Tracer, error) {
-	if endpoint == "" {
+	own := variable(tracesEndpoint)
+	if endpoint+own == "" || isSwitchedOff(log) {
 		return nil, nil
 	}
-	exporter, err := otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(strings.TrimRight(endpoint, "/")+"/v1/traces"))
+	var options []otlptracehttp.Option
+	if own == "" {
+		options = append(options, otlptracehttp.WithEndpointURL(strings.TrimRight(endpoint, "/")+"/v1/traces"))
+	} else if !isWebAddress(own) { // The SDK would fall back on its default address.
+		return nil, errors.New(tracesEndpoint + " is not an http or https URL")
+	}
+	if cmp.Or(variable("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), variable("OTEL_EXPORTER_OTLP_PROTOCOL")) == "grpc" {
+		log.Warn("Spans are sent over HTTP, since the OTLP protocol grpc is not supported")
+	}
+	exporter, err := otlptracehttp.New(ctx, options...)
 	if err != nil {
 		return nil, err
 	}
-	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", scope), attribute.String("service.version", version)), resource.WithFromEnv())
+	defaults := resource.WithAttributes(attribute.String("service.name", scope), attribute.String("service.version", version))
+	service, err := resource.New(ctx, defaults, resource.WithFromEnv())
 	if err != nil {
 		return nil, err
 	}
 	return &Tracer{sdk.NewTracerProvider(sdk.WithBatcher(loggingExporter{exporter, log}), sdk.WithResource(service))}, nil
+}
+
+// variable is in lower case, since the standard's switches and choices may be in any.
+func variable(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
+
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+// isSwitchedOff reads the two variables that the SDK for Go leaves to its caller. As the standard says, a value that is not known is ignored.
+func isSwitchedOff(log logrus.FieldLogger) bool {
+	disabled, exporters := variable("OTEL_SDK_DISABLED"), variable("OTEL_TRACES_EXPORTER")
+	if !slices.Contains([]string{"", "true", "false"}, disabled) {
+		log.Warnf("OTEL_SDK_DISABLED is ignored, since %.40q is neither true nor false", disabled)
+	}
+	if !slices.Contains([]string{"", "otlp", "none"}, exporters) {
+		log.Warnf("OTEL_TRACES_EXPORTER is ignored, since %.40q is neither otlp nor none", exporters)
+	}
+	return disabled == "true" || exporters == "none"
 }
 
 // loggingExporter keeps a failure from the library's own handler, which writes lines that are not JSON.
@@ -81,7 +121,8 @@ func (t *Tracer) Start(name string, about Subject) Span {
 	if t == nil {
 		return Span{}
 	}
-	ctx := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{Header: strings.ToLower(strings.TrimSpace(about.Parent))})
+	carrier := propagation.MapCarrier{Header: strings.ToLower(strings.TrimSpace(about.Parent))}
+	ctx := propagation.TraceContext{}.Extract(context.Background(), carrier)
 	_, span := t.provider.Tracer(scope).Start(ctx, name, trace.WithSpanKind(trace.SpanKindConsumer),
 		trace.WithAttributes(attribute.String("document.uuid", about.UUID), attribute.String("transaction.id", about.TransactionID)))
 	return Span{span}
