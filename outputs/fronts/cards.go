@@ -123,10 +123,10 @@ func (p *press) card(kind string, own search.Story, t trail) card {
 	c := card{
 		Type:   kind,
 		UUID:   own.UUID,
-		Header: cardHeader{Headline: text(unformatted(meta.Headline), own.Title), URL: own.URL(p.frame)},
+		Header: cardHeader{Headline: text(unformatted(meta.Headline), own.Title), URL: own.PartURL(p.frame, partNamed(own, t.storyName))},
 		Card: cardBody{
 			Byline: text(unformatted(meta.Byline), own.Byline), Image: own.Image, Group: meta.Group, Sponsor: own.Sponsor,
-			Published: own.Published, Updated: own.Updated,
+			Published: own.Published.UTC(), Updated: own.Updated, Withdrawn: own.WithdrawalNotice,
 			IsBoosted:      meta.IsBoosted || meta.ImageAdjust.is("boost") || meta.BoostLevel.is("boost", "megaboost", "gigaboost"),
 			ExcludeFromRSS: meta.ExcludeFromRSS.is("true"),
 		},
@@ -136,9 +136,12 @@ func (p *press) card(kind string, own search.Story, t trail) card {
 	}
 	c.Card.TrailText, c.Card.TrailHTML = formatted(text(meta.TrailText, own.TrailText))
 	c.Card.TrailText = cmp.Or(c.Card.TrailText, text(own.Standfirst))
-	if meta.IsBreaking.is("true") {
+	switch {
+	case own.WithdrawalNotice:
+		c.Header.Kicker = search.WithdrawnLabel
+	case meta.IsBreaking.is("true"):
 		c.Header.Kicker = "Breaking news"
-	} else if meta.ShowKickerCustom {
+	case meta.ShowKickerCustom:
 		c.Header.Kicker = text(unformatted(meta.CustomKicker))
 	}
 	if meta.ImageReplace {

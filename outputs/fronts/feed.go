@@ -9,6 +9,7 @@ import (
 
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -41,6 +42,9 @@ func (o *Output) renderFeed(front *pressedFront) ([]byte, error) {
 				continue
 			}
 			listed[c.UUID] = true
+			if c.Card.Withdrawn {
+				c.Header.Headline = search.WithdrawnTitle(c.Header.Headline)
+			}
 			feed.Entries = append(feed.Entries, site.FeedEntry{UUID: c.UUID, Updated: c.Card.Updated, Sponsor: c.Card.Sponsor, Teaser: site.Teaser{
 				Title: c.Header.Headline, URL: rooted(c.Header.URL), Standfirst: c.Card.TrailText, Byline: c.Card.Byline,
 				Image: rooted(c.Card.Image), Published: c.Card.Published,

@@ -94,7 +94,7 @@ func (p *press) pageLink(ctx context.Context, path string) (link, error) {
 	found, err := p.storyAt(ctx, path)
 	switch {
 	case found.Absence == "":
-		return link{url: found.URL(p.frame)}, err
+		return link{url: found.PartURL(p.frame, partNamed(found, path))}, err
 	case found.Absence == unknownName:
 		return link{}, nil
 	case found.Absence == search.Redirect && p.frame.Pages:

@@ -12,6 +12,7 @@ import (
 	"post-publication-combiner/outputs/fronts"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/test/corpus"
 	"post-publication-combiner/test/testbed"
 )
 
@@ -131,4 +132,27 @@ func TestTheHomePageLeadsToEveryFront(t *testing.T) {
 	assert.Equal(t, []string{`/fronts/sport">sport`, `/fronts/uk/food">Food &amp; drink`}, listed())
 	d.must(http.StatusNoContent, http.MethodPatch, "config", `{"fronts":{"uk/food":null,"sport":{"isHidden":true},"art":{"title":"Art"}}}`)
 	assert.Equal(t, []string{`/fronts/art">Art`}, listed())
+}
+
+func TestCardsFollowWhatAStorySaysOfItself(t *testing.T) {
+	t.Parallel()
+	d := startWithPages(t)
+	d.story(1, 1, "Guide", `"basePath":"/guide","parts":[{"slug":"a","title":"A"},{"slug":"fees","title":"Fees","body":"Mooring permit"}]`)
+	d.Inject(d.CombinedTopic, corpus.Message(2, 1, `"title":"Picture","type":"Image"`))
+	d.story(3, 1, "App only", `"webTitle":"App only","channels":[{"channelId":"feast","fields":{"isAvailable":true}}]`)
+	d.story(4, 1, "Old", `"schema_name":"answer","base_path":"/old","withdrawn_notice":{"explanation":"Permit mooring"}`)
+	d.collection("top", `{"live":[{"id":"/pages/guide/fees"},{"id":"#2"},{"id":"#3"},{"id":"/guide/none"},{"meta":{"snapType":"link","href":"/guide/fees"}}]}`)
+	d.config(`"news":{"collections":["top"]},"all":{"collections":["all"]},"phrase":{"collections":["phrase"]}`,
+		`"top":{},"all":{"apiQuery":"search?lang=en"},"phrase":{"apiQuery":"search?q=\"mooring permit\""}`)
+	d.Idle()
+	d.live("news", "Guide, Picture, /guide/fees")
+	assert.Equal(t, `["/pages/guide/fees","/pages/guide/fees"]`, d.Get("/api/fronts/news").Text("collections.0.curated.[0.header.url,2.header.url]"))
+	assert.Contains(t, d.status("news").Text("live.problems.0.reason"), "not on the channel open")
+	d.live("all", "+ Old, Guide")
+	assert.Equal(t, "Withdrawn", d.Get("/api/fronts/all").Text("collections.0.backfill.0.header.kicker"))
+	assert.Contains(t, string(d.Get("/feeds/fronts/all.atom").Body), "[Withdrawn] Old")
+	d.live("phrase", "+ Guide")
+	assert.JSONEq(t, "[]", d.status("phrase").Text("live.problems"))
+	d.story(5, 1, "A mooring permit")
+	d.live("phrase", "+ A mooring permit, Guide")
 }

@@ -1,8 +1,10 @@
 package fronts
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,8 +28,50 @@ func (o *Output) newResolver() *resolver {
 	return &resolver{Output: o, ids: map[string]model.UUID{}, seen: map[model.UUID]search.Story{}}
 }
 
-// resolve looks up some clean names, and loads their stories and those of some UUIDs, in two queries.
+// resolve looks up some clean names, and loads their stories and those of some UUIDs. The address of a guide's part means the guide.
 func (r *resolver) resolve(ctx context.Context, names []string, ids ...model.UUID) error {
+	if err := r.lookUp(ctx, names, ids); err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return r.ids[name] != "" })
+	guides, slugs := make([]string, len(names)), make([]string, len(names))
+	for i, name := range names {
+		guides[i], slugs[i] = splitPart(name)
+	}
+	if err := r.lookUp(ctx, guides, nil); err != nil {
+		return err
+	}
+	for i, name := range names {
+		if guide := r.storyNamed(guides[i]); guide.HasPart(slugs[i]) {
+			r.ids[name] = guide.UUID
+		}
+	}
+	return nil
+}
+
+// splitPart reads a name as the address of a guide's part.
+func splitPart(name string) (guide, slug string) {
+	address, err := model.ParsePath(cmp.Or(basePathOf(name), name))
+	if err != nil {
+		return "", ""
+	}
+	return path.Dir(address), path.Base(address)
+}
+
+// partNamed is the slug that a name of a guide may end in, unless the name is the guide's own path.
+func partNamed(guide search.Story, name string) string {
+	if guide.Parts == nil {
+		return ""
+	}
+	parent, slug := splitPart(name)
+	if path.Join(parent, slug) == guide.BasePath {
+		return ""
+	}
+	return slug
+}
+
+// lookUp takes two queries for any number of names.
+func (r *resolver) lookUp(ctx context.Context, names []string, ids []model.UUID) error {
 	var unknown, asked []string
 	for _, name := range names {
 		if _, known := r.ids[name]; !known {
@@ -81,14 +125,14 @@ func basePathOf(name string) string {
 	if address == name && !strings.Contains("/"+name, site.PagesURL) {
 		return ""
 	}
-	path, err := model.ParsePath(address)
+	clean, err := model.ParsePath(address)
 	if err != nil || address == "" {
 		return ""
 	}
 	for _, prefix := range []string{"", previewPrefix, "/api"} {
-		if rest, found := strings.CutPrefix(path, prefix+site.PagesURL); found {
+		if rest, found := strings.CutPrefix(clean, prefix+site.PagesURL); found {
 			return "/" + rest
 		}
 	}
-	return path
+	return clean
 }

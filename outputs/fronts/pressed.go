@@ -79,10 +79,12 @@ type cardBody struct {
 	Group     group  `json:"group"`
 	IsBoosted bool   `json:"isBoosted,omitzero"`
 	// Sponsor is the label of a story that someone has paid for.
-	Sponsor        string    `json:"sponsor,omitempty"`
-	Published      time.Time `json:"webPublicationDate,omitzero"`
-	Updated        time.Time `json:"lastModified,omitzero"`
-	ExcludeFromRSS bool      `json:"excludeFromRss,omitzero"`
+	Sponsor   string    `json:"sponsor,omitempty"`
+	Published time.Time `json:"webPublicationDate,omitzero"`
+	Updated   time.Time `json:"lastModified,omitzero"`
+	// Withdrawn is set for a story whose page says that it is no longer current.
+	Withdrawn      bool `json:"withdrawn,omitzero"`
+	ExcludeFromRSS bool `json:"excludeFromRss,omitzero"`
 }
 
 // stories lists the documents that cards and their supporting links show.

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,20 +15,7 @@ import (
 
 const defaultBackfill = 10
 
-// The Content API's parameters, by what becomes of them here.
 var (
-	honoured = markup.Set("q tag section type order-by order-date use-date from-date to-date page-size")
-	// harmless ones choose what is said of each result, or which editors' picks go with the results.
-	harmless = markup.Set(`edition format api-key callback show-fields show-tags show-elements show-blocks show-references show-rights
-		show-section show-atoms show-stats show-alias-paths show-channels show-schemaorg`)
-	// narrowing ones choose stories by what the index does not hold.
-	narrowing = markup.Set(`ids paths reference reference-type rights production-office lang star-rating query-fields membership-access
-		contains-element commentable content-set min-wordcount max-wordcount filename channel page`)
-	// byPopularity ones ask for what is most read, in place of the results.
-	byPopularity = markup.Set("show-most-viewed show-most-popular hide-recent-content")
-	// adding ones put further stories beside the results.
-	adding = markup.Set("show-editors-picks show-related show-story-package show-deeply-read")
-
 	editions  = markup.Set("uk us au europe international")
 	operators = regexp.MustCompile(`(^|[\s)])(OR|NOT)[\s(]`)
 )
@@ -86,26 +71,20 @@ func within(query search.Query, path string) search.Query {
 }
 
 func checkParameters(values url.Values) (caveats []string, err error) {
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(values))) {
-		value := strings.ToLower(strings.TrimSpace(values.Get(name)))
-		switchedOff := value == "false" && !narrowing[name] || name == "page" && value == "1"
-		switch {
-		case honoured[name] || harmless[name] || switchedOff:
-		case byPopularity[name]:
-			return nil, fmt.Errorf("%s asks for the most viewed stories, and this service does not count readers", name)
-		case narrowing[name]:
-			return nil, fmt.Errorf("%s chooses stories in a way that this service cannot", name)
-		case adding[name]:
-			caveats = append(caveats, name+" is not supported, so there are only the query's own results")
-		default:
-			caveats = append(caveats, fmt.Sprintf("the parameter %.40q is not known, and is ignored", name))
-		}
-	}
-	words := strings.Join(values["q"], " ")
-	if operators.MatchString(words) {
+	unmet := search.CheckParameters(values)
+	switch {
+	case unmet.Refused != nil:
+		return nil, unmet.Refused
+	case values.Has("page") && strings.TrimSpace(values.Get("page")) != "1":
+		return nil, errors.New("page cannot be chosen, since a backfill takes the first results that are not on the front")
+	case operators.MatchString(strings.Join(values["q"], " ")):
 		return nil, errors.New("q has OR or NOT, and here a story must have every word")
-	} else if strings.Contains(words, `"`) {
-		caveats = append(caveats, "q has a phrase, whose words are looked for one by one")
+	}
+	for _, name := range unmet.Additions {
+		caveats = append(caveats, name+" is not supported, so there are only the query's own results")
+	}
+	for _, name := range unmet.Unknown {
+		caveats = append(caveats, fmt.Sprintf("the parameter %.40q is not known, and is ignored", name))
 	}
 	return caveats, nil
 }

@@ -95,12 +95,16 @@ func (r *reader) storyAt(ctx context.Context, name string) (search.Story, error)
 
 // watchNamed is storyNamed, and has the front pressed again when the name comes to mean something else.
 func (r *reader) watchNamed(name string) search.Story {
+	found := r.storyNamed(name)
 	if _, isUUID := model.ParseUUID(name); !isUUID {
-		for _, spelling := range slices.Concat(model.Spellings(name), model.Spellings(basePathOf(name))) {
+		spellings := slices.Concat(model.Spellings(name), model.Spellings(basePathOf(name)))
+		if guide, _ := splitPart(name); found.UUID == "" {
+			spellings = append(spellings, model.Spellings(guide)...)
+		}
+		for _, spelling := range spellings {
 			r.sources.watches[watchName(spelling)] = true
 		}
 	}
-	found := r.storyNamed(name)
 	if found.UUID != "" {
 		r.sources.watches[watchStory(found.UUID)] = true
 	}

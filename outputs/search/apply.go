@@ -16,34 +16,36 @@ import (
 	"post-publication-combiner/model/story"
 )
 
-// entry is a document as it is about to be stored. One that is absent has no terms.
+// entry is a document as it is about to be stored. One that is absent, or a component, has no terms.
 type entry struct {
 	Story
 	details
-	encoded, terms string
-	digest         int64
+	analysis
+	encoded string
+	digest  int64
 	// removes is set where readers may no longer see what the entry replaces.
 	removes bool
 }
 
 // Apply implements output.Applier.
 func (x *Index) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	s := story.Of(message)
+	s := x.env.Story(message)
 	e := entry{Story: Story{UUID: message.UUID, Absence: absenceOf(s)}, removes: !s.IsPage() || losesTarget(message)}
-	var text []byte
 	if s.IsPage() {
+		e.Story = StoryOf(s)
+	}
+	if s.IsStory() {
 		release, err := x.turns.Take(ctx, len(message.Body))
 		if err != nil {
 			return nil, err
 		}
 		defer release()
-		e.Story = StoryOf(s)
-		e.terms, text, err = x.analyse(ctx, e.Story, s)
+		e.analysis, err = x.analyse(ctx, &e.Story, s)
 		if err != nil {
 			return nil, err
 		}
 	}
-	if err := e.encode(s.Topics(), text); err != nil {
+	if err := e.encode(s.Topics()); err != nil {
 		return nil, output.Reject(err)
 	}
 	return func(tx sqldb.Querier) error { return x.save(tx, &e) }, nil
@@ -69,20 +71,22 @@ func absenceOf(s *story.Story) Absence {
 		return Unpublished
 	case s.Content == nil && s.Message.Trigger.Kind == model.TriggerWithdrawn:
 		return Withdrawn
+	case s.OffSite:
+		return OffSite
 	case s.Status == http.StatusMovedPermanently:
 		return Redirect
 	}
 	return Deleted
 }
 
-func (e *entry) encode(topics []story.Topic, text []byte) error {
+func (e *entry) encode(topics []story.Topic) error {
 	encoded, err := json.Marshal(&e.Story, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
 	e.encoded = string(encoded)
-	e.details, err = detailsOf(topics, text)
-	e.digest = int64(model.DigestOf(encoded, []byte(e.topics), text)) ^ int64(xxhash.Sum64String(e.terms)<<1)
+	e.details, err = detailsOf(topics, e.prose)
+	e.digest = int64(model.DigestOf(encoded, []byte(e.topics), e.prose, e.sequence)) ^ int64(xxhash.Sum64String(e.terms)<<1)
 	return err
 }
 
@@ -96,7 +100,7 @@ func (x *Index) ApplyLate(tx sqldb.Querier, message *model.Message) error {
 		return err
 	}
 	e := entry{Story: Story{UUID: message.UUID, Absence: Withdrawn}, removes: true}
-	if err := e.encode(nil, nil); err != nil {
+	if err := e.encode(nil); err != nil {
 		return err
 	}
 	return x.save(tx, &e)

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,15 +18,25 @@ import (
 
 var documents = flag.Int("documents", 100_000, "size of the benchmark's archive")
 
+// cpuTime is that of the whole process, which also makes the documents up and is their broker.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only for a bad argument.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkSearch loads an archive through Kafka, and then searches it over HTTP. Run it with -benchtime 200x.
 func BenchmarkSearch(b *testing.B) {
 	bed, replica := start(b)
 	tenth := *documents / 10
+	before := cpuTime()
 	early := corpus.Load(bed, replica, 0, tenth)
 	corpus.Load(bed, replica, tenth, *documents-tenth)
 	late := corpus.Load(bed, replica, *documents-tenth, *documents)
+	loading := cpuTime() - before
 	b.Run("apply", func(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(float64(loading.Microseconds())/float64(*documents), "CPU-µs/document")
 		b.ReportMetric(early, "first-tenth/s")
 		b.ReportMetric(late, "last-tenth/s")
 		b.ReportMetric(late/early, "ratio")
@@ -41,6 +52,11 @@ func BenchmarkSearch(b *testing.B) {
 		{"common-word", func(i int) url.Values { return url.Values{"q": {word(i % 20)}} }},
 		{"common-words", func(i int) url.Values {
 			return url.Values{"q": {word(i%10) + " " + word(10+i%7) + " " + word(20+i%30)}}
+		}},
+		{"phrase", func(i int) url.Values { return url.Values{"q": {`"` + word(20+i%30) + " " + word(200+i) + `"`}} }},
+		{"phrase-of-common-words", func(i int) url.Values { return url.Values{"q": {`"` + word(i%10) + " " + word(10+i%7) + `"`}} }},
+		{"question", func(i int) url.Values {
+			return url.Values{"q": {"how do I " + word(i%20) + " my " + word(300+i) + " " + word(2000+i) + " " + word(9000+i)}}
 		}},
 		{"common-word-oldest-page-50", func(i int) url.Values { return url.Values{"q": {word(i % 20)}, "order-by": {"oldest"}, "page": {"50"}} }},
 		{"tag-expression", func(i int) url.Values {

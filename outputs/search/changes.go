@@ -29,14 +29,16 @@ func (q Query) ReachOf(found []Story, limit int) Reach {
 // Matches reports whether a query finds one of some stories within a reach. Only a query with words asks the database.
 func (x *Index) Matches(ctx context.Context, query Query, reach Reach, stories []Story) (bool, error) {
 	var positions []int64
-	for _, story := range stories {
+	for i := range stories {
+		story := &stories[i]
 		fails := func(filter condition) bool { return !filter.holds(story.Labels) }
-		if story.Absence == "" && Reach(story.position) <= reach && query.period.holds(story) && !slices.ContainsFunc(query.filters, fails) {
+		inReach := story.Absence == "" && !story.Component && Reach(story.position) <= reach
+		if inReach && query.period.holds(*story) && !slices.ContainsFunc(query.filters, fails) {
 			positions = append(positions, story.position)
 		}
 	}
-	if positions == nil || query.stems == nil {
+	if positions == nil || query.isEmpty() {
 		return positions != nil, nil
 	}
-	return x.anyMatch(ctx, query.condition(), positions)
+	return x.anyMatch(ctx, query, positions)
 }

@@ -34,16 +34,50 @@ func (s Story) date(kind dateKind) time.Time {
 	}
 }
 
-// period keeps a query to the stories with a date from one millisecond to another, both included.
+// maxOffset is the furthest that any place is from UTC, in milliseconds.
+const maxOffset = int64(14 * time.Hour / time.Millisecond)
+
+// offsetOf is in milliseconds.
+func offsetOf(t time.Time) int64 {
+	_, seconds := t.Zone()
+	return int64(seconds) * 1000
+}
+
+// bound is one end of a period, in milliseconds since 1970.
+type bound struct {
+	at int64
+	// isDay is set where it was given without a time. It is then compared with the day that a story's page prints.
+	isDay bool
+}
+
+func (b bound) millisOf(date time.Time) int64 {
+	if b.isDay {
+		return date.UnixMilli() + offsetOf(date)
+	}
+	return date.UnixMilli()
+}
+
+// slack is how far a story's instant can be from what the bound is compared with.
+func (b bound) slack() int64 {
+	if b.isDay {
+		return maxOffset
+	}
+	return 0
+}
+
+// period keeps a query to the stories with a date from one bound to another, both included.
 type period struct {
 	// kind is "" where there is no limit.
 	kind     dateKind
-	from, to int64
+	from, to bound
 }
 
 func (p period) holds(story Story) bool {
+	if p.kind == "" {
+		return true
+	}
 	date := story.date(p.kind)
-	return p.kind == "" || !date.IsZero() && p.from <= date.UnixMilli() && date.UnixMilli() <= p.to
+	return !date.IsZero() && p.from.at <= p.from.millisOf(date) && p.to.millisOf(date) <= p.to.at
 }
 
 // parseDates gives the period, and the date that orders the results. use-date without a period can only mean that one.
@@ -70,20 +104,21 @@ func parseDateKind(values url.Values, name string) (dateKind, error) {
 }
 
 // parseBound takes a to-date without a time for the end of that day.
-func parseBound(values url.Values, name string, byDefault int64) (int64, error) {
+func parseBound(values url.Values, name string, byDefault int64) (bound, error) {
 	if !values.Has(name) {
-		return byDefault, nil
+		return bound{at: byDefault}, nil
 	}
 	text := strings.TrimSpace(values.Get(name))
 	if strings.ContainsAny(text, "Tt") {
 		text = strings.Replace(text, " ", "+", 1) // An offset's sign that nobody has escaped.
 	}
-	bound, ok := model.ParseTime(text)
+	at, ok := model.ParseTime(text)
 	if !ok {
-		return 0, fmt.Errorf("%s: %.40q is not a date or a time, such as 2026-03-01 or 2026-03-01T09:00:00Z", name, text)
+		return bound{}, fmt.Errorf("%s: %.40q is not a date or a time, such as 2026-03-01 or 2026-03-01T09:00:00Z", name, text)
 	}
-	if name == "to-date" && len(text) == len(time.DateOnly) {
-		bound = bound.Add(24*time.Hour - time.Millisecond)
+	isDay := len(text) == len(time.DateOnly)
+	if name == "to-date" && isDay {
+		at = at.Add(24*time.Hour - time.Millisecond)
 	}
-	return bound.UnixMilli(), nil
+	return bound{at.UnixMilli(), isDay}, nil
 }

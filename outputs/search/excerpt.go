@@ -1,7 +1,9 @@
 package search
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -22,34 +24,86 @@ type run struct {
 	Marked bool
 }
 
-// field is a word as it is written, with its punctuation. stems has a bit for each of the query's that it holds.
+// field is a word as it is written, with its punctuation.
 type field struct {
 	text   string
 	spaced bool
-	stems  uint32
+	wanted wordSet
 }
+
+// wordSet has a bit for each of a query's words, in their order, and fillerBit.
+type wordSet uint64
+
+// fillerBit is for a field that is only a filler, which may stand between two words of a phrase.
+const fillerBit wordSet = 1 << 63
+
+func (s wordSet) words() wordSet { return s &^ fillerBit }
 
 // excerpter cuts the excerpts of one page of results.
 type excerpter struct {
-	stems []string
+	// wanted has the query's words by each of their terms, and initials the first byte of each term.
+	wanted   map[string]wordSet
+	initials string
+	// all has every word, and following those that come after another in a phrase.
+	all, following wordSet
 	// seen saves stemming a word again.
-	seen map[string]uint32
+	seen map[string]wordSet
 }
 
-func (e excerpter) stemsIn(text string) uint32 {
+func newExcerpter(asked wording) excerpter {
+	e := excerpter{wanted: map[string]wordSet{}, seen: map[string]wordSet{}}
+	for i, w := range slices.Concat(asked.quoted, asked.loose) {
+		e.all |= 1 << i
+		if w.follows {
+			e.following |= 1 << i
+		}
+		for _, term := range slices.Concat(w.stems, []string{cmp.Or(w.joined, w.stems[0])}) {
+			e.wanted[term] |= 1 << i
+			e.initials += term[:1]
+		}
+	}
+	return e
+}
+
+func (e excerpter) wantedIn(text string) wordSet {
 	found, known := e.seen[text]
-	if known || e.stems == nil {
+	if known || e.all == 0 {
 		return found
 	}
-	for word := range words(text) {
-		for i, wanted := range e.stems {
-			if word[0] == wanted[0] && stem(word) == wanted { // Stemming never changes the first letter.
-				found |= 1 << i
-			}
+	for w := range words(text) {
+		if isFiller(w) {
+			found |= fillerBit
+		}
+		if isPlain := len(w.parts) == 1 && isPlainWord(w.parts[0]); isPlain && !strings.Contains(e.initials, w.parts[0][:1]) {
+			continue // Stemming never changes the first letter.
+		}
+		terms, _ := w.stems()
+		for _, term := range terms {
+			found |= e.wanted[term]
 		}
 	}
 	e.seen[text] = found
 	return found
+}
+
+// hasAll reports whether a text has every word of a query that has any.
+func (e excerpter) hasAll(text string) bool { return e.all != 0 && e.wantedIn(text).words() == e.all }
+
+// score counts the query's words among some fields, and then those that follow their neighbours in a phrase.
+func (e excerpter) score(fields []field) int {
+	var found, inOrder, before wordSet
+	for _, f := range fields {
+		found |= f.wanted.words()
+		inOrder |= f.wanted & (before << 1) & e.following
+		if f.wanted != fillerBit {
+			before = f.wanted.words()
+		}
+	}
+	return scoreOf(found, inOrder)
+}
+
+func scoreOf(found, inOrder wordSet) int {
+	return bits.OnesCount64(uint64(found))*maxQueryWords + bits.OnesCount64(uint64(inOrder))
 }
 
 func (e excerpter) fields(text string) (fields []field) {
@@ -57,45 +111,47 @@ func (e excerpter) fields(text string) (fields []field) {
 		start := 0
 		for i := range word {
 			if i-start >= longestField {
-				fields = append(fields, field{word[start:i], start == 0, e.stemsIn(word[start:i])})
+				fields = append(fields, field{word[start:i], start == 0, e.wantedIn(word[start:i])})
 				start = i
 			}
 		}
-		fields = append(fields, field{word[start:], start == 0, e.stemsIn(word[start:])})
+		fields = append(fields, field{word[start:], start == 0, e.wantedIn(word[start:])})
 	}
 	return fields
 }
 
-// cut takes the first passage that has the most of the query's words, from the first of some texts that has so many.
-// Where none has any, it is the start of the first text that is not empty.
-func (e excerpter) cut(texts ...string) excerpt {
+// cut takes the first passage with the best score, from the first of some texts that has it, and says which text that is.
+// Where none has any of the words, it is the start of the first text that is not empty.
+func (e excerpter) cut(texts ...string) (_ excerpt, from int) {
 	var best []field
-	bestStart, bestCount := 0, -1
-	for _, text := range texts {
-		if bestCount == len(e.stems) {
+	bestStart, bestScore := 0, -1
+	for i, text := range texts {
+		if bestScore == scoreOf(e.all, e.following) {
 			break
 		}
+		if e.all == 0 {
+			text = text[:min(len(text), 2*excerptBytes)]
+		}
 		fields := e.fields(text)
-		start, count := bestPassage(fields)
-		if len(fields) > 0 && count > bestCount {
-			best = fields
-			bestStart, bestCount = start, count
+		start, score := e.bestPassage(fields)
+		if len(fields) > 0 && score > bestScore {
+			best, from = fields, i
+			bestStart, bestScore = start, score
 		}
 	}
-	return runsOf(best, bestStart)
+	if bestScore <= 0 {
+		from = 0
+	}
+	return runsOf(best, bestStart), from
 }
 
-func bestPassage(fields []field) (start, count int) {
+func (e excerpter) bestPassage(fields []field) (start, best int) {
 	for i, first := range fields {
-		if first.stems == 0 {
+		if first.wanted.words() == 0 {
 			continue
 		}
-		var stems uint32
-		for _, f := range fields[i : i+fitting(fields[i:], excerptBytes-leadBytes)] {
-			stems |= f.stems
-		}
-		if bits.OnesCount32(stems) > count {
-			start, count = i, bits.OnesCount32(stems)
+		if score := e.score(fields[i : i+fitting(fields[i:], excerptBytes-leadBytes)]); score > best {
+			start, best = i, score
 		}
 	}
 	for room := leadBytes; start > 0 && len(fields[start-1].text) < room; start-- {
@@ -104,7 +160,7 @@ func bestPassage(fields []field) (start, count int) {
 	if fitting(fields, excerptBytes) == len(fields) {
 		start = 0
 	}
-	return start, count
+	return start, best
 }
 
 // fitting counts the first fields that fit into some bytes.
@@ -135,7 +191,7 @@ func runsOf(fields []field, start int) (runs excerpt) {
 			add(" ", false)
 		}
 		word := strings.TrimRightFunc(f.text, unicode.IsPunct)
-		add(word, f.stems != 0)
+		add(word, f.wanted.words() != 0)
 		add(f.text[len(word):], false)
 	}
 	if end < len(fields) {

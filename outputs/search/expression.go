@@ -16,13 +16,15 @@ const (
 
 // parser reads an expression of names: "," is and, "|" is or and binds tighter, and a leading "-" is not.
 type parser struct {
-	kind, text       string
+	text string
+	// meaning gives the condition that one name stands for.
+	meaning          func(name string) condition
 	at, depth, names int
 }
 
 // parseExpression's errors give a position, in characters from 1.
-func parseExpression(kind, text string) (condition, error) {
-	p := parser{kind: kind, text: text}
+func parseExpression(text string, meaning func(name string) condition) (condition, error) {
+	p := parser{text: text, meaning: meaning}
 	if len(text) > maxExpressionBytes {
 		p.at = maxExpressionBytes
 		return condition{}, p.errorf("the expression is longer than %d bytes", maxExpressionBytes)
@@ -87,7 +89,7 @@ func (p *parser) name() (condition, error) {
 		return condition{}, p.errorf("there are more than %d names", maxNames)
 	}
 	p.at += length
-	return hasTerm(label(p.kind, p.text[p.at-length:p.at])), nil
+	return p.meaning(p.text[p.at-length : p.at]), nil
 }
 
 // take passes over white space, and then over a token if it is next.

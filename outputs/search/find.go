@@ -27,22 +27,66 @@ func (x *Index) Find(ctx context.Context, query Query, limit int, except []Story
 	}
 }
 
-// page returns some of a query's matches, and counts all unless the request is uncounted.
-func (x *Index) page(ctx context.Context, r request) (total int, stories []Story, err error) {
+// fewMatches is the number of stories below which those that lack some of the words follow.
+const fewMatches = 10
+
+// count gives the query the words that a story may lack, and counts its matches. whole counts those that lack none.
+// Where few stories have every word, those with most of the words follow. Those with half or fewer are a last resort.
+func (x *Index) count(ctx context.Context, query *Query) (total, whole int, err error) {
+	if query.phrases != nil { // Reading the stories' sequences costs more than all else, so it is done once.
+		among, err := x.allMatches(ctx, *query, query.with(query.wordsIn("", query.mostSpare())))
+		if len(among) == 0 {
+			return 0, 0, err
+		}
+		query.among = among
+	}
+	whole, err = x.countMatches(ctx, *query)
+	if err != nil {
+		return 0, 0, err
+	}
+	total = whole
+	for query.spare < query.mostSpare() && total < fewMatches {
+		if stillMost := 2*(query.spare+1) <= query.mostSpare(); !stillMost && total > 0 {
+			break
+		}
+		query.spare++
+		total, err = x.countMatches(ctx, *query)
+		if err != nil {
+			return 0, 0, err
+		}
+	}
+	return total, whole, nil
+}
+
+// mostSpare is how many words a story may lack at most. Only results that are ranked can put such stories last.
+func (q Query) mostSpare() int {
+	if q.Order != Relevance {
+		return 0
+	}
+	return max(min(len(q.loose), maxOptionalWords)-1, 0)
+}
+
+// page lists some of a query's matches, and counts all unless the request is uncounted.
+func (x *Index) page(ctx context.Context, r request) (found answer, err error) {
 	offset := (r.page - 1) * r.size
 	limit := offset + r.size
+	whole := limit
 	if !r.uncounted {
-		total, err = x.countMatches(ctx, r.Query)
-		limit = min(limit, total)
+		found.total, whole, err = x.count(ctx, &r.Query)
+		limit = min(limit, found.total)
 	}
 	if err != nil || offset >= limit {
-		return total, nil, err
+		return found, err
 	}
 	positions, err := x.positions(ctx, r.Query, limit)
-	if err == nil {
-		stories, err = x.at(ctx, positions[min(offset, len(positions)):])
+	if err != nil {
+		return found, err
 	}
-	return total, stories, err
+	stories, err := x.at(ctx, positions[min(offset, len(positions)):])
+	for i, story := range stories {
+		found.results = append(found.results, result{Story: story, LacksWords: r.spare > 0 && offset+i >= whole})
+	}
+	return found, err
 }
 
 func (x *Index) positions(ctx context.Context, query Query, limit int) (positions []int64, err error) {

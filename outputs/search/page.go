@@ -2,16 +2,19 @@ package search
 
 import (
 	"cmp"
+	"context"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model/story/markup"
 	"post-publication-combiner/outputs/site"
 )
@@ -24,7 +27,7 @@ var (
 
 	pageTemplate = template.Must(template.New("search").Funcs(template.FuncMap{
 		"day":     func(t time.Time) string { return t.Format("2 January 2006") },
-		"instant": func(t time.Time) string { return t.Format(time.RFC3339) },
+		"instant": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	}).Parse(pageSource))
 )
 
@@ -34,11 +37,30 @@ type page struct {
 	Values  url.Values
 	Order   Order
 	Problem error
+	// Ignored names the parameters that are not known.
+	Ignored []string
 	// Topic is the name of the one tag that is listed, and Feed the address of its feed.
 	Topic, Feed string
 	Total       int
 	Results     []result
 	Pager       pager
+}
+
+// Filtered reports whether a filter or an order has been chosen.
+func (p page) Filtered() bool {
+	boxes := []string{"tag", "section", "type", "organisation", "lang", "from-date", "to-date"}
+	return slices.ContainsFunc(boxes, p.Values.Has) || p.Order == Newest || p.Order == Oldest
+}
+
+// Groups splits the results into those that have every word, and those that lack some.
+func (p page) Groups() (groups [][]result) {
+	for i, r := range p.Results {
+		if i == 0 || r.LacksWords != p.Results[i-1].LacksWords {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], r)
+	}
+	return groups
 }
 
 // pager is empty for results that fit on one page.
@@ -68,11 +90,11 @@ func pageURL(values url.Values, number int) string {
 
 func pagerOf(values url.Values, asked request, total int) pager {
 	p := pager{Current: asked.page, Last: asked.pages(total)}
-	if p.Last <= 1 && p.Current == 1 || total == 0 {
+	if p.Last <= 1 {
 		return pager{}
 	}
 	if p.Current > 1 {
-		p.Previous = pageURL(values, min(p.Current-1, p.Last))
+		p.Previous = pageURL(values, p.Current-1)
 	}
 	if p.Current < p.Last {
 		p.Next = pageURL(values, p.Current+1)
@@ -102,42 +124,71 @@ func topicOf(values url.Values) string {
 	return tag
 }
 
-// isTracking is a parameter that other sites add to a link.
-func isTracking(name string) bool {
-	return strings.HasPrefix(name, "utm_") || strings.HasSuffix(name, "clid")
+var (
+	errNoTopic = web.Errorf(http.StatusNotFound, "no story has this topic")
+	errNoPage  = web.Errorf(http.StatusNotFound, "the results do not have so many pages")
+)
+
+// searchAsTyped reads the form's boxes as expressions. A name such as "Ferries (UK)" is none, so where one does not parse,
+// it takes each box for one name. problem is what is wrong with a request that finds nothing in either way.
+func (x *Index) searchAsTyped(ctx context.Context, values url.Values) (asked request, found answer, problem, err error) {
+	asked, problem = parseRequest(values, byShownNames)
+	if problem != nil {
+		asked, err = parseRequest(values, byWholeNames)
+	}
+	if err != nil {
+		return asked, found, problem, nil
+	}
+	found, err = x.search(ctx, asked)
+	if found.total > 0 {
+		problem = nil
+	}
+	return asked, found, problem, err
 }
 
-func (x *Index) servePage(w http.ResponseWriter, r *http.Request) (err error) {
+func (x *Index) servePage(w http.ResponseWriter, r *http.Request) error {
 	values := ParseValues(r.URL.RawQuery)
-	asked, problem := parseRequest(values)
-	view := page{Frame: x.frame, Values: values, Order: asked.Order, Problem: problem}
+	unmet := CheckParameters(values)
+	view := page{Frame: x.frame, Values: values, Problem: unmet.Refused, Ignored: unmet.Unknown}
 	head := site.Page{Title: fmt.Sprintf("%.100s", cmp.Or(markup.Line(values.Get("q")), "Search")), CSS: pageStyle, NoIndex: true}
-	if problem == nil {
-		view.Total, view.Results, err = x.answer(r.Context(), asked)
-		if err != nil {
-			return err
-		}
-		view.Pager = pagerOf(values, asked, view.Total)
+	if view.Problem != nil {
+		return x.renderPage(w, r, view, head)
 	}
+	asked, found, problem, err := x.searchAsTyped(r.Context(), values)
+	view.Order, view.Problem = asked.Order, problem
 	tag := topicOf(values)
-	if tag != "" && problem == nil {
-		view.Topic = topicName(tag, view.Results)
-		head = topicHead(tag, asked.page, view)
-		view.Feed = x.frame.Absolute(site.TagFeedURL(tag))
+	switch {
+	case err != nil:
+		return err
+	case problem != nil:
+		return x.renderPage(w, r, view, head)
+	case tag != "" && found.total == 0:
+		return errNoTopic
+	case asked.page > max(asked.pages(found.total), 1):
+		return errNoPage
 	}
+	view.Total, view.Results, view.Pager = found.total, found.results, pagerOf(values, asked, found.total)
+	if tag != "" && slices.ContainsFunc(found.results, func(r result) bool { return slices.Contains(r.Labels, label(tagged, tag)) }) {
+		view.Topic = topicName(tag, view.Results)
+		view.Feed = x.frame.Absolute(site.TagFeedURL(tag))
+		head = topicHead(tag, asked.page, view)
+	}
+	return x.renderPage(w, r, view, head)
+}
+
+func (x *Index) renderPage(w http.ResponseWriter, r *http.Request, view page, head site.Page) error {
 	document, err := x.frame.Execute(pageTemplate, view, head)
 	if err != nil {
 		return err
-	} else if problem != nil {
+	} else if view.Problem != nil {
 		return site.Refuse(w, http.StatusBadRequest, document)
 	}
 	return site.ServeHTML(w, r, cacheControl, document)
 }
 
-// topicHead keeps search engines from a page with nothing on it.
 func topicHead(tag string, number int, view page) site.Page {
 	head := site.Page{
-		Title: view.Topic, Description: "The latest on " + view.Topic + ".", CSS: pageStyle, NoIndex: len(view.Results) == 0,
+		Title: view.Topic, Description: "The latest on " + view.Topic + ".", CSS: pageStyle,
 		URL: pageURL(url.Values{"tag": {tag}}, number), Feeds: []site.Link{{Title: view.Topic, URL: site.TagFeedURL(tag)}},
 	}
 	if number > 1 {

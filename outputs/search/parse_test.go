@@ -16,8 +16,9 @@ func FuzzAnExpressionParsesOrGivesAPosition(f *testing.F) {
 		f.Add(seed)
 	}
 	position, onlyTerms := regexp.MustCompile(`^at position (\d+): `), regexp.MustCompile(`^(_[a-z0-9]+|[()&|!'])+$`)
+	meaning := func(name string) condition { return hasTerm(label(tagged, name)) }
 	f.Fuzz(func(t *testing.T, text string) {
-		c, err := parseExpression(tagged, text)
+		c, err := parseExpression(text, meaning)
 		if err != nil {
 			at, _ := strconv.Atoi(position.FindStringSubmatch(err.Error())[1])
 			require.LessOrEqual(t, at, utf8.RuneCountInString(text)+1)
@@ -27,7 +28,7 @@ func FuzzAnExpressionParsesOrGivesAPosition(f *testing.F) {
 		query := c.in(syntax{"'", "&", "|", "&!"})
 		require.Regexp(t, onlyTerms, query)
 		require.LessOrEqual(t, strings.Count(query, everyDocument), 1, "passes over the whole archive")
-		if opposite, err := parseExpression(tagged, "-("+text+")"); err == nil {
+		if opposite, err := parseExpression("-("+text+")", meaning); err == nil {
 			terms := []string{label(tagged, "a")}
 			require.NotEqual(t, c.holds(terms), opposite.holds(terms))
 		}

@@ -18,23 +18,18 @@ const (
 	Oldest    Order = "oldest"
 )
 
-// A query's words past these limits are ignored.
-const (
-	maxQueryBytes = 2048
-	maxQueryWords = 32
-)
-
-// fillers are not required of a document, unless the query has no other words.
-var fillers = strings.Fields("a an and are as at be by for from in is it of on or that the to was with")
-
 // Query is a search without its page.
 type Query struct {
 	Order Order
 
-	stems   []string
+	wording
 	filters []condition
 	period  period
 	orderBy dateKind
+	// spare is how many of the loose words a story may lack.
+	spare int
+	// among has the positions of the stories that have the phrases and are within the period, once those are known.
+	among []int64
 }
 
 // ParseValues reads a query string as people write it: a stray % or ; is text, and names may be in any letter case.
@@ -58,50 +53,29 @@ func unescape(text string) string {
 	return strings.ReplaceAll(text, "+", " ")
 }
 
-// ParseQuery reads q, type, tag, section, order-by and the parameters of dates. Its errors name the parameter.
+// ParseQuery reads q, the filters, order-by and the parameters of dates. Its errors name the parameter.
 func ParseQuery(values url.Values, byDefault Order) (Query, error) {
-	query := Query{Order: cmp.Or(Order(strings.ToLower(strings.TrimSpace(values.Get("order-by")))), byDefault)}
+	return parseQuery(values, byDefault, byIDs)
+}
+
+func parseQuery(values url.Values, byDefault Order, names naming) (query Query, err error) {
+	query.Order = cmp.Or(Order(strings.ToLower(strings.TrimSpace(values.Get("order-by")))), byDefault)
 	if !slices.Contains([]Order{Relevance, Newest, Oldest}, query.Order) {
 		return Query{}, fmt.Errorf("order-by: %.40q is not relevance, newest or oldest", query.Order)
 	}
-	var err error
 	query.period, query.orderBy, err = parseDates(values)
 	if err != nil {
 		return Query{}, err
 	}
-	query.stems = stemsOf(strings.Join(values["q"], " "))
-	if values.Has("q") && query.stems == nil {
+	query.filters, err = parseFilters(values, names)
+	if err != nil {
+		return Query{}, err
+	}
+	query.wording = parseWording(strings.Join(values["q"], " "))
+	if values.Has("q") && query.isEmpty() {
 		query.filters = append(query.filters, hasTerm(everyDocument).negated()) // No document has such a word.
 	}
-	for _, filter := range []struct{ parameter, kind string }{{"tag", tagged}, {"section", inSection}, {"type", ofType}} {
-		if !values.Has(filter.parameter) {
-			continue
-		}
-		parsed, err := parseExpression(filter.kind, strings.Join(values[filter.parameter], ","))
-		if err != nil {
-			return Query{}, fmt.Errorf("%s: %w", filter.parameter, err)
-		}
-		query.filters = append(query.filters, parsed)
-	}
 	return query, nil
-}
-
-func stemsOf(text string) (stems []string) {
-	all := slices.Collect(words(text[:min(len(text), maxQueryBytes)]))
-	if len(text) > maxQueryBytes && len(all) > 1 {
-		all = all[:len(all)-1] // It may have been cut in two.
-	}
-	isFiller := func(word string) bool { return slices.Contains(fillers, word) }
-	meant := slices.DeleteFunc(slices.Clone(all), isFiller)
-	if len(meant) == 0 {
-		meant = all
-	}
-	for _, word := range meant {
-		if !slices.Contains(stems, stem(word)) && len(stems) < maxQueryWords {
-			stems = append(stems, stem(word))
-		}
-	}
-	return stems
 }
 
 // Within keeps the query to documents that have a name as a tag or as their section, or that are in one of some other sections.
@@ -114,28 +88,23 @@ func (q Query) Within(name string, sections ...string) Query {
 	return q
 }
 
-func (q Query) condition() condition { return q.with(q.stemsIn(allOf, "")) }
+func (q Query) condition() condition { return q.with(q.wordsIn("", q.spare)) }
 
 func (q Query) with(parts ...condition) condition { return join(allOf, append(parts, q.filters...)...) }
 
-func (q Query) stemsIn(operator operator, place string) condition {
-	parts := make([]condition, len(q.stems))
-	for i, s := range q.stems {
-		parts[i] = hasTerm(place + s)
-	}
-	return join(operator, parts...)
-}
-
-// tiers are ever wider sets of the query's matches, the best first and all of them last. Ranking by sets that the
+// tiers are sets of the query's matches, the best first and all of them last. Ranking by sets that the
 // index holds costs a page of results, where scoring would cost every match.
-func (q Query) tiers() []condition {
-	var tiers []condition
-	if q.Order == Relevance && q.stems != nil {
-		tiers = append(tiers, q.with(q.stemsIn(allOf, inTitle)))
-		if len(q.stems) > 1 {
-			tiers = append(tiers, q.with(q.stemsIn(anyOf, inTitle), q.stemsIn(allOf, "")))
-		}
-		tiers = append(tiers, q.with(q.stemsIn(allOf, prominent)))
+func (q Query) tiers() (tiers []condition) {
+	if q.Order != Relevance || q.isEmpty() {
+		return []condition{q.condition()}
 	}
-	return append(tiers, q.condition())
+	for spare := range q.spare + 1 {
+		anywhere := q.wordsIn("", spare)
+		tiers = append(tiers, q.with(q.wordsIn(inTitle, spare)))
+		if len(q.loose)+len(q.quoted)-spare > 1 {
+			tiers = append(tiers, q.with(q.anyWordIn(inTitle), anywhere))
+		}
+		tiers = append(tiers, q.with(q.wordsIn(prominent, spare)), q.with(anywhere))
+	}
+	return tiers
 }

@@ -3,6 +3,8 @@ package search
 import (
 	"context"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -21,11 +23,21 @@ const (
 	searchTimeout = 30 * time.Second
 )
 
+// answer is one page of results, and the number of all.
+type answer struct {
+	total   int
+	results []result
+}
+
 // result is a story on a page of results.
 type result struct {
 	Story
 	Excerpt excerpt
-	topics  []story.Topic
+	// Part is the one of a guide that has the words, where the guide's first page does not show that.
+	Part Part
+	// LacksWords is set for a story that has only some of the words.
+	LacksWords bool
+	topics     []story.Topic
 }
 
 // details is a row of search_texts.
@@ -48,56 +60,78 @@ func detailsOf(topics []story.Topic, text []byte) (details, error) {
 	return details{string(encoded), s2.Encode(nil, text)}, err
 }
 
-// answer gives up on a search that waits or runs for too long.
-func (x *Index) answer(ctx context.Context, r request) (total int, results []result, err error) {
+// search gives up on a search that waits or runs for too long.
+func (x *Index) search(ctx context.Context, r request) (found answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
 	err = x.searches.Acquire(ctx, 1)
 	if err == nil {
 		defer x.searches.Release(1)
-		total, results, err = x.results(ctx, r)
+		found, err = x.results(ctx, r)
 	}
 	if err != nil && ctx.Err() != nil {
 		err = web.Errorf(http.StatusServiceUnavailable, "the search took more than %v; try again", searchTimeout)
 	}
-	return total, results, err
+	return found, err
 }
 
 // results leaves out what has been removed, also where its message has yet to reach the index.
-func (x *Index) results(ctx context.Context, r request) (total int, results []result, err error) {
-	total, stories, err := x.page(ctx, r)
-	if len(stories) == 0 {
-		return total, nil, err
+func (x *Index) results(ctx context.Context, r request) (answer, error) {
+	page, err := x.page(ctx, r)
+	if len(page.results) == 0 {
+		return page, err
 	}
-	ids := make([]model.UUID, len(stories))
-	for i, s := range stories {
+	ids := make([]model.UUID, len(page.results))
+	for i, s := range page.results {
 		ids[i] = s.UUID
 	}
 	hidden, err := x.Hidden(ctx, ids...)
 	if err != nil {
-		return 0, nil, err
+		return answer{}, err
 	}
 	stored, err := loadDetails(ctx, x.db, ids)
 	if err != nil {
-		return 0, nil, err
+		return answer{}, err
 	}
-	cutter := excerpter{r.stems, map[string]uint32{}}
-	for _, s := range stories {
-		if _, indexed := stored[s.UUID]; !indexed || hidden[s.UUID] { // The index may have applied a removal since the page was read.
-			total--
+	shown := answer{total: page.total}
+	cutter := newExcerpter(r.wording)
+	for _, found := range page.results {
+		row, indexed := stored[found.UUID]
+		if !indexed || hidden[found.UUID] { // The index may have applied a removal since the page was read.
+			shown.total--
 			continue
 		}
-		found := result{Story: s}
 		// A document that the first release indexed has neither.
-		text, _ := s2.Decode(nil, stored[s.UUID].text)
-		_ = json.Unmarshal([]byte(stored[s.UUID].topics), &found.topics)
-		if r.stems == nil {
-			text = text[:min(len(text), 2*excerptBytes)]
+		text, _ := s2.Decode(nil, row.text)
+		_ = json.Unmarshal([]byte(row.topics), &found.topics)
+		if found.PaidText && !x.env.WholePaidContent { // It was indexed under another setting.
+			text = nil
 		}
-		found.Excerpt = cutter.cut(s.Standfirst, string(text))
-		results = append(results, found)
+		found.quote(cutter, string(text))
+		shown.results = append(shown.results, found)
 	}
-	return total, results, nil
+	return shown, nil
+}
+
+// quote gives a result its excerpt, and the part that it leads to. A title that has every word comes before a text.
+func (r *result) quote(cutter excerpter, text string) {
+	const ownTexts = 2
+	texts := append([]string{r.Standfirst}, strings.Split(text, partBreak)...)
+	var best int
+	if cutter.hasAll(r.Title) {
+		r.Excerpt, _ = cutter.cut(texts...)
+		return
+	}
+	titled := slices.IndexFunc(r.Parts, func(part Part) bool { return cutter.hasAll(part.Title) })
+	if titled >= 0 && ownTexts+titled < len(texts) {
+		best = ownTexts + titled
+		r.Excerpt, _ = cutter.cut(texts[best])
+	} else {
+		r.Excerpt, best = cutter.cut(texts...)
+	}
+	if part := best - ownTexts; part > 0 && part < len(r.Parts) && r.Parts[part].Slug != "" {
+		r.Part = r.Parts[part]
+	}
 }
 
 // Hidden has those of some documents that the index holds and that may not be shown now: see output.Env.Hidden.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 
@@ -31,8 +32,8 @@ type request struct {
 	uncounted bool
 }
 
-func parseRequest(values url.Values) (request, error) {
-	query, queryErr := ParseQuery(values, Relevance)
+func parseRequest(values url.Values, names naming) (request, error) {
+	query, queryErr := parseQuery(values, Relevance, names)
 	size, sizeErr := number(values, "page-size", defaultPageSize, maxPageSize)
 	page, pageErr := number(values, "page", 1, maxResults/max(size, 1))
 	return request{Query: query, page: page, size: size}, cmp.Or(queryErr, sizeErr, pageErr)
@@ -60,30 +61,51 @@ type jsonResult struct {
 	PublishedDate *string    `json:"publishedDate"`
 	Excerpt       string     `json:"excerpt,omitempty"`
 	Sponsor       string     `json:"sponsor,omitempty"`
+	Part          *jsonPart  `json:"part,omitzero"`
+	Withdrawn     bool       `json:"withdrawn,omitzero"`
+	LacksWords    bool       `json:"lacksWords,omitzero"`
+}
+
+type jsonPart struct {
+	Title    string `json:"title"`
+	BasePath string `json:"basePath"`
+}
+
+func (r result) json() jsonResult {
+	encoded := jsonResult{
+		UUID: r.UUID, Type: r.Type, Title: r.Title, BasePath: r.path(), Excerpt: r.Excerpt.String(), Sponsor: r.Sponsor,
+		Withdrawn: r.WithdrawalNotice, LacksWords: r.LacksWords,
+	}
+	if !r.Published.IsZero() {
+		encoded.PublishedDate = new(r.Published.UTC().Format(dateLayout))
+	}
+	if r.Part.Slug != "" && !r.sharesPath {
+		encoded.Part = &jsonPart{r.Part.Title, path.Join(r.BasePath, r.Part.Slug)}
+	}
+	return encoded
 }
 
 func (x *Index) serveJSON(w http.ResponseWriter, r *http.Request) error {
-	asked, err := parseRequest(ParseValues(r.URL.RawQuery))
-	if err != nil {
+	values := ParseValues(r.URL.RawQuery)
+	asked, err := parseRequest(values, byIDs)
+	unmet := CheckParameters(values)
+	if err := cmp.Or(unmet.Refused, unmet.unknownError(), err); err != nil {
 		return web.Errorf(http.StatusBadRequest, "%v", err)
 	}
-	total, found, err := x.answer(r.Context(), asked)
+	found, err := x.search(r.Context(), asked)
 	if err != nil {
 		return err
 	}
-	results := make([]jsonResult, len(found))
-	for i, story := range found {
-		results[i] = jsonResult{story.UUID, story.Type, story.Title, story.path(), nil, story.Excerpt.String(), story.Sponsor}
-		if !story.Published.IsZero() {
-			results[i].PublishedDate = new(story.Published.Format(dateLayout))
-		}
+	results := make([]jsonResult, len(found.results))
+	for i, story := range found.results {
+		results[i] = story.json()
 	}
 	body, err := json.Marshal(struct {
 		Total   int          `json:"total"`
 		Page    int          `json:"page"`
 		Pages   int          `json:"pages"`
 		Results []jsonResult `json:"results"`
-	}{total, asked.page, asked.pages(total), results})
+	}{found.total, asked.page, asked.pages(found.total), results})
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,9 @@ import (
 // Name is the output's entry in OUTPUTS.
 const Name = "search"
 
+// Format rises whenever the same message would be indexed differently. Rows of an earlier format are still found and shown.
+const Format = 3
+
 //go:embed migrations
 var migrations embed.FS
 
@@ -92,6 +95,9 @@ func (x *Index) Explain(ctx context.Context, id model.UUID) (string, error) {
 	stories, err := x.Stories(ctx, []model.UUID{id})
 	if stories[id].Absence != "" {
 		return "not indexed: " + string(stories[id].Absence), err
+	}
+	if stories[id].Component {
+		return "not listed, since it is part of other pages", err
 	}
 	return "indexed", err
 }

@@ -56,7 +56,7 @@ func TestEveryPublicFieldIsSearched(t *testing.T) {
 	for query, want := range map[string][]int{
 		"q=harbour": {1}, "q=ferry": {1}, "q=transport": {1}, "q=dredge": {1}, "q=orchard": {2}, "q=prune": {2}, "q=secateurs": {2}, "q=pollination": {2},
 		"q=gazpacho": {3}, "q=ripe": {3}, "q=cucumbers": {3}, "tag=" + strings.ToUpper(string(testbed.ID(1_000_000))): {2},
-		"q=hidden": {}, "q=secret": {}, "q=unseen": {}, "q=private": {}, "q=harbour orchard": {},
+		"q=hidden": {}, "q=secret": {}, "q=unseen": {}, "q=private": {}, "q=harbour orchard&order-by=newest": {},
 	} {
 		assert.Equal(t, want, found(t, replica, query), query)
 	}
@@ -66,7 +66,7 @@ func TestOnlyWhatAPageShowsIsFound(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
 	for i, members := range []string{
-		`"schema_name":"guide","details":{"parts":[{"title":"Boats","body":"^Quay^"}],"slug":"secret"}`,
+		`"schema_name":"guide","base_path":"/boats","details":{"parts":[{"title":"Boats","body":"^Quay^"}],"slug":"secret"}`,
 		`"webTitle":"Live","blocks":{"body":[{"published":false,"bodyHtml":"secret"},{"elements":[{"textTypeData":{"html":"Quay"}}]}]}`,
 		`"schema_name":"guide","title":"Secret quay","publication_state":"draft"`,
 		`"schema_name":"gone","title":"Secret quay"`,

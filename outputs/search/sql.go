@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -13,90 +12,6 @@ import (
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 )
-
-// engine is what differs between FTS5 and tsvector.
-type engine struct {
-	syntax
-	// matches tests a row of search_terms against $1, and terms makes that column's value from $2.
-	matches, terms string
-	// ordered is set where the index lists matches by position, and stages where it gains by taking terms in batches.
-	ordered, stages bool
-}
-
-func engineOf(db *sqldb.DB) engine {
-	if db.Postgres() {
-		// The subquery hides the terms from the planner, which for a common one would read every row's and not the index.
-		return engine{syntax{"'", " & ", " | ", " & !"}, `terms @@ (SELECT $1::text::tsquery)`, `array_to_tsvector(string_to_array($2, ' '))`, false, false}
-	}
-	return engine{syntax{`"`, " AND ", " OR ", " NOT "}, `search_terms MATCH $1`, `$2`, true, true}
-}
-
-// Sorting costs every match. Where there are many, they are also dense, so a short walk in order finds enough.
-const walkPerResult, maxWalk = 6, 1500
-
-// dateColumns gives the dates of a row of search_terms, other than the published time, which is in its position.
-var dateColumns = map[dateKind]string{
-	firstPublication: `(SELECT first_published FROM search_documents WHERE position = search_terms.rowid)`,
-	lastModified:     `(SELECT modified FROM search_documents WHERE position = search_terms.rowid)`,
-	newspaperEdition: `(SELECT newspaper_edition FROM search_documents WHERE position = search_terms.rowid)`,
-}
-
-// within is a condition on a row of search_terms, whose bounds are parameters from the nth on.
-func (p period) within(n int) (condition string, args []any) {
-	between := fmt.Sprintf(" BETWEEN $%d AND $%d", n, n+1)
-	switch p.kind {
-	case "":
-		return "TRUE", nil
-	case published: // The positions of stories without a date come after all others.
-		return "rowid" + between, []any{firstPosition(p.to), firstPosition(max(p.from, earliestDate+1)-1) - 1}
-	default:
-		return dateColumns[p.kind] + between, []any{p.from, p.to}
-	}
-}
-
-// firstMatches lists the positions of the newest matches of one of a query's tiers, or the oldest.
-func (x *Index) firstMatches(ctx context.Context, query Query, tier condition, limit int) ([]int64, error) {
-	direction, newest := "", " DESC"
-	if query.Order == Oldest {
-		direction, newest = " DESC", ""
-	}
-	within, bounds := query.period.within(3)
-	args := append([]any{tier.in(x.engine.syntax), limit}, bounds...)
-	list := func(from, by string, args ...any) ([]int64, error) {
-		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+x.engine.matches+` AND `+within+` ORDER BY `+by+direction+` LIMIT $2`, args...)
-	}
-	switch {
-	case query.orderBy != published:
-		return list("search_terms", dateColumns[query.orderBy]+newest+" NULLS LAST, rowid", args...)
-	case x.engine.ordered:
-		return list("search_terms", "rowid", args...)
-	case limit <= maxWalk && bounds == nil:
-		found, err := list(`(SELECT rowid, terms FROM search_terms ORDER BY rowid`+direction+` LIMIT $3) AS walked`, "rowid", append(args, min(walkPerResult*limit, maxWalk))...)
-		if len(found) == limit || err != nil {
-			return found, err
-		}
-	}
-	return list("search_terms", "rowid + 0", args...) // The sum keeps the planner from walking on.
-}
-
-func (x *Index) countMatches(ctx context.Context, query Query) (count int, err error) {
-	within, bounds := query.period.within(2)
-	_, err = x.db.Read(ctx).Row(`SELECT count(*) FROM search_terms WHERE `+x.engine.matches+` AND `+within,
-		append([]any{query.condition().in(x.engine.syntax)}, bounds...)...).Scan(&count)
-	return count, err
-}
-
-// maxProbes is where looking each position up starts to cost more than reading the matches until one of them comes.
-const maxProbes = 16
-
-func (x *Index) anyMatch(ctx context.Context, c condition, positions []int64) (bool, error) {
-	column := "rowid"
-	if len(positions) > maxProbes {
-		column = "rowid + 0"
-	}
-	oneOf, list := sqldb.OneOf(x.db, 2, positions)
-	return x.db.Read(ctx).Exists(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, c.in(x.engine.syntax), list)
-}
 
 // rivals joins the paths that documents claim to the other documents in the index that claim them.
 const rivals = `FROM names own CROSS JOIN names rival WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
@@ -153,6 +68,9 @@ func deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
 	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
 		return err
 	}
+	if err := exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position); err != nil {
+		return err
+	}
 	if err := exec(tx, `DELETE FROM search_staged WHERE position = $1`, position); err != nil {
 		return err
 	}
@@ -164,13 +82,17 @@ func insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 	millis := func(kind dateKind) sql.Null[int64] {
 		return sql.Null[int64]{V: e.date(kind).UnixMilli(), Valid: !e.date(kind).IsZero()}
 	}
-	inserted, err := tx.Exec(`INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition)
-		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (position) DO NOTHING`,
-		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded, millis(lastModified), millis(firstPublication), millis(newspaperEdition))
-	if inserted > 0 && e.Absence == "" {
-		err = exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text)
+	inserted, err := tx.Exec(`INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`,
+		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded,
+		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published))
+	if inserted == 0 || e.terms == "" {
+		return inserted > 0, err
 	}
-	return inserted > 0, err
+	if err := exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
+		return false, err
+	}
+	return true, exec(tx, `INSERT INTO search_sequences (position, words) VALUES ($1, $2)`, e.position, e.sequence)
 }
 
 func deleteTerms(tx sqldb.Querier, position int64) error {

@@ -3,6 +3,8 @@ package search
 import (
 	"cmp"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +22,7 @@ const (
 	Deleted     Absence = "deleted"
 	Withdrawn   Absence = "withdrawn"
 	Redirect    Absence = "a redirect"
+	OffSite     Absence = "not on the channel open"
 )
 
 // Story is what the index keeps of a document, which is enough to list it anywhere.
@@ -33,7 +36,8 @@ type Story struct {
 	BasePath   string     `json:"basePath,omitempty"`
 	WebURL     string     `json:"webUrl,omitempty"`
 	Image      string     `json:"image,omitempty"`
-	Published  time.Time  `json:"published,omitzero"`
+	// Published has the publisher's offset, at which its page prints the day.
+	Published time.Time `json:"published,omitzero"`
 	// Updated, FirstPublished and NewspaperEdition are the other dates that use-date can choose.
 	Updated          time.Time `json:"updated,omitzero"`
 	FirstPublished   time.Time `json:"firstPublished,omitzero"`
@@ -41,11 +45,17 @@ type Story struct {
 	// TrailText is the publisher's text for a card, which may be HTML. Sponsor is a label for readers.
 	TrailText string `json:"trailText,omitempty"`
 	Sponsor   string `json:"sponsor,omitempty"`
-	// Modified decides between documents that share a name.
-	Modified string `json:"modified,omitempty"`
+	// Component is set for a picture or the like, which an editor can put on a front and which no query finds.
+	Component bool `json:"component,omitzero"`
+	// WithdrawalNotice is set where its page stays, and says that it is no longer current.
+	WithdrawalNotice bool `json:"withdrawalNotice,omitzero"`
+	// PaidText is set where the index has text that is for subscribers.
+	PaidText bool `json:"paidText,omitzero"`
+	// Parts are a guide's.
+	Parts []Part `json:"parts,omitempty"`
 	// Names is what story.Names gives.
 	Names []string `json:"names,omitempty"`
-	// Labels are the terms of its tags, section and type.
+	// Labels are the terms of its tags, section, type, language and organisations.
 	Labels []string `json:"labels,omitempty"`
 
 	position int64
@@ -53,32 +63,63 @@ type Story struct {
 	sharesPath bool
 }
 
+// Part is a chapter. Its Slug is "" where it has no page of its own.
+type Part struct {
+	Slug  string `json:"slug"`
+	Title string `json:"title"`
+}
+
 // What a story keeps of a document is bounded, so that a page of them is too.
 const (
-	maxLineRunes    = 1000
-	maxAddressBytes = 2048
-	maxTags         = 2000
+	maxLineRunes               = 1000
+	maxAddressBytes            = 2048
+	maxTags                    = 2000
+	maxOrganisations, maxParts = 200, 100
 )
 
-// StoryOf takes a story that has content, public or not.
+// StoryOf takes a story that has content, public or not. It leaves out the parts.
 func StoryOf(s *story.Story) Story {
+	if s.OffSite {
+		return Story{UUID: s.Message.UUID, Absence: OffSite}
+	}
 	address := func(text string) string {
 		if len(text) > maxAddressBytes {
 			return ""
 		}
 		return text
 	}
-	kept := Story{
+	return Story{
 		UUID: s.Message.UUID, Type: line(s.Type), Title: line(s.Title), Standfirst: line(s.Standfirst), Byline: line(s.Byline),
 		BasePath: cmp.Or(s.Path, "/content/"+string(s.Message.UUID)), WebURL: address(s.WebURL), Image: address(s.Picture().URL),
-		Published: storable(s.Published), Updated: storable(s.Modified), FirstPublished: storable(s.FirstPublished()), NewspaperEdition: storable(s.NewspaperEdition()),
-		TrailText: line(s.TrailText()), Sponsor: line(s.Sponsor()), Modified: line(s.Content.LastModified()),
-		Names: s.Names(), Labels: []string{everyDocument, label(ofType, s.Type), label(inSection, s.Section)},
+		Published: storable(s.Published), Updated: storable(s.Modified).UTC(),
+		FirstPublished: storable(s.FirstPublished()).UTC(), NewspaperEdition: storable(s.NewspaperEdition()).UTC(),
+		TrailText: line(s.TrailText()), Sponsor: line(s.Sponsor()),
+		Component: s.IsPage() && !s.IsStory(), WithdrawalNotice: s.IsWithdrawn(), PaidText: s.Paid && !s.IsKeptBack(),
+		Names: s.Names(), Labels: labelsOf(s),
 	}
+}
+
+func labelsOf(s *story.Story) []string {
+	labels := []string{everyDocument, label(ofType, s.Type), label(inSection, s.Section)}
 	for _, tag := range s.Tags()[:min(len(s.Tags()), maxTags)] {
-		kept.Labels = append(kept.Labels, label(tagged, tag))
+		labels = append(labels, label(tagged, tag))
 	}
-	return kept
+	primary, _, regional := strings.Cut(strings.ToLower(s.Language), "-")
+	if regional {
+		labels = append(labels, label(inLanguage, s.Language))
+	}
+	if primary != "" && primary != "en" {
+		labels = append(labels, notEnglish, label(inLanguage, primary), label(inLanguage, story.LanguageName(s.Language)))
+	}
+	organisations := s.Organisations()
+	for _, o := range organisations[:min(len(organisations), maxOrganisations)] {
+		for _, name := range []string{o.ID, o.Slug, o.Name, o.Acronym} {
+			if name != "" {
+				labels = append(labels, label(fromOrganisation, name))
+			}
+		}
+	}
+	return labels
 }
 
 func line(text string) string {
@@ -88,12 +129,15 @@ func line(text string) string {
 	return fmt.Sprintf("%.*s", maxLineRunes, text)
 }
 
-// storable is zero for a time that JSON cannot spell.
+// storable is zero for a time that JSON cannot spell. It drops an offset that no place has.
 func storable(t time.Time) time.Time {
-	if year := t.UTC().Year(); year < 1 || year > 9999 {
+	if year := t.UTC().Year(); year < 1 || max(year, t.Year()) > 9999 {
 		return time.Time{}
 	}
-	return t.UTC()
+	if offset := offsetOf(t); max(offset, -offset) > maxOffset {
+		return t.UTC()
+	}
+	return t
 }
 
 // path leads to the story's own page. Which of two documents answers at a path that both claim is for the pages to decide.
@@ -112,3 +156,20 @@ func (s Story) URL(frame site.Frame) string {
 	}
 	return site.DocumentURL(s.path())
 }
+
+// PartURL is URL for the part with a slug, and for the story itself where it has no such part.
+func (s Story) PartURL(frame site.Frame, slug string) string {
+	own := s.URL(frame)
+	if !s.HasPart(slug) || own != site.DocumentURL(s.BasePath) {
+		return own
+	}
+	return site.DocumentURL(path.Join(s.BasePath, slug))
+}
+
+// HasPart reports whether a part has a page at a slug.
+func (s Story) HasPart(slug string) bool {
+	return slug != "" && slices.ContainsFunc(s.Parts, func(part Part) bool { return part.Slug == slug })
+}
+
+// WithdrawnLabel marks a story that has a withdrawal notice, wherever it is listed.
+const WithdrawnLabel = "Withdrawn"

@@ -6,72 +6,144 @@ import (
 	"slices"
 	"strings"
 
+	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
 )
 
-// maxTextBytes is how much of a document's text is kept, for excerpts.
-const maxTextBytes = 32 << 10
+const (
+	// For excerpts, maxTextBytes of a story's text are kept, and as much of each part's up to maxProseBytes in all.
+	maxTextBytes, maxProseBytes = 32 << 10, 256 << 10
+	// partBreak comes before the text of each part.
+	partBreak = "\f"
+	// A piece of longPiece bytes may have been cut out of a longer paragraph, so a phrase may run on into the next.
+	longPiece = 8 << 10
+)
+
+// analysis is what a story is found by.
+type analysis struct {
+	// terms are between spaces.
+	terms string
+	// sequence is for phrases, and prose for excerpts.
+	sequence, prose []byte
+}
 
 // reading is one pass over a story's page.
 type reading struct {
 	*vocabulary
 	text []byte
+	// textEnd is the length at which the text of the story, or of its present part, is cut off.
+	textEnd int
 }
 
 // prose counts the words of texts that an excerpt may quote.
 func (r *reading) prose(texts ...string) {
-	r.read(1, texts...)
 	for _, text := range texts {
-		room := maxTextBytes - len(r.text)
+		if len(text) < longPiece {
+			r.read(1, text)
+		} else {
+			r.readOn(1, text)
+		}
+		room := r.textEnd - len(r.text)
 		if room > 0 && text != "" {
-			r.text = append(append(r.text, text[:min(len(text), room)]...), '\n')
+			r.text = append(append(r.text, strings.ReplaceAll(text[:min(len(text), room)], partBreak, " ")...), '\n')
 		}
 	}
 }
 
-// analyse gives all the terms that a story is found by, between spaces, and the start of its text. It fails only when ctx ends.
-func (x *Index) analyse(ctx context.Context, kept Story, s *story.Story) (terms string, text []byte, err error) {
+// bodies stops early when ctx ends.
+func (r *reading) bodies(ctx context.Context, bodies ...template.HTML) {
+	for _, body := range bodies {
+		for piece := range markup.Pieces(body) {
+			if ctx.Err() != nil {
+				return
+			}
+			r.prose(piece)
+		}
+	}
+}
+
+// analyse also gives the kept story its parts. It fails only when ctx ends.
+func (x *Index) analyse(ctx context.Context, kept *Story, s *story.Story) (analysis, error) {
 	page, err := s.Page(ctx)
 	if err != nil {
-		return "", nil, err
+		return analysis{}, err
 	}
-	r := reading{text: make([]byte, 0, min(len(page.Body), maxTextBytes))}
+	r := reading{text: make([]byte, 0, min(len(page.Body), maxTextBytes)), textEnd: maxTextBytes}
 	select {
 	case r.vocabulary = <-x.vocabularies:
 	case <-ctx.Done():
-		return "", nil, ctx.Err()
+		return analysis{}, ctx.Err()
 	}
 	defer func() {
 		r.reset()
 		x.vocabularies <- r.vocabulary
 	}()
 	r.read(prominentAfter, kept.Title)
-	var out strings.Builder
-	out.WriteString(strings.Join(kept.Labels, " "))
-	for _, t := range r.used {
-		out.WriteString(" " + inTitle + t.text)
-	}
+	titleTerms := len(r.used)
 	r.names(s, page)
 	for _, fact := range page.Facts {
 		r.read(1, fact.Value)
 	}
 	r.recipes(page.Recipes)
-	bodies := []template.HTML{page.Body}
-	for _, part := range page.Parts {
-		bodies = append(bodies, part.Body)
+	if !s.IsKeptBack() { // The body is then only a notice about subscribing.
+		r.bodies(ctx, page.Body)
 	}
-	for _, body := range slices.Concat(bodies, []template.HTML{page.Details, page.Lead}, page.Notices) {
-		for piece := range markup.Pieces(body) {
-			if ctx.Err() != nil {
-				return "", nil, ctx.Err()
-			}
-			r.prose(piece)
+	r.bodies(ctx, page.Details, page.Lead)
+	r.bodies(ctx, page.Notices...)
+	kept.Parts = r.parts(ctx, kept.BasePath, page.Parts)
+	terms := r.terms(slices.Concat(kept.Labels, shownLabels(s, page)), titleTerms, !kept.WithdrawalNotice)
+	return analysis{terms, slices.Clone(r.sequence), r.text}, ctx.Err()
+}
+
+// terms lists some labels and all that has been read, of which so many were the title's. A story that is not ranked comes after the others.
+func (r *reading) terms(labels []string, titleTerms int, ranked bool) string {
+	const labelBytes = 16
+	var out strings.Builder
+	out.Grow(r.bytes + labelBytes*(len(labels)+titleTerms))
+	out.WriteString(strings.Join(labels, " "))
+	for i := 0; i < titleTerms && ranked; i++ {
+		out.WriteString(" " + inTitle)
+		out.WriteString(r.used[i].text)
+	}
+	r.list(&out, ranked)
+	return out.String()
+}
+
+// shownLabels are the terms of the names that a page shows for its tags and its section.
+func shownLabels(s *story.Story, page *story.Page) (labels []string) {
+	for _, topic := range s.Topics()[:min(len(s.Topics()), maxTopics)] {
+		labels = append(labels, label(shownAs+tagged, topic.Title))
+	}
+	if page.Kicker != s.Section {
+		labels = append(labels, label(shownAs+inSection, page.Kicker))
+	}
+	return labels
+}
+
+// parts keeps the text of each part by itself, so that a result can lead to the part that has its words.
+func (r *reading) parts(ctx context.Context, basePath string, parts []story.Part) (kept []Part) {
+	for _, part := range parts {
+		if len(kept) < maxParts {
+			kept = append(kept, Part{Slug: slugOf(basePath, part.Slug), Title: line(part.Title)})
+			r.text = append(r.text, partBreak...)
+			r.textEnd = len(r.text) + min(maxTextBytes, maxProseBytes/min(len(parts), maxParts))
+		} else {
+			r.textEnd = 0
 		}
+		r.bodies(ctx, part.Body)
 	}
-	out.Grow(r.bytes)
-	r.list(&out)
-	return out.String(), r.text, nil
+	return kept
+}
+
+// slugOf is "" for a slug that gives its part no path below the story's.
+func slugOf(basePath, written string) string {
+	whole, _ := model.CleanPath(basePath + "/" + written) // What is no path is not below.
+	slug, below := strings.CutPrefix(whole, strings.TrimSuffix(basePath, "/")+"/")
+	if !below {
+		return ""
+	}
+	return slug
 }
 
 // names counts what a story is about however seldom its text says so.

@@ -8,9 +8,11 @@ import (
 const (
 	// maxTermBytes is half of what a tsvector can hold.
 	maxTermBytes = 500_000
+	// maxSequenceBytes holds the first 200,000 words.
+	maxSequenceBytes = 600_000
 	// prominentAfter is how often the text must use a word to be about it.
 	prominentAfter = 3
-	// maxTokens keeps a vocabulary to about 4 MiB. So many spellings make up nearly all of any text.
+	// maxTokens keeps a vocabulary to about 5 MiB. So many spellings make up nearly all of any text.
 	maxTokens = 30_000
 )
 
@@ -18,17 +20,32 @@ const (
 // since folding and stemming a word costs twenty times as much as looking it up.
 type vocabulary struct {
 	// tokens has each run of text between ASCII spaces and punctuation, and stems each term.
-	tokens map[string][]*term
+	tokens map[string]token
 	stems  map[string]*term
 
 	// used has the document's terms in the order of their first use, and bytes is their size in the index.
 	used  []*term
 	bytes int
+	// sequence has the document's words in their order: see appendPiece.
+	sequence []byte
+}
+
+// token is nearly always one plain word, which has only a term.
+type token struct {
+	term     *term
+	compound *compound
+}
+
+// compound is a token with any number of terms, and its part of a sequence.
+type compound struct {
+	terms    []*term
+	sequence []byte
 }
 
 type term struct {
-	text string
-	uses int
+	text  string
+	uses  int32
+	piece [3]byte
 }
 
 // reset begins the next document.
@@ -36,71 +53,124 @@ func (v *vocabulary) reset() {
 	for _, t := range v.used {
 		t.uses = 0
 	}
-	if v.tokens == nil || max(len(v.tokens), len(v.stems)) >= maxTokens {
-		*v = vocabulary{tokens: map[string][]*term{}, stems: map[string]*term{}}
+	if v.tokens == nil {
+		v.tokens, v.stems = map[string]token{}, map[string]*term{}
+	} else if len(v.stems) > 2*maxTokens { // A huge document has left the maps too large to keep.
+		*v = vocabulary{tokens: map[string]token{}, stems: map[string]*term{}}
+	} else if max(len(v.tokens), len(v.stems)) >= maxTokens {
+		clear(v.tokens)
+		clear(v.stems)
 	}
-	v.used = v.used[:0]
+	v.used, v.sequence = v.used[:0], v.sequence[:0]
 	v.bytes = 0
 }
 
-func inToken(b byte) bool {
-	return b|0x20-'a' < 26 || b >= utf8.RuneSelf || b-'0' < 10 || b == '\''
+func inToken(b byte) bool { return isLetter(b) || b >= utf8.RuneSelf || isDigit(b) || b == '\'' }
+
+// tokenEnd passes over the punctuation that may join the parts of a word.
+func tokenEnd(text string, start int) (end int) {
+	for end = start; ; end++ {
+		for end < len(text) && inToken(text[end]) {
+			end++
+		}
+		if end+1 >= len(text) || !inToken(text[end+1]) || !mayJoin(text[end]) {
+			return end
+		}
+	}
 }
 
-// read counts each word of some texts as so many uses.
-func (v *vocabulary) read(uses int, texts ...string) {
+func mayJoin(b byte) bool { return b == '-' || b == ',' || b == '.' }
+
+// read counts each word of some texts as so many uses. No phrase runs from one of the texts into the next.
+func (v *vocabulary) read(uses int32, texts ...string) {
 	for _, text := range texts {
-		for start := 0; start < len(text) && v.bytes < maxTermBytes; start++ {
-			end := start
-			for end < len(text) && inToken(text[end]) {
-				end++
-			}
-			if end > start {
-				v.count(v.termsOf(text[start:end]), uses)
-			}
-			start = end
-		}
+		v.readOn(uses, text)
+		v.sequence = append(v.sequence, 0)
 	}
 }
 
-func (v *vocabulary) termsOf(token string) []*term {
-	terms, known := v.tokens[token]
+// readOn is read for a text that the next one continues.
+func (v *vocabulary) readOn(uses int32, text string) {
+	for start := 0; start < len(text) && v.bytes < maxTermBytes; start++ {
+		if !inToken(text[start]) {
+			continue
+		}
+		end := tokenEnd(text, start)
+		t := v.tokenOf(text[start:end])
+		if t.term != nil {
+			v.count(t.term, uses)
+			v.sequence = append(v.sequence, t.term.piece[:]...)
+		} else {
+			for _, term := range t.compound.terms {
+				v.count(term, uses)
+			}
+			v.sequence = append(v.sequence, t.compound.sequence...)
+		}
+		v.sequence = v.sequence[:min(len(v.sequence), maxSequenceBytes)]
+		start = end
+	}
+}
+
+func (v *vocabulary) tokenOf(text string) token {
+	t, known := v.tokens[text]
 	if known {
-		return terms
+		return t
 	}
-	for word := range words(token) {
-		text := stem(word)
-		if v.stems[text] == nil {
-			text = strings.Clone(text) // It would keep its whole document in memory.
-			v.stems[text] = &term{text: text}
-		}
-		terms = append(terms, v.stems[text])
+	if isPlainWord(text) {
+		t.term = v.termOf(stem(strings.ToLower(text)))
+	} else {
+		t.compound = v.compoundOf(text)
 	}
-	if len(token) <= maxWordBytes && len(v.tokens) < maxTokens {
-		v.tokens[strings.Clone(token)] = terms
+	if len(text) <= maxWordBytes && len(v.tokens) < maxTokens {
+		v.tokens[strings.Clone(text)] = t
 	}
-	return terms
+	return t
 }
 
-func (v *vocabulary) count(terms []*term, uses int) {
-	for _, t := range terms {
-		if t.uses == 0 {
-			v.used = append(v.used, t)
-			v.bytes += len(t.text) + 1
+func (v *vocabulary) compoundOf(text string) *compound {
+	c := new(compound)
+	for w := range words(text) {
+		terms, pieces := w.stems()
+		for _, text := range terms {
+			c.terms = append(c.terms, v.termOf(text))
 		}
-		if t.uses < prominentAfter && t.uses+uses >= prominentAfter {
-			v.bytes += len(prominent) + len(t.text) + 1
+		for _, piece := range pieces {
+			c.sequence = appendPiece(c.sequence, piece)
 		}
-		t.uses += uses
+	}
+	return c
+}
+
+func (v *vocabulary) termOf(stem string) *term {
+	t := v.stems[stem]
+	if t == nil {
+		t = &term{text: strings.Clone(stem)} // It would keep its whole document in memory.
+		appendPiece(t.piece[:0], stem)
+		v.stems[t.text] = t
+	}
+	return t
+}
+
+func (v *vocabulary) count(t *term, uses int32) {
+	if t.uses >= prominentAfter || v.bytes >= maxTermBytes {
+		return
+	}
+	if t.uses == 0 {
+		v.used = append(v.used, t)
+		v.bytes += len(t.text) + 1
+	}
+	t.uses += uses
+	if t.uses >= prominentAfter {
+		v.bytes += len(prominent) + len(t.text) + 1
 	}
 }
 
-// list writes the document's terms, each after a space.
-func (v *vocabulary) list(out *strings.Builder) {
+// list writes the document's terms, each after a space. Unless they are ranked, none is marked as prominent.
+func (v *vocabulary) list(out *strings.Builder, ranked bool) {
 	for _, t := range v.used {
 		out.WriteByte(' ')
 		out.WriteString(t.text)
-		if t.uses >= prominentAfter {
+		if t.uses >= prominentAfter && ranked {
 			out.WriteString(" " + prominent)
 			out.WriteString(t.text)
 		}
