@@ -1019,6 +1019,7 @@ paths:
       summary: Search the published documents
       security: []
       parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchLanguage'}, {$ref: '#/components/parameters/SearchOrganisation'},
         {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: One page of results, content: {application/json: {schema: {$ref: '#/components/schemas/SearchResults'}}}}
@@ -1033,11 +1034,13 @@ paths:
       summary: The search page for people; with only a tag, the page of that topic
       security: []
       parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchLanguage'}, {$ref: '#/components/parameters/SearchOrganisation'},
         {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: The form and its results, content: {text/html: {schema: {type: string}}}}
         '304': {description: Not modified}
         '400': {description: The form and what is wrong, content: {text/html: {schema: {type: string}}}}
+        '404': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
   /feeds/all.atom:
@@ -1416,10 +1419,12 @@ components:
       description: A document's UUID, id, base path, webUrl, fields.internalComposerCode or identifiers[].identifierValue
       schema: {type: string, minLength: 1}
     BasePath: {name: basePath, in: path, required: true, description: The base path without its leading slash. It may contain slashes., schema: {type: string}, example: guides/floods}
-    SearchWords: {name: q, in: query, description: Any text, schema: {type: string}}
+    SearchWords: {name: q, in: query, description: Any text. Quotation marks make a phrase, schema: {type: string}}
     SearchTag: {name: tag, in: query, description: 'Tags, with "," (and), "|" (or), "-" (not) and parentheses', schema: {type: string}}
     SearchSection: {name: section, in: query, description: 'Sections, written as tags are', schema: {type: string}}
     SearchType: {name: type, in: query, description: 'Types, written as tags are', schema: {type: string}}
+    SearchLanguage: {name: lang, in: query, description: 'Languages, written as tags are', schema: {type: string}}
+    SearchOrganisation: {name: organisation, in: query, description: 'Organisations by UUID, slug, name or acronym, written as tags are', schema: {type: string}}
     SearchOrder: {name: order-by, in: query, schema: {type: string, enum: [relevance, newest, oldest], default: relevance}}
     SearchFrom: {name: from-date, in: query, description: The first day or time, schema: {type: string}}
     SearchTo: {name: to-date, in: query, description: The last day or time, schema: {type: string}}
@@ -1802,7 +1807,8 @@ components:
             type: object
             required: [uuid, type, title, basePath, publishedDate]
             properties: {uuid: {$ref: '#/components/schemas/UUID'}, type: {type: string}, title: {type: string}, basePath: {type: string}, publishedDate: {type: string, format: date-time, nullable: true},
-              excerpt: {type: string}, sponsor: {type: string}}
+              excerpt: {type: string}, sponsor: {type: string}, withdrawn: {type: boolean}, lacksWords: {type: boolean},
+              part: {type: object, required: [title, basePath], properties: {title: {type: string}, basePath: {type: string}}}}
     FrontsConfig:
       type: object
       required: [fronts]
@@ -1854,7 +1860,7 @@ components:
           uuid: {$ref: '#/components/schemas/UUID'}
           header: {type: object, properties: {headline: {type: string}, url: {type: string}, kicker: {type: string}}}
           card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean},
-            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, lastModified: {type: string, format: date-time}, excludeFromRss: {type: boolean}}}
+            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, lastModified: {type: string, format: date-time}, withdrawn: {type: boolean}, excludeFromRss: {type: boolean}}}
           embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, height: {type: integer}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
           supportingContent: {$ref: '#/components/schemas/Cards'}
     FrontStatus:
