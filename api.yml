@@ -634,6 +634,39 @@ paths:
         "404": {$ref: "#/components/responses/Error"}
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/curation.v1.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getTodaysV1Curation
+      tags: [recipes]
+      summary: Get today's curation for the v1 index, else the latest before it
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the v1 index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/{date}/curation.v1.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+      - {name: date, in: path, required: true, schema: {type: string, format: date}}
+    get:
+      operationId: getV1Curation
+      tags: [recipes]
+      summary: Get one day's curation for the v1 index
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the v1 index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /recipes/content/{checksum}:
     get:
       operationId: getRecipeContent
@@ -729,7 +762,8 @@ paths:
       tags: [recipes]
       summary: Get a curation as the editor stored it
       responses:
-        "200": {description: The containers., content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "200": {description: The containers., headers: {ETag: {schema: {type: string}}}, content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "304": {description: Nothing has changed.}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
@@ -739,9 +773,11 @@ paths:
       operationId: putCuration
       tags: [recipes]
       summary: Store a day's curation for a region and a variant
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
       responses:
-        "204": {description: It is stored.}
+        "204": {description: It is stored., headers: {ETag: {schema: {type: string}}}}
+        "412": {$ref: "#/components/responses/Error"}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
@@ -752,8 +788,10 @@ paths:
       operationId: deleteCuration
       tags: [recipes]
       summary: Delete a day's curation
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       responses:
         "204": {description: It is gone.}
+        "412": {$ref: "#/components/responses/Error"}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
@@ -983,6 +1021,7 @@ paths:
       summary: Search the published documents
       security: []
       parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchLanguage'}, {$ref: '#/components/parameters/SearchOrganisation'},
         {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: One page of results, content: {application/json: {schema: {$ref: '#/components/schemas/SearchResults'}}}}
@@ -997,11 +1036,13 @@ paths:
       summary: The search page for people; with only a tag, the page of that topic
       security: []
       parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchLanguage'}, {$ref: '#/components/parameters/SearchOrganisation'},
         {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: The form and its results, content: {text/html: {schema: {type: string}}}}
         '304': {description: Not modified}
         '400': {description: The form and what is wrong, content: {text/html: {schema: {type: string}}}}
+        '404': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
   /feeds/all.atom:
@@ -1125,6 +1166,22 @@ paths:
         '413': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
+    patch:
+      operationId: patchFrontsConfig
+      tags: [fronts]
+      summary: Add, change or remove some fronts and collections, with a JSON Merge Patch
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      requestBody: {required: true, content: {application/merge-patch+json: {schema: {type: object}}}}
+      responses:
+        '204': {description: Stored, headers: {ETag: {schema: {type: string}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
+        '412': {$ref: '#/components/responses/Error'}
+        '413': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
   /admin/fronts/collections/{id}:
     parameters: [{$ref: '#/components/parameters/CollectionID'}]
     get:
@@ -1142,7 +1199,7 @@ paths:
     put:
       operationId: putFrontsCollection
       tags: [fronts]
-      summary: Replace a collection
+      summary: Replace a collection; without live, change only the members that are sent
       parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/FrontsCollection'}}}}
       responses:
@@ -1150,6 +1207,7 @@ paths:
         '400': {$ref: '#/components/responses/Error'}
         '401': {$ref: '#/components/responses/Error'}
         '403': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
         '412': {$ref: '#/components/responses/Error'}
         '413': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
@@ -1160,7 +1218,8 @@ paths:
       operationId: launchCollection
       tags: [fronts]
       summary: Make a collection's draft live
-      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'},
+        {name: force, in: query, description: Launch also where live has changed since the draft began, schema: {type: boolean}}]
       responses:
         '204': {description: 'Done, or there was no draft', headers: {ETag: {schema: {type: string}}}}
         '400': {$ref: '#/components/responses/Error'}
@@ -1362,10 +1421,12 @@ components:
       description: A document's UUID, id, base path, webUrl, fields.internalComposerCode or identifiers[].identifierValue
       schema: {type: string, minLength: 1}
     BasePath: {name: basePath, in: path, required: true, description: The base path without its leading slash. It may contain slashes., schema: {type: string}, example: guides/floods}
-    SearchWords: {name: q, in: query, description: Any text, schema: {type: string}}
+    SearchWords: {name: q, in: query, description: Any text. Quotation marks make a phrase, schema: {type: string}}
     SearchTag: {name: tag, in: query, description: 'Tags, with "," (and), "|" (or), "-" (not) and parentheses', schema: {type: string}}
     SearchSection: {name: section, in: query, description: 'Sections, written as tags are', schema: {type: string}}
     SearchType: {name: type, in: query, description: 'Types, written as tags are', schema: {type: string}}
+    SearchLanguage: {name: lang, in: query, description: 'Languages, written as tags are', schema: {type: string}}
+    SearchOrganisation: {name: organisation, in: query, description: 'Organisations by UUID, slug, name or acronym, written as tags are', schema: {type: string}}
     SearchOrder: {name: order-by, in: query, schema: {type: string, enum: [relevance, newest, oldest], default: relevance}}
     SearchFrom: {name: from-date, in: query, description: The first day or time, schema: {type: string}}
     SearchTo: {name: to-date, in: query, description: The last day or time, schema: {type: string}}
@@ -1761,7 +1822,8 @@ components:
             type: object
             required: [uuid, type, title, basePath, publishedDate]
             properties: {uuid: {$ref: '#/components/schemas/UUID'}, type: {type: string}, title: {type: string}, basePath: {type: string}, publishedDate: {type: string, format: date-time, nullable: true},
-              excerpt: {type: string}, sponsor: {type: string}}
+              excerpt: {type: string}, sponsor: {type: string}, withdrawn: {type: boolean}, lacksWords: {type: boolean},
+              part: {type: object, required: [title, basePath], properties: {title: {type: string}, basePath: {type: string}}}}
     FrontsConfig:
       type: object
       required: [fronts]
@@ -1788,7 +1850,7 @@ components:
           meta:
             type: object
             properties: {headline: {type: string}, trailText: {type: string}, byline: {type: string}, href: {type: string}, imageSrc: {type: string}, imageReplace: {type: boolean}, imageHide: {type: boolean},
-              customKicker: {type: string}, showKickerCustom: {type: boolean}, isBoosted: {type: boolean}, group: {type: string}, snapType: {type: string}, snapUri: {type: string}, supporting: {$ref: '#/components/schemas/Trails'}}
+              customKicker: {type: string}, showKickerCustom: {type: boolean}, isBoosted: {type: boolean}, group: {type: string}, snapType: {type: string}, snapUri: {type: string}, snapHeight: {type: integer}, supporting: {$ref: '#/components/schemas/Trails'}}
     PressedFront:
       type: object
       required: [id, seoData, frontProperties, collections, writtenAt]
@@ -1796,12 +1858,13 @@ components:
         id: {type: string}
         seoData: {type: object, properties: {id: {type: string}, webTitle: {type: string}, title: {type: string}, description: {type: string}}}
         frontProperties: {type: object}
+        sections: {type: array, items: {type: object, properties: {title: {type: string}, url: {type: string}}}}
         writtenAt: {type: string, format: date-time}
         collections:
           type: array
           items:
             type: object
-            properties: {id: {type: string}, displayName: {type: string}, href: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
+            properties: {id: {type: string}, displayName: {type: string}, href: {type: string}, url: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
     Cards:
       type: array
       items:
@@ -1812,8 +1875,8 @@ components:
           uuid: {$ref: '#/components/schemas/UUID'}
           header: {type: object, properties: {headline: {type: string}, url: {type: string}, kicker: {type: string}}}
           card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean},
-            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, excludeFromRss: {type: boolean}}}
-          embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
+            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, lastModified: {type: string, format: date-time}, withdrawn: {type: boolean}, excludeFromRss: {type: boolean}}}
+          embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, height: {type: integer}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
           supportingContent: {$ref: '#/components/schemas/Cards'}
     FrontStatus:
       type: object
