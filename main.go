@@ -14,6 +14,7 @@ import (
 	"post-publication-combiner/internal/demo"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/outputs/fronts"
+	"post-publication-combiner/outputs/messages"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/outputs/recipes"
 	"post-publication-combiner/outputs/search"
@@ -26,7 +27,7 @@ var api []byte
 // available lists the outputs that OUTPUTS can choose from.
 func available() []output.Output {
 	index := search.New()
-	return []output.Output{recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index)}
+	return []output.Output{recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index), messages.New()}
 }
 
 func newService() *app.Service { return app.New(api, available()...) }

@@ -122,6 +122,8 @@ func appendMetadata(out []byte, annotations []jsontext.Value) []byte {
 // Message is a combined message as a consumer reads it. Its values point into the record.
 type Message struct {
 	Envelope
+	// Members are those of the body.
+	Members      rawjson.Object
 	UUID         UUID
 	LastModified string
 	Deleted      bool
@@ -149,7 +151,7 @@ func ParseMessage(record []byte) (*Message, error) {
 		return nil, err
 	}
 	m := &Message{
-		Envelope: envelope, LastModified: body.Text("lastModified"), Deleted: body.Get("deleted").Kind() == 't',
+		Envelope: envelope, Members: body, LastModified: body.Text("lastModified"), Deleted: body.Get("deleted").Kind() == 't',
 		InternalContent: body.Get("internalContent"), Metadata: body.Get("metadata"), Dependencies: body.Get("dependencies"),
 	}
 	var ok bool

@@ -65,17 +65,26 @@ func IsUnpublished(block rawjson.Object) bool {
 	return block.Get("published").Kind() == 'f' || strings.EqualFold(strings.TrimSpace(block.Text("published")), "false")
 }
 
+// HoldsRecipes reports whether WithoutRecipes would drop anything.
+func (d *Document) HoldsRecipes() bool { return d.Get("recipes") != nil || d.hasRecipesInBlocks() }
+
+func (d *Document) hasRecipesInBlocks() bool {
+	for source := range d.recipeSources() {
+		if strings.HasPrefix(source.at, "blocks") {
+			return true
+		}
+	}
+	return false
+}
+
 // WithoutRecipes drops the members that hold recipes, so that those that are taken down do not show through a dependant.
 func (d *Document) WithoutRecipes() *Document {
 	if d == nil {
 		return nil
 	}
 	object := d.Without("recipes")
-	for source := range d.recipeSources() {
-		if strings.HasPrefix(source.at, "blocks") {
-			object = object.Without("blocks")
-			break
-		}
+	if d.hasRecipesInBlocks() {
+		object = object.Without("blocks")
 	}
 	return documentOf(object)
 }

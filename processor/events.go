@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
@@ -86,11 +87,7 @@ func postpone(jobs []*queue.Job, due time.Time) {
 
 // lookWithEvents does jobs of one document that may each carry an event.
 func (p *Processor) lookWithEvents(ctx context.Context, trigger rules.Trigger, jobs ...*queue.Job) error {
-	room := p.parked
-	if trigger.Priority == rules.Urgent {
-		room = p.deletes
-	}
-	memory := room.Lease()
+	memory := p.lease(budget.Event, trigger)
 	defer memory.Release()
 	for _, job := range jobs {
 		if err := memory.Grow(ctx, job.Size); err != nil {

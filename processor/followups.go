@@ -11,8 +11,6 @@ import (
 const (
 	// weighAfter lets the holds that are found together share one run of the brake.
 	weighAfter = 250 * time.Millisecond
-	// hideAfter gives a delete time to reach the outputs through Kafka, which mostly leaves nothing to hide.
-	hideAfter = 250 * time.Millisecond
 )
 
 // followUps is what a round's decisions call for, besides their messages.
@@ -39,7 +37,6 @@ func (r *round) followUp(t *task, d *rules.Decision) {
 	r.noteHold(t, d)
 	if d.Removes {
 		r.queue(r.job(store.Removal, t, 0))
-		r.queue(r.job(store.Hide, t, hideAfter))
 	}
 	if d.NeedsReview {
 		r.queue(r.job(store.Review, t, 0))

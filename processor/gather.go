@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/processor/dependencies"
@@ -148,7 +149,7 @@ func (p *Processor) Preview(ctx context.Context, id model.UUID, policy facts.Pol
 	if policy != nil {
 		sources.Policy, sources.Settings.Policy = policy, true
 	}
-	caller.Memory = p.answers.Lease()
+	caller.Memory = p.Budget.Lease(budget.Look)
 	g := p.gather(&sources, id, caller)
 	g.dryRun = true
 	defer g.close()

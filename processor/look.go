@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
@@ -115,12 +116,9 @@ type round struct {
 
 func (p *Processor) newRound(tasks []*task) *round {
 	trigger := tasks[0].Trigger
-	lease := p.answers.Lease
-	if trigger.Priority == rules.Urgent {
-		lease = p.answers.UrgentLease
-	}
+
 	caller := clients.Caller{
-		TransactionID: tasks[0].TransactionID, Memory: lease(),
+		TransactionID: tasks[0].TransactionID, Memory: p.lease(budget.Look, trigger),
 		Background: trigger.Priority == rules.Background, Impatient: trigger.Priority == rules.Urgent || trigger == rules.Force,
 	}
 	return &round{gathering: p.gather(p.Sources, tasks[0].UUID, caller), tasks: tasks, trigger: trigger}

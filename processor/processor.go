@@ -22,12 +22,6 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// These bound the upstream answers and the waiting events in memory. Each byte of them is copied once more on its way to Kafka.
-const (
-	answerBytes = 24 << 20
-	parkedBytes = 4 << 20
-)
-
 // Store is the part of store.Store that is needed here.
 type Store interface {
 	dependencies.Store
@@ -52,6 +46,8 @@ type Parts struct {
 	// ShowsImplied is set where an output shows the dependencies that the FT's format implies.
 	ShowsImplied     bool
 	Combined, Forced Topic
+	// Budget bounds the upstream answers and the stored events in memory.
+	Budget *budget.Budget
 	// Now is the replica's one clock.
 	Now      func() time.Time
 	Registry prometheus.Registerer
@@ -70,18 +66,22 @@ type Processor struct {
 	// turns keeps the looks at a document from making each other start again, sending keeps them to one
 	// unacknowledged write, and retrying keeps a document's parked events to one worker.
 	turns, sending, retrying keyLocks
-	// deletes is for the copies of delete events, which must not wait behind parked events that wait for upstream.
-	answers, parked, deletes *budget.Budget
 	forcing                  batch.Lanes[*forceRequest]
 }
 
 // New starts nothing: the caller gives Handle and Park the events, and runs the Workers.
 func New(parts Parts) *Processor {
 	p := &Processor{Parts: parts, metrics: newMetrics(parts.Registry)}
-	p.answers, p.parked, p.deletes = budget.New(answerBytes), budget.New(parkedBytes), budget.New(parkedBytes)
-	p.graph = dependencies.New(parts.Store, parts.Sources, parts.Paths, parts.ShowsImplied, parts.Now)
+	p.graph = dependencies.New(parts.Store, parts.Sources, parts.Paths, parts.ShowsImplied, parts.Budget, parts.Now)
 	p.forcing.Run = p.forceAll
 	return p
+}
+
+func (p *Processor) lease(stage budget.Stage, trigger rules.Trigger) *budget.Lease {
+	if trigger.Priority == rules.Urgent {
+		return p.Budget.UrgentLease(stage)
+	}
+	return p.Budget.Lease(stage)
 }
 
 func (p *Processor) topic(topic rules.Topic) Topic {

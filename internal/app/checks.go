@@ -43,6 +43,13 @@ func (r *replica) checks() []health.Check {
 			Run:              r.outputs.CheckCDN, Advisory: true,
 		})
 	}
+	if r.outputs.HasReceivers() {
+		checks = append(checks, health.Check{
+			ID: "webhooks", Name: "Webhooks' receivers", BusinessImpact: "A receiver shows documents that have changed or been removed.",
+			TechnicalSummary: "Each address of WEBHOOK_URLS must answer every request with a status from 200 to 299.",
+			Run:              r.outputs.CheckReceivers, Advisory: true,
+		})
+	}
 	return checks
 }
 

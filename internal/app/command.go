@@ -27,7 +27,6 @@ func (s *Service) Command(others ...*cli.Command) *cli.Command {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		limitMemory()
-		go tuneMemory(ctx)
 		if s.Run(ctx, flagsOr(command, config.Environment(os.Getenv)), os.Stdout) != nil {
 			return cli.Exit("", 1) // It has been logged.
 		}

@@ -25,7 +25,7 @@ func (r *replica) openDocuments() (err error) {
 		return err
 	}
 	if c.BuiltinStore {
-		r.content = content.New(r.db, r.store.Queue, r.cluster, &c.Kafka, r.backend, r.log)
+		r.content = content.New(r.db, r.store.Queue, r.cluster, &c.Kafka, r.backend, r.budget, r.log)
 		return nil
 	}
 	r.upstream = clients.NewUpstream(

@@ -14,6 +14,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/console"
 	"post-publication-combiner/internal/content"
@@ -46,6 +47,7 @@ type replica struct {
 	log      logrus.FieldLogger
 	registry *prometheus.Registry
 	tracer   *tracing.Tracer
+	budget   *budget.Budget
 
 	cluster          *stream.Cluster
 	combined, forced *stream.Producer
@@ -107,7 +109,9 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	r.closers = append(r.closers, r.outputs.Close)
 	env := output.Env{
 		DB: r.db, Store: r.store, Queue: r.store.Queue, Cluster: r.cluster, Kafka: kafka,
-		Log: r.log, Metrics: promauto.With(r.registry), Clients: r.clients, Tracer: r.tracer, SchemasDir: r.config.SchemasDir, Routed: r.server.Routed,
+		Budget: r.budget, CatchingUp: r.ops.Recovery.CatchingUp,
+		AwaitServing: func(ctx context.Context) error { return ops.Await(ctx, r.ops.Recovery.MayServe) },
+		Log:          r.log, Metrics: promauto.With(r.registry), Clients: r.clients, Tracer: r.tracer, SchemasDir: r.config.SchemasDir, Routed: r.server.Routed,
 	}
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
 		return err
@@ -125,6 +129,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 
 func (r *replica) connect() (err error) {
 	c := r.config
+	r.budget = budget.New(budget.Total)
 	r.cluster, err = stream.Connect(c.Kafka.Connection, c.Kafka.Topics(), r.log)
 	if err != nil {
 		return fmt.Errorf("KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD: %w", err)
@@ -157,7 +162,7 @@ func (r *replica) newProcessor(combined, forced processor.Topic) *processor.Proc
 	return processor.New(processor.Parts{
 		Store: r.store, Sources: &facts.Sources{Settings: settings, Documents: r.documents(), Policy: r.policy, Schemas: r.backend},
 		Paths: c.DependencyPaths, ShowsImplied: r.outputs.ShowsImplied(),
-		Combined: combined, Forced: forced, Now: time.Now, Registry: r.registry, Log: r.log, Tracer: r.tracer,
+		Combined: combined, Forced: forced, Budget: r.budget, Now: time.Now, Registry: r.registry, Log: r.log, Tracer: r.tracer,
 	})
 }
 
@@ -176,8 +181,9 @@ func (r *replica) newPasses(p *processor.Processor) *passes.Passes {
 func (r *replica) newRecovery() *recovery.Recovery {
 	kafka := &r.config.Kafka
 	var readers []recovery.Reader
-	for _, name := range r.outputs.Readers() {
-		readers = append(readers, recovery.Reader{Group: kafka.Own(name), Topic: kafka.CombinedTopic}, recovery.Reader{Group: kafka.Own(name), Topic: kafka.ForcedTopic})
+	if r.outputs.Any() {
+		group := output.GroupOf(kafka)
+		readers = []recovery.Reader{{Group: group, Topic: kafka.CombinedTopic}, {Group: group, Topic: kafka.ForcedTopic}}
 	}
 	return &recovery.Recovery{
 		Store: r.store, Cluster: r.cluster, Kafka: kafka, Takedowns: recovery.NewTakedownLog(r.store, r.cluster, kafka, r.log), Outputs: readers, Log: r.log,

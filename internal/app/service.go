@@ -16,6 +16,7 @@ import (
 
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 )
@@ -45,6 +46,7 @@ func (s *Service) readSettings(settings config.Source, log *logrus.Logger) error
 		return err
 	}
 	s.config.NoteGiven(settings)
+	s.outputs.ChooseImplied()
 	log.SetLevel(s.config.LogLevel)
 	return s.config.Validate()
 }
@@ -172,6 +174,9 @@ func (r *replica) work(ctx context.Context, group *errgroup.Group) {
 	group.Go(untilDone(ctx, o.Recovery.Takedowns.Run))
 	group.Go(untilDone(ctx, o.Recovery.WatchRewinds))
 	group.Go(func() error { return o.Recovery.WatchDatabase(ctx) })
+	group.Go(untilDone(ctx, func(ctx context.Context) {
+		r.store.Run(ctx, queue.Everything, o.Processor.RemovalWorker(r.outputs.Remove))
+	}))
 	group.Go(func() error { return r.outputs.Run(ctx) })
 	group.Go(func() error { return o.Intake.Run(ctx) })
 	group.Go(func() error { return o.Intake.Work(ctx, o.Processor, r.workers) })

@@ -1,4 +1,4 @@
-// Package budget bounds the bytes that tasks hold, where a task learns its size only as it goes.
+// Package budget bounds the bytes that a replica's tasks hold, under one total. A task may learn its size only as it goes.
 package budget
 
 import (
@@ -13,28 +13,62 @@ import (
 	"post-publication-combiner/internal/buffers"
 )
 
-// Budget lets one lease at a time overdraw it. That one can always finish, so tasks that each hold a part
-// and wait for more cannot deadlock, and a single task may be larger than the whole budget. What it holds is not counted,
-// and a part of the budget is for small leases alone, so a large task that hangs holds up only other large ones.
+// The sizes that keep a replica within 256 MiB.
+const (
+	// Total is what all tasks may hold together.
+	Total = 64 << 20
+	// CacheBytes is the size of each of the two caches: that of dependencies' targets, and that of the routes' answers.
+	CacheBytes = 12 << 20
+	// Large is the size above which a document, or a lease, is large. Large work leaves room for the rest.
+	Large = 1 << 20
+	// HeapLimit is Go's soft memory limit. It leaves room for the program's code and SQLite's pages, which Go does not count.
+	HeapLimit = 152 << 20
+)
+
+// Stage is a step on a document's way through the service. A task that holds a lease may wait for tasks of later stages.
+type Stage int
+
+// The stages.
+const (
+	// Request is reading a request's body, or making and sending its answer.
+	Request Stage = iota
+	// Event is an event that has been stored, and is read back.
+	Event
+	// Look is a document's upstream answers and its message.
+	Look
+	// Target is the upstream answers about a dependency's target.
+	Target
+	// Output is a message on its way into an output, or a file on its way into a bucket.
+	Output
+
+	stages
+)
+
+// urgentWait is how long an urgent lease waits for its stage's overdraft, before it takes the urgent one.
+const urgentWait = 500 * time.Millisecond
+
+// Budget serves three classes of lease. Urgent leases go first, and large ones leave a quarter of the room to small ones.
 // Bytes that come back go to the oldest leases, since those are nearest to giving back their own.
+//
+// No stage may hold more than three eighths of the total, so a stage that hangs starves no other. In each stage one lease
+// at a time may overdraw the budget, and is then not counted. That lease can always finish, so tasks that each hold a part
+// and wait for more cannot deadlock, and a single task may be larger than the whole budget.
 type Budget struct {
-	bytes  int64
+	total  int64
 	leases atomic.Int64
 
 	mu   sync.Mutex
-	free int64
-	// overdrafts has the lease that overdraws, and the urgent one that could not wait for it.
-	overdrafts [2]*Lease
+	held int64
+	// accounts has an entry for each stage.
+	accounts [stages]account
 	// waiting is in the order of the leases' ranks.
 	waiting []*claim
 }
 
-const (
-	// A lease is small up to 1/smallShare of the budget. Others leave 1/reserveShare of it free.
-	smallShare, reserveShare = 32, 4
-	// urgentPatience is how long an urgent lease waits for another's overdraft to end.
-	urgentPatience = 500 * time.Millisecond
-)
+type account struct {
+	held                       int64
+	overdraft, urgentOverdraft *Lease
+}
 
 // claim is a wait for bytes.
 type claim struct {
@@ -43,26 +77,44 @@ type claim struct {
 	granted chan struct{}
 }
 
-// New returns a budget of so many bytes.
-func New(bytes int64) *Budget { return &Budget{bytes: bytes, free: bytes} }
+// New returns a budget of so many bytes. A replica has one, of Total.
+func New(total int64) *Budget { return &Budget{total: total} }
+
+func (b *Budget) stageLimit() int64 { return b.total * 3 / 8 }
+
+// forLarge is the part of a limit that large leases may fill.
+func forLarge(limit int64) int64 { return limit * 3 / 4 }
 
 // Lease is one task's share. A nil *Lease is granted everything.
 type Lease struct {
-	budget *Budget
+	budget  *Budget
+	account *account
 	// rank is negative for an urgent lease.
 	rank int64
-	// overdraft says which of the budget's it may take.
-	overdraft int
+	// overdraft is the place that the lease takes to overdraw the budget. It is nil for a lease that never may.
+	overdraft **Lease
 	held      int64
 	lent      [][]byte
 }
 
 // Lease returns a lease that holds no bytes yet.
-func (b *Budget) Lease() *Lease { return &Lease{budget: b, rank: b.leases.Add(1)} }
+func (b *Budget) Lease(stage Stage) *Lease {
+	account := &b.accounts[stage]
+	return &Lease{budget: b, account: account, rank: b.leases.Add(1), overdraft: &account.overdraft}
+}
 
-// UrgentLease is served before every Lease.
-func (b *Budget) UrgentLease() *Lease {
-	return &Lease{budget: b, rank: math.MinInt64 + b.leases.Add(1)}
+// UrgentLease is for a removal. It is served before every other kind of lease.
+func (b *Budget) UrgentLease(stage Stage) *Lease {
+	lease := b.Lease(stage)
+	lease.rank += math.MinInt64
+	return lease
+}
+
+// SendingLease is for an answer that a slow reader may keep for minutes. It never overdraws the budget, and may grow only once.
+func (b *Budget) SendingLease() *Lease {
+	lease := b.Lease(Request)
+	lease.overdraft = nil
+	return lease
 }
 
 // TryGrow takes bytes if that needs no waiting.
@@ -87,7 +139,7 @@ func (l *Lease) Grow(ctx context.Context, bytes int64) error {
 	b.grant()
 	b.mu.Unlock()
 	if l.rank < 0 {
-		defer time.AfterFunc(urgentPatience, l.insist).Stop()
+		defer time.AfterFunc(urgentWait, l.useUrgentOverdraft).Stop()
 	}
 	select {
 	case <-own.granted:
@@ -100,35 +152,48 @@ func (l *Lease) Grow(ctx context.Context, bytes int64) error {
 	return ctx.Err()
 }
 
-func (l *Lease) insist() {
+func (l *Lease) useUrgentOverdraft() {
 	b := l.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.overdrafts[l.overdraft] != l {
-		l.overdraft = 1
+	if !l.isOverdrawn() {
+		l.overdraft = &l.account.urgentOverdraft
 		b.grant()
 	}
 }
 
+func (l *Lease) isOverdrawn() bool { return l.overdraft != nil && *l.overdraft == l }
+
 // take needs the budget's lock.
 func (l *Lease) take(bytes int64) bool {
-	b := l.budget
-	room := b.free
-	if l.held+bytes > b.bytes/smallShare {
-		room -= b.bytes / reserveShare
+	if l.overdraft == nil { // It could otherwise wait for ever.
+		bytes = min(bytes, forLarge(l.budget.stageLimit()))
 	}
-	switch overdrawn := b.overdrafts[l.overdraft]; {
-	case overdrawn == l:
-	case bytes <= room:
-		b.free -= bytes
-	case overdrawn == nil:
-		b.overdrafts[l.overdraft] = l
-		b.free += l.held
+	switch {
+	case l.isOverdrawn():
+	case l.fits(bytes):
+		l.count(bytes)
+	case l.overdraft != nil && *l.overdraft == nil:
+		*l.overdraft = l
+		l.count(-l.held)
 	default:
 		return false
 	}
 	l.held += bytes
 	return true
+}
+
+func (l *Lease) fits(bytes int64) bool {
+	total, stageLimit := l.budget.total, l.budget.stageLimit()
+	if l.held+bytes > Large {
+		total, stageLimit = forLarge(total), forLarge(stageLimit)
+	}
+	return l.budget.held+bytes <= total && l.account.held+bytes <= stageLimit
+}
+
+func (l *Lease) count(bytes int64) {
+	l.budget.held += bytes
+	l.account.held += bytes
 }
 
 // grant serves every claim that it can, so a large one holds up no smaller. It needs the lock.
@@ -167,10 +232,10 @@ func (l *Lease) Release() {
 	b := l.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.overdrafts[l.overdraft] == l {
-		b.overdrafts[l.overdraft] = nil
+	if l.isOverdrawn() {
+		*l.overdraft = nil
 	} else {
-		b.free += l.held
+		l.count(-l.held)
 	}
 	l.held = 0
 	l.lent = nil

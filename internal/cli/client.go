@@ -31,7 +31,7 @@ const (
 // All lists the commands.
 func All(database Database) []*cli.Command {
 	return []*cli.Command{
-		statusCommand(), explainCommand(), publishCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand(),
+		statusCommand(), explainCommand(), publishCommand(), tailCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand(),
 		backupCommand(database), restoreCommand(database), restoreSnapshotCommand(),
 	}
 }

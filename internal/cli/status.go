@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"text/tabwriter"
 	"time"
 
 	"post-publication-combiner/internal/ops"
+	"post-publication-combiner/internal/output"
 
 	"github.com/urfave/cli/v3"
 )
@@ -38,7 +40,7 @@ func status(ctx context.Context, c client) error {
 		c.printf("pending\t%s\t%d, the oldest from %v ago\n", backlog.Kind, backlog.Count, time.Since(backlog.Oldest).Round(time.Second))
 	}
 	for _, output := range s.Outputs {
-		c.printf("output\t%s\t%d waiting, %d with a problem\n", output.Output, output.Backlog, output.Problems)
+		c.printf("output\t%s\t%s\n", output.Output, progressOf(output))
 	}
 	if s.Reindex.Running {
 		c.printf("reindex\trunning\t%s\n", counts(s.Reindex))
@@ -55,6 +57,17 @@ func status(ctx context.Context, c client) error {
 		return err
 	}
 	return errors.New("a health check fails")
+}
+
+func progressOf(status output.Status) string {
+	text := fmt.Sprintf("%d waiting, %d with a problem", status.Backlog, status.Problems)
+	if lag := status.Lag(); lag > 0 {
+		text += fmt.Sprintf("; %v behind", lag)
+	}
+	if status.LastError != "" {
+		text += "; last error: " + status.LastError
+	}
+	return text
 }
 
 func incomplete(s ops.Status) (err error) {

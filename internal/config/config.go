@@ -62,7 +62,7 @@ func (c *Config) Settings() []Setting {
 		{"panicGuideURL", "PANIC_GUIDE_URL", "https://runbooks.ftops.tech/post-publication-combiner", "address of your runbook, for the health checks", HTTP(&c.PanicGuide)},
 		{"logLevel", "LOG_LEVEL", "INFO", "DEBUG, INFO, WARN or ERROR", Value{Set: c.setLogLevel}},
 		{"otlpEndpoint", "OTEL_EXPORTER_OTLP_ENDPOINT", "", "address of an OpenTelemetry collector that takes traces over HTTP", HTTP(&c.TraceEndpoint)},
-		{"apiKeys", "API_KEYS", "", "keys for /admin, /preview and /console: name:secret, or name:secret:read", Each(c.addKey)},
+		{"apiKeys", "API_KEYS", "", "keys for /admin, /preview and /console: name:secret, which :read, :publish or :consume may follow", Each(c.addKey)},
 		{"forceRequiresKey", "FORCE_REQUIRES_KEY", "", "ask for a key on POST /{uuid}; on by default with a public output", Value{Switch: true, Set: c.setForceRequiresKey}},
 
 		{"dataDir", "DATA_DIR", "./data", "folder of the SQLite database and the default buckets", Text(&c.DataDir)},
@@ -168,29 +168,5 @@ func (c *Config) addDependencyPath(entry string) error {
 		return fmt.Errorf("%q is not a group=path pair, such as items=items.#.uuid", entry)
 	}
 	c.DependencyPaths = append(c.DependencyPaths, model.DependencyPath{Group: group, Path: path})
-	return nil
-}
-
-// Key opens the operator's routes.
-type Key struct {
-	Name, Secret string
-	ReadOnly     bool
-}
-
-func (c *Config) addKey(entry string) error {
-	parts := strings.Split(entry, ":")
-	for i := range parts {
-		parts[i] = strings.TrimSpace(parts[i])
-	}
-	readOnly := len(parts) == 3 && strings.EqualFold(parts[2], "read")
-	if len(parts) != 2 && !readOnly || parts[0] == "" || parts[1] == "" {
-		return fmt.Errorf("key %d is not name:secret or name:secret:read", len(c.Keys)+1)
-	}
-	for _, other := range c.Keys {
-		if other.Secret == parts[1] {
-			return fmt.Errorf("key %d has the same secret as an earlier one", len(c.Keys)+1)
-		}
-	}
-	c.Keys = append(c.Keys, Key{parts[0], parts[1], readOnly})
 	return nil
 }

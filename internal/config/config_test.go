@@ -40,7 +40,7 @@ func TestSettingsAreReadAsPeopleWriteThem(t *testing.T) {
 	assert.Equal(t, []string{"a:1", "b:2"}, c.Kafka.Brokers)
 	assert.Equal(t, logrus.WarnLevel, c.LogLevel)
 	assert.Equal(t, time.Minute, c.UpstreamTimeout)
-	assert.Equal(t, []config.Key{{Name: "ops", Secret: "s1"}, {Name: "audit", Secret: "s2", ReadOnly: true}}, c.Keys)
+	assert.Equal(t, []config.Key{{Name: "ops", Secret: "s1"}, {Name: "audit", Secret: "s2", Scope: config.ReadOnly}}, c.Keys)
 	assert.Equal(t, new(false), c.ForceRequiresKey)
 	assert.Equal(t, []model.DependencyPath{{Group: "items", Path: `items.#(type=="a")#.uuid`}}, c.DependencyPaths)
 }

@@ -108,7 +108,7 @@ func (c *Console) restoration(w http.ResponseWriter, r *http.Request) error {
 	}
 	if r.URL.Query().Has("download") {
 		w.Header().Set("Content-Disposition", `attachment; filename="`+string(id)+`.json"`)
-		return web.Resource{ContentType: "application/json", CacheControl: "no-store", Body: plan.Document}.Serve(w, r)
+		return web.Resource{ContentType: "application/json", CacheControl: web.CacheNever, Body: plan.Document}.Serve(w, r)
 	}
 	data := restorePage{Restoration: plan}
 	data.Marked, data.More = marked(r.Context(), plan.Changes)

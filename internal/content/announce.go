@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
@@ -94,7 +95,7 @@ func (s *Store) announce(ctx context.Context, job *queue.Job) error {
 
 // announcePage also erases the bodies that its changes have replaced.
 func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []change, size int64) error {
-	memory := s.announcing.Lease()
+	memory := s.budget.Lease(budget.Event)
 	defer memory.Release()
 	if err := memory.Grow(ctx, 2*size); err != nil {
 		return err
@@ -125,7 +126,7 @@ func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []chan
 		events[i] = contentEvent(revisions[id])
 	}
 	if slices.ContainsFunc(ids, func(id model.UUID) bool { return revisions[id].deleted() }) {
-		finish = append(finish, scrubSoon().AddIf(queue.Always, 0))
+		finish = append(finish, queue.Add(scrubSoon())...)
 	}
 	if err := send(ctx, s.contentEvents, job.TransactionID, events...); err != nil {
 		return err

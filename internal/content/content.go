@@ -40,12 +40,6 @@ const (
 	MaxAnnotationsBytes = 1 << 20
 )
 
-// These bound the memory of all the requests that are being read, and of all the announcements on their way.
-const (
-	readingBytes    = 16 << 20
-	announcingBytes = 8 << 20
-)
-
 //go:embed migrations
 var migrations embed.FS
 
@@ -59,17 +53,20 @@ type Store struct {
 	log     logrus.FieldLogger
 
 	contentEvents, annotationsEvents *stream.Producer
-	reading, announcing              *budget.Budget
+	budget                           *budget.Budget
 	// nextScrub belongs to the one worker that scrubs.
 	nextScrub time.Time
 }
 
 // New uses nothing yet. Call Migrate first.
-func New(db *sqldb.DB, jobs *queue.Queue, cluster *stream.Cluster, kafka *config.Kafka, backend schemas.Set, log logrus.FieldLogger) *Store {
+func New(
+	db *sqldb.DB, jobs *queue.Queue, cluster *stream.Cluster, kafka *config.Kafka, backend schemas.Set, memory *budget.Budget,
+	log logrus.FieldLogger,
+) *Store {
 	return &Store{
 		db: db, queue: jobs, cluster: cluster, kafka: kafka, schemas: backend, log: log,
 		contentEvents: cluster.Producer(kafka.ContentTopic), annotationsEvents: cluster.Producer(kafka.MetadataTopic),
-		reading: budget.New(readingBytes), announcing: budget.New(announcingBytes),
+		budget: memory,
 	}
 }
 

@@ -63,7 +63,7 @@ const (
 )
 
 func (s *Store) begin(request Request) *write {
-	return &write{Request: request, store: s, id: newRequestID(), last: map[model.UUID]int{}, memory: s.reading.Lease()}
+	return &write{Request: request, store: s, id: newRequestID(), last: map[model.UUID]int{}, memory: s.budget.Lease(budget.Request)}
 }
 
 // newRequestID rises with time, so that rows are added at the end of their index.

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -54,6 +55,11 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 		labels := prometheus.Labels{"output": output.Output}
 		gauge("output_backlog", "Work that an output has committed, and its readers cannot see yet.", float64(output.Backlog), labels)
 		gauge("output_problems", "Documents that an output cannot handle.", float64(output.Problems), labels)
+		gauge("output_lag_seconds", "How long the oldest change has been queued for an output or a receiver.", output.LagSeconds, labels)
+		if output.LastError != "" {
+			withError := prometheus.Labels{"output": output.Output, "error": fmt.Sprintf("%.200s", output.LastError)}
+			gauge("output_last_error", "1 while a change waits after a failure, which the label error names.", 1, withError)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,7 +36,7 @@ const (
 	StageWork   = "work"
 )
 
-// Lag is what a consumer group has yet to commit of a topic. Stage is intake, work or an output's name.
+// Lag is what a consumer group has yet to commit of a topic. Stage is intake, work or an output's name. All outputs have the same group.
 type Lag struct {
 	Stage   string `json:"stage"`
 	Group   string `json:"group"`
@@ -54,6 +55,11 @@ func (s Status) Lag(stage string) (records int64) {
 		}
 	}
 	return records
+}
+
+// Receivers lists those of Outputs that are webhooks' receivers.
+func (s Status) Receivers() []output.Status {
+	return slices.DeleteFunc(slices.Clone(s.Outputs), func(status output.Status) bool { return !status.Receiver })
 }
 
 // Status reads each stage before the one that it feeds, so work that moves on meanwhile is counted in one of them.
@@ -98,8 +104,9 @@ func (o *Ops) stages() []Lag {
 		{Stage: StageIntake, Group: kafka.Group, Topic: kafka.ContentTopic}, {Stage: StageIntake, Group: kafka.Group, Topic: kafka.MetadataTopic},
 		{Stage: StageWork, Group: kafka.WorkTopic(), Topic: kafka.WorkTopic()},
 	}
+	group := output.GroupOf(kafka)
 	for _, name := range o.Outputs.Readers() {
-		lags = append(lags, Lag{Stage: name, Group: kafka.Own(name), Topic: kafka.CombinedTopic}, Lag{Stage: name, Group: kafka.Own(name), Topic: kafka.ForcedTopic})
+		lags = append(lags, Lag{Stage: name, Group: group, Topic: kafka.CombinedTopic}, Lag{Stage: name, Group: group, Topic: kafka.ForcedTopic})
 	}
 	return lags
 }

@@ -138,7 +138,7 @@ func (o *Ops) Removal(ctx context.Context, id model.UUID) (removal Removal, err 
 	if rows[0].Takedown == 0 {
 		return removal, nil
 	}
-	outputs, err := o.Outputs.Removing(ctx, id)
+	outputs, err := o.Outputs.Removing(ctx)
 	removal.Waiting = append(removal.Waiting, outputs...)
 	removal.InForce = len(removal.Waiting) == 0
 	return removal, err

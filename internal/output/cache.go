@@ -7,31 +7,49 @@ import (
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/singleflight"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/sqldb"
 )
 
 // entryBytes is about what an entry costs beside its key and value.
 const entryBytes = 1 << 10
 
+// Answers is the memory that all of a replica's Caches share.
+type Answers = otter.Cache[answerKey, cached]
+
+type answerKey struct {
+	// owner stands for the Cache.
+	owner *singleflight.Group
+	key   string
+}
+
+type cached struct {
+	// value has the type of its Cache's values.
+	value      any
+	size       int
+	generation uint64
+}
+
+// NewAnswers returns one that is empty.
+func NewAnswers() *Answers {
+	weigh := func(key answerKey, entry cached) uint32 { return uint32(entryBytes + len(key.key) + entry.size) }
+	return otter.Must(&otter.Options[answerKey, cached]{MaximumWeight: budget.CacheBytes, Weigher: weigh})
+}
+
 // Cache keeps what routes make from the database, and is never stale: it gives a value again only while nothing has
 // been committed since, by any replica. Requests share the query that tells: see sqldb.DB.Generation.
 type Cache[V any] struct {
 	db      *sqldb.DB
-	entries *otter.Cache[string, cached[V]]
+	entries *Answers
+	sizeOf  func(V) int
 	loads   singleflight.Group
 	// seen is a generation that a request has lately been given.
 	seen atomic.Uint64
 }
 
-type cached[V any] struct {
-	value      V
-	generation uint64
-}
-
-// NewCache holds values of so many bytes in all.
-func NewCache[V any](db *sqldb.DB, bytes uint64, sizeOf func(V) int) *Cache[V] {
-	weigh := func(key string, entry cached[V]) uint32 { return uint32(entryBytes + len(key) + sizeOf(entry.value)) }
-	return &Cache[V]{db: db, entries: otter.Must(&otter.Options[string, cached[V]]{MaximumWeight: bytes, Weigher: weigh})}
+// NewCache returns a cache for values whose size in bytes a function gives.
+func NewCache[V any](env *Env, sizeOf func(V) int) *Cache[V] {
+	return &Cache[V]{db: env.DB, entries: env.Answers, sizeOf: sizeOf}
 }
 
 // Get calls load where something may have changed, for one caller of a key at a time. load is given the earlier
@@ -41,7 +59,7 @@ func (c *Cache[V]) Get(ctx context.Context, key string, load func(ctx context.Co
 	if err != nil {
 		return value, err
 	}
-	entry, _ := c.entries.GetIfPresent(key)
+	entry, _ := c.entries.GetIfPresent(answerKey{&c.loads, key})
 	for entry.generation < wanted {
 		c.seen.Store(wanted)
 		loaded, err, _ := c.loads.Do(key, func() (any, error) { return c.refresh(ctx, key, max(wanted, c.seen.Load()), load) })
@@ -51,24 +69,26 @@ func (c *Cache[V]) Get(ctx context.Context, key string, load func(ctx context.Co
 		if ctx.Err() != nil {
 			return value, ctx.Err()
 		}
-		entry = loaded.(cached[V])
+		entry = loaded.(cached)
 	}
-	return entry.value, nil
+	return entry.value.(V), nil
 }
 
 // refresh gives the zero entry where its caller has left, so that one of those who wait for it loads instead.
-func (c *Cache[V]) refresh(ctx context.Context, key string, generation uint64, load func(context.Context, V) (V, error)) (cached[V], error) {
-	earlier, _ := c.entries.GetIfPresent(key)
+func (c *Cache[V]) refresh(ctx context.Context, key string, generation uint64, load func(context.Context, V) (V, error)) (cached, error) {
+	earlier, _ := c.entries.GetIfPresent(answerKey{&c.loads, key})
 	if earlier.generation >= generation {
 		return earlier, nil
 	}
-	value, err := load(ctx, earlier.value)
+	earlierValue, _ := earlier.value.(V)
+	value, err := load(ctx, earlierValue)
 	if ctx.Err() != nil {
-		return cached[V]{}, nil
+		return cached{}, nil
 	}
-	entry := cached[V]{value, generation}
-	if err == nil {
-		c.entries.Set(key, entry)
+	if err != nil {
+		return cached{}, err
 	}
-	return entry, err
+	entry := cached{value, c.sizeOf(value), generation}
+	c.entries.Set(answerKey{&c.loads, key}, entry)
+	return entry, nil
 }

@@ -33,7 +33,7 @@ func newCounter(t *testing.T, server string) *counter {
 		return db
 	}
 	c := &counter{t: t, writer: open(), reader: open()}
-	c.cache = output.NewCache(c.reader, 1<<20, func(int64) int { return 8 })
+	c.cache = output.NewCache(&output.Env{DB: c.reader, Answers: output.NewAnswers()}, func(int64) int { return 8 })
 	c.write(`CREATE TABLE counter AS SELECT 0 AS n`)
 	return c
 }

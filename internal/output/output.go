@@ -7,12 +7,15 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/sirupsen/logrus"
 	"gocloud.dev/blob"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/cdn"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/queue"
@@ -22,6 +25,8 @@ import (
 	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/outputs/current"
 )
 
 // Output keeps something derived from the combined messages.
@@ -41,8 +46,9 @@ type Output interface {
 
 // Description is what the service needs to know of an output.
 type Description struct {
-	// Name is its entry in OUTPUTS, and the purpose in its consumer group's name.
-	Name string
+	// Name is its entry in OUTPUTS. Implied is set where its own settings call for it although OUTPUTS does not.
+	Name    string
+	Implied bool
 	// Brings names another output that it cannot run without.
 	Brings   string
 	Settings []config.Setting
@@ -53,22 +59,52 @@ type Description struct {
 	PublicBucket, PrivateBucket bool
 	// ShowsImplied is set where it shows the pictures and other content that an FT article refers to.
 	ShowsImplied bool
-	// OnlyRecipes is set where it has nothing of a document whose recipes are taken down.
-	OnlyRecipes bool
+	// Format covers all but the message that decides what the output makes of it. It is read after Open.
+	// When it changes, the output is given every document's message again.
+	Format int64
+	// EveryMessage is set where it keeps every state. It is then given each message of the topics, whole, and no removal's edit.
+	EveryMessage bool
+	// ServesTable is set where its readers get the table's messages as they are.
+	ServesTable bool
+	OldCopies   OldCopies
+	// Receivers are read after Open.
+	Receivers []Receiver
 	// RemovalKinds are the kinds of its jobs that carry a removal on to its readers, which they do as urgent ones.
 	RemovalKinds []queue.Kind
 }
 
-// Applier is an output that reads the combined and the forced topic.
+// Applier is an output that derives something from each document's current message.
 type Applier interface {
 	// Apply does whatever is slow, and returns the change to commit with the message's version. The change is dropped
-	// unless that version is above the last one applied. Calls for one document overlap only between replicas.
+	// where the output has had a later message. Apply may be given the same message again, and may not get every one.
+	// memory covers a few times the message's size until the commit, and may be grown.
 	//
 	// After an error from either, Apply is called again, unless the error is a Rejection.
-	Apply(ctx context.Context, message *model.Message) (Change, error)
+	Apply(ctx context.Context, message *Message, memory *budget.Lease) (Change, error)
 }
 
-// Change runs inside sqldb.DB.Write, with the document's version locked. Nil changes nothing.
+// Receiver is an Applier outside the service. Its Apply sends the message, and is never called for one document twice at a time.
+type Receiver interface {
+	Applier
+	// Name is stored, and shown to operators.
+	Name() string
+}
+
+// Message is a document's current message. All outputs share it, and it does not change.
+type Message struct {
+	*current.Message
+	// Story reads the message at its first call.
+	Story func() *story.Story
+	// Repeat is set where the output has applied this version before.
+	Repeat bool
+}
+
+func (s *Set) messageOf(message *current.Message) *Message {
+	return &Message{Message: message, Story: sync.OnceValue(func() *story.Story { return s.env.Story(message.Message) })}
+}
+
+// Change runs inside Env.Write, in a transaction that it shares with other documents' changes. It may be run again
+// after that has failed. Nil changes nothing.
 type Change func(sqldb.Querier) error
 
 // Rejection is a document that an output cannot handle. It is reported, and keeps its last good result.
@@ -85,12 +121,30 @@ func isRejection(err error) bool {
 	return rejected
 }
 
+// Postponed is a failure after which the message is not to be tried again before a time.
+type Postponed struct {
+	Cause error
+	Until time.Time
+}
+
+func (p Postponed) Error() string { return p.Cause.Error() }
+
 // Env is what the service lends to its outputs.
 type Env struct {
 	DB      *sqldb.DB
 	Queue   *queue.Queue
 	Cluster *stream.Cluster
 	Kafka   *config.Kafka
+	// Messages is the table of current messages.
+	Messages *current.Table
+	// CatchingUp fails while the database has gone back in time.
+	CatchingUp func() error
+	// AwaitServing waits briefly for the database to be known to have nothing that has been removed, and else fails with a status.
+	// The server calls it for every public route.
+	AwaitServing func(context.Context) error
+	Budget       *budget.Budget
+	Outflow      *web.Outflow
+	Answers      *Answers
 	// Store has the documents' names and takedowns.
 	Store   *store.Store
 	Log     logrus.FieldLogger
@@ -118,6 +172,8 @@ type Env struct {
 	SitePolicy, PresentersDir string
 	// Routed reports whether one of the service's routes has a path. It may be called once all outputs are open.
 	Routed func(path string) bool
+
+	set *Set
 }
 
 // Owner is an output that knows documents by addresses of its own, such as the pages of their parts.

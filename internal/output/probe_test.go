@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
@@ -43,7 +44,7 @@ func (p *probe) Explain(ctx context.Context, id model.UUID) (titles string, err 
 	return titles, err
 }
 
-func (p *probe) Apply(_ context.Context, message *model.Message) (output.Change, error) {
+func (p *probe) Apply(_ context.Context, message *output.Message, _ *budget.Lease) (output.Change, error) {
 	title := "gone"
 	if !message.Deleted {
 		title = message.Content.Text("title")

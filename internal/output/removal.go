@@ -2,9 +2,7 @@ package output
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,30 +12,38 @@ import (
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/processor/rules"
+	"post-publication-combiner/outputs/current"
 )
 
-// A removal reaches the outputs in three ways. Its messages are the ordinary one, but they may wait behind a backlog,
-// or for Kafka. So routes ask Hidden before they show a document, and a job gives each public output a delete of
-// its own, which also clears buckets, fronts and the CDN.
+// A removal has one way in: it edits the table of current messages, and the outputs apply the edited rows before any others.
+// Until they have, routes ask Hidden before they show a document.
 
-const (
-	// dependantsGrace is how long a dependant's message has to arrive, before the outputs drop the dependant until it does.
-	dependantsGrace = time.Second
-	hideStep        = 250 * time.Millisecond
-	hidesAtOnce     = 32
-)
-
-// shownTargets lists the documents whose content a message has, for the column shows.
-func shownTargets(message *model.Message) string {
-	var ids []string
-	for _, entry := range model.ParseDependencies(message.Dependencies).All() {
-		if entry.Content != nil {
-			ids = append(ids, string(entry.UUID))
-		}
+// Remove edits the rows that have what has been removed of a document.
+func (s *Set) Remove(ctx context.Context, id model.UUID) error {
+	if !s.Any() {
+		return nil
 	}
-	slices.Sort(ids)
-	return strings.Join(slices.Compact(ids), " ")
+	return s.env.Messages.Remove(ctx, id)
+}
+
+func (s *Set) queueEdited(tx sqldb.Querier, row current.Row) {
+	for _, f := range s.tableFollowers() {
+		tx.Defer(queue.Add(f.job(row, queue.Urgent))...)
+	}
+}
+
+// messageGrace is how long after a removal has edited a row the document's own next message should have begun.
+const messageGrace = 5 * time.Second
+
+// resendUnreplaced asks for the messages of documents whose edited rows nothing has replaced.
+func (s *Set) resendUnreplaced(ctx context.Context) (more bool, err error) {
+	removals, err := s.env.Queue.Total(ctx, store.Removal, store.Retract, store.Amend)
+	if err != nil || removals.Count > removals.Failing { // Their messages are still to come.
+		return false, err
+	}
+	return s.env.Messages.Unreplaced(ctx, time.Now().Add(-messageGrace), func(tx sqldb.Querier, id model.UUID) {
+		tx.Defer(queue.Add(queue.Job{Kind: store.Resend, Key: string(id), TransactionID: model.NewTransactionID()})...)
+	})
 }
 
 // Hiding is why an output may not show a document that it still has.
@@ -48,210 +54,133 @@ const (
 	NotHidden Hiding = iota
 	// Removed is the document itself.
 	Removed
-	// Outdated shows something that has been removed, and will come back without it.
+	// Outdated shows something that has been removed, and the output cannot make it again without that:
+	// the table has no message of the document, or the output rejects the message.
 	Outdated
 )
 
-// Hidden has an entry for each of some documents that an output may not show now. Read what is to be shown
-// afterwards: what was read before may have been removed by a message that the output has applied in between.
+// Hidden has an entry for each of some documents that an output may not show now. Where a document shows something
+// that has been removed, Hidden first has the output apply it without that. So read what is to be shown afterwards.
 func (e *Env) Hidden(ctx context.Context, output string, ids ...model.UUID) (map[model.UUID]Hiding, error) {
-	holdings, err := listHoldings(ctx, e.DB, output, ids)
+	hidden := map[model.UUID]Hiding{}
+	for len(ids) > 0 {
+		outdated, err := e.findHidden(ctx, output, ids, hidden)
+		if err != nil {
+			return nil, err
+		}
+		ids, err = e.set.followerNamed(output).renewAll(ctx, outdated)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return hidden, nil
+}
+
+// findHidden sets or clears the entries of some documents, and lists those that are Outdated.
+func (e *Env) findHidden(ctx context.Context, output string, ids []model.UUID, hidden map[model.UUID]Hiding) ([]model.UUID, error) {
+	held, err := listApplied(ctx, e.DB, output, ids)
 	if err != nil {
 		return nil, err
 	}
-	hidden := map[model.UUID]Hiding{}
-	var targets []model.UUID
-	for _, h := range holdings {
-		switch {
-		case h.removed:
+	var concerned []model.UUID
+	for _, h := range held {
+		concerned = append(append(concerned, h.id), h.shown.Targets()...)
+	}
+	removed, err := e.Store.RemovedOf(e.DB.Read(ctx), concerned)
+	if err != nil {
+		return nil, err
+	}
+	var outdated []model.UUID
+	for _, h := range held {
+		switch own := removed[h.id]; {
+		case own.Whole() && h.version < own.At:
 			hidden[h.id] = Removed
-		case h.recipesRemoved:
+		case h.shown.HasRemoved(removed):
 			hidden[h.id] = Outdated
+			outdated = append(outdated, h.id)
 		default:
-			targets = append(targets, h.targets()...)
+			delete(hidden, h.id)
 		}
 	}
-	if len(targets) == 0 {
-		return hidden, nil
+	return outdated, nil
+}
+
+// renewAll applies some documents' rows now, and lists the documents of which the follower has since had a change.
+func (f *follower) renewAll(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
+	renewed := make([]model.UUID, len(ids))
+	var group errgroup.Group
+	group.SetLimit(jobSlots)
+	for i, id := range ids {
+		group.Go(func() error {
+			changed, err := f.renew(ctx, id)
+			if changed {
+				renewed[i] = id
+			}
+			return err
+		})
 	}
-	removed, err := listRemoved(ctx, e.DB, targets)
-	for _, h := range holdings {
-		if !h.removed && slices.ContainsFunc(removed, h.has) {
-			hidden[h.id] = Outdated
+	err := group.Wait()
+	return slices.DeleteFunc(renewed, func(id model.UUID) bool { return id == "" }), err
+}
+
+// renew shares its work between the readers of one document, and goes on if they leave.
+// It reports false where the follower is as outdated as it was.
+func (f *follower) renew(ctx context.Context, id model.UUID) (changed bool, err error) {
+	result := f.renewals.DoChan(string(id), func() (any, error) {
+		applied, err := f.catchUp(f.open, id, true, false)
+		if err != nil || applied {
+			return applied, err
 		}
+		outdated, err := f.env.findHidden(f.open, f.name, []model.UUID{id}, map[model.UUID]Hiding{})
+		return len(outdated) == 0, err // Its job may have come first.
+	})
+	select {
+	case done := <-result:
+		return done.Val.(bool), done.Err
+	case <-ctx.Done():
+		return false, ctx.Err()
 	}
-	return hidden, err
 }
 
 // Removed lists those of some documents that are removed. Unlike Hidden, it may be asked after reading, as a list of titles must.
-func (e *Env) Removed(ctx context.Context, ids ...model.UUID) ([]model.UUID, error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	return listRemoved(ctx, e.DB, ids)
-}
-
-// holding is what an output has applied of a document, beside what has become of that.
-type holding struct {
-	id                      model.UUID
-	version, latest         int64
-	shows                   string
-	removed, recipesRemoved bool
-}
-
-func (h holding) has(target model.UUID) bool { return strings.Contains(h.shows, string(target)) }
-
-func (h holding) targets() (ids []model.UUID) {
-	for id := range strings.FieldsSeq(h.shows) {
-		ids = append(ids, model.UUID(id))
-	}
-	return ids
-}
-
-func (s *Set) hideWorker() queue.Worker {
-	return queue.Worker{Kind: store.Hide, Slots: hidesAtOnce, Do: queue.Each(s.hide), LongestBackoff: time.Second}
-}
-
-// hide stays queued until no output can come to show the document through a dependant's earlier message.
-func (s *Set) hide(ctx context.Context, job *queue.Job) error {
-	if len(s.publicAppliers()) == 0 {
-		return nil
-	}
-	rows, err := s.env.Store.Load(ctx, model.UUID(job.Key))
-	if err != nil {
-		return err
-	}
-	row := &rows[0]
-	for _, a := range s.publicAppliers() {
-		if err := a.hide(ctx, row, job.TransactionID); err != nil {
-			return err
+func (e *Env) Removed(ctx context.Context, ids ...model.UUID) (gone []model.UUID, err error) {
+	removed, err := e.Store.RemovedOf(e.DB.Read(ctx), ids)
+	for id, of := range removed {
+		if _, hidden := of.AsTarget(); hidden {
+			gone = append(gone, id)
 		}
 	}
-	if _, removed := rules.RemovedTarget(row.Memory); !removed {
-		return nil
-	}
-	overdue := time.Since(job.Since) >= dependantsGrace
-	showing, behind, err := s.hideDependants(ctx, row.UUID, job.TransactionID, overdue)
-	switch {
-	case err != nil:
-		return err
-	case showing && !overdue:
-		job.Again(time.Now().Add(hideStep), queue.Normal)
-	case behind: // Nothing shows it now, so nobody waits for this.
-		job.Again(time.Now().Add(dependantsGrace), queue.Routine)
-	}
-	return nil
+	return gone, err
 }
 
-func (s *Set) publicAppliers() []*applier {
-	return slices.DeleteFunc(slices.Clone(s.appliers), func(a *applier) bool { return !a.description.Public })
+// IsRemoving reports whether some removal has yet to reach an output's tables.
+func (e *Env) IsRemoving(ctx context.Context, output string) (bool, error) {
+	editing, err := e.Queue.Any(ctx, store.Removal)
+	if editing || err != nil {
+		return editing, err
+	}
+	return e.Queue.AnyUrgent(ctx, kindOf(output))
 }
 
-// hide applies a delete ahead of the document's own message, which has a later version.
-func (a *applier) hide(ctx context.Context, row *store.Document, transactionID string) error {
-	gone := !row.State.Out() || row.Takedown.Has(rules.RecipesOnly) && a.description.OnlyRecipes
-	applied, _, err := lastApplied(a.db.Read(ctx), a.name, row.UUID)
-	if err != nil || !gone || applied == 0 || applied >= row.Delivery.RemovedAt {
-		return err
-	}
-	return a.applyDelete(ctx, row.UUID, row.Delivery.RemovedAt, transactionID, nil)
-}
-
-func (a *applier) applyDelete(ctx context.Context, id model.UUID, version int64, transactionID string, follow []queue.Job) error {
-	message := &model.Message{UUID: id, Deleted: true, Version: version, Trigger: model.Trigger{Kind: model.TriggerWithdrawn}}
-	message.Headers = model.Headers{{Name: model.HeaderRequestID, Value: transactionID}}
-	change, err := a.Apply(ctx, message)
-	if err != nil {
-		return err
-	}
-	err = a.commit(ctx, message, "", func(tx sqldb.Querier) error {
-		if change != nil {
-			if err := change(tx); err != nil {
-				return err
-			}
-		}
-		return queue.AddIn(tx, follow...)
-	})
-	if errors.Is(err, errSuperseded) {
-		return nil
-	}
-	return err
-}
-
-// hideDependants reports whether an output shows the target through a dependant, and with drop takes those out.
-// behind is set where an output has yet to apply some dependant's messages.
-func (s *Set) hideDependants(ctx context.Context, target model.UUID, transactionID string, drop bool) (showing, behind bool, err error) {
-	for after := (store.Edge{Target: target}); ; {
-		edges, err := s.env.Store.EdgesAfter(ctx, after, store.PageSize)
-		if err != nil || len(edges) == 0 {
-			return showing, behind, err
-		}
-		after = edges[len(edges)-1]
-		ids := make([]model.UUID, len(edges))
-		for i, edge := range edges {
-			ids[i] = edge.Dependant
-		}
-		for _, a := range s.publicAppliers() {
-			holdings, err := listHoldings(ctx, a.db, a.name, ids)
-			if err != nil {
-				return false, false, err
-			}
-			behind = behind || slices.ContainsFunc(holdings, holding.awaitsMessage)
-			holdings = slices.DeleteFunc(holdings, func(h holding) bool { return !h.has(target) })
-			showing = showing || len(holdings) > 0
-			if showing && !drop {
-				return true, behind, nil
-			}
-			if err := a.drop(ctx, holdings, transactionID); err != nil {
-				return false, false, err
-			}
-		}
-	}
-}
-
-// messageLife is how long a message may be on its way to an output, as far as a removal keeps watch.
-const messageLife = 24 * time.Hour
-
-func (h holding) awaitsMessage() bool {
-	return h.version < h.latest && time.Since(time.UnixMicro(h.latest)) < messageLife
-}
-
-// drop takes the version after the applied one, which no message has. Where no later message is on its way, it asks for one.
-func (a *applier) drop(ctx context.Context, holdings []holding, transactionID string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(hidesAtOnce)
-	for _, h := range holdings {
-		var follow []queue.Job
-		if h.latest <= h.version {
-			follow = append(follow, queue.Job{Kind: store.Resend, Key: string(h.id), TransactionID: transactionID})
-		}
-		group.Go(func() error { return a.applyDelete(ctx, h.id, h.version+1, transactionID, follow) })
-	}
-	return group.Wait()
-}
-
-// Removing names the outputs that a document's takedown has yet to reach.
-func (s *Set) Removing(ctx context.Context, id model.UUID) (waiting []string, err error) {
-	jobs, err := s.env.Queue.Of(ctx, string(id), 1, store.Hide)
-	if err != nil {
-		return nil, err
-	}
-	hiding := len(jobs) > 0 && jobs[0].Priority != queue.Routine
+// Removing names the outputs that some removal has yet to reach. It reads each step before the one that it leads to.
+func (s *Set) Removing(ctx context.Context) (waiting []string, err error) {
+	var outputs []Description
 	for _, output := range s.chosen {
-		d := output.Describe()
-		if !d.Public {
-			continue
+		if d := output.Describe(); d.Public {
+			outputs = append(outputs, d)
 		}
-		holdings, err := listHoldings(ctx, s.env.DB, d.Name, []model.UUID{id})
-		if err != nil {
-			return nil, err
-		}
-		writing, err := s.env.Queue.AnyUrgent(ctx, d.RemovalKinds...)
-		if err != nil {
-			return nil, err
-		}
-		if hiding || writing || len(holdings) > 0 && holdings[0].recipesRemoved {
-			waiting = append(waiting, "the "+d.Name+" output")
+	}
+	for _, d := range outputs {
+		// An output that follows another one waits for that too.
+		for _, kinds := range [][]queue.Kind{{kindOf(d.Name), kindOf(d.Brings)}, d.RemovalKinds} {
+			urgent, err := s.env.Queue.AnyUrgent(ctx, kinds...)
+			if err != nil {
+				return nil, err
+			}
+			if urgent {
+				waiting = append(waiting, "the "+d.Name+" output")
+				break
+			}
 		}
 	}
 	purging, err := s.env.Queue.AnyUrgent(ctx, cdn.Kind)

@@ -7,18 +7,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/cdn"
 	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/queue"
-	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/current"
 )
 
 //go:embed migrations
@@ -32,7 +29,12 @@ type Set struct {
 	site            siteSettings
 	env             Env
 	cdn             cdn.CDN
-	appliers        []*applier
+	followers       []*follower
+	outcomes        *prometheus.CounterVec
+	started         time.Time
+	// open ends with Close. It is for work that several callers share.
+	open  context.Context //nolint:containedctx // That work belongs to none of them.
+	close context.CancelFunc
 }
 
 // NewSet takes the outputs in the order in which they are opened: each after the one that it brings.
@@ -93,16 +95,61 @@ func (s *Set) ShowsImplied() bool {
 	return s.anyChosen(func(d Description) bool { return d.ShowsImplied })
 }
 
-// Readers names the chosen outputs that have a consumer group.
+// Any reports whether any output is chosen, and so whether the table of current messages is kept.
+func (s *Set) Any() bool { return len(s.chosen) > 0 }
+
+// Readers names the chosen outputs that read the table.
 func (s *Set) Readers() []string {
 	return names(slices.DeleteFunc(slices.Clone(s.chosen), func(output Output) bool {
-		_, reads := output.(Applier)
-		return !reads
+		_, applies := output.(Applier)
+		return !applies && !output.Describe().ServesTable
 	}))
+}
+
+// tableServer is the name of the output that serves the table as it is, or "".
+func (s *Set) tableServer() string {
+	for _, output := range s.chosen {
+		if d := output.Describe(); d.ServesTable {
+			return d.Name
+		}
+	}
+	return ""
+}
+
+func (s *Set) followersThat(keep func(*follower) bool) []*follower {
+	return slices.DeleteFunc(slices.Clone(s.followers), func(f *follower) bool { return !keep(f) })
+}
+
+// tableFollowers are those that want only each document's current message.
+func (s *Set) tableFollowers() []*follower {
+	return s.followersThat(func(f *follower) bool { return !f.description.EveryMessage })
+}
+
+func (s *Set) receivers() []*follower {
+	return s.followersThat(func(f *follower) bool { return f.remote })
+}
+
+// followerNamed is nil for an output that is no Applier.
+func (s *Set) followerNamed(name string) *follower {
+	if at := slices.IndexFunc(s.followers, func(f *follower) bool { return f.name == name }); at >= 0 {
+		return s.followers[at]
+	}
+	return nil
+}
+
+// ChooseImplied adds the outputs that their own settings call for. Call it once the settings have been read.
+func (s *Set) ChooseImplied() {
+	for _, output := range s.known {
+		if output.Describe().Implied && !slices.Contains(s.chosen, output) {
+			s.chosen = append(s.chosen, output)
+		}
+	}
 }
 
 // Open completes env with buckets, drafts and the CDN, and opens the chosen outputs. Call Close, also after an error.
 func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Routes) (err error) {
+	s.started = time.Now()
+	s.open, s.close = context.WithCancel(context.WithoutCancel(ctx))
 	if err := s.cdn.Validate(); err != nil {
 		return err
 	}
@@ -127,26 +174,50 @@ func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Rout
 	env.CDN = &s.cdn
 	env.Chosen = names(s.chosen)
 	s.site.lend(&env)
+	env.set = s
+	env.Outflow = web.NewOutflow(env.Budget)
+	env.Answers = NewAnswers()
+	env.Messages = &current.Table{
+		DB: env.DB, Store: env.Store, Budget: env.Budget, Edited: s.queueEdited,
+		Whole: s.anyChosen(func(d Description) bool { return d.ServesTable || d.EveryMessage }),
+	}
 	s.env = env
-	messages := env.Metrics.NewCounterVec(prometheus.CounterOpts{
+	s.outcomes = env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_output_messages_total", Help: "Combined messages that an output has read, by outcome.",
 	}, []string{"output", "outcome"})
-	large := semaphore.NewWeighted(largeBytes)
 	for _, output := range s.chosen {
-		if reader, ok := output.(Applier); ok {
-			s.appliers = append(s.appliers, newApplier(reader, output.Describe(), &s.env, messages, large))
-		}
 		own := env
 		own.Log = env.Log.WithField("output", output.Describe().Name)
 		if err := output.Open(&own, routes); err != nil {
 			return err
 		}
+		s.addFollowers(output)
 	}
 	return nil
 }
 
-// Close releases the buckets.
-func (s *Set) Close() error { return errors.Join(s.public.Close(), s.private.Close()) }
+func (s *Set) addFollowers(output Output) {
+	d := output.Describe()
+	if applier, ok := output.(Applier); ok {
+		s.followers = append(s.followers, s.newFollower(applier, d.Name, d))
+	}
+	for _, receiver := range d.Receivers {
+		f := s.newFollower(receiver, receiver.Name(), Description{})
+		f.remote = true
+		s.followers = append(s.followers, f)
+	}
+}
+
+// Close ends the commits that nobody waits for any more, and releases the buckets.
+func (s *Set) Close() error {
+	if s.close != nil {
+		s.close()
+	}
+	for _, f := range s.followers {
+		f.commits.Wait()
+	}
+	return errors.Join(s.public.Close(), s.private.Close())
+}
 
 // Migrate brings the chosen outputs' tables up to date.
 func (s *Set) Migrate(ctx context.Context) error {
@@ -160,118 +231,8 @@ func (s *Set) Migrate(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
-}
-
-// Run runs the chosen outputs until ctx ends. An output that needs a bucket starts once that has proved to be
-// the one that the other replicas use; if it is not, Run returns an error that names the setting.
-func (s *Set) Run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		s.env.Queue.Run(ctx, queue.Everything, s.hideWorker())
+	if !s.Any() {
 		return nil
-	})
-	group.Go(func() error {
-		s.cdn.Run(ctx, s.env.Queue)
-		return nil
-	})
-	for _, output := range s.chosen {
-		d := output.Describe()
-		group.Go(func() error {
-			if err := s.verifyBuckets(ctx, d); err != nil || ctx.Err() != nil {
-				return err
-			}
-			if i := slices.IndexFunc(s.appliers, func(a *applier) bool { return a.name == d.Name }); i >= 0 {
-				consumer := &stream.Consumer{
-					Cluster: s.env.Cluster, Group: s.env.Kafka.Own(d.Name), Topics: s.topics(),
-					WindowRecords: windowRecords, WindowBytes: windowBytes, LeaveLarge: true, Lane: stream.ByKey, Handle: s.appliers[i].handleAll, Mirror: s.env.Store,
-				}
-				group.Go(func() error { return consumer.Run(ctx) })
-			}
-			return output.Run(ctx)
-		})
 	}
-	return group.Wait()
-}
-
-func (s *Set) topics() []string { return []string{s.env.Kafka.CombinedTopic, s.env.Kafka.ForcedTopic} }
-
-func (s *Set) verifyBuckets(ctx context.Context, d Description) error {
-	if d.PublicBucket {
-		if err := s.public.Verify(ctx, s.env.Log, s.env.Store.Agree); err != nil {
-			return err
-		}
-	}
-	if d.PrivateBucket {
-		return s.private.Verify(ctx, s.env.Log, s.env.Store.Agree)
-	}
-	return nil
-}
-
-// State is what one output holds of a document.
-type State struct {
-	Output string `json:"output"`
-	// Version is that of the last message applied, or 0.
-	Version int64  `json:"version"`
-	State   string `json:"state"`
-	Problem string `json:"problem,omitempty"`
-}
-
-// Explain asks each chosen output about a document.
-func (s *Set) Explain(ctx context.Context, id model.UUID) ([]State, error) {
-	states := make([]State, len(s.chosen))
-	for i, output := range s.chosen {
-		state := &states[i]
-		state.Output = output.Describe().Name
-		var err error
-		state.Version, state.Problem, err = lastApplied(s.env.DB.Read(ctx), state.Output, id)
-		if err == nil {
-			state.State, err = output.Explain(ctx, id)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return states, nil
-}
-
-// Status is how one output is doing.
-type Status struct {
-	Output   string `json:"output"`
-	Backlog  int    `json:"backlog"`
-	Problems int    `json:"problems"`
-}
-
-// Statuses lists the chosen outputs, and then the CDN's purges where there is one.
-func (s *Set) Statuses(ctx context.Context) ([]Status, error) {
-	var statuses []Status
-	for _, output := range s.chosen {
-		status := Status{Output: output.Describe().Name}
-		var err error
-		status.Problems, err = countProblems(s.env.DB.Read(ctx), status.Output)
-		if err == nil {
-			status.Backlog, err = output.Backlog(ctx)
-		}
-		if err != nil {
-			return nil, err
-		}
-		statuses = append(statuses, status)
-	}
-	if !s.cdn.Enabled() {
-		return statuses, nil
-	}
-	purges, err := s.env.Queue.Total(ctx, cdn.Kind)
-	return append(statuses, Status{"cdn", purges.Count, purges.Failing}), err
-}
-
-// HasCDN reports whether changed URLs are purged.
-func (s *Set) HasCDN() bool { return s.cdn.Enabled() }
-
-// CheckCDN fails while a purge does.
-func (s *Set) CheckCDN(ctx context.Context) error {
-	failing, _ := s.env.Queue.Failing(ctx, 1, cdn.Kind) // The database's own check reports its being away.
-	if len(failing) > 0 {
-		return errors.New("purges are failing: " + failing[0].Error)
-	}
-	return nil
+	return s.env.Messages.NoteWhole(ctx, s.queueHistory)
 }

@@ -4,19 +4,58 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/current"
 )
 
-// advance notes that an output has applied a message, unless it has applied that version or a later one.
-// Either way the document's row stays locked until the transaction ends.
-func advance(tx sqldb.Querier, output string, message *model.Message, problem, shows string) (newer bool, err error) {
-	changed, err := tx.Exec(`INSERT INTO applied (output, uuid, version, problem, shows) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (output, uuid) DO UPDATE SET version = excluded.version, problem = excluded.problem,
-		shows = CASE WHEN excluded.problem = '' THEN excluded.shows ELSE applied.shows END WHERE applied.version < excluded.version`,
-		output, string(message.UUID), message.Version, brief(problem), shows)
-	return changed > 0, err
+// applied is the last message that an output has had of a document. It is zero where there has been none.
+type applied struct {
+	id                      model.UUID
+	version, change, format int64
+	problem                 string
+	// shown is that of the last message that the output has not rejected.
+	shown current.Shown
+}
+
+const appliedColumns = `uuid, version, change, format, problem, shows`
+
+func (a *applied) columns() []any {
+	return []any{&a.id, &a.version, &a.change, &a.format, &a.problem, &a.shown}
+}
+
+func lastApplied(q sqldb.Querier, output string, id model.UUID) (last applied, err error) {
+	_, err = q.Row(`SELECT `+appliedColumns+` FROM applied WHERE output = $1 AND uuid = $2`, output, string(id)).Scan(last.columns()...)
+	return last, err
+}
+
+// listApplied leaves out the documents of which the output has had no message.
+func listApplied(ctx context.Context, db *sqldb.DB, output string, ids []model.UUID) ([]applied, error) {
+	oneOf, list := sqldb.OneOf(db, 2, ids)
+	return sqldb.All(db.Read(ctx), (*applied).columns, `SELECT `+appliedColumns+` FROM applied WHERE output = $1 AND uuid `+oneOf, output, list)
+}
+
+// advancing is the statement that notes an application, unless the follower has had a later one. It counts that in newer.
+func (f *follower) advancing(a *application, newer *int64) sqldb.Statement {
+	const upsert = `INSERT INTO applied (output, ` + appliedColumns + `) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (output, uuid)
+		DO UPDATE SET version = $3, change = $4, format = $5, problem = $6, shows = CASE WHEN $6 = '' THEN $7 ELSE applied.shows END WHERE `
+	query := upsert + `applied.version <= $3 AND applied.change < $4`
+	switch {
+	case f.description.EveryMessage:
+		query = upsert + `applied.version < $3`
+	case a.again:
+		query = upsert + `applied.version <= $3 AND applied.change <= $4`
+	}
+	row, shown := a.message.Row, ""
+	if f.description.Public {
+		shown = string(row.Shown)
+	}
+	return sqldb.Statement{
+		Query: query, Changed: newer,
+		Args: []any{f.name, string(row.UUID), row.Version, row.Change, f.description.Format, brief(a.problem), shown},
+	}
 }
 
 // Report sets what /admin/documents/{name} and the problems metric say is wrong with a document in an output,
@@ -28,31 +67,62 @@ func Report(tx sqldb.Querier, output string, id model.UUID, problem string) erro
 
 func brief(problem string) string { return fmt.Sprintf("%.1000s", strings.TrimSpace(problem)) }
 
-// lastApplied has the version 0 where the output has had no message about the document.
-func lastApplied(q sqldb.Querier, output string, id model.UUID) (version int64, problem string, err error) {
-	_, err = q.Row(`SELECT version, problem FROM applied WHERE output = $1 AND uuid = $2`, output, string(id)).Scan(&version, &problem)
-	return version, problem, err
-}
-
 func countProblems(q sqldb.Querier, output string) (count int, err error) {
 	_, err = q.Row(`SELECT count(*) FROM applied WHERE output = $1 AND problem <> ''`, output).Scan(&count)
 	return count, err
 }
 
-// isRemoved is a condition on a row of documents. Its state counts only where the first release has not written the row since.
-const isRemoved = `(takedown & 1 <> 0 OR stated = revision AND state IN ('deleted', 'withdrawn', 'taken down'))`
-
-// listHoldings leaves out the documents of which the output has had no message.
-func listHoldings(ctx context.Context, db *sqldb.DB, output string, ids []model.UUID) ([]holding, error) {
-	oneOf, list := sqldb.OneOf(db, 2, ids)
-	return sqldb.All(db.Read(ctx), func(h *holding) []any {
-		return []any{&h.id, &h.version, &h.latest, &h.shows, &h.removed, &h.recipesRemoved}
-	},
-		`SELECT uuid, applied.version, documents.version, shows, `+isRemoved+` AND applied.version < removed_at, takedown & 2 <> 0 AND applied.version < removed_at
-		FROM applied JOIN documents USING (uuid) WHERE output = $1 AND uuid `+oneOf, output, list)
+// lacking is the FROM and WHERE of a query for the rows m after the change $2 that the follower $1, of the format $3, has yet to apply.
+// follower.lacks is the same in Go.
+func (f *follower) lacking() string {
+	const join = ` FROM messages m LEFT JOIN applied a ON a.output = $1 AND a.uuid = m.uuid WHERE m.change > $2 AND `
+	if f.description.EveryMessage {
+		return join + `coalesce(a.version, 0) < m.version AND NOT m.edited AND NOT m.partial AND CAST($3 AS BIGINT) = $3`
+	}
+	return join + `(a.uuid IS NULL OR a.version <= m.version AND (a.change < m.change OR a.format <> $3))`
 }
 
-func listRemoved(ctx context.Context, db *sqldb.DB, ids []model.UUID) ([]model.UUID, error) {
-	oneOf, list := sqldb.OneOf(db, 1, ids)
-	return sqldb.All(db.Read(ctx), sqldb.Column[model.UUID], `SELECT uuid FROM documents WHERE `+isRemoved+` AND uuid `+oneOf, list)
+// lackingRow has only a UUID and a change. removes is set where it takes back something that the follower has.
+type lackingRow struct {
+	current.Row
+	removes bool
+}
+
+func (f *follower) listLacking(q sqldb.Querier, after, until int64, limit int) ([]lackingRow, error) {
+	return sqldb.All(q, func(r *lackingRow) []any { return []any{&r.UUID, &r.Change, &r.removes} },
+		`SELECT m.uuid, m.change, (m.deleted OR m.edited) AND coalesce(a.version < m.version, FALSE)`+f.lacking()+`
+		AND m.change <= $4 ORDER BY m.change LIMIT $5`, f.name, after, f.description.Format, until, limit)
+}
+
+// countUnqueued counts the rows after a change that the follower lacks, and has no job for.
+func (f *follower) countUnqueued(q sqldb.Querier, after int64) (count int, err error) {
+	_, err = q.Row(`SELECT count(*)`+f.lacking()+` AND NOT EXISTS (SELECT 1 FROM queue WHERE key = m.uuid AND kind = $4)`,
+		f.name, after, f.description.Format, string(kindOf(f.name))).Scan(&count)
+	return count, err
+}
+
+func readPlace(q sqldb.Querier, output string) (at place, err error) {
+	_, err = q.Row(`SELECT position, format, filled FROM cursors WHERE output = $1`, output).Scan(&at.position, &at.format, &at.filled)
+	return at, err
+}
+
+// claimingFormat is the statement by which this replica sets the follower's format, if it may. A new format starts the pass again.
+func (f *follower) claimingFormat(now time.Time) sqldb.Statement {
+	return sqldb.Statement{
+		Key: f.name,
+		Query: `INSERT INTO cursors (output, format, started, seen) VALUES ($1, $2, $3, $4) ON CONFLICT (output) DO UPDATE
+			SET position = CASE WHEN cursors.format = $2 THEN cursors.position ELSE 0 END, format = $2, started = $3, seen = $4
+			WHERE cursors.started <= $3 OR cursors.seen < $5`,
+		Args: []any{f.name, f.description.Format, f.started.UnixMicro(), now.UnixMicro(), now.Add(-formatLease).UnixMicro()},
+	}
+}
+
+// move reports false where another replica has moved the cursor, or changed the format.
+func (f *follower) move(tx sqldb.Querier, from, to int64) (moved bool, err error) {
+	return tx.Exists(`UPDATE cursors SET position = $3 WHERE output = $1 AND position = $2 AND format = $4 RETURNING 1`,
+		f.name, from, to, f.description.Format)
+}
+
+func markingFilled(output string) sqldb.Statement {
+	return sqldb.Statement{Key: output, Query: `UPDATE cursors SET filled = TRUE WHERE output = $1`, Args: []any{output}}
 }

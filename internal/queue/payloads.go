@@ -8,20 +8,20 @@ import (
 )
 
 // SQLite copies a whole row several times over, in memory, whenever any of it changes, and each lease changes a job's.
-// So there a payload over inlineBytes is kept beside the row, in parts.
+// So a payload over inlineBytes is kept beside the row, in parts.
 const inlineBytes, partBytes = 64 << 10, 1 << 20
 
-// Adding is Job.AddIf for a job that may have a large payload.
-func (q *Queue) Adding(job Job, condition Condition, number int64) []sqldb.Statement {
-	if len(job.Payload) <= inlineBytes || q.db.Postgres() {
-		return []sqldb.Statement{job.AddIf(condition, number)}
+// splitPayload takes a large payload from the job, and returns the statements that store it once the job has been added.
+func (j *Job) splitPayload() []sqldb.Statement {
+	payload := j.Payload
+	if len(payload) <= inlineBytes {
+		return nil
 	}
-	payload := job.Payload
-	job.Payload, job.Size = nil, int64(len(payload))
-	job.identify()
-	statements := []sqldb.Statement{job.insertion(condition, number), job.partsDeletion()}
+	j.Payload = nil
+	j.Size = int64(len(payload))
+	statements := []sqldb.Statement{j.partsDeletion()}
 	for i, part := range slices.Collect(slices.Chunk(payload, partBytes)) {
-		statements = append(statements, job.partInsertion(i, part))
+		statements = append(statements, j.partInsertion(i, part))
 	}
 	return statements
 }

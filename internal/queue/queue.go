@@ -103,14 +103,8 @@ type Queue struct {
 // New returns the queue of a database. The store's migrations, which make its table, must run before its first use.
 func New(db *sqldb.DB, log logrus.FieldLogger) *Queue { return &Queue{db, log} }
 
-// Add commits jobs on their own, and waits out a database that is down. AddIn adds them within a transaction.
-func (q *Queue) Add(ctx context.Context, jobs ...Job) error {
-	statements := make([]sqldb.Statement, 0, len(jobs))
-	for _, job := range jobs {
-		statements = append(statements, q.Adding(job, Always, 0)...)
-	}
-	return q.db.Commit(ctx, statements...)
-}
+// Add commits jobs on their own, and waits out a database that is down.
+func (q *Queue) Add(ctx context.Context, jobs ...Job) error { return q.db.Commit(ctx, Add(jobs...)...) }
 
 // Await returns once the jobs of a kind that are waiting now, and whose keys have a prefix, have been done.
 func (q *Queue) Await(ctx context.Context, kind Kind, prefix string) error {

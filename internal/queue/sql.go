@@ -34,10 +34,18 @@ func If(sql string) Condition {
 // Always adds a job whatever else holds.
 var Always = If(`TRUE`)
 
-// AddIf is the statement that adds the job, for a group commit.
-func (j Job) AddIf(condition Condition, number int64) sqldb.Statement {
-	j.identify()
-	return j.insertion(condition, number)
+// Add returns the statements that add jobs, for sqldb.DB.Commit or sqldb.Querier.Defer.
+func Add(jobs ...Job) []sqldb.Statement { return Always.Add(0, jobs...) }
+
+// Add is the function Add, on the condition. number is the condition's $2.
+func (c Condition) Add(number int64, jobs ...Job) []sqldb.Statement {
+	statements := make([]sqldb.Statement, 0, len(jobs))
+	for _, job := range jobs {
+		job.identify()
+		parts := job.splitPayload()
+		statements = append(append(statements, job.insertion(c, number)), parts...)
+	}
+	return statements
 }
 
 func (j *Job) identify() {
@@ -58,15 +66,9 @@ func (j *Job) insertion(condition Condition, number int64) sqldb.Statement {
 
 func (j *Job) shortError() string { return fmt.Sprintf("%.*s", maxErrorRunes, j.Error) }
 
-// AddIn adds jobs within a transaction. It locks them in the order of their keys, so that replicas do not deadlock.
+// AddIn adds jobs within a transaction.
 func AddIn(tx sqldb.Querier, jobs ...Job) error {
-	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Kind, b.Kind)) })
-	for _, job := range jobs {
-		statement := job.AddIf(Always, 0)
-		if _, err := tx.Exec(statement.Query, statement.Args...); err != nil {
-			return err
-		}
-	}
+	tx.Defer(Add(jobs...)...)
 	return nil
 }
 
@@ -324,6 +326,30 @@ func (q *Queue) Total(ctx context.Context, kinds ...Kind) (total Backlog, err er
 		total.Timers += b.Timers
 	}
 	return total, err
+}
+
+// CountFresh counts, up to a limit, the jobs of a kind that are due or running and have not failed.
+func (q *Queue) CountFresh(ctx context.Context, kind Kind, limit int) (count int, err error) {
+	_, err = q.db.Read(ctx).Row(`SELECT count(*) FROM (SELECT 1 FROM queue WHERE kind = $1 AND due <= $2 AND error = '' LIMIT $3) AS fresh`,
+		string(kind), time.Now().UnixMilli(), limit).Scan(&count)
+	return count, err
+}
+
+// Summary covers the jobs of a kind, but for its timers.
+type Summary struct {
+	Waiting, Failing int
+	Oldest           time.Time
+	// LastError is that of the failing job which is next due last.
+	LastError string
+}
+
+// Summary sums up a kind.
+func (q *Queue) Summary(ctx context.Context, kind Kind) (s Summary, err error) {
+	_, err = q.db.Read(ctx).Row(`SELECT count(*), count(*) FILTER (WHERE error <> ''), coalesce(min(CASE WHEN error = '' AND due > since THEN due ELSE since END), 0),
+		coalesce((SELECT error FROM queue WHERE kind = $1 AND error <> '' ORDER BY due DESC LIMIT 1), '')
+		FROM queue WHERE kind = $1 AND (priority <= 0 OR due <= $2 OR error <> '')`,
+		string(kind), time.Now().UnixMilli()).Scan(&s.Waiting, &s.Failing, sqldb.Time(&s.Oldest), &s.LastError)
+	return s, err
 }
 
 // Any reports whether a kind has a job.

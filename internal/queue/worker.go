@@ -108,7 +108,8 @@ func (q *Queue) finish(ctx context.Context, w *Worker, jobs []*Job) error {
 				if err != nil || held || !w.RepeatIfLost {
 					return err
 				}
-				return AddIn(tx, Job{Kind: w.Kind, Key: job.Key, Priority: Urgent, Size: job.Size})
+				tx.Defer(Add(Job{Kind: w.Kind, Key: job.Key, Priority: Urgent, Size: job.Size})...)
+				return nil
 			})
 		}, func(error) {})
 		if err != nil {

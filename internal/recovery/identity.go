@@ -52,7 +52,7 @@ func (r *Recovery) claimDatabase(ctx context.Context) error {
 			return err
 		}
 		// The reindex is queued first, so that a crash cannot leave an adopted database without it.
-		if err := errors.Join(r.skipHistory(ctx), r.Rebuild(ctx)); err != nil {
+		if err := errors.Join(r.skipHistory(ctx), r.Store.NoteAdopted(ctx), r.Rebuild(ctx)); err != nil {
 			return err
 		}
 		r.Log.Warn("Adopting this database, and reindexing everything")

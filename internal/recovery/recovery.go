@@ -53,8 +53,8 @@ type Recovery struct {
 	Log     logrus.FieldLogger
 
 	prepared, behind atomic.Bool
-	// workIsBehind belongs to checkRewind.
-	workIsBehind bool
+	// rewound belongs to checkRewind. It is set while any reader is behind.
+	rewound bool
 }
 
 // The reasons for which the service holds back.
@@ -178,29 +178,23 @@ func (r *Recovery) isBehind(ctx context.Context, readers ...Reader) (bool, error
 
 func (r *Recovery) workReader() Reader { return Reader{r.Kafka.WorkTopic(), r.Kafka.WorkTopic()} }
 
-// checkWork has the database catch up, once for each rewind.
-func (r *Recovery) checkWork(ctx context.Context) error {
-	behind, err := r.isBehind(ctx, r.workReader())
-	if err != nil {
-		return err
-	}
-	if behind && !r.workIsBehind {
-		if err := r.Store.QueueCatchUp(ctx); err != nil {
-			return err
-		}
-	}
-	r.workIsBehind = behind
-	return nil
-}
-
+// checkRewind has the database catch up, once for each rewind.
 func (r *Recovery) checkRewind(ctx context.Context) error {
-	if err := r.checkWork(ctx); err != nil {
-		return err
-	}
 	behind, err := r.isBehind(ctx, r.Outputs...)
 	if err != nil {
 		return err
 	}
+	workIsBehind, err := r.isBehind(ctx, r.workReader())
+	if err != nil {
+		return err
+	}
+	rewound := behind || workIsBehind
+	if rewound && !r.rewound {
+		if err := r.Store.QueueCatchUp(ctx); err != nil {
+			return err
+		}
+	}
+	r.rewound = rewound
 	if r.behind.Swap(behind) != behind {
 		r.Log.WithField("catching_up", behind).Warn("The database has gone back in time. Public routes answer 503 while the outputs catch up")
 	}

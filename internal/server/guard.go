@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"log"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-chi/chi/v5/middleware"
@@ -20,6 +21,19 @@ func protected(path string) bool {
 	return first == "admin" || first == "preview" || first == "console"
 }
 
+// scopedPaths lists the paths, each with all beneath it, to which some scopes are confined.
+var scopedPaths = map[config.Scope][]string{
+	config.Publish: {"/admin/content", "/admin/fronts", "/admin/recipes/curation", "/preview"},
+	config.Consume: {"/admin/messages"},
+}
+
+// isInScope goes by the path as it was sent, as the router does.
+func isInScope(scope config.Scope, r *http.Request) bool {
+	paths, confined := scopedPaths[scope]
+	path := cmp.Or(r.URL.RawPath, r.URL.Path) + "/"
+	return !confined || slices.ContainsFunc(paths, func(allowed string) bool { return strings.HasPrefix(path, allowed+"/") })
+}
+
 // guard checks the key where one is needed, refuses changes from another site's page, and logs who changes what.
 func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 	sameOrigin := http.NewCrossOriginProtection()
@@ -28,7 +42,6 @@ func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 		var key config.Key
 		if needsKey {
 			key = s.keyOf(r)
-			w.Header().Set("Cache-Control", "no-store")
 			w.Header().Set("X-Frame-Options", "DENY")
 		}
 		changes := r.Method != http.MethodGet && r.Method != http.MethodHead
@@ -37,7 +50,9 @@ func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 		case needsKey && key.Name == "":
 			w.Header().Set("WWW-Authenticate", `Basic realm="post-publication-combiner"`)
 			answer = refuse(http.StatusUnauthorized, "this route needs a key from API_KEYS, as X-Api-Key or as the basic-auth password")
-		case changes && key.ReadOnly:
+		case !isInScope(key.Scope, r):
+			answer = refuse(http.StatusForbidden, "this key may only use "+strings.Join(scopedPaths[key.Scope], ", "))
+		case changes && key.Scope == config.ReadOnly:
 			answer = refuse(http.StatusForbidden, "this key may only read")
 		case sameOrigin.Check(r) != nil:
 			answer = refuse(http.StatusForbidden, "a change may not come from another site's page")
@@ -49,7 +64,7 @@ func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 				s.Log.WithFields(logrus.Fields{"key_name": key.Name, "method": r.Method, "path": r.URL.RequestURI(), "status": recorded.Status()}).Info("A change was asked for")
 			}()
 		}
-		caller := web.Caller{KeyName: key.Name, ReadOnly: key.ReadOnly, Log: s.Log}
+		caller := web.Caller{KeyName: key.Name, ReadOnly: key.Scope == config.ReadOnly, Log: s.Log}
 		if !needsKey {
 			caller.ErrorPage = s.errorPage
 		}

@@ -49,7 +49,7 @@ func BuildInfo() Build {
 func (s *Server) probeRoutes() {
 	get := func(pattern string, handler web.Handler) { handle(s.mux, http.MethodGet, pattern, handler) }
 	get("/__health", func(w http.ResponseWriter, r *http.Request) error {
-		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("Cache-Control", web.CacheUnpurged)
 		return web.JSON(w, http.StatusOK, s.health(r))
 	})
 	get("/__gtg", probe("OK", func(r *http.Request) string { return s.health(r).NotGoodToGo() }))
@@ -57,13 +57,14 @@ func (s *Server) probeRoutes() {
 	get("/__ready", probe("OK", s.unready))
 	get("/__ping", probe("pong", func(*http.Request) string { return "" }))
 	get("/__build-info", func(w http.ResponseWriter, _ *http.Request) error { return web.JSON(w, http.StatusOK, BuildInfo()) })
-	get("/__api", web.Resource{ContentType: "application/yaml", CacheControl: "no-cache", Body: s.API}.Serve)
+	get("/__api", web.Resource{ContentType: "application/yaml", CacheControl: web.CacheUnpurged, Body: s.API}.Serve)
 	handle(s.mux, http.MethodGet, "/metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}))
 }
 
-// hidesCauses reports whether an answer may name no host: its caller has no key, on a port that the public may reach.
+// hidesCauses reports whether an answer may name no host: its caller has no operator's key, on a port that the public may reach.
 func (s *Server) hidesCauses(r *http.Request) bool {
-	return s.Ops.Outputs.Public() && s.keyOf(r).Name == ""
+	key := s.keyOf(r)
+	return s.Ops.Outputs.Public() && (key.Name == "" || !isInScope(key.Scope, r))
 }
 
 func (s *Server) health(r *http.Request) health.Report {
@@ -91,7 +92,7 @@ func (s *Server) unready(*http.Request) string {
 func probe(good string, problem func(*http.Request) string) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Content-Type", "text/plain; charset=US-ASCII")
-		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("Cache-Control", web.CacheUnpurged)
 		found := problem(r)
 		if found != "" {
 			w.WriteHeader(http.StatusServiceUnavailable)

@@ -70,7 +70,7 @@ func (db *DB) Tables(ctx context.Context) ([]Table, error) {
 // Bulk runs one transaction of any length and size. On PostgreSQL it sees the database as it was at its start where
 // it only reads. On SQLite nothing else is written meanwhile.
 func (db *DB) Bulk(ctx context.Context, readOnly bool, work func(BulkTx) error) error {
-	return db.engine.bulk(ctx, readOnly, func(q Querier) error { return work(BulkTx{q, db.postgres}) })
+	return db.engine.bulk(ctx, readOnly, withDeferred(func(q Querier) error { return work(BulkTx{q, db.postgres}) }))
 }
 
 // BulkTx is such a transaction.

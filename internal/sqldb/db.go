@@ -79,6 +79,14 @@ func (db *DB) SkipLocked() string {
 	return "" // SQLite has one writer at a time.
 }
 
+// Lock makes the transactions that name the same lock take turns, on every replica.
+func (db *DB) Lock(name string) []Statement {
+	if !db.postgres {
+		return nil // SQLite has one writer at a time.
+	}
+	return []Statement{{Query: takeLock, Args: []any{name}}}
+}
+
 // Permanent reports whether an error would come again, whatever the database's health.
 func (db *DB) Permanent(err error) bool { return db.engine.permanent(err) }
 

@@ -27,6 +27,35 @@ type Statement struct {
 	OnlyIf string
 }
 
+func (s *Statement) run(q Querier) error {
+	if s.Unless != nil && *s.Unless > 0 {
+		return nil
+	}
+	if s.OnlyIf != "" {
+		if found, err := q.Exists(s.OnlyIf, s.Key); !found {
+			return err
+		}
+	}
+	if s.Read != nil {
+		return q.query(s.Query, s.Args, s.Read)
+	}
+	changed, err := q.Exec(s.Query, s.Args...)
+	if s.Changed != nil {
+		*s.Changed = changed
+	}
+	return err
+}
+
+func sortByKey(statements []Statement) {
+	slices.SortStableFunc(statements, func(a, b Statement) int { return cmp.Compare(a.Key, b.Key) })
+}
+
+func cleanAll(statements []Statement) {
+	for _, s := range statements {
+		clean(s.Args)
+	}
+}
+
 // operation is one caller's statements, which commit together.
 type operation struct {
 	ctx        context.Context //nolint:containedctx // It waits in a queue, and is dropped if its caller has left.
@@ -62,9 +91,7 @@ func (db *DB) CommitOnce(ctx context.Context, statements ...Statement) error {
 	if len(statements) == 0 {
 		return nil
 	}
-	for _, s := range statements {
-		clean(s.Args)
-	}
+	cleanAll(statements)
 	op := &operation{ctx, statements, make(chan error, 1)}
 	db.commits.Add("", op)
 	select {
@@ -107,7 +134,7 @@ func (db *DB) commitGroup(group []*operation) {
 		return
 	}
 	if db.postgres {
-		slices.SortStableFunc(statements, func(a, b Statement) int { return cmp.Compare(a.Key, b.Key) })
+		sortByKey(statements)
 	}
 	ctx, cancel := context.WithTimeout(db.open, groupTimeout)
 	defer cancel()

@@ -153,27 +153,50 @@ func (e *postgresEngine) renew() {
 // commit is one pipeline, which PostgreSQL runs as one transaction.
 func (e *postgresEngine) commit(ctx context.Context, statements []Statement) error {
 	return e.mend(ctx, e.groups.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		var batch pgx.Batch
 		if e.pooled.Load() {
-			batch.Queue(beginPooled)
+			statements = slices.Insert(slices.Clip(statements), 0, Statement{Query: beginPooled})
 		}
-		for _, s := range statements {
-			switch queued := batch.Queue(s.Query, s.Args...); {
-			case s.Read != nil:
-				queued.Query(func(rows pgx.Rows) error { return s.Read(rows) })
-			case s.Changed != nil:
-				queued.Exec(func(tag pgconn.CommandTag) error {
-					*s.Changed = tag.RowsAffected()
-					return nil
-				})
-			}
-		}
-		return conn.SendBatch(ctx, &batch).Close()
+		return sendBatch(ctx, conn.Conn(), statements)
 	}))
 }
 
+func sendBatch(ctx context.Context, conn *pgx.Conn, statements []Statement) error {
+	var batch pgx.Batch
+	for _, s := range statements {
+		switch queued := batch.Queue(s.Query, s.Args...); {
+		case s.Read != nil:
+			queued.Query(func(rows pgx.Rows) error { return s.Read(rows) })
+		case s.Changed != nil:
+			queued.Exec(func(tag pgconn.CommandTag) error {
+				*s.Changed = tag.RowsAffected()
+				return nil
+			})
+		}
+	}
+	return conn.SendBatch(ctx, &batch).Close()
+}
+
+// postgresTx is a transaction with its connection.
+type postgresTx struct {
+	*sql.Tx
+	conn *sql.Conn
+}
+
+func (tx postgresTx) pipeline(ctx context.Context, statements []Statement) error {
+	return tx.conn.Raw(func(driver any) error { return sendBatch(ctx, driver.(*stdlib.Conn).Conn(), statements) })
+}
+
 func (e *postgresEngine) transact(ctx context.Context, _ bool, change func(Querier) error) error {
-	tx, err := e.pool.BeginTx(ctx, nil)
+	return e.mend(ctx, e.transactOnce(ctx, change))
+}
+
+func (e *postgresEngine) transactOnce(ctx context.Context, change func(Querier) error) error {
+	conn, err := e.pool.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	tx, err := conn.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -181,11 +204,11 @@ func (e *postgresEngine) transact(ctx context.Context, _ bool, change func(Queri
 		_, err = tx.ExecContext(ctx, beginPooled)
 	}
 	if err == nil {
-		err = change(Querier{ctx, tx})
+		err = change(Querier{ctx: ctx, runner: postgresTx{tx, conn}})
 	}
 	if err != nil {
 		_ = tx.Rollback() // It fails only where the transaction has ended anyway.
-		return e.mend(ctx, err)
+		return err
 	}
 	return tx.Commit()
 }
@@ -202,7 +225,7 @@ func (e *postgresEngine) bulk(ctx context.Context, readOnly bool, work func(Quer
 			return err
 		}
 		if _, err = tx.ExecContext(ctx, withoutTimeouts); err == nil {
-			err = work(Querier{ctx, tx})
+			err = work(Querier{ctx: ctx, runner: tx})
 		}
 		if err == nil {
 			return tx.Commit()
@@ -239,7 +262,7 @@ func hasClass(err error, classes ...string) bool {
 func (e *postgresEngine) reader() runner { return e.pool }
 
 func (e *postgresEngine) mark(ctx context.Context) (snapshot string, err error) {
-	_, err = Querier{ctx, e.pool}.Row(currentSnapshot).Scan(&snapshot)
+	_, err = Querier{ctx: ctx, runner: e.pool}.Row(currentSnapshot).Scan(&snapshot)
 	return snapshot, err
 }
 
@@ -251,7 +274,7 @@ func (e *postgresEngine) probe(ctx context.Context) (Statement, error) {
 		}
 		return nil
 	}}
-	return writable, e.mend(ctx, Querier{ctx, e.pool}.query(writable.Query, nil, writable.Read))
+	return writable, e.mend(ctx, Querier{ctx: ctx, runner: e.pool}.query(writable.Query, nil, writable.Read))
 }
 
 // The classes are bad data, a broken constraint and a value past a limit.

@@ -22,26 +22,63 @@ type runner interface {
 type Querier struct {
 	ctx    context.Context //nolint:containedctx // It lives as long as one read or transaction, like sql.Tx.
 	runner runner
+	// deferred is nil outside a transaction.
+	deferred *[]Statement
+}
+
+// pipeliner is a runner that takes many statements in one round trip.
+type pipeliner interface {
+	pipeline(ctx context.Context, statements []Statement) error
 }
 
 // Read queries outside any transaction.
-func (db *DB) Read(ctx context.Context) Querier { return Querier{ctx, db.engine.reader()} }
+func (db *DB) Read(ctx context.Context) Querier { return Querier{ctx: ctx, runner: db.engine.reader()} }
 
 // Write runs change in a transaction, and commits unless it returns an error. It tries once.
 //
 // On SQLite, changes take turns on the one writing connection and share a commit, so change must do nothing slow,
 // and must not call the DB again. On PostgreSQL they run side by side under READ COMMITTED.
 func (db *DB) Write(ctx context.Context, change func(Querier) error) error {
-	return db.noted(db.engine.transact(ctx, false, change))
+	return db.noted(db.engine.transact(ctx, false, withDeferred(change)))
 }
 
 // WriteMany is Write for a change that writes much, or locks many rows in no order. It runs again after losing a deadlock to a group.
 func (db *DB) WriteMany(ctx context.Context, change func(Querier) error) error {
 	for {
-		if err := db.noted(db.engine.transact(ctx, true, change)); !hasCode(err, deadlockDetected) {
+		if err := db.noted(db.engine.transact(ctx, true, withDeferred(change))); !hasCode(err, deadlockDetected) {
 			return err
 		}
 	}
+}
+
+// withDeferred returns a change that also runs the statements which it defers.
+func withDeferred(change func(Querier) error) func(Querier) error {
+	return func(tx Querier) error {
+		tx.deferred = new([]Statement)
+		if err := change(tx); err != nil {
+			return err
+		}
+		sortByKey(*tx.deferred)
+		return tx.Run(*tx.deferred...)
+	}
+}
+
+// Defer runs statements at the end of the transaction, so nothing in the transaction sees their effect. They run in the order of
+// their keys, so transactions do not deadlock over them.
+func (q Querier) Defer(statements ...Statement) { *q.deferred = append(*q.deferred, statements...) }
+
+// Run runs statements in turn. Within a transaction on PostgreSQL, they share one round trip.
+func (q Querier) Run(statements ...Statement) error {
+	if pipe, ok := q.runner.(pipeliner); ok && len(statements) > 0 {
+		cleanAll(statements)
+		return pipe.pipeline(q.ctx, statements)
+	}
+	for i := range statements {
+		if err := statements[i].run(q); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Exec returns the number of rows changed.

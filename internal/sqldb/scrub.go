@@ -82,7 +82,7 @@ func gap(page []byte) []byte {
 func (e *sqliteEngine) emptyLog() error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	q := Querier{context.Background(), e.conn}
+	q := Querier{ctx: context.Background(), runner: e.conn}
 	var busy bool
 	_, err := q.Exec(waitBriefly)
 	if err == nil {

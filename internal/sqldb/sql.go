@@ -12,6 +12,7 @@ const (
 	idleInTransactionTimeout = "5s"
 	lockTimeout              = "6s"
 
+	takeLock   = `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`
 	backendPID = `SELECT pg_backend_pid()`
 	// currentSnapshot names the transactions that have ended, in every database of the server.
 	currentSnapshot = `SELECT pg_current_snapshot()::text`
@@ -69,9 +70,8 @@ func addVersion(owner string) string {
 const (
 	vacuumInto = `VACUUM INTO $1`
 	quickCheck = `PRAGMA quick_check(1)`
-	// The queue comes first, since on PostgreSQL some tables have triggers that add to it.
 	listTables = `SELECT name, type = 'virtual' FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')
-		AND name NOT LIKE 'sqlite\_%' ESCAPE '\' AND name NOT LIKE 'migrations\_%' ESCAPE '\' ORDER BY name <> 'queue', name`
+		AND name NOT LIKE 'sqlite\_%' ESCAPE '\' AND name NOT LIKE 'migrations\_%' ESCAPE '\' ORDER BY name`
 	listColumns        = `SELECT name, type, "notnull" <> 0 FROM pragma_table_info($1)`
 	listSequenceResets = `SELECT format('SELECT setval(%L, coalesce(max(%I), 0) + 1, false) FROM %I', pg_get_serial_sequence(quote_ident(table_name), column_name), column_name, table_name)
 		FROM information_schema.columns WHERE table_schema = current_schema() AND is_identity = 'YES'`

@@ -84,7 +84,7 @@ func openSQLite(dir string) (engine, error) {
 func (e *sqliteEngine) inTransaction(body func(Querier) error) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	q := Querier{context.Background(), e.writer}
+	q := Querier{ctx: context.Background(), runner: e.writer}
 	if _, err := q.Exec(`BEGIN IMMEDIATE`); err != nil {
 		return err
 	}
@@ -99,37 +99,13 @@ func (e *sqliteEngine) inTransaction(body func(Querier) error) error {
 }
 
 func (e *sqliteEngine) commit(_ context.Context, statements []Statement) error {
-	return e.inTransaction(func(q Querier) (err error) {
-		for i := 0; i < len(statements) && err == nil; i++ {
-			err = statements[i].runOnSQLite(q)
-		}
-		return err
-	})
-}
-
-func (s *Statement) runOnSQLite(q Querier) error {
-	if s.Unless != nil && *s.Unless > 0 {
-		return nil
-	}
-	if s.OnlyIf != "" {
-		if found, err := q.Exists(s.OnlyIf, s.Key); !found {
-			return err
-		}
-	}
-	if s.Read != nil {
-		return q.query(s.Query, s.Args, s.Read)
-	}
-	changed, err := q.Exec(s.Query, s.Args...)
-	if s.Changed != nil {
-		*s.Changed = changed
-	}
-	return err
+	return e.inTransaction(func(q Querier) error { return q.Run(statements...) })
 }
 
 // bulk takes no savepoint, whose journal would be in memory.
 func (e *sqliteEngine) bulk(ctx context.Context, readOnly bool, work func(Querier) error) error {
 	if !readOnly {
-		return e.inTransaction(func(q Querier) error { return work(Querier{ctx, q.runner}) })
+		return e.inTransaction(func(q Querier) error { return work(Querier{ctx: ctx, runner: q.runner}) })
 	}
 	conn, err := e.pool.Conn(ctx)
 	if err != nil {
@@ -139,7 +115,7 @@ func (e *sqliteEngine) bulk(ctx context.Context, readOnly bool, work func(Querie
 	if _, err := conn.ExecContext(ctx, sortOnDisk); err != nil {
 		return err
 	}
-	err = work(Querier{ctx, conn})
+	err = work(Querier{ctx: ctx, runner: conn})
 	_, restored := conn.ExecContext(context.WithoutCancel(ctx), sortInMemory)
 	return errors.Join(err, restored)
 }
@@ -198,7 +174,7 @@ func (e *sqliteEngine) reader() runner { return e.readers }
 
 // mark takes no context: it waits for nothing, and the driver would start a goroutine to watch one.
 func (e *sqliteEngine) mark(context.Context) (version string, err error) {
-	_, err = Querier{context.Background(), e.watcher}.Row(dataVersion).Scan(&version)
+	_, err = Querier{ctx: context.Background(), runner: e.watcher}.Row(dataVersion).Scan(&version)
 	return version, err
 }
 

@@ -92,7 +92,8 @@ func (s *Store) AuditPass(ctx context.Context) (AuditPass, error) {
 func (s *Store) QueueAudits(ctx context.Context, survey *queue.Job, pass AuditPass, page []model.UUID) error {
 	statements := make([]sqldb.Statement, len(page))
 	for i, id := range page {
-		statements[i] = queue.Job{Kind: Audit, Key: string(id), TransactionID: survey.TransactionID, Cause: encode(pass)}.AddIf(ifSurveying, survey.Holder())
+		job := queue.Job{Kind: Audit, Key: string(id), TransactionID: survey.TransactionID, Cause: encode(pass)}
+		statements[i] = ifSurveying.Add(survey.Holder(), job)[0]
 	}
 	return s.whileListing(ctx, survey, statements)
 }

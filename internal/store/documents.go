@@ -127,9 +127,7 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 	if names != d.namesDigest {
 		statements = append(statements, d.renaming(revision)...)
 	}
-	for _, job := range follow.Jobs {
-		statements = append(statements, s.Adding(job, ifStillAt, revision)...)
-	}
+	statements = append(statements, ifStillAt.Add(revision, follow.Jobs...)...)
 	if err := s.db.Commit(ctx, slices.Concat(statements, holding, follow.conditional(id), more)...); err != nil || *write.Changed == 0 {
 		return false, err
 	}
@@ -140,16 +138,15 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 
 // conditional has the statements that do no harm where the row's write fails.
 func (f FollowUps) conditional(id string) (statements []sqldb.Statement) {
-	for _, job := range f.IfDependedOn {
-		add := job.AddIf(ifDependedOn, 0)
-		add.OnlyIf = dependedOn
-		statements = append(statements, add)
+	statements = ifDependedOn.Add(0, f.IfDependedOn...)
+	for i := range statements {
+		statements[i].OnlyIf = dependedOn
 	}
 	if f.Doubted.IsZero() {
 		return statements
 	}
-	return append(statements, sqldb.Statement{Key: id, Query: addDoubt, Args: []any{id, sqldb.Millis(f.Doubted)}},
-		queue.Job{Kind: Watch, Key: Singleton}.AddIf(queue.Always, 0))
+	statements = append(statements, sqldb.Statement{Key: id, Query: addDoubt, Args: []any{id, sqldb.Millis(f.Doubted)}})
+	return append(statements, queue.Add(queue.Job{Kind: Watch, Key: Singleton})...)
 }
 
 func digestOfNames(names []string) model.Digest {
@@ -196,13 +193,11 @@ func (s *Store) Settle(ctx context.Context, d *Document, settlement Settlement) 
 		statements = append(statements, replaceEdges(id, revision, settlement.Edges)...)
 	}
 	if settlement.IfOvertaken != nil {
-		add := settlement.IfOvertaken.AddIf(ifOvertaken, d.Delivery.CombinedVersion)
+		add := ifOvertaken.Add(d.Delivery.CombinedVersion, *settlement.IfOvertaken)[0]
 		add.Unless = recorded
 		statements = append(statements, add)
 	}
-	for _, job := range settlement.Jobs {
-		statements = append(statements, job.AddIf(queue.Always, 0))
-	}
+	statements = append(statements, queue.Add(settlement.Jobs...)...)
 	return s.db.Commit(ctx, append(statements, settlement.conditional(id)...)...)
 }
 

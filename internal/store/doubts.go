@@ -40,7 +40,7 @@ func (s *Store) NoteWatched(ctx context.Context, watched Watched, risen []Doubt,
 		statements = append(statements, sqldb.Statement{Key: string(doubt.UUID), Query: raiseDoubt, Args: []any{string(doubt.UUID), doubt.Highest}})
 	}
 	for _, job := range repairs {
-		statements = append(statements, job.AddIf(queue.Always, 0))
+		statements = append(statements, queue.Add(job)...)
 	}
 	return s.db.Commit(ctx, statements...)
 }

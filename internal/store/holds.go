@@ -280,7 +280,7 @@ func (s *Store) RevisitHolds(ctx context.Context, now, next, nextIfDismissed tim
 	var statements []sqldb.Statement
 	for _, id := range ids {
 		job := queue.Job{Kind: Patrol, Key: id, Cause: encode(AuditPass{Revisit: true}), TransactionID: model.NewTransactionID()}
-		statements = append(statements, job.AddIf(queue.Always, 0),
+		statements = append(append(statements, queue.Add(job)...),
 			sqldb.Statement{Key: id, Query: postponeHold, Args: []any{id, sqldb.Millis(next), sqldb.Millis(nextIfDismissed)}})
 	}
 	return s.db.Commit(ctx, statements...)

@@ -31,12 +31,9 @@ const (
 	FanOut queue.Kind = "fanout"
 	// Reread is a FanOut that waits for a target which could not be read, or whose answer may be a passing one.
 	Reread queue.Kind = "reread"
-	// Removal retracts a target that has been removed. It asks upstream nothing.
+	// Removal takes a removed document out of its dependants and the outputs. Any replica does it, also while Kafka is away.
 	Removal queue.Kind = "removal"
 )
-
-// Hide takes a removed document out of the outputs, ahead of its message. Any replica does it, also while Kafka is away.
-const Hide queue.Kind = "hide"
 
 // CatchUp reads what Kafka has had since its Written time into a database that has gone back. Any replica does it.
 const CatchUp queue.Kind = "catch-up"

@@ -109,7 +109,8 @@ func (s *Store) StartReindex(ctx context.Context, ids []model.UUID, selection Se
 func reindexing(ids []model.UUID, listing *queue.Job, condition queue.Condition) (statements []sqldb.Statement) {
 	for _, id := range ids {
 		job := queue.Job{Kind: Reindex, Key: string(id), Cause: listing.Cause, TransactionID: listing.TransactionID}
-		statements = append(statements, job.AddIf(condition, listing.Holder()), sqldb.Statement{Key: job.Key, Query: addReindexed, Args: []any{job.Key}})
+		statements = append(statements, condition.Add(listing.Holder(), job)...)
+		statements = append(statements, sqldb.Statement{Key: job.Key, Query: addReindexed, Args: []any{job.Key}})
 	}
 	return statements
 }

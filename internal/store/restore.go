@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"time"
 
 	"post-publication-combiner/internal/queue"
@@ -37,7 +38,8 @@ func queueCatchUp(tx sqldb.Querier) error {
 		return err
 	}
 	since := time.UnixMilli(max(time.UnixMicro(newest).Add(-clockRoom).UnixMilli(), 1))
-	return queue.AddIn(tx, queue.Job{Kind: CatchUp, Key: Singleton, Distinct: true, Written: since})
+	tx.Defer(queue.Add(queue.Job{Kind: CatchUp, Key: Singleton, Distinct: true, Written: since})...)
+	return set(tx, eraSetting, rand.Text())
 }
 
 // Regain changes the row, as it is in memory, to know of a later message. It returns the jobs that tell the dependants.

@@ -13,6 +13,8 @@ import (
 const (
 	identitySetting = "identity"
 	pausedSetting   = "intake_paused"
+	eraSetting      = "era"
+	adoptedSetting  = "adopted"
 )
 
 // setting is "" where there is none.
@@ -56,6 +58,25 @@ func (s *Store) Agree(ctx context.Context, name, proposal string) (value string,
 // Identity tells this database from every other.
 func (s *Store) Identity(ctx context.Context) (string, error) {
 	return setting(s.db.Read(ctx), identitySetting)
+}
+
+// Era changes whenever the database goes back in time, or is replaced by another.
+func (s *Store) Era(ctx context.Context) (string, error) {
+	era, err := setting(s.db.Read(ctx), eraSetting)
+	if err != nil || era != "" {
+		return era, err
+	}
+	return s.Identity(ctx)
+}
+
+// NoteAdopted records that the database has taken the place of one that was lost.
+func (s *Store) NoteAdopted(ctx context.Context) error {
+	return s.exec(ctx, adoptedSetting, setSetting, adoptedSetting, "true")
+}
+
+// IsRebuilding reports whether a reindex is filling a database that has been adopted.
+func (s *Store) IsRebuilding(ctx context.Context) (bool, error) {
+	return s.db.Read(ctx).Exists(isRebuilding, adoptedSetting)
 }
 
 // PausedSince is zero while intake runs.

@@ -21,6 +21,10 @@ const (
 	settleDocument = `UPDATE documents SET revision = $2, stated = $2, sent_digest = $4, has_edges = $5 WHERE uuid = $1 AND version = $3`
 	noteLag        = `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`
 	listRemovals   = `SELECT uuid, removed_at FROM documents WHERE removed_at <> 0 AND uuid `
+	// listRemoved dates a removal by the first release, which did not, at the document's last message.
+	listRemoved = `SELECT uuid, CASE WHEN removed_at = 0 THEN version ELSE removed_at END, state, takedown FROM documents
+		WHERE (removed_at <> 0 OR takedown <> 0 OR state IN ('deleted', 'withdrawn', 'taken down')) AND uuid `
+	listVersions   = `SELECT uuid, version FROM documents WHERE version <> 0 AND uuid `
 	documentsAfter = `SELECT uuid FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`
 	newestVersion  = `SELECT coalesce(max(version), 0) FROM documents`
 	countDocuments = `SELECT count(*) FROM documents`
@@ -117,6 +121,7 @@ const (
 	isQueued = `EXISTS (SELECT 1 FROM queue WHERE queue.key = reindexed.uuid AND kind = 'reindex')`
 	// forgetReindexed starts the count again where $1 is set, or no reindex is running.
 	forgetReindexed = `DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))) AND NOT ` + isQueued
+	isRebuilding    = `SELECT 1 FROM settings WHERE name = $1 AND EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))`
 	addReindexed    = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex' ON CONFLICT (uuid) DO UPDATE SET outcome = ''`
 	noteReindexed   = `UPDATE reindexed SET outcome = $2 WHERE uuid = $1`
 	noteHeldSent    = `UPDATE reindexed SET outcome = 'sent' WHERE uuid = $1 AND outcome = 'held'`
@@ -220,7 +225,7 @@ var (
 		`UPDATE kept_documents SET takedown = takedown | coalesce((SELECT takedown FROM documents WHERE uuid = kept_documents.uuid), 0)`,
 		`DELETE FROM documents WHERE uuid IN (SELECT uuid FROM kept_documents)`,
 		`INSERT INTO documents SELECT * FROM kept_documents`,
-		`INSERT INTO queue (kind, key) SELECT 'hide', uuid FROM kept_documents WHERE TRUE ON CONFLICT DO NOTHING`,
+		`INSERT INTO queue (kind, key) SELECT 'removal', uuid FROM kept_documents WHERE TRUE ON CONFLICT DO NOTHING`,
 		// The dependants' rows are from before the removal, and would take a target that comes back for one that consumers still have.
 		`INSERT INTO queue (kind, key) SELECT DISTINCT 'resend', dependant FROM edges WHERE target IN (SELECT uuid FROM kept_documents)
 			ON CONFLICT DO NOTHING`,

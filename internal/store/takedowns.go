@@ -106,7 +106,7 @@ func (d *Document) SetTakedown(scope rules.Scope, down bool, transactionID strin
 	}
 	jobs := []queue.Job{{Kind: kind, Key: string(d.UUID), TransactionID: transactionID}}
 	if down {
-		jobs = append(jobs, queue.Job{Kind: Removal, Key: string(d.UUID), TransactionID: transactionID}, queue.Job{Kind: Hide, Key: string(d.UUID), TransactionID: transactionID})
+		jobs = append(jobs, queue.Job{Kind: Removal, Key: string(d.UUID), TransactionID: transactionID})
 	}
 	return FollowUps{Jobs: jobs}
 }

@@ -32,6 +32,8 @@ type Consumer struct {
 	LeaveLarge bool
 	// Assigned, where set, runs for as long as this member has its share. It must return within the drain's grace.
 	Assigned func(context.Context, Share)
+	// Predecessors are the groups whose work this one has taken over. Where it has no commit yet, it starts at the lowest of theirs.
+	Predecessors []string
 	// Mirror, where set, stores each position before it is committed to Kafka.
 	// Reading goes back when the Mirror does, and waits while the Mirror fails.
 	Mirror Mirror

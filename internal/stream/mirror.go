@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -67,7 +68,10 @@ func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (
 	for _, partition := range partitions {
 		commit, found := commits[partition]
 		if !found {
-			commit.place = origin(topicID)
+			commit.place, err = c.inheritedPlace(ctx, topic, partition, topicID)
+			if err != nil {
+				return nil, err
+			}
 		}
 		start := commit.place
 		if c.Mirror != nil && commit.mirrored {
@@ -83,6 +87,32 @@ func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (
 		p.ledgers[partition] = &ledger{fetched: start, floor: commit.place}
 	}
 	return p, nil
+}
+
+// inheritedPlace is where the predecessor that is furthest behind stands in a partition, or else the partition's origin.
+func (c *Consumer) inheritedPlace(ctx context.Context, topic string, partition int, topicID string) (place, error) {
+	var offsets []int64
+	for _, group := range c.Predecessors {
+		commits, _, err := c.Cluster.committed(ctx, group, topic)
+		if err != nil {
+			return place{}, err
+		}
+		if len(commits) == 0 { // The group has never run.
+			continue
+		}
+		offsets = append(offsets, commits[partition].Offset)
+		stored, err := c.Mirror.Positions(ctx, group, topic)
+		if err != nil {
+			return place{}, fmt.Errorf("positions in the database: %w", err)
+		}
+		if position, found := stored[partition]; found && position.in(topicID) {
+			offsets = append(offsets, position.Offset)
+		}
+	}
+	if len(offsets) == 0 {
+		return origin(topicID), nil
+	}
+	return place{Position{slices.Min(offsets), topicID}, noEpoch}, nil
 }
 
 // store brings the Mirror up to date. After an error, what was handled since the last call may be missing from the database:

@@ -7,17 +7,12 @@ import (
 	"post-publication-combiner/internal/budget"
 )
 
-const (
-	// smallBody fits into a socket's buffer, so no reader keeps it in memory.
-	smallBody = 64 << 10
-	// largeBody is the size above which bodies have a separate budget, so that a few slow readers of huge bodies leave room for ordinary ones.
-	largeBody    = 1 << 20
-	outflowBytes = 16 << 20
-)
+// smallBody fits into a socket's buffer, so no reader keeps it in memory.
+const smallBody = 64 << 10
 
 // Outflow bounds the bodies that slow readers keep in memory. Readers of the same body count once.
 type Outflow struct {
-	ordinary, large *budget.Budget
+	budget *budget.Budget
 
 	mu      sync.Mutex
 	sending map[*Encoded]*sending
@@ -28,9 +23,9 @@ type sending struct {
 	lease   *budget.Lease
 }
 
-// NewOutflow returns an Outflow with its whole budget free.
-func NewOutflow() *Outflow {
-	return &Outflow{ordinary: budget.New(outflowBytes), large: budget.New(outflowBytes), sending: map[*Encoded]*sending{}}
+// NewOutflow returns an Outflow that takes its bytes from a budget.
+func NewOutflow(memory *budget.Budget) *Outflow {
+	return &Outflow{budget: memory, sending: map[*Encoded]*sending{}}
 }
 
 // Serve is Encoded.Serve, or an error with the status 503. It does not wait for room, which would keep the body in memory too.
@@ -51,10 +46,7 @@ func (o *Outflow) join(e *Encoded) bool {
 	defer o.mu.Unlock()
 	s := o.sending[e]
 	if s == nil {
-		s = &sending{lease: o.ordinary.Lease()}
-		if e.Size() > largeBody {
-			s.lease = o.large.Lease()
-		}
+		s = &sending{lease: o.budget.SendingLease()}
 		if !s.lease.TryGrow(int64(e.Size())) {
 			return false
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/web"
 )
 
@@ -25,11 +26,11 @@ func (s stalled) Write(body []byte) (int, error) {
 
 func TestSlowReadersShareABodyAndCannotHoldMany(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		outflow, request := web.NewOutflow(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
+		outflow, request := web.NewOutflow(budget.New(budget.Total)), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
 		page := func(bytes int) *web.Encoded { return web.Resource{Body: make([]byte, bytes)}.Encode(false) }
 		until := make(chan struct{})
 		var readers sync.WaitGroup
-		for _, held := range []*web.Encoded{page(8 << 20), page(8 << 20), page(4 << 20)} {
+		for _, held := range []*web.Encoded{page(8 << 20), page(8 << 20), page(1 << 20)} {
 			for range 20 {
 				readers.Go(func() { assert.NoError(t, outflow.Serve(stalled{httptest.NewRecorder(), until}, request, held)) })
 			}

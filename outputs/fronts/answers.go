@@ -10,18 +10,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
 )
 
-const (
-	answersBytes = 16 << 20
-	// databaseTimeout is how long a reader waits for the database, before the pressed file alone has to do.
-	databaseTimeout = time.Second
-)
+// databaseTimeout is how long a reader waits for the database, before the pressed file alone has to do.
+const databaseTimeout = time.Second
 
 // answer is a pressed file in one variant, ready to be sent.
 type answer struct {
@@ -53,7 +49,7 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 	if err != nil {
 		return err
 	}
-	return o.outflow.Serve(w, r, a.Encoded)
+	return o.env.Outflow.Serve(w, r, a.Encoded)
 }
 
 // refresh asks about removals first, so that one which has ended by then has left the file that it goes on to check.
@@ -92,9 +88,9 @@ func (o *Output) isRemoving(ctx context.Context, s stage) (bool, error) {
 	if s != live {
 		return false, nil
 	}
-	hiding, err := o.env.Queue.Any(ctx, store.Hide)
-	if hiding || err != nil {
-		return hiding, err
+	removing, err := o.env.IsRemoving(ctx, search.Name)
+	if removing || err != nil {
+		return removing, err
 	}
 	return o.env.Queue.AnyUrgent(ctx, search.ChangeKind, live.kind())
 }

@@ -41,7 +41,6 @@ type Output struct {
 	frame site.Frame
 	// answers saves reading, rendering and compressing a pressed file again.
 	answers *output.Cache[answer]
-	outflow *web.Outflow
 	embeds  *embedFetcher
 	queries *otter.Cache[string, []storedQuery]
 	presses *prometheus.CounterVec
@@ -77,8 +76,7 @@ func (o *Output) Describe() output.Description {
 func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	o.env, o.db = env, env.DB
 	o.frame = site.FrameOf(env)
-	o.answers = output.NewCache(env.DB, answersBytes, answer.size)
-	o.outflow = web.NewOutflow()
+	o.answers = output.NewCache(env, answer.size)
 	o.embeds = newEmbedFetcher()
 	o.queries = otter.Must(&otter.Options[string, []storedQuery]{MaximumSize: 4096})
 	o.presses = env.Metrics.NewCounterVec(prometheus.CounterOpts{
@@ -91,6 +89,8 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 
 // Run implements output.Output.
 func (o *Output) Run(ctx context.Context) error {
+	// A front that is pressed from half an index would take the place of a whole one in the bucket.
+	o.env.AwaitFilled(ctx, search.Name)
 	var loops sync.WaitGroup
 	loops.Go(func() {
 		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })

@@ -10,46 +10,39 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"post-publication-combiner/internal/buffers"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
 )
 
-const (
-	// unstoredBytes bounds the large pages that are being made, or that wait for their commits.
-	unstoredBytes = 16 << 20
-	leaseLife     = 2 * time.Second
-)
-
-// Apply renders a message. One that cannot be rendered is stored too, so that a mended presenter catches up with it.
-func (o *Output) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	s := o.env.Story(message)
+// Apply renders a message.
+func (o *Output) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
+	s := message.Story()
 	if !s.IsOnSite() {
-		return o.changeOf(message.UUID, func(d *document) error { return d.remove(message.Version) }), nil
+		return o.changeOf(message.UUID, func(d *document) error {
+			if message.Repeat && d.sourceVersion == 0 { // An outside presenter may have written since it was removed.
+				return nil
+			}
+			return d.remove(message.Version)
+		}), nil
 	}
-	result, release, err := o.render(ctx, s)
+	result, err := o.render(ctx, s, memory)
 	if err != nil {
 		return nil, err
 	}
-	result.source = sourceOf(message)
+	claimed := message.Version
+	if message.Repeat { // A path that new presenters or new code give it must not be taken from another document.
+		claimed = time.Now().UnixMicro()
+	}
 	return func(tx sqldb.Querier) error {
-		defer release()
 		added, err := o.add(tx, message.UUID, result)
 		if added || err != nil {
 			return err
 		}
-		return o.changeOf(message.UUID, func(d *document) error { return d.show(result, message.Version) })(tx)
+		return o.changeOf(message.UUID, func(d *document) error { return d.show(result, claimed) })(tx)
 	}, nil
-}
-
-// sourceOf is what rendering needs of a message, compressed. internalContent is never stored.
-func sourceOf(message *model.Message) []byte {
-	public := rawjson.ObjectOf(message.Body).Without("internalContent").Append(buffers.Get(len(message.Body)))
-	defer buffers.Put(public)
-	return compress(public)
 }
 
 // add publishes a document that has no row yet, in fewer statements than show. It does nothing for any other.
@@ -62,6 +55,7 @@ func (o *Output) add(tx sqldb.Querier, id model.UUID, result rendering) (added b
 	if !added {
 		return false, err
 	}
+	output.ApplyAgain(tx, name, id, result.expires)
 	result.at = result.version
 	if err := d.replace(result.revision); err != nil {
 		return false, err
@@ -81,9 +75,7 @@ func (d *document) remove(version int64) error {
 // rendering is what some presenters have made of a message. It has no pages where the message could not be used.
 type rendering struct {
 	revision
-	presenters int64
-	source     []byte
-	problem    string
+	problem string
 	// shown and withheld name what can be taken down while the document stays: dependencies, copies of them, and its recipes.
 	shown    []string
 	withheld map[string]bool
@@ -91,23 +83,11 @@ type rendering struct {
 	expires time.Time
 }
 
-// render fails only when ctx ends. Large pages keep their share of the budget until release is called, which should
-// be once they are stored. The change of a message that has been overtaken is never run, so the share also lapses.
-func (o *Output) render(ctx context.Context, s *story.Story) (result rendering, release func(), err error) {
-	endTurn, err := o.turns.Take(ctx, len(s.Message.Body))
-	if err != nil {
-		return result, nil, err
-	}
-	defer endTurn()
-	lease := o.unstored.Lease()
-	result = rendering{revision: revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}, presenters: o.renderer.fingerprint}
+// render fails only when ctx ends.
+func (o *Output) render(ctx context.Context, s *story.Story, memory *budget.Lease) (result rendering, err error) {
+	result = rendering{revision: revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}}
 	result.shown, result.withheld = shownAndWithheld(s)
-	made, err := o.renderer.render(ctx, s, lease)
-	lapse := time.AfterFunc(leaseLife, lease.Release)
-	release = func() {
-		lapse.Stop()
-		lease.Release()
-	}
+	made, err := o.renderer.render(ctx, s, memory)
 	result.pages, result.backlinks = made.claims, made.backlinks
 	result.expires = made.expires
 	result.problem = fmt.Sprintf("%.1000s", strings.Join(made.flaws, "; "))
@@ -118,7 +98,7 @@ func (o *Output) render(ctx context.Context, s *story.Story) (result rendering, 
 		o.env.Log.WithFields(logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID), logrus.ErrorKey: result.problem}).
 			Warn("A document's pages could not be made as it was written")
 	}
-	return result, release, ctx.Err()
+	return result, ctx.Err()
 }
 
 // show stores a rendering, and publishes it except where an outside presenter has written the same version or a later one.
@@ -135,6 +115,7 @@ func (d *document) show(result rendering, at int64) error {
 	}
 	if publish || hasExpired {
 		d.expires = result.expires
+		output.ApplyAgain(d.tx, name, d.id, d.expires)
 	}
 	if err := d.saveRendering(result); err != nil || !publish {
 		return err

@@ -10,7 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/outputs/current"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/test/testbed"
 )
@@ -40,7 +43,8 @@ func BenchmarkApply(b *testing.B) {
 	m, err := model.ParseMessage(article(1).Append(nil, nil))
 	require.NoError(b, err)
 	for b.Loop() {
-		_, err := o.Apply(b.Context(), m)
+		read := func() *story.Story { return story.Of(m) }
+		_, err := o.Apply(b.Context(), &output.Message{Message: &current.Message{Message: m}, Story: read}, nil)
 		require.NoError(b, err)
 	}
 }

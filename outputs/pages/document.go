@@ -3,6 +3,7 @@ package pages
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"post-publication-combiner/internal/output"
@@ -11,16 +12,13 @@ import (
 	"post-publication-combiner/model"
 )
 
-// document is a document's rows within a transaction that has locked them.
-//
-// Transactions cannot deadlock, since each locks in one order: its own document's report, that document, paths,
-// and jobs by path. None locks anything of another document's.
+// document is a document's rows within a transaction of output.Env.Write, so nothing else changes any page meanwhile.
 type document struct {
 	output *Output
 	tx     sqldb.Querier
 
 	id model.UUID
-	// version is the highest that a message or an outside presenter has brought, and sourceVersion the stored message's.
+	// version is the highest that a message or an outside presenter has brought, and sourceVersion the last message's, or 0 after a removal.
 	version, sourceVersion int64
 	deleted                bool
 	problem                string
@@ -30,17 +28,17 @@ type document struct {
 	expires time.Time
 	// links is the digest of its backlinks.
 	links model.Digest
-	// claims are as they were when it was locked.
+	// claims are as they were when it was read.
 	claims []claim
 	// unrivalled is set once it is known that no other document has a page at a path of its pages.
 	unrivalled bool
 }
 
-// changeOf locks a document, changes it and reports on it. The transaction must have locked and emptied the report, as a message's has.
+// changeOf reads a document, changes it and reports on it. The transaction must have emptied the report, as a message's has.
 func (o *Output) changeOf(id model.UUID, change func(*document) error) output.Change {
 	return func(tx sqldb.Querier) error {
 		d := &document{output: o, tx: tx, id: id}
-		err := d.lockRow()
+		err := d.readRow()
 		if err == nil && d.version > 0 {
 			d.claims, err = claimsOf(tx, id)
 		}
@@ -56,7 +54,7 @@ func (o *Output) changeOf(id model.UUID, change func(*document) error) output.Ch
 
 // update changes a document where no message is the cause.
 func (o *Output) update(ctx context.Context, id model.UUID, change func(*document) error) error {
-	return o.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+	return o.env.Write(ctx, name, func(tx sqldb.Querier) error {
 		if err := output.Report(tx, name, id, ""); err != nil {
 			return err
 		}
@@ -67,15 +65,7 @@ func (o *Output) update(ctx context.Context, id model.UUID, change func(*documen
 // replace writes a revision.
 func (d *document) replace(r revision) error {
 	edits := r.edits(d.claims)
-	var takenOrFreed, contested []string
-	for _, e := range edits {
-		if e.takesOrFrees() {
-			takenOrFreed = append(takenOrFreed, e.after.path)
-		}
-	}
-	if err := d.lockPaths(takenOrFreed); err != nil {
-		return err
-	}
+	var contested []string
 	d.unrivalled = len(r.kept) == 0
 	for _, e := range edits {
 		rivalled, err := d.saveClaim(e.after, e.before.status == 0)
@@ -93,7 +83,7 @@ func (d *document) replace(r revision) error {
 	if err := d.queueReports(contested); err != nil || r.outside {
 		return err
 	}
-	return d.replaceBacklinks(r.backlinks, takenOrFreed != nil)
+	return d.replaceBacklinks(r.backlinks, slices.ContainsFunc(edits, edit.takesOrFrees))
 }
 
 // announce tells the CDN and the mirror of an edit.

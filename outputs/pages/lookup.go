@@ -9,11 +9,11 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs/site"
 	"post-publication-combiner/processor/rules"
 )
 
@@ -29,7 +29,7 @@ type held struct {
 	hidden bool
 }
 
-// lookUp gives a document that has been removed the status 410, and one that shows something removed 503.
+// lookUp gives a document that has been removed the status 410, and one that is output.Outdated 503.
 // likely is the document that the caller expects there, which saves a query, or "".
 //
 // Hidden counts only for what is read after it. For another document than the likely one, readPage is that read.
@@ -97,36 +97,26 @@ func claimFor(ctx context.Context, db *sqldb.DB, path string) (held, error) {
 // errChanged means that a claim has been written since it was looked up.
 var errChanged = errors.New("the page has changed meanwhile")
 
-// readPage gives a claim's page, with its lists filled in, to a function that runs within a turn for its size.
-func (o *Output) readPage(ctx context.Context, turns site.Turns, h held, use func(*page) error) error {
-	const usualRatio = 3
-	size := max(usualRatio*h.stored, site.SmallBytes)
-	for {
-		needed, err := o.readPageWithin(ctx, turns, size, h, use)
-		if needed <= size {
-			return err
-		}
-		size = needed
-	}
-}
+// pageCopies is how many times a page is in memory on its way to a reader: unpacked, with its lists, framed and compressed.
+const pageCopies = 4
 
-// readPageWithin does no more than return the page's size, where that is above the one given.
-func (o *Output) readPageWithin(ctx context.Context, turns site.Turns, size int, h held, use func(*page) error) (int, error) {
-	release, err := turns.Take(ctx, size)
-	if err != nil {
-		return 0, err
+// readPage gives a claim's page, with its lists filled in, to a function that runs within a lease for its size.
+func (o *Output) readPage(ctx context.Context, stage budget.Stage, h held, use func(*page) error) error {
+	memory := o.env.Budget.Lease(stage)
+	defer memory.Release()
+	if err := memory.Grow(ctx, int64(h.stored)); err != nil {
+		return err
 	}
-	defer release()
 	packed, encodedCard, err := storedPage(o.env.DB.Read(ctx), h.claim)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if packed == nil {
-		return 0, errChanged
+		return errChanged
 	}
-	needed, _ := s2.DecodedLen(packed) // unpack reports damage.
-	if needed > size {
-		return needed, nil
+	size, _ := s2.DecodedLen(packed) // unpack reports damage.
+	if err := memory.Grow(ctx, pageCopies*int64(size)); err != nil {
+		return err
 	}
 	p := &page{BasePath: h.path, UUID: h.owner, Version: h.version, slug: h.slug, card: decodeCard(encodedCard, h.version)}
 	err = p.unpack(packed)
@@ -134,9 +124,9 @@ func (o *Output) readPageWithin(ctx context.Context, turns site.Turns, size int,
 		err = o.renderer.fillLists(p, func(of listing) ([]listed, error) { return o.listLinks(ctx, of) })
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return needed, use(p)
+	return use(p)
 }
 
 // OwnerOf implements output.Owner. It takes a base path: a page's, a part's, a route's or a former one.

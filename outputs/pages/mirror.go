@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/outputs/site"
@@ -118,7 +119,7 @@ func (o *Output) writeAnswer(ctx context.Context, h held, basePath, key string) 
 	}
 	switch exact := h.path == basePath; {
 	case exact && h.live():
-		return o.readPage(ctx, o.mirroring, h, func(p *page) error {
+		return o.readPage(ctx, budget.Output, h, func(p *page) error {
 			document, err := p.document(frame)
 			return put(site.WithPolicy(document), err)
 		})

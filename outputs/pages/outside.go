@@ -77,9 +77,6 @@ func (d *document) add(page claim, now int64) error {
 	for _, c := range live {
 		paths = append(paths, c.path)
 	}
-	if err := d.lockPaths(append(paths, page.path)); err != nil {
-		return err
-	}
 	first, err := holder(d.tx, page.path, "")
 	if err != nil {
 		return err

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
@@ -38,27 +37,21 @@ type Output struct {
 
 	env      *output.Env
 	renderer *renderer
-	started  time.Time
 	look     func() (int64, error)
 
-	// Making pages, serving them and mirroring them each have their turns, so that none waits for another.
-	turns, serving, mirroring site.Turns
-	unstored                  *budget.Budget
-	answers                   *output.Cache[*answer]
-	outflow                   *web.Outflow
+	answers *output.Cache[*answer]
 }
 
 // New returns the output, which OUTPUTS calls pages.
-func New() *Output {
-	return &Output{
-		started: time.Now(), turns: site.NewTurns(), serving: site.NewTurns(), mirroring: site.NewTurns(),
-		unstored: budget.New(unstoredBytes), outflow: web.NewOutflow(),
-	}
-}
+func New() *Output { return new(Output) }
 
 // Describe implements output.Output.
 func (o *Output) Describe() output.Description {
 	d := output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: o.mirror, ShowsImplied: true, RemovalKinds: []queue.Kind{listKind}}
+	d.OldCopies = output.OldCopies{Table: "page_documents", Column: "source", AlsoClear: ", presenters = NULL", Partial: true}
+	if o.renderer != nil {
+		d.Format = o.renderer.fingerprint
+	}
 	d.Settings = []config.Setting{
 		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false", Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
 	}
@@ -72,7 +65,7 @@ func (o *Output) Describe() output.Description {
 func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	o.env = env
 	o.look = sync.OnceValues(o.mirrorLook) // Addresses are known only once every output is open.
-	o.answers = output.NewCache(env.DB, answerBytes, (*answer).size)
+	o.answers = output.NewCache(env, (*answer).size)
 	o.renderer, err = newRenderer(env.PresentersDir, env.SchemasDir, site.FrameOf(env))
 	routes(http.MethodGet, pagesRoute+"/*", o.route(false))
 	routes(http.MethodGet, apiRoute+"/*", o.route(true))
@@ -80,10 +73,9 @@ func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	return err
 }
 
-// Run renders stored pages again, keeps the reports of shared paths current, and writes the mirror.
+// Run keeps the reports of shared paths current, and writes the mirror.
 func (o *Output) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
-	loops.Go(func() { wait.Repeat(ctx, o.env.Log, stalePoll, "render the stored pages again", o.renderStale) })
 	loops.Go(func() { wait.Repeat(ctx, o.env.Log, walkPoll, "queue the stored pages for the mirror", o.walkMirror) })
 	workers := []queue.Worker{
 		{Kind: reportKind, Do: queue.Each(o.renewReport), Slots: 4, LongestBackoff: time.Minute},
@@ -97,15 +89,14 @@ func (o *Output) Run(ctx context.Context) error {
 	return nil
 }
 
-// Backlog counts the documents that wait to be rendered again, to be reported on, to be purged or to be mirrored.
+// Backlog counts the documents that wait to be reported on, to be purged or to be mirrored.
 func (o *Output) Backlog(ctx context.Context) (int, error) {
 	q := o.env.DB.Read(ctx)
 	kinds := []queue.Kind{reportKind, listKind}
 	if o.mirror {
 		kinds = append(kinds, fileKind)
 	}
-	stale, staleErr := countStale(q, o.renderer.fingerprint, time.Now())
 	unwalked, walkErr := o.unwalked(q)
 	jobs, err := o.env.Queue.Total(ctx, kinds...)
-	return stale + unwalked + jobs.Count, cmp.Or(staleErr, walkErr, err)
+	return unwalked + jobs.Count, cmp.Or(walkErr, err)
 }

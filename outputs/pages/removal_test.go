@@ -13,23 +13,23 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
-	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/test/testbed"
 )
 
-// lagging is the output with a backlog: once stuck, it applies nothing, not even a removal's own delete.
+// lagging is the output with a backlog: while it is stuck, it applies no delete.
 type lagging struct {
 	*pages.Output
 	stuck atomic.Bool
 }
 
-func (l *lagging) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	if l.stuck.Load() {
+func (l *lagging) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
+	if l.stuck.Load() && message.Deleted {
 		return nil, os.ErrDeadlineExceeded
 	}
-	return l.Output.Apply(ctx, message)
+	return l.Output.Apply(ctx, message, memory)
 }
 
 // takeDown returns once the takedown is recorded, whether or not it is in force everywhere.
@@ -63,12 +63,7 @@ func TestATakedownShowsOnEveryRouteBeforeTheOutputHasAppliedIt(t *testing.T) {
 		assert.Equal(t, http.StatusOK, s.Get(address).Status, address)
 		assert.NotContains(t, s.page(address), "ibel", address)
 	}
-	outdated := s.Get("/quoting")
-	assert.Equal(t, http.StatusServiceUnavailable, outdated.Status)
-	assert.Equal(t, "private, no-store", outdated.Header.Get("Cache-Control"))
-
-	slow.stuck.Store(false)
-	bed.Eventually("the dependant to come back", func() bool { return s.Get("/quoting").Status == http.StatusOK })
+	assert.Equal(t, http.StatusOK, s.Get("/quoting").Status)
 	assert.NotContains(t, s.page("/quoting"), "ibel")
 }
 

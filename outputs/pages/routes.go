@@ -6,13 +6,11 @@ import (
 	"errors"
 	"net/http"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 )
-
-// answerBytes is how much of finished answers a replica keeps.
-const answerBytes = 16 << 20
 
 // request is all that decides an answer.
 type request struct {
@@ -90,7 +88,7 @@ func (o *Output) load(ctx context.Context, wanted request, earlier *answer) (*an
 			return earlier, err
 		}
 	}
-	return a, o.readPage(ctx, o.serving, h, func(p *page) error { return a.finish(p, o.renderer.frame) })
+	return a, o.readPage(ctx, budget.Request, h, func(p *page) error { return a.finish(p, o.renderer.frame) })
 }
 
 func (h held) isSamePage(other held) bool {
@@ -121,7 +119,7 @@ func (a *answer) finish(p *page, frame site.Frame) (err error) {
 func (o *Output) send(w http.ResponseWriter, r *http.Request, a *answer) error {
 	switch {
 	case a.body != nil:
-		return o.outflow.Serve(w, r, a.body)
+		return o.env.Outflow.Serve(w, r, a.body)
 	case a.location != "":
 		o.redirect(w, r, a)
 		return nil

@@ -2,26 +2,19 @@ package pages
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 )
 
-// lockRow reads the document's row, and adds one where there is none.
-func (d *document) lockRow() error {
+// readRow reads the document's row, and adds one where there is none.
+func (d *document) readRow() error {
 	const columns = `version, source_version, deleted, problem, shows, links, expires`
 	into := []any{&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links, sqldb.Time(&d.expires)}
-	query := `SELECT ` + columns + ` FROM page_documents WHERE uuid = $1`
-	if d.output.env.DB.Postgres() {
-		query += ` FOR UPDATE`
-	}
-	found, err := d.tx.Row(query, string(d.id)).Scan(into...)
+	found, err := d.tx.Row(`SELECT `+columns+` FROM page_documents WHERE uuid = $1`, string(d.id)).Scan(into...)
 	if !found && err == nil {
 		_, err = d.tx.Row(`INSERT INTO page_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET deleted = page_documents.deleted
 			RETURNING `+columns, string(d.id)).Scan(into...)
@@ -31,16 +24,16 @@ func (d *document) lockRow() error {
 
 // insertRendering reports false, and does nothing, where the document has a row.
 func (d *document) insertRendering(r rendering) (bool, error) {
-	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, presenters, source, source_version, expires)
-		VALUES ($1, $2, $3, $4, $5, $6, $2, $7) ON CONFLICT (uuid) DO NOTHING`,
-		string(d.id), r.version, d.problem, d.shows, r.presenters, r.source, sqldb.Millis(r.expires))
+	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, source_version, expires)
+		VALUES ($1, $2, $3, $4, $2, $5) ON CONFLICT (uuid) DO NOTHING`,
+		string(d.id), r.version, d.problem, d.shows, sqldb.Millis(r.expires))
 	return added > 0, err
 }
 
 func (d *document) saveRendering(r rendering) error {
-	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = $5, source = $6,
-		source_version = $7, expires = $8 WHERE uuid = $1`,
-		string(d.id), max(d.version, r.version), d.problem, d.shows, r.presenters, r.source, r.version, sqldb.Millis(d.expires))
+	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = NULL, source = NULL,
+		source_version = $5, expires = $6 WHERE uuid = $1`,
+		string(d.id), max(d.version, r.version), d.problem, d.shows, r.version, sqldb.Millis(d.expires))
 	return err
 }
 
@@ -52,22 +45,6 @@ func (d *document) saveDeleted(version int64) error {
 
 func (d *document) saveVersion(version int64) error {
 	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE WHERE uuid = $1`, string(d.id), version)
-	return err
-}
-
-// lockPaths makes documents take turns at a path. Paths share a few locks, of which PostgreSQL has only so many.
-// A transaction's first call must name every path that a later one does.
-func (d *document) lockPaths(paths []string) error {
-	if !d.output.env.DB.Postgres() || len(paths) == 0 {
-		return nil
-	}
-	const space, stripes = 0x70616765, 256
-	var locks []int32
-	for _, path := range paths {
-		locks = append(locks, int32(xxhash.Sum64String(path)%stripes))
-	}
-	slices.Sort(locks)
-	_, err := d.tx.Exec(`SELECT pg_advisory_xact_lock($1, stripe) FROM unnest($2::integer[]) AS stripe`, space, slices.Compact(locks))
 	return err
 }
 
@@ -191,33 +168,6 @@ func pathsWithKey(q sqldb.Querier, key model.UUID) ([]string, error) {
 func mainPath(q sqldb.Querier, id model.UUID) (path string, err error) {
 	_, err = q.Row(`SELECT path FROM page_claims WHERE uuid = $1 AND slug = '' AND status = 200`, string(id)).Scan(&path)
 	return path, err
-}
-
-// storedSource is nil for a document that has been deleted.
-func storedSource(q sqldb.Querier, id model.UUID) (source []byte, err error) {
-	_, err = q.Row(`SELECT source FROM page_documents WHERE uuid = $1`, string(id)).Scan(&source)
-	return source, err
-}
-
-// stale selects what other presenters than $1 have rendered, and what has expired by $2. Each part is answered by an index,
-// and "+ 0" keeps the first from using that of presenters, in which nearly every row has $1.
-// A row that an earlier release has deleted keeps its expiry, and has no presenters.
-const stale = `SELECT uuid FROM page_documents WHERE expires > 0 AND expires <= $2 AND presenters + 0 = $1
-	UNION ALL SELECT uuid FROM page_documents WHERE presenters < $1 OR presenters > $1`
-
-func listStale(q sqldb.Querier, fingerprint int64, now time.Time, limit int) ([]model.UUID, error) {
-	return sqldb.All(q, sqldb.Column[model.UUID], stale+` LIMIT $3`, fingerprint, now.UnixMilli(), limit)
-}
-
-func countStale(q sqldb.Querier, fingerprint int64, now time.Time) (count int, err error) {
-	_, err = q.Row(`SELECT count(*) FROM (`+stale+`) AS stale`, fingerprint, now.UnixMilli()).Scan(&count)
-	return count, err
-}
-
-// leaseRerendering succeeds for the replica that started last, of those that have been seen within rerenderLease.
-func leaseRerendering(tx sqldb.Querier, started, now time.Time) (bool, error) {
-	return tx.Exists(`UPDATE page_renderer SET started = $1, seen = $2 WHERE started <= $1 OR seen < $3 RETURNING 1`,
-		started.UnixMicro(), now.UnixMicro(), now.Add(-rerenderLease).UnixMicro())
 }
 
 // served is a condition on the claim c: it is a page for lists and crawlers, and is the one that answers at its path.

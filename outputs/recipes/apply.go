@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
@@ -47,8 +48,8 @@ type storedRecipe struct {
 }
 
 // Apply implements output.Applier.
-func (f *Feed) Apply(_ context.Context, message *model.Message) (output.Change, error) {
-	s := f.env.Story(message)
+func (f *Feed) Apply(_ context.Context, message *output.Message, _ *budget.Lease) (output.Change, error) {
+	s := message.Story()
 	var recipes []recipe
 	for _, given := range s.Recipes() {
 		checked, err := f.prepare(given)
@@ -58,15 +59,7 @@ func (f *Feed) Apply(_ context.Context, message *model.Message) (output.Change, 
 		recipes = append(recipes, checked)
 	}
 	profiles := profilesOf(s.Content, recipes)
-	return func(tx sqldb.Querier) error { return f.update(tx, s, recipes, profiles) }, nil
-}
-
-// ApplyLate implements output.LateApplier: what was public before a takedown goes, whichever message came first.
-func (f *Feed) ApplyLate(tx sqldb.Querier, message *model.Message) error {
-	if !withdraws(f.env.Story(message)) {
-		return nil
-	}
-	return withdraw(tx, message)
+	return func(tx sqldb.Querier) error { return f.update(tx, s, message.Removed.At, recipes, profiles) }, nil
 }
 
 // withdraws reports whether the recipes that an article had before may no longer be served.
@@ -104,17 +97,19 @@ func (f *Feed) prepare(given model.Recipe) (recipe, error) {
 	return prepared, err
 }
 
-func (f *Feed) update(tx sqldb.Querier, s *story.Story, recipes []recipe, profiles []profile) error {
+// update takes the version of the article's last removal, which counts even where the feed has not had its message.
+func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, recipes []recipe, profiles []profile) error {
 	message := s.Message
-	// A removal counts from the moment it is made, since its message may be far behind this one.
-	removed, err := isRemovedSince(tx, message)
-	if err == nil && (removed || withdraws(s)) {
-		err = withdraw(tx, message)
+	withdrawnBefore := removedAt
+	if withdraws(s) {
+		withdrawnBefore = max(removedAt, message.Version+1)
 	}
-	if err != nil || removed {
-		return err
+	if withdrawnBefore != 0 {
+		if err := withdraw(tx, message.UUID, withdrawnBefore); err != nil || removedAt > message.Version {
+			return err
+		}
 	}
-	stored, err := recipesBefore(tx, message)
+	stored, err := recipesBefore(tx, message.UUID, message.Version+1)
 	if err != nil {
 		return err
 	}
@@ -137,7 +132,7 @@ func (f *Feed) update(tx sqldb.Querier, s *story.Story, recipes []recipe, profil
 	} else if len(stored) == 0 {
 		return nil
 	}
-	return dropEarlier(tx, message)
+	return dropEarlier(tx, message.UUID, message.Version)
 }
 
 func (f *Feed) store(tx sqldb.Querier, message *model.Message, r recipe, previous storedRecipe) error {
@@ -168,24 +163,24 @@ func (f *Feed) replaceContent(tx sqldb.Querier, id model.UUID, r recipe, previou
 	return f.markContents(tx, queue.Normal, len(r.JSON), r.Checksum, r.v2)
 }
 
-// dropEarlier drops the recipes and contributors that the article had, and that a message no longer carries.
-func dropEarlier(tx sqldb.Querier, message *model.Message) error {
-	stored, err := recipesBefore(tx, message)
+// dropEarlier drops the recipes and contributors that an article last carried before a version.
+func dropEarlier(tx sqldb.Querier, id model.UUID, version int64) error {
+	stored, err := recipesBefore(tx, id, version)
 	if err != nil {
 		return err
 	}
 	for _, r := range stored {
-		if err := deleteRecipe(tx, message.UUID, r.uid); err != nil {
+		if err := deleteRecipe(tx, id, r.uid); err != nil {
 			return err
 		}
-		if err := dropContent(tx, message.UUID, r); err != nil {
+		if err := dropContent(tx, id, r); err != nil {
 			return err
 		}
 		if err := queueChange(tx, r.uid, queue.Normal); err != nil {
 			return err
 		}
 	}
-	tags, err := deleteProfilesBefore(tx, message)
+	tags, err := deleteProfilesBefore(tx, id, version)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,11 @@ func (f *Feed) updateIndex(ctx context.Context) (more bool, err error) {
 	if !changed && state.edition > 0 {
 		return false, err
 	}
+	if state.edition == 0 { // An app drops every recipe that its index lacks.
+		if filled, err := f.env.Filled(ctx, name); !filled {
+			return false, err
+		}
+	}
 	if err := f.awaitTurn(ctx, state.modified); err != nil {
 		return false, err
 	}

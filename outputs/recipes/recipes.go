@@ -49,6 +49,8 @@ type Feed struct {
 	resizer         resizer
 	now             func() time.Time
 	index           indexCache
+	// answers lets the readers of a recipe share one copy.
+	answers *output.Cache[*web.Encoded]
 	// grace is how long content stays for apps that hold an older index.
 	grace time.Duration
 }
@@ -59,7 +61,7 @@ func New() *Feed { return &Feed{grace: time.Hour, now: time.Now} }
 // Describe implements output.Output.
 func (f *Feed) Describe() output.Description {
 	return output.Description{
-		Name: name, Migrations: migrations, Public: true, PublicBucket: true, OnlyRecipes: true,
+		Name: name, Migrations: migrations, Public: true, PublicBucket: true, Format: int64(model.DigestOf(fmt.Append(nil, f.resizer))),
 		RemovalKinds: []queue.Kind{changeKind, removalKind, f.contents.Kind(), f.lists.Kind()},
 		Settings: []config.Setting{{
 			Flag: "recipeImageResizerURL", Env: "RECIPE_IMAGE_RESIZER_URL", Value: config.Value{Set: f.resizer.set},
@@ -72,6 +74,7 @@ func (f *Feed) Describe() output.Description {
 func (f *Feed) Open(env *output.Env, routes web.Routes) error {
 	f.env = env
 	f.index.db = env.DB
+	f.answers = output.NewCache(env, (*web.Encoded).Size)
 	f.contents = bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: renderContent, Written: f.purgeContent}
 	f.lists = bucket.Mirror{Name: "recipe-lists", DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: f.renderList, Written: f.purgeList}
 	for i, v := range views {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,12 +23,12 @@ import (
 // removalKind is urgent, and stays for as long as withdrawn content is on its way out. The key is the article's UUID.
 const removalKind queue.Kind = "recipe-removal"
 
-// withdraw ends every version that the article had before a message. Doing it again changes nothing.
-func withdraw(tx sqldb.Querier, message *model.Message) error {
-	if err := dropEarlier(tx, message); err != nil {
+// withdraw ends all content that an article had before a version. Doing it again changes nothing.
+func withdraw(tx sqldb.Querier, id model.UUID, version int64) error {
+	if err := dropEarlier(tx, id, version); err != nil {
 		return err
 	}
-	uids, err := withdrawContent(tx, message)
+	uids, err := withdrawContent(tx, id, version)
 	if len(uids) == 0 {
 		return err
 	}
@@ -35,7 +37,7 @@ func withdraw(tx sqldb.Querier, message *model.Message) error {
 			return err
 		}
 	}
-	return queue.AddIn(tx, queue.Job{Kind: removalKind, Key: string(message.UUID), Priority: queue.Urgent})
+	return queue.AddIn(tx, queue.Job{Kind: removalKind, Key: string(id), Priority: queue.Urgent})
 }
 
 const (
@@ -45,23 +47,53 @@ const (
 	editionTimeout = 3 * time.Second
 )
 
-var errLeaving = web.Errorf(http.StatusServiceUnavailable, "the index is being brought up to date; fetch it again")
+var (
+	errLeaving   = web.Errorf(http.StatusServiceUnavailable, "the index is being brought up to date; fetch it again")
+	errNoContent = web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
+)
 
-// publicContent is nil where content is unknown or has gone. An index that is behind, as after an outage or a restore,
+// publicContent fails unless content with a checksum may be served. An index that is behind, as after an outage or a restore,
 // may list content whose removal is overdue. That is neither served nor said to be missing.
-func (f *Feed) publicContent(ctx context.Context, checksum string) ([]byte, error) {
+func (f *Feed) publicContent(ctx context.Context, checksum string) (standing, error) {
 	for start := time.Now(); time.Since(start) < editionTimeout; wait.Sleep(ctx, queue.Poll) {
-		content, err := standingOf(f.env.DB.Read(ctx), checksum, time.Now().Add(-removalTime))
-		switch {
-		case err != nil:
-			return nil, err
-		case !content.gone:
-			return content.body, nil
-		case !content.listed:
-			return nil, nil
+		contents, err := standingsOf(f.env.DB.Read(ctx), checksum)
+		if err != nil {
+			return standing{}, err
+		}
+		for _, content := range contents {
+			gone, err := f.hasGone(f.env.DB.Read(ctx), content)
+			if err != nil || !gone {
+				return content, err
+			}
+		}
+		if !slices.ContainsFunc(contents, func(content standing) bool { return content.listed }) {
+			return standing{}, errNoContent
 		}
 	}
-	return nil, errLeaving
+	return standing{}, errLeaving
+}
+
+// hasGone reports whether content is hidden, or its article was removed over removalTime ago and no article has carried it since.
+func (f *Feed) hasGone(q sqldb.Querier, content standing) (bool, error) {
+	if content.hidden {
+		return true, nil
+	}
+	removed, err := f.env.Store.RemovedOf(q, []model.UUID{content.article})
+	at := removed[content.article].At
+	if isOverdue := at > content.version && time.Since(time.UnixMicro(at)) > removalTime; !isOverdue {
+		return false, err
+	}
+	carriers, err := carriersOf(q, content)
+	if err != nil {
+		return false, err
+	}
+	removed, err = f.env.Store.RemovedOf(q, slices.Collect(maps.Keys(carriers)))
+	for id, version := range carriers {
+		if version >= removed[id].At {
+			return false, err
+		}
+	}
+	return true, err
 }
 
 // watchRemovals keeps its jobs until the edition is made and the content's files are marked, which the feed's loops do.

@@ -1,6 +1,7 @@
 package recipes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
@@ -42,10 +44,13 @@ func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request, view int) erro
 	}.Serve(w, r)
 }
 
-// upgradeTimeout is how long a request waits for version 2 of recipes that the first release has stored.
-const upgradeTimeout = 10 * time.Second
+// indexTimeout is how long a request waits for an index that has every recipe.
+const indexTimeout = 5 * time.Second
 
-var errUpgrading = web.Errorf(http.StatusServiceUnavailable, "version 2 of the stored recipes is being worked out; try again")
+var (
+	errUpgrading = web.Errorf(http.StatusServiceUnavailable, "version 2 of the stored recipes is being worked out; try again")
+	errFilling   = web.Errorf(http.StatusServiceUnavailable, "the feed does not have every recipe yet; try again")
+)
 
 // wholeIndex gives an edition that has every recipe in a version, since an app drops those that its index lacks.
 func (f *Feed) wholeIndex(ctx context.Context, version int) (*rendered, error) {
@@ -60,11 +65,9 @@ func (f *Feed) wholeIndex(ctx context.Context, version int) (*rendered, error) {
 		}
 		index.release()
 		switch {
-		case index.edition == 0: // Only an edition has a Last-Modified.
-			if _, err := f.updateIndex(ctx); err != nil {
-				return nil, err
-			}
-		case time.Since(start) > upgradeTimeout:
+		case time.Since(start) > indexTimeout && index.edition == 0:
+			return nil, errFilling
+		case time.Since(start) > indexTimeout:
 			return nil, errUpgrading
 		default:
 			wait.Sleep(ctx, queue.Poll)
@@ -91,13 +94,38 @@ func (f *Feed) requestedEntries(r *http.Request, uids ...string) (entries []json
 }
 
 func (f *Feed) serveContent(w http.ResponseWriter, r *http.Request) error {
-	body, err := f.publicContent(r.Context(), web.Param(r, "checksum"))
+	checksum := web.Param(r, "checksum")
+	content, err := f.publicContent(r.Context(), checksum)
 	if err != nil {
 		return err
-	} else if body == nil {
-		return web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
 	}
-	return web.Resource{ContentType: jsonType, CacheControl: cachingOf(r, contentCaching), Body: body}.Serve(w, r)
+	resource := web.Resource{ContentType: jsonType, CacheControl: cachingOf(r, contentCaching)}
+	gzipped := web.AcceptsGzip(r)
+	key := fmt.Sprint(checksum, resource.CacheControl, gzipped)
+	answer, err := f.answers.Get(r.Context(), key, func(ctx context.Context, earlier *web.Encoded) (*web.Encoded, error) {
+		if earlier != nil { // Content never changes.
+			return earlier, nil
+		}
+		return f.encodeContent(ctx, checksum, content.size, resource, gzipped)
+	})
+	if err != nil {
+		return err
+	}
+	return f.env.Outflow.Serve(w, r, answer)
+}
+
+func (f *Feed) encodeContent(ctx context.Context, checksum string, size int64, as web.Resource, gzipped bool) (_ *web.Encoded, err error) {
+	const copies = 4 // The database's, the driver's, version 2, and the compressed one.
+	memory := f.env.Budget.Lease(budget.Request)
+	defer memory.Release()
+	if err := memory.Grow(ctx, copies*size); err != nil {
+		return nil, err
+	}
+	as.Body, err = contentOf(f.env.DB.Read(ctx), checksum)
+	if as.Body == nil {
+		return nil, cmp.Or(err, errNoContent)
+	}
+	return as.Encode(gzipped), nil
 }
 
 func (f *Feed) redirect(w http.ResponseWriter, r *http.Request) error {

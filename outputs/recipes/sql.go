@@ -15,15 +15,10 @@ func exec(tx sqldb.Querier, query string, args ...any) error {
 	return err
 }
 
-// isRemovedSince reports whether the article, or its recipes, are taken down or have been removed since a message was sent.
-func isRemovedSince(q sqldb.Querier, message *model.Message) (bool, error) {
-	return q.Exists(`SELECT 1 FROM documents WHERE uuid = $1 AND (takedown <> 0 OR removed_at > $2)`, string(message.UUID), message.Version)
-}
-
-// recipesBefore lists the article's recipes that neither this message nor a later one has carried.
-func recipesBefore(q sqldb.Querier, message *model.Message) ([]storedRecipe, error) {
+// recipesBefore lists the recipes that an article last carried before a version.
+func recipesBefore(q sqldb.Querier, id model.UUID, version int64) ([]storedRecipe, error) {
 	return sqldb.All(q, func(r *storedRecipe) []any { return []any{&r.uid, &r.checksum, &r.modified, &r.version} },
-		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`, string(message.UUID), message.Version)
+		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`, string(id), version)
 }
 
 func saveRecipe(tx sqldb.Querier, message *model.Message, r recipe, modified int64) error {
@@ -52,10 +47,10 @@ func dropContent(tx sqldb.Querier, id model.UUID, r storedRecipe) error {
 	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`, r.checksum, string(id), dropped, r.version)
 }
 
-// withdrawContent cuts short the grace period of all that the article had dropped before a message, and gives its recipeUIDs.
-func withdrawContent(tx sqldb.Querier, message *model.Message) ([]string, error) {
+// withdrawContent cuts short the grace period of all that the article had dropped before a version, and gives its recipeUIDs.
+func withdrawContent(tx sqldb.Querier, id model.UUID, version int64) ([]string, error) {
 	return sqldb.All(tx, sqldb.Column[string], `UPDATE recipe_contents SET fate = $3, expires = 0 WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2 RETURNING uid`,
-		string(message.UUID), message.Version, withdrawn)
+		string(id), version, withdrawn)
 }
 
 // isHidden is content that is withdrawn, and that the index no longer lists. hiddenInBucket is what the bucket's index may still list.
@@ -65,33 +60,43 @@ const (
 )
 
 // contentOf takes the checksum of either version, and is nil for one that is unknown.
-func contentOf(q sqldb.Querier, checksum string) ([]byte, error) {
-	content, err := standingOf(q, checksum, time.UnixMicro(0))
-	return content.body, err
-}
-
-// standing is content, with whether it may no longer be served, and whether the index lists it.
-type standing struct {
-	body         []byte
-	gone, listed bool
-}
-
-// isOverdue is content c whose article was removed before $2, and that no article has carried since its last removal.
-const isOverdue = `EXISTS (SELECT 1 FROM documents WHERE uuid = c.uuid AND removed_at > c.version AND removed_at < $2)
-	AND NOT EXISTS (SELECT 1 FROM recipe_claims k WHERE k.uid = c.uid AND k.checksum = c.checksum
-		AND NOT EXISTS (SELECT 1 FROM documents WHERE uuid = k.uuid AND removed_at > k.version))`
-
-// standingOf takes the checksum of either version. Content has gone once it is hidden, or where its article was removed before a time.
-func standingOf(q sqldb.Querier, checksum string, removedBefore time.Time) (content standing, err error) {
-	const columns = `SELECT body, ` + isHidden + ` OR ` + isOverdue + ` AS gone, checksum <> $1 AS derived,
-		EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = c.uid AND e.checksum = c.checksum) AS listed FROM recipe_contents c`
-	var derived bool
-	_, err = q.Row(columns+` WHERE checksum = $1 UNION ALL `+columns+` WHERE v2 = $1 AND v2 <> '' ORDER BY gone, listed DESC, derived LIMIT 1`,
-		checksum, removedBefore.UnixMicro()).Scan(&content.body, &content.gone, &derived, &content.listed)
-	if derived {
-		content.body = version2(content.body)
+func contentOf(q sqldb.Querier, checksum string) (body []byte, err error) {
+	found, err := q.Row(`SELECT body FROM recipe_contents WHERE checksum = $1`, checksum).Scan(&body)
+	if found || err != nil {
+		return body, err
 	}
-	return content, err
+	found, err = q.Row(`SELECT body FROM recipe_contents WHERE v2 = $1 AND v2 <> '' LIMIT 1`, checksum).Scan(&body)
+	if !found {
+		return nil, err
+	}
+	return version2(body), err
+}
+
+// standing is what decides whether stored content may be served. version is that of the last message which carried it, once it is dropped.
+type standing struct {
+	uid, checksum  string
+	article        model.UUID
+	version, size  int64
+	hidden, listed bool
+}
+
+// standingsOf takes the checksum of either version. Several contents can have the same version 2.
+func standingsOf(q sqldb.Querier, checksum string) ([]standing, error) {
+	const query = `SELECT uid, checksum, uuid, version, length(body), ` + isHidden + `,
+		EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = c.uid AND e.checksum = c.checksum) FROM recipe_contents c`
+	return sqldb.All(q, func(s *standing) []any {
+		return []any{&s.uid, &s.checksum, &s.article, &s.version, &s.size, &s.hidden, &s.listed}
+	},
+		query+` WHERE checksum = $1 UNION ALL `+query+` WHERE v2 = $1 AND v2 <> ''`, checksum)
+}
+
+// carriersOf gives the articles whose last messages carry some content, with those messages' versions.
+func carriersOf(q sqldb.Querier, content standing) (map[model.UUID]int64, error) {
+	var id model.UUID
+	var version int64
+	carriers := map[model.UUID]int64{}
+	return carriers, q.Each([]any{&id, &version}, func() { carriers[id] = version },
+		`SELECT uuid, version FROM recipe_claims WHERE uid = $1 AND checksum = $2`, content.uid, content.checksum)
 }
 
 // storedContent has the v2 "" also where that is not known.
@@ -285,8 +290,8 @@ func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified i
 		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`, string(message.UUID), p.tag, p.json, modified, message.Version)
 }
 
-func deleteProfilesBefore(tx sqldb.Querier, message *model.Message) (tags []string, err error) {
-	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`, string(message.UUID), message.Version)
+func deleteProfilesBefore(tx sqldb.Querier, id model.UUID, version int64) (tags []string, err error) {
+	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`, string(id), version)
 }
 
 // updateContributor describes one as the article that was modified last does, and reports whether that is a change.

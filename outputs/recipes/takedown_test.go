@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/messages"
 	"post-publication-combiner/test/testbed"
 )
 
@@ -42,18 +43,22 @@ func TestATakedownOrADeleteRemovesEveryVersionEvenWithRecipeErrors(t *testing.T)
 	}
 }
 
-func TestAnOvertakenTakedownStillRemovesWhatCameBeforeIt(t *testing.T) {
+func TestATakedownThatTheFeedNeverSawStillRemovesWhatCameBeforeIt(t *testing.T) {
 	k := newKitchen(t).open()
-	k.Inject(k.CombinedTopic, message(t, 1, 1, model.TriggerContent, recipe("bread", "Bread"), recipe("cake", "Cake"), recipe("soup", "Harmful soup")))
+	k.Publish(article(1, 1, recipe("bread", "Bread"), recipe("cake", "Cake"), recipe("soup", "Harmful soup")))
 	before := k.shows("Bread", "Cake", "Harmful soup")
-	k.Inject(k.ForcedTopic, message(t, 1, 3, model.TriggerReindex, recipe("bread", "Bread"), recipe("soup", "Safe soup"), broken),
-		message(t, 1, 4, model.TriggerReindex, recipe("bread", "Bread"), recipe("soup", "Safer soup"), broken))
-	k.shows("Bread", "Cake", "Safer soup")
+	require.NoError(t, k.Replica.Stop())
 
-	k.Inject(k.CombinedTopic, message(t, 1, 2, model.TriggerWithdrawn), message(t, 1, 2, model.TriggerWithdrawn))
-	k.shows("Bread", "Safer soup")
-	assert.False(t, k.has(before[1]) || k.has(before[2]))
-	assert.True(t, k.has(message(t, 1, 3, "", recipe("soup", "Safe soup")).Recipes[0].Checksum), "what came after it has its hour")
+	without := k.Start(testbed.Env{"OUTPUTS": "messages"}, messages.New())
+	takedown := "/admin/takedowns/" + string(testbed.ID(1))
+	require.Equal(t, http.StatusNoContent, without.Admin(http.MethodPut, takedown, "").Status)
+	require.Equal(t, http.StatusNoContent, without.Admin(http.MethodDelete, takedown, "").Status)
+	k.Await(k.Publish(article(1, 2, recipe("bread", "Bread"), recipe("soup", "Safe soup"), broken)))
+	without.Idle()
+	require.NoError(t, without.Stop())
+
+	k.open().shows("Bread", "Safe soup")
+	assert.False(t, k.has(before[1]) || k.has(before[2]), "neither has its hour of grace")
 }
 
 func TestAMessageFromBeforeATakedownPublishesNothingWhileThatIsInForce(t *testing.T) {

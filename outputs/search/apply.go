@@ -9,9 +9,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 )
@@ -28,18 +30,15 @@ type entry struct {
 }
 
 // Apply implements output.Applier.
-func (x *Index) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	s := x.env.Story(message)
-	e := entry{Story: Story{UUID: message.UUID, Absence: absenceOf(s)}, removes: !s.IsPage() || losesTarget(message)}
+func (x *Index) Apply(ctx context.Context, message *output.Message, _ *budget.Lease) (change output.Change, err error) {
+	s := message.Story()
+	e := entry{Story: Story{UUID: message.UUID, Absence: absenceOf(s, message.Removed)}}
+	e.removes = !s.IsPage() || message.Row.Edited || losesTarget(message.Message.Message)
 	if s.IsPage() {
 		e.Story = StoryOf(s)
 	}
 	if s.IsStory() {
-		release, err := x.turns.Take(ctx, len(message.Body))
-		if err != nil {
-			return nil, err
-		}
-		defer release()
+
 		e.analysis, err = x.analyse(ctx, &e.Story, s)
 		if err != nil {
 			return nil, err
@@ -65,11 +64,11 @@ func losesTarget(message *model.Message) bool {
 }
 
 // absenceOf is for a story that is not a page.
-func absenceOf(s *story.Story) Absence {
+func absenceOf(s *story.Story, removed store.Removed) Absence {
 	switch {
 	case s.Hold.Reason != "":
 		return Unpublished
-	case s.Content == nil && s.Message.Trigger.Kind == model.TriggerWithdrawn:
+	case s.Content == nil && (s.Message.Trigger.Kind == model.TriggerWithdrawn || removed.Withdrawn()):
 		return Withdrawn
 	case s.OffSite:
 		return OffSite
@@ -88,22 +87,6 @@ func (e *entry) encode(topics []story.Topic) error {
 	e.details, err = detailsOf(topics, e.prose)
 	e.digest = int64(model.DigestOf(encoded, []byte(e.topics), e.prose, e.sequence)) ^ int64(xxhash.Sum64String(e.terms)<<1)
 	return err
-}
-
-// ApplyLate implements output.LateApplier: a withdrawal counts also where a forced message, which looks like a delete, came first.
-func (x *Index) ApplyLate(tx sqldb.Querier, message *model.Message) error {
-	if !message.Deleted || message.Trigger.Kind != model.TriggerWithdrawn {
-		return nil
-	}
-	position, digest, err := storedEntry(tx, message.UUID)
-	if digest == 0 || position != 0 {
-		return err
-	}
-	e := entry{Story: Story{UUID: message.UUID, Absence: Withdrawn}, removes: true}
-	if err := e.encode(nil); err != nil {
-		return err
-	}
-	return x.save(tx, &e)
 }
 
 func (x *Index) save(tx sqldb.Querier, e *entry) error {

@@ -44,6 +44,8 @@ type result struct {
 type details struct {
 	topics string
 	text   []byte
+	// image is only read. It may be a dependency's, so it is read again after Hidden has been asked.
+	image string
 }
 
 // maxTopics bounds the names that are kept with a document.
@@ -57,7 +59,7 @@ func detailsOf(topics []story.Topic, text []byte) (details, error) {
 		}
 	}
 	encoded, err := json.Marshal(kept, jsontext.AllowInvalidUTF8(true))
-	return details{string(encoded), s2.Encode(nil, text)}, err
+	return details{topics: string(encoded), text: s2.Encode(nil, text)}, err
 }
 
 // search gives up on a search that waits or runs for too long.
@@ -104,6 +106,7 @@ func (x *Index) results(ctx context.Context, r request) (answer, error) {
 		// A document that the first release indexed has neither.
 		text, _ := s2.Decode(nil, row.text)
 		_ = json.Unmarshal([]byte(row.topics), &found.topics)
+		found.Image = row.image
 		if found.PaidText && !x.env.WholePaidContent { // It was indexed under another setting.
 			text = nil
 		}

@@ -40,7 +40,6 @@ type Index struct {
 	engine   engine
 	frame    site.Frame
 	searches *semaphore.Weighted
-	turns    site.Turns
 	// vocabularies holds those that are not in use.
 	vocabularies chan *vocabulary
 	upkeep       upkeep
@@ -51,7 +50,7 @@ const maxVocabularies = 3
 
 // New returns the output, unopened.
 func New() *Index {
-	x := &Index{searches: semaphore.NewWeighted(maxSearches), turns: site.NewTurns(), vocabularies: make(chan *vocabulary, maxVocabularies)}
+	x := &Index{searches: semaphore.NewWeighted(maxSearches), vocabularies: make(chan *vocabulary, maxVocabularies)}
 	for range min(runtime.GOMAXPROCS(0), maxVocabularies) {
 		v := new(vocabulary)
 		v.reset()
@@ -63,7 +62,7 @@ func New() *Index {
 
 // Describe implements output.Output.
 func (*Index) Describe() output.Description {
-	return output.Description{Name: Name, Migrations: migrations, Public: true, ShowsImplied: true}
+	return output.Description{Name: Name, Migrations: migrations, Public: true, ShowsImplied: true, Format: Format}
 }
 
 // Open implements output.Output.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -241,8 +242,9 @@ func TestAWithdrawalCountsWhicheverTopicIsReadFirst(t *testing.T) {
 	gone := func(n, version int, kind model.TriggerKind) *model.Combination {
 		return &model.Combination{UUID: testbed.ID(n), Version: int64(version), Deleted: true, Trigger: model.Trigger{Kind: kind}}
 	}
+	replica.Admin(http.MethodPut, "/admin/takedowns/"+string(testbed.ID(2)), "")
 	bed.Inject(bed.CombinedTopic, gone(1, 2, model.TriggerWithdrawn), gone(1, 3, model.TriggerReindex),
-		gone(2, 3, model.TriggerReindex), gone(2, 2, model.TriggerWithdrawn), message(t, 3, 3), gone(3, 2, model.TriggerWithdrawn))
+		gone(2, int(time.Now().Add(time.Hour).UnixMicro()), model.TriggerReindex), message(t, 3, 3), gone(3, 2, model.TriggerWithdrawn))
 	replica.Idle()
 	for n, want := range map[int]search.Absence{1: search.Withdrawn, 2: search.Withdrawn, 3: ""} {
 		stories, err := index.Stories(t.Context(), []model.UUID{testbed.ID(n)})

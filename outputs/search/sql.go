@@ -5,8 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
@@ -29,7 +31,12 @@ func loadDetails(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model
 	found := make(map[model.UUID]details, len(ids))
 	var id model.UUID
 	var row details
-	err := db.Read(ctx).Each([]any{&id, &row.topics, &row.text}, func() { found[id] = row }, `SELECT uuid, coalesce(topics, ''), text
+	var encoded string
+	keep := func() {
+		row.image = strings.Clone(gjson.Get(encoded, "image").Str)
+		found[id] = row
+	}
+	err := db.Read(ctx).Each([]any{&id, &encoded, &row.topics, &row.text}, keep, `SELECT uuid, story, coalesce(topics, ''), text
 		FROM search_documents LEFT JOIN search_texts USING (uuid) WHERE position IS NOT NULL AND uuid `+oneOf, list)
 	return found, err
 }

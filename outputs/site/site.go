@@ -47,8 +47,6 @@ type site struct {
 	mapping *semaphore.Weighted
 }
 
-const madeBytes = 4 << 20
-
 // Open registers the site's own routes, after all others. It returns what the server needs beyond routes, and fails on a
 // fault in the publisher's look.
 func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site, error) {
@@ -62,7 +60,7 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site
 	}
 	s := &site{
 		frame: frame, recipes: slices.Contains(env.Chosen, "recipes"),
-		made: output.NewCache(env.DB, madeBytes, (*web.Encoded).Size), outflow: web.NewOutflow(), mapping: semaphore.NewWeighted(1),
+		made: output.NewCache(env, (*web.Encoded).Size), outflow: env.Outflow, mapping: semaphore.NewWeighted(1),
 	}
 	for _, o := range outputs {
 		if pages, ok := o.(Pages); ok {

@@ -99,8 +99,12 @@ func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) 
 	if err != nil {
 		return "", err
 	}
-	known, err := isKnown(a.env.DB.Read(ctx), id)
-	if err == nil && !known {
+	d, err := readDocument(a.env.DB.Read(ctx), id)
+	if err != nil || d.newest != 0 {
+		return id, err
+	}
+	rows, err := a.env.Store.Load(ctx, id)
+	if err == nil && rows[0].Revision == 0 {
 		err = fmt.Errorf("%w: %.200q", store.ErrUnknownName, name)
 	}
 	return id, err
@@ -160,14 +164,14 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	}
 	var taken listing
 	var where address
-	err = a.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+	err = a.env.Write(ctx, name, func(tx sqldb.Querier) error {
 		d, s, err := a.composeCurrent(tx, id, reason, draft)
 		if err != nil {
 			return err
 		} else if s.empty {
 			return web.Errorf(http.StatusNotFound, "there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
 		}
-		where, err = a.add(tx, d, s, time.Now(), queue.Urgent)
+		where, err = a.addNow(tx, d, s, queue.Urgent)
 		taken = listing{where.taken, s.info}
 		return err
 	})

@@ -78,7 +78,7 @@ func (a *Archive) takeDraft(ctx context.Context, job *queue.Job) error {
 		report := func(tx sqldb.Querier) error { return output.Report(tx, name, id, failure.Error()) }
 		return errors.Join(failure, a.env.DB.Write(ctx, report))
 	}
-	return a.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+	return a.env.Write(ctx, name, func(tx sqldb.Querier) error {
 		held, err := job.HoldIn(tx)
 		if !held {
 			return err // Whoever has the job next may get a newer draft.
@@ -92,7 +92,7 @@ func (a *Archive) takeDraft(ctx context.Context, job *queue.Job) error {
 			return err
 		}
 		d.scheduled = s.draft
-		_, err = a.add(tx, d, s, time.Now(), queue.Normal)
+		_, err = a.addNow(tx, d, s, queue.Normal)
 		return err
 	})
 }

@@ -48,7 +48,7 @@ func New() *Archive { return &Archive{removeBatch: 200, maxDiffTokens: 300_000} 
 
 // Describe implements output.Output.
 func (a *Archive) Describe() output.Description {
-	return output.Description{Name: name, Migrations: migrations, PrivateBucket: true, Settings: []config.Setting{
+	return output.Description{Name: name, Migrations: migrations, PrivateBucket: true, EveryMessage: true, OldCopies: oldCopies, Settings: []config.Setting{
 		{Flag: "snapshotSummaryFields", Env: "SNAPSHOT_SUMMARY_FIELDS", Usage: "dotted paths of a snapshot that its summary shows", Value: config.Each(a.addSummaryField),
 			Default: "live.deleted,live.lastModified,live.content.title,live.content.type,live.content.byline,preview.title"},
 		{Flag: "draftChangesURL", Env: "DRAFT_CHANGES_URL", Usage: "address of the list of changed drafts, for scheduled snapshots", Value: config.HTTP(&a.changesURL)},
@@ -82,7 +82,7 @@ func (a *Archive) Open(env *output.Env, routes web.Routes) error {
 // Run implements output.Output.
 func (a *Archive) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
-	workers := []queue.Worker{a.files.Worker()}
+	workers := []queue.Worker{a.files.Worker(), a.completeWorker()}
 	if a.changesURL != "" {
 		workers = append(workers, a.draftWorkers()...)
 		// This brings the next listing forward where SNAPSHOT_INTERVAL has been shortened. It fails only when ctx ends.
@@ -110,7 +110,7 @@ func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
 
 // Backlog implements output.Output.
 func (a *Archive) Backlog(ctx context.Context) (int, error) {
-	kinds := []queue.Kind{a.files.Kind()}
+	kinds := []queue.Kind{completeKind, a.files.Kind()}
 	if a.changesURL != "" {
 		kinds = append(kinds, draftKind, codeKind)
 	}

@@ -7,63 +7,65 @@ import (
 	"post-publication-combiner/model"
 )
 
-// document is a row of snapshot_documents.
+// document is a row of snapshot_documents. Only a transaction of output.Env.Write may change one.
 type document struct {
 	id                model.UUID
 	digest, scheduled model.Digest
 	newest            timestamp
-	// message is a new last message, compressed. The stored one is not loaded.
-	message []byte
 }
 
-func lockDocument(tx sqldb.Querier, id model.UUID) (document, error) {
+func readDocument(q sqldb.Querier, id model.UUID) (document, error) {
 	d := document{id: id}
-	_, err := tx.Row(`INSERT INTO snapshot_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET newest = snapshot_documents.newest
-		RETURNING digest, scheduled, newest`, string(id)).Scan(&d.digest, &d.scheduled, &d.newest)
+	_, err := q.Row(`SELECT digest, scheduled, newest FROM snapshot_documents WHERE uuid = $1`, string(id)).Scan(&d.digest, &d.scheduled, &d.newest)
 	return d, err
 }
 
-func isKnown(q sqldb.Querier, id model.UUID) (bool, error) {
-	return q.Exists(`SELECT 1 FROM snapshot_documents WHERE uuid = $1 UNION ALL SELECT 1 FROM documents WHERE uuid = $1`, string(id))
-}
-
-func hasDigest(q sqldb.Querier, id model.UUID, digest model.Digest) (bool, error) {
-	return q.Exists(`SELECT 1 FROM snapshot_documents WHERE uuid = $1 AND digest = $2`, string(id), int64(digest))
-}
-
-func saveMessage(tx sqldb.Querier, id model.UUID, compressed []byte) error {
-	_, err := tx.Exec(`UPDATE snapshot_documents SET live = $2 WHERE uuid = $1`, string(id), compressed)
-	return err
-}
-
-// lastMessage is nil for a document that has had none.
-func lastMessage(q sqldb.Querier, id model.UUID) ([]byte, error) {
-	var compressed []byte
-	if _, err := q.Row(`SELECT live FROM snapshot_documents WHERE uuid = $1`, string(id)).Scan(&compressed); err != nil || compressed == nil {
-		return nil, err
-	}
-	return appendExpanded(nil, compressed)
-}
-
-// insertSnapshot makes it the newest of a locked document.
-func insertSnapshot(tx sqldb.Querier, d document, taken timestamp, s snapshot) error {
+// adding returns the statements that make a snapshot its document's newest.
+func adding(d document, taken timestamp, s snapshot) []sqldb.Statement {
 	id := string(d.id)
-	_, err := tx.Exec(`UPDATE snapshot_documents SET newest = $2, scheduled = $3, digest = $4, live = coalesce($5, live) WHERE uuid = $1`,
-		id, int64(taken), int64(d.scheduled), int64(d.digest), d.message)
-	if err == nil && d.newest != 0 {
-		_, err = tx.Exec(`UPDATE snapshots SET superseded = TRUE WHERE uuid = $1 AND taken = $2`, id, int64(d.newest))
+	statements := []sqldb.Statement{{
+		Query: `INSERT INTO snapshot_documents (uuid, newest, scheduled, digest) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (uuid) DO UPDATE SET newest = $2, scheduled = $3, digest = $4`,
+		Args: []any{id, int64(taken), int64(d.scheduled), int64(d.digest)},
+	}, {
+		Query: `INSERT INTO snapshots (uuid, taken, info, live, preview, pending) VALUES ($1, $2, $3, $4, $5, $6)`,
+		Args:  []any{id, int64(taken), s.info, s.live, s.preview, s.pending},
+	}}
+	if d.newest == 0 {
+		return statements
 	}
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec(`INSERT INTO snapshots (uuid, taken, info, live, preview) VALUES ($1, $2, $3, $4, $5)`, id, int64(taken), s.info, s.live, s.preview)
-	return err
+	return append(statements, sqldb.Statement{
+		Query: `UPDATE snapshots SET superseded = TRUE WHERE uuid = $1 AND taken = $2`, Args: []any{id, int64(d.newest)},
+	})
 }
 
 // loadSnapshot gives only the info once the bucket has the rest.
 func loadSnapshot(q sqldb.Querier, at address) (s snapshot, found bool, err error) {
-	found, err = q.Row(`SELECT live, preview, info FROM snapshots WHERE uuid = $1 AND taken = $2`, string(at.id), int64(at.taken)).Scan(&s.live, &s.preview, &s.info)
+	return load(q, at, false)
+}
+
+func loadPending(q sqldb.Querier, at address) (s snapshot, found bool, err error) {
+	return load(q, at, true)
+}
+
+func load(q sqldb.Querier, at address, pending bool) (s snapshot, found bool, err error) {
+	found, err = q.Row(`SELECT live, preview, info FROM snapshots WHERE uuid = $1 AND taken = $2 AND pending = $3`,
+		string(at.id), int64(at.taken), pending).Scan(&s.live, &s.preview, &s.info)
 	return s, found, err
+}
+
+// completeSnapshot reports false where the snapshot has been completed or erased meanwhile.
+func completeSnapshot(tx sqldb.Querier, at address, s snapshot) (bool, error) {
+	id, taken := string(at.id), int64(at.taken)
+	var changed int64
+	err := tx.Run(sqldb.Statement{
+		Query: `UPDATE snapshots SET info = $3, preview = $4, pending = FALSE WHERE uuid = $1 AND taken = $2 AND pending`,
+		Args:  []any{id, taken, s.info, s.preview}, Changed: &changed,
+	}, sqldb.Statement{
+		Query: `UPDATE snapshot_documents SET scheduled = 0 WHERE uuid = $1 AND newest = $2 AND scheduled <> $3`,
+		Args:  []any{id, taken, int64(s.draft)},
+	})
+	return changed > 0, err
 }
 
 // dropBody runs once the bucket has a snapshot's files.
@@ -75,7 +77,7 @@ func dropBody(tx sqldb.Querier, name string, _ bool) error {
 
 func listSnapshots(q sqldb.Querier, id model.UUID, before timestamp, limit int) ([]listing, error) {
 	return sqldb.All(q, func(l *listing) []any { return []any{&l.Timestamp, (*[]byte)(&l.Info)} },
-		`SELECT taken, info FROM snapshots WHERE uuid = $1 AND taken < $2 ORDER BY taken DESC LIMIT $3`, string(id), int64(before), limit)
+		`SELECT taken, info FROM snapshots WHERE uuid = $1 AND taken < $2 AND NOT pending ORDER BY taken DESC LIMIT $3`, string(id), int64(before), limit)
 }
 
 func countSnapshots(q sqldb.Querier, id model.UUID) (count int, newest timestamp, err error) {

@@ -15,13 +15,13 @@ import (
 const maxSummaryBytes = 64 << 10
 
 // summarise cuts a snapshot to the summary's fields. Where that is too long, it leaves out those that take more than their share.
-func (a *Archive) summarise(live split, draft *model.Document) jsontext.Value {
+func (a *Archive) summarise(live *model.Message, draft *model.Document) jsontext.Value {
 	message, preview := jsontext.Value("null"), jsontext.Value("null")
-	if live.members != nil {
-		members := a.wanted("live", live.members)
+	if live != nil {
+		members := a.wanted("live", live.Members)
 		for i := range members {
-			if members[i].Is("content") && live.content != nil {
-				members[i].Value = a.wanted("live.content", withStory(live.content)).Append(nil)
+			if members[i].Is("content") && live.Content != nil {
+				members[i].Value = a.wanted("live.content", withStory(live.Content)).Append(nil)
 			}
 		}
 		message = members.Append(nil)

@@ -1,31 +1,25 @@
 package snapshots
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/s2"
 
-	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/outputs/current"
 )
 
-const (
-	// draftWindow is how long after a message today's draft still says something about that moment.
-	draftWindow = time.Minute
-	// draftTimeout is how long a snapshot waits for its draft.
-	draftTimeout = 10 * time.Second
-	// noDraftDigest is even, which no draft's is.
-	noDraftDigest = 2
-)
+// noDraftDigest is even, which no draft's is.
+const noDraftDigest = 2
+
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // snapshot is ready to be stored: live and preview are compressed, and size is theirs before that.
 type snapshot struct {
@@ -34,6 +28,8 @@ type snapshot struct {
 	draft               model.Digest
 	// empty is set where there is neither a message nor a draft.
 	empty bool
+	// pending is set where its draft has yet to be asked for.
+	pending bool
 }
 
 type info struct {
@@ -46,45 +42,35 @@ type metadata struct {
 }
 
 // Apply implements output.Applier.
-func (a *Archive) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	live, err := splitMessage(message)
+func (a *Archive) Apply(_ context.Context, given *output.Message, _ *budget.Lease) (output.Change, error) {
+	message := given.Message.Message
+	digest, err := digestOf(message.Members.Without("version").Without("trigger").Without("contentUri"))
 	if err != nil {
 		return nil, output.Reject(err)
 	}
-	digest, err := digestOf(live.members.Without("version").Without("trigger").Without("contentUri"))
+	s, err := a.compose(reason(message), message, nil)
 	if err != nil {
 		return nil, output.Reject(err)
 	}
 	sent := time.UnixMicro(min(message.Version, time.Now().UnixMicro()))
-	var draft *model.Document
-	var noDraft error
-	if a.env.Drafts != nil && time.Since(sent) <= draftWindow {
-		unchanged, err := hasDigest(a.env.DB.Read(ctx), message.UUID, digest)
-		if err == nil && !unchanged {
-			draft, noDraft = a.fetchDraft(ctx, message.UUID, message.Headers.Get(model.HeaderRequestID))
-		}
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-	}
-	s, err := a.compose(reason(message), live, draft)
-	if err != nil {
-		return nil, output.Reject(err)
-	}
+	s.pending = a.env.Drafts != nil && time.Since(sent) <= draftWindow
 	return func(tx sqldb.Querier) error {
-		d, err := lockDocument(tx, message.UUID)
+		d, err := readDocument(tx, message.UUID)
+		if err != nil || d.digest == digest {
+			return err
+		}
+		d.digest = digest
+		where, err := add(tx, d, s, sent)
 		if err != nil {
 			return err
 		}
-		if d.digest == digest {
-			return saveMessage(tx, d.id, s.live)
+		if !s.pending {
+			return a.files.Mark(tx, where.String(), queue.Normal, s.size)
 		}
-		d.digest, d.message = digest, s.live
-		_, err = a.add(tx, d, s, sent, queue.Normal)
-		if err != nil || noDraft == nil {
-			return err
-		}
-		return output.Report(tx, name, d.id, fmt.Sprint("its newest snapshot lacks the draft: ", noDraft))
+		tx.Defer(queue.Add(queue.Job{
+			Kind: completeKind, Key: where.String(), Written: sent, Size: int64(s.size), TransactionID: message.Headers.Get(model.HeaderRequestID),
+		})...)
+		return nil
 	}, nil
 }
 
@@ -104,34 +90,12 @@ func reason(message *model.Message) string {
 	return "Republished"
 }
 
-// split is a message that has been scanned once, for its digest and its summary. It is zero where there is none.
-type split struct {
-	text    jsontext.Value
-	members rawjson.Object
-	content *model.Document
-}
-
-func splitMessage(message *model.Message) (split, error) {
-	members, err := rawjson.ParseObject(message.Body)
-	return split{message.Body, members, message.Content}, err
-}
-
-// fetchDraft is nil where the document has none, or there is no source of drafts.
-func (a *Archive) fetchDraft(ctx context.Context, id model.UUID, transactionID string) (*model.Document, error) {
-	if a.env.Drafts == nil {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, draftTimeout)
-	defer cancel()
-	return a.env.Drafts.Get(ctx, clients.Caller{TransactionID: transactionID}, id)
-}
-
-// compose takes nil for a missing draft.
-func (a *Archive) compose(reason string, live split, draft *model.Document) (s snapshot, err error) {
-	s = snapshot{draft: noDraftDigest, empty: live.text == nil && draft == nil}
-	preview := jsontext.Value("null")
-	if live.text == nil {
-		live.text = []byte("null")
+// compose takes nil for a missing message or draft.
+func (a *Archive) compose(reason string, message *model.Message, draft *model.Document) (s snapshot, err error) {
+	s = snapshot{draft: noDraftDigest, empty: message == nil && draft == nil}
+	live, preview := jsontext.Value("null"), jsontext.Value("null")
+	if message != nil {
+		live = message.Body
 	}
 	if draft != nil {
 		preview = draft.Raw
@@ -140,37 +104,54 @@ func (a *Archive) compose(reason string, live split, draft *model.Document) (s s
 			return s, err
 		}
 	}
-	summary := a.summarise(live, draft)
-	s.live, s.preview = s2.Encode(nil, live.text), s2.Encode(nil, preview)
-	s.size = len(live.text) + len(preview)
-	s.info, err = json.Marshal(info{metadata{reason}, summary}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	s.live, s.preview = s2.Encode(nil, live), s2.Encode(nil, preview)
+	s.size = len(live) + len(preview)
+	s.info, err = json.Marshal(info{metadata{reason}, a.summarise(message, draft)}, lenient)
 	return s, err
 }
 
-// composeCurrent locks a document, and composes a snapshot of its last message.
+// composeCurrent reads a document, and composes a snapshot of its last message.
 func (a *Archive) composeCurrent(tx sqldb.Querier, id model.UUID, reason string, draft *model.Document) (d document, s snapshot, err error) {
-	d, err = lockDocument(tx, id)
+	d, err = readDocument(tx, id)
 	if err != nil {
 		return d, s, err
 	}
-	text, err := lastMessage(tx, id)
-	if err == nil {
-		live := split{text: text, members: rawjson.ObjectOf(text)}
-		if content := live.members.Get("content"); content.Kind() == '{' {
-			live.content = &model.Document{Raw: content, Object: rawjson.ObjectOf(content)}
-		}
-		s, err = a.compose(reason, live, draft)
+	message, err := lastMessage(tx, id)
+	if err != nil {
+		return d, s, err
 	}
+	s, err = a.compose(reason, message, draft)
 	return d, s, err
 }
 
-// add stores a snapshot of a locked document. Its timestamp is always above the last, so none replaces another.
-func (a *Archive) add(tx sqldb.Querier, d document, s snapshot, at time.Time, priority queue.Priority) (address, error) {
+var oldCopies = output.OldCopies{Table: "snapshot_documents", Column: "live"}
+
+// lastMessage is nil for a document that has had none.
+func lastMessage(q sqldb.Querier, id model.UUID) (*model.Message, error) {
+	message, err := current.Stored(q, id)
+	if message != nil || err != nil {
+		return message, err
+	}
+	record, err := oldCopies.Read(q, id)
+	if record == nil {
+		return nil, err
+	}
+	return model.ParseMessage(record)
+}
+
+// add stores a snapshot. Its timestamp is always above the document's last, so none replaces another.
+func add(tx sqldb.Querier, d document, s snapshot, at time.Time) (address, error) {
 	where := address{d.id, max(timestamp(at.UnixMilli()), d.newest+1)}
-	if d.scheduled != s.draft {
+	if d.scheduled != s.draft && !s.pending {
 		d.scheduled = 0
 	}
-	if err := insertSnapshot(tx, d, where.taken, s); err != nil {
+	return where, tx.Run(adding(d, where.taken, s)...)
+}
+
+// addNow stores a snapshot that no message is the cause of, and marks its files.
+func (a *Archive) addNow(tx sqldb.Querier, d document, s snapshot, priority queue.Priority) (address, error) {
+	where, err := add(tx, d, s, time.Now())
+	if err != nil {
 		return where, err
 	}
 	return where, a.files.Mark(tx, where.String(), priority, s.size)

@@ -33,13 +33,12 @@ type Graph struct {
 	shown   bool
 	now     func() time.Time
 	targets *targetCache
-	// reading bounds the answers about targets that are on their way.
-	reading *budget.Budget
+	budget  *budget.Budget
 }
 
 // New takes the paths that find references in content that declares none, and whether an output shows what the FT's format implies.
-func New(db Store, sources *facts.Sources, paths []model.DependencyPath, shown bool, now func() time.Time) *Graph {
-	return &Graph{db, sources, paths, shown, now, newTargetCache(now), budget.New(targetCacheBytes)}
+func New(db Store, sources *facts.Sources, paths []model.DependencyPath, shown bool, memory *budget.Budget, now func() time.Time) *Graph {
+	return &Graph{db, sources, paths, shown, now, newTargetCache(now), memory}
 }
 
 // declared leaves out what only an unpublished block refers to.

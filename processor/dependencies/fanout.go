@@ -30,7 +30,6 @@ func (g *Graph) Workers() []queue.Worker {
 	return []queue.Worker{
 		{Kind: store.FanOut, Slots: 64, Do: queue.Each(g.fanOut), LongestBackoff: rules.LongestRetry},
 		{Kind: store.Reread, Slots: 32, Do: queue.Each(g.fanOut), LongestBackoff: rules.LongestRetry},
-		{Kind: store.Removal, Slots: 64, Do: queue.Each(g.retract), LongestBackoff: time.Second},
 	}
 }
 
@@ -83,8 +82,8 @@ func (g *Graph) fanOut(ctx context.Context, job *queue.Job) error {
 	return nil
 }
 
-// retract queues a retraction for each dependant whose last message may show what has been removed of a target.
-func (g *Graph) retract(ctx context.Context, job *queue.Job) error {
+// Retract queues a retraction for each dependant whose last message may show what has been removed of a target.
+func (g *Graph) Retract(ctx context.Context, job *queue.Job) error {
 	rows, err := g.store.Load(ctx, model.UUID(job.Key))
 	if err != nil {
 		return err

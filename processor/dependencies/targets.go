@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/processor/rules"
 )
@@ -19,7 +20,6 @@ const (
 	// targetLife bounds how long a change that no event announces can go unseen. A failure is kept only to spare the store.
 	targetLife       = 2 * time.Second
 	failedTargetLife = 250 * time.Millisecond
-	targetCacheBytes = 8 << 20
 	// targetOverhead stands for what an entry costs besides its document.
 	targetOverhead = 512
 )
@@ -47,7 +47,7 @@ func (g *Graph) target(ctx context.Context, request *Request, row *store.Documen
 
 func (g *Graph) read(ctx context.Context, request Request, row store.Document) (rules.TargetDecision, error) {
 	caller := request.Caller
-	caller.Memory = g.reading.Lease()
+	caller.Memory = g.budget.Lease(budget.Target)
 	defer caller.Memory.Release()
 	gatherer := request.Sources.About(row.UUID, caller)
 	defer gatherer.Close()
@@ -79,7 +79,7 @@ type cachedTarget struct {
 func newTargetCache(now func() time.Time) *targetCache {
 	weigh := func(_ string, entry cachedTarget) uint32 { return uint32(targetOverhead + entry.Document.Size()) }
 	return &targetCache{now: now, entries: otter.Must(&otter.Options[string, cachedTarget]{
-		MaximumWeight: targetCacheBytes, Weigher: weigh, Executor: func(upkeep func()) { upkeep() },
+		MaximumWeight: budget.CacheBytes, Weigher: weigh, Executor: func(upkeep func()) { upkeep() },
 	})}
 }
 

@@ -27,9 +27,6 @@ type queuedJob struct {
 
 func (q *jobQueue) add(jobs ...queue.Job) {
 	for _, job := range jobs {
-		if job.Kind == store.Hide { // There are no outputs.
-			continue
-		}
 		job.Due = cmp.Or(job.Due, time.Now())
 		job.Latest = later(job.Latest, job.Due)
 		job.Since, job.Size = time.Now(), int64(len(job.Payload))

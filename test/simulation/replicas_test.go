@@ -9,8 +9,10 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
 	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/brake"
 	"post-publication-combiner/processor/facts"
@@ -48,12 +50,14 @@ func (w *world) startReplica() {
 		Types: w.newsroom.types(), Origins: []string{"desk"}, Policy: true, Schemas: true, OwnStore: w.traits.builtInStore,
 	}
 	r.processor = processor.New(processor.Parts{
-		Store: &w.database, Sources: &facts.Sources{Settings: settings, Documents: &w.newsroom, Policy: &w.newsroom, Schemas: backendSchemas()},
+		Budget: budget.New(budget.Total),
+		Store:  &w.database, Sources: &facts.Sources{Settings: settings, Documents: &w.newsroom, Policy: &w.newsroom, Schemas: backendSchemas()},
 		Combined: &w.kafka.combined, Forced: &w.kafka.forced, Now: now, Log: log,
 	})
 	watcher := &latewrites.Watcher{Store: &w.database, Log: &w.kafka.combined, Now: now}
 	holds := &brake.Brake{Store: &w.database, Limits: brakeLimits, Now: now, Log: &logrus.Logger{Out: io.Discard}}
-	workers := append(r.processor.Workers(), watcher.Worker(), holds.Worker(), r.forceWorker(),
+	removals := r.processor.RemovalWorker(func(context.Context, model.UUID) error { return nil }) // There are no outputs.
+	workers := append(r.processor.Workers(), removals, watcher.Worker(), holds.Worker(), r.forceWorker(),
 		r.passWorker(store.Reindex), r.passWorker(store.Audit), r.passWorker(store.Patrol), r.passWorker(store.Released))
 	for _, worker := range workers {
 		r.workers[worker.Kind] = worker

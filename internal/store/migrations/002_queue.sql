@@ -28,13 +28,3 @@ INSERT INTO queue (key, kind, seq, key_hash, stamp, since, due, latest, attempts
 SELECT uuid, kind, seq, key_hash, stamp, since, due, latest, attempts, transaction_id, cause, error, written, size, record FROM pending;
 DROP TABLE pending;
 
-{{if .Postgres}}
--- Their outputs have queues of their own. A trigger on each copies what they add here, so nothing is left behind when they stop.
--- Its argument gives the job's kind, key and priority in terms of the new row.
-CREATE FUNCTION copy_to_queue() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    EXECUTE format('INSERT INTO queue (kind, key, priority) SELECT %s FROM (SELECT ($1).*) AS added ON CONFLICT (key, kind, seq)
-        DO UPDATE SET stamp = (random() * 1e18)::bigint, due = 1, latest = 1, priority = least(queue.priority, excluded.priority)', TG_ARGV[0]) USING NEW;
-    RETURN NULL;
-END $$;
-{{end}}

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
+)
+
+// Removed says what has been removed of a document. It is zero for a document of which nothing ever was.
+type Removed struct {
+	// At is a version. Whatever was derived from an earlier message may show something that has been removed.
+	At int64
+
+	state    rules.State
+	takedown rules.Scope
+}
+
+// Whole reports whether consumers may have nothing of the document now.
+func (r Removed) Whole() bool {
+	_, hidden := r.AsTarget()
+	return hidden || r.state != rules.Unknown && !r.state.Out()
+}
+
+// Withdrawn reports whether the document has been removed by anyone but its publisher.
+func (r Removed) Withdrawn() bool {
+	target, _ := r.AsTarget()
+	return r.Whole() && !target.Deleted
+}
+
+// Recipes reports whether the document's recipes are taken down.
+func (r Removed) Recipes() bool { return r.takedown.Has(rules.RecipesOnly) }
+
+// Undone reports whether something was removed, and may be shown again.
+func (r Removed) Undone() bool { return r.At != 0 && !r.Whole() && !r.Recipes() }
+
+// AsTarget returns how dependants see the document, where they may not show it.
+func (r Removed) AsTarget() (target model.Target, hidden bool) {
+	return rules.RemovedTarget(rules.Memory{State: r.state, Takedown: r.takedown})
+}
+
+// RemovedOf has an entry for each of some documents of which anything has ever been removed.
+func (s *Store) RemovedOf(q sqldb.Querier, ids []model.UUID) (map[model.UUID]Removed, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	var id model.UUID
+	var r Removed
+	removed := map[model.UUID]Removed{}
+	oneOf, list := sqldb.OneOf(s.db, 1, ids)
+	columns := []any{&id, &r.At, &r.state, &r.takedown}
+	return removed, q.Each(columns, func() { removed[id] = r }, listRemoved+oneOf, list)
+}
+
+// LastVersions gives the version of the last message of each of some documents that has had one.
+func (s *Store) LastVersions(q sqldb.Querier, ids []model.UUID) (map[model.UUID]int64, error) {
+	var id model.UUID
+	var version int64
+	versions := map[model.UUID]int64{}
+	oneOf, list := sqldb.OneOf(s.db, 1, ids)
+	return versions, q.Each([]any{&id, &version}, func() { versions[id] = version }, listVersions+oneOf, list)
+}

@@ -1,0 +1,104 @@
+package messages
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"post-publication-combiner/internal/web"
+	"post-publication-combiner/outputs/current"
+)
+
+const (
+	usualLimit, maxLimit = 100, 1000
+	// maxWait is below the minute after which the server, and most proxies, give a request up.
+	maxWait = 50 * time.Second
+)
+
+// request is what a reader asks of the feed.
+type request struct {
+	after string
+	limit int
+	types []string
+	wait  time.Duration
+}
+
+func parseRequest(query url.Values) (r request, err error) {
+	for name := range query {
+		if !slices.Contains([]string{"after", "limit", "type", "wait"}, name) {
+			return r, web.Errorf(http.StatusBadRequest, "%.40q is not one of the parameters after, limit, type and wait", name)
+		}
+	}
+	r = request{after: strings.TrimSpace(query.Get("after")), limit: usualLimit}
+	if text := strings.TrimSpace(query.Get("limit")); text != "" {
+		r.limit, err = strconv.Atoi(text)
+		if err != nil || r.limit < 1 {
+			return r, web.Errorf(http.StatusBadRequest, "limit is %.40q, and not a whole number from 1", text)
+		}
+	}
+	r.limit = min(r.limit, maxLimit)
+	for name := range strings.SplitSeq(strings.Join(query["type"], ","), ",") {
+		if strings.TrimSpace(name) != "" {
+			r.types = append(r.types, name)
+		}
+	}
+	r.wait, err = parseWait(query.Get("wait"))
+	return r, err
+}
+
+// parseWait takes a bare number for seconds.
+func parseWait(given string) (time.Duration, error) {
+	text := strings.ToLower(strings.TrimSpace(given))
+	if strings.Trim(text, "0123456789.") == "" {
+		text = "0" + text + "s"
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil || wait < 0 {
+		return 0, web.Errorf(http.StatusBadRequest, "wait is %.40q, and not a length of time such as 30s", given)
+	}
+	return min(wait, maxWait), nil
+}
+
+func (r request) wants(row current.Row) bool {
+	return r.types == nil || slices.ContainsFunc(r.types, row.HasType)
+}
+
+// cursor is a reader's place in the order of changes. It counts only in the era of the database in which it was given out.
+type cursor struct {
+	era    uint64
+	change int64
+}
+
+func eraOf(name string) uint64 { return xxhash.Sum64String(name) }
+
+func (c cursor) String() string { return fmt.Sprintf("%016x-%d", c.era, c.change) }
+
+var errCursorGone = web.Errorf(http.StatusGone,
+	"the database has been restored or replaced since this cursor was given out; read the feed again from the start, without after")
+
+// start returns where a request begins, given the end of the feed.
+func (r request) start(end cursor) (cursor, error) {
+	switch strings.ToLower(r.after) {
+	case "":
+		return cursor{end.era, 0}, nil
+	case "now":
+		return end, nil
+	}
+	eraText, changeText, _ := strings.Cut(r.after, "-")
+	era, eraErr := strconv.ParseUint(eraText, 16, 64)
+	change, changeErr := strconv.ParseUint(changeText, 10, 63)
+	if eraErr != nil || changeErr != nil {
+		return cursor{}, web.Errorf(http.StatusBadRequest, "after is %.60q, and neither now nor a cursor from this feed", r.after)
+	}
+	at := cursor{era, int64(change)}
+	if at.era != end.era || at.change > end.change {
+		return cursor{}, errCursorGone
+	}
+	return at, nil
+}
