@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -165,7 +166,8 @@ func (t *ftTree) embed(kind string, n members) bool {
 	case kind == "flourish":
 		t.element("img", nil, "src", n.line("fallbackImage.url"), "alt", n.line("description"))
 		t.element("p", func() {
-			t.element("content", nil, "id", id, "data-asset-type", kind, "data-flourish-type", n.line("flourishType"), "alt", n.line("description"))
+			t.element("content", nil, "id", id, "data-asset-type", kind, "data-flourish-type", n.line("flourishType"), "alt",
+				n.line("description"))
 		})
 	case kind == "tweet" && n.has("html"):
 		t.element("div", func() { t.xml.WriteString(string(sanitised(n.text("html")))) })
@@ -215,9 +217,9 @@ func (t *ftTree) byShape(kind string, n members) {
 // element takes attributes' names and values in turn. content may be nil.
 func (t *ftTree) element(name string, content func(), attributes ...string) {
 	t.xml.WriteString("<" + name)
-	for i := 0; i < len(attributes); i += 2 {
-		if attributes[i+1] != "" {
-			fmt.Fprintf(&t.xml, ` %s="%s"`, attributes[i], html.EscapeString(attributes[i+1]))
+	for pair := range slices.Chunk(attributes, 2) {
+		if pair[1] != "" {
+			fmt.Fprintf(&t.xml, ` %s="%s"`, pair[0], html.EscapeString(pair[1]))
 		}
 	}
 	t.xml.WriteString(">")

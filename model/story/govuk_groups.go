@@ -24,19 +24,23 @@ var Relations = []string{"children", "documents", "document_collections", "part_
 // relationOf has the kind of relation that each group of links makes.
 var relationOf = markup.Index(map[string]string{
 	"children": "parent parent_taxons root_taxon manual active_top_level_browse_page",
-	"documents": `organisations primary_publishing_organisation worldwide_organisations document_collections taxons topics mainstream_browse_pages
-		finder topical_events world_locations people speaker roles policy_areas field_of_operation service_manual_topics`,
+	"documents": `organisations primary_publishing_organisation worldwide_organisations document_collections taxons topics
+		mainstream_browse_pages finder topical_events world_locations people speaker roles policy_areas field_of_operation
+		service_manual_topics`,
 	"document_collections": "documents",
 	"part_of_step_navs":    "pages_part_of_step_nav",
 })
 
 var groupTitles = map[string]string{
-	"children": "In this section", "child_taxons": "Subtopics", "document_collections": "Part of these collections", "part_of_step_navs": "Part of",
-	"related_to_step_navs": "Related guides", "secondary_to_step_navs": "Related guides", "related": "Related", "ordered_related_items": "Related content",
-	"ordered_related_items_overrides": "Related content", "suggested_ordered_related_items": "You may also want", "taxons": "Topics", "parent_taxons": "Wider topics",
-	"mainstream_browse_pages": "Explore the topic", "primary_publishing_organisation": "Published by", "original_primary_publishing_organisation": "First published by",
-	"finder": "More like this", "linked_items": "Documents", "related_mainstream_content": "Related content", "email_alert_signup": "Email alerts",
-	"ordered_foi_contacts": "Freedom of information", "role_appointments": "Appointments", "parent": "Part of", "content_owners": "Maintained by",
+	"children": "In this section", "child_taxons": "Subtopics", "document_collections": "Part of these collections",
+	"part_of_step_navs": "Part of", "related_to_step_navs": "Related guides", "secondary_to_step_navs": "Related guides",
+	"related": "Related", "ordered_related_items": "Related content", "ordered_related_items_overrides": "Related content",
+	"suggested_ordered_related_items": "You may also want", "taxons": "Topics", "parent_taxons": "Wider topics",
+	"mainstream_browse_pages": "Explore the topic", "primary_publishing_organisation": "Published by",
+	"original_primary_publishing_organisation": "First published by", "finder": "More like this", "linked_items": "Documents",
+	"related_mainstream_content": "Related content", "email_alert_signup": "Email alerts",
+	"ordered_foi_contacts": "Freedom of information", "role_appointments": "Appointments", "parent": "Part of",
+	"content_owners": "Maintained by",
 }
 
 // GroupTitle is the heading of a group of links.
@@ -92,7 +96,8 @@ func (p *govukPage) linkGroups() {
 	page.Breadcrumbs = p.targets.breadcrumbs(p.story.Message.UUID, firstOf(p.shown("parent")), p.links.copies)
 	if page.Breadcrumbs == nil {
 		for _, crumb := range p.details.objects("breadcrumbs") {
-			page.Breadcrumbs = append(page.Breadcrumbs, Link{Title: crumb.line("title", "section_id"), URL: markup.Href(crumb.line("href", "base_path", "link"))})
+			address := markup.Href(crumb.line("href", "base_path", "link"))
+			page.Breadcrumbs = append(page.Breadcrumbs, Link{Title: crumb.line("title", "section_id"), URL: address})
 		}
 	}
 	page.Organisations = linksTo(p.shown("organisations"))

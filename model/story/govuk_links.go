@@ -34,7 +34,8 @@ type govukLinks struct {
 var (
 	nestedGroups = []string{"role_appointments", "role", "person", "contact"}
 	// detailedGroups are shown with their targets' details.
-	detailedGroups = markup.Set("contact contacts ordered_contacts ordered_foi_contacts main_office home_page_offices role part_of_step_navs embed finder")
+	detailedGroups = markup.Set(`contact contacts ordered_contacts ordered_foi_contacts main_office home_page_offices role
+		part_of_step_navs embed finder`)
 
 	linkFields = strings.Fields(`title description base_path locale schema_name document_type basePath standfirst webTitle id
 		details.acronym details.current details.image details.url channels.channelId channels.fields.isAvailable`)
@@ -158,7 +159,8 @@ func (govuk) implied(m members, _ bool) (groups []model.Group) {
 var embeddedUUID = regexp.MustCompile(`(?i)^(?:\[ *contact *|\[ *embed:link *|\{\{embed:[a-z_]+): *([0-9a-f-]{36})`)
 
 func embeddedInGovspeak(details []byte) (ids []model.UUID) {
-	if !bytes.Contains(details, []byte("ontact:")) && !bytes.Contains(details, []byte("ONTACT:")) && !bytes.Contains(details, []byte("mbed:")) {
+	has := func(text string) bool { return bytes.Contains(details, []byte(text)) }
+	if !has("ontact:") && !has("ONTACT:") && !has("mbed:") {
 		return nil
 	}
 	for len(ids) < maxImplied/3 {

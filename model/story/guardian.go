@@ -28,7 +28,9 @@ func (guardian) identify(m members) (model.UUID, error) {
 	return "", errors.New("id is missing, and so are uuid and fields.internalComposerCode")
 }
 
-var internalCodes = map[string]string{"fields.internalPageCode": "internal-code/page/", "fields.internalContentCode": "internal-code/content/"}
+var internalCodes = map[string]string{
+	"fields.internalPageCode": "internal-code/page/", "fields.internalContentCode": "internal-code/content/",
+}
 
 // otherPaths are where else readers know a story from. When its address evolves, its id stays: webUrl then has the present
 // address, and aliasPaths the former ones.

@@ -89,7 +89,8 @@ func (e element) picture() Picture {
 		assets = e.assets
 	}
 	picture := Picture{
-		URL: bestAsset(assets).line("typeData.secureFile", "file"), Alt: e.line("alt", "altText"), Caption: e.plain("caption"), Credit: e.credit(),
+		URL: bestAsset(assets).line("typeData.secureFile", "file"), Alt: e.line("alt", "altText"), Caption: e.plain("caption"),
+		Credit: e.credit(),
 	}
 	if !markup.IsAddress(picture.URL) {
 		return Picture{}

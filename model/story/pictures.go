@@ -11,7 +11,8 @@ import (
 	"post-publication-combiner/model/story/markup"
 )
 
-var picturePaths = strings.Fields("image mainImage leadImages details.image featuredImage fields.thumbnail fields.secureThumbnail binaryUrl")
+var picturePaths = strings.Fields(`image mainImage leadImages details.image featuredImage fields.thumbnail fields.secureThumbnail
+	binaryUrl`)
 
 // pictureOf finds the main picture, where the document gives an address and not only a UUID.
 func pictureOf(m members) Picture {

@@ -48,7 +48,9 @@ func spanInFractions(amount members) string {
 	return strings.Join(slices.Compact(ends), "–")
 }
 
-var fractions = map[string]float64{"⅛": 0.125, "¼": 0.25, "⅓": 1.0 / 3, "⅜": 0.375, "½": 0.5, "⅝": 0.625, "⅔": 2.0 / 3, "¾": 0.75, "⅞": 0.875}
+var fractions = map[string]float64{
+	"⅛": 0.125, "¼": 0.25, "⅓": 1.0 / 3, "⅜": 0.375, "½": 0.5, "⅝": 0.625, "⅔": 2.0 / 3, "¾": 0.75, "⅞": 0.875,
+}
 
 // inFractions writes 1.5 as 1½. It allows for a third that has been cut to two places, and leaves any other number as it is.
 func inFractions(written string) string {

@@ -56,7 +56,9 @@ func (s *Story) NewspaperEdition() time.Time { return s.members.time("fields.new
 type sponsorship struct{ label, name, link, logo string }
 
 // sponsorLabels are the Guardian's own words.
-var sponsorLabels = map[string]string{"paid-content": "Paid content. Paid for by", "sponsored": "Supported by", "foundation": "Supported by"}
+var sponsorLabels = map[string]string{
+	"paid-content": "Paid content. Paid for by", "sponsored": "Supported by", "foundation": "Supported by",
+}
 
 func (s *Story) sponsorships() (found []sponsorship) {
 	seen := map[string]bool{}

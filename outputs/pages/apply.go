@@ -100,7 +100,8 @@ func (o *Output) render(ctx context.Context, s *story.Story) (result rendering, 
 	}
 	defer endTurn()
 	lease := o.unstored.Lease()
-	result = rendering{revision: revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}, presenters: o.renderer.fingerprint}
+	result.revision = revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}
+	result.presenters = o.renderer.fingerprint
 	result.shown, result.withheld = shownAndWithheld(s)
 	made, err := o.renderer.render(ctx, s, lease)
 	lapse := time.AfterFunc(leaseLife, lease.Release)
@@ -115,8 +116,8 @@ func (o *Output) render(ctx context.Context, s *story.Story) (result rendering, 
 		result.problem = fmt.Sprintf("%.1000s", err)
 	}
 	if result.problem != "" && ctx.Err() == nil {
-		o.env.Log.WithFields(logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID), logrus.ErrorKey: result.problem}).
-			Warn("A document's pages could not be made as it was written")
+		about := logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID)}
+		o.env.Log.WithFields(about).WithField(logrus.ErrorKey, result.problem).Warn("A document's pages could not be made as it was written")
 	}
 	return result, release, ctx.Err()
 }

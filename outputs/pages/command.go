@@ -94,7 +94,8 @@ func (r *renderer) preview(ctx context.Context, s *story.Story, flaws io.Writer)
 	if err != nil {
 		return nil, err
 	} else if len(made.pages) == 0 {
-		return nil, fmt.Errorf("the document has no page: %s answers %s", s.Path, strings.TrimSpace(fmt.Sprint(made.claims[0].status, " ", made.claims[0].location)))
+		answer := strings.TrimSpace(fmt.Sprint(made.claims[0].status, " ", made.claims[0].location))
+		return nil, fmt.Errorf("the document has no page: %s answers %s", s.Path, answer)
 	}
 	if len(made.flaws) > 0 {
 		fmt.Fprintln(flaws, strings.Join(made.flaws, "; "))

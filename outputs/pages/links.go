@@ -95,7 +95,8 @@ func (v *View) addLinks(page *story.Page) {
 		if page.Key == "" || len(relations) == 0 {
 			return ""
 		}
-		return template.HTML(markerStart + string(page.Key) + " " + name + " " + strings.Join(relations, " ") + markerEnd) //nolint:gosec // All of it is ours.
+		words := string(page.Key) + " " + name + " " + strings.Join(relations, " ")
+		return template.HTML(markerStart + words + markerEnd) //nolint:gosec // All of it is ours.
 	}
 	unplaced := slices.Clone(story.Relations)
 	for _, group := range page.Links {

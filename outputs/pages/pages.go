@@ -58,9 +58,11 @@ func New() *Output {
 
 // Describe implements output.Output.
 func (o *Output) Describe() output.Description {
-	d := output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: o.mirror, ShowsImplied: true, RemovalKinds: []queue.Kind{listKind}}
+	d := output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: o.mirror, ShowsImplied: true}
+	d.RemovalKinds = []queue.Kind{listKind}
 	d.Settings = []config.Setting{
-		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false", Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
+		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false",
+			Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
 	}
 	if o.mirror {
 		d.RemovalKinds = append(d.RemovalKinds, fileKind, indexKind)

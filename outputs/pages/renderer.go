@@ -199,7 +199,9 @@ func (r *renderer) present(ctx context.Context, presenter *template.Template, vi
 }
 
 // presentPage gives a page its HTML, for which out must have room left.
-func (r *renderer) presentPage(ctx context.Context, presenter *template.Template, view *View, p page, out *markup.LimitedBuilder) (page, error) {
+func (r *renderer) presentPage(
+	ctx context.Context, presenter *template.Template, view *View, p page, out *markup.LimitedBuilder,
+) (page, error) {
 	out.Reset()
 	out.Grow(len(view.Body) + len(view.Details) + 4<<10)
 	err := presenter.Execute(out, view)

@@ -49,7 +49,8 @@ func TestTheLastGoodPageGoesOnceItsTextIsPaidFor(t *testing.T) {
 func TestAGuardianStoryAnswersAtEachOfItsAddressesWhileItIsOnTheWebsite(t *testing.T) {
 	t.Parallel()
 	s := start(t, nil)
-	const report = `"title":null,"webTitle":"Ferry","id":"news/late","webUrl":"https://news.example/news/back","aliasPaths":[{"path":"news/lost"}]`
+	const report = `"title":null,"webTitle":"Ferry","id":"news/late","webUrl":"https://news.example/news/back",
+		"aliasPaths":[{"path":"news/lost"}]`
 	s.send(message(1, 1, report))
 	answers := func() []string {
 		return []string{s.answer("/news/late"), s.answer("/news/back"), s.answer("/news/lost")}

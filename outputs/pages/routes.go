@@ -94,7 +94,8 @@ func (o *Output) load(ctx context.Context, wanted request, earlier *answer) (*an
 }
 
 func (h held) isSamePage(other held) bool {
-	return h.owner == other.owner && h.path == other.path && h.status == other.status && h.version == other.version && h.digest == other.digest
+	isSameClaim := h.owner == other.owner && h.path == other.path
+	return isSameClaim && h.status == other.status && h.version == other.version && h.digest == other.digest
 }
 
 func (a *answer) finish(p *page, frame site.Frame) (err error) {

@@ -100,7 +100,8 @@ const claimColumns = `uuid, path, precedence, status, slug, location, outside, v
 	CASE WHEN status = 200 THEN FALSE ELSE declared END, CASE WHEN status = 200 THEN FALSE ELSE preserve END`
 
 func columnsOf(c *claim) []any {
-	return []any{&c.owner, &c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared, &c.preserve}
+	return []any{&c.owner, &c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared,
+		&c.preserve}
 }
 
 func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
@@ -110,7 +111,8 @@ func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
 // holder is the document whose page is served at a path, or would be but for the one in except. It is "" where there is none.
 // A print page holds no path.
 func holder(q sqldb.Querier, path string, except model.UUID) (id model.UUID, err error) {
-	_, err = q.Row(`SELECT CASE WHEN status = 200 AND slug <> '`+printSlug+`' THEN uuid ELSE '' END FROM page_claims WHERE path = $1 AND uuid <> $2 ORDER BY precedence, id LIMIT 1`,
+	_, err = q.Row(`SELECT CASE WHEN status = 200 AND slug <> '`+printSlug+`' THEN uuid ELSE '' END FROM page_claims WHERE path = $1
+		AND uuid <> $2 ORDER BY precedence, id LIMIT 1`,
 		path, string(except)).Scan(&id)
 	return id, err
 }
@@ -118,7 +120,8 @@ func holder(q sqldb.Querier, path string, except model.UUID) (id model.UUID, err
 // firstLostPath is a path at which the document has a page and another document's is served, or "".
 func firstLostPath(q sqldb.Querier, id model.UUID) (path string, err error) {
 	_, err = q.Row(`SELECT path FROM page_claims AS own WHERE uuid = $1 AND status = 200 AND slug <> '`+printSlug+`'
-		AND uuid <> (SELECT uuid FROM page_claims WHERE path = own.path ORDER BY precedence, id LIMIT 1) ORDER BY path LIMIT 1`, string(id)).Scan(&path)
+		AND uuid <> (SELECT uuid FROM page_claims WHERE path = own.path ORDER BY precedence, id LIMIT 1) ORDER BY path LIMIT 1`,
+		string(id)).Scan(&path)
 	return path, err
 }
 
@@ -126,7 +129,8 @@ const heldColumns = claimColumns + `, coalesce(length(page), 0)`
 
 // firstClaim is the one that answers at a path.
 func firstClaim(q sqldb.Querier, path string) (h held, err error) {
-	_, err = q.Row(`SELECT `+heldColumns+` FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).Scan(append(columnsOf(&h.claim), &h.stored)...)
+	_, err = q.Row(`SELECT `+heldColumns+` FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`,
+		path).Scan(append(columnsOf(&h.claim), &h.stored)...)
 	return h, err
 }
 
@@ -145,7 +149,8 @@ func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (h held, err 
 		above = append(above, path)
 	}
 	oneOf, list := sqldb.OneOf(db, 1, above)
-	_, err = db.Read(ctx).Row(`SELECT `+heldColumns+` FROM page_claims WHERE prefix AND path `+oneOf+` ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
+	_, err = db.Read(ctx).Row(`SELECT `+heldColumns+` FROM page_claims WHERE prefix AND path `+oneOf+`
+		ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
 		Scan(append(columnsOf(&h.claim), &h.stored)...)
 	return h, err
 }
@@ -155,8 +160,10 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 	before, err := sqldb.All(d.tx, func(r *story.Relation) []any { return []any{&r.Kind, &r.Target} },
 		`DELETE FROM page_links WHERE uuid = $1 RETURNING relation, target`, string(d.id))
 	for i := 0; i < len(b.relations) && err == nil; i++ {
-		_, err = d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			string(d.id), string(b.relations[i].Target), b.relations[i].Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title, b.standfirst)
+		_, err = d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			string(d.id), string(b.relations[i].Target), b.relations[i].Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title,
+			b.standfirst)
 	}
 	if err == nil {
 		_, err = d.tx.Exec(`UPDATE page_documents SET links = $2 WHERE uuid = $1`, string(d.id), int64(b.digest()))
@@ -168,7 +175,8 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 // Each one's URL is the path of its page, and one whose page is not served is left out.
 func listLinksTo(q sqldb.Querier, of listing) ([]listed, error) {
 	newest := func(relation, languages string) string {
-		return `SELECT * FROM (SELECT * FROM page_links WHERE target = $1 AND relation = '` + relation + `' AND language ` + languages + ` ORDER BY published DESC LIMIT $3) AS newest`
+		return `SELECT * FROM (SELECT * FROM page_links WHERE target = $1 AND relation = '` + relation + `' AND language ` + languages + `
+			ORDER BY published DESC LIMIT $3) AS newest`
 	}
 	lists := newest(story.Translations, `<> $2`)
 	for _, relation := range story.Relations {
@@ -177,8 +185,10 @@ func listLinksTo(q sqldb.Querier, of listing) ([]listed, error) {
 	return sqldb.All(q, func(l *listed) []any {
 		return []any{&l.owner, &l.relation, &l.key, &l.Language, &l.Title, &l.Standfirst, &l.URL}
 	},
-		`SELECT l.uuid, relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid AND c.slug = '' AND c.status = 200
-		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1) ORDER BY l.published DESC, c.path`, string(of.key), of.language, maxListed)
+		`SELECT l.uuid, relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid
+			AND c.slug = '' AND c.status = 200
+		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)
+			ORDER BY l.published DESC, c.path`, string(of.key), of.language, maxListed)
 }
 
 // pathsWithKey lists the pages of a document and of its translations.
@@ -227,7 +237,8 @@ const served = `c.status = 200 AND c.slug <> '` + printSlug + `' AND NOT c.unlis
 func entryColumns(e *entry) []any { return []any{&e.owner, &e.path, &e.version} }
 
 func listLatest(q sqldb.Querier, now time.Time, limit int) ([]entry, error) {
-	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE published > 0 AND published <= $1 AND slug = '' AND `+served+`
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE published > 0 AND published <= $1
+		AND slug = '' AND `+served+`
 		ORDER BY published DESC LIMIT $2`, now.UnixMilli(), limit)
 }
 
@@ -235,18 +246,21 @@ func listLatest(q sqldb.Querier, now time.Time, limit int) ([]entry, error) {
 func listCards(ctx context.Context, db *sqldb.DB, ids []model.UUID) ([]entry, error) {
 	oneOf, list := sqldb.OneOf(db, 1, ids)
 	return sqldb.All(db.Read(ctx), func(e *entry) []any { return append(entryColumns(e), &e.card) },
-		`SELECT uuid, path, version, card FROM page_claims WHERE uuid `+oneOf+` AND slug = '' AND status = 200 ORDER BY published DESC, path`, list)
+		`SELECT uuid, path, version, card FROM page_claims WHERE uuid `+oneOf+` AND slug = '' AND status = 200
+			ORDER BY published DESC, path`, list)
 }
 
 // listSitemapParts leaps from the first page of each part to that of the next.
 func listSitemapParts(q sqldb.Querier) ([]int64, error) {
 	return sqldb.All(q, sqldb.Column[int64], `WITH RECURSIVE parts (number) AS (SELECT CAST(-1 AS BIGINT) UNION ALL
-		SELECT (SELECT c.id / $1 FROM page_claims AS c WHERE c.id >= (number + 1) * $1 AND `+served+` ORDER BY c.id LIMIT 1) FROM parts WHERE number IS NOT NULL)
+		SELECT (SELECT c.id / $1 FROM page_claims AS c WHERE c.id >= (number + 1) * $1 AND `+served+` ORDER BY c.id LIMIT 1) FROM parts
+			WHERE number IS NOT NULL)
 		SELECT number FROM parts WHERE number >= 0`, sitemapClaims)
 }
 
 func listSitemapPart(q sqldb.Querier, part int64) ([]entry, error) {
-	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE id >= $1 AND id < $2 AND `+served+` ORDER BY id`,
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE id >= $1 AND id < $2 AND `+served+`
+		ORDER BY id`,
 		part*sitemapClaims, (part+1)*sitemapClaims)
 }
 

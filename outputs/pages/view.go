@@ -90,8 +90,9 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 		Title: s.Heading(), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
 		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: s.Published, Image: s.Picture(),
 		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices, Facts: page.Facts,
-		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
-		Labels: r.frame.Labels(s.Language), story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
+		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations,
+		Translations: page.Translations,
+		Labels:       r.frame.Labels(s.Language), story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
 		content: sync.OnceValue(func() map[string]any { return decoded[map[string]any](s.Content.Raw) }),
 	}
 	v.Facts = v.translated(v.Facts)

@@ -103,7 +103,8 @@ func (f Frame) Render(page Page) ([]byte, error) {
 	f.Name = cmp.Or(f.Name, "The Newsroom")
 	look := f.currentLook()
 	view := frameView{
-		Name: f.Name, Search: f.Search, Links: f.Links, Page: page, Stylesheet: stylesheet, Labels: f.Labels(page.Language), HasIcon: look.hasIcon,
+		Name: f.Name, Search: f.Search, Links: f.Links, Page: page, Stylesheet: stylesheet, Labels: f.Labels(page.Language),
+		HasIcon: look.hasIcon,
 	}
 	view.Page.Language = cmp.Or(page.Language, "en")
 	view.Page.URL = f.Absolute(page.URL)

@@ -96,7 +96,8 @@ func TestTheEnglishFileListsEveryLabelOfTheTemplates(t *testing.T) {
 
 func TestStaticFilesAreThoseThatAreNotHiddenAndLieWithinTheFolder(t *testing.T) {
 	t.Parallel()
-	dir := folder(t, map[string]string{"static/..data/fonts/a.woff2": "wOF2", "static/.secret": "", "static/own.css": "a{}", "private.txt": ""})
+	dir := folder(t, map[string]string{"static/..data/fonts/a.woff2": "wOF2", "static/.secret": "", "static/own.css": "a{}",
+		"private.txt": ""})
 	require.NoError(t, os.Symlink("..data/fonts", filepath.Join(dir, "static", "fonts")))
 	files, err := site.ReadFiles(dir)
 	require.NoError(t, err)
@@ -115,5 +116,6 @@ func TestAPolicyOfOnesOwnReplacesTheDefault(t *testing.T) {
 	assert.True(t, strings.HasSuffix(site.Frame{}.Policy("frame-src https:"), "; frame-src https:"))
 	own := site.Frame{OwnPolicy: `default-src "x"; Frame-Ancestors 'none'`}
 	assert.Equal(t, own.OwnPolicy, own.Policy("frame-src https:"))
-	assert.Equal(t, `<head><meta http-equiv="Content-Security-Policy" content="default-src &#34;x&#34;">`, string(own.WithPolicy([]byte("<head>"))))
+	file := own.WithPolicy([]byte("<head>"))
+	assert.Equal(t, `<head><meta http-equiv="Content-Security-Policy" content="default-src &#34;x&#34;">`, string(file))
 }

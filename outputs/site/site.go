@@ -86,7 +86,8 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site
 // serveMade answers with a body that may change with any document. No purge follows that, so caches must ask each time.
 func (s *site) serveMade(w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error)) error {
 	gzipped := web.AcceptsGzip(r)
-	encoded, err := s.made.Get(r.Context(), strconv.FormatBool(gzipped)+r.URL.Path, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
+	key := strconv.FormatBool(gzipped) + r.URL.Path
+	encoded, err := s.made.Get(r.Context(), key, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
 		resource.CacheControl = web.CacheUnpurged
 		resource.Body, err = body(ctx)
 		return resource.Encode(gzipped), err

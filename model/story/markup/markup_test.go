@@ -43,7 +43,8 @@ func TestMarkdownLosesNothingToItsHTML(t *testing.T) {
 
 func TestOnlyWholeEntitiesAreDecodedInPlainText(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, "R&D – Éire’s ?a=1&copy=2 &notes; &lt;", markup.Unescape("R&amp;D &ndash; &Eacute;ire&#x2019;s ?a=1&copy=2 &notes; &amp;lt;"))
+	const want = "R&D – Éire’s ?a=1&copy=2 &notes; &lt;"
+	assert.Equal(t, want, markup.Unescape("R&amp;D &ndash; &Eacute;ire&#x2019;s ?a=1&copy=2 &notes; &amp;lt;"))
 }
 
 func TestPlainTextIsWhatAReaderSees(t *testing.T) {

@@ -53,7 +53,8 @@ var attributes = Set(`*.dir *.id *.lang *.title img.sizes img.width img.height o
 
 // classes maps the publishers' classes that carry meaning to those of the site's stylesheet. Any other is dropped.
 var classes = Index(map[string]string{
-	"callout":         "application-notice info-notice advisory example information additional-information summary highlight-answer place devolved-content",
+	"callout": `application-notice info-notice advisory example information additional-information summary highlight-answer
+		place devolved-content`,
 	"callout warning": "help-notice",
 	"box":             "call-to-action form-download contact address attachment gem-c-attachment n-content-layout element-rich-link",
 	"steps":           "steps",

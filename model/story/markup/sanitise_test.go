@@ -106,7 +106,8 @@ func shapeOf(tags []string) (shape []string) {
 func requireSafe(t *testing.T, source, output string) {
 	require.Equal(t, tagsOf(output), tagsOf(secondOpinion.Sanitize(output)), "bluemonday removes something: %q gave %q", source, output)
 
-	page := `<html><head></head><body><main><dl><dd><ul><li><div>` + output + `</div></li></ul></dd></dl><footer></footer></main></body></html>`
+	wrapped := `<dl><dd><ul><li><div>` + output + `</div></li></ul></dd></dl>`
+	page := `<html><head></head><body><main>` + wrapped + `<footer></footer></main></body></html>`
 	tree, err := html.Parse(strings.NewReader(page))
 	require.NoError(t, err)
 	var parsed strings.Builder
