@@ -158,9 +158,21 @@ func (govuk) implied(m members, _ bool) (groups []model.Group) {
 // embeddedUUID matches the start of an embed.
 var embeddedUUID = regexp.MustCompile(`(?i)^(?:\[ *contact *|\[ *embed:link *|\{\{embed:[a-z_]+): *([0-9a-f-]{36})`)
 
+// mayEmbed spares most items the search for embeds. It looks at what comes before each colon, which few texts have many of.
+func mayEmbed(details []byte) bool {
+	for {
+		before, after, found := bytes.Cut(details, []byte(":"))
+		word := bytes.TrimRight(before, " ")
+		word = word[max(len(word)-len("ntact"), 0):]
+		if !found || bytes.EqualFold(word, []byte("ntact")) || bytes.EqualFold(word, []byte("embed")) {
+			return found
+		}
+		details = after
+	}
+}
+
 func embeddedInGovspeak(details []byte) (ids []model.UUID) {
-	has := func(text string) bool { return bytes.Contains(details, []byte(text)) }
-	if !has("ontact:") && !has("ONTACT:") && !has("mbed:") {
+	if !mayEmbed(details) {
 		return nil
 	}
 	for len(ids) < maxImplied/3 {

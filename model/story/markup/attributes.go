@@ -24,6 +24,9 @@ func isHidden(tag *Tag) bool {
 // keptAttributes gives names and values in turn.
 func keptAttributes(tag *Tag) (kept []string) {
 	for _, attribute := range tag.Attributes {
+		if attribute.Key == "href" || attribute.Key == "src" { // The commonest are spared the look-ups.
+			continue
+		}
 		if attributes["*."+attribute.Key] || attributes[tag.Name+"."+attribute.Key] {
 			kept = append(kept, attribute.Key, attribute.Val)
 		}

@@ -24,7 +24,8 @@ func (s *sanitiser) fillEmbeds(raw []byte) []byte {
 			raw = raw[len(match[0]):]
 		}
 	}
-	for !s.Stopped() {
+	mayEmbed := bytes.IndexByte(raw, '[') >= 0 || bytes.IndexByte(raw, '{') >= 0 // This is far quicker than IndexAny.
+	for mayEmbed && !s.Stopped() {
 		at := bytes.IndexAny(raw, "[{")
 		if at < 0 {
 			break

@@ -31,7 +31,8 @@ func IsInline(name string) bool { return kinds[name] == inline }
 
 // IsUnseen reports whether an element's content is no text for a reader.
 func IsUnseen(name string) bool {
-	return kinds[name] == unseen || kinds[name] == unsupported || name == "iframe"
+	kind := kinds[name]
+	return kind == unseen || kind == unsupported || name == "iframe"
 }
 
 // plainBlocks become a div. impliedEnd need no end tag, and voids have none.

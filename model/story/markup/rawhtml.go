@@ -20,7 +20,8 @@ func IsAllHTML(body string) bool {
 	if !IsHTML(body) {
 		return false
 	}
-	first, _ := leadingTag([]byte(strings.TrimLeft(body[:min(len(body), 1024)], " \t\r\n\uFEFF")))
+	start := strings.TrimLeft(body, " \t\r\n\uFEFF")
+	first, _ := leadingTag([]byte(start[:min(len(start), 50)]))
 	if !isInLine(first) && !hasBareLine(body) {
 		return true
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 )
 
 // sanitiser copies what the policy allows of one body, in one pass. nesting.go keeps its output within the page's wrapper.
@@ -70,8 +69,7 @@ func (s *sanitiser) token(tokens *html.Tokenizer, token html.TokenType, raw stri
 			s.text(tokens.Raw())
 		}
 	case html.EndTagToken:
-		name, _ := tokens.TagName()
-		s.end(atom.String(name))
+		s.end(nameOf(tokens, raw))
 	case html.StartTagToken, html.SelfClosingTagToken:
 		s.startTag(tokens, token == html.SelfClosingTagToken, raw)
 	case html.CommentToken:
@@ -85,7 +83,7 @@ func (s *sanitiser) token(tokens *html.Tokenizer, token html.TokenType, raw stri
 }
 
 func (s *sanitiser) startTag(tokens *html.Tokenizer, selfClosing bool, raw string) {
-	tag := readTag(tokens)
+	tag := readTag(tokens, raw)
 	isEmpty := selfClosing || voids[tag.Name]
 	isUnclosed := !isEmpty && IsUnseen(tag.Name) && !s.source.follows(tag.written, s.source.offset)
 	if isUnclosed && tag.Get("src") == "" { // The writer mentions the tag. As an element, it would hide the rest of the body.
@@ -124,7 +122,7 @@ func (s *sanitiser) cdata(content string) {
 func (s *sanitiser) begin(tag *Tag) (depth int) {
 	tag.Drop = isHidden(tag)
 	isShown := s.dropped == 0 && !tag.Drop
-	if isShown && parents[tag.Name] == nil && kinds[tag.Name] != unseen {
+	if isShown && len(s.open) > 0 && parents[tag.Name] == nil && kinds[tag.Name] != unseen {
 		s.makeRoom("") // A hook or the policy may write something.
 	}
 	if isShown && s.Element != nil && s.outer == nil { // What a hook writes gets no hook, so nothing can include itself.
@@ -148,7 +146,7 @@ func (s *sanitiser) begin(tag *Tag) (depth int) {
 // applyPolicy renames an element, strips its tags or drops it. It writes and reports only for an element that is shown.
 func (s *sanitiser) applyPolicy(tag *Tag, isShown bool) {
 	switch kind := kinds[tag.Name]; {
-	case IsUnseen(tag.Name), tag.Name == "embed":
+	case kind == unseen, kind == unsupported, tag.Name == "iframe", tag.Name == "embed":
 		if isShown {
 			s.standIn(tag)
 		}
@@ -160,7 +158,7 @@ func (s *sanitiser) applyPolicy(tag *Tag, isShown bool) {
 			s.Report("a body's <img> is not shown, since %.40q is neither http, https nor a path", tag.Get("src"))
 		}
 		tag.Name = ""
-	case plainBlocks[tag.Name], kind == 0 && strings.Contains(tag.Name, "-"):
+	case kind == 0 && (plainBlocks[tag.Name] || strings.Contains(tag.Name, "-")):
 		tag.Name = "div"
 	case kind == 0:
 		tag.Name = ""
@@ -177,7 +175,8 @@ func (s *sanitiser) link(tag *Tag) {
 	if earlier := s.openInLine("a"); earlier >= 0 {
 		s.closeFrom(earlier)
 	}
-	if Href(tag.Get("href"))+tag.Get("id")+tag.Get("name") == "" || s.within("a") {
+	leadsNowhere := Href(tag.Get("href")) == "" && tag.Get("id") == "" && tag.Get("name") == ""
+	if leadsNowhere || s.within("a") {
 		tag.Name = ""
 	}
 }
@@ -203,7 +202,7 @@ func (s *sanitiser) text(raw []byte) {
 	if s.dropped > 0 {
 		return
 	}
-	if len(bytes.Trim(raw, " \t\r\n")) > 0 {
+	if len(bytes.TrimLeft(raw, " \t\r\n")) > 0 {
 		s.makeRoom("")
 	}
 	if s.Embed != nil && s.outer == nil {

@@ -53,7 +53,7 @@ func Tags(source string) iter.Seq[*Tag] {
 				token = tokens.Next()
 				continue
 			}
-			tag := readTag(tokens)
+			tag := readTag(tokens, "")
 			tag.Empty = token == html.SelfClosingTagToken
 			tokens.NextIsNotRawText()
 			token = tokens.Next()
@@ -65,7 +65,31 @@ func Tags(source string) iter.Seq[*Tag] {
 	}
 }
 
-func readTag(tokens *html.Tokenizer) Tag {
+// bareName is the name of a tag that is only a name in lower case, as most are, or else "". It spares those the tokenizer's copy.
+func bareName(raw string) string {
+	name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(raw, ">"), "<"), "/")
+	for _, c := range []byte(name) {
+		if (c < 'a' || c > 'z') && (c < '0' || c > '9') {
+			return ""
+		}
+	}
+	return name
+}
+
+// nameOf reads an end tag, which is raw in the source.
+func nameOf(tokens *html.Tokenizer, raw string) string {
+	if name := bareName(raw); name != "" {
+		return name
+	}
+	name, _ := tokens.TagName()
+	return atom.String(name)
+}
+
+// readTag reads a start tag. raw is as it was written, or "".
+func readTag(tokens *html.Tokenizer, raw string) Tag {
+	if name := bareName(raw); name != "" {
+		return Tag{Name: name, written: name}
+	}
 	name, more := tokens.TagName()
 	tag := Tag{written: atom.String(name)}
 	tag.Name = tag.written[strings.LastIndexByte(tag.written, ':')+1:]
