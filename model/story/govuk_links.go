@@ -34,7 +34,8 @@ type govukLinks struct {
 var (
 	nestedGroups = []string{"role_appointments", "role", "person", "contact"}
 	// detailedGroups are shown with their targets' details.
-	detailedGroups = markup.Set("contact contacts ordered_contacts ordered_foi_contacts main_office home_page_offices role part_of_step_navs embed finder")
+	detailedGroups = markup.Set(`contact contacts ordered_contacts ordered_foi_contacts main_office home_page_offices role
+		part_of_step_navs embed finder`)
 
 	linkFields = strings.Fields(`title description base_path locale schema_name document_type basePath standfirst webTitle id
 		details.acronym details.current details.image details.url channels.channelId channels.fields.isAvailable`)
@@ -157,8 +158,21 @@ func (govuk) implied(m members, _ bool) (groups []model.Group) {
 // embeddedUUID matches the start of an embed.
 var embeddedUUID = regexp.MustCompile(`(?i)^(?:\[ *contact *|\[ *embed:link *|\{\{embed:[a-z_]+): *([0-9a-f-]{36})`)
 
+// mayEmbed spares most items the search for embeds. It looks at what comes before each colon, which few texts have many of.
+func mayEmbed(details []byte) bool {
+	for {
+		before, after, found := bytes.Cut(details, []byte(":"))
+		word := bytes.TrimRight(before, " ")
+		word = word[max(len(word)-len("ntact"), 0):]
+		if !found || bytes.EqualFold(word, []byte("ntact")) || bytes.EqualFold(word, []byte("embed")) {
+			return found
+		}
+		details = after
+	}
+}
+
 func embeddedInGovspeak(details []byte) (ids []model.UUID) {
-	if !bytes.Contains(details, []byte("ontact:")) && !bytes.Contains(details, []byte("ONTACT:")) && !bytes.Contains(details, []byte("mbed:")) {
+	if !mayEmbed(details) {
 		return nil
 	}
 	for len(ids) < maxImplied/3 {

@@ -95,8 +95,8 @@ func (o *Output) render(ctx context.Context, s *story.Story, memory *budget.Leas
 		result.problem = fmt.Sprintf("%.1000s", err)
 	}
 	if result.problem != "" && ctx.Err() == nil {
-		o.env.Log.WithFields(logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID), logrus.ErrorKey: result.problem}).
-			Warn("A document's pages could not be made as it was written")
+		about := logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID)}
+		o.env.Log.WithFields(about).WithField(logrus.ErrorKey, result.problem).Warn("A document's pages could not be made as it was written")
 	}
 	return result, ctx.Err()
 }

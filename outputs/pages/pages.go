@@ -53,7 +53,8 @@ func (o *Output) Describe() output.Description {
 		d.Format = o.renderer.fingerprint
 	}
 	d.Settings = []config.Setting{
-		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false", Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
+		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false",
+			Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
 	}
 	if o.mirror {
 		d.RemovalKinds = append(d.RemovalKinds, fileKind, indexKind)

@@ -31,7 +31,8 @@ func IsInline(name string) bool { return kinds[name] == inline }
 
 // IsUnseen reports whether an element's content is no text for a reader.
 func IsUnseen(name string) bool {
-	return kinds[name] == unseen || kinds[name] == unsupported || name == "iframe"
+	kind := kinds[name]
+	return kind == unseen || kind == unsupported || name == "iframe"
 }
 
 // plainBlocks become a div. impliedEnd need no end tag, and voids have none.
@@ -53,7 +54,8 @@ var attributes = Set(`*.dir *.id *.lang *.title img.sizes img.width img.height o
 
 // classes maps the publishers' classes that carry meaning to those of the site's stylesheet. Any other is dropped.
 var classes = Index(map[string]string{
-	"callout":         "application-notice info-notice advisory example information additional-information summary highlight-answer place devolved-content",
+	"callout": `application-notice info-notice advisory example information additional-information summary highlight-answer
+		place devolved-content`,
 	"callout warning": "help-notice",
 	"box":             "call-to-action form-download contact address attachment gem-c-attachment n-content-layout element-rich-link",
 	"steps":           "steps",
