@@ -6,8 +6,10 @@ info:
     Combines publish events into one complete, current message for each document.
 
     Every GET route also answers HEAD. Routes under /admin, /preview and /console need a key from API_KEYS. A key that
-    may only read gets 403 for a change, and so does a request from another site's page. An output's routes exist only
-    where OUTPUTS names it. A {name}, {path} or {id} may contain slashes.
+    may only read gets 403 for a change, and so does a request from another site's page. A key with the scope publish
+    opens only /admin/content, /admin/fronts, /admin/recipes/curation and /preview, and one with the scope consume only
+    /admin/messages. An output's routes exist only where OUTPUTS names it. A {name}, {path} or {id} may contain slashes.
+    asyncapi.yml describes the topics and the webhooks.
 security:
   - apiKey: []
   - basic: []
@@ -315,6 +317,47 @@ paths:
         content: {application/json: {schema: {oneOf: [{type: array, items: {type: object}}, {type: object, required: [annotations]}]}}}
       responses:
         "204": {description: The annotations and their announcement are durable}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/messages:
+    get:
+      operationId: getMessages
+      tags: [messages]
+      summary: The current message of each document that has changed since a cursor, the oldest change first
+      description: An answer has at most 8 MiB of messages, unless it has only one. It never has what has been removed.
+      parameters:
+        - {name: after, in: query, description: 'The cursor of an earlier answer, or "now". Without it the feed starts at the beginning', schema: {type: string}}
+        - {name: limit, in: query, description: The most messages. A number above 1000 counts as 1000, schema: {type: integer, minimum: 1, default: 100}}
+        - {name: type, in: query, description: 'Types of content, with commas between them. The deletes of documents that had one are included', schema: {type: string}}
+        - {name: wait, in: query, description: 'How long to wait where there is no message yet, up to 50s', schema: {type: string}, example: 30s}
+      responses:
+        "200":
+          description: A page. It is empty where the reader has reached the end
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [messages, cursor]
+                properties:
+                  messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
+                  cursor: {type: string}
+        "410":
+          description: The database has been restored or replaced since the cursor was given out. Start again without one
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/messages/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: getMessage
+      tags: [messages]
+      summary: One document's current message, which may be its delete
+      responses:
+        "200":
+          description: The message
+          headers: {ETag: {schema: {type: string}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}
+        "304": {description: If-None-Match has its ETag}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/restores/{name}:
@@ -1563,7 +1606,13 @@ components:
           items:
             type: object
             required: [output, backlog, problems]
-            properties: {output: {type: string}, backlog: {type: integer}, problems: {type: integer}}
+            properties:
+              output: {type: string, description: "An output, a webhook's receiver, or cdn"}
+              backlog: {type: integer}
+              problems: {type: integer}
+              receiver: {type: boolean, description: Set for a webhook's receiver}
+              lagSeconds: {type: number, description: How long the oldest change has been queued for it}
+              lastError: {type: string, description: The latest failure of a change that still waits}
         kafkaError: {type: string, description: Why the figures from Kafka are missing}
         databaseError: {type: string, description: Why the figures from the database are missing}
     Explanation:

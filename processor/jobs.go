@@ -6,8 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
@@ -41,15 +39,9 @@ func (p *Processor) Workers() []queue.Worker {
 	return append(workers, p.graph.Workers()...)
 }
 
-// RemovalWorker queues the retractions that a removal calls for, and meanwhile has the outputs take the document out.
-// It asks neither Kafka nor upstream anything, so any replica may run it.
-func (p *Processor) RemovalWorker(removeFromOutputs func(context.Context, model.UUID) error) queue.Worker {
-	remove := func(ctx context.Context, job *queue.Job) error {
-		var steps errgroup.Group
-		steps.Go(func() error { return removeFromOutputs(ctx, model.UUID(job.Key)) })
-		return errors.Join(p.graph.Retract(ctx, job), steps.Wait())
-	}
-	return queue.Worker{Kind: store.Removal, Slots: 64, Do: queue.Each(remove), LongestBackoff: time.Second}
+// RemovalWorker queues the retractions that a removal calls for. It asks neither Kafka nor upstream anything, so any replica may run it.
+func (p *Processor) RemovalWorker() queue.Worker {
+	return queue.Worker{Kind: store.Removal, Slots: 64, Do: queue.Each(p.graph.Retract), LongestBackoff: time.Second}
 }
 
 // ParkedWorker is the one of them that tries events again.

@@ -16,7 +16,6 @@ import (
 
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
-	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 )
@@ -174,9 +173,7 @@ func (r *replica) work(ctx context.Context, group *errgroup.Group) {
 	group.Go(untilDone(ctx, o.Recovery.Takedowns.Run))
 	group.Go(untilDone(ctx, o.Recovery.WatchRewinds))
 	group.Go(func() error { return o.Recovery.WatchDatabase(ctx) })
-	group.Go(untilDone(ctx, func(ctx context.Context) {
-		r.store.Run(ctx, queue.Everything, o.Processor.RemovalWorker(r.outputs.Remove))
-	}))
+	group.Go(untilDone(ctx, r.runRemovals))
 	group.Go(func() error { return r.outputs.Run(ctx) })
 	group.Go(func() error { return o.Intake.Run(ctx) })
 	group.Go(func() error { return o.Intake.Work(ctx, o.Processor, r.workers) })

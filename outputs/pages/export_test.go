@@ -3,12 +3,12 @@ package pages
 import (
 	"testing"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/sirupsen/logrus"
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/current"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -17,12 +17,9 @@ func StoredSource(t *testing.T, databaseURL, dataDir string, id model.UUID) stri
 	db, err := sqldb.Open(databaseURL, dataDir, logrus.New())
 	require.NoError(t, err)
 	defer db.Close()
-	var packed []byte
-	_, err = db.Read(t.Context()).Row(`SELECT source FROM page_documents WHERE uuid = $1`, string(id)).Scan(&packed)
+	message, err := current.Stored(db.Read(t.Context()), id)
 	require.NoError(t, err)
-	source, err := s2.Decode(nil, packed)
-	require.NoError(t, err)
-	return string(source)
+	return string(message.Body)
 }
 
 // Applier renders as Apply does, with the built-in presenters and no database.

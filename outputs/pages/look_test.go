@@ -19,6 +19,9 @@ func TestOneFolderGivesEveryPageItsLook(t *testing.T) {
 	s.send(message(1, 1, at("/tide")))
 	assert.Contains(t, s.file("pages/tide/index.html"), "Printed on the quay")
 
+	assert.Contains(t, s.file("pages/tide/index.html"), `content="default-src &#39;self&#39;"`)
+	s.bed.Eventually("the static files", func() bool { return s.file("css/own style.css")+s.file("robots.txt") == "a{}User-agent: none" })
+
 	s.URL = s.PublicURL
 	for _, address := range []string{"/", "/pages/tide", "/fronts/uk/business", "/find?q=tide", "/pages/missing"} {
 		assert.Contains(t, s.page(address), "Printed on the quay", address)

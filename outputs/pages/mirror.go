@@ -15,6 +15,7 @@ import (
 	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/web"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -121,7 +122,7 @@ func (o *Output) writeAnswer(ctx context.Context, h held, basePath, key string) 
 	case exact && h.live():
 		return o.readPage(ctx, budget.Output, h, func(p *page) error {
 			document, err := p.document(frame)
-			return put(site.WithPolicy(document), err)
+			return put(frame.WithPolicy(document), err)
 		})
 	case exact && h.location != "", h.status == http.StatusFound:
 		return put(frame.Redirect(h.destination("", "", "")))
@@ -130,7 +131,7 @@ func (o *Output) writeAnswer(ctx context.Context, h held, basePath, key string) 
 }
 
 func (o *Output) putFile(ctx context.Context, key, contentType string, body []byte) error {
-	return bucket.Put(ctx, o.env.Public, bucket.File{Key: key, Body: body, ContentType: contentType, CacheControl: cacheControl})
+	return bucket.Put(ctx, o.env.Public, bucket.File{Key: key, Body: body, ContentType: contentType, CacheControl: web.CachePurged})
 }
 
 // mirrored purges a path again, now that the bucket has it, and queues the files that may list it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,8 +15,14 @@ import (
 )
 
 // fixedFiles are the addresses of the site's own files, but for the sitemap's numbered parts.
-func fixedFiles() []string {
-	return []string{site.HomeURL, notFoundURL, site.RobotsURL, site.SitemapURL, site.SitemapPartURL(site.SectionsPart)}
+func (o *Output) fixedFiles() []string {
+	addresses := []string{site.HomeURL, notFoundURL, site.RobotsURL, site.SitemapURL, site.SitemapPartURL(site.SectionsPart)}
+	for _, file := range o.files {
+		if file.Path != "/"+indexFile { // That is the home page's file.
+			addresses = append(addresses, file.Path)
+		}
+	}
+	return addresses
 }
 
 func (o *Output) mirrorIndex(ctx context.Context, job *queue.Job) error {
@@ -26,6 +33,9 @@ func (o *Output) mirrorIndex(ctx context.Context, job *queue.Job) error {
 }
 
 func (o *Output) writeIndex(ctx context.Context, address string) (err error) {
+	if at := slices.IndexFunc(o.files, func(file site.File) bool { return file.Path == address }); at >= 0 {
+		return o.putFile(ctx, mirrorFolder+address, o.files[at].ContentType, o.files[at].Body)
+	}
 	frame := o.renderer.frame
 	var body []byte
 	contentType := site.XMLType
@@ -38,7 +48,7 @@ func (o *Output) writeIndex(ctx context.Context, address string) (err error) {
 	case address == site.RobotsURL:
 		contentType = site.TextType
 		body = frame.Robots()
-	case frame.Origin != "":
+	case frame.Origin != "" && strings.HasPrefix(address, "/sitemap"):
 		body, err = o.sitemapFile(ctx, address)
 	}
 	if err != nil {
@@ -69,7 +79,7 @@ func (o *Output) writeHome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return o.putFile(ctx, key, site.HTMLType, site.WithPolicy(document))
+	return o.putFile(ctx, key, site.HTMLType, frame.WithPolicy(document))
 }
 
 func (o *Output) sitemapFile(ctx context.Context, address string) ([]byte, error) {

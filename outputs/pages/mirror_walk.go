@@ -36,7 +36,11 @@ func (o *Output) mirrorLook() (int64, error) {
 	}
 	sample := page{BasePath: "/sample", HTML: `<a href="` + site.DocumentURL("/sample") + `"><a href="` + site.DocumentURL("/") + `">`}
 	document, err := sample.document(o.renderer.frame)
-	return int64(model.DigestOf(document)), err
+	inputs := [][]byte{o.renderer.frame.WithPolicy(document), []byte(o.renderer.frame.AllLabels())}
+	for _, file := range o.files {
+		inputs = append(inputs, []byte(file.Path), file.Body)
+	}
+	return int64(model.DigestOf(inputs...)), err
 }
 
 // walkMirror takes one step. It keeps few jobs waiting, so the queue stays short however many pages there are.
@@ -62,7 +66,7 @@ func (o *Output) walkMirror(ctx context.Context) (more bool, err error) {
 	if o.mirror {
 		waiting, err := o.env.Queue.Total(ctx, fileKind)
 		if err == nil && waiting.Count < walkBatch {
-			jobs, next.after, err = walkJobs(q, next.after)
+			jobs, next.after, err = o.walkJobs(q, next.after)
 		}
 		if err != nil {
 			return false, err
@@ -79,9 +83,9 @@ func (o *Output) walkMirror(ctx context.Context) (more bool, err error) {
 	})
 }
 
-func walkJobs(q sqldb.Querier, after int64) (jobs []queue.Job, last int64, err error) {
+func (o *Output) walkJobs(q sqldb.Querier, after int64) (jobs []queue.Job, last int64, err error) {
 	if after == 0 {
-		for _, address := range fixedFiles() {
+		for _, address := range o.fixedFiles() {
 			jobs = append(jobs, queue.Job{Kind: indexKind, Key: address})
 		}
 	}

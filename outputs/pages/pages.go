@@ -37,7 +37,9 @@ type Output struct {
 
 	env      *output.Env
 	renderer *renderer
-	look     func() (int64, error)
+	// files are those of static/, which the mirror has too.
+	files []site.File
+	look  func() (int64, error)
 
 	answers *output.Cache[*answer]
 }
@@ -71,6 +73,10 @@ func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	routes(http.MethodGet, pagesRoute+"/*", o.route(false))
 	routes(http.MethodGet, apiRoute+"/*", o.route(true))
 	routes(http.MethodPut, "/admin/pages/*", o.put)
+	if err != nil || !o.mirror {
+		return err
+	}
+	o.files, err = site.ReadFiles(env.PresentersDir)
 	return err
 }
 

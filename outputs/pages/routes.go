@@ -164,6 +164,3 @@ func (o *Output) PageAt(r *http.Request, path string) (web.Handler, bool, error)
 	isPage := a.path == a.request.path && (a.live() || a.status == http.StatusServiceUnavailable)
 	return func(w http.ResponseWriter, r *http.Request) error { return o.send(w, r, a) }, isPage, nil
 }
-
-// cacheControl is that of the mirror's files, whose addresses are purged.
-const cacheControl = web.CachePurged

@@ -13,6 +13,3 @@ func ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl string, docu
 func Refuse(w http.ResponseWriter, status int, body []byte) error {
 	return Frame{}.Refuse(w, status, body)
 }
-
-// WithPolicy is Frame.WithPolicy with the default policy.
-func WithPolicy(document []byte) []byte { return Frame{}.WithPolicy(document) }

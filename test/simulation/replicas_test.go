@@ -12,7 +12,6 @@ import (
 	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
-	"post-publication-combiner/model"
 	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/brake"
 	"post-publication-combiner/processor/facts"
@@ -56,8 +55,7 @@ func (w *world) startReplica() {
 	})
 	watcher := &latewrites.Watcher{Store: &w.database, Log: &w.kafka.combined, Now: now}
 	holds := &brake.Brake{Store: &w.database, Limits: brakeLimits, Now: now, Log: &logrus.Logger{Out: io.Discard}}
-	removals := r.processor.RemovalWorker(func(context.Context, model.UUID) error { return nil }) // There are no outputs.
-	workers := append(r.processor.Workers(), removals, watcher.Worker(), holds.Worker(), r.forceWorker(),
+	workers := append(r.processor.Workers(), r.processor.RemovalWorker(), watcher.Worker(), holds.Worker(), r.forceWorker(),
 		r.passWorker(store.Reindex), r.passWorker(store.Audit), r.passWorker(store.Patrol), r.passWorker(store.Released))
 	for _, worker := range workers {
 		r.workers[worker.Kind] = worker
