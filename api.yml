@@ -1548,6 +1548,34 @@ components:
           type: array
           items: {type: object, required: [at, error], properties: {at: {type: string}, error: {type: string}}}
         dependencies: {$ref: "#/components/schemas/Dependencies"}
+    ContentEvent:
+      description: The body of a record on the content topic. An empty or null payload is a delete, once the document store has lost the document
+      type: object
+      required: [payload]
+      properties:
+        contentUri: {type: string, description: It must end in the document's UUID where the payload is empty}
+        lastModified: {type: string}
+        payload:
+          description: The document, in any of the formats
+          type: object
+          nullable: true
+          properties: {deleted: {description: "true for a delete"}}
+    AnnotationsEvent:
+      description: The body of a record on the annotations topic. The annotations themselves are read from upstream
+      type: object
+      required: [payload]
+      properties:
+        contentUri: {type: string}
+        lastModified: {type: string}
+        payload: {type: object, description: Its uuid names the document}
+    WebhookEvent:
+      description: The body of a webhook's request
+      type: object
+      required: [type, timestamp, data]
+      properties:
+        type: {type: string, enum: [document.changed, document.removed]}
+        timestamp: {$ref: "#/components/schemas/Time"}
+        data: {$ref: "#/components/schemas/Message"}
     Dependencies:
       type: object
       additionalProperties:

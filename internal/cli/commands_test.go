@@ -1,6 +1,9 @@
 package cli_test
 
 import (
+	"bufio"
+	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -8,9 +11,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	urfave "github.com/urfave/cli/v3"
 
 	"post-publication-combiner/internal/cli"
+	"post-publication-combiner/outputs/messages"
 	"post-publication-combiner/test/testbed"
 )
 
@@ -92,4 +97,36 @@ func TestDrainWaitsForParkedEvents(t *testing.T) {
 	bed.Await(parked)
 	succeeds(t, r, "drain", "--undo")
 	bed.Await(bed.Publish(testbed.Article(3, 1)))
+}
+
+func TestTailPrintsALineForEachMessageAndCarriesOnAcrossARestart(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	env := testbed.Env{"OUTPUTS": "messages", "PORT": fmt.Sprint(testbed.FreePort(t))}
+	r := bed.Start(env, messages.New())
+	bed.Await(bed.Publish(testbed.Article(1, 1, "\"nested\": {\n\"over\": \"lines\"}")))
+	printed, printer := io.Pipe()
+	ctx, interrupt := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() {
+		root := &urfave.Command{Commands: cli.All(nil), Writer: printer, ErrWriter: io.Discard}
+		ended <- root.Run(ctx, []string{"combiner", "tail", "--from-start", "--url", r.URL, "--apiKey", testbed.Key})
+	}()
+	lines := bufio.NewScanner(printed)
+	require.True(t, lines.Scan())
+	assert.Equal(t, "lines", gjson.Get(lines.Text(), "content.nested.over").Str)
+
+	require.NoError(t, r.Stop())
+	bed.Publish(testbed.Article(2, 2))
+	bed.Start(env, messages.New())
+	require.True(t, lines.Scan())
+	assert.Equal(t, "Edition 2", gjson.Get(lines.Text(), "content.title").Str)
+	interrupt()
+	require.NoError(t, <-ended)
+}
+
+func TestTailSaysWhereTheFeedIsOff(t *testing.T) {
+	_, r := start(t)
+	_, err := run(t, r, "tail")
+	require.ErrorContains(t, err, "add messages to its OUTPUTS")
 }
