@@ -220,7 +220,7 @@ func TestAJobThatIsBeingAddedHoldsUpNoOther(t *testing.T) {
 	}
 	b.add(queue.Job{Key: "a", Due: time.Now().Add(-time.Hour)}, queue.Job{Key: "b"})
 	require.NoError(t, b.db.Write(t.Context(), func(tx sqldb.Querier) error {
-		require.NoError(t, queue.AddIn(tx, queue.Job{Kind: kind, Key: "a"}))
+		require.NoError(t, tx.Run(queue.Add(queue.Job{Kind: kind, Key: "a"})...))
 		b.work(queue.Everything, queue.Worker{})
 		assert.Equal(t, "b", b.finish())
 		return nil

@@ -74,16 +74,6 @@ func TestStoredWorkMovesToTheQueue(t *testing.T) {
 	assert.ElementsMatch(t, append([]string{"press:draft uk 1"}, moved...), db.jobs())
 }
 
-func TestWorkThatTheReleaseAddsDuringAnUpgradeIsCopied(t *testing.T) {
-	db := released(t, all...)
-	if !db.Postgres() {
-		t.Skip("needs TEST_POSTGRES")
-	}
-	db.upgrade(all...)
-	db.exec(queued...)
-	assert.ElementsMatch(t, moved, db.jobs())
-}
-
 func TestChangesToTheIndexAreKeptOnlyWhereFrontsHaveRun(t *testing.T) {
 	db := released(t, "search")
 	db.exec(`INSERT INTO search_changes VALUES ('c', 1)`)

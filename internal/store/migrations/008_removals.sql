@@ -14,5 +14,5 @@ BEGIN
         EXECUTE format('DROP TABLE %s', copied);
     END LOOP;
 END $$;
-DROP FUNCTION IF EXISTS copy_to_queue, copy_edit_to_queue CASCADE;
+DROP FUNCTION IF EXISTS copy_to_queue, copy_edit_to_queue, mark_recipe_v2 CASCADE;
 {{end}}

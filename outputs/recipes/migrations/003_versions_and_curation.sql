@@ -48,14 +48,3 @@ CREATE TABLE recipe_picks (
     PRIMARY KEY (front, day, uid)
 );
 CREATE INDEX recipe_picks_by_recipe ON recipe_picks (uid);
-
-{{if .Postgres}}
--- The first release, which runs beside this one during an upgrade, removes only the file that it knows of.
-CREATE FUNCTION mark_recipe_v2() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO queue (kind, key) VALUES ('file:recipes', OLD.v2)
-    ON CONFLICT (key, kind, seq) DO UPDATE SET stamp = (random() * 1e18)::bigint;
-    RETURN NULL;
-END $$;
-CREATE TRIGGER mark_v2 AFTER DELETE ON recipe_contents FOR EACH ROW WHEN (OLD.v2 <> '') EXECUTE FUNCTION mark_recipe_v2();
-{{end}}
