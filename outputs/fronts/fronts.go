@@ -44,6 +44,7 @@ type Output struct {
 	outflow *web.Outflow
 	embeds  *embedFetcher
 	queries *otter.Cache[string, []storedQuery]
+	results *otter.Cache[resultsKey, []search.Story]
 	presses *prometheus.CounterVec
 }
 
@@ -81,6 +82,7 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	o.outflow = web.NewOutflow()
 	o.embeds = newEmbedFetcher()
 	o.queries = otter.Must(&otter.Options[string, []storedQuery]{MaximumSize: 4096})
+	o.results = newSharedResults()
 	o.presses = env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_front_presses_total", Help: "Fronts pressed, by stage and by outcome: written, unchanged or failed.",
 	}, []string{"stage", "outcome"})
@@ -93,7 +95,8 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 func (o *Output) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() {
-		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })
+		readConfig := func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) }
+		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", readConfig)
 	})
 	o.env.Queue.Run(ctx, queue.Everything, o.workers()...)
 	loops.Wait()

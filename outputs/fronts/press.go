@@ -56,6 +56,9 @@ func (p *press) report(where problem, format string, args ...any) {
 }
 
 func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error) {
+	if err := p.joinSharedResults(ctx); err != nil {
+		return nil, err
+	}
 	configs, err := p.readInputs(ctx, d)
 	if err != nil {
 		return nil, err

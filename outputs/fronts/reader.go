@@ -26,6 +26,8 @@ type reader struct {
 	target
 	lastTrails string
 
+	// changes is for resultsKey.
+	changes     int64
 	sources     sources
 	collections map[string]*collection
 	// drafted has the stories that are shown from their drafts.
@@ -160,23 +162,4 @@ func (r *reader) readDraft(ctx context.Context, absent *search.Story) error {
 		*absent = search.StoryOf(r.env.Story(&model.Message{UUID: absent.UUID, Content: document}))
 	}
 	return err
-}
-
-// find runs a query, whose text is source, and passes over some stories that have been read already.
-func (r *reader) find(ctx context.Context, source string, query search.Query, limit int, except []model.UUID) ([]search.Story, error) {
-	if limit == 0 {
-		return nil, nil
-	}
-	unwanted := make([]search.Story, len(except))
-	for i, id := range except {
-		unwanted[i] = r.seen[id]
-	}
-	found, err := r.index.Find(ctx, query, limit, unwanted)
-	for _, story := range found {
-		r.seen[story.UUID] = story
-		r.sources.watches[watchStory(story.UUID)] = true
-	}
-	r.sources.queries[source] = max(r.sources.queries[source], query.ReachOf(found, limit))
-	// Find passes over stories by their positions, so it misses one whose date has just changed.
-	return slices.DeleteFunc(found, func(story search.Story) bool { return slices.Contains(except, story.UUID) }), err
 }

@@ -25,11 +25,12 @@ const (
 // kind is that of the stage's pressings, which are keyed by path. Each stays in the queue as its front's timer.
 func (s stage) kind() queue.Kind { return queue.Kind("press:" + s) }
 
-// workers gives each stage its own, so that drafts cannot hold up live fronts.
+// workers gives each stage its own, so that drafts cannot hold up live fronts. With as many of each, the stages keep in step
+// and can share their results.
 func (o *Output) workers() []queue.Worker {
 	return []queue.Worker{
 		{Kind: live.kind(), Do: queue.Each(o.pressJob), Slots: 6, LongestBackoff: failureRetry},
-		{Kind: draft.kind(), Do: queue.Each(o.pressJob), Slots: 3, LongestBackoff: failureRetry},
+		{Kind: draft.kind(), Do: queue.Each(o.pressJob), Slots: 6, LongestBackoff: failureRetry},
 		{Kind: search.ChangeKind, Do: o.followIndex, Slots: 1, Batch: 256, LongestBackoff: failureRetry},
 		{Kind: editKind, Do: queue.Each(o.followEdit), Slots: 1, LongestBackoff: failureRetry},
 	}

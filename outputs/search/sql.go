@@ -13,14 +13,12 @@ import (
 	"post-publication-combiner/model"
 )
 
-// rivals joins the paths that documents claim to the other documents in the index that claim them.
-const rivals = `FROM names own CROSS JOIN names rival WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
-	AND (SELECT position FROM search_documents WHERE uuid = rival.uuid) IS NOT NULL`
-
 // Rivals lists the documents in the index that claim a path of one of some others, and whose URL may therefore have changed.
 func (x *Index) Rivals(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
 	oneOf, list := sqldb.OneOf(x.db, 1, ids)
-	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid `+rivals+` AND own.uuid `+oneOf, list)
+	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid FROM names own CROSS JOIN names rival
+		WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
+		AND (SELECT position FROM search_documents WHERE uuid = rival.uuid) IS NOT NULL AND own.uuid `+oneOf, list)
 }
 
 // loadDetails has an entry for each of some documents that is still in the index.
@@ -40,8 +38,35 @@ func loadStories[T ~string | ~int64](ctx context.Context, db *sqldb.DB, column s
 		return nil, nil
 	}
 	oneOf, list := sqldb.OneOf(db, 1, values)
-	return sqldb.All(db.Read(ctx), func(story *Story) []any { return []any{storyIn{story}, &story.position, &story.sharesPath} },
-		`SELECT story, coalesce(position, 0), EXISTS (SELECT 1 `+rivals+` AND own.uuid = d.uuid) FROM search_documents d WHERE `+column+` `+oneOf, list)
+	stories := make([]Story, 0, len(values))
+	var story Story
+	err := db.Read(ctx).Each([]any{storyIn{&story}, &story.position}, func() {
+		stories = append(stories, story)
+		story = Story{}
+	}, `SELECT story, coalesce(position, 0) FROM search_documents WHERE `+column+` `+oneOf, list)
+	if err != nil {
+		return nil, err
+	}
+	return stories, markSharedPaths(ctx, db, stories)
+}
+
+// markSharedPaths first counts each path's claims in the index of names alone, since nearly every path has one.
+func markSharedPaths(ctx context.Context, db *sqldb.DB, stories []Story) error {
+	paths := make([]string, len(stories))
+	for i := range stories {
+		paths[i] = stories[i].BasePath
+	}
+	oneOf, list := sqldb.OneOf(db, 1, paths)
+	var path string
+	var claimant model.UUID
+	return db.Read(ctx).Each([]any{&path, &claimant}, func() {
+		for i := range stories {
+			if stories[i].BasePath == path && stories[i].UUID != claimant {
+				stories[i].sharesPath = true
+			}
+		}
+	}, `SELECT name, uuid FROM names claim WHERE name IN (SELECT name FROM names WHERE name `+oneOf+` GROUP BY name HAVING count(*) > 1)
+		AND (SELECT position FROM search_documents WHERE uuid = claim.uuid) IS NOT NULL`, list)
 }
 
 // storyIn scans the story column.

@@ -59,7 +59,7 @@ type Story struct {
 	Labels []string `json:"labels,omitempty"`
 
 	position int64
-	// sharesPath is set where another document in the index claims one of its paths.
+	// sharesPath is set where another document in the index claims its path.
 	sharesPath bool
 }
 
