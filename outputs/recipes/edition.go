@@ -18,8 +18,10 @@ const (
 	changeBatch = 1000
 	// editionGap is the precision of Last-Modified: editions that are closer could not be told apart.
 	editionGap = time.Second
-	// gapPerEntry spaces out the editions of a very large index, each of which is written whole.
-	gapPerEntry = editionGap / 50_000
+	// Each edition is written whole, which takes about a second of CPU for 500,000 entries. So those of a very large index are
+	// spaced out by gapPerEntry, and by bulkGapPerEntry while more than bulkChanges wait, as in a reindex.
+	gapPerEntry, bulkGapPerEntry = editionGap / 300_000, editionGap / 50_000
+	bulkChanges                  = 100
 )
 
 // queueChange merges with no other job, so that articles which share a recipe do not wait for each other.
@@ -37,7 +39,7 @@ func (f *Feed) updateIndex(ctx context.Context) (more bool, err error) {
 	if !changed && state.edition > 0 {
 		return false, err
 	}
-	if err := f.awaitTurn(ctx, state.modified); err != nil {
+	if err := f.awaitGap(ctx, state.modified); err != nil {
 		return false, err
 	}
 	state.modified = time.UnixMilli(max(time.Now().UnixMilli(), state.modified.Add(editionGap).UnixMilli()))
@@ -58,10 +60,22 @@ func (f *Feed) hasChanges(ctx context.Context) (bool, error) {
 	return f.env.Queue.Any(ctx, contributorKind)
 }
 
-// awaitTurn waits for the gap after the last edition, which a removal cuts short: its edition is dated up to a second ahead.
+// awaitGap waits for as long after the last edition as the size of the index and the number of changes call for.
+func (f *Feed) awaitGap(ctx context.Context, last time.Time) error {
+	entries := time.Duration(f.index.entries.Load())
+	if err := f.awaitTurn(ctx, last, max(editionGap, entries*gapPerEntry)); err != nil || entries*bulkGapPerEntry <= editionGap {
+		return err
+	}
+	waiting, err := f.env.Queue.Total(ctx, changeKind)
+	if err != nil || waiting.Count <= bulkChanges {
+		return err
+	}
+	return f.awaitTurn(ctx, last, entries*bulkGapPerEntry)
+}
+
+// awaitTurn waits for a gap after the last edition, which a removal cuts short: its edition is dated up to a second ahead.
 // A clock that is behind the last edition's costs one gap, and no more.
-func (f *Feed) awaitTurn(ctx context.Context, last time.Time) error {
-	gap := max(editionGap, time.Duration(f.index.entries.Load())*gapPerEntry)
+func (f *Feed) awaitTurn(ctx context.Context, last time.Time, gap time.Duration) error {
 	start, ahead := time.Now(), time.Until(last)
 	for {
 		pause := min(ahead, 0) + gap
