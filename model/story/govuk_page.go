@@ -21,7 +21,7 @@ type govukPage struct {
 }
 
 func (govuk) compose(c *composer) {
-	p := &govukPage{composer: c, details: c.doc.object("details"), links: linksOf(c.doc), placed: map[string]bool{}}
+	p := &govukPage{composer: c, details: c.doc.object("details"), links: c.story.links(), placed: map[string]bool{}}
 	c.Embed = p.embed
 	if markup.HasHTML(c.doc.text("description")) && !c.doc.has("standfirst") {
 		c.page.StandfirstHTML = c.html(func() { c.HTML(c.doc.text("description")) })

@@ -69,7 +69,7 @@ func (s *Story) Organisations() (found []Organisation) {
 			found = append(found, organisationOf(id, target))
 		}
 	}
-	for _, link := range linksOf(s.members).own {
+	for _, link := range s.links().own {
 		if !slices.Contains(organisationGroups, link.group) {
 			continue
 		}

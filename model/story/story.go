@@ -54,6 +54,7 @@ type Story struct {
 	ownTopics []Topic
 	targets   func() *targets
 	tagging   func() ([]string, []Topic)
+	links     func() govukLinks
 
 	composing sync.Mutex
 	page      *Page
@@ -83,6 +84,7 @@ func read(s *Story) *Story {
 	message := s.Message
 	s.targets = sync.OnceValue(s.readTargets)
 	s.tagging = sync.OnceValues(s.readTags)
+	s.links = sync.OnceValue(func() govukLinks { return linksOf(s.members) })
 	if !message.Deleted {
 		s.Content = Public(message.Content)
 	}
