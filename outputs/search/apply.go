@@ -114,13 +114,13 @@ func (x *Index) save(tx sqldb.Querier, e *entry) error {
 		return err
 	}
 	if digest != 0 {
-		if err := deleteEntry(tx, e.UUID, before); err != nil {
+		if err := x.deleteEntry(tx, e.UUID, before); err != nil {
 			return err
 		}
 	}
 	for attempt, inserted := 0, false; !inserted; attempt++ {
 		e.position = positionOf(e.Story, attempt)
-		inserted, err = insertEntry(tx, e)
+		inserted, err = x.insertEntry(tx, e)
 		if err != nil {
 			return err
 		}

@@ -88,36 +88,49 @@ func exec(tx sqldb.Querier, query string, args ...any) error {
 	return err
 }
 
-// deleteEntry leaves the terms that are in the index.
-func deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
-	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
-		return err
-	}
-	if err := exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position); err != nil {
-		return err
-	}
+// deleteEntry leaves the terms that are in the index. On PostgreSQL, references take the text and the sequence along.
+func (x *Index) deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
 	if err := exec(tx, `DELETE FROM search_staged WHERE position = $1`, position); err != nil {
 		return err
 	}
-	return exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id))
+	if err := exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id)); err != nil || x.db.Postgres() {
+		return err
+	}
+	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
+		return err
+	}
+	return exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position)
 }
 
+const (
+	insertDocument = `INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`
+	insertTexts    = `INSERT INTO search_texts (uuid, topics, text) `
+	insertSequence = `INSERT INTO search_sequences (position, words) `
+)
+
 // insertEntry reports false where the position is another's. An entry that is absent takes none.
-func insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
+func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 	millis := func(kind dateKind) sql.Null[int64] {
 		return sql.Null[int64]{V: e.date(kind).UnixMilli(), Valid: !e.date(kind).IsZero()}
 	}
-	inserted, err := tx.Exec(`INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`,
+	document := []any{
 		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded,
-		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published))
+		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
+	}
+	if e.terms != "" && x.db.Postgres() { // Two more round trips would add a tenth to a document's CPU.
+		inserted, err := tx.Exec(`WITH d AS (`+insertDocument+` RETURNING uuid, position), t AS (`+insertTexts+`SELECT uuid, $9, $10 FROM d) `+
+			insertSequence+`SELECT position, $11 FROM d`, append(document, e.topics, e.text, e.sequence)...)
+		return inserted > 0, err
+	}
+	inserted, err := tx.Exec(insertDocument, document...)
 	if inserted == 0 || e.terms == "" {
 		return inserted > 0, err
 	}
-	if err := exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
+	if err := exec(tx, insertTexts+`VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
 		return false, err
 	}
-	return true, exec(tx, `INSERT INTO search_sequences (position, words) VALUES ($1, $2)`, e.position, e.sequence)
+	return true, exec(tx, insertSequence+`VALUES ($1, $2)`, e.position, e.sequence)
 }
 
 func deleteTerms(tx sqldb.Querier, position int64) error {

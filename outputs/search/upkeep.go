@@ -60,18 +60,23 @@ func (x *Index) keepUp(ctx context.Context) (more bool, err error) {
 
 func (x *Index) indexStaged(tx sqldb.Querier, last int64) error {
 	batch, err := takeStaged(tx, last)
-	ids := make([]model.UUID, len(batch))
-	for i := 0; i < len(batch) && err == nil; i++ {
-		ids[i] = batch[i].id
-		if batch[i].replaces {
-			err = deleteTerms(tx, batch[i].position)
-		}
-	}
-	for i := 0; i < len(batch) && err == nil; i++ {
-		err = x.insertTerms(tx, batch[i].position, batch[i].terms)
-	}
 	if err != nil {
 		return err
+	}
+	ids := make([]model.UUID, len(batch))
+	for i, staged := range batch {
+		ids[i] = staged.id
+		if !staged.replaces {
+			continue
+		}
+		if err := deleteTerms(tx, staged.position); err != nil {
+			return err
+		}
+	}
+	for _, staged := range batch {
+		if err := x.insertTerms(tx, staged.position, staged.terms); err != nil {
+			return err
+		}
 	}
 	return queueChanges(tx, queue.Normal, ids...)
 }

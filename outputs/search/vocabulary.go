@@ -53,11 +53,10 @@ func (v *vocabulary) reset() {
 	for _, t := range v.used {
 		t.uses = 0
 	}
-	if v.tokens == nil {
-		v.tokens, v.stems = map[string]token{}, map[string]*term{}
-	} else if len(v.stems) > 2*maxTokens { // A huge document has left the maps too large to keep.
+	switch {
+	case v.tokens == nil || len(v.stems) > 2*maxTokens: // A huge document leaves the maps too large to keep.
 		*v = vocabulary{tokens: map[string]token{}, stems: map[string]*term{}}
-	} else if max(len(v.tokens), len(v.stems)) >= maxTokens {
+	case max(len(v.tokens), len(v.stems)) >= maxTokens:
 		clear(v.tokens)
 		clear(v.stems)
 	}
