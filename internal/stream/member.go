@@ -95,7 +95,8 @@ func (m *member) askToJoin(ctx context.Context, subscription []byte) (response p
 		})
 		if !errors.Is(err, kafka.InvalidSessionTimeout) {
 			if try > 0 {
-				m.log().Warnf("The broker's limits make the session timeout %v, so a crashed replica keeps its partitions for that long", m.sessionTimeout)
+				m.log().Warnf("The broker's limits make the session timeout %v, so a crashed replica keeps its partitions for that long",
+					m.sessionTimeout)
 			}
 			return response, err
 		}
@@ -132,7 +133,9 @@ func (m *member) sync(ctx context.Context, joined *joingroup.Response, counts ma
 }
 
 // assign is the group leader's job. For its own topics it uses the counts that hold compares with, so that no change is missed.
-func (m *member) assign(ctx context.Context, joined []joingroup.ResponseMember, own map[string]int) (assignments []syncgroup.RequestAssignment, err error) {
+func (m *member) assign(
+	ctx context.Context, joined []joingroup.ResponseMember, own map[string]int,
+) (assignments []syncgroup.RequestAssignment, err error) {
 	var members []kafka.GroupMember
 	var topics []string
 	for _, other := range joined {

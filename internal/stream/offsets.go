@@ -52,7 +52,8 @@ func (c *Cluster) askLeader(ctx context.Context, leader, topic string, which int
 	}()
 	wanted := listoffsets.RequestTopic{Topic: topic}
 	for _, partition := range partitions {
-		wanted.Partitions = append(wanted.Partitions, listoffsets.RequestPartition{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: which})
+		wanted.Partitions = append(wanted.Partitions, listoffsets.RequestPartition{Partition: int32(partition), CurrentLeaderEpoch: -1,
+			Timestamp: which})
 	}
 	request := &listoffsets.Request{ReplicaID: -1, IsolationLevel: readCommitted, Topics: []listoffsets.RequestTopic{wanted}}
 	response, err := c.pool.call(ctx, route{leader, control}, requestTimeout, request)

@@ -55,7 +55,8 @@ func (c *Cluster) Ensure(ctx context.Context, replicatedLike string, topics ...T
 }
 
 func forbidden(err error) bool {
-	return errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafka.ClusterAuthorizationFailed) || errors.Is(err, kafka.PolicyViolation)
+	return errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafka.ClusterAuthorizationFailed) ||
+		errors.Is(err, kafka.PolicyViolation)
 }
 
 func (c *Cluster) requestLike(ctx context.Context, replicatedLike string, topic Topic) (wanted createtopics.RequestTopic, err error) {
@@ -153,10 +154,13 @@ func (t Topic) request(replication int) createtopics.RequestTopic {
 	if t.Compacted {
 		cleanup = "compact"
 	}
-	return createtopics.RequestTopic{Name: t.Name, NumPartitions: int32(t.Partitions), ReplicationFactor: int16(replication), Configs: []createtopics.RequestConfig{
-		{Name: "cleanup.policy", Value: cleanup},
-		{Name: "max.message.bytes", Value: strconv.Itoa(t.MaxRecordBytes)},
-		{Name: "retention.ms", Value: strconv.FormatInt(retention, 10)},
-		{Name: "retention.bytes", Value: "-1"},
-	}}
+	return createtopics.RequestTopic{
+		Name: t.Name, NumPartitions: int32(t.Partitions), ReplicationFactor: int16(replication),
+		Configs: []createtopics.RequestConfig{
+			{Name: "cleanup.policy", Value: cleanup},
+			{Name: "max.message.bytes", Value: strconv.Itoa(t.MaxRecordBytes)},
+			{Name: "retention.ms", Value: strconv.FormatInt(retention, 10)},
+			{Name: "retention.bytes", Value: "-1"},
+		},
+	}
 }

@@ -72,7 +72,8 @@ func isWebAddress(text string) bool {
 	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
-// isSwitchedOff reads the two variables that the SDK for Go leaves to its caller. As the standard says, a value that is not known is ignored.
+// isSwitchedOff reads the two variables that the SDK for Go leaves to its caller.
+// As the standard says, a value that is not known is ignored.
 func isSwitchedOff(log logrus.FieldLogger) bool {
 	disabled, exporters := variable("OTEL_SDK_DISABLED"), variable("OTEL_TRACES_EXPORTER")
 	if !slices.Contains([]string{"", "true", "false"}, disabled) {

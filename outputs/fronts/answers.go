@@ -112,7 +112,9 @@ func (o *Output) removedOf(ctx context.Context, ids []model.UUID) ([]model.UUID,
 }
 
 // load reads the pressed file, and leaves out the stories that removed lists, unless that is nil.
-func (o *Output) load(ctx context.Context, t target, v variant, gzipped bool, earlier answer, removed func([]model.UUID) ([]model.UUID, error)) (a answer, err error) {
+func (o *Output) load(
+	ctx context.Context, t target, v variant, gzipped bool, earlier answer, removed func([]model.UUID) ([]model.UUID, error),
+) (a answer, err error) {
 	file, err := o.read(ctx, t.key())
 	if err != nil {
 		return a, err

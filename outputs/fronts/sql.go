@@ -22,7 +22,8 @@ func readConfigState(q sqldb.Querier) (c configState, err error) {
 
 // advanceConfigState stores the next generation. It reports false where another replica has done so first.
 func advanceConfigState(tx sqldb.Querier, c configState) (bool, error) {
-	return tx.Exists(`UPDATE front_config SET generation = $1 + 1, digest = $2, problem = $3 WHERE generation = $1 RETURNING 1`, c.generation, c.digest, c.problem)
+	return tx.Exists(`UPDATE front_config SET generation = $1 + 1, digest = $2, problem = $3 WHERE generation = $1 RETURNING 1`,
+		c.generation, c.digest, c.problem)
 }
 
 func countChanges(q sqldb.Querier) (changes int64, err error) {
@@ -37,7 +38,8 @@ func noteChange(ctx context.Context, db *sqldb.DB) error {
 
 // listFronts leaves out their definitions.
 func listFronts(q sqldb.Querier) ([]frontRow, error) {
-	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} }, `SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
+	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} },
+		`SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
 }
 
 func frontExists(q sqldb.Querier, path string) (exists, hidden bool, err error) {
@@ -57,7 +59,8 @@ func deleteFront(tx sqldb.Querier, path string) error {
 }
 
 func insertFront(tx sqldb.Querier, r frontRow) error {
-	_, err := tx.Exec(`INSERT INTO fronts (path, title, hidden, digest, definition) VALUES ($1, $2, $3, $4, $5)`, r.path, r.title, r.hidden, r.digest, r.definition)
+	_, err := tx.Exec(`INSERT INTO fronts (path, title, hidden, digest, definition) VALUES ($1, $2, $3, $4, $5)`,
+		r.path, r.title, r.hidden, r.digest, r.definition)
 	return err
 }
 
@@ -135,7 +138,8 @@ type storedSources struct {
 
 func readSources(q sqldb.Querier, t target) (s storedSources, err error) {
 	var id int64
-	found, err := q.Row(`SELECT id, queries, trails FROM front_sources WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).Scan(&id, &s.queries, &s.trails)
+	found, err := q.Row(`SELECT id, queries, trails FROM front_sources WHERE path = $1 AND stage = $2`,
+		t.path, string(t.stage)).Scan(&id, &s.queries, &s.trails)
 	if found && err == nil {
 		s.watches, err = sqldb.All(q, sqldb.Column[int64], `SELECT watch FROM front_watches WHERE source = $1`, id)
 	}
@@ -144,13 +148,15 @@ func readSources(q sqldb.Querier, t target) (s storedSources, err error) {
 
 // listQueries gives only the target and the queries of the pressings that have any.
 func listQueries(q sqldb.Querier) ([]storedSources, error) {
-	return sqldb.All(q, func(s *storedSources) []any { return []any{&s.path, &s.stage, &s.queries} }, `SELECT path, stage, queries FROM front_sources WHERE queries <> '{}'`)
+	return sqldb.All(q, func(s *storedSources) []any { return []any{&s.path, &s.stage, &s.queries} },
+		`SELECT path, stage, queries FROM front_sources WHERE queries <> '{}'`)
 }
 
 func saveSources(db *sqldb.DB, tx sqldb.Querier, t target, c sourcesChange) error {
 	var id int64
 	if _, err := tx.Row(`INSERT INTO front_sources (path, stage, queries, trails) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (path, stage) DO UPDATE SET queries = excluded.queries, trails = excluded.trails RETURNING id`, t.path, string(t.stage), c.queries, c.trails).Scan(&id); err != nil {
+		ON CONFLICT (path, stage) DO UPDATE SET queries = excluded.queries, trails = excluded.trails RETURNING id`,
+		t.path, string(t.stage), c.queries, c.trails).Scan(&id); err != nil {
 		return err
 	}
 	oneOf, lost := sqldb.OneOf(db, 2, c.lost)
@@ -158,7 +164,8 @@ func saveSources(db *sqldb.DB, tx sqldb.Querier, t target, c sourcesChange) erro
 		return err
 	}
 	values, gained := sqldb.Values(db, 2, c.gained)
-	_, err := tx.Exec(`INSERT INTO front_watches (source, watch) SELECT $1, value FROM `+values+` WHERE TRUE ON CONFLICT DO NOTHING`, id, gained)
+	_, err := tx.Exec(`INSERT INTO front_watches (source, watch) SELECT $1, value FROM `+values+` WHERE TRUE ON CONFLICT DO NOTHING`,
+		id, gained)
 	return err
 }
 

@@ -78,7 +78,8 @@ func (f *Feed) markCurations(tx sqldb.Querier, priority queue.Priority, ids ...c
 	return queue.AddIn(tx, marks...)
 }
 
-var errCurationChanged = web.Errorf(http.StatusPreconditionFailed, "the curation has changed since it was read; get it again, and repeat the edit")
+var errCurationChanged = web.Errorf(http.StatusPreconditionFailed,
+	"the curation has changed since it was read; get it again, and repeat the edit")
 
 // saveCuration deletes it where body is nil. It waits for an edition that is being made, which could not see its picks.
 // The same lock keeps other edits out while the request's If-Match is tested.

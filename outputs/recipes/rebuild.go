@@ -34,13 +34,15 @@ func (f *Feed) rebuild(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(f.markCurations(tx, queue.Normal, curations...), f.lists.Mark(tx, contributorsKey, queue.Normal, 0), queueChange(tx, everyRecipe, queue.Normal))
+		return errors.Join(f.markCurations(tx, queue.Normal, curations...), f.lists.Mark(tx, contributorsKey, queue.Normal, 0), queueChange(tx,
+			everyRecipe, queue.Normal))
 	})
 	if err != nil {
 		return err
 	}
 	if f.env.Queue.Await(ctx, changeKind, "") != nil || !f.awaitUpload(ctx) {
-		return web.Errorf(http.StatusServiceUnavailable, "the rebuild is queued, but has not reached the bucket within %v; /admin/status shows its backlog", rebuildTimeout)
+		return web.Errorf(http.StatusServiceUnavailable,
+			"the rebuild is queued, but has not reached the bucket within %v; /admin/status shows its backlog", rebuildTimeout)
 	}
 	return web.NoContent(w, nil)
 }

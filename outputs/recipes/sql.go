@@ -23,7 +23,8 @@ func isRemovedSince(q sqldb.Querier, message *model.Message) (bool, error) {
 // recipesBefore lists the article's recipes that neither this message nor a later one has carried.
 func recipesBefore(q sqldb.Querier, message *model.Message) ([]storedRecipe, error) {
 	return sqldb.All(q, func(r *storedRecipe) []any { return []any{&r.uid, &r.checksum, &r.modified, &r.version} },
-		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`, string(message.UUID), message.Version)
+		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`,
+		string(message.UUID), message.Version)
 }
 
 func saveRecipe(tx sqldb.Querier, message *model.Message, r recipe, modified int64) error {
@@ -45,16 +46,19 @@ func countRecipes(q sqldb.Querier, id model.UUID) (all, listed int, err error) {
 
 func saveContent(tx sqldb.Querier, id model.UUID, r recipe) error {
 	return exec(tx, `INSERT INTO recipe_contents (checksum, uid, uuid, body, v2) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`, r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
+		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`,
+		r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
 }
 
 func dropContent(tx sqldb.Querier, id model.UUID, r storedRecipe) error {
-	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`, r.checksum, string(id), dropped, r.version)
+	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`,
+		r.checksum, string(id), dropped, r.version)
 }
 
 // withdrawContent cuts short the grace period of all that the article had dropped before a message, and gives its recipeUIDs.
 func withdrawContent(tx sqldb.Querier, message *model.Message) ([]string, error) {
-	return sqldb.All(tx, sqldb.Column[string], `UPDATE recipe_contents SET fate = $3, expires = 0 WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2 RETURNING uid`,
+	return sqldb.All(tx, sqldb.Column[string],
+		`UPDATE recipe_contents SET fate = $3, expires = 0 WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2 RETURNING uid`,
 		string(message.UUID), message.Version, withdrawn)
 }
 
@@ -107,7 +111,8 @@ func (c *storedContent) columns() []any { return []any{&c.checksum, &c.v2, &c.fa
 // eachChecksum gives those of both versions.
 func eachChecksum(q sqldb.Querier, use func(checksum string)) error {
 	for after := ""; ; {
-		page, err := sqldb.All(q, (*storedContent).columns, `SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
+		page, err := sqldb.All(q, (*storedContent).columns,
+			`SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
 		if len(page) == 0 {
 			return err
 		}
@@ -156,7 +161,8 @@ func expireWithdrawn(db *sqldb.DB, tx sqldb.Querier, contents []storedContent) e
 func unlistContent(tx sqldb.Querier, edition int64, fate int) (int64, error) {
 	return tx.Exec(`UPDATE recipe_contents SET unlisted = $1 WHERE fate > 0 AND expires = 0 AND unlisted = 0 AND fate = $2
 		AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_contents.uid AND c.checksum = recipe_contents.checksum)
-		AND NOT EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = recipe_contents.uid AND e.checksum = recipe_contents.checksum)`, edition, fate)
+		AND NOT EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = recipe_contents.uid AND e.checksum = recipe_contents.checksum)`,
+		edition, fate)
 }
 
 const (
@@ -185,7 +191,8 @@ func deleteExpired(tx sqldb.Querier, until int64, limit int) ([]storedContent, e
 func countWaiting(q sqldb.Querier, now time.Time) (count int, err error) {
 	_, err = q.Row(`SELECT (SELECT count(*) FROM recipe_index WHERE uploaded < edition OR published < edition OR edition = 0)
 		+ (SELECT count(*) FROM recipe_contents WHERE v2 IS NULL)
-		+ (SELECT count(*) FROM recipe_contents WHERE `+unlisted+`) + (SELECT count(*) FROM recipe_contents WHERE `+expired+`)`, now.UnixMilli()).Scan(&count)
+		+ (SELECT count(*) FROM recipe_contents WHERE `+unlisted+`) + (SELECT count(*) FROM recipe_contents WHERE `+expired+`)`,
+		now.UnixMilli()).Scan(&count)
 	return count, err
 }
 
@@ -197,7 +204,8 @@ func updateEntries(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64,
 		chosen = `(TRUE OR ` + chosen + `)`
 	}
 	removed, err := sqldb.All(tx, sqldb.Column[string],
-		`DELETE FROM recipe_entries WHERE `+chosen+` AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid) RETURNING uid`, list)
+		`DELETE FROM recipe_entries WHERE `+chosen+`
+		AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid) RETURNING uid`, list)
 	if err != nil {
 		return err
 	}
@@ -282,11 +290,13 @@ func forgetUpload(tx sqldb.Querier) error { return exec(tx, `UPDATE recipe_index
 
 func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified int64) error {
 	return exec(tx, `INSERT INTO recipe_profiles (uuid, tag, profile, modified, version) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`, string(message.UUID), p.tag, p.json, modified, message.Version)
+		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`,
+		string(message.UUID), p.tag, p.json, modified, message.Version)
 }
 
 func deleteProfilesBefore(tx sqldb.Querier, message *model.Message) (tags []string, err error) {
-	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`, string(message.UUID), message.Version)
+	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`,
+		string(message.UUID), message.Version)
 }
 
 // updateContributor describes one as the article that was modified last does, and reports whether that is a change.
@@ -324,7 +334,8 @@ func insertCuration(db *sqldb.DB, tx sqldb.Querier, id curationID, body containe
 	if state.published < state.edition {
 		awaits = state.edition
 	}
-	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`, id.front, id.day, awaits, string(body)); err != nil {
+	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`,
+		id.front, id.day, awaits, string(body)); err != nil {
 		return err
 	}
 	table, list := sqldb.Values(db, 3, picks)
@@ -364,10 +375,12 @@ func curationsNaming(db *sqldb.DB, q sqldb.Querier, uids []string) ([]curationID
 // awaitEdition notes that the curations which name some recipes are to be written again once the bucket has an edition.
 func awaitEdition(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64) error {
 	oneOf, list := sqldb.OneOf(db, 2, uids)
-	return exec(tx, `UPDATE recipe_curations SET awaits = $1 WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
+	return exec(tx, `UPDATE recipe_curations SET awaits = $1
+		WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
 }
 
 // takeWaitingCurations lists all that wait, since each may gain something. Those that wait for a later edition go on waiting.
 func takeWaitingCurations(tx sqldb.Querier, edition int64) ([]curationID, error) {
-	return sqldb.All(tx, (*curationID).columns, `UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)
+	return sqldb.All(tx, (*curationID).columns,
+		`UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)
 }

@@ -150,7 +150,8 @@ type stagedTerms struct {
 }
 
 func stage(tx sqldb.Querier, s stagedTerms) error {
-	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`, s.position, string(s.id), s.replaces, s.terms)
+	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`,
+		s.position, string(s.id), s.replaces, s.terms)
 }
 
 func countStaged(q sqldb.Querier) (count int, err error) {

@@ -25,10 +25,15 @@ func (a *Archive) remove(ctx context.Context, priority queue.Priority, snapshots
 	}
 	return true, a.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
 		gone, err := snapshots.deleteOldest(tx, a.removeBatch)
-		for i := 0; i < len(gone) && err == nil; i++ {
-			err = a.files.Mark(tx, gone[i].String(), priority, 0)
+		if err != nil {
+			return err
 		}
-		return err
+		for _, snapshot := range gone {
+			if err := a.files.Mark(tx, snapshot.String(), priority, 0); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -60,7 +65,8 @@ func (a *Archive) erase(w http.ResponseWriter, r *http.Request) error {
 		err = a.removeStrays(ctx, id)
 	}
 	if err != nil {
-		return web.Errorf(http.StatusServiceUnavailable, "the snapshots are erased from the list, and their files are still being removed; ask again to confirm: %v", err)
+		return web.Errorf(http.StatusServiceUnavailable,
+			"the snapshots are erased from the list, and their files are still being removed; ask again to confirm: %v", err)
 	}
 	return web.NoContent(w, nil)
 }
@@ -68,13 +74,20 @@ func (a *Archive) erase(w http.ResponseWriter, r *http.Request) error {
 // removeStrays removes what the database knows nothing of: files from before it was replaced, and halves left by a crash.
 func (a *Archive) removeStrays(ctx context.Context, id model.UUID) error {
 	keys, err := bucket.Keys(ctx, a.env.Private, folder+string(id)+"/")
-	for i := 0; i < len(keys) && err == nil; i++ {
-		stem, _, _ := strings.Cut(strings.TrimPrefix(keys[i], folder), "Z.")
-		var known bool
-		_, known, err = loadSnapshot(a.env.DB.Read(ctx), parseAddress(stem))
-		if err == nil && !known {
-			err = bucket.Remove(ctx, a.env.Private, keys[i])
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		stem, _, _ := strings.Cut(strings.TrimPrefix(key, folder), "Z.")
+		_, known, err := loadSnapshot(a.env.DB.Read(ctx), parseAddress(stem))
+		if err != nil {
+			return err
+		} else if known {
+			continue
+		}
+		if err := bucket.Remove(ctx, a.env.Private, key); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -165,7 +165,8 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		} else if s.empty {
-			return web.Errorf(http.StatusNotFound, "there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
+			return web.Errorf(http.StatusNotFound,
+				"there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
 		}
 		where, err = a.add(tx, d, s, time.Now(), queue.Urgent)
 		taken = listing{where.taken, s.info}

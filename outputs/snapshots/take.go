@@ -148,7 +148,9 @@ func (a *Archive) compose(reason string, live split, draft *model.Document) (s s
 }
 
 // composeCurrent locks a document, and composes a snapshot of its last message.
-func (a *Archive) composeCurrent(tx sqldb.Querier, id model.UUID, reason string, draft *model.Document) (d document, s snapshot, err error) {
+func (a *Archive) composeCurrent(
+	tx sqldb.Querier, id model.UUID, reason string, draft *model.Document,
+) (d document, s snapshot, err error) {
 	d, err = lockDocument(tx, id)
 	if err != nil {
 		return d, s, err
