@@ -138,7 +138,7 @@ func (o *Output) load(
 	front.drop(a.cut)
 	switch {
 	case v.contentType == site.HTMLType:
-		page.Policy = policyOf(&front)
+		page.Policy = o.policyOf(&front)
 		page.Body, err = o.render(&front, v.stage)
 	case v.contentType == site.FeedType:
 		page.Body, err = o.renderFeed(&front)

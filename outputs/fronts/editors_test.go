@@ -203,3 +203,14 @@ func TestACorrectionChangesUpdatedInTheFeed(t *testing.T) {
 		assert.Contains(t, string(d.Get("/feeds/fronts/news.atom").Body), "</published><updated>"+testbed.Stamp(revision)[:len("2006-01-02T15:04:05")])
 	}
 }
+
+func TestAPolicyOfOnesOwnCoversFrontsAndSearch(t *testing.T) {
+	t.Parallel()
+	const policy = "default-src 'self'"
+	d := join(testbed.New(t), testbed.Env{"SITE_CSP": policy})
+	d.simple(`{}`)
+	d.Idle()
+	for _, path := range []string{"/fronts/news", "/fronts/", "/find", "/find?page=0"} {
+		assert.Equal(t, policy, d.Get(path).Header.Get("Content-Security-Policy"), path)
+	}
+}

@@ -5,8 +5,6 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"html/template"
-
-	"post-publication-combiner/outputs/site"
 )
 
 // A frame cannot take the height of its content by itself. So a front with an embed runs these two scripts, and no others.
@@ -31,9 +29,9 @@ func framed(html string) string {
 }
 
 // policyOf lets a front have frames, and the scripts that size them, only where it has an embed.
-func policyOf(front *pressedFront) string {
+func (o *Output) policyOf(front *pressedFront) string {
 	if len(front.embeds()) == 0 {
-		return site.Policy
+		return o.frame.Policy()
 	}
-	return site.Policy + "; frame-src http: https:; script-src " + scriptSource(string(embedScript)) + " " + scriptSource(framedScript)
+	return o.frame.Policy("frame-src http: https:", "script-src "+scriptSource(string(embedScript))+" "+scriptSource(framedScript))
 }

@@ -71,5 +71,5 @@ func (o *Output) serveHome(w http.ResponseWriter, r *http.Request, v variant) er
 	if err != nil {
 		return err
 	}
-	return site.ServeHTML(w, r, v.cacheControl, body)
+	return o.frame.ServeHTML(w, r, v.cacheControl, body)
 }

@@ -181,9 +181,9 @@ func (x *Index) renderPage(w http.ResponseWriter, r *http.Request, view page, he
 	if err != nil {
 		return err
 	} else if view.Problem != nil {
-		return site.Refuse(w, http.StatusBadRequest, document)
+		return x.frame.Refuse(w, http.StatusBadRequest, document)
 	}
-	return site.ServeHTML(w, r, cacheControl, document)
+	return x.frame.ServeHTML(w, r, cacheControl, document)
 }
 
 func topicHead(tag string, number int, view page) site.Page {
