@@ -43,6 +43,7 @@ type Output struct {
 	answers *output.Cache[answer]
 	embeds  *embedFetcher
 	queries *otter.Cache[string, []storedQuery]
+	results *otter.Cache[resultsKey, []search.Story]
 	presses *prometheus.CounterVec
 }
 
@@ -79,6 +80,7 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	o.answers = output.NewCache(env, answer.size)
 	o.embeds = newEmbedFetcher()
 	o.queries = otter.Must(&otter.Options[string, []storedQuery]{MaximumSize: 4096})
+	o.results = newSharedResults()
 	o.presses = env.Metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "combiner_front_presses_total", Help: "Fronts pressed, by stage and by outcome: written, unchanged or failed.",
 	}, []string{"stage", "outcome"})
@@ -93,7 +95,8 @@ func (o *Output) Run(ctx context.Context) error {
 	o.env.AwaitFilled(ctx, search.Name)
 	var loops sync.WaitGroup
 	loops.Go(func() {
-		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) })
+		readConfig := func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) }
+		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", readConfig)
 	})
 	o.env.Queue.Run(ctx, queue.Everything, o.workers()...)
 	loops.Wait()

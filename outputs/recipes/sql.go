@@ -40,11 +40,13 @@ func countRecipes(q sqldb.Querier, id model.UUID) (all, listed int, err error) {
 
 func saveContent(tx sqldb.Querier, id model.UUID, r recipe) error {
 	return exec(tx, `INSERT INTO recipe_contents (checksum, uid, uuid, body, v2) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`, r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
+		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`,
+		r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
 }
 
 func dropContent(tx sqldb.Querier, id model.UUID, r storedRecipe) error {
-	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`, r.checksum, string(id), dropped, r.version)
+	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`,
+		r.checksum, string(id), dropped, r.version)
 }
 
 // withdrawContent cuts short the grace period of all that the article had dropped before a version, and gives its recipeUIDs.
@@ -112,7 +114,8 @@ func (c *storedContent) columns() []any { return []any{&c.checksum, &c.v2, &c.fa
 // eachChecksum gives those of both versions.
 func eachChecksum(q sqldb.Querier, use func(checksum string)) error {
 	for after := ""; ; {
-		page, err := sqldb.All(q, (*storedContent).columns, `SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
+		page, err := sqldb.All(q, (*storedContent).columns,
+			`SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
 		if len(page) == 0 {
 			return err
 		}
@@ -161,7 +164,8 @@ func expireWithdrawn(db *sqldb.DB, tx sqldb.Querier, contents []storedContent) e
 func unlistContent(tx sqldb.Querier, edition int64, fate int) (int64, error) {
 	return tx.Exec(`UPDATE recipe_contents SET unlisted = $1 WHERE fate > 0 AND expires = 0 AND unlisted = 0 AND fate = $2
 		AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_contents.uid AND c.checksum = recipe_contents.checksum)
-		AND NOT EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = recipe_contents.uid AND e.checksum = recipe_contents.checksum)`, edition, fate)
+		AND NOT EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = recipe_contents.uid AND e.checksum = recipe_contents.checksum)`,
+		edition, fate)
 }
 
 const (
@@ -190,7 +194,8 @@ func deleteExpired(tx sqldb.Querier, until int64, limit int) ([]storedContent, e
 func countWaiting(q sqldb.Querier, now time.Time) (count int, err error) {
 	_, err = q.Row(`SELECT (SELECT count(*) FROM recipe_index WHERE uploaded < edition OR published < edition OR edition = 0)
 		+ (SELECT count(*) FROM recipe_contents WHERE v2 IS NULL)
-		+ (SELECT count(*) FROM recipe_contents WHERE `+unlisted+`) + (SELECT count(*) FROM recipe_contents WHERE `+expired+`)`, now.UnixMilli()).Scan(&count)
+		+ (SELECT count(*) FROM recipe_contents WHERE `+unlisted+`) + (SELECT count(*) FROM recipe_contents WHERE `+expired+`)`,
+		now.UnixMilli()).Scan(&count)
 	return count, err
 }
 
@@ -202,7 +207,8 @@ func updateEntries(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64,
 		chosen = `(TRUE OR ` + chosen + `)`
 	}
 	removed, err := sqldb.All(tx, sqldb.Column[string],
-		`DELETE FROM recipe_entries WHERE `+chosen+` AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid) RETURNING uid`, list)
+		`DELETE FROM recipe_entries WHERE `+chosen+`
+		AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid) RETURNING uid`, list)
 	if err != nil {
 		return err
 	}
@@ -287,7 +293,8 @@ func forgetUpload(tx sqldb.Querier) error { return exec(tx, `UPDATE recipe_index
 
 func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified int64) error {
 	return exec(tx, `INSERT INTO recipe_profiles (uuid, tag, profile, modified, version) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`, string(message.UUID), p.tag, p.json, modified, message.Version)
+		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`,
+		string(message.UUID), p.tag, p.json, modified, message.Version)
 }
 
 func deleteProfilesBefore(tx sqldb.Querier, id model.UUID, version int64) (tags []string, err error) {
@@ -329,7 +336,8 @@ func insertCuration(db *sqldb.DB, tx sqldb.Querier, id curationID, body containe
 	if state.published < state.edition {
 		awaits = state.edition
 	}
-	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`, id.front, id.day, awaits, string(body)); err != nil {
+	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`,
+		id.front, id.day, awaits, string(body)); err != nil {
 		return err
 	}
 	table, list := sqldb.Values(db, 3, picks)
@@ -369,10 +377,12 @@ func curationsNaming(db *sqldb.DB, q sqldb.Querier, uids []string) ([]curationID
 // awaitEdition notes that the curations which name some recipes are to be written again once the bucket has an edition.
 func awaitEdition(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64) error {
 	oneOf, list := sqldb.OneOf(db, 2, uids)
-	return exec(tx, `UPDATE recipe_curations SET awaits = $1 WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
+	return exec(tx, `UPDATE recipe_curations SET awaits = $1
+		WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
 }
 
 // takeWaitingCurations lists all that wait, since each may gain something. Those that wait for a later edition go on waiting.
 func takeWaitingCurations(tx sqldb.Querier, edition int64) ([]curationID, error) {
-	return sqldb.All(tx, (*curationID).columns, `UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)
+	return sqldb.All(tx, (*curationID).columns,
+		`UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)
 }

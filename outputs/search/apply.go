@@ -38,7 +38,6 @@ func (x *Index) Apply(ctx context.Context, message *output.Message, _ *budget.Le
 		e.Story = StoryOf(s)
 	}
 	if s.IsStory() {
-
 		e.analysis, err = x.analyse(ctx, &e.Story, s)
 		if err != nil {
 			return nil, err
@@ -97,13 +96,13 @@ func (x *Index) save(tx sqldb.Querier, e *entry) error {
 		return err
 	}
 	if digest != 0 {
-		if err := deleteEntry(tx, e.UUID, before); err != nil {
+		if err := x.deleteEntry(tx, e.UUID, before); err != nil {
 			return err
 		}
 	}
 	for attempt, inserted := 0, false; !inserted; attempt++ {
 		e.position = positionOf(e.Story, attempt)
-		inserted, err = insertEntry(tx, e)
+		inserted, err = x.insertEntry(tx, e)
 		if err != nil {
 			return err
 		}

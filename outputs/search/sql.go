@@ -15,14 +15,12 @@ import (
 	"post-publication-combiner/model"
 )
 
-// rivals joins the paths that documents claim to the other documents in the index that claim them.
-const rivals = `FROM names own CROSS JOIN names rival WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
-	AND (SELECT position FROM search_documents WHERE uuid = rival.uuid) IS NOT NULL`
-
 // Rivals lists the documents in the index that claim a path of one of some others, and whose URL may therefore have changed.
 func (x *Index) Rivals(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
 	oneOf, list := sqldb.OneOf(x.db, 1, ids)
-	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid `+rivals+` AND own.uuid `+oneOf, list)
+	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid FROM names own CROSS JOIN names rival
+		WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
+		AND (SELECT position FROM search_documents WHERE uuid = rival.uuid) IS NOT NULL AND own.uuid `+oneOf, list)
 }
 
 // loadDetails has an entry for each of some documents that is still in the index.
@@ -47,8 +45,35 @@ func loadStories[T ~string | ~int64](ctx context.Context, db *sqldb.DB, column s
 		return nil, nil
 	}
 	oneOf, list := sqldb.OneOf(db, 1, values)
-	return sqldb.All(db.Read(ctx), func(story *Story) []any { return []any{storyIn{story}, &story.position, &story.sharesPath} },
-		`SELECT story, coalesce(position, 0), EXISTS (SELECT 1 `+rivals+` AND own.uuid = d.uuid) FROM search_documents d WHERE `+column+` `+oneOf, list)
+	stories := make([]Story, 0, len(values))
+	var story Story
+	err := db.Read(ctx).Each([]any{storyIn{&story}, &story.position}, func() {
+		stories = append(stories, story)
+		story = Story{}
+	}, `SELECT story, coalesce(position, 0) FROM search_documents WHERE `+column+` `+oneOf, list)
+	if err != nil {
+		return nil, err
+	}
+	return stories, markSharedPaths(ctx, db, stories)
+}
+
+// markSharedPaths first counts each path's claims in the index of names alone, since nearly every path has one.
+func markSharedPaths(ctx context.Context, db *sqldb.DB, stories []Story) error {
+	paths := make([]string, len(stories))
+	for i := range stories {
+		paths[i] = stories[i].BasePath
+	}
+	oneOf, list := sqldb.OneOf(db, 1, paths)
+	var path string
+	var claimant model.UUID
+	return db.Read(ctx).Each([]any{&path, &claimant}, func() {
+		for i := range stories {
+			if stories[i].BasePath == path && stories[i].UUID != claimant {
+				stories[i].sharesPath = true
+			}
+		}
+	}, `SELECT name, uuid FROM names claim WHERE name IN (SELECT name FROM names WHERE name `+oneOf+` GROUP BY name HAVING count(*) > 1)
+		AND (SELECT position FROM search_documents WHERE uuid = claim.uuid) IS NOT NULL`, list)
 }
 
 // storyIn scans the story column.
@@ -70,36 +95,49 @@ func exec(tx sqldb.Querier, query string, args ...any) error {
 	return err
 }
 
-// deleteEntry leaves the terms that are in the index.
-func deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
-	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
-		return err
-	}
-	if err := exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position); err != nil {
-		return err
-	}
+// deleteEntry leaves the terms that are in the index. On PostgreSQL, references take the text and the sequence along.
+func (x *Index) deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
 	if err := exec(tx, `DELETE FROM search_staged WHERE position = $1`, position); err != nil {
 		return err
 	}
-	return exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id))
+	if err := exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id)); err != nil || x.db.Postgres() {
+		return err
+	}
+	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
+		return err
+	}
+	return exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position)
 }
 
+const (
+	insertDocument = `INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`
+	insertTexts    = `INSERT INTO search_texts (uuid, topics, text) `
+	insertSequence = `INSERT INTO search_sequences (position, words) `
+)
+
 // insertEntry reports false where the position is another's. An entry that is absent takes none.
-func insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
+func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 	millis := func(kind dateKind) sql.Null[int64] {
 		return sql.Null[int64]{V: e.date(kind).UnixMilli(), Valid: !e.date(kind).IsZero()}
 	}
-	inserted, err := tx.Exec(`INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`,
+	document := []any{
 		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded,
-		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published))
+		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
+	}
+	if e.terms != "" && x.db.Postgres() { // Two more round trips would add a tenth to a document's CPU.
+		inserted, err := tx.Exec(`WITH d AS (`+insertDocument+` RETURNING uuid, position), t AS (`+insertTexts+`SELECT uuid, $9, $10 FROM d) `+
+			insertSequence+`SELECT position, $11 FROM d`, append(document, e.topics, e.text, e.sequence)...)
+		return inserted > 0, err
+	}
+	inserted, err := tx.Exec(insertDocument, document...)
 	if inserted == 0 || e.terms == "" {
 		return inserted > 0, err
 	}
-	if err := exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
+	if err := exec(tx, insertTexts+`VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
 		return false, err
 	}
-	return true, exec(tx, `INSERT INTO search_sequences (position, words) VALUES ($1, $2)`, e.position, e.sequence)
+	return true, exec(tx, insertSequence+`VALUES ($1, $2)`, e.position, e.sequence)
 }
 
 func deleteTerms(tx sqldb.Querier, position int64) error {
@@ -119,7 +157,8 @@ type stagedTerms struct {
 }
 
 func stage(tx sqldb.Querier, s stagedTerms) error {
-	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`, s.position, string(s.id), s.replaces, s.terms)
+	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`,
+		s.position, string(s.id), s.replaces, s.terms)
 }
 
 func countStaged(q sqldb.Querier) (count int, err error) {
