@@ -69,7 +69,7 @@ func TestEveryRouteAnswersAsTheAPIFileSays(t *testing.T) {
 	r.Idle()
 
 	// Reading comes first, so that it meets the document before any change removes it.
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
 		for _, path := range spec.Paths.InMatchingOrder() {
 			operation := spec.Paths.Value(path).GetOperation(method)
 			if operation == nil {

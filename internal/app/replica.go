@@ -77,7 +77,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	r.tracer, err = tracing.New(ctx, r.config.TraceEndpoint, server.BuildInfo().Version, r.log)
 	if err != nil {
-		return fmt.Errorf("OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
+		return fmt.Errorf("tracing: %w", err)
 	}
 	r.closers = append(r.closers, r.tracer.Close)
 	if err := r.connect(); err != nil {

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,34 +23,28 @@ type Change struct {
 
 // ChangesOf puts the old values, which a JSON Patch lacks, beside its new ones.
 func ChangesOf(old, patch []byte) (changes Changes) {
-	document, removals := gjson.ParseBytes(old), map[string]int{}
+	document := gjson.ParseBytes(old)
 	for _, operation := range gjson.ParseBytes(patch).ForEach {
 		if len(changes.List) == ListLimit {
 			changes.More++
 			continue
 		}
 		path := operation.Get("path").Str
-		change := Change{path, plain(lookUpPointer(document, path, removals[path])), plain(operation.Get("value"))}
-		switch operation.Get("op").Str {
-		case "add":
+		change := Change{path, plain(lookUpPointer(document, path)), plain(operation.Get("value"))}
+		if operation.Get("op").Str == "add" {
 			change.Before = ""
-		case "remove":
-			removals[path]++
 		}
 		changes.List = append(changes.List, change)
 	}
 	return changes
 }
 
-// lookUpPointer skips the elements that earlier removals at the same index have taken.
-func lookUpPointer(document gjson.Result, pointer string, removed int) gjson.Result {
+func lookUpPointer(document gjson.Result, pointer string) gjson.Result {
 	var path []string
 	for token := range jsontext.Pointer(pointer).Tokens() {
 		path = append(path, gjson.Escape(token))
 	}
-	if index, err := strconv.Atoi(jsontext.Pointer(pointer).LastToken()); err == nil && removed > 0 {
-		path[len(path)-1] = strconv.Itoa(index + removed)
-	}
+
 	return document.Get(strings.Join(path, "."))
 }
 

@@ -47,7 +47,7 @@ func TestATakedownThatTheFeedNeverSawStillRemovesWhatCameBeforeIt(t *testing.T) 
 	k := newKitchen(t).open()
 	k.Publish(article(1, 1, recipe("bread", "Bread"), recipe("cake", "Cake"), recipe("soup", "Harmful soup")))
 	before := k.shows("Bread", "Cake", "Harmful soup")
-	require.NoError(t, k.Replica.Stop())
+	require.NoError(t, k.Stop())
 
 	without := k.Start(testbed.Env{"OUTPUTS": "messages"}, messages.New())
 	takedown := "/admin/takedowns/" + string(testbed.ID(1))

@@ -2,6 +2,4 @@
 INSERT INTO queue (kind, key, attempts) SELECT 'draft', uuid, attempts FROM snapshot_drafts;
 INSERT INTO queue (kind, key, priority) VALUES ('draft-list', '', 1);
 DROP TABLE snapshot_drafts;
-{{if not .Postgres}}
 ALTER TABLE snapshot_cursor DROP COLUMN asked;
-{{end}}
