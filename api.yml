@@ -1648,7 +1648,7 @@ components:
       required: [uuid, state, summary, names, version, events, dependencies, dependants, pending, takedowns, outputs]
       properties:
         uuid: {$ref: "#/components/schemas/UUID"}
-        state: {type: string, enum: [never received, waiting, dead letter, published, annotations only, deleted, withdrawn, taken down, not sent]}
+        state: {type: string, enum: [never received, unknown, waiting, dead letter, published, annotations only, deleted, withdrawn, taken down, not sent]}
         summary: {type: string}
         title: {type: string}
         titles: {type: object, additionalProperties: {type: string}, description: "Those of its dependencies and dependants, by UUID"}
@@ -1726,6 +1726,7 @@ components:
         preview: {type: string, description: "Its first 2,000 bytes"}
         uuid: {$ref: "#/components/schemas/UUID"}
         transactionId: {type: string}
+        replayed: {$ref: "#/components/schemas/Time"}
     Found:
       type: object
       required: [documents, byTransaction]
@@ -1734,6 +1735,8 @@ components:
           type: array
           items: {type: object, required: [uuid, title, state], additionalProperties: {type: string}}
         byTransaction: {type: boolean}
+        deadLetters: {type: array, items: {type: object}, description: Searched for only where no document has been found}
+        kafkaError: {type: string, description: Why the dead letters and the events that wait could not all be searched}
     Removal:
       type: object
       required: [uuid, state, inForce, waiting, history]
@@ -1814,6 +1817,7 @@ components:
         skipped: {type: integer}
         held: {type: integer, description: Those of skipped whose change the brake has not let through}
         dropped: {type: integer, description: Those that a cancel came before}
+        unselected: {type: integer, description: Those that its filters have left out. They are not in total}
         listed: {type: integer, description: Lines of the document store's list that name a document}
         unreadable: {type: integer, description: Lines of the document store's list that name no document}
         failing: {type: integer}

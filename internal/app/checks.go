@@ -59,10 +59,12 @@ func (r *replica) upstreamChecks() []health.Check {
 	}
 	return []health.Check{{
 		ID: "document-store", Name: "Document store", BusinessImpact: delayed,
-		TechnicalSummary: "The document store's /__gtg must answer 200, and neither it nor the collections service may be failing every document.",
-		Run: func(ctx context.Context) error {
-			return errors.Join(r.upstream.Store.Check(ctx), r.upstream.Collections.Outage(ctx))
-		},
+		TechnicalSummary: "The document store's /__gtg must answer 200, and it may not be failing every document.",
+		Run:              r.upstream.Store.Check,
+	}, {
+		ID: "collections", Name: "Collections service", BusinessImpact: delayed,
+		TechnicalSummary: "The collections service may not be failing every document. It is asked only about documents that the store lacks.",
+		Run:              r.upstream.Collections.Outage,
 	}, {
 		ID: "internal-content", Name: "Internal content", BusinessImpact: delayed,
 		TechnicalSummary: "internal-content-api's /__gtg must answer 200, and it may not be failing every document.",

@@ -106,6 +106,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 
 	r.server = server.New(server.Parts{Config: r.config, Ops: r.ops, Registry: r.registry, API: api, Log: r.log})
 	r.console = console.New(r.ops, r.server.RouteAlways, r.log)
+	r.server.OperatorsErrorPage = r.console.ErrorPage
 	r.closers = append(r.closers, r.outputs.Close)
 	env := output.Env{
 		DB: r.db, Store: r.store, Queue: r.store.Queue, Cluster: r.cluster, Kafka: kafka,

@@ -38,12 +38,12 @@ func explain(ctx context.Context, c client) error {
 			c.printf("%s  %s (%s)\n", document.UUID, document.Title, document.State)
 		}
 		return nil
-	}
-	page, _ := ask[ops.DeadLetters](ctx, c, http.MethodGet, "/admin/dead-letters?q="+query, nil) // While Kafka is away, the name is still unknown.
-	if len(page.Letters) == 0 || query == "" {
+	case len(found.DeadLetters) == 0 && found.KafkaError != "":
+		return fmt.Errorf("no document that has been combined has %.200q, and Kafka could not be searched: %s", c.Args().First(), found.KafkaError)
+	case len(found.DeadLetters) == 0:
 		return fmt.Errorf("404 Not Found: %w, or this transaction id: %.200q", store.ErrUnknownName, c.Args().First())
 	}
-	for _, letter := range page.Letters {
+	for _, letter := range found.DeadLetters {
 		c.printf("dead letter: %s\nThe whole record is at /admin/dead-letters/%d/%d\n", letter.Reason, letter.Partition, letter.Offset)
 	}
 	return nil

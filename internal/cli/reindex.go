@@ -155,6 +155,9 @@ func (c client) reportReindex(p store.Progress, filtered bool) error {
 
 func counts(p store.Progress) string {
 	text := fmt.Sprintf("%d of %d sent, %d skipped, %d failing, %d cancelled", p.Sent, p.Total, p.Skipped, p.Failing, p.Dropped)
+	if p.Unselected > 0 {
+		text += fmt.Sprintf("; the filters left out %d", p.Unselected)
+	}
 	if p.Held > 0 {
 		text += fmt.Sprintf("; the brake has held %d of those skipped", p.Held)
 	}

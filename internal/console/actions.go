@@ -38,21 +38,21 @@ func plainly(do func(context.Context) error) func(press) error {
 func (c *Console) action(name string) action {
 	switch name {
 	case "retry":
-		return action{c.retry, "/failures", "The work is being tried again. What fails again stays listed."}
+		return action{c.retry, "/failures", "Failed work is being tried again, and held documents are being looked at again. What has not changed stays listed."}
 	case "replay":
-		return action{c.replayLetter, "/failures", "The record went through intake again. It stays in this list, which is a topic."}
+		return action{c.replayLetter, "/failures", "The record went through intake again. It stays in this list, marked as replayed."}
 	case "take-down":
 		return action{c.takedown(false), "/takedowns", "The takedown is stored. This page says when it has reached everything."}
 	case "restore":
-		return action{c.takedown(true), "/takedowns", "The takedown is undone. The current state is on its way."}
+		return action{c.takedown(true), "/takedowns", "The takedown is undone. The document's page says whether anything holds up its return."}
 	case "restore-snapshot":
 		return action{c.restoreSnapshot, "", "The snapshot is stored as the document's newest revision. Its message is on its way, unless it is taken down."}
 	case "reindex":
-		return action{c.beginReindex, "/reindex", "The reindex is queued, behind live events."}
+		return action{c.beginReindex, "/reindex", "The reindex has been accepted. It gives way to live events."}
 	case "cancel-reindex":
 		return action{plainly(c.ops.Store.CancelReindex), "/reindex", "The reindex is cancelled. What it had not sent is dropped."}
 	case "audit":
-		return action{c.beginAudit, "/audit", "The pass is queued, behind live events."}
+		return action{c.beginAudit, "/audit", "The pass has been accepted. It gives way to live events."}
 	case "cancel-audit":
 		return action{plainly(c.ops.Store.CancelAudit), "/audit", "The pass is cancelled. None of the harmful changes that it found goes by itself."}
 	case "dismiss":

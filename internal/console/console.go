@@ -95,13 +95,47 @@ func (c *Console) asPage(handler web.Handler) web.Handler {
 		} else if r.Context().Err() == nil {
 			c.log.WithError(err).WithField("path", r.URL.Path).Error("A request failed")
 		}
-		return c.render(w, r, status, page{Template: "error", Title: http.StatusText(status), Data: err.Error()})
+		return c.render(w, r, status, errorPage(status, err.Error()))
 	}
+}
+
+// errorPage says in its title what became of the request, in place of the status's name.
+func errorPage(status int, cause string) page {
+	p := page{Template: "error", Title: "That was refused", Data: failure{Cause: cause}}
+	switch {
+	case status == http.StatusUnauthorized:
+		p.Title = "This page needs a key"
+	case status == http.StatusForbidden:
+		p.Title = "That is not allowed"
+	case status == http.StatusNotFound:
+		p.Title = "There is no such page"
+	case status >= http.StatusInternalServerError:
+		p.Title = "That did not work"
+		p.Data = failure{Cause: cause, MayBeOutage: true}
+	}
+	return p
+}
+
+type failure struct {
+	Cause       string
+	MayBeOutage bool
+}
+
+// ErrorPage is a web.ErrorPage for every route that needs a key. The caller may have none, so the page names no group.
+func (c *Console) ErrorPage(w http.ResponseWriter, failure web.Error) error {
+	w.Header().Set("Content-Security-Policy", securityPolicy)
+	p := errorPage(failure.Status, failure.Message)
+	p.Now = time.Now()
+	return c.write(w, failure.Status, p)
 }
 
 func (c *Console) render(w http.ResponseWriter, r *http.Request, status int, p page) error {
 	p.Caller, p.Group, p.Now = web.CallerOf(r), c.ops.Kafka.Group, time.Now()
 	p.Notice = c.action(r.URL.Query().Get("done")).notice
+	return c.write(w, status, p)
+}
+
+func (c *Console) write(w http.ResponseWriter, status int, p page) error {
 	var body bytes.Buffer
 	if err := c.templates.ExecuteTemplate(&body, p.Template+".html", p); err != nil {
 		return err

@@ -20,7 +20,6 @@ const pictured = 8
 type foundPage struct {
 	Query string
 	ops.Found
-	Letters []store.LetterNote
 }
 
 // find takes a name or a transaction id, and goes straight to the document where there is just one.
@@ -37,12 +36,11 @@ func (c *Console) find(w http.ResponseWriter, r *http.Request) (err error) {
 		return redirect(w, r, "/documents/"+string(data.Documents[0].UUID))
 	}
 	status := http.StatusOK
-	if len(data.Documents) == 0 {
-		ctx, cancel := context.WithTimeout(r.Context(), ops.PartTimeout)
-		defer cancel()
-		data.Letters, _ = c.ops.Intake.LettersAbout(ctx, data.Query, 1) // The page points to the dead letters either way.
-	}
-	if len(data.Documents)+len(data.Letters) == 0 {
+	switch {
+	case len(data.Documents)+len(data.DeadLetters) > 0:
+	case data.KafkaError != "":
+		status = http.StatusServiceUnavailable
+	default:
 		status = http.StatusNotFound
 	}
 	return c.render(w, r, status, page{Template: "found", Title: "Look-up", Data: data})

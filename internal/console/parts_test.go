@@ -17,11 +17,11 @@ func TestAChangeShowsTheOldValueBesideTheNew(t *testing.T) {
 	t.Parallel()
 	changes, more := marked(t.Context(), ops.ChangesOf([]byte(`{"a.b/c":"High tide at noon today","tags":["x","y","z"]}`), []byte(`[
 		{"op":"replace","path":"/a.b~1c","value":"High tide at night today"},
-		{"op":"remove","path":"/tags/1"}, {"op":"remove","path":"/tags/1"}, {"op":"add","path":"/n","value":1.50}]`)))
+		{"op":"remove","path":"/tags/2"}, {"op":"remove","path":"/tags/1"}, {"op":"add","path":"/n","value":1.50}]`)))
 	assert.Zero(t, more)
 	assert.Equal(t, []change{
 		{"/a.b~1c", []passage{{{"", "High tide at "}, {"del", "noon"}, {"ins", "night"}, {"", " today"}}}},
-		{"/tags/1", []passage{{{"del", "y"}}}}, {"/tags/1", []passage{{{"del", "z"}}}}, {"/n", []passage{{{"ins", "1.50"}}}},
+		{"/tags/2", []passage{{{"del", "z"}}}}, {"/tags/1", []passage{{{"del", "y"}}}}, {"/n", []passage{{{"ins", "1.50"}}}},
 	}, changes)
 }
 

@@ -21,7 +21,7 @@ import (
 // Explanation answers "why is this document not there?".
 type Explanation struct {
 	UUID model.UUID `json:"uuid"`
-	// State is one of rules.Memory.Describe's, or for a document that has none yet "waiting" or "dead letter".
+	// State is one of rules.Memory.Describe's, or for a document that has none yet "waiting", "dead letter", or "unknown" while Kafka is away.
 	State   string   `json:"state"`
 	Summary string   `json:"summary"`
 	Title   string   `json:"title,omitempty"`
@@ -95,6 +95,7 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	slices.Reverse(e.Events)
 	e.State, e.Summary = row.Describe()
 	e.explainLastLook(row, hold)
+	o.explainDelay(ctx, e)
 
 	var asking sync.WaitGroup
 	if thorough {
@@ -127,6 +128,20 @@ func (e *Explanation) explainLastLook(row *store.Document, hold *store.Hold) {
 	}
 }
 
+// explainDelay says what holds up work on the document that has not failed by itself, as during an outage.
+func (o *Ops) explainDelay(ctx context.Context, e *Explanation) {
+	if slices.ContainsFunc(e.Pending, func(w Work) bool { return w.Error != "" }) {
+		return
+	}
+	isAwaited := func(w Work) bool { return !store.IsPrecaution(w.Kind) && w.Kind != store.Timed }
+	if !slices.ContainsFunc(e.Pending, isAwaited) {
+		return
+	}
+	if hindrance := o.failingCheck(); hindrance != "" {
+		e.Summary += fmt.Sprintf(" Its next message has to wait: %s.", hindrance)
+	}
+}
+
 // removal returns the first of the entries that have followed the last message with content. It is zero where there is none.
 func (e *Explanation) removal() (first store.Entry) {
 	for _, entry := range e.Events {
@@ -155,7 +170,11 @@ func (o *Ops) explainKafka(ctx context.Context, e *Explanation, row *store.Docum
 	bounded, cancel := context.WithTimeout(ctx, PartTimeout)
 	defer cancel()
 	var lettersErr, waitingErr error
-	e.DeadLetters, lettersErr = o.Intake.LettersAbout(bounded, string(e.UUID), ListLimit)
+	e.DeadLetters, lettersErr = o.Intake.LettersAbout(bounded, append([]string{string(e.UUID)}, e.Names...), ListLimit)
+	e.DeadLetters = slices.DeleteFunc(e.DeadLetters, func(letter store.LetterNote) bool {
+		isAnothers := letter.UUID != "" && letter.UUID != e.UUID
+		return isAnothers || !letter.Replayed.IsZero()
+	})
 	e.Waiting, waitingErr = o.Intake.Waiting(bounded, e.UUID, ListLimit)
 	e.Waiting = slices.DeleteFunc(e.Waiting, func(event intake.Waiting) bool {
 		return slices.ContainsFunc(e.Events, func(entry store.Entry) bool { return entry.TransactionID == event.TransactionID })
@@ -170,12 +189,16 @@ func (o *Ops) explainKafka(ctx context.Context, e *Explanation, row *store.Docum
 	if unread {
 		e.Summary += fmt.Sprintf(" An event about it is a dead letter: %s.", e.DeadLetters[0].Reason)
 	}
-	hindrance := o.hindrance(ctx)
+	unsearched := o.whyUnsearched(ctx, cmp.Or(waitingErr, lettersErr))
 	switch {
 	case len(e.Waiting) > 0:
-		e.Summary += fmt.Sprintf(" An event about it waits in the topic %s: %s.", e.Waiting[0].Topic, cmp.Or(hindrance, "other events are ahead of it"))
-	case lettersErr != nil || waitingErr != nil:
-		e.Summary += fmt.Sprintf(" An event may be waiting in Kafka, which could not be searched to its end: %s.", cmp.Or(hindrance, errors.Join(lettersErr, waitingErr).Error()))
+		why := cmp.Or(o.hindrance(ctx), "other events are ahead of it")
+		e.Summary += fmt.Sprintf(" An event about it waits in the topic %s: %s.", e.Waiting[0].Topic, why)
+	case unsearched != "" && row.Revision == 0 && !unread:
+		e.State = "unknown"
+		e.Summary = fmt.Sprintf("No event about it has been combined. One may be waiting in Kafka, which could not be searched: %s.", unsearched)
+	case unsearched != "":
+		e.Summary += fmt.Sprintf(" An event may be waiting in Kafka, which could not be searched to its end: %s.", unsearched)
 	}
 }
 
@@ -184,6 +207,11 @@ func (o *Ops) hindrance(ctx context.Context) string {
 	if since, err := o.Store.PausedSince(ctx); err == nil && !since.IsZero() {
 		return "intake has been paused since " + since.Format(time.RFC3339)
 	}
+	return o.failingCheck()
+}
+
+// failingCheck describes the first health check that holds up the service, or is "".
+func (o *Ops) failingCheck() string {
 	for _, check := range o.Health.Report().Checks {
 		if !check.OK && !check.Advisory && check.ID != "lag" {
 			return fmt.Sprintf("the check %q fails (%s)", check.Name, check.CheckOutput)

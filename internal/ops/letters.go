@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"post-publication-combiner/internal/web"
-	"post-publication-combiner/model"
 	"post-publication-combiner/processor/intake"
 )
 
@@ -20,7 +19,7 @@ type DeadLetters struct {
 	Letters []intake.DeadLetter `json:"deadLetters"`
 }
 
-// DeadLetters lists those about a UUID or a transaction id, or where that is "" those before an offset, which may be "".
+// DeadLetters lists the letters about a UUID, a transaction id or a name. Without a subject, it lists those before an offset, which may be "".
 func (o *Ops) DeadLetters(ctx context.Context, subject, before string, limit int) (page DeadLetters, err error) {
 	end := int64(math.MaxInt64)
 	if before != "" {
@@ -32,25 +31,47 @@ func (o *Ops) DeadLetters(ctx context.Context, subject, before string, limit int
 	subject = strings.TrimSpace(subject)
 	if subject == "" {
 		page.Letters, page.Total, err = o.Intake.DeadLetters(ctx, end, limit)
+		o.markReplayed(ctx, page.Letters)
 		return page, err
 	}
 	_, page.Total, err = o.Intake.DeadLetters(ctx, 0, 0)
 	if err != nil {
 		return page, err
 	}
-	if id, isUUID := model.ParseUUID(subject); isUUID {
-		subject = string(id)
+	notes, err := o.Intake.LettersAbout(ctx, spellingsOf(subject), limit)
+	if err != nil {
+		return page, err
 	}
-	notes, err := o.Intake.LettersAbout(ctx, subject, limit)
 	for _, note := range notes {
 		record, err := o.Intake.Letter(ctx, intake.Position{Partition: note.Partition, Offset: note.Offset})
-		if err == nil {
-			page.Letters = append(page.Letters, intake.Describe(record))
-		} else if !errors.Is(err, intake.ErrNoSuchLetter) {
+		if errors.Is(err, intake.ErrNoSuchLetter) {
+			continue
+		}
+		if err != nil {
 			return page, err
 		}
+		letter := intake.Describe(record)
+		letter.Replayed = note.Replayed
+		page.Letters = append(page.Letters, letter)
 	}
-	return page, err
+	return page, nil
+}
+
+// markReplayed takes letters with the newest first. It leaves them as they are while the database is away, since they are in Kafka.
+func (o *Ops) markReplayed(ctx context.Context, letters []intake.DeadLetter) {
+	if len(letters) == 0 || o.HasTables() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, PartTimeout)
+	defer cancel()
+	notes, _ := o.Store.ReplayedLetters(ctx, letters[len(letters)-1].Offset, letters[0].Offset)
+	for _, note := range notes {
+		for i := range letters {
+			if letters[i].Position == (intake.Position{Partition: note.Partition, Offset: note.Offset}) {
+				letters[i].Replayed = note.Replayed
+			}
+		}
+	}
 }
 
 // ParsePosition reads a dead letter's.

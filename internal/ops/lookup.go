@@ -1,11 +1,14 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
@@ -96,6 +99,9 @@ type Found struct {
 	Documents []Titled `json:"documents"`
 	// ByTransaction is set where the query is a transaction id among their last few events.
 	ByTransaction bool `json:"byTransaction"`
+	// DeadLetters are searched for only where no document has been found. KafkaError says why they, or the events that wait, could not all be.
+	DeadLetters []store.LetterNote `json:"deadLetters"`
+	KafkaError  string             `json:"kafkaError,omitempty"`
 }
 
 // Find takes a name or a transaction id.
@@ -120,26 +126,53 @@ func (o *Ops) Find(ctx context.Context, query string) (found Found, err error) {
 		}
 	}
 	if len(ids) == 0 {
-		ids = o.awaited(ctx, query)
+		ids = o.findInKafka(ctx, query, &found)
 	}
 	found.Documents, err = o.Titles(ctx, ids[:min(len(ids), ListLimit)]...)
 	return found, err
 }
 
-// awaited looks for a name or a transaction id among the events that wait in Kafka, which the database knows nothing of.
-func (o *Ops) awaited(ctx context.Context, query string) []model.UUID {
-	var spellings []string
+// spellingsOf lists everything that a pasted text may stand for.
+func spellingsOf(query string) []string {
+	spellings := []string{query}
+	if id, isUUID := model.ParseUUID(query); isUUID {
+		spellings = append(spellings, string(id))
+	}
 	for _, address := range addresses(query) {
 		spellings = append(spellings, model.Spellings(address)...)
 	}
+	return spellings
+}
+
+// findInKafka looks for a name or a transaction id that the database knows nothing of. It returns the documents of the events that wait,
+// and adds the dead letters to found.
+func (o *Ops) findInKafka(ctx context.Context, query string, found *Found) []model.UUID {
+	spellings := spellingsOf(query)
 	isAsked := func(name string) bool { return slices.Contains(spellings, name) }
-	ctx, cancel := context.WithTimeout(ctx, PartTimeout)
+	bounded, cancel := context.WithTimeout(ctx, PartTimeout)
 	defer cancel()
-	ids, _ := o.Intake.Awaited(ctx, func(event *model.Event) bool { // Health reports Kafka being away.
+	var lettersErr error
+	var letters sync.WaitGroup
+	letters.Go(func() { found.DeadLetters, lettersErr = o.Intake.LettersAbout(bounded, spellings, ListLimit) })
+	ids, err := o.Intake.Awaited(bounded, func(event *model.Event) bool {
 		named := event.Payload != nil && slices.ContainsFunc(story.Names(event.Payload, event.UUID), isAsked)
 		return named || event.Headers.Get(model.HeaderRequestID) == query
 	}, ListLimit)
+	letters.Wait()
+	found.KafkaError = o.whyUnsearched(ctx, cmp.Or(err, lettersErr))
 	return ids
+}
+
+// whyUnsearched puts the failure of a search of Kafka into words. It is "" for nil.
+func (o *Ops) whyUnsearched(ctx context.Context, failure error) string {
+	if failure == nil {
+		return ""
+	}
+	cause := failure.Error()
+	if errors.Is(failure, context.DeadlineExceeded) {
+		cause = fmt.Sprintf("the search took more than %v", PartTimeout)
+	}
+	return cmp.Or(o.hindrance(ctx), cause)
 }
 
 // Titled is a document as a list shows it.

@@ -65,8 +65,9 @@ func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 			}()
 		}
 		caller := web.Caller{KeyName: key.Name, ReadOnly: key.Scope == config.ReadOnly, Log: s.Log}
-		if !needsKey {
-			caller.ErrorPage = s.errorPage
+		caller.ErrorPage = s.errorPage
+		if needsKey {
+			caller.ErrorPage = s.OperatorsErrorPage
 		}
 		answer.ServeHTTP(w, r.WithContext(web.WithCaller(r.Context(), caller)))
 	})

@@ -39,6 +39,8 @@ type Server struct {
 	Parts
 	mux, public *chi.Mux
 	stopping    atomic.Bool
+	// OperatorsErrorPage answers a browser on the routes that need a key. Set it before the server serves.
+	OperatorsErrorPage web.ErrorPage
 	// errorPage is nil without a public site, and ownAddresses unless that has its publisher's own.
 	errorPage    web.ErrorPage
 	ownAddresses http.Handler

@@ -135,6 +135,9 @@ func (r *Run) combine(ctx, reading context.Context, readers []*reader) (end time
 	defer lanes.Wait()
 	take := func(record *stream.Record) {
 		event, err := intake.Read(r.Kafka, record)
+		if errors.Is(err, intake.ErrNoEvent) {
+			return
+		}
 		if err != nil {
 			r.Pairs.unreadable(intake.Describe(record), err)
 			return

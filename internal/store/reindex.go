@@ -72,6 +72,8 @@ type Progress struct {
 	Dropped int `json:"dropped"`
 	// Held counts those of Skipped whose change has come before the brake, and has not been let through.
 	Held int `json:"held"`
+	// Unselected counts the documents that its filters have left out. They are not in Total.
+	Unselected int `json:"unselected"`
 	// Failing counts the documents that are being retried.
 	Failing int `json:"failing"`
 	// Unreadable counts the lines of the document store's list that name no document.
@@ -189,7 +191,7 @@ func (s *Store) ReindexRate(ctx context.Context) (int, error) {
 func (s *Store) ReindexProgress(ctx context.Context) (p Progress, err error) {
 	var left int
 	_, err = s.db.Read(ctx).Row(reindexProgress, cancelledSetting, noteSetting, tallyName(Reindex, Unreadable), tallyName(Reindex, Listed)).
-		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable, &p.Listed)
+		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &p.Unselected, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable, &p.Listed)
 	if err != nil {
 		return p, err
 	}

@@ -127,7 +127,7 @@ const (
 	noteHeldSent    = `UPDATE reindexed SET outcome = 'sent' WHERE uuid = $1 AND outcome = 'held'`
 	noteDropped     = `UPDATE reindexed SET outcome = 'dropped' WHERE outcome = '' AND ` + isQueued
 	reindexProgress = `SELECT count(*) FILTER (WHERE outcome <> 'unselected'), count(*) FILTER (WHERE outcome IN ('skipped', 'held')),
-		count(*) FILTER (WHERE outcome = 'held'), count(*) FILTER (WHERE outcome = 'dropped'),
+		count(*) FILTER (WHERE outcome = 'held'), count(*) FILTER (WHERE outcome = 'dropped'), count(*) FILTER (WHERE outcome = 'unselected'),
 		(SELECT count(*) FROM queue WHERE kind = 'reindex'), (SELECT count(*) FROM queue WHERE kind = 'reindex' AND error <> ''),
 		EXISTS (SELECT 1 FROM queue WHERE kind = 'listing'), EXISTS (SELECT 1 FROM settings WHERE name = $1 AND value <> ''),
 		coalesce((SELECT error FROM queue WHERE kind = 'listing'), (SELECT value FROM settings WHERE name = $2), ''),
@@ -200,8 +200,19 @@ const (
 	addLetterNote     = `INSERT INTO dead_letter_notes (part, record, uuid, transaction_id, written, reason) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
 	nextLetter        = `SELECT coalesce(max(record) + 1, 0) FROM dead_letter_notes WHERE part = $1`
 	deleteLetterNotes = `DELETE FROM dead_letter_notes WHERE part = $1`
-	lettersAbout      = `SELECT part, record, uuid, transaction_id, written, reason FROM dead_letter_notes WHERE uuid = $1 OR transaction_id = $1 ORDER BY written DESC, record DESC LIMIT $2`
+	addLetterName     = `INSERT INTO dead_letter_names (name, part, record) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`
+	deleteLetterNames = `DELETE FROM dead_letter_names WHERE part = $1`
+	noteReplay        = `UPDATE dead_letter_notes SET replayed = $3 WHERE part = $1 AND record = $2`
+	selectLetters     = `SELECT part, record, uuid, transaction_id, written, reason, replayed FROM dead_letter_notes `
+	replayedLetters   = selectLetters + `WHERE record >= $1 AND record <= $2 AND replayed <> 0`
 )
+
+// lettersAbout takes a condition on the subject.
+func lettersAbout(oneOf string) string {
+	return selectLetters + `WHERE (part, record) IN (SELECT part, record FROM dead_letter_names WHERE name ` + oneOf + `
+		UNION SELECT part, record FROM dead_letter_notes WHERE uuid ` + oneOf + `
+		UNION SELECT part, record FROM dead_letter_notes WHERE transaction_id ` + oneOf + `) ORDER BY written DESC, record DESC LIMIT $2`
+}
 
 // Positions.
 const (

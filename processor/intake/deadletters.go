@@ -16,6 +16,7 @@ import (
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
 )
 
 const (
@@ -44,6 +45,8 @@ type DeadLetter struct {
 	// UUID and TransactionID are what it seems to be about, where that can be told.
 	UUID          model.UUID `json:"uuid,omitempty"`
 	TransactionID string     `json:"transactionId,omitempty"`
+	// Replayed is when it last went through intake, or zero.
+	Replayed time.Time `json:"replayed,omitzero"`
 }
 
 // keepDeadLetters writes those of some records that have a problem.
@@ -94,8 +97,23 @@ func ownHeaders(record *stream.Record) []stream.Header {
 // subject finds a document's UUID in a record that need not be JSON.
 var subject = regexp.MustCompile(`"(?:contentUri|uuid|content_id)"\s*:\s*"[^"]{0,500}?([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"`)
 
-// subjectBytes is how much of a record is searched for that.
+// naming finds the members that give a document its other names.
+var naming = regexp.MustCompile(`"(basePath|base_path|webUrl|id|internalComposerCode|identifierValue)"\s*:\s*("(?:[^"\\]|\\.){1,500}")`)
+
+// subjectBytes is how much of a record is searched for those.
 const subjectBytes = 256 << 10
+
+// namesIn takes each member where it first comes, since later ones mostly belong to tags and links.
+func namesIn(record []byte) (names []string) {
+	seen := map[string]bool{}
+	for _, match := range naming.FindAllSubmatch(record[:min(len(record), subjectBytes)], -1) {
+		if member := string(match[1]); !seen[member] {
+			seen[member] = true
+			names = append(names, model.Spellings(model.CleanName(rawjson.Text(match[2])))...)
+		}
+	}
+	return names
+}
 
 // Describe takes a record of the dead-letter topic.
 func Describe(r *stream.Record) DeadLetter {
@@ -132,34 +150,52 @@ func (in *Intake) DeadLetters(ctx context.Context, before int64, limit int) (let
 	return letters[:min(len(letters), limit)], total, nil
 }
 
-// LettersAbout finds dead letters by a UUID or a transaction id. It first notes those that have come since the last search.
-func (in *Intake) LettersAbout(ctx context.Context, uuidOrTransaction string, limit int) ([]store.LetterNote, error) {
+// LettersAbout finds the dead letters that have any of some UUIDs, transaction ids or names.
+func (in *Intake) LettersAbout(ctx context.Context, subjects []string, limit int) ([]store.LetterNote, error) {
+	if err := in.noteNewLetters(ctx); err != nil {
+		return nil, err
+	}
+	return in.store.LettersAbout(ctx, subjects, limit)
+}
+
+func (in *Intake) noteNewLetters(ctx context.Context) error {
 	spans, err := in.cluster.Spans(ctx, in.kafka.DeadLetterTopic())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for partition, span := range spans {
 		if err := in.noteLetters(ctx, partition, span); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return in.store.LettersAbout(ctx, uuidOrTransaction, limit)
+	return nil
 }
 
 func (in *Intake) noteLetters(ctx context.Context, partition int, span stream.Span) error {
 	next, err := in.store.NextLetter(ctx, partition, span.End)
-	for next = max(next, span.First); next < span.End && err == nil; next += store.PageSize {
+	if err != nil {
+		return err
+	}
+	for next = max(next, span.First); next < span.End; next += store.PageSize {
 		var notes []store.LetterNote
 		page := stream.Span{First: next, End: min(next+store.PageSize, span.End)}
-		err = in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), partition, page, func(r *stream.Record) {
-			l := Describe(r)
-			notes = append(notes, store.LetterNote{Partition: partition, Offset: l.Offset, UUID: l.UUID, TransactionID: l.TransactionID, Time: l.Time, Reason: l.Reason})
-		})
-		if err == nil {
-			err = in.store.NoteLetters(ctx, notes...)
+		err := in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), partition, page, func(r *stream.Record) { notes = append(notes, noteOf(r)) })
+		if err != nil {
+			return err
+		}
+		if err := in.store.NoteLetters(ctx, notes...); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func noteOf(record *stream.Record) store.LetterNote {
+	l := Describe(record)
+	return store.LetterNote{
+		Partition: l.Partition, Offset: l.Offset, UUID: l.UUID, TransactionID: l.TransactionID, Time: l.Time, Reason: l.Reason,
+		Names: namesIn(record.Value),
+	}
 }
 
 // Letter reads one dead letter whole.
@@ -183,11 +219,19 @@ func (in *Intake) Replay(ctx context.Context, at Position) (problem, err error) 
 	if err != nil {
 		return nil, err
 	}
-	event, problem := in.read(&stream.Record{Topic: letter.Header(deadLetterPrefix + "Topic"), Time: letter.Time, Value: letter.Value, Headers: ownHeaders(letter)})
+	event, problem := in.read(&stream.Record{
+		Topic: letter.Header(deadLetterPrefix + "Topic"), Time: letter.Time, Key: letter.Key, Value: letter.Value, Headers: ownHeaders(letter),
+	})
 	if problem != nil {
 		return problem, nil
 	}
 	work := workRecord(event)
 	receipt, err := in.work.Produce(ctx, work)
-	return receipt.Refused[work], err
+	if err != nil || receipt.Refused[work] != nil {
+		return receipt.Refused[work], err
+	}
+	if err := in.noteNewLetters(ctx); err != nil {
+		return nil, err
+	}
+	return nil, in.store.NoteReplay(ctx, at.Partition, at.Offset)
 }

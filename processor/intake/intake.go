@@ -117,6 +117,9 @@ func (in *Intake) forward(ctx context.Context, records []*stream.Record) error {
 	var deletes []queue.Job
 	for _, record := range records {
 		event, err := in.read(record)
+		if errors.Is(err, ErrNoEvent) {
+			continue
+		}
 		if err != nil {
 			problems[record] = err
 			continue

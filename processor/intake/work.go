@@ -39,7 +39,15 @@ func Read(kafka *config.Kafka, record *stream.Record) (processor.Event, error) {
 	if record.Topic == kafka.ContentTopic {
 		kind = model.TriggerContent
 	}
-	event, err := model.ParseRecord(record.Value, headersOf(record), kind, record.Time, story.Identify)
+	value := record.Value
+	if value == nil {
+		body, err := bodyOfTombstone(record.Key, kind)
+		if err != nil {
+			return processor.Event{}, err
+		}
+		value = body
+	}
+	event, err := model.ParseRecord(value, headersOf(record), kind, record.Time, story.Identify)
 	switch {
 	case err != nil:
 		return processor.Event{}, err

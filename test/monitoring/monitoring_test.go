@@ -2,6 +2,7 @@
 package monitoring_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
+	"post-publication-combiner/outputs/messages"
 	"post-publication-combiner/outputs/snapshots"
 	"post-publication-combiner/test/newsroom"
 	"post-publication-combiner/test/testbed"
@@ -62,9 +64,11 @@ func TestTheRunbookHasAnEntryForEachAlertAndHealthCheckAndNoOther(t *testing.T) 
 	t.Parallel()
 	b := testbed.New(t)
 	b.UseCDN()
-	// Only the check's presence matters, so any server of the test's will do as the agent.
+	// Only the checks' presence matters, so any server of the test's will do as the agent and as the receiver.
+	b.Env["WEBHOOK_URLS"] = b.Drafts.URL
+	b.Env["WEBHOOK_SECRET"] = "whsec_" + base64.StdEncoding.EncodeToString(make([]byte, 32))
 	replica := b.Start(testbed.Env{"PANIC_GUIDE_URL": "https://docs.example/runbook", "OPEN_POLICY_AGENT_ADDRESS": b.Drafts.URL,
-		"OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH": "content", "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH": "metadata"})
+		"OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH": "content", "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH": "metadata"}, messages.New())
 	var links, entries []string
 	for _, guide := range replica.Get("/__health").Get("checks.#.panicGuide").Array() {
 		links = append(links, strings.Replace(guide.Str, "https://docs.example/runbook", "docs/runbook.md", 1))
