@@ -98,7 +98,6 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 		r.ops.Recovery.Content = r.content
 	}
 	r.ops.Intake.Tracer = r.tracer
-	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks())
 	r.registry.MustRegister(ops.Collector{Ops: r.ops})
 	watcher := &latewrites.Watcher{Store: r.store, Log: r.cluster, Topic: kafka.CombinedTopic, Now: time.Now}
 	holds := &brake.Brake{Store: r.store, Limits: brake.DefaultLimits(), Now: time.Now, Log: r.log}
@@ -117,6 +116,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
 		return err
 	}
+	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks()) // Only open outputs know which checks they need.
 	if r.outputs.Public() {
 		opened, outputs := r.outputs.Opened()
 		public, err := site.Open(opened, outputs, r.server.Route)
