@@ -37,7 +37,7 @@ func (s *Set) Owners(ctx context.Context, addresses []string) ([]model.UUID, err
 
 // Schemas lists the tables' owners among all the outputs, chosen or not.
 func (s *Set) Schemas() []sqldb.Schema {
-	schemas := []sqldb.Schema{{Owner: "outputs", Files: migrations}}
+	schemas := []sqldb.Schema{{Owner: "outputs", Files: migrations}, bucket.Schema()}
 	for _, output := range s.known {
 		if d := output.Describe(); d.Migrations != nil {
 			schemas = append(schemas, sqldb.Schema{Owner: d.Name, Files: d.Migrations})

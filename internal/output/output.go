@@ -12,9 +12,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/sirupsen/logrus"
-	"gocloud.dev/blob"
 
 	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/cdn"
 	"post-publication-combiner/internal/config"
@@ -154,7 +154,7 @@ type Env struct {
 	// Drafts is nil without DRAFT_CONTENT_URL.
 	Drafts *clients.Documents
 	// Public and Private are nil unless a chosen output's description asks for them.
-	Public, Private *blob.Bucket
+	Public, Private *bucket.Bucket
 	CDN             *cdn.CDN
 	SchemasDir      string
 	// SiteName is the publication's, and Chosen names the outputs that run.

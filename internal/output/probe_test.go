@@ -60,7 +60,8 @@ func (p *probe) Apply(_ context.Context, message *output.Message, _ *budget.Leas
 			p.failures.Add(1)
 			return errors.New("a passing failure")
 		}
-		return p.env.CDN.Purge(q, "/"+string(message.UUID)+"/a b?", message.Deleted)
+		p.env.CDN.Purge(q, "/"+string(message.UUID)+"/a b?", message.Deleted)
+		return nil
 	}, nil
 }
 

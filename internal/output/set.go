@@ -224,6 +224,9 @@ func (s *Set) Migrate(ctx context.Context) error {
 	if err := s.env.DB.Migrate(ctx, "outputs", migrations); err != nil {
 		return err
 	}
+	if err := s.env.DB.Migrate(ctx, bucket.Schema().Owner, bucket.Schema().Files); err != nil {
+		return err
+	}
 	for _, output := range s.chosen {
 		if d := output.Describe(); d.Migrations != nil {
 			if err := s.env.DB.Migrate(ctx, d.Name, d.Migrations); err != nil {

@@ -1,0 +1,80 @@
+package output
+
+import (
+	"context"
+	"time"
+
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/store"
+)
+
+// Files is what an output's bucket.Syncer needs of the service.
+func (e *Env) Files() bucket.Env {
+	return bucket.Env{DB: e.DB, Queue: e.Queue, Budget: e.Budget, Log: e.Log, Era: e.laterEra}
+}
+
+// laterEra is the database's era, but "" for its first.
+func (e *Env) laterEra(ctx context.Context) (string, error) {
+	era, err := e.Store.Era(ctx)
+	if err != nil {
+		return "", err
+	}
+	first, err := e.Store.Identity(ctx)
+	if era == first {
+		return "", err
+	}
+	return era, err
+}
+
+// CaughtUp reports whether an output's tables, which have gone back in time, have again had everything from before a time.
+// Unlike CatchingUp, it is right from the moment of a restore. It reads each step before the one that it leads to.
+func (e *Env) CaughtUp(ctx context.Context, output string, since time.Time) (bool, error) {
+	if regaining, err := e.Queue.Any(ctx, store.CatchUp); regaining || err != nil {
+		return false, err
+	}
+	if stored, err := e.set.hasStoredPast(ctx, since); !stored {
+		return false, err
+	}
+	if removing, err := e.IsRemoving(ctx, output); removing || err != nil {
+		return false, err
+	}
+	lagging, err := e.IsLagging(ctx, output)
+	if !lagging {
+		return err == nil, err
+	}
+	// An output that is being given every document again has jobs for a long time. Only those that the replay may have added count.
+	jobs, err := e.Queue.Summary(ctx, kindOf(output))
+	return err == nil && jobs.Oldest.After(since.Add(replayTime)), err
+}
+
+// replayTime is how long after a restore an output's new jobs are taken to be for messages that it had before.
+const replayTime = 30 * time.Second
+
+// IsLagging reports whether an output has rows of the table to apply, other than those that have failed.
+func (e *Env) IsLagging(ctx context.Context, output string) (bool, error) {
+	waiting, err := e.Queue.CountFresh(ctx, kindOf(output), 1)
+	return waiting > 0, err
+}
+
+// hasStoredPast is hasReadPast by the positions in the database. After a restore, those in Kafka are ahead of them.
+func (s *Set) hasStoredPast(ctx context.Context, written time.Time) (bool, error) {
+	for _, topic := range s.topics() {
+		later, err := s.env.Cluster.SpansSince(ctx, topic, written)
+		if err != nil {
+			return false, err
+		}
+		positions, err := s.env.Store.Positions(ctx, s.group(), topic)
+		if err != nil {
+			return false, err
+		}
+		for partition, span := range later {
+			if positions[partition].Offset < span.First {
+				return false, nil
+			}
+		}
+	}
+	return true, nil
+}
+
+// Outputs lists the chosen outputs. They may be used once all are open.
+func (e *Env) Outputs() []Output { return e.set.chosen }
