@@ -1,152 +1,143 @@
-// Package bucket keeps files in a folder or on S3: durably, on a condition, and in step with the database.
+// Package bucket keeps files in a folder or on S3: durably, on a condition, and in step with the database (Syncer).
 package bucket
 
 import (
+	"bytes"
 	"context"
-	"crypto/rand"
-	"fmt"
-	"net/url"
-	"path"
-	"path/filepath"
-	"strings"
-	"sync"
-
-	"github.com/sirupsen/logrus"
-	"gocloud.dev/blob"
-	"gocloud.dev/blob/fileblob"
-	"gocloud.dev/blob/s3blob"
-
-	"post-publication-combiner/internal/wait"
+	"errors"
+	"io"
+	"slices"
+	"time"
 )
 
-const checksumValidation = "response_checksum_validation"
+const (
+	// fileTimeout ends the wait for a bucket that has stopped answering.
+	fileTimeout = 15 * time.Second
+	// keysPage is how many keys a listing gives at a time.
+	keysPage = 1000
+)
 
-// Setting is one of the two bucket settings, and what it opens.
-type Setting struct {
-	// Name is the environment variable's, and URL its value.
-	Name, URL string
-	// Folder is its default place in DATA_DIR, and Marker the key that holds its identity.
-	Folder, Marker string
+// ErrReplaced means that another writer has changed a file since its ETag was read.
+var ErrReplaced = errors.New("another writer has replaced the file")
 
-	opened    *blob.Bucket
-	verifying sync.Mutex
+// File is what a key is to hold. A File with neither a Body nor a Stream is a removal.
+type File struct {
+	Key  string
+	Body []byte
+	// Stream takes the place of Body, for a file that is too large for memory.
+	Stream io.Reader
+	// ContentType is JSON by default. A folder keeps neither of these headers.
+	ContentType, CacheControl string
+	// Replaces is for a conditional write: the ETag that the key must still have, or "" where it must still have no file.
+	Replaces string
 }
 
-// address is the URL for the driver: a folder's path is absolute, and a prefix ends in a slash.
-func (b *Setting) address(dataDir string) (*url.URL, error) {
-	address := &url.URL{Scheme: fileblob.Scheme, Path: filepath.Join(dataDir, b.Folder)}
-	var err error
-	if b.URL != "" {
-		address, err = url.Parse(b.URL)
-		if err != nil {
-			return nil, fmt.Errorf("%s is not a URL", b.Name)
-		}
-	}
-	if address.Scheme == fileblob.Scheme {
-		if address.Host != "" && address.Host != "." && address.Host != "localhost" || address.Path == "" {
-			return nil, fmt.Errorf("%s: a folder is written file:///absolute/path or file://./relative/path", b.Name)
-		}
-		address.Path, err = filepath.Abs(strings.TrimPrefix(address.Host, "localhost") + address.Path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", b.Name, err)
-		}
-		address.Host = ""
-	} else if strings.Trim(address.Path, "/") != "" { // The driver would ignore the path.
-		return nil, fmt.Errorf("%s: a place within an S3 bucket is written s3://bucket?prefix=place/", b.Name)
-	}
-	query := address.Query()
-	if prefix := path.Clean("/" + query.Get("prefix")); prefix != "/" {
-		query.Set("prefix", prefix[1:]+"/")
-	} else {
-		query.Del("prefix")
-	}
-	if address.Scheme == s3blob.Scheme && !query.Has(checksumValidation) {
-		query.Set(checksumValidation, "when_required") // Otherwise the SDK writes a line that is not JSON for each file without a checksum.
-	}
-	address.RawQuery = query.Encode()
-	return address, nil
+func (f File) isRemoval() bool { return f.Body == nil && f.Stream == nil }
+
+// Info describes a stored file. It is zero where there is none.
+type Info struct {
+	ETag     string
+	Size     int64
+	Modified time.Time
 }
 
-// KeepApart refuses settings that would put drafts where the public can read them.
-func KeepApart(public, private *Setting, dataDir string) error {
-	var places [2]string
-	for i, b := range []*Setting{public, private} {
-		address, err := b.address(dataDir)
-		if err != nil {
-			return err
-		}
-		place := address.Host
-		if address.Scheme == fileblob.Scheme {
-			place = withoutLinks(address.Path)
-		}
-		places[i] = address.Scheme + ":" + strings.TrimSuffix(path.Join(place, address.Query().Get("prefix")), "/") + "/"
-	}
-	if strings.HasPrefix(places[1], places[0]) {
-		return fmt.Errorf("%s is inside %s, which would publish drafts", private.Name, public.Name)
-	}
-	return nil
+// write is some files that belong together, on their way into a bucket. None changes unless the first has.
+type write struct {
+	files       []File
+	conditional bool
+	// staged has a folder's temporary files, in the order of files. It has "" for a removal.
+	staged []string
+	err    error
 }
 
-// withoutLinks follows the symbolic links in as much of an absolute path as exists.
-func withoutLinks(folder string) string {
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil || folder == filepath.Dir(folder) {
-		return resolved
-	}
-	return filepath.Join(withoutLinks(filepath.Dir(folder)), filepath.Base(folder))
+// permit is asked just before readers can see a change, and stops the change by failing.
+type permit func(context.Context) error
+
+func always(context.Context) error { return nil }
+
+// driver is a folder or S3.
+type driver interface {
+	// open gives a nil reader where there is no file.
+	open(ctx context.Context, key string) (io.ReadCloser, Info, error)
+	stat(ctx context.Context, key string) (Info, error)
+	list(ctx context.Context, folder string, use func(keys []string) error) error
+	// stage takes the files' bodies, which the caller may then let go. S3 shows them at once, and a folder after commit.
+	stage(ctx context.Context, w *write, allowed permit) error
+	// commit returns once some staged writes would survive a power cut. It sets the err of each that has failed.
+	commit(ctx context.Context, writes []*write, allowed permit)
+	// batching says how many writes are worth one commit, and how many of those are worth staging at a time.
+	batching() (writes, atOnce int)
+	close() error
 }
 
-// Open does not wait for the network.
-func (b *Setting) Open(ctx context.Context, dataDir string) (*blob.Bucket, error) {
-	address, err := b.address(dataDir)
-	if err != nil {
-		return nil, err
-	}
-	var mux blob.URLMux
-	mux.RegisterBucket(s3blob.Scheme, &s3blob.URLOpener{})
-	// Temporary files stay beside their targets, since a rename cannot cross file systems.
-	mux.RegisterBucket(fileblob.Scheme, &fileblob.URLOpener{Options: fileblob.Options{CreateDir: true, NoTempDir: true, DirFileMode: 0o755, Metadata: fileblob.MetadataDontWrite}})
-	b.opened, err = mux.OpenBucketURL(ctx, address)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", b.Name, err)
-	}
-	return b.opened, nil
+// Bucket is a folder, or a place on S3.
+type Bucket struct{ driver driver }
+
+// Open gives a nil reader where there is no file. The reader works until ctx ends.
+func (b *Bucket) Open(ctx context.Context, key string) (io.ReadCloser, error) {
+	reader, _, err := b.driver.open(ctx, key)
+	return reader, err
 }
 
-// Close does nothing where the bucket was never opened.
-func (b *Setting) Close() error {
-	if b.opened == nil {
-		return nil
-	}
-	return b.opened.Close()
-}
-
-// Verify waits for the bucket, and fails if the database has been used with another.
-// agree returns the identity that was first proposed under a name.
-func (b *Setting) Verify(ctx context.Context, log logrus.FieldLogger, agree func(ctx context.Context, name, proposal string) (string, error)) error {
-	b.verifying.Lock()
-	defer b.verifying.Unlock()
-	var found, expected string
-	_ = wait.Until(ctx, func() (err error) { // It fails only when ctx ends.
-		found, err = b.identity(ctx)
-		if err == nil {
-			expected, err = agree(ctx, b.Name, found)
-		}
-		return err
-	}, func(err error) { log.WithError(err).Warnf("Cannot use the bucket of %s yet", b.Name) })
-	if found != expected && ctx.Err() == nil {
-		return fmt.Errorf("%s is not the bucket that this database has been used with; replicas must share one. "+
-			"To move to it, copy the old bucket's files, or write %s into its file %s", b.Name, expected, b.Marker)
-	}
-	return nil
-}
-
-func (b *Setting) identity(ctx context.Context) (string, error) {
+// Read returns up to limit bytes of a file, and its ETag. They are nil and "" where there is no file.
+func (b *Bucket) Read(ctx context.Context, key string, limit int64) (body []byte, etag string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	text, err := b.opened.ReadAll(ctx, b.Marker)
-	if Missing(err) {
-		text = []byte(rand.Text())
-		err = Replace(ctx, b.opened, File{Key: b.Marker, Body: text}, "")
+	reader, info, err := b.driver.open(ctx, key)
+	if reader == nil {
+		return nil, "", err
 	}
-	return strings.TrimSpace(string(text)), err
+	defer reader.Close()
+	buffer := bytes.NewBuffer(make([]byte, 0, min(info.Size, limit)+bytes.MinRead))
+	_, err = buffer.ReadFrom(io.LimitReader(reader, limit))
+	return buffer.Bytes(), info.ETag, err
+}
+
+// Stat describes a file without reading it.
+func (b *Bucket) Stat(ctx context.Context, key string) (Info, error) {
+	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
+	return b.driver.stat(ctx, key)
+}
+
+// List hands over the keys beneath a folder, which is "" or ends in a slash, a page at a time and in no order.
+func (b *Bucket) List(ctx context.Context, folder string, use func(keys []string) error) error {
+	return b.driver.list(ctx, folder, use)
+}
+
+// Keys is all that List gives, sorted.
+func (b *Bucket) Keys(ctx context.Context, folder string) (all []string, err error) {
+	err = b.List(ctx, folder, func(keys []string) error {
+		all = append(all, keys...)
+		return nil
+	})
+	slices.Sort(all)
+	return all, err
+}
+
+// Put writes a file whole, or removes it, and returns once that would survive a power cut.
+func (b *Bucket) Put(ctx context.Context, file File) error {
+	return b.writeAlone(ctx, &write{files: []File{file}})
+}
+
+// Replace is Put on the condition File.Replaces, and otherwise returns ErrReplaced. Of rival writers, in any process, one succeeds.
+func (b *Bucket) Replace(ctx context.Context, file File) error {
+	return b.writeAlone(ctx, &write{files: []File{file}, conditional: true})
+}
+
+func (b *Bucket) writeAlone(ctx context.Context, w *write) error {
+	if err := b.driver.stage(ctx, w, always); err != nil {
+		return err
+	}
+	b.driver.commit(ctx, []*write{w}, always)
+	return w.err
+}
+
+// checkUnchanged returns ErrReplaced unless a key has the ETag that a file is to replace.
+func checkUnchanged(ctx context.Context, d driver, file File) error {
+	found, err := d.stat(ctx, file.Key)
+	if err == nil && found.ETag != file.Replaces {
+		return ErrReplaced
+	}
+	return err
 }

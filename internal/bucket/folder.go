@@ -1,119 +1,165 @@
 package bucket
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
+	"strconv"
 	"strings"
-	"sync"
-	"syscall"
-	"time"
-
-	"gocloud.dev/blob"
-
-	"post-publication-combiner/internal/wait"
 )
 
-// This file adds what S3 has and blob's driver for folders lacks: changes that are durable, and conditional.
+// folder is a bucket in a file system. gocloud's driver for folders is not used, since its writes are neither durable nor
+// conditional, cannot share a sync, and each page of its listings reads the whole folder.
+type folder struct {
+	// top is the URL's path, and root the place within it that the prefix names.
+	top, root string
+	mode      fs.FileMode
+}
 
-func isFolder(bucket *blob.Bucket) bool { return bucket.As(new(os.FileInfo)) }
-
-// fileInto is a hook that takes the driver's open file, which is the only way to learn a key's place on the disk.
-func fileInto(file **os.File) func(func(any) bool) error {
-	return func(as func(any) bool) error {
-		if !as(file) {
-			return errors.New("the folder's driver does not give its file")
+func openFolder(address url.URL) (driver, error) {
+	query := address.Query()
+	f := &folder{top: address.Path, root: filepath.Join(address.Path, query.Get("prefix")), mode: 0o755}
+	for name := range query {
+		switch name {
+		case "prefix", "create_dir", "no_tmp_dir", "metadata": // The last three are gocloud's, and change nothing here.
+		case "dir_file_mode":
+			mode, err := strconv.ParseUint(query.Get(name), 0, 32)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			f.mode = fs.FileMode(mode)
+		default:
+			return nil, fmt.Errorf("a folder's URL has no parameter %q", name)
 		}
+	}
+	return f, os.MkdirAll(f.top, f.mode)
+}
+
+func (*folder) close() error { return nil }
+
+func (*folder) batching() (writes, atOnce int) { return 128, 1 }
+
+// Keys are spelled on the disk as gocloud spells them, so that the files of earlier releases are found.
+// That also keeps every key within the folder.
+var (
+	escaped     = regexp.MustCompile(`__0x([0-9a-fA-F]+)__`)
+	escapeStart = regexp.MustCompile(`^` + escaped.String())
+)
+
+func (f *folder) pathOf(key string) string {
+	var name strings.Builder
+	name.Grow(len(f.root) + 1 + len(key))
+	name.WriteString(f.root + "/")
+	for i := range len(key) {
+		if needsEscape(key, i) {
+			fmt.Fprintf(&name, "__%#x__", key[i])
+		} else {
+			name.WriteByte(key[i])
+		}
+	}
+	return name.String()
+}
+
+func needsEscape(key string, at int) bool {
+	switch key[at] {
+	case '/':
+		return at == len(key)-1 || strings.HasSuffix(key[:at], "/") || strings.HasSuffix(key[:at], "..")
+	case '_':
+		return escapeStart.MatchString(key[at:])
+	}
+	return key[at] < ' '
+}
+
+func unescape(name string) string {
+	return escaped.ReplaceAllStringFunc(name, func(sequence string) string {
+		code, err := strconv.ParseInt(strings.Trim(sequence, "_"), 0, 32)
+		if err != nil {
+			return sequence
+		}
+		return string(rune(code))
+	})
+}
+
+// infoOf makes the ETag of the time and the size. A folder is no file.
+func infoOf(info fs.FileInfo, err error) (Info, error) {
+	if err != nil || info.IsDir() {
+		return Info{}, unlessMissing(err)
+	}
+	return Info{ETag: fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), info.Size()), Size: info.Size(), Modified: info.ModTime()}, nil
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	return err
 }
 
-func writeInFolder(ctx context.Context, bucket *blob.Bucket, file File, etag *string) (unsynced []string, err error) {
-	writing, abandon := context.WithCancel(ctx)
-	defer abandon()
-	var temporary *os.File
-	writer, err := bucket.NewWriter(writing, file.Key, &blob.WriterOptions{ContentType: cmp.Or(file.ContentType, jsonType), CacheControl: file.CacheControl, BeforeWrite: fileInto(&temporary)})
+func (f *folder) stat(_ context.Context, key string) (Info, error) {
+	return infoOf(os.Stat(f.pathOf(key)))
+}
+
+func (f *folder) open(_ context.Context, key string) (io.ReadCloser, Info, error) {
+	file, err := openFile(f.pathOf(key), os.O_RDONLY)
 	if err != nil {
-		return nil, err
+		return nil, Info{}, unlessMissing(err)
 	}
-	rename := sync.OnceValue(writer.Close)
-	defer func() {
-		abandon()
-		_ = rename() // Once abandoned, it discards the temporary file.
-	}()
-	if _, err := io.Copy(writer, file.content()); err != nil {
-		return nil, err
+	info, err := infoOf(file.Stat())
+	if info.ETag == "" {
+		return nil, Info{}, errors.Join(err, file.Close())
 	}
-	// The ETag is the size and the time, and the file system's own clock can give two writes the same.
-	if err := errors.Join(os.Chtimes(temporary.Name(), time.Time{}, time.Now()), temporary.Sync()); err != nil {
-		return nil, err
-	}
-	if err := changeIfMatch(ctx, bucket, file.Key, etag, temporary, rename); err != nil {
-		return nil, err
-	}
-	levels := 1
-	if etag == nil || *etag == "" { // Its folders may be new too.
-		levels += strings.Count(file.Key, "/")
-	}
-	return foldersAbove(temporary.Name(), levels), nil
+	return file, info, nil
 }
 
-func removeFromFolder(ctx context.Context, bucket *blob.Bucket, key string, etag *string) (unsynced []string, err error) {
-	var local *os.File
-	reader, err := bucket.NewReader(ctx, key, &blob.ReaderOptions{BeforeRead: fileInto(&local)})
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	if err := changeIfMatch(ctx, bucket, key, etag, local, func() error { return bucket.Delete(ctx, key) }); err != nil {
-		return nil, err
-	}
-	return foldersAbove(local.Name(), 1), nil
-}
-
-// changeIfMatch makes a change if the key still has its ETag, or etag is nil. It locks the folder of local against other writers.
-func changeIfMatch(ctx context.Context, bucket *blob.Bucket, key string, etag *string, local *os.File, change func() error) error {
-	if etag == nil {
-		return change()
-	}
-	folder, err := os.Open(filepath.Dir(local.Name()))
+func (f *folder) list(ctx context.Context, beneath string, use func(keys []string) error) error {
+	var page []string
+	err := eachFile(ctx, f.pathOf(strings.TrimSuffix(beneath, "/")), beneath, func(key string) error {
+		page = append(page, key)
+		if len(page) < keysPage {
+			return nil
+		}
+		full := page
+		page = nil
+		return use(full)
+	})
 	if err != nil {
 		return err
 	}
-	defer folder.Close() // That releases the lock.
-	lock := func() error { return syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
-	if err := wait.Until(ctx, lock, func(error) {}); err != nil {
-		return &os.PathError{Op: "lock", Path: folder.Name(), Err: err}
-	}
-	if err := checkETag(ctx, bucket, key, *etag); err != nil {
-		return err
-	}
-	return change()
+	return use(page)
 }
 
-func foldersAbove(path string, levels int) (folders []string) {
-	for range levels {
-		path = filepath.Dir(path)
-		folders = append(folders, path)
+// eachFile visits the files beneath a path, whose keys start with a prefix. filepath.WalkDir would hold a whole folder in memory.
+func eachFile(ctx context.Context, path, prefix string, visit func(key string) error) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return unlessMissing(err)
 	}
-	return folders
-}
-
-// syncFolders syncs each once, however often it is listed.
-func syncFolders(paths []string) error {
-	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
-		folder, err := os.Open(path)
+	defer dir.Close()
+	for ctx.Err() == nil {
+		entries, err := dir.ReadDir(keysPage)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(folder.Sync(), folder.Close()); err != nil {
-			return err
+		for _, entry := range entries {
+			key := prefix + unescape(entry.Name())
+			if entry.IsDir() {
+				err = eachFile(ctx, filepath.Join(path, entry.Name()), key+"/", visit)
+			} else {
+				err = visit(key)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return ctx.Err()
 }

@@ -34,7 +34,10 @@ func (c *CDN) Settings() []config.Setting {
 	return []config.Setting{
 		{Flag: "cdnHost", Env: "CDN_HOST", Usage: "host name whose changed URLs are purged", Value: config.Value{Set: c.setHost}},
 		{Flag: "fastlyAPIKey", Env: "FASTLY_API_KEY", Usage: "key for purges", Value: config.Text(&c.key)},
-		{Flag: "fastlyAPIURL", Env: "FASTLY_API_URL", Default: "https://api.fastly.com", Usage: "address of Fastly's API", Value: config.HTTP(&c.apiURL)},
+		{
+			Flag: "fastlyAPIURL", Env: "FASTLY_API_URL", Default: "https://api.fastly.com", Usage: "address of Fastly's API",
+			Value: config.HTTP(&c.apiURL),
+		},
 	}
 }
 
@@ -61,15 +64,15 @@ func (c *CDN) Enabled() bool { return c.host != "" }
 
 // Purge queues a purge of an unescaped path, such as /pages/help, in the transaction that makes its new answer visible.
 // Where something was removed, the purge goes first, and the CDN may not serve the old answer while it fetches the new one.
-func (c *CDN) Purge(tx sqldb.Querier, path string, removed bool) error {
+func (c *CDN) Purge(tx sqldb.Querier, path string, removed bool) {
 	if !c.Enabled() {
-		return nil
+		return
 	}
 	job := queue.Job{Kind: Kind, Key: path}
 	if removed {
 		job.Priority = queue.Urgent
 	}
-	return queue.AddIn(tx, job)
+	tx.Defer(queue.Add(job)...)
 }
 
 // Run sends the purges until ctx ends.

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -25,11 +23,12 @@ type answer struct {
 	// pressedAt is that of the pressing before the file was read. It is zero where a write was under way.
 	pressedAt time.Time
 	digest    model.Digest
-	// stories are those in the file, and cut those of them that the answer leaves out.
-	stories, cut []model.UUID
+	stories   []model.UUID
+	// corrections is nil unless the answer was made during a removal.
+	corrections corrections
 }
 
-func (a answer) size() int { return a.Size() + 64*len(a.stories) }
+func (a answer) size() int { return a.Size() + 64*len(a.stories) + 256*len(a.corrections) }
 
 func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v variant) error {
 	gzipped := web.AcceptsGzip(r)
@@ -44,7 +43,7 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 		return o.refresh(ctx, t, v, gzipped, earlier)
 	})
 	if err != nil && !errors.Is(err, errNoFront) { // Nothing is removed while the database is away.
-		a, err = o.load(r.Context(), t, v, gzipped, answer{}, nil)
+		a, err = o.load(r.Context(), t, v, gzipped, answer{}, false)
 	}
 	if err != nil {
 		return err
@@ -54,7 +53,7 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 
 // refresh asks about removals first, so that one which has ended by then has left the file that it goes on to check.
 func (o *Output) refresh(ctx context.Context, t target, v variant, gzipped bool, earlier answer) (answer, error) {
-	removing, err := o.isRemoving(ctx, t.stage)
+	removing, err := o.awaitsPressing(ctx, t.stage)
 	if err != nil {
 		return answer{}, err
 	}
@@ -62,20 +61,17 @@ func (o *Output) refresh(ctx context.Context, t target, v variant, gzipped bool,
 	if err != nil {
 		return answer{}, err
 	}
-	var removed func([]model.UUID) ([]model.UUID, error)
-	if removing {
-		removed = func(ids []model.UUID) ([]model.UUID, error) { return o.removedOf(ctx, ids) }
-	}
 	sameFile := !state.writing && !earlier.pressedAt.IsZero() && earlier.pressedAt.Equal(state.pressedAt)
-	if sameFile && !removing && len(earlier.cut) == 0 {
+	if sameFile && !removing && earlier.corrections == nil {
 		return earlier, nil
-	} else if sameFile && removing {
-		cut, err := removed(earlier.stories)
-		if err != nil || slices.Equal(cut, earlier.cut) {
+	}
+	if sameFile && removing && earlier.corrections != nil {
+		all, err := o.correctionsFor(ctx, earlier.stories)
+		if err != nil || maps.Equal(all, earlier.corrections) {
 			return earlier, err
 		}
 	}
-	a, err := o.load(ctx, t, v, gzipped, earlier, removed)
+	a, err := o.load(ctx, t, v, gzipped, earlier, removing)
 	a.pressedAt = state.pressedAt
 	if state.writing {
 		a.pressedAt = time.Time{}
@@ -83,67 +79,65 @@ func (o *Output) refresh(ctx context.Context, t target, v variant, gzipped bool,
 	return a, err
 }
 
-// isRemoving reports whether some removal has yet to reach a pressed file. Each of these jobs adds the next before it ends.
-func (o *Output) isRemoving(ctx context.Context, s stage) (bool, error) {
+// awaitsPressing reports whether some removal has yet to reach a live pressed file.
+func (o *Output) awaitsPressing(ctx context.Context, s stage) (bool, error) {
 	if s != live {
 		return false, nil
 	}
-	removing, err := o.env.IsRemoving(ctx, search.Name)
+	removing, err := o.isRemoving(ctx)
 	if removing || err != nil {
 		return removing, err
 	}
-	return o.env.Queue.AnyUrgent(ctx, search.ChangeKind, live.kind())
+	return o.env.Queue.AnyUrgent(ctx, live.kind())
 }
 
-// removedOf lists, sorted, those of some stories that a file from before their removal may not show.
-func (o *Output) removedOf(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
-	hidden, err := o.index.Hidden(ctx, ids...)
-	if err != nil {
+// parsePressed returns errNoFront where readers of a stage may not see the file's front.
+func parsePressed(body []byte, s stage) (*pressedFront, error) {
+	if body == nil {
+		return nil, errNoFront
+	}
+	front := new(pressedFront)
+	if err := json.Unmarshal(body, front); err != nil {
 		return nil, err
 	}
-	removed, err := o.env.Removed(ctx, ids...)
-	removed = slices.AppendSeq(removed, maps.Keys(hidden))
-	slices.Sort(removed)
-	return slices.Compact(removed), err
+	if front.Removed || s == live && front.hidden() {
+		return nil, errNoFront
+	}
+	return front, nil
 }
 
-// load reads the pressed file, and leaves out the stories that removed lists, unless that is nil.
-func (o *Output) load(
-	ctx context.Context, t target, v variant, gzipped bool, earlier answer, removed func([]model.UUID) ([]model.UUID, error),
-) (a answer, err error) {
+// load reads the pressed file, and corrects it during a removal.
+func (o *Output) load(ctx context.Context, t target, v variant, gzipped bool, earlier answer, removing bool) (a answer, err error) {
 	file, err := o.read(ctx, t.key())
 	if err != nil {
 		return a, err
-	} else if file.body == nil {
-		return a, errNoFront
 	}
 	a.digest = model.DigestOf(file.body)
-	if a.digest == earlier.digest && removed == nil && len(earlier.cut) == 0 {
+	isSameFile := file.body != nil && a.digest == earlier.digest
+	if isSameFile && !removing && earlier.corrections == nil {
 		return earlier, nil
 	}
-	var front pressedFront
-	if err := json.Unmarshal(file.body, &front); err != nil {
-		return a, err
-	} else if front.Removed || v.stage == live && front.hidden() {
-		return a, errNoFront
-	}
-	a.stories = front.stories()
-	if removed != nil {
-		a.cut, err = removed(a.stories)
-	}
+	front, err := parsePressed(file.body, v.stage)
 	if err != nil {
 		return a, err
 	}
+	a.stories = front.stories()
+	if removing {
+		a.corrections, err = o.correctionsFor(ctx, a.stories)
+		if err != nil {
+			return a, err
+		}
+	}
+	changed := front.correct(a.corrections)
 	page := web.Resource{ContentType: v.contentType, CacheControl: v.cacheControl, Body: file.body}
-	front.drop(a.cut)
 	switch {
 	case v.contentType == site.HTMLType:
-		page.Policy = o.policyOf(&front)
-		page.Body, err = o.render(&front, v.stage)
+		page.Policy = o.policyOf(front)
+		page.Body, err = o.render(o.frame, front, v.stage)
 	case v.contentType == site.FeedType:
-		page.Body, err = o.renderFeed(&front)
-	case len(a.cut) > 0:
-		page.Body, err = encode(&front, front.WrittenAt)
+		page.Body, err = o.renderFeed(front)
+	case len(changed) > 0:
+		page.Body, err = encode(front, front.WrittenAt)
 	}
 	a.Encoded = page.Encode(gzipped)
 	return a, err

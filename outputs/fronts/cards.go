@@ -144,11 +144,12 @@ func (p *press) card(kind string, own search.Story, t trail) card {
 	case meta.ShowKickerCustom:
 		c.Header.Kicker = text(unformatted(meta.CustomKicker))
 	}
-	if meta.ImageReplace {
-		c.Card.Image = cmp.Or(address(meta.ImageSrc), own.Image)
-	}
-	if meta.ImageHide || meta.ImageAdjust.is("hide") {
+	switch {
+	case meta.ImageHide || meta.ImageAdjust.is("hide"):
 		c.Card.Image = ""
+	case meta.ImageReplace && address(meta.ImageSrc) != "":
+		c.Card.Image = address(meta.ImageSrc)
+		c.Card.ImageReplaced = true
 	}
 	return c
 }

@@ -105,7 +105,7 @@ func (o *Output) saveFronts(tx sqldb.Querier, rows map[string]frontRow) (reliste
 	}
 	var changed []target
 	before := make(map[string]frontRow, len(stored))
-	unlisted := false
+	unlisted, mirror := false, site.MirrorOf(o.env)
 	for _, old := range stored {
 		before[old.path] = old
 		current, stays := rows[old.path]
@@ -132,10 +132,14 @@ func (o *Output) saveFronts(tx sqldb.Querier, rows map[string]frontRow) (reliste
 		changed = append(changed, target{path, live}, target{path, draft})
 		if old.title != r.title || old.hidden != r.hidden {
 			relisted = append(relisted, watchFront(path))
+			mirror.MarkFront(tx, path, r.hidden && old.path != "")
 		}
 	}
-	if err := queue.AddIn(tx, pressingsOf(queue.Normal, changed...)...); err != nil || changed == nil {
-		return nil, err
+	if changed == nil {
+		return nil, nil
 	}
-	return relisted, o.frame.Purge(tx, o.env.CDN, site.FrontsURL, unlisted) // It may be the list of fronts.
+	o.mark(tx, queue.Normal, changed...)
+	o.frame.Purge(tx, o.env.CDN, site.FrontsURL, unlisted) // It may be the list of fronts.
+	mirror.MarkSections(tx, unlisted)
+	return relisted, nil
 }

@@ -8,9 +8,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"post-publication-combiner/internal/bucket"
-
 	"golang.org/x/text/unicode/norm"
+
+	"post-publication-combiner/internal/bucket"
 )
 
 // stage is a front's or a collection's version.
@@ -28,10 +28,11 @@ type target struct {
 }
 
 const (
-	configKey                   = "frontsapi/config/config.json"
-	collectionsFolder           = "frontsapi/collection/"
-	collectionName, pressedName = "collection.json", "pressed.v2.json"
-	maxIDBytes, maxSegmentBytes = 512, 200
+	configKey                    = "frontsapi/config/config.json"
+	collectionsFolder            = "frontsapi/collection/"
+	collectionName, pressedName  = "collection.json", "pressed.v2.json"
+	pressedFolder, pressedSuffix = "frontsapi/pressed/", "/fapi/" + pressedName
+	maxIDBytes, maxSegmentBytes  = 512, 200
 )
 
 func collectionKey(id string) string { return collectionsFolder + id + "/" + collectionName }
@@ -41,7 +42,22 @@ func collectionID(key string) string {
 }
 
 func (t target) key() string {
-	return "frontsapi/pressed/" + string(t.stage) + "/" + t.path + "/fapi/" + pressedName
+	return t.stage.folder() + t.path + pressedSuffix
+}
+
+func (s stage) folder() string { return pressedFolder + string(s) + "/" }
+
+// pressedPaths lists the fronts that have a pressed file at a stage.
+func (o *Output) pressedPaths(ctx context.Context, s stage) (paths []string, err error) {
+	err = o.env.Private.List(ctx, s.folder(), func(keys []string) error {
+		for _, key := range keys {
+			if path, isPressed := strings.CutSuffix(strings.TrimPrefix(key, s.folder()), pressedSuffix); isPressed {
+				paths = append(paths, path)
+			}
+		}
+		return nil
+	})
+	return paths, err
 }
 
 // cleanID gives a front's path or a collection's id its one spelling, without outer slashes.
@@ -77,11 +93,15 @@ type file struct {
 }
 
 func (o *Output) read(ctx context.Context, key string) (file, error) {
-	body, etag, err := bucket.Read(ctx, o.env.Private, key, maxFileBytes+1)
+	body, etag, err := o.env.Private.Read(ctx, key, maxFileBytes+1)
 	return file{key, etag, body}, err
 }
 
 // swap replaces a file, or deletes it where body is nil. It returns bucket.ErrReplaced unless the file is still as it was read.
 func (o *Output) swap(ctx context.Context, old file, body []byte) error {
-	return bucket.Replace(ctx, o.env.Private, bucket.File{Key: old.key, Body: body}, old.etag)
+	return o.env.Private.Replace(ctx, old.replacedBy(body))
+}
+
+func (f file) replacedBy(body []byte) bucket.File {
+	return bucket.File{Key: f.key, Body: body, Replaces: f.etag}
 }

@@ -1,14 +1,16 @@
 // Package fronts presses section pages ahead of time, from the editors' files in the private bucket and the search
-// index, and serves them from the pressed files, less any story whose removal has yet to reach those.
+// index, and serves them from the pressed files, less whatever has been removed since (corrections.go).
 //
 // Pressing a front records what it was made from. A change to any of that puts the front in the queue,
 // from which any replica may press it. Files are replaced only on the condition that they are as they were read.
 package fronts
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +18,7 @@ import (
 	"github.com/maypok86/otter/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
@@ -39,6 +42,8 @@ type Output struct {
 	env   *output.Env
 	db    *sqldb.DB
 	frame site.Frame
+	// files writes each stage's pressed files.
+	files map[stage]*bucket.Syncer
 	// answers saves reading, rendering and compressing a pressed file again.
 	answers *output.Cache[answer]
 	embeds  *embedFetcher
@@ -78,6 +83,7 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	o.env, o.db = env, env.DB
 	o.frame = site.FrameOf(env)
 	o.answers = output.NewCache(env, answer.size)
+	o.files = map[stage]*bucket.Syncer{live: o.syncerOf(live), draft: o.syncerOf(draft)}
 	o.embeds = newEmbedFetcher()
 	o.queries = otter.Must(&otter.Options[string, []storedQuery]{MaximumSize: 4096})
 	o.results = newSharedResults()
@@ -98,15 +104,21 @@ func (o *Output) Run(ctx context.Context) error {
 		readConfig := func(ctx context.Context) (bool, error) { return false, o.readConfig(ctx) }
 		wait.Repeat(ctx, o.env.Log, highPriorityTimer, "read the fronts' config", readConfig)
 	})
-	o.env.Queue.Run(ctx, queue.Everything, o.workers()...)
+	bucket.Run(ctx, o.env.Queue, slices.Collect(maps.Values(o.files)), o.workers()...)
 	loops.Wait()
 	return nil
 }
 
 // Backlog implements output.Output.
 func (o *Output) Backlog(ctx context.Context) (int, error) {
+	_, walkingLive, liveErr := o.files[live].Walking(ctx)
+	_, walkingDraft, draftErr := o.files[draft].Walking(ctx)
+	// One query counts all jobs, since each kind leads to others.
 	jobs, err := o.env.Queue.Total(ctx, live.kind(), draft.kind(), search.ChangeKind, editKind)
-	return jobs.Count - jobs.Timers, err
+	if walkingLive || walkingDraft {
+		jobs.Count++
+	}
+	return jobs.Count - jobs.Timers, cmp.Or(liveErr, draftErr, err)
 }
 
 // Explain names the fronts that show a document, or that would.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/output"
+	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
 )
@@ -94,7 +96,7 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 		}
 		front.Collections = append(front.Collections, collection)
 	}
-	return front, p.dropHidden(ctx, front)
+	return front, nil
 }
 
 // readInputs reads the front's collections and those that fill them, with their stories and embeds. It gives the collections' config.
@@ -157,24 +159,49 @@ func (p *press) ownStory(ctx context.Context) (search.Story, error) {
 	if err != nil || found.Absence != "" {
 		return search.Story{}, err
 	}
-	hidden, err := p.index.Hidden(ctx, found.UUID)
-	if len(hidden) > 0 {
+	hidden, err := p.env.Hidden(ctx, search.Name, found.UUID)
+	if hidden[found.UUID] == output.Removed {
 		p.hiding = true
 		return search.Story{}, nil
 	}
 	return found, err
 }
 
-// dropHidden leaves out the stories whose removal has yet to reach the index.
-func (p *press) dropHidden(ctx context.Context, front *pressedFront) error {
-	hidden, err := p.index.Hidden(ctx, front.stories()...)
-	ids := slices.Sorted(maps.Keys(hidden))
-	for _, id := range ids {
-		p.hiding = true
-		p.report(problem{Trail: string(id)}, "it is being removed, or shows something that is")
+// dropRemoved corrects the front, where a removal may have passed the pressing by. Asking about each story would take a quarter
+// of every pressing, and is needed only in three cases: a removal is on its way to the index or to the fronts' marks; the index lags,
+// and may have a removal among its other jobs; or a change has been followed up before the front was watching its story.
+// Otherwise each removal has either reached the index before it was read, or marks this front as urgent, and readers get corrections.
+func (p *press) dropRemoved(ctx context.Context, front *pressedFront, change sourcesChange) error {
+	removing, removingErr := p.isRemoving(ctx)
+	lagging, laggingErr := p.env.IsLagging(ctx, search.Name)
+	missed, err := p.mayHaveMissed(ctx, change)
+	if err := cmp.Or(removingErr, laggingErr, err); err != nil {
+		return err
 	}
-	front.drop(ids)
+	if !removing && !lagging && !missed {
+		return nil
+	}
+	all, err := p.correctionsFor(ctx, slices.DeleteFunc(front.stories(), func(id model.UUID) bool { return p.drafted[id] }))
+	changed := front.correct(all)
+	slices.Sort(changed)
+	for _, id := range slices.Compact(changed) {
+		p.hiding = true
+		p.report(problem{Trail: string(id)}, "it is being removed, or its picture is")
+	}
 	return err
+}
+
+// pause is the time until the next pressing, for a front with a timer.
+func (p *press) pause(timer time.Duration) time.Duration {
+	switch {
+	case p.bucketFailed || p.hiding:
+		return 0
+	case p.draftsFailed:
+		return draftsRetry
+	case p.embedsFailed:
+		return embedLife
+	}
+	return timer
 }
 
 func (p *press) collection(ctx context.Context, id string, config collectionConfig, raw jsontext.Value) (c pressedCollection, err error) {

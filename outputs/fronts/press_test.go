@@ -52,7 +52,7 @@ func TestThePressedFileHoldsOverridesSnapsAndTreats(t *testing.T) {
 		"collections":[{"id":"top","displayName":"Top","collectionType":"dynamic/fast","config":{"displayName":"Top","type":"dynamic/fast","uneditable":true},"backfill":[],"curated":[`+
 		card("CuratedContent", `"uuid":"#1",`, own, `"trailText":"Own text","byline":"Own desk","image":"/own.jpg","group":"0"`, "")+","+
 		card("CuratedContent", `"uuid":"#1",`, `"headline":"New","url":"/new","kicker":"Live"`,
-			`"trailText":"New text","byline":"New desk","image":"/new.jpg","group":"2","isBoosted":true`, newest("CuratedContent"))+","+
+			`"trailText":"New text","byline":"New desk","image":"/new.jpg","imageReplaced":true,"group":"2","isBoosted":true`, newest("CuratedContent"))+","+
 		newest("LatestSnap")+`],"treats":[`+
 		card("LinkSnap", "", `"headline":"Crossword","url":"https://example.com/","kicker":""`, bare, "")+","+
 		card("CuratedContent", `"uuid":"#1",`, own, `"trailText":"Own text","byline":"Own desk","image":"","group":"0"`, "")+`]}]}`), string(answer.Body))

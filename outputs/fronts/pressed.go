@@ -23,7 +23,7 @@ type pressedFront struct {
 	Collections     []pressedCollection `json:"collections"`
 	// Sections are the other fronts, which only the home page lists.
 	Sections []section `json:"sections,omitempty"`
-	// Removed marks a file that stands in for a deleted one: see publish.
+	// Removed marks a file that stands in for a deleted one: see Output.prepare.
 	Removed bool `json:"removed,omitzero"`
 	// WrittenAt makes each write's ETag new, so a late writer's condition cannot come true again.
 	WrittenAt time.Time `json:"writtenAt,omitzero"`
@@ -76,8 +76,10 @@ type cardBody struct {
 	TrailHTML string `json:"trailTextHtml,omitempty"`
 	Byline    string `json:"byline"`
 	Image     string `json:"image"`
-	Group     group  `json:"group"`
-	IsBoosted bool   `json:"isBoosted,omitzero"`
+	// ImageReplaced is set where Image is the editor's, and not the story's.
+	ImageReplaced bool  `json:"imageReplaced,omitzero"`
+	Group         group `json:"group"`
+	IsBoosted     bool  `json:"isBoosted,omitzero"`
 	// Sponsor is the label of a story that someone has paid for.
 	Sponsor   string    `json:"sponsor,omitempty"`
 	Published time.Time `json:"webPublicationDate,omitzero"`
@@ -105,20 +107,22 @@ func (f *pressedFront) stories() (ids []model.UUID) {
 	return ids
 }
 
-// drop takes some stories off the front.
-func (f *pressedFront) drop(ids []model.UUID) {
-	var without func([]card) []card
-	without = func(cards []card) []card {
-		cards = slices.DeleteFunc(cards, func(c card) bool { return slices.Contains(ids, c.UUID) })
-		for i := range cards {
-			cards[i].SupportingContent = without(cards[i].SupportingContent)
-		}
-		return cards
+// lacksSectionOf reports whether an earlier pressing led to a front that this one does not.
+func (f *pressedFront) lacksSectionOf(earlier *pressedFront) bool {
+	kept := map[string]bool{}
+	for _, s := range f.Sections {
+		kept[s.URL] = true
 	}
-	for i := 0; i < len(f.Collections) && len(ids) > 0; i++ {
-		c := &f.Collections[i]
-		c.Curated, c.Backfill, c.Treats = without(c.Curated), without(c.Backfill), without(c.Treats)
+	return slices.ContainsFunc(earlier.Sections, func(s section) bool { return !kept[s.URL] })
+}
+
+// lacksEmbedOf reports whether an earlier pressing had an embed that this one does not.
+func (f *pressedFront) lacksEmbedOf(earlier *pressedFront) bool {
+	kept := map[string]bool{}
+	for _, embed := range f.embeds() {
+		kept[embed.URL] = true
 	}
+	return slices.ContainsFunc(earlier.embeds(), func(embed *snapEmbed) bool { return !kept[embed.URL] })
 }
 
 func (f *pressedFront) embeds() (embeds []*snapEmbed) {

@@ -37,9 +37,9 @@ type reader struct {
 	bucketFailed, draftsFailed bool
 }
 
-func (o *Output) newReader(t target, last storedSources) *reader {
+func (o *Output) newReader(t target, last storedSources, changes int64) *reader {
 	return &reader{
-		resolver: o.newResolver(), target: t, lastTrails: last.trails, sources: newSources(),
+		resolver: o.newResolver(), target: t, lastTrails: last.trails, changes: changes, sources: newSources(),
 		collections: map[string]*collection{}, drafted: map[model.UUID]bool{},
 	}
 }

@@ -52,7 +52,7 @@ func rooted(given string) string {
 }
 
 // render leaves out a container that has nothing to show.
-func (o *Output) render(front *pressedFront, s stage) ([]byte, error) {
+func (o *Output) render(frame site.Frame, front *pressedFront, s stage) ([]byte, error) {
 	view := frontView{
 		Title: front.SEOData.WebTitle, Description: front.SEOData.Description, Draft: s == draft, Home: front.ID == o.home,
 		Sections: front.Sections,
@@ -72,7 +72,7 @@ func (o *Output) render(front *pressedFront, s stage) ([]byte, error) {
 		page.URL, page.Image = o.routeOf(front), leadImage(front)
 		page.Feeds = []site.Link{{Title: view.Title, URL: site.FrontFeedURL(front.ID)}}
 	}
-	return o.frame.Execute(templates.Lookup("front"), view, page)
+	return frame.Execute(templates.Lookup("front"), view, page)
 }
 
 // routeOf is the front's one address for search engines. That of the home page has no path.

@@ -38,11 +38,9 @@ func newSharedResults() *otter.Cache[resultsKey, []search.Story] {
 // the count of changes, shared results may have its story, so the pressing takes a key of its own.
 func (r *reader) joinSharedResults(ctx context.Context) error {
 	removing, err := r.env.Queue.AnyUrgent(ctx, search.ChangeKind)
-	if err != nil || removing {
+	if removing {
 		r.changes = sqldb.Token()
-		return err
 	}
-	r.changes, err = countChanges(r.db.Read(ctx))
 	return err
 }
 

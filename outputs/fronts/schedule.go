@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
@@ -25,29 +27,38 @@ const (
 // kind is that of the stage's pressings, which are keyed by path. Each stays in the queue as its front's timer.
 func (s stage) kind() queue.Kind { return queue.Kind("press:" + s) }
 
-// workers gives each stage its own, so that drafts cannot hold up live fronts. With as many of each, the stages keep in step
+// syncerOf gives each stage its own slots, so that drafts cannot hold up live fronts. With as many of each, the stages keep in step
 // and can share their results.
+func (o *Output) syncerOf(s stage) *bucket.Syncer {
+	return &bucket.Syncer{
+		Env: o.env.Files(), Kind: s.kind(), Bucket: o.env.Private, Conditional: true, Slots: 6, LongestBackoff: failureRetry, Walk: o.walkOf(s),
+		Render: func(ctx context.Context, mark *queue.Job, memory *budget.Lease) (bucket.Update, error) {
+			return o.pressFront(ctx, s, mark, memory)
+		},
+	}
+}
+
 func (o *Output) workers() []queue.Worker {
 	return []queue.Worker{
-		{Kind: live.kind(), Do: queue.Each(o.pressJob), Slots: 6, LongestBackoff: failureRetry},
-		{Kind: draft.kind(), Do: queue.Each(o.pressJob), Slots: 6, LongestBackoff: failureRetry},
 		{Kind: search.ChangeKind, Do: o.followIndex, Slots: 1, Batch: 256, LongestBackoff: failureRetry},
 		{Kind: editKind, Do: queue.Each(o.followEdit), Slots: 1, LongestBackoff: failureRetry},
 	}
 }
 
-func pressingsOf(priority queue.Priority, targets ...target) (jobs []queue.Job) {
+func (o *Output) mark(tx sqldb.Querier, priority queue.Priority, targets ...target) {
 	for _, t := range targets {
-		jobs = append(jobs, queue.Job{Kind: t.stage.kind(), Key: t.path, Priority: priority})
+		o.files[t.stage].Mark(tx, t.path, priority, 0)
 	}
-	return jobs
 }
 
 func (o *Output) queuePressings(ctx context.Context, priority queue.Priority, targets ...target) error {
 	if len(targets) == 0 {
 		return nil
 	}
-	return o.db.Write(ctx, func(tx sqldb.Querier) error { return queue.AddIn(tx, pressingsOf(priority, targets...)...) })
+	return o.db.Write(ctx, func(tx sqldb.Querier) error {
+		o.mark(tx, priority, targets...)
+		return nil
+	})
 }
 
 // pressWatchers queues the fronts that were made from something that has changed.

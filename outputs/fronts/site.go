@@ -3,8 +3,11 @@ package fronts
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -31,4 +34,60 @@ func (o *Output) Sections(ctx context.Context) (sections []site.Link, err error)
 		}
 	}
 	return sections, err
+}
+
+// CopyFront implements site.MirroredFronts.
+func (o *Output) CopyFront(ctx context.Context, frame site.Frame, path string, memory *budget.Lease) (copied site.Copy, err error) {
+	path = cmp.Or(path, o.home)
+	exists, hidden, err := frontExists(o.db.Read(ctx), path)
+	if !exists || hidden {
+		return copied, err
+	}
+	removing, err := o.awaitsPressing(ctx, live)
+	if err != nil {
+		return copied, err
+	}
+	file, err := o.read(ctx, target{path, live}.key())
+	if err != nil {
+		return copied, err
+	}
+	if err := memory.Grow(ctx, frontCopies*int64(len(file.body))); err != nil {
+		return copied, err
+	}
+	front, err := parsePressed(file.body, live)
+	if errors.Is(err, errNoFront) {
+		return copied, nil
+	}
+	if err != nil {
+		return copied, err
+	}
+	if removing {
+		all, err := o.correctionsFor(ctx, front.stories())
+		if err != nil {
+			return copied, err
+		}
+		copied.Provisional = len(front.correct(all)) > 0
+	}
+	document, err := o.render(frame, front, live)
+	copied.Body = site.WithPolicy(document, o.policyOf(front))
+	return copied, err
+}
+
+// Paths implements site.MirroredFronts.
+func (o *Output) Paths(ctx context.Context) (paths []string, err error) {
+	fronts, err := listFronts(o.db.Read(ctx))
+	for _, front := range fronts {
+		if !front.hidden {
+			paths = append(paths, front.path)
+		}
+	}
+	return paths, err
+}
+
+// Home implements site.MirroredFronts.
+func (o *Output) Home() string { return o.home }
+
+// Look implements site.MirroredFronts.
+func (o *Output) Look() string {
+	return fmt.Sprint(o.home, frontSource, frontStyle, embedScript, framedScript, layouts)
 }

@@ -69,12 +69,10 @@ func (d *document) replace(r revision) error {
 	d.unrivalled = len(r.kept) == 0
 	for _, e := range edits {
 		rivalled, err := d.saveClaim(e.after, e.before.status == 0)
-		if err == nil {
-			err = d.announce(e, r.withdraws)
-		}
 		if err != nil {
 			return err
 		}
+		d.announce(e, r.withdraws)
 		d.unrivalled = d.unrivalled && !rivalled
 		if rivalled && e.takesOrFrees() {
 			contested = append(contested, e.after.path)
@@ -87,28 +85,27 @@ func (d *document) replace(r revision) error {
 }
 
 // announce tells the CDN and the mirror of an edit.
-func (d *document) announce(e edit, withdraws bool) error {
+func (d *document) announce(e edit, withdraws bool) {
 	o, c := d.output, e.after
 	c.owner = d.id
-	removed := withdraws || c.status == http.StatusGone || c.status == http.StatusNotFound || e.before.live() && !c.live()
-	if !removed && c.live() && e.before.live() && c.digest == e.before.digest {
-		return o.env.CDN.Purge(d.tx, apiRoute+c.path, false) // Only the JSON has the version.
+	isGone := c.status == http.StatusGone || c.status == http.StatusNotFound
+	removed := withdraws || isGone || e.before.live() && !c.live()
+	isSamePage := c.live() && e.before.live() && c.digest == e.before.digest
+	if isSamePage && !removed {
+		o.env.CDN.Purge(d.tx, apiRoute+c.path, false) // Only the JSON has the version.
+		return
 	}
-	if err := o.changed(d.tx, c.path, removed); err != nil || !o.mirror || !e.takesOrFrees() || c.alias() == "" {
-		return err
+	o.changed(d.tx, c.path, removed)
+	if e.takesOrFrees() && c.alias() != "" {
+		o.mirror.markPage(d.tx, c.alias(), removed)
 	}
-	return queue.AddIn(d.tx, queue.Job{Kind: fileKind, Key: c.alias(), Priority: priorityOf(removed)})
 }
 
-// changed purges every address of a path, and queues its file.
-func (o *Output) changed(tx sqldb.Querier, path string, removed bool) error {
-	if err := o.env.CDN.Purge(tx, apiRoute+path, removed); err != nil {
-		return err
-	}
-	if err := o.renderer.frame.Purge(tx, o.env.CDN, pagesRoute+path, removed); err != nil || !o.mirror {
-		return err
-	}
-	return queue.AddIn(tx, queue.Job{Kind: fileKind, Key: path, Priority: priorityOf(removed)})
+// changed purges every address of a path, and marks its file.
+func (o *Output) changed(tx sqldb.Querier, path string, removed bool) {
+	o.env.CDN.Purge(tx, apiRoute+path, removed)
+	o.renderer.frame.Purge(tx, o.env.CDN, pagesRoute+path, removed)
+	o.mirror.markPage(tx, path, removed)
 }
 
 func priorityOf(removed bool) queue.Priority {

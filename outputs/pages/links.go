@@ -59,7 +59,7 @@ func (d *document) replaceBacklinks(b backlinks, moved bool) error {
 		return nil
 	}
 	before, err := d.saveBacklinks(b)
-	if err != nil || !d.output.env.CDN.Enabled() && !d.output.mirror {
+	if err != nil || !d.output.env.CDN.Enabled() && d.output.mirror == nil {
 		return err
 	}
 	var jobs []queue.Job
@@ -71,7 +71,8 @@ func (d *document) replaceBacklinks(b backlinks, moved bool) error {
 			jobs = append(jobs, queue.Job{Kind: listKind, Key: string(relation.Target), Priority: queue.Urgent})
 		}
 	}
-	return queue.AddIn(d.tx, jobs...)
+	d.tx.Defer(queue.Add(jobs...)...)
+	return nil
 }
 
 func (o *Output) purgeLists(ctx context.Context, job *queue.Job) error {
@@ -81,9 +82,7 @@ func (o *Output) purgeLists(ctx context.Context, job *queue.Job) error {
 	}
 	return o.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
 		for _, path := range paths {
-			if err := o.changed(tx, path, job.Priority == queue.Urgent); err != nil {
-				return err
-			}
+			o.changed(tx, path, job.Priority == queue.Urgent)
 		}
 		return nil
 	})

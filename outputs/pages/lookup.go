@@ -100,33 +100,27 @@ var errChanged = errors.New("the page has changed meanwhile")
 // pageCopies is how many times a page is in memory on its way to a reader: unpacked, with its lists, framed and compressed.
 const pageCopies = 4
 
-// readPage gives a claim's page, with its lists filled in, to a function that runs within a lease for its size.
-func (o *Output) readPage(ctx context.Context, stage budget.Stage, h held, use func(*page) error) error {
-	memory := o.env.Budget.Lease(stage)
-	defer memory.Release()
+// readPage gives a claim's page, with its lists filled in. It grows memory by what the page takes on its way to a reader.
+func (o *Output) readPage(ctx context.Context, memory *budget.Lease, h held) (*page, error) {
 	if err := memory.Grow(ctx, int64(h.stored)); err != nil {
-		return err
+		return nil, err
 	}
 	packed, encodedCard, err := storedPage(o.env.DB.Read(ctx), h.claim)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if packed == nil {
-		return errChanged
+		return nil, errChanged
 	}
 	size, _ := s2.DecodedLen(packed) // unpack reports damage.
 	if err := memory.Grow(ctx, pageCopies*int64(size)); err != nil {
-		return err
+		return nil, err
 	}
 	p := &page{BasePath: h.path, UUID: h.owner, Version: h.version, slug: h.slug, card: decodeCard(encodedCard, h.version)}
-	err = p.unpack(packed)
-	if err == nil {
-		err = o.renderer.fillLists(p, func(of listing) ([]listed, error) { return o.listLinks(ctx, of) })
+	if err := p.unpack(packed); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return err
-	}
-	return use(p)
+	return p, o.renderer.fillLists(p, func(of listing) ([]listed, error) { return o.listLinks(ctx, of) })
 }
 
 // OwnerOf implements output.Owner. It takes a base path: a page's, a part's, a route's or a former one.

@@ -2,157 +2,170 @@ package pages
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"net/url"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"post-publication-combiner/internal/bucket"
-	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
-	"post-publication-combiner/internal/web"
 	"post-publication-combiner/outputs/site"
 )
 
-// The mirror is the site as static files. A path is queued in the transaction that changes its answer, as urgent
-// where something is removed, and any replica then writes what the path answers by that time.
+// mirrorKind writes one of the mirror's files. The key is the file's name: its path within mirrorFolder, such as /pages/help/index.html.
+const mirrorKind queue.Kind = "file:site"
 
 const (
-	// fileKind writes the file of a base path, and indexKind a file of the site's own, by its address.
-	fileKind  queue.Kind = "page-file"
-	indexKind queue.Kind = "page-index"
-
 	mirrorFolder = "site"
 	indexFile    = "index.html"
+	homeFile     = "/" + indexFile
 	notFoundURL  = "/404.html"
 
-	// Each file is written at most so often, unless something is removed from it.
+	// The home page and each file of the sitemap are written at most so often, unless something is removed from them.
 	homePause, sitemapPause = time.Second, 10 * time.Second
-	// hiddenPause is for a hidden page, which comes back with no change to its claim if the removal is undone in time.
-	hiddenPause = 5 * time.Second
 )
 
-func (o *Output) mirrorWorkers() []queue.Worker {
-	return []queue.Worker{
-		{Kind: fileKind, Do: queue.Each(o.mirrorPath), Slots: 32, LongestBackoff: 4 * time.Second, RepeatIfLost: true},
-		{Kind: indexKind, Do: queue.Each(o.mirrorIndex), Slots: 3, LongestBackoff: 4 * time.Second, RepeatIfLost: true},
-	}
+// mirror is the site as static files. A file is marked in the transaction that changes what its address answers, as urgent where
+// something is removed. mirror_files.go renders the files, and mirror_walk.go lists them all. A nil *mirror marks nothing.
+type mirror struct {
+	*Output
+	files *bucket.Syncer
+	// static has the files of static/, by name.
+	static map[string]site.File
+	// These can be made only once every output is open.
+	frame     func() site.Frame
+	fronts    func() site.MirroredFronts
+	fixedLook func() (int64, error)
 }
 
-// fileKey is where a web server looks for the page at an unescaped address. It is "" where no file can be: past the
+func (o *Output) newMirror() (*mirror, error) {
+	static, err := site.ReadFiles(o.env.PresentersDir)
+	if err != nil {
+		return nil, err
+	}
+	m := &mirror{Output: o, static: map[string]site.File{}}
+	for _, file := range static {
+		if file.Path != homeFile {
+			m.static[file.Path] = file
+		}
+	}
+	m.frame = sync.OnceValue(func() site.Frame { return o.renderer.frame.ForMirror(m.lacks) })
+	m.fronts = sync.OnceValue(func() site.MirroredFronts { return site.Chosen[site.MirroredFronts](o.env) })
+	m.fixedLook = sync.OnceValues(m.lookOfSettings)
+	caughtUp := func(ctx context.Context, since time.Time) (bool, error) { return o.env.CaughtUp(ctx, name, since) }
+	m.files = &bucket.Syncer{
+		Env: o.env.Files(), Kind: mirrorKind, Bucket: o.env.Public, Render: m.render,
+		Walk: &bucket.Walk{Step: m.walk, CaughtUp: caughtUp, Look: m.look},
+	}
+	return m, nil
+}
+
+// fileAt is where a web server looks for the page at an unescaped address. It is "" where no file can be: past the
 // limits of a file system or of S3, or beneath a name that is a file's.
-func fileKey(address string) string {
-	const maxSegment, maxKey = 255, 900
+func fileAt(address string) string {
+	const maxSegment, maxAddress = 255, 900
 	unusable := func(segment string) bool {
 		return len(segment) > maxSegment || segment == indexFile || segment == notFoundURL[1:]
 	}
-	if len(address) > maxKey || slices.ContainsFunc(strings.Split(address, "/"), unusable) {
+	if len(address) > maxAddress || slices.ContainsFunc(strings.Split(address, "/"), unusable) {
 		return ""
 	}
-	return path.Join(mirrorFolder, address, indexFile)
+	return path.Join(address, indexFile)
 }
 
-// keysOf gives a base path's file, and the one that it would have with the other SITE_ADDRESSES. Either may be "".
-func (o *Output) keysOf(basePath string) (key, other string) {
-	keyUnder := func(addresses site.Addresses) string {
-		address, _ := url.PathUnescape(addresses.Public(site.DocumentURL(basePath))) // It has just been escaped.
-		if address == site.HomeURL {                                                 // mirrorIndex writes that.
-			return ""
-		}
-		return fileKey(address)
-	}
-	addresses := o.renderer.frame.Addresses
-	key = keyUnder(addresses)
-	addresses.Own = !addresses.Own
-	other = keyUnder(addresses)
-	if other == key {
-		return key, ""
-	}
-	return key, other
+// fileOf is fileAt for a route, at the address that readers see.
+func fileOf(addresses site.Addresses, route string) string {
+	address, _ := url.PathUnescape(addresses.Public(route)) // It has just been escaped.
+	return fileAt(address)
 }
 
-func (o *Output) mirrorPath(ctx context.Context, job *queue.Job) error {
-	key, other := o.keysOf(job.Key)
-	hidden, err := o.mirrorAnswer(ctx, job.Key, key)
-	// A file from before SITE_ADDRESSES changed goes with the walk, and at the latest with a removal.
-	if err == nil && other != "" && job.Priority != queue.Normal {
-		err = bucket.Remove(ctx, o.env.Public, other)
+// lacks reports whether the service answers at an unescaped path, and the mirror cannot.
+func (m *mirror) lacks(address string) bool {
+	_, isStatic := m.static[address]
+	switch {
+	case isStatic || address == site.HomeURL || address == site.RobotsURL || sitemapFile.MatchString(address):
+		return false
+	case strings.HasPrefix(address, site.PagesURL) || strings.HasPrefix(address, site.FrontsURL) || !m.env.Routed(address):
+		return fileAt(strings.TrimSuffix(address, homeFile)) == ""
 	}
-	if err != nil {
-		return err
-	}
-	if err := o.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error { return o.mirrored(tx, job) }); err != nil {
-		return err
-	}
-	if hidden {
-		job.Again(time.Now().Add(hiddenPause), queue.Normal)
-	}
-	return nil
+	return true
 }
 
-// mirrorAnswer makes a file a path's page or redirect, or else removes it.
-func (o *Output) mirrorAnswer(ctx context.Context, basePath, key string) (hidden bool, err error) {
-	for key != "" {
-		h, err := o.lookUp(ctx, basePath, "")
-		if err == nil {
-			err = o.writeAnswer(ctx, h, basePath, key)
-		}
-		if !errors.Is(err, errChanged) {
-			return h.hidden, err
+// markPage marks the file of a base path.
+func (m *mirror) markPage(tx sqldb.Querier, basePath string, removed bool) {
+	if m != nil {
+		m.markRoute(tx, site.DocumentURL(basePath), removed)
+	}
+}
+
+// markRoute marks a route's file. A removal also marks the file that the route had before SITE_ADDRESSES changed,
+// which the walk may not have reached yet.
+func (m *mirror) markRoute(tx sqldb.Querier, route string, removed bool) {
+	addresses := m.renderer.frame.Addresses
+	names := []string{fileOf(addresses, route)}
+	if names[0] == "" { // The home page may list a page that can have no file.
+		m.markList(tx, homeFile, homePause, removed)
+	}
+	if removed {
+		addresses.Own = !addresses.Own
+		names = append(names, fileOf(addresses, route))
+	}
+	for _, file := range slices.Compact(names) {
+		if file != "" {
+			m.files.Mark(tx, file, priorityOf(removed), 0)
 		}
 	}
-	return false, nil
 }
 
-// writeAnswer leaves out what a prefix route answers beneath itself, since no change would queue such a path again.
-func (o *Output) writeAnswer(ctx context.Context, h held, basePath, key string) error {
-	frame := o.renderer.frame
-	put := func(body []byte, err error) error {
-		if err != nil {
-			return err
-		}
-		return o.putFile(ctx, key, site.HTMLType, body)
+// markList marks a file that lists others. Unless something is removed, the mark waits for further changes.
+func (m *mirror) markList(tx sqldb.Querier, file string, pause time.Duration, removed bool) {
+	job := queue.Job{Kind: mirrorKind, Key: file, Priority: priorityOf(removed)}
+	if !removed {
+		job.Due = time.Now().Add(pause)
 	}
-	switch exact := h.path == basePath; {
-	case exact && h.live():
-		return o.readPage(ctx, budget.Output, h, func(p *page) error {
-			document, err := p.document(frame)
-			return put(frame.WithPolicy(document), err)
-		})
-	case exact && h.location != "", h.status == http.StatusFound:
-		return put(frame.Redirect(h.destination("", "", "")))
-	}
-	return put(nil, nil)
+	tx.Defer(queue.Add(job)...)
 }
 
-func (o *Output) putFile(ctx context.Context, key, contentType string, body []byte) error {
-	return bucket.Put(ctx, o.env.Public, bucket.File{Key: key, Body: body, ContentType: contentType, CacheControl: web.CachePurged})
-}
-
-// mirrored purges a path again, now that the bucket has it, and queues the files that may list it.
-func (o *Output) mirrored(tx sqldb.Querier, job *queue.Job) error {
-	removed := job.Priority == queue.Urgent
-	parts, err := sitemapPartsWith(tx, job.Key)
-	if err != nil {
-		return err
-	}
-	index := func(address string, pause time.Duration) queue.Job {
-		if removed {
-			return queue.Job{Kind: indexKind, Key: address, Priority: queue.Urgent}
-		}
-		return queue.Job{Kind: indexKind, Key: address, Due: time.Now().Add(pause)}
-	}
-	jobs := []queue.Job{index(site.HomeURL, homePause)}
+// markSitemap marks some numbered parts of the sitemap, and its index.
+func (m *mirror) markSitemap(tx sqldb.Querier, parts []int64, removed bool) {
 	for _, part := range parts {
-		jobs = append(jobs, index(site.SitemapURL, sitemapPause), index(site.SitemapPartURL(strconv.FormatInt(part, 10)), sitemapPause))
+		m.markList(tx, site.SitemapPartURL(strconv.FormatInt(part, 10)), sitemapPause, removed)
+		m.markList(tx, site.SitemapURL, sitemapPause, removed)
 	}
-	if err := queue.AddIn(tx, jobs...); err != nil {
-		return err
+}
+
+// MarkFront implements site.Mirror.
+func (o *Output) MarkFront(tx sqldb.Querier, path string, removed bool) {
+	if o.mirror == nil {
+		return
 	}
-	return o.renderer.frame.Purge(tx, o.env.CDN, pagesRoute+job.Key, removed)
+	o.mirror.markRoute(tx, site.FrontURL(path), removed)
+	if path == o.mirror.fronts().Home() {
+		o.mirror.files.Mark(tx, homeFile, priorityOf(removed), 0)
+	}
+}
+
+// MarkSections implements site.Mirror.
+func (o *Output) MarkSections(tx sqldb.Querier, removed bool) {
+	if o.mirror != nil {
+		o.mirror.markList(tx, homeFile, homePause, removed)
+		o.mirror.markList(tx, site.SitemapPartURL(site.SectionsPart), homePause, removed)
+	}
+}
+
+// backlog counts the files that are due, and about how many the walk has yet to mark.
+func (m *mirror) backlog(ctx context.Context) (int, error) {
+	if m == nil {
+		return 0, nil
+	}
+	unwalked, err := m.unwalked(ctx)
+	if err != nil {
+		return 0, err
+	}
+	marks, err := m.env.Queue.Total(ctx, append(oldMirrorKinds(), mirrorKind)...)
+	return unwalked + min(marks.Due+marks.Failing, marks.Count), err
 }

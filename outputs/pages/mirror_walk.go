@@ -1,120 +1,170 @@
 package pages
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"time"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 
-	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
 )
 
-// The walk queues every path that has ever been claimed, when the mirror is switched on or its look changes.
-// Every replica restarts a walk that follows other settings than its own, since it writes other files, or none.
-
+// The walk marks the site's own files and the fronts, then every path that has ever been claimed, and then the files in the bucket
+// that nothing accounts for. Its cursor is the id of the last claim that it has passed, and at the end straysCursor.
 const (
-	walkPoll  = time.Second
-	walkBatch = 500
-	// walkSettling is how long after a restart the walk starts once more. By then the last replica with other settings
-	// has either gone or restarted it again.
-	walkSettling = 15 * time.Second
-	walkEnded    = -1
+	straysCursor = "strays"
+	walkClaims   = 500
 )
 
-// walk is the row of page_mirror.
-type walk struct {
-	look, after int64
-	repeatAt    time.Time
-}
-
-// mirrorLook covers all but the stored pages that decides what the files are. It is 0 without a mirror.
-func (o *Output) mirrorLook() (int64, error) {
-	if !o.mirror {
-		return 0, nil
-	}
+// lookOfSettings covers all that is fixed at the start, and decides what the files are.
+func (m *mirror) lookOfSettings() (int64, error) {
+	frame := m.frame()
 	sample := page{BasePath: "/sample", HTML: `<a href="` + site.DocumentURL("/sample") + `"><a href="` + site.DocumentURL("/") + `">`}
-	document, err := sample.document(o.renderer.frame)
-	inputs := [][]byte{o.renderer.frame.WithPolicy(document), []byte(o.renderer.frame.AllLabels())}
-	for _, file := range o.files {
-		inputs = append(inputs, []byte(file.Path), file.Body)
+	document, err := sample.document(frame)
+	inputs := [][]byte{site.WithPolicy(document, frame.Policy()), fmt.Append(nil, frame.AllLabels(), slices.Sorted(slices.Values(m.env.Chosen)))}
+	if m.fronts() != nil {
+		inputs = append(inputs, []byte(m.fronts().Look()))
+	}
+	for _, file := range slices.Sorted(maps.Keys(m.static)) {
+		inputs = append(inputs, []byte(file), m.static[file].Body)
 	}
 	return int64(model.DigestOf(inputs...)), err
 }
 
-// walkMirror takes one step. It keeps few jobs waiting, so the queue stays short however many pages there are.
-func (o *Output) walkMirror(ctx context.Context) (more bool, err error) {
-	q := o.env.DB.Read(ctx)
-	look, lookErr := o.look()
-	last, err := loadWalk(q)
-	if err := cmp.Or(lookErr, err); err != nil {
-		return false, err
+func (m *mirror) walk(ctx context.Context, cursor string) (next string, err error) {
+	switch cursor {
+	case "":
+		return "0", m.markOwnFiles(ctx)
+	case straysCursor:
+		return "", m.markStrays(ctx)
 	}
-	next := last
-	switch {
-	case last.look != look:
-		next = walk{look: look, repeatAt: time.Now().Add(walkSettling)}
-	case !o.mirror:
-		return false, nil
-	case !last.repeatAt.IsZero() && time.Now().After(last.repeatAt):
-		next = walk{look: look}
-	case last.after == walkEnded:
-		return false, nil
+	after, err := strconv.ParseInt(cursor, 10, 64)
+	if err != nil {
+		return "", err
 	}
-	var jobs []queue.Job
-	if o.mirror {
-		waiting, err := o.env.Queue.Total(ctx, fileKind)
-		if err == nil && waiting.Count < walkBatch {
-			jobs, next.after, err = o.walkJobs(q, next.after)
-		}
-		if err != nil {
-			return false, err
+	claims, err := listClaimsAfter(m.env.DB.Read(ctx), after, walkClaims)
+	if len(claims) == 0 {
+		return straysCursor, err
+	}
+	var routes []string
+	for _, c := range claims {
+		routes = append(routes, site.DocumentURL(c.path))
+		if c.alias() != "" {
+			routes = append(routes, site.DocumentURL(c.alias()))
 		}
 	}
-	if next == last {
-		return false, nil
-	}
-	return jobs != nil, o.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
-		if saved, err := saveWalk(tx, last, next); !saved {
-			return err
+	return strconv.FormatInt(claims[len(claims)-1].id, 10), m.files.MarkAll(ctx, m.filesOf(routes)...)
+}
+
+// filesOf leaves out a route that can have no file.
+func (m *mirror) filesOf(routes []string) (files []string) {
+	for _, route := range routes {
+		if file := fileOf(m.renderer.frame.Addresses, route); file != "" {
+			files = append(files, file)
 		}
-		return queue.AddIn(tx, jobs...)
+	}
+	return files
+}
+
+// markOwnFiles marks all but the pages. That includes each file which static/ has ever had, so one that has left it is removed.
+func (m *mirror) markOwnFiles(ctx context.Context) error {
+	var files []string
+	err := m.env.DB.Write(ctx, func(tx sqldb.Querier) (err error) {
+		files, err = addStaticFiles(m.env.DB, tx, slices.Sorted(maps.Keys(m.static)))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	fronts, err := m.frontFiles(ctx)
+	if err != nil {
+		return err
+	}
+	fixed := []string{homeFile, notFoundURL, site.RobotsURL, site.SitemapURL, site.SitemapPartURL(site.SectionsPart)}
+	return m.files.MarkAll(ctx, slices.Concat(files, fixed, fronts)...)
+}
+
+func (m *mirror) frontFiles(ctx context.Context) ([]string, error) {
+	if m.fronts() == nil {
+		return nil, nil
+	}
+	paths, err := m.fronts().Paths(ctx)
+	routes := make([]string, len(paths))
+	for i, path := range paths {
+		routes[i] = site.FrontURL(path)
+	}
+	return append(m.filesOf(routes), fileAt(site.FrontsURL)), err
+}
+
+// leftover matches the temporary file of a write or a restore that an earlier release has not finished.
+var leftover = regexp.MustCompile(`\.(html|xml)\.([0-9a-f]{16}\.tmp|restoring)$`)
+
+// markStrays marks the files that the service has written and the rest of the walk has not reached: those at earlier addresses, and
+// those of which a restored database knows nothing. Files that someone else has put into the folder stay.
+func (m *mirror) markStrays(ctx context.Context) error {
+	fronts, err := m.frontFiles(ctx)
+	if err != nil {
+		return err
+	}
+	return m.env.Public.List(ctx, mirrorFolder+"/", func(keys []string) error {
+		var strays []string
+		for _, key := range keys {
+			file := strings.TrimPrefix(key, mirrorFolder)
+			isStray, err := m.isStray(ctx, file)
+			if err != nil {
+				return err
+			}
+			if isStray && !slices.Contains(fronts, file) {
+				strays = append(strays, file)
+			}
+		}
+		if len(strays) > 0 { // A database that has yet to be filled would take every page for a stray.
+			m.env.AwaitFilled(ctx, name)
+		}
+		return m.files.MarkAll(ctx, strays...)
 	})
 }
 
-func (o *Output) walkJobs(q sqldb.Querier, after int64) (jobs []queue.Job, last int64, err error) {
-	if after == 0 {
-		for _, address := range o.fixedFiles() {
-			jobs = append(jobs, queue.Job{Kind: indexKind, Key: address})
+func (m *mirror) isStray(ctx context.Context, file string) (bool, error) {
+	if _, isStatic := m.static[file]; isStatic || file == homeFile {
+		return false, nil
+	}
+	if !strings.HasSuffix(file, homeFile) {
+		return leftover.MatchString(file) || m.isNumberedPart(file), nil
+	}
+	if basePath := m.basePathOf(file); basePath != "" {
+		h, err := claimFor(ctx, m.env.DB, basePath)
+		if err != nil || h.path == basePath || h.status == http.StatusFound {
+			return false, err
 		}
 	}
-	claims, err := listClaimsAfter(q, after, walkBatch)
-	last = walkEnded
-	for _, c := range claims {
-		jobs = append(jobs, queue.Job{Kind: fileKind, Key: c.path, Priority: queue.Routine})
-		if c.alias() != "" {
-			jobs = append(jobs, queue.Job{Kind: fileKind, Key: c.alias(), Priority: queue.Routine})
-		}
-		last = c.id
-	}
-	return jobs, last, err
+	const headBytes = 4 << 10
+	head, _, err := m.env.Public.Read(ctx, mirrorFolder+file, headBytes)
+	return bytes.Contains(head, []byte(site.PolicyMark)) || bytes.Contains(head, []byte(site.RedirectMark)), err
 }
 
-// unwalked is about how many paths the walk has yet to queue, and at least one until it has ended.
-func (o *Output) unwalked(q sqldb.Querier) (int, error) {
-	if !o.mirror {
-		return 0, nil
+// isNumberedPart reports whether a file is a numbered part of the sitemap, which a restored database may have no claim in.
+func (m *mirror) isNumberedPart(file string) bool {
+	return sitemapFile.MatchString(file) && strings.ContainsAny(file, "0123456789")
+}
+
+// unwalked is about how many paths the walk has yet to mark, and at least one until it has ended.
+func (m *mirror) unwalked(ctx context.Context) (int, error) {
+	cursor, walking, err := m.files.Walking(ctx)
+	if err != nil || !walking {
+		return 0, err
 	}
-	look, lookErr := o.look()
-	w, walkErr := loadWalk(q)
-	newest, err := newestClaim(q)
-	err = cmp.Or(lookErr, walkErr, err)
-	switch {
-	case w.look != look:
-		return int(newest) + 1, err
-	case w.after != walkEnded:
-		return int(max(newest-w.after, 0)) + 1, err
+	if cursor == straysCursor {
+		return 1, nil
 	}
-	return 0, err
+	after, _ := strconv.ParseInt(cursor, 10, 64) // It is 0 before the first claim.
+	newest, err := newestClaim(m.env.DB.Read(ctx))
+	return int(max(newest-after, 0)) + 1, err
 }

@@ -11,13 +11,14 @@ import (
 	"context"
 	"embed"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
+	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
-	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/outputs/site"
 )
@@ -33,13 +34,12 @@ var migrations embed.FS
 
 // Output is the frontend store and its presenters.
 type Output struct {
-	mirror bool
+	mirrors bool
 
 	env      *output.Env
 	renderer *renderer
-	// files are those of static/, which the mirror has too.
-	files []site.File
-	look  func() (int64, error)
+	// mirror is nil unless mirrors is set.
+	mirror *mirror
 
 	answers *output.Cache[*answer]
 }
@@ -49,17 +49,19 @@ func New() *Output { return new(Output) }
 
 // Describe implements output.Output.
 func (o *Output) Describe() output.Description {
-	d := output.Description{Name: name, Migrations: migrations, Public: true, PublicBucket: o.mirror, ShowsImplied: true, RemovalKinds: []queue.Kind{listKind}}
+	d := output.Description{
+		Name: name, Migrations: migrations, Public: true, PublicBucket: o.mirrors, ShowsImplied: true, RemovalKinds: []queue.Kind{listKind},
+	}
 	d.OldCopies = output.OldCopies{Table: "page_documents", Column: "source", AlsoClear: ", presenters = NULL", Partial: true}
 	if o.renderer != nil {
 		d.Format = o.renderer.fingerprint
 	}
 	d.Settings = []config.Setting{
 		{Flag: "pagesMirror", Env: "PAGES_MIRROR", Default: "false",
-			Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirror)},
+			Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirrors)},
 	}
-	if o.mirror {
-		d.RemovalKinds = append(d.RemovalKinds, fileKind, indexKind)
+	if o.mirrors {
+		d.RemovalKinds = slices.Concat(d.RemovalKinds, oldMirrorKinds(), []queue.Kind{mirrorKind})
 	}
 	return d
 }
@@ -67,30 +69,30 @@ func (o *Output) Describe() output.Description {
 // Open loads the presenters and schemas, and fails on one that is broken.
 func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	o.env = env
-	o.look = sync.OnceValues(o.mirrorLook) // Addresses are known only once every output is open.
 	o.answers = output.NewCache(env, (*answer).size)
 	o.renderer, err = newRenderer(env.PresentersDir, env.SchemasDir, site.FrameOf(env))
 	routes(http.MethodGet, pagesRoute+"/*", o.route(false))
 	routes(http.MethodGet, apiRoute+"/*", o.route(true))
 	routes(http.MethodPut, "/admin/pages/*", o.put)
-	if err != nil || !o.mirror {
+	if err != nil || !o.mirrors {
 		return err
 	}
-	o.files, err = site.ReadFiles(env.PresentersDir)
+	o.mirror, err = o.newMirror()
 	return err
 }
 
 // Run keeps the reports of shared paths current, and writes the mirror.
 func (o *Output) Run(ctx context.Context) error {
-	var loops sync.WaitGroup
-	loops.Go(func() { wait.Repeat(ctx, o.env.Log, walkPoll, "queue the stored pages for the mirror", o.walkMirror) })
 	workers := []queue.Worker{
 		{Kind: reportKind, Do: queue.Each(o.renewReport), Slots: 4, LongestBackoff: time.Minute},
 		{Kind: listKind, Do: queue.Each(o.purgeLists), Slots: 4, LongestBackoff: time.Second},
 	}
-	if o.mirror {
-		workers = append(workers, o.mirrorWorkers()...)
+	if o.mirror != nil {
+		bucket.Run(ctx, o.env.Queue, []*bucket.Syncer{o.mirror.files}, append(workers, o.mirror.oldWorkers()...)...)
+		return nil
 	}
+	var loops sync.WaitGroup
+	loops.Go(func() { bucket.RunSwitchedOff(ctx, o.env.Files(), mirrorKind) })
 	o.env.Queue.Run(ctx, queue.Everything, workers...)
 	loops.Wait()
 	return nil
@@ -98,12 +100,7 @@ func (o *Output) Run(ctx context.Context) error {
 
 // Backlog counts the documents that wait to be reported on, to be purged or to be mirrored.
 func (o *Output) Backlog(ctx context.Context) (int, error) {
-	q := o.env.DB.Read(ctx)
-	kinds := []queue.Kind{reportKind, listKind}
-	if o.mirror {
-		kinds = append(kinds, fileKind)
-	}
-	unwalked, walkErr := o.unwalked(q)
-	jobs, err := o.env.Queue.Total(ctx, kinds...)
-	return unwalked + jobs.Count, cmp.Or(walkErr, err)
+	jobs, jobsErr := o.env.Queue.Total(ctx, reportKind, listKind)
+	files, filesErr := o.mirror.backlog(ctx)
+	return jobs.Count + files, cmp.Or(jobsErr, filesErr)
 }

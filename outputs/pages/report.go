@@ -36,11 +36,11 @@ func (d *document) report() (err error) {
 func (d *document) queueReports(paths []string) error {
 	for _, path := range paths {
 		rival, err := holder(d.tx, path, d.id)
-		if rival != "" {
-			err = queue.AddIn(d.tx, queue.Job{Kind: reportKind, Key: string(rival), Distinct: true})
-		}
 		if err != nil {
 			return err
+		}
+		if rival != "" {
+			d.tx.Defer(queue.Add(queue.Job{Kind: reportKind, Key: string(rival), Distinct: true})...)
 		}
 	}
 	return nil

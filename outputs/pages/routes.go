@@ -88,7 +88,13 @@ func (o *Output) load(ctx context.Context, wanted request, earlier *answer) (*an
 			return earlier, err
 		}
 	}
-	return a, o.readPage(ctx, budget.Request, h, func(p *page) error { return a.finish(p, o.renderer.frame) })
+	memory := o.env.Budget.Lease(budget.Request)
+	defer memory.Release()
+	p, err := o.readPage(ctx, memory, h)
+	if err != nil {
+		return a, err
+	}
+	return a, a.finish(p, o.renderer.frame)
 }
 
 func (h held) isSamePage(other held) bool {

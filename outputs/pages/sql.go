@@ -224,16 +224,13 @@ func listClaimsAfter(q sqldb.Querier, id int64, limit int) ([]claim, error) {
 		`SELECT id, uuid, path, slug FROM page_claims WHERE id > $1 ORDER BY id LIMIT $2`, id, limit)
 }
 
-func loadWalk(q sqldb.Querier) (w walk, err error) {
-	_, err = q.Row(`SELECT look, after, repeat_at FROM page_mirror`).Scan(&w.look, &w.after, sqldb.Time(&w.repeatAt))
-	return w, err
-}
-
-// saveWalk reports false where another replica has taken a step since last was read.
-func saveWalk(tx sqldb.Querier, last, next walk) (bool, error) {
-	changed, err := tx.Exec(`UPDATE page_mirror SET look = $1, after = $2, repeat_at = $3 WHERE look = $4 AND after = $5 AND repeat_at = $6`,
-		next.look, next.after, sqldb.Millis(next.repeatAt), last.look, last.after, sqldb.Millis(last.repeatAt))
-	return changed > 0, err
+// addStaticFiles notes the names of some files of static/, and lists all that have ever been noted.
+func addStaticFiles(db *sqldb.DB, tx sqldb.Querier, names []string) ([]string, error) {
+	table, list := sqldb.Values(db, 1, names)
+	if _, err := tx.Exec(`INSERT INTO page_static_files SELECT value FROM `+table+` WHERE TRUE ON CONFLICT DO NOTHING`, list); err != nil {
+		return nil, err
+	}
+	return sqldb.All(tx, sqldb.Column[string], `SELECT name FROM page_static_files`)
 }
 
 func newestClaim(q sqldb.Querier) (id int64, err error) {

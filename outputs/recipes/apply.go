@@ -148,7 +148,8 @@ func (f *Feed) store(tx sqldb.Querier, message *model.Message, r recipe, previou
 	if err != nil || sameContent && previous.modified == modified {
 		return err
 	}
-	return queueChange(tx, r.UID, queue.Normal)
+	queueChange(tx, r.UID, queue.Normal)
+	return nil
 }
 
 func (f *Feed) replaceContent(tx sqldb.Querier, id model.UUID, r recipe, previous storedRecipe) error {
@@ -160,7 +161,8 @@ func (f *Feed) replaceContent(tx sqldb.Querier, id model.UUID, r recipe, previou
 	if err := saveContent(tx, id, r); err != nil {
 		return err
 	}
-	return f.markContents(tx, queue.Normal, len(r.JSON), r.Checksum, r.v2)
+	f.markContents(tx, queue.Normal, len(r.JSON), r.Checksum, r.v2)
+	return nil
 }
 
 // dropEarlier drops the recipes and contributors that an article last carried before a version.
@@ -176,13 +178,12 @@ func dropEarlier(tx sqldb.Querier, id model.UUID, version int64) error {
 		if err := dropContent(tx, id, r); err != nil {
 			return err
 		}
-		if err := queueChange(tx, r.uid, queue.Normal); err != nil {
-			return err
-		}
+		queueChange(tx, r.uid, queue.Normal)
 	}
 	tags, err := deleteProfilesBefore(tx, id, version)
 	if err != nil {
 		return err
 	}
-	return queueContributors(tx, tags...)
+	queueContributors(tx, tags...)
+	return nil
 }

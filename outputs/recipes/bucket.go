@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 )
@@ -16,31 +17,75 @@ const (
 	withdrawnExpiry = 1
 )
 
+// The kinds of the feed's marks.
+const (
+	// contentKind is keyed by a checksum of either version.
+	contentKind queue.Kind = "file:recipes"
+	// listKind is keyed by the file of the contributors, or by curationID.key.
+	listKind queue.Kind = "file:recipe-lists"
+	// indexKind is keyed by an edition's number, so that a replica which hangs on one edition holds up no later one.
+	indexKind queue.Kind = "file:recipe-index"
+)
+
+func (f *Feed) openSyncers() {
+	syncer := func(kind queue.Kind, step func(context.Context, string) (string, error)) *bucket.Syncer {
+		return &bucket.Syncer{Env: f.env.Files(), Kind: kind, Bucket: f.env.Public, Walk: &bucket.Walk{Step: step, CaughtUp: f.caughtUp}}
+	}
+	f.contents = syncer(contentKind, f.walkContents)
+	f.contents.Render = f.renderContent
+	f.lists = syncer(listKind, f.walkLists)
+	f.lists.Render = f.renderList
+	f.indexes = syncer(indexKind, f.walkIndex)
+	f.indexes.Render = f.renderIndex
+	f.indexes.Conditional = true
+	f.indexes.Slots = 1
+	f.indexes.LongestBackoff = 2 * time.Second
+}
+
+// syncers are in the order in which a rebuild's work moves.
+func (f *Feed) syncers() []*bucket.Syncer { return []*bucket.Syncer{f.indexes, f.contents, f.lists} }
+
 // markContents asks for the files of some checksums, of about size bytes each, to be written or removed. It passes over "".
-func (f *Feed) markContents(tx sqldb.Querier, priority queue.Priority, size int, checksums ...string) error {
+func (f *Feed) markContents(tx sqldb.Querier, priority queue.Priority, size int, checksums ...string) {
 	for _, checksum := range checksums {
-		if checksum == "" {
-			continue
-		}
-		if err := f.contents.Mark(tx, checksum, priority, size); err != nil {
-			return err
+		if checksum != "" {
+			f.contents.Mark(tx, checksum, priority, size)
 		}
 	}
-	return nil
 }
 
-func renderContent(q sqldb.Querier, checksum string) ([]bucket.File, error) {
-	body, err := contentOf(q, checksum)
-	return []bucket.File{{Key: contentPrefix + checksum, Body: body, CacheControl: contentCaching}}, err
+// renderContent neither writes nor removes withdrawn content, which sweep marks again once the bucket's index has lost it.
+// New content is purged too, since the CDN may hold a 404 for it.
+func (f *Feed) renderContent(ctx context.Context, mark *queue.Job, memory *budget.Lease) (bucket.Update, error) {
+	body, hidden, err := contentOf(f.env.DB.Read(ctx), mark.Key)
+	if err != nil || hidden {
+		return bucket.Update{}, err
+	}
+	files := []bucket.File{{Key: contentPrefix + mark.Key, Body: body, CacheControl: contentCaching}}
+	return bucket.Update{Files: files, Written: f.purging(files, body == nil)}, memory.Grow(ctx, int64(len(body))-mark.Size)
 }
 
-// purgeContent also purges new content, for which the CDN may hold a 404.
-func (f *Feed) purgeContent(tx sqldb.Querier, checksum string, removed bool) error {
-	return f.env.CDN.Purge(tx, "/"+contentPrefix+checksum, removed)
+// purging returns what queues the purges of some files. It is nil without a CDN.
+func (f *Feed) purging(files []bucket.File, removed bool) func(sqldb.Querier) error {
+	if !f.env.CDN.Enabled() {
+		return nil
+	}
+	return func(tx sqldb.Querier) error {
+		for _, file := range files {
+			f.env.CDN.Purge(tx, "/"+file.Key, removed)
+		}
+		return nil
+	}
 }
 
-// renderList gives the contributors, or a curation's files with the recipes that the bucket's own index has.
-func (f *Feed) renderList(q sqldb.Querier, key string) ([]bucket.File, error) {
+// renderList always purges hard, since any change to a list may have taken something out.
+func (f *Feed) renderList(ctx context.Context, mark *queue.Job, _ *budget.Lease) (bucket.Update, error) {
+	files, err := f.listFiles(f.env.DB.Read(ctx), mark.Key)
+	return bucket.Update{Files: files, Written: f.purging(files, true)}, err
+}
+
+// listFiles gives the contributors, or a curation's files with the recipes that the bucket's own index has.
+func (f *Feed) listFiles(q sqldb.Querier, key string) ([]bucket.File, error) {
 	if key == contributorsKey {
 		body, err := renderContributors(q)
 		return []bucket.File{{Key: key, Body: body, CacheControl: indexCaching}}, err
@@ -61,14 +106,6 @@ func (f *Feed) renderList(q sqldb.Querier, key string) ([]bucket.File, error) {
 	return files, nil
 }
 
-// purgeList is always hard, since any change to a list may have taken something out.
-func (f *Feed) purgeList(tx sqldb.Querier, key string, _ bool) error {
-	if err := f.env.CDN.Purge(tx, "/"+key, true); err != nil || key == contributorsKey {
-		return err
-	}
-	return f.env.CDN.Purge(tx, "/"+curationAt(key).keyOf(v1Curation), true)
-}
-
 // sweep starts the grace period of content that the bucket's index no longer lists, and removes what has had it.
 func (f *Feed) sweep(ctx context.Context) (more bool, err error) {
 	now := time.Now()
@@ -76,7 +113,7 @@ func (f *Feed) sweep(ctx context.Context) (more bool, err error) {
 	if !due {
 		return false, err
 	}
-	files, err := f.env.Queue.Total(ctx, f.contents.Kind())
+	files, err := f.env.Queue.Total(ctx, contentKind)
 	if err != nil {
 		return false, err
 	}
@@ -89,13 +126,16 @@ func (f *Feed) sweep(ctx context.Context) (more bool, err error) {
 			return err
 		}
 		contents, err := deleteExpired(tx, until, sweepBatch)
-		for i := 0; i < len(contents) && err == nil; i++ {
+		if err != nil {
+			return err
+		}
+		for _, content := range contents {
 			priority := queue.Normal
-			if contents[i].fate == withdrawn {
+			if content.fate == withdrawn {
 				priority = queue.Urgent
 			}
-			err = f.markContents(tx, priority, 0, contents[i].checksum, contents[i].v2)
+			f.markContents(tx, priority, 0, content.checksum, content.v2)
 		}
-		return err
+		return nil
 	})
 }

@@ -68,19 +68,15 @@ func storeProfiles(tx sqldb.Querier, message *model.Message, profiles []profile)
 		if err := saveProfile(tx, message, p, modified); err != nil {
 			return err
 		}
-		if err := queueContributors(tx, p.tag); err != nil {
-			return err
-		}
+		queueContributors(tx, p.tag)
 	}
 	return nil
 }
 
-func queueContributors(tx sqldb.Querier, tags ...string) error {
-	jobs := make([]queue.Job, len(tags))
-	for i, tag := range tags {
-		jobs[i] = queue.Job{Kind: contributorKind, Key: tag, Distinct: true}
+func queueContributors(tx sqldb.Querier, tags ...string) {
+	for _, tag := range tags {
+		tx.Defer(queue.Add(queue.Job{Kind: contributorKind, Key: tag, Distinct: true})...)
 	}
-	return queue.AddIn(tx, jobs...)
 }
 
 // updateContributors is part of an edition, so a contributor leaves with their last recipe.
@@ -101,10 +97,10 @@ func (f *Feed) updateContributors(tx sqldb.Querier, priority queue.Priority) err
 			differs = differs || changed
 		}
 	}
-	if !differs {
-		return nil
+	if differs {
+		f.lists.Mark(tx, contributorsKey, priority, 0)
 	}
-	return f.lists.Mark(tx, contributorsKey, priority, 0)
+	return nil
 }
 
 func renderContributors(q sqldb.Querier) ([]byte, error) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,17 +66,19 @@ func (f *Feed) renderCuration(q sqldb.Querier, id curationID, file curationFile,
 }
 
 // markCurations asks for the files of some curations to be written, and for the current one of their fronts.
-func (f *Feed) markCurations(tx sqldb.Querier, priority queue.Priority, ids ...curationID) error {
-	var marks []queue.Job
-	fronts := map[string]bool{}
-	for _, id := range ids {
-		marks = append(marks, queue.Job{Kind: f.lists.Kind(), Key: id.key(), Priority: priority})
-		if !fronts[id.front] {
-			marks = append(marks, queue.Job{Kind: f.lists.Kind(), Key: curationID{front: id.front}.key(), Priority: priority})
-		}
-		fronts[id.front] = true
+func (f *Feed) markCurations(tx sqldb.Querier, priority queue.Priority, ids ...curationID) {
+	for _, key := range keysOf(ids) {
+		f.lists.Mark(tx, key, priority, 0)
 	}
-	return queue.AddIn(tx, marks...)
+}
+
+// keysOf lists the keys of some curations, and of the current one of their fronts.
+func keysOf(ids []curationID) (keys []string) {
+	for _, id := range ids {
+		keys = append(keys, id.key(), curationID{front: id.front}.key())
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 var errCurationChanged = web.Errorf(http.StatusPreconditionFailed,
@@ -106,11 +109,10 @@ func (f *Feed) saveCuration(r *http.Request, id curationID, body containers, pic
 		untilItsDay := id.start().Sub(f.now())
 		if body != nil && untilItsDay > -turnoverMargin {
 			turnover := queue.Job{Kind: turnoverKind, Key: id.key(), Priority: queue.Routine, Due: time.Now().Add(untilItsDay)}
-			if err := queue.AddIn(tx, turnover); err != nil {
-				return err
-			}
+			tx.Defer(queue.Add(turnover)...)
 		}
-		return f.markCurations(tx, queue.Normal, id)
+		f.markCurations(tx, queue.Normal, id)
+		return nil
 	})
 }
 
@@ -123,7 +125,8 @@ func (id curationID) start() time.Time {
 func (f *Feed) turnOver(ctx context.Context, job *queue.Job) error {
 	id := curationAt(job.Key)
 	err := f.env.DB.Write(ctx, func(tx sqldb.Querier) error {
-		return f.lists.Mark(tx, curationID{front: id.front}.key(), queue.Normal, 0)
+		f.lists.Mark(tx, curationID{front: id.front}.key(), queue.Normal, 0)
+		return nil
 	})
 	untilItsDay := id.start().Sub(f.now())
 	switch {

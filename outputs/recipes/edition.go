@@ -25,8 +25,8 @@ const (
 )
 
 // queueChange merges with no other job, so that articles which share a recipe do not wait for each other.
-func queueChange(tx sqldb.Querier, uid string, priority queue.Priority) error {
-	return queue.AddIn(tx, queue.Job{Kind: changeKind, Key: uid, Priority: priority, Distinct: true})
+func queueChange(tx sqldb.Querier, uid string, priority queue.Priority) {
+	tx.Defer(queue.Add(queue.Job{Kind: changeKind, Key: uid, Priority: priority, Distinct: true})...)
 }
 
 // updateIndex makes the next edition, if anything has changed.
@@ -152,6 +152,7 @@ func (f *Feed) makeEdition(tx sqldb.Querier, state indexState) error {
 	if len(changes.removed) > 0 || withdrawals > 0 {
 		state.removal = state.edition
 	}
+	f.markEdition(tx, state.edition)
 	return saveEdition(tx, state)
 }
 
@@ -180,9 +181,7 @@ func (f *Feed) updateCurations(tx sqldb.Querier, changes entryChanges, edition i
 		if err != nil {
 			return err
 		}
-		if err := f.markCurations(tx, priority, ids...); err != nil {
-			return err
-		}
+		f.markCurations(tx, priority, ids...)
 	}
 	return nil
 }

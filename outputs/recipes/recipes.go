@@ -2,7 +2,7 @@
 //
 // A message changes its article's recipes (apply.go). At most once a second, the changed recipes become a new edition
 // of the index (edition.go), which the routes serve from the database. The bucket follows: content first, then the
-// index (upload.go), and only then the removal of what that no longer lists (bucket.go). A withdrawal waits for no other
+// index (index_files.go), and only then the removal of what that no longer lists (bucket.go). A withdrawal waits for no other
 // change at any of these steps (removal.go). Contributors and curation follow the editions. Every replica does all of it.
 package recipes
 
@@ -44,11 +44,11 @@ var migrations embed.FS
 // Feed is the output.
 type Feed struct {
 	env *output.Env
-	// contents writes the recipes' files, and lists the curations and the contributors.
-	contents, lists bucket.Mirror
-	resizer         resizer
-	now             func() time.Time
-	index           indexCache
+	// contents writes the recipes' files, lists the curations and the contributors, and indexes the index in its four views.
+	contents, lists, indexes *bucket.Syncer
+	resizer                  resizer
+	now                      func() time.Time
+	index                    indexCache
 	// answers lets the readers of a recipe share one copy.
 	answers *output.Cache[*web.Encoded]
 	// grace is how long content stays for apps that hold an older index.
@@ -62,7 +62,7 @@ func New() *Feed { return &Feed{grace: time.Hour, now: time.Now} }
 func (f *Feed) Describe() output.Description {
 	return output.Description{
 		Name: name, Migrations: migrations, Public: true, PublicBucket: true, Format: int64(model.DigestOf(fmt.Append(nil, f.resizer))),
-		RemovalKinds: []queue.Kind{changeKind, removalKind, f.contents.Kind(), f.lists.Kind()},
+		RemovalKinds: []queue.Kind{changeKind, removalKind, contentKind, listKind},
 		Settings: []config.Setting{{
 			Flag: "recipeImageResizerURL", Env: "RECIPE_IMAGE_RESIZER_URL", Value: config.Value{Set: f.resizer.set},
 			Usage: "address of a recipe's picture at an image resizer, with {url} or {path}, {width} and {quality}",
@@ -75,8 +75,7 @@ func (f *Feed) Open(env *output.Env, routes web.Routes) error {
 	f.env = env
 	f.index.db = env.DB
 	f.answers = output.NewCache(env, (*web.Encoded).Size)
-	f.contents = bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: renderContent, Written: f.purgeContent}
-	f.lists = bucket.Mirror{Name: "recipe-lists", DB: env.DB, Queue: env.Queue, Bucket: env.Public, Render: f.renderList, Written: f.purgeList}
+	f.openSyncers()
 	for i, v := range views {
 		routes(http.MethodGet, "/"+v.key, func(w http.ResponseWriter, r *http.Request) error { return f.serveIndex(w, r, i) })
 	}
@@ -94,12 +93,14 @@ func (f *Feed) Run(ctx context.Context) error {
 	defer f.index.close()
 	var loops sync.WaitGroup
 	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "update the recipe index", f.updateIndex) })
-	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "upload the recipe index", f.upload) })
 	loops.Go(func() { wait.Repeat(ctx, f.env.Log, queue.Poll, "remove old recipes", f.sweep) })
 	loops.Go(func() {
 		wait.Repeat(ctx, f.env.Log, time.Second, "work out version 2 of stored recipes", f.upgradeContent)
 	})
-	f.env.Queue.Run(ctx, queue.Everything, f.contents.Worker(), f.lists.Worker(),
+	loops.Go(func() {
+		wait.Repeat(ctx, f.env.Log, time.Second, "mark an earlier release's recipe index", f.markUnmarkedEdition)
+	})
+	bucket.Run(ctx, f.env.Queue, f.syncers(),
 		queue.Worker{Kind: removalKind, Slots: 1, Batch: sweepBatch, Do: f.watchRemovals, LongestBackoff: time.Second},
 		queue.Worker{Kind: turnoverKind, Slots: 4, Do: queue.Each(f.turnOver), LongestBackoff: time.Second})
 	loops.Wait()
@@ -119,6 +120,15 @@ func (f *Feed) Explain(ctx context.Context, id model.UUID) (string, error) {
 func (f *Feed) Backlog(ctx context.Context) (int, error) {
 	changes, changesErr := f.env.Queue.Total(ctx, changeKind, contributorKind)
 	waiting, waitingErr := countWaiting(f.env.DB.Read(ctx), time.Now())
-	files, filesErr := f.env.Queue.Total(ctx, f.contents.Kind(), f.lists.Kind())
-	return changes.Count + waiting + files.Count, cmp.Or(changesErr, waitingErr, filesErr)
+	if err := cmp.Or(changesErr, waitingErr); err != nil {
+		return 0, err
+	}
+	for _, files := range f.syncers() {
+		marks, err := files.Backlog(ctx)
+		if err != nil {
+			return 0, err
+		}
+		waiting += marks
+	}
+	return changes.Count + waiting, nil
 }

@@ -1,6 +1,7 @@
 package recipes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/errgroup"
 
+	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
@@ -33,11 +36,10 @@ func withdraw(tx sqldb.Querier, id model.UUID, version int64) error {
 		return err
 	}
 	for _, uid := range uids {
-		if err := queueChange(tx, uid, queue.Urgent); err != nil {
-			return err
-		}
+		queueChange(tx, uid, queue.Urgent)
 	}
-	return queue.AddIn(tx, queue.Job{Kind: removalKind, Key: string(id), Priority: queue.Urgent})
+	tx.Defer(queue.Add(queue.Job{Kind: removalKind, Key: string(id), Priority: queue.Urgent})...)
+	return err
 }
 
 const (
@@ -112,59 +114,73 @@ func (f *Feed) watchRemovals(ctx context.Context, jobs []*queue.Job) error {
 }
 
 // prune takes withdrawn content out of the index that the bucket has, while the next edition waits for its own content.
-func (f *Feed) prune(ctx context.Context, before bucketIndex) error {
+// The mark stays, for that edition.
+func (f *Feed) prune(ctx context.Context, mark *queue.Job, before bucketIndex) (bucket.Update, error) {
+	stay := func(err error) {
+		if err == nil {
+			mark.Again(time.Now().Add(queue.Poll/2), mark.Priority)
+		}
+	}
 	contents, err := withdrawnInIndex(f.env.DB.Read(ctx))
 	if len(contents) == 0 {
-		return err
+		return bucket.Update{Ended: stay}, err
 	}
 	gone := map[string]bool{}
 	for _, content := range contents {
 		gone[content.checksum] = true
 		gone[content.v2] = true
 	}
-	err = f.replaceIndex(ctx, before, func(ctx context.Context, view int) error {
-		if before[view].ETag == "" {
-			return nil
-		}
-		return f.pruneView(ctx, view, gone, before)
-	})
-	if err != nil {
-		return err
-	}
-	return f.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
-		if err := expireWithdrawn(f.env.DB, tx, contents); err != nil {
+	var pruned indexBodies
+	var group errgroup.Group
+	for view := range views {
+		group.Go(func() (err error) {
+			pruned[view], err = f.pruneView(ctx, view, gone)
 			return err
-		}
-		return f.purgeIndex(tx, true)
-	})
+		})
+	}
+	if err := cmp.Or(group.Wait(), f.awaitLists(ctx)); err != nil {
+		pruned.close()
+		return bucket.Update{}, err
+	}
+	update := f.replacing(before, pruned)
+	update.Written = func(tx sqldb.Querier) error {
+		f.purgeIndex(tx, true)
+		return expireWithdrawn(f.env.DB, tx, contents)
+	}
+	update.Ended = func(err error) {
+		pruned.close()
+		stay(err)
+	}
+	return update, nil
 }
 
 // pruneTimeout ends the wait for a bucket that has stopped answering.
 const pruneTimeout = 30 * time.Second
 
 // pruneView dates the file anew, so that its ETag changes and an upload from before the removal is refused.
-func (f *Feed) pruneView(ctx context.Context, view int, gone map[string]bool, before bucketIndex) error {
+// It gives nil where the bucket has no such file.
+func (f *Feed) pruneView(ctx context.Context, view int, gone map[string]bool) (*spool, error) {
 	ctx, cancel := context.WithTimeout(ctx, pruneTimeout)
 	defer cancel()
-	old, err := f.env.Public.NewReader(ctx, views[view].key, nil)
-	if err != nil {
-		return err
+	old, err := f.env.Public.Open(ctx, views[view].key)
+	if old == nil {
+		return nil, err
 	}
 	defer old.Close()
 	out, err := newIndexWriter()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer out.close()
 	err = eachEntry(old, func(entry jsontext.Value) {
 		if !gone[rawjson.ObjectOf(entry).Text("checksum")] {
 			out.add(entry)
 		}
 	})
 	if err := errors.Join(err, out.end(time.Now().UTC())); err != nil {
-		return fmt.Errorf("reading %s from the bucket: %w", views[view].key, err)
+		out.close()
+		return nil, fmt.Errorf("reading %s from the bucket: %w", views[view].key, err)
 	}
-	return f.replaceView(ctx, view, out.spool, before)
+	return out.spool, nil
 }
 
 // eachEntry reads the one list that an index has.

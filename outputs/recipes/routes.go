@@ -121,7 +121,7 @@ func (f *Feed) encodeContent(ctx context.Context, checksum string, size int64, a
 	if err := memory.Grow(ctx, copies*size); err != nil {
 		return nil, err
 	}
-	as.Body, err = contentOf(f.env.DB.Read(ctx), checksum)
+	as.Body, _, err = contentOf(f.env.DB.Read(ctx), checksum)
 	if as.Body == nil {
 		return nil, cmp.Or(err, errNoContent)
 	}

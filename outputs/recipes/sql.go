@@ -61,17 +61,18 @@ const (
 	hiddenInBucket = isHidden + ` AND expires = 0 AND unlisted > (SELECT published FROM recipe_index)`
 )
 
-// contentOf takes the checksum of either version, and is nil for one that is unknown.
-func contentOf(q sqldb.Querier, checksum string) (body []byte, err error) {
-	found, err := q.Row(`SELECT body FROM recipe_contents WHERE checksum = $1`, checksum).Scan(&body)
+// contentOf takes the checksum of either version. body is nil for one that is unknown.
+func contentOf(q sqldb.Querier, checksum string) (body []byte, hidden bool, err error) {
+	const query = `SELECT body, ` + isHidden + ` FROM recipe_contents WHERE `
+	found, err := q.Row(query+`checksum = $1`, checksum).Scan(&body, &hidden)
 	if found || err != nil {
-		return body, err
+		return body, hidden, err
 	}
-	found, err = q.Row(`SELECT body FROM recipe_contents WHERE v2 = $1 AND v2 <> '' LIMIT 1`, checksum).Scan(&body)
+	found, err = q.Row(query+`v2 = $1 AND v2 <> '' ORDER BY 2 LIMIT 1`, checksum).Scan(&body, &hidden)
 	if !found {
-		return nil, err
+		return nil, false, err
 	}
-	return version2(body), err
+	return version2(body), hidden, err
 }
 
 // standing is what decides whether stored content may be served. version is that of the last message which carried it, once it is dropped.
@@ -111,22 +112,18 @@ const contentColumns = `checksum, coalesce(v2, ''), fate`
 
 func (c *storedContent) columns() []any { return []any{&c.checksum, &c.v2, &c.fate} }
 
-// eachChecksum gives those of both versions.
-func eachChecksum(q sqldb.Querier, use func(checksum string)) error {
-	for after := ""; ; {
-		page, err := sqldb.All(q, (*storedContent).columns,
-			`SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
-		if len(page) == 0 {
-			return err
-		}
-		for _, content := range page {
-			use(content.checksum)
-			if content.v2 != "" {
-				use(content.v2)
-			}
-			after = content.checksum
-		}
-	}
+// listContents gives a page, in the order of the checksums.
+func listContents(q sqldb.Querier, after string) ([]storedContent, error) {
+	return sqldb.All(q, (*storedContent).columns,
+		`SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
+}
+
+// unknownChecksums lists those of some checksums that no content has, in either version.
+func unknownChecksums(ctx context.Context, db *sqldb.DB, checksums []string) ([]string, error) {
+	table, list := sqldb.Values(db, 1, checksums)
+	return sqldb.All(db.Read(ctx), sqldb.Column[string], `SELECT value FROM `+table+`
+		WHERE NOT EXISTS (SELECT 1 FROM recipe_contents WHERE checksum = value)
+		AND NOT EXISTS (SELECT 1 FROM recipe_contents WHERE v2 = value AND v2 <> '')`, list)
 }
 
 func unreadContent(q sqldb.Querier, limit int) (checksums []string, err error) {
@@ -288,8 +285,11 @@ func setPublished(tx sqldb.Querier, edition int64) error {
 	return exec(tx, `UPDATE recipe_index SET uploaded = $1, published = $1`, edition)
 }
 
-// forgetUpload has the current edition written again.
-func forgetUpload(tx sqldb.Querier) error { return exec(tx, `UPDATE recipe_index SET uploaded = 0`) }
+// forgetUpload notes that the bucket lacks the current edition, and returns that.
+func forgetUpload(tx sqldb.Querier) (edition int64, err error) {
+	_, err = tx.Row(`UPDATE recipe_index SET uploaded = 0 RETURNING edition`).Scan(&edition)
+	return edition, err
+}
 
 func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified int64) error {
 	return exec(tx, `INSERT INTO recipe_profiles (uuid, tag, profile, modified, version) VALUES ($1, $2, $3, $4, $5)

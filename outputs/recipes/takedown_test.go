@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -125,7 +126,8 @@ func TestARemovalReachesTheBucketWhileOtherContentCannot(t *testing.T) {
 	for _, folder := range []string{"", "/v1", "/v2", "/v3"} {
 		assert.Equal(t, []string{soup}, checksums(k.bucket.Read("/recipes"+folder+"/index.json")), folder)
 	}
-	assert.ElementsMatch(t, []string{soup, filepath.Base(blocked)}, k.bucket.Names(contentPath))
+	isRetry := func(name string) bool { return name == "."+filepath.Base(blocked)+".tmp" }
+	assert.ElementsMatch(t, []string{soup, filepath.Base(blocked)}, slices.DeleteFunc(k.bucket.Names(contentPath), isRetry))
 
 	require.NoError(t, os.RemoveAll(blocked))
 	k.shows("Better soup")

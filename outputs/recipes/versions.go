@@ -130,7 +130,7 @@ func (f *Feed) upgradeContent(ctx context.Context) (more bool, err error) {
 }
 
 func (f *Feed) upgradeOne(tx sqldb.Querier, checksum string) error {
-	body, err := contentOf(tx, checksum)
+	body, _, err := contentOf(tx, checksum)
 	if body == nil {
 		return err
 	}
@@ -139,8 +139,7 @@ func (f *Feed) upgradeOne(tx sqldb.Querier, checksum string) error {
 	if !found {
 		return err
 	}
-	if err := f.markContents(tx, queue.Normal, len(body), v2); err != nil {
-		return err
-	}
-	return queueChange(tx, uid, queue.Normal)
+	f.markContents(tx, queue.Normal, len(body), v2)
+	queueChange(tx, uid, queue.Normal)
+	return nil
 }

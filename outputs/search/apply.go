@@ -131,9 +131,7 @@ func (x *Index) replaceTerms(tx sqldb.Querier, e *entry, before int64) error {
 		priority = queue.Urgent
 	}
 	if priority == queue.Urgent && !x.db.Postgres() {
-		if err := queueErasure(tx); err != nil {
-			return err
-		}
+		queueErasure(tx)
 	}
 	return queueChanges(tx, priority, e.UUID)
 }

@@ -226,5 +226,6 @@ func queueChanges(tx sqldb.Querier, priority queue.Priority, ids ...model.UUID) 
 	for i, id := range ids {
 		jobs[i] = queue.Job{Kind: ChangeKind, Key: string(id), Priority: priority}
 	}
-	return queue.AddIn(tx, jobs...)
+	tx.Defer(queue.Add(jobs...)...)
+	return nil
 }

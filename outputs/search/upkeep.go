@@ -92,8 +92,8 @@ const (
 	restFactor   = 50
 )
 
-func queueErasure(tx sqldb.Querier) error {
-	return queue.AddIn(tx, queue.Job{Kind: eraseKind, Priority: queue.Routine, Due: time.Now().Add(eraseDelay)})
+func queueErasure(tx sqldb.Querier) {
+	tx.Defer(queue.Add(queue.Job{Kind: eraseKind, Priority: queue.Routine, Due: time.Now().Add(eraseDelay)})...)
 }
 
 // erase rewrites the whole index, in short turns with other work. FTS5 only marks a row as deleted, and keeps the words

@@ -83,21 +83,18 @@ func (a Addresses) Absolute(route string) string {
 }
 
 // Purge queues a purge of each address of a route, given as an unescaped path: see cdn.CDN.Purge.
-func (a Addresses) Purge(tx sqldb.Querier, network *cdn.CDN, path string, removed bool) error {
+func (a Addresses) Purge(tx sqldb.Querier, network *cdn.CDN, path string, removed bool) {
 	if !network.Enabled() {
-		return nil
+		return
 	}
-	if err := network.Purge(tx, path, removed); err != nil {
-		return err
-	}
+	network.Purge(tx, path, removed)
 	own := a.ownPath(path)
 	if path == PagesURL && !a.FrontPage {
 		own = HomeURL
 	}
-	if own == "" {
-		return nil
+	if own != "" {
+		network.Purge(tx, own, removed)
 	}
-	return network.Purge(tx, own, removed)
 }
 
 // ownPath is "" where a route has no other address.

@@ -58,6 +58,9 @@ func (f Frame) serveError(w http.ResponseWriter, failure web.Error) error {
 	return f.Refuse(w, failure.Status, document)
 }
 
+// RedirectMark is in the head of each document that Redirect gives.
+const RedirectMark = "<title>This page has moved</title>"
+
 // Redirect is a document that leads to a route's address or to a URL, for a file that is served with no status of ours.
 func (f Frame) Redirect(to string) ([]byte, error) {
 	var out bytes.Buffer

@@ -80,7 +80,7 @@ func (a Addresses) sitemapFile(root, element string, entries []Mapped) ([]byte, 
 }
 
 func (s *site) serveRobots(w http.ResponseWriter, r *http.Request) error {
-	return web.Resource{ContentType: TextType, CacheControl: "public, max-age=3600", Body: s.frame.Robots()}.Serve(w, r)
+	return web.Resource{ContentType: TextType, CacheControl: "public, max-age=3600", Body: s.Frame.Robots()}.Serve(w, r)
 }
 
 var (
@@ -90,7 +90,7 @@ var (
 
 // serveSitemap answers for the index, which is the part "", and for each other part.
 func (s *site) serveSitemap(w http.ResponseWriter, r *http.Request) error {
-	if s.frame.Origin == "" {
+	if s.Frame.Origin == "" {
 		return errNoOrigin
 	}
 	return s.serveMade(w, r, web.Resource{ContentType: XMLType}, func(ctx context.Context) ([]byte, error) {
@@ -98,7 +98,7 @@ func (s *site) serveSitemap(w http.ResponseWriter, r *http.Request) error {
 			return nil, err
 		}
 		defer s.mapping.Release(1)
-		body, err := s.sitemap(ctx, web.Param(r, "part"))
+		body, err := s.Sitemap(ctx, web.Param(r, "part"))
 		if err == nil && body == nil {
 			return nil, errNoPart
 		}
@@ -106,45 +106,46 @@ func (s *site) serveSitemap(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-func (s *site) sitemap(ctx context.Context, part string) ([]byte, error) {
+// Sitemap gives the index for "", and otherwise a part by its name. It is nil where there is no such part.
+func (l Lists) Sitemap(ctx context.Context, part string) ([]byte, error) {
 	if part == "" {
-		return s.sitemapIndex(ctx)
+		return l.sitemapIndex(ctx)
 	}
 	if part == SectionsPart {
-		return s.sitemapOfSections(ctx)
+		return l.sitemapOfSections(ctx)
 	}
 	number, err := strconv.ParseInt(part, 10, 32)
-	if err != nil || s.pages == nil {
-		return nil, errNoPart
+	if err != nil || l.Pages == nil {
+		return nil, nil //nolint:nilerr // No part has such a name.
 	}
-	entries, err := s.pages.Sitemap(ctx, number)
+	entries, err := l.Pages.Sitemap(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	return s.frame.SitemapPart(entries)
+	return l.Frame.SitemapPart(entries)
 }
 
-func (s *site) sitemapIndex(ctx context.Context) ([]byte, error) {
-	if s.pages == nil {
-		return s.frame.SitemapIndex(nil)
+func (l Lists) sitemapIndex(ctx context.Context) ([]byte, error) {
+	if l.Pages == nil {
+		return l.Frame.SitemapIndex(nil)
 	}
-	numbers, err := s.pages.SitemapParts(ctx)
+	numbers, err := l.Pages.SitemapParts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.frame.SitemapIndex(numbers)
+	return l.Frame.SitemapIndex(numbers)
 }
 
-func (s *site) sitemapOfSections(ctx context.Context) ([]byte, error) {
-	sections, err := s.sections(ctx)
+func (l Lists) sitemapOfSections(ctx context.Context) ([]byte, error) {
+	sections, err := l.sections(ctx)
 	if err != nil {
 		return nil, err
 	}
 	entries := []Mapped{{URL: HomeURL}}
 	for _, section := range sections {
-		if s.frame.Public(section.URL) != HomeURL {
+		if l.Frame.Public(section.URL) != HomeURL {
 			entries = append(entries, Mapped{URL: section.URL})
 		}
 	}
-	return s.frame.SitemapPart(entries)
+	return l.Frame.SitemapPart(entries)
 }

@@ -19,33 +19,25 @@ type Teaser struct {
 	Published                             time.Time
 }
 
-// Home is the home page of a site that has no front, or no document, for it.
-type Home struct {
+// homeView is what the template "home" is given.
+type homeView struct {
 	Latest   []Teaser
 	Sections []Link
 	// Recipes is set where the recipe feed is served.
 	Recipes bool
-}
-
-// RenderHome returns a whole HTML document.
-func (f Frame) RenderHome(home Home) ([]byte, error) {
-	view := struct {
-		Home
-		Name   string
-		Search bool
-		Labels Labels
-	}{home, f.Name, f.Search, f.Labels("")}
-	return f.Execute(f.currentLook().templates.Lookup("home"), view, Page{URL: HomeURL, CSS: homeStyle})
+	Name    string
+	Search  bool
+	Labels  Labels
 }
 
 func (s *site) serveHome(w http.ResponseWriter, r *http.Request) error {
 	switch {
-	case s.fronts != nil:
-		if err := s.fronts.ServeFront(w, r, ""); !isNotFound(err) {
+	case s.Fronts != nil:
+		if err := s.Fronts.ServeFront(w, r, ""); !isNotFound(err) {
 			return err
 		}
-	case s.pages != nil:
-		answer, isPage, err := s.pages.PageAt(r, HomeURL)
+	case s.Pages != nil:
+		answer, isPage, err := s.Pages.PageAt(r, HomeURL)
 		if err != nil {
 			return err
 		}
@@ -53,24 +45,25 @@ func (s *site) serveHome(w http.ResponseWriter, r *http.Request) error {
 			return answer(w, r)
 		}
 	}
-	return s.serveMade(w, r, web.Resource{ContentType: HTMLType, Policy: s.frame.Policy()}, s.home)
+	return s.serveMade(w, r, web.Resource{ContentType: HTMLType, Policy: s.Frame.Policy()}, s.Home)
 }
 
-func (s *site) home(ctx context.Context) (document []byte, err error) {
-	home := Home{Recipes: s.recipes}
-	home.Sections, err = s.sections(ctx)
-	if err == nil && s.pages != nil {
-		home.Latest, err = s.pages.Latest(ctx)
+// Home is the home page of a site that has no front, or no document, for it.
+func (l Lists) Home(ctx context.Context) (document []byte, err error) {
+	home := homeView{Recipes: l.Recipes, Name: l.Frame.Name, Search: l.Frame.Search, Labels: l.Frame.Labels("")}
+	home.Sections, err = l.sections(ctx)
+	if err == nil && l.Pages != nil {
+		home.Latest, err = l.Pages.Latest(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.frame.RenderHome(home)
+	return l.Frame.Execute(l.Frame.currentLook().templates.Lookup("home"), home, Page{URL: HomeURL, CSS: homeStyle})
 }
 
-func (s *site) sections(ctx context.Context) ([]Link, error) {
-	if s.fronts == nil {
+func (l Lists) sections(ctx context.Context) ([]Link, error) {
+	if l.Fronts == nil {
 		return nil, nil
 	}
-	return s.fronts.Sections(ctx)
+	return l.Fronts.Sections(ctx)
 }

@@ -116,6 +116,6 @@ func TestAPolicyOfOnesOwnReplacesTheDefault(t *testing.T) {
 	assert.True(t, strings.HasSuffix(site.Frame{}.Policy("frame-src https:"), "; frame-src https:"))
 	own := site.Frame{OwnPolicy: `default-src "x"; Frame-Ancestors 'none'`}
 	assert.Equal(t, own.OwnPolicy, own.Policy("frame-src https:"))
-	file := own.WithPolicy([]byte("<head>"))
+	file := site.WithPolicy([]byte("<head>"), own.Policy())
 	assert.Equal(t, `<head><meta http-equiv="Content-Security-Policy" content="default-src &#34;x&#34;">`, string(file))
 }

@@ -23,13 +23,15 @@ func (f Frame) Policy(further ...string) string {
 // headerOnly are the directives that a document cannot state for itself.
 var headerOnly = []string{"frame-ancestors", "report-uri", "sandbox"}
 
-// WithPolicy writes the policy into a document's head, for a file that is served with no header of ours.
-func (f Frame) WithPolicy(document []byte) []byte {
-	directives := slices.DeleteFunc(strings.Split(f.Policy(), ";"), func(directive string) bool {
+// PolicyMark is in the head of each document that WithPolicy has changed.
+const PolicyMark = `<head><meta http-equiv="Content-Security-Policy" content="`
+
+// WithPolicy writes a policy into a document's head, for a file that is served with no header of ours.
+func WithPolicy(document []byte, policy string) []byte {
+	directives := slices.DeleteFunc(strings.Split(policy, ";"), func(directive string) bool {
 		name, _, _ := strings.Cut(strings.TrimSpace(directive), " ")
 		return slices.Contains(headerOnly, strings.ToLower(name))
 	})
-	const head = "<head>"
-	meta := `<meta http-equiv="Content-Security-Policy" content="` + html.EscapeString(strings.Join(directives, ";")) + `">`
-	return bytes.Replace(document, []byte(head), []byte(head+meta), 1)
+	head := PolicyMark + html.EscapeString(strings.Join(directives, ";")) + `">`
+	return bytes.Replace(document, []byte("<head>"), []byte(head), 1)
 }

@@ -34,12 +34,18 @@ type Fronts interface {
 	Sections(ctx context.Context) ([]Link, error)
 }
 
-// site serves what belongs to no one output. pages and fronts are nil where they do not run.
+// Lists makes the documents that list the whole site. Pages and Fronts are nil where they do not run.
+type Lists struct {
+	Frame  Frame
+	Pages  Pages
+	Fronts Fronts
+	// Recipes is set where the recipe feed is served.
+	Recipes bool
+}
+
+// site serves what belongs to no one output.
 type site struct {
-	frame   Frame
-	pages   Pages
-	fronts  Fronts
-	recipes bool
+	Lists
 
 	made    *output.Cache[*web.Encoded]
 	outflow *web.Outflow
@@ -59,22 +65,22 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site
 		return web.Site{}, err
 	}
 	s := &site{
-		frame: frame, recipes: slices.Contains(env.Chosen, "recipes"),
-		made: output.NewCache(env, (*web.Encoded).Size), outflow: env.Outflow, mapping: semaphore.NewWeighted(1),
+		Lists: Lists{Frame: frame, Recipes: slices.Contains(env.Chosen, "recipes")},
+		made:  output.NewCache(env, (*web.Encoded).Size), outflow: env.Outflow, mapping: semaphore.NewWeighted(1),
 	}
 	for _, o := range outputs {
 		if pages, ok := o.(Pages); ok {
-			s.pages = pages
+			s.Pages = pages
 		}
 		if fronts, ok := o.(Fronts); ok {
-			s.fronts = fronts
+			s.Fronts = fronts
 		}
 	}
 	routes(http.MethodGet, HomeURL, s.serveHome)
 	routes(http.MethodGet, RobotsURL, s.serveRobots)
 	routes(http.MethodGet, SitemapURL, s.serveSitemap)
 	routes(http.MethodGet, SitemapPartURL("{part}"), s.serveSitemap)
-	whole := web.Site{ErrorPage: s.frame.serveError}
+	whole := web.Site{ErrorPage: s.Frame.serveError}
 	if env.OwnAddresses {
 		whole.Unrouted = s.serveOwnAddress
 	}
@@ -101,8 +107,8 @@ var errNothingHere = web.Errorf(http.StatusNotFound, "there is no page at this a
 // serveOwnAddress prefers a page to a front, and a front to what is left where a page was.
 func (s *site) serveOwnAddress(w http.ResponseWriter, r *http.Request) error {
 	otherwise := web.Handler(func(http.ResponseWriter, *http.Request) error { return errNothingHere })
-	if s.pages != nil {
-		answer, isPage, err := s.pages.PageAt(r, r.URL.Path)
+	if s.Pages != nil {
+		answer, isPage, err := s.Pages.PageAt(r, r.URL.Path)
 		if err != nil {
 			return err
 		}
@@ -112,14 +118,14 @@ func (s *site) serveOwnAddress(w http.ResponseWriter, r *http.Request) error {
 		otherwise = answer
 	}
 	path, err := model.CleanPath(r.URL.Path)
-	if err != nil || s.fronts == nil {
+	if err != nil || s.Fronts == nil {
 		return otherwise(w, r)
 	}
 	if path != r.URL.Path { // Only the one spelling of a front is purged.
 		http.Redirect(w, r, escape(path), http.StatusMovedPermanently) //nolint:gosec // A clean path names no host.
 		return nil
 	}
-	if err := s.fronts.ServeFront(w, r, path[1:]); !isNotFound(err) {
+	if err := s.Fronts.ServeFront(w, r, path[1:]); !isNotFound(err) {
 		return err
 	}
 	return otherwise(w, r)

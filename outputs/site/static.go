@@ -100,10 +100,10 @@ func (r *fileReader) add(name string, info fs.FileInfo) error {
 // routeFiles serves each file at the root. A robots.txt replaces the site's own, and no file may take any other route.
 func (s *site) routeFiles(files []File, routes web.Routes) error {
 	for _, file := range files {
-		if file.Path != RobotsURL && s.frame.Taken(file.Path) {
+		if file.Path != RobotsURL && s.Frame.Taken(file.Path) {
 			return fmt.Errorf("PRESENTERS_DIR: %s%s is at an address that the service has a route for", staticFolder, file.Path)
 		}
-		resource := web.Resource{ContentType: file.ContentType, Policy: s.frame.Policy(), CacheControl: web.CacheFile, Body: file.Body}
+		resource := web.Resource{ContentType: file.ContentType, Policy: s.Frame.Policy(), CacheControl: web.CacheFile, Body: file.Body}
 		encoded := map[bool]*web.Encoded{false: resource.Encode(false), true: resource.Encode(isText(file.ContentType))}
 		routes(http.MethodGet, file.Path, func(w http.ResponseWriter, r *http.Request) error {
 			return encoded[web.AcceptsGzip(r)].Serve(w, r)

@@ -55,7 +55,8 @@ func (a *Archive) complete(ctx context.Context, job *queue.Job) error {
 				return err
 			}
 		}
-		return a.files.Mark(tx, job.Key, queue.Normal, s.size)
+		a.files.Mark(tx, job.Key, queue.Normal, s.size)
+		return nil
 	})
 }
 

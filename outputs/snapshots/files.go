@@ -3,19 +3,24 @@ package snapshots
 import (
 	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/klauspost/compress/s2"
-	"gocloud.dev/gcerrors"
 
 	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 )
+
+// fileKind writes or removes a snapshot's files. The key is its address.
+const fileKind queue.Kind = "file:snapshots"
 
 const (
 	folder      = "snapshots/"
@@ -74,16 +79,23 @@ func appendExpanded(out, compressed []byte) ([]byte, error) {
 }
 
 // renderFiles orders the files so that no summary is ever without its snapshot.
-func renderFiles(q sqldb.Querier, name string) ([]bucket.File, error) {
-	at := parseAddress(name)
-	s, found, err := loadSnapshot(q, at)
+func (a *Archive) renderFiles(ctx context.Context, mark *queue.Job, _ *budget.Lease) (bucket.Update, error) {
+	at := parseAddress(mark.Key)
+	s, found, err := loadSnapshot(a.env.DB.Read(ctx), at)
 	if !found {
-		return []bucket.File{{Key: at.infoKey()}, {Key: at.key()}}, err
-	} else if s.live == nil {
-		return nil, err
+		return bucket.Update{Files: []bucket.File{{Key: at.infoKey()}, {Key: at.key()}}}, err
+	}
+	if s.live == nil {
+		return bucket.Update{}, err
 	}
 	body, err := s.body()
-	return []bucket.File{{Key: at.key(), Body: body}, {Key: at.infoKey(), Body: s.info}}, err
+	return bucket.Update{
+		Files: []bucket.File{{Key: at.key(), Body: body}, {Key: at.infoKey(), Body: s.info}},
+		Written: func(tx sqldb.Querier) error {
+			tx.Defer(droppingBody(at))
+			return nil
+		},
+	}, err
 }
 
 // open reads a snapshot from the database or, once that has dropped its body, from the bucket.
@@ -96,11 +108,12 @@ func (a *Archive) open(ctx context.Context, at address) ([]byte, error) {
 	} else if s.live != nil {
 		return s.body()
 	}
-	body, err := a.env.Private.ReadAll(ctx, at.key())
-	if gcerrors.Code(err) == gcerrors.NotFound {
-		return nil, web.Errorf(http.StatusNotFound, "the bucket no longer has %s", at.key())
-	} else if err != nil {
+	body, _, err := a.env.Private.Read(ctx, at.key(), math.MaxInt64)
+	if err != nil {
 		return nil, web.Errorf(http.StatusServiceUnavailable, "the bucket cannot be read: %v", err)
+	}
+	if body == nil {
+		return nil, web.Errorf(http.StatusNotFound, "the bucket no longer has %s", at.key())
 	}
 	return body, nil
 }

@@ -29,9 +29,7 @@ func (a *Archive) remove(ctx context.Context, priority queue.Priority, snapshots
 			return err
 		}
 		for _, snapshot := range gone {
-			if err := a.files.Mark(tx, snapshot.String(), priority, 0); err != nil {
-				return err
-			}
+			a.files.Mark(tx, snapshot.String(), priority, 0)
 		}
 		return nil
 	})
@@ -73,7 +71,7 @@ func (a *Archive) erase(w http.ResponseWriter, r *http.Request) error {
 
 // removeStrays removes what the database knows nothing of: files from before it was replaced, and halves left by a crash.
 func (a *Archive) removeStrays(ctx context.Context, id model.UUID) error {
-	keys, err := bucket.Keys(ctx, a.env.Private, folder+string(id)+"/")
+	keys, err := a.env.Private.Keys(ctx, folder+string(id)+"/")
 	if err != nil {
 		return err
 	}
@@ -85,7 +83,7 @@ func (a *Archive) removeStrays(ctx context.Context, id model.UUID) error {
 		} else if known {
 			continue
 		}
-		if err := bucket.Remove(ctx, a.env.Private, key); err != nil {
+		if err := a.env.Private.Put(ctx, bucket.File{Key: key}); err != nil {
 			return err
 		}
 	}

@@ -38,7 +38,7 @@ type Archive struct {
 	maxDiffTokens int
 
 	env   *output.Env
-	files bucket.Mirror
+	files *bucket.Syncer
 	// diffing lets one diff at a time hold two snapshots.
 	diffing sync.Mutex
 }
@@ -75,7 +75,7 @@ func (a *Archive) Open(env *output.Env, routes web.Routes) error {
 		return errors.New("DRAFT_CONTENT_URL is required with DRAFT_CHANGES_URL")
 	}
 	a.env = env
-	a.files = bucket.Mirror{Name: name, DB: env.DB, Queue: env.Queue, Bucket: env.Private, Render: renderFiles, Written: dropBody}
+	a.files = &bucket.Syncer{Env: env.Files(), Kind: fileKind, Bucket: env.Private, Render: a.renderFiles}
 	routes(http.MethodGet, routePrefix+"*", a.get)
 	routes(http.MethodPost, routePrefix+"*", a.ofWholeDocument(a.takeOnRequest))
 	routes(http.MethodDelete, routePrefix+"*", a.ofWholeDocument(a.erase))
@@ -85,7 +85,7 @@ func (a *Archive) Open(env *output.Env, routes web.Routes) error {
 // Run implements output.Output.
 func (a *Archive) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
-	workers := []queue.Worker{a.files.Worker(), a.completeWorker()}
+	workers := []queue.Worker{a.completeWorker()}
 	if a.changesURL != "" {
 		workers = append(workers, a.draftWorkers()...)
 		// This brings the next listing forward where SNAPSHOT_INTERVAL has been shortened. It fails only when ctx ends.
@@ -94,7 +94,7 @@ func (a *Archive) Run(ctx context.Context) error {
 	if a.retention > 0 {
 		loops.Go(func() { wait.Repeat(ctx, a.env.Log, queue.Poll, "delete old snapshots", a.expire) })
 	}
-	a.env.Queue.Run(ctx, queue.Everything, workers...)
+	bucket.Run(ctx, a.env.Queue, []*bucket.Syncer{a.files}, workers...)
 	loops.Wait()
 	return nil
 }
@@ -113,7 +113,7 @@ func (a *Archive) Explain(ctx context.Context, id model.UUID) (string, error) {
 
 // Backlog implements output.Output.
 func (a *Archive) Backlog(ctx context.Context) (int, error) {
-	kinds := []queue.Kind{completeKind, a.files.Kind()}
+	kinds := []queue.Kind{completeKind, fileKind}
 	if a.changesURL != "" {
 		kinds = append(kinds, draftKind, codeKind)
 	}

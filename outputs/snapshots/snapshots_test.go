@@ -173,11 +173,12 @@ func TestOnS3ThePublicBucketGetsTheFeedAndNothingElse(t *testing.T) {
 	d.Replica = d.Start(testbed.Env{"OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private, "DRAFT_CONTENT_URL": d.DraftURL()},
 		recipes.New(), snapshots.New())
 	contents := func(address string) (all string) {
-		files := testbed.Bucket(t, address)
-		keys, err := bucket.Keys(t.Context(), files, "")
+		files, err := (&bucket.Setting{URL: address}).Open(t.Context(), "")
+		require.NoError(t, err)
+		keys, err := files.Keys(t.Context(), "")
 		require.NoError(t, err)
 		for _, key := range keys {
-			body, err := files.ReadAll(t.Context(), key)
+			body, _, err := files.Read(t.Context(), key, 1<<20)
 			require.NoError(t, err)
 			all += key + " " + string(body) + "\n"
 		}

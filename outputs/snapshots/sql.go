@@ -68,11 +68,12 @@ func completeSnapshot(tx sqldb.Querier, at address, s snapshot) (bool, error) {
 	return changed > 0, err
 }
 
-// dropBody runs once the bucket has a snapshot's files.
-func dropBody(tx sqldb.Querier, name string, _ bool) error {
-	at := parseAddress(name)
-	_, err := tx.Exec(`UPDATE snapshots SET live = NULL, preview = NULL WHERE uuid = $1 AND taken = $2`, string(at.id), int64(at.taken))
-	return err
+// droppingBody is the statement for a snapshot whose files the bucket has.
+func droppingBody(at address) sqldb.Statement {
+	return sqldb.Statement{
+		Key: string(at.id), Query: `UPDATE snapshots SET live = NULL, preview = NULL WHERE uuid = $1 AND taken = $2`,
+		Args: []any{string(at.id), int64(at.taken)},
+	}
 }
 
 func listSnapshots(q sqldb.Querier, id model.UUID, before timestamp, limit int) ([]listing, error) {

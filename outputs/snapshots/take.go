@@ -65,7 +65,8 @@ func (a *Archive) Apply(_ context.Context, given *output.Message, _ *budget.Leas
 			return err
 		}
 		if !s.pending {
-			return a.files.Mark(tx, where.String(), queue.Normal, s.size)
+			a.files.Mark(tx, where.String(), queue.Normal, s.size)
+			return nil
 		}
 		tx.Defer(queue.Add(queue.Job{
 			Kind: completeKind, Key: where.String(), Written: sent, Size: int64(s.size), TransactionID: message.Headers.Get(model.HeaderRequestID),
@@ -154,5 +155,6 @@ func (a *Archive) addNow(tx sqldb.Querier, d document, s snapshot, priority queu
 	if err != nil {
 		return where, err
 	}
-	return where, a.files.Mark(tx, where.String(), priority, s.size)
+	a.files.Mark(tx, where.String(), priority, s.size)
+	return where, nil
 }

@@ -1,0 +1,50 @@
+package fronts
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/outputs/search"
+)
+
+// walkOf has a stage's fronts pressed again after a restore, which leaves the pressed files as they are, or leaves none.
+func (o *Output) walkOf(s stage) *bucket.Walk {
+	step := func(ctx context.Context, _ string) (string, error) { return "", o.markEveryFront(ctx, s) }
+	return &bucket.Walk{Step: step, CaughtUp: o.caughtUp}
+}
+
+// caughtUp also reads the config, whose file has not gone back in time. The tables may have a front that it has hidden since.
+func (o *Output) caughtUp(ctx context.Context, since time.Time) (bool, error) {
+	if indexed, err := o.env.CaughtUp(ctx, search.Name, since); !indexed {
+		return false, err
+	}
+	err := o.readConfig(ctx)
+	return err == nil, err
+}
+
+// markEveryFront marks the config's fronts, and those that only have a pressed file, which their pressing removes.
+func (o *Output) markEveryFront(ctx context.Context, s stage) error {
+	fronts, err := listFronts(o.db.Read(ctx))
+	if err != nil {
+		return err
+	}
+	var paths []string
+	for _, front := range fronts {
+		paths = append(paths, front.path)
+	}
+	config, err := readConfigState(o.db.Read(ctx))
+	if err != nil {
+		return err
+	}
+	if isConfigInUse := config.generation > 0 && config.problem == ""; isConfigInUse {
+		pressed, err := o.pressedPaths(ctx, s)
+		if err != nil {
+			return err
+		}
+		paths = append(paths, pressed...)
+	}
+	slices.Sort(paths)
+	return o.files[s].MarkAll(ctx, slices.Compact(paths)...)
+}
