@@ -1955,7 +1955,7 @@ components:
           type: {type: string, enum: [CuratedContent, LinkSnap, LatestSnap]}
           uuid: {$ref: '#/components/schemas/UUID'}
           header: {type: object, properties: {headline: {type: string}, url: {type: string}, kicker: {type: string}}}
-          card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean},
+          card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, imageReplaced: {type: boolean}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean},
             trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, lastModified: {type: string, format: date-time}, withdrawn: {type: boolean}, excludeFromRss: {type: boolean}}}
           embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, height: {type: integer}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
           supportingContent: {$ref: '#/components/schemas/Cards'}
