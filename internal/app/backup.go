@@ -18,7 +18,10 @@ import (
 )
 
 func newBackups(db *sqldb.DB, c *config.Config, outputs *output.Set, log logrus.FieldLogger) *backup.Backups {
-	return &backup.Backups{DB: db, Schemas: append([]sqldb.Schema{store.Schema(), content.Schema()}, outputs.Schemas()...), DataDir: c.DataDir, Folders: outputs.Folders(), Log: log}
+	return &backup.Backups{
+		DB: db, Schemas: append([]sqldb.Schema{store.Schema(), content.Schema()}, outputs.Schemas()...),
+		DataDir: c.DataDir, Folders: outputs.Folders(), Unwanted: outputs.Unwanted(), Log: log,
+	}
 }
 
 // WithBackups opens the database that the settings name, without starting the service. With create unset, it must be there.

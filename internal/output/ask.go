@@ -3,6 +3,7 @@ package output
 import (
 	"context"
 
+	"post-publication-combiner/internal/backup"
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
@@ -40,18 +41,29 @@ func (s *Set) Schemas() []sqldb.Schema {
 	schemas := []sqldb.Schema{{Owner: "outputs", Files: migrations}, bucket.Schema()}
 	for _, output := range s.known {
 		if d := output.Describe(); d.Migrations != nil {
-			schemas = append(schemas, sqldb.Schema{Owner: d.Name, Files: d.Migrations})
+			schemas = append(schemas, sqldb.Schema{Owner: d.Name, Files: d.Migrations, AroundRestore: d.AroundRestore})
 		}
 	}
 	return schemas
 }
 
-// Folders names the buckets that are in DATA_DIR.
-func (s *Set) Folders() (folders []string) {
-	for _, setting := range []*bucket.Setting{&s.public, &s.private} {
-		if setting.URL == "" {
-			folders = append(folders, setting.Folder)
-		}
+// Folders lists the buckets that are in DATA_DIR. A backup has only the public bucket's identity: its other files may show
+// what is removed later, and the outputs write them all again after a restore.
+func (s *Set) Folders() (folders []backup.Folder) {
+	if s.public.URL == "" {
+		folders = append(folders, backup.Folder{Name: s.public.Folder, Only: s.public.Marker})
+	}
+	if s.private.URL == "" {
+		folders = append(folders, backup.Folder{Name: s.private.Folder})
 	}
 	return folders
+}
+
+// Unwanted has the Description.Unwanted of each output, chosen or not.
+func (s *Set) Unwanted() map[string]func(sqldb.Querier, string) (bool, error) {
+	tests := map[string]func(sqldb.Querier, string) (bool, error){}
+	for _, output := range s.known {
+		tests[output.Describe().Name] = output.Describe().Unwanted
+	}
+	return tests
 }

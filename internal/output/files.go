@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
 )
 
 // Files is what an output's bucket.Syncer needs of the service.
@@ -78,3 +80,9 @@ func (s *Set) hasStoredPast(ctx context.Context, written time.Time) (bool, error
 
 // Outputs lists the chosen outputs. They may be used once all are open.
 func (e *Env) Outputs() []Output { return e.set.chosen }
+
+// LastVersion is that of the last message which an output has had of a document, or 0.
+func LastVersion(q sqldb.Querier, output string, id model.UUID) (int64, error) {
+	last, err := lastApplied(q, output, id)
+	return last.version, err
+}

@@ -54,6 +54,9 @@ type Description struct {
 	Settings []config.Setting
 	// Migrations holds migrations/NNN_name.sql: see sqldb.DB.Migrate.
 	Migrations fs.FS
+	// AroundRestore is that of its sqldb.Schema. Unwanted reports whether a restore is to leave out a file of the private bucket.
+	AroundRestore func(tx sqldb.Querier, replace func() error) error
+	Unwanted      func(q sqldb.Querier, key string) (bool, error)
 	// Public is set where it has routes that need no key.
 	Public                      bool
 	PublicBucket, PrivateBucket bool
