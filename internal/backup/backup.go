@@ -1,7 +1,7 @@
 // Package backup copies the database to a file and back, while the service runs, and between SQLite and PostgreSQL.
 //
 // The file is a SQLite database with the service's own tables, so the migrations that open an old database also open
-// an old backup. One more table has the files of the buckets that are folders in DATA_DIR.
+// an old backup. One more table has the files of the buckets in DATA_DIR that the service cannot make again from its tables.
 package backup
 
 import (
@@ -28,8 +28,11 @@ type Backups struct {
 	Schemas []sqldb.Schema
 	DataDir string
 	// Folders are the buckets within DataDir.
-	Folders []string
-	Log     logrus.FieldLogger
+	Folders []Folder
+	// Unwanted has, for some owners of tables, a test of whether a backup's file is to stay out of its bucket.
+	// It is given the file's key, and the tables as they are before the restore.
+	Unwanted map[string]func(q sqldb.Querier, key string) (bool, error)
+	Log      logrus.FieldLogger
 }
 
 // Restored counts what a restore has written.
@@ -146,19 +149,13 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	if err := migrate(ctx, b.DB, owners); err != nil {
 		return restored, err
 	}
-	restored.Files, err = b.unpackFiles(ctx, file, privateFolder)
+	restored.Files, err = b.unpackFiles(ctx, file, owners)
 	if err != nil {
 		return restored, err
 	}
 	err = file.Bulk(ctx, true, func(source sqldb.BulkTx) error {
 		return b.DB.Bulk(ctx, false, func(target sqldb.BulkTx) (err error) {
 			restored.Rows, err = replace(target, owners, tables, source)
-			if err != nil {
-				return err
-			}
-			// A public file may be of a document that has been removed since, and only its restored row gets it deleted again.
-			public, err := b.unpackFiles(ctx, file, publicFolder)
-			restored.Files += public
 			return err
 		})
 	})

@@ -6,17 +6,34 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/sqldb"
 )
 
-// The buckets' folders.
-const (
-	publicFolder  = "public"
-	privateFolder = "private"
-)
+// unpackPage is how many files a restore syncs together.
+const unpackPage = 256
+
+// Folder is a bucket within DATA_DIR.
+type Folder struct {
+	Name string
+	// Only is the one key that is backed up and restored, or "" for all.
+	Only string
+}
+
+// holds reports whether a file, named from DATA_DIR, belongs in a backup. A write's temporary file does not.
+func (f Folder) holds(name string) bool {
+	key, inFolder := strings.CutPrefix(name, f.Name+"/")
+	isTemporary := strings.HasSuffix(key, ".tmp") || strings.HasSuffix(key, oldTemporarySuffix)
+	return inFolder && fs.ValidPath(name) && !isTemporary && (f.Only == "" || key == f.Only)
+}
+
+// oldTemporarySuffix ends the name of a file that an interrupted restore of release 8666825 has left in a bucket.
+const oldTemporarySuffix = ".restoring"
 
 func (b *Backups) packFiles(ctx context.Context, file *sqldb.DB) error {
 	return file.Bulk(ctx, false, func(tx sqldb.BulkTx) error {
@@ -25,8 +42,8 @@ func (b *Backups) packFiles(ctx context.Context, file *sqldb.DB) error {
 		}
 		data := os.DirFS(b.DataDir)
 		for _, folder := range b.Folders {
-			err := fs.WalkDir(data, folder, func(name string, entry fs.DirEntry, err error) error {
-				if err != nil || !entry.Type().IsRegular() {
+			err := fs.WalkDir(data, path.Join(folder.Name, folder.Only), func(name string, entry fs.DirEntry, err error) error {
+				if err != nil || !entry.Type().IsRegular() || !folder.holds(name) {
 					return unlessGone(err)
 				}
 				body, err := fs.ReadFile(data, name)
@@ -51,51 +68,120 @@ func unlessGone(err error) error {
 	return err
 }
 
-// unpackFiles leaves a file that is there, which is the same or newer, and any of a bucket that is elsewhere now.
-func (b *Backups) unpackFiles(ctx context.Context, file *sqldb.DB, folder string) (written int, err error) {
-	if !slices.Contains(b.Folders, folder) {
-		return 0, nil
+// unpacker puts a backup's files into one bucket. Each is whole and durable before it leaves the scratch folder,
+// so a restore that is cut short leaves nothing else in the bucket.
+type unpacker struct {
+	*Backups
+	file   *sqldb.DB
+	owners []sqldb.Schema
+	folder Folder
+	// scratch is nil until the first file.
+	scratch *scratch
+}
+
+// unpackFiles passes over the files of a bucket that is elsewhere now.
+func (b *Backups) unpackFiles(ctx context.Context, file *sqldb.DB, owners []sqldb.Schema) (written int, err error) {
+	for _, folder := range b.Folders {
+		u := &unpacker{Backups: b, file: file, owners: owners, folder: folder}
+		count, err := u.unpack(ctx)
+		if u.scratch != nil {
+			err = errors.Join(err, u.scratch.remove())
+		}
+		if err != nil {
+			return 0, err
+		}
+		written += count
 	}
-	var root *os.Root
-	for after := folder + "/"; ; {
-		var body []byte
-		found, err := file.Read(ctx).Row(fileAfter, after, folder+"0").Scan(&after, &body) // "0" is the byte after "/".
-		if !found || err != nil {
+	return written, nil
+}
+
+func (u *unpacker) unpack(ctx context.Context) (written int, err error) {
+	for after := u.folder.Name + "/"; ; {
+		end := u.folder.Name + "0" // "0" is the byte after "/".
+		page, err := sqldb.All(u.file.Read(ctx), sqldb.Column[string], namesAfter, after, end, unpackPage)
+		if len(page) == 0 {
 			return written, err
 		}
-		if !strings.HasPrefix(path.Clean(after), folder+"/") {
-			continue
-		}
-		if root == nil {
-			root, err = openRoot(b.DataDir)
+		after = page[len(page)-1]
+		var wanted []string
+		for _, name := range page {
+			isWanted, err := u.wants(ctx, name)
 			if err != nil {
 				return 0, err
 			}
-			defer root.Close()
+			if isWanted {
+				wanted = append(wanted, name)
+			}
 		}
-		if _, err := root.Stat(after); err == nil {
-			continue
-		}
-		if err := writeWhole(root, after, body); err != nil {
+		if err := u.write(ctx, wanted); err != nil {
 			return 0, err
 		}
-		written++
+		written += len(wanted)
 	}
 }
 
-func openRoot(folder string) (*os.Root, error) {
-	if err := os.MkdirAll(folder, 0o750); err != nil {
-		return nil, err
+// wants leaves a file that is there, which is the same or newer, and one that its owner does not want back.
+func (u *unpacker) wants(ctx context.Context, name string) (bool, error) {
+	if !u.folder.holds(name) {
+		return false, nil
 	}
-	return os.OpenRoot(folder)
+	target := filepath.Join(u.DataDir, name)
+	if err := os.Remove(target + oldTemporarySuffix); unlessGone(err) != nil {
+		return false, err
+	}
+	if _, err := os.Lstat(target); !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	for _, owner := range u.owners {
+		if isUnwanted := u.Unwanted[owner.Owner]; isUnwanted != nil {
+			if unwanted, err := isUnwanted(u.DB.Read(ctx), strings.TrimPrefix(name, u.folder.Name+"/")); unwanted || err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
 }
 
-func writeWhole(root *os.Root, name string, body []byte) error {
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+func (u *unpacker) write(ctx context.Context, names []string) error {
+	staged, err := u.stage(ctx, names)
+	if err != nil {
 		return err
 	}
-	if err := root.WriteFile(name+".restoring", body, 0o644); err != nil {
-		return err
+	var folders []string
+	for i, name := range names {
+		target := filepath.Join(u.DataDir, name)
+		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+			return err
+		}
+		if err := os.Rename(staged[i], target); err != nil {
+			return err
+		}
+		for name != "." {
+			name = path.Dir(name)
+			folders = append(folders, filepath.Join(u.DataDir, name))
+		}
 	}
-	return root.Rename(name+".restoring", name)
+	slices.Sort(folders)
+	return bucket.SyncPaths(slices.Compact(folders))
+}
+
+// stage writes some files to the scratch folder, and returns their paths there.
+func (u *unpacker) stage(ctx context.Context, names []string) (staged []string, err error) {
+	if u.scratch == nil && len(names) > 0 {
+		u.scratch, err = u.newScratchFor(u.folder)
+		if err != nil {
+			return nil, err
+		}
+	}
+	for i, name := range names {
+		var body []byte
+		if _, err := u.file.Read(ctx).Row(fileNamed, name).Scan(&body); err != nil {
+			return nil, err
+		}
+		staged = append(staged, filepath.Join(u.scratch.path, strconv.Itoa(i)))
+		if err := os.WriteFile(staged[i], body, 0o644); err != nil { //nolint:gosec // A bucket's files are for other programs too.
+			return nil, err
+		}
+	}
+	return staged, bucket.SyncPaths(staged)
 }

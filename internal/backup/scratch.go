@@ -41,6 +41,27 @@ func (b *Backups) newScratch() (*scratch, error) {
 	return lockScratch(path)
 }
 
+// newScratchFor gives a scratch folder from which files can be renamed into a bucket. It is beside the bucket's folder,
+// unless that is a file system of its own.
+func (b *Backups) newScratchFor(folder Folder) (*scratch, error) {
+	root := filepath.Join(b.DataDir, folder.Name)
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return nil, err
+	}
+	path, err := os.MkdirTemp(root, scratchPrefix)
+	if err != nil {
+		return nil, err
+	}
+	s, err := lockScratch(path)
+	if err != nil {
+		return nil, err
+	}
+	if beside := filepath.Join(b.DataDir, filepath.Base(path)); os.Rename(path, beside) == nil {
+		s.path = beside
+	}
+	return s, nil
+}
+
 func lockScratch(path string) (*scratch, error) {
 	folder, err := os.Open(path)
 	if err != nil {
@@ -64,7 +85,15 @@ func (b *Backups) Run(ctx context.Context) {
 // removeAbandoned deletes the copies of the database that a backup or a restore has left, by being cut short.
 // They hold text that may have been deleted since.
 func (b *Backups) removeAbandoned() error {
-	entries, err := os.ReadDir(b.scratchRoot())
+	err := errors.Join(removeAbandonedIn(b.scratchRoot()), removeAbandonedIn(b.DataDir))
+	for _, folder := range b.Folders {
+		err = errors.Join(err, removeAbandonedIn(filepath.Join(b.DataDir, folder.Name)))
+	}
+	return err
+}
+
+func removeAbandonedIn(root string) error {
+	entries, err := os.ReadDir(root)
 	if err != nil {
 		return unlessGone(err)
 	}
@@ -72,7 +101,7 @@ func (b *Backups) removeAbandoned() error {
 		if !strings.HasPrefix(entry.Name(), scratchPrefix) {
 			continue
 		}
-		abandoned, err := lockScratch(filepath.Join(b.scratchRoot(), entry.Name()))
+		abandoned, err := lockScratch(filepath.Join(root, entry.Name()))
 		if err != nil { // It is in use, is another user's, or has gone meanwhile.
 			continue
 		}

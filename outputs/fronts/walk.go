@@ -3,9 +3,11 @@ package fronts
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"post-publication-combiner/internal/bucket"
+	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/outputs/search"
 )
 
@@ -47,4 +49,9 @@ func (o *Output) markEveryFront(ctx context.Context, s stage) error {
 	}
 	slices.Sort(paths)
 	return o.files[s].MarkAll(ctx, slices.Compact(paths)...)
+}
+
+// isPressedFile keeps a backup's pressed files out of the bucket, since they may show what has been removed since.
+func isPressedFile(_ sqldb.Querier, key string) (bool, error) {
+	return strings.HasPrefix(key, pressedFolder), nil
 }

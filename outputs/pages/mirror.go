@@ -16,9 +16,6 @@ import (
 	"post-publication-combiner/outputs/site"
 )
 
-// mirrorKind writes one of the mirror's files. The key is the file's name: its path within mirrorFolder, such as /pages/help/index.html.
-const mirrorKind queue.Kind = "file:site"
-
 const (
 	mirrorFolder = "site"
 	indexFile    = "index.html"
@@ -58,7 +55,7 @@ func (o *Output) newMirror() (*mirror, error) {
 	m.fixedLook = sync.OnceValues(m.lookOfSettings)
 	caughtUp := func(ctx context.Context, since time.Time) (bool, error) { return o.env.CaughtUp(ctx, name, since) }
 	m.files = &bucket.Syncer{
-		Env: o.env.Files(), Kind: mirrorKind, Bucket: o.env.Public, Render: m.render,
+		Env: o.env.Files(), Kind: site.MirrorKind, Bucket: o.env.Public, Render: m.render,
 		Walk: &bucket.Walk{Step: m.walk, CaughtUp: caughtUp, Look: m.look},
 	}
 	return m, nil
@@ -123,20 +120,28 @@ func (m *mirror) markRoute(tx sqldb.Querier, route string, removed bool) {
 
 // markList marks a file that lists others. Unless something is removed, the mark waits for further changes.
 func (m *mirror) markList(tx sqldb.Querier, file string, pause time.Duration, removed bool) {
-	job := queue.Job{Kind: mirrorKind, Key: file, Priority: priorityOf(removed)}
+	job := queue.Job{Kind: site.MirrorKind, Key: file, Priority: priorityOf(removed)}
 	if !removed {
 		job.Due = time.Now().Add(pause)
 	}
 	tx.Defer(queue.Add(job)...)
 }
 
-// markSitemap marks some numbered parts of the sitemap, and its index.
-func (m *mirror) markSitemap(tx sqldb.Querier, parts []int64, removed bool) {
+// markListsOf marks the files that list one which has been written. parts are the sitemap's parts that may have a page's path.
+// The sitemap's index follows its parts, so that it names none that is missing.
+func (m *mirror) markListsOf(tx sqldb.Querier, file string, parts []int64, removed bool) {
 	for _, part := range parts {
-		m.markList(tx, site.SitemapPartURL(strconv.FormatInt(part, 10)), sitemapPause, removed)
-		m.markList(tx, site.SitemapURL, sitemapPause, removed)
+		m.markList(tx, numberedPart(part), sitemapPause, removed)
+	}
+	if len(parts) > 0 && file != homeFile {
+		m.markList(tx, homeFile, homePause, removed)
+	}
+	if file != site.SitemapURL && sitemapFile.MatchString(file) {
+		m.markList(tx, site.SitemapURL, 0, removed)
 	}
 }
+
+func numberedPart(part int64) string { return site.SitemapPartURL(strconv.FormatInt(part, 10)) }
 
 // MarkFront implements site.Mirror.
 func (o *Output) MarkFront(tx sqldb.Querier, path string, removed bool) {
@@ -166,6 +171,6 @@ func (m *mirror) backlog(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	marks, err := m.env.Queue.Total(ctx, append(oldMirrorKinds(), mirrorKind)...)
+	marks, err := m.env.Queue.Total(ctx, append(oldMirrorKinds(), site.MirrorKind)...)
 	return unwalked + min(marks.Due+marks.Failing, marks.Count), err
 }

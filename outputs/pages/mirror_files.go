@@ -39,10 +39,7 @@ func (m *mirror) render(ctx context.Context, mark *queue.Job, memory *budget.Lea
 		Files: []bucket.File{{Key: mirrorFolder + file, Body: copied.Body, ContentType: contentType, CacheControl: web.CachePurged}},
 		Written: func(tx sqldb.Querier) error {
 			m.purge(tx, file, removed)
-			m.markSitemap(tx, parts, removed)
-			if len(parts) > 0 && file != homeFile {
-				m.markList(tx, homeFile, homePause, removed)
-			}
+			m.markListsOf(tx, file, parts, removed)
 			return nil
 		},
 		Ended: func(err error) {

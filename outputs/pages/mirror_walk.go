@@ -87,7 +87,14 @@ func (m *mirror) markOwnFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fixed := []string{homeFile, notFoundURL, site.RobotsURL, site.SitemapURL, site.SitemapPartURL(site.SectionsPart)}
+	parts, err := m.SitemapParts(ctx)
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		files = append(files, numberedPart(part))
+	}
+	fixed := []string{homeFile, notFoundURL, site.RobotsURL, site.SitemapPartURL(site.SectionsPart)}
 	return m.files.MarkAll(ctx, slices.Concat(files, fixed, fronts)...)
 }
 

@@ -61,7 +61,7 @@ func (o *Output) Describe() output.Description {
 			Usage: "keep the pages as static files under site/ in the public bucket", Value: config.Bool(&o.mirrors)},
 	}
 	if o.mirrors {
-		d.RemovalKinds = slices.Concat(d.RemovalKinds, oldMirrorKinds(), []queue.Kind{mirrorKind})
+		d.RemovalKinds = slices.Concat(d.RemovalKinds, oldMirrorKinds(), []queue.Kind{site.MirrorKind})
 	}
 	return d
 }
@@ -92,7 +92,7 @@ func (o *Output) Run(ctx context.Context) error {
 		return nil
 	}
 	var loops sync.WaitGroup
-	loops.Go(func() { bucket.RunSwitchedOff(ctx, o.env.Files(), mirrorKind) })
+	loops.Go(func() { bucket.RunSwitchedOff(ctx, o.env.Files(), site.MirrorKind) })
 	o.env.Queue.Run(ctx, queue.Everything, workers...)
 	loops.Wait()
 	return nil

@@ -9,8 +9,12 @@ import (
 
 	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 )
+
+// MirrorKind writes one of the mirror's files. The key is the file's path within the mirror, such as /pages/help/index.html.
+const MirrorKind queue.Kind = "file:site"
 
 // Mirror is the output that may keep the site as static files. Its methods do nothing where it does not.
 // removed is set where readers may no longer see what they saw before.

@@ -55,6 +55,12 @@ func parseAddress(text string) address {
 	return address{model.UUID(id), taken}
 }
 
+// addressOfKey takes the key of either of a snapshot's files.
+func addressOfKey(key string) address {
+	stem, _, _ := strings.Cut(strings.TrimPrefix(key, folder), "Z.")
+	return parseAddress(stem + "Z")
+}
+
 func (s address) key() string     { return folder + s.String() + ".json" }
 func (s address) infoKey() string { return folder + s.String() + ".info.json" }
 

@@ -3,7 +3,6 @@ package snapshots
 import (
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
 	"post-publication-combiner/internal/bucket"
@@ -23,7 +22,12 @@ func (a *Archive) remove(ctx context.Context, priority queue.Priority, snapshots
 	if !found {
 		return false, err
 	}
-	return true, a.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
+	return true, a.env.Write(ctx, name, func(tx sqldb.Querier) error {
+		if snapshots.erases != "" {
+			if err := noteErasure(tx, snapshots.erases); err != nil {
+				return err
+			}
+		}
 		gone, err := snapshots.deleteOldest(tx, a.removeBatch)
 		if err != nil {
 			return err
@@ -76,8 +80,7 @@ func (a *Archive) removeStrays(ctx context.Context, id model.UUID) error {
 		return err
 	}
 	for _, key := range keys {
-		stem, _, _ := strings.Cut(strings.TrimPrefix(key, folder), "Z.")
-		_, known, err := loadSnapshot(a.env.DB.Read(ctx), parseAddress(stem))
+		_, known, err := loadSnapshot(a.env.DB.Read(ctx), addressOfKey(key))
 		if err != nil {
 			return err
 		} else if known {

@@ -48,16 +48,24 @@ func New() *Archive { return &Archive{removeBatch: 200, maxDiffTokens: 300_000} 
 
 // Describe implements output.Output.
 func (a *Archive) Describe() output.Description {
-	return output.Description{Name: name, Migrations: migrations, PrivateBucket: true, EveryMessage: true, OldCopies: oldCopies, Settings: []config.Setting{
-		{Flag: "snapshotSummaryFields", Env: "SNAPSHOT_SUMMARY_FIELDS", Usage: "dotted paths of a snapshot that its summary shows", Value: config.Each(a.addSummaryField),
-			Default: "live.deleted,live.lastModified,live.content.title,live.content.type,live.content.byline,preview.title"},
+	return output.Description{
+		Name: name, Migrations: migrations, PrivateBucket: true, EveryMessage: true, OldCopies: oldCopies,
+		AroundRestore: aroundRestore, Unwanted: isErasedFile, Settings: a.settings(),
+	}
+}
+
+func (a *Archive) settings() []config.Setting {
+	return []config.Setting{
+		{Flag: "snapshotSummaryFields", Env: "SNAPSHOT_SUMMARY_FIELDS", Usage: "dotted paths of a snapshot that its summary shows",
+			Default: "live.deleted,live.lastModified,live.content.title,live.content.type,live.content.byline,preview.title",
+			Value:   config.Each(a.addSummaryField)},
 		{Flag: "draftChangesURL", Env: "DRAFT_CHANGES_URL", Usage: "address of the list of changed drafts, for scheduled snapshots",
 			Value: config.HTTP(&a.changesURL)},
 		{Flag: "snapshotInterval", Env: "SNAPSHOT_INTERVAL", Default: "5m", Usage: "how often that list is asked for",
 			Value: config.Duration(&a.interval)},
 		{Flag: "snapshotRetention", Env: "SNAPSHOT_RETENTION",
 			Usage: "age at which snapshots are deleted, but for each document's newest; never by default", Value: config.Duration(&a.retention)},
-	}}
+	}
 }
 
 func (a *Archive) addSummaryField(path string) error {

@@ -12,11 +12,13 @@ type document struct {
 	id                model.UUID
 	digest, scheduled model.Digest
 	newest            timestamp
+	erased            erasure
 }
 
 func readDocument(q sqldb.Querier, id model.UUID) (document, error) {
 	d := document{id: id}
-	_, err := q.Row(`SELECT digest, scheduled, newest FROM snapshot_documents WHERE uuid = $1`, string(id)).Scan(&d.digest, &d.scheduled, &d.newest)
+	_, err := q.Row(`SELECT digest, scheduled, newest, erased_version, erased_modified, restored FROM snapshot_documents WHERE uuid = $1`,
+		string(id)).Scan(&d.digest, &d.scheduled, &d.newest, &d.erased.version, &d.erased.modified, &d.erased.restored)
 	return d, err
 }
 
@@ -78,7 +80,8 @@ func droppingBody(at address) sqldb.Statement {
 
 func listSnapshots(q sqldb.Querier, id model.UUID, before timestamp, limit int) ([]listing, error) {
 	return sqldb.All(q, func(l *listing) []any { return []any{&l.Timestamp, (*[]byte)(&l.Info)} },
-		`SELECT taken, info FROM snapshots WHERE uuid = $1 AND taken < $2 AND NOT pending ORDER BY taken DESC LIMIT $3`, string(id), int64(before), limit)
+		`SELECT taken, info FROM snapshots WHERE uuid = $1 AND taken < $2 AND NOT pending ORDER BY taken DESC LIMIT $3`,
+		string(id), int64(before), limit)
 }
 
 func countSnapshots(q sqldb.Querier, id model.UUID) (count int, newest timestamp, err error) {
@@ -90,12 +93,14 @@ func countSnapshots(q sqldb.Querier, id model.UUID) (count int, newest timestamp
 type selection struct {
 	condition string
 	arg       any
+	// erases is the document whose erasure this is, or "".
+	erases model.UUID
 }
 
-func ofDocument(id model.UUID) selection { return selection{`uuid = $1`, string(id)} }
+func ofDocument(id model.UUID) selection { return selection{`uuid = $1`, string(id), id} }
 
 func supersededBefore(t time.Time) selection {
-	return selection{`superseded AND taken < $1`, t.UnixMilli()}
+	return selection{condition: `superseded AND taken < $1`, arg: t.UnixMilli()}
 }
 
 func (s selection) exists(q sqldb.Querier) (bool, error) {
@@ -104,12 +109,69 @@ func (s selection) exists(q sqldb.Querier) (bool, error) {
 
 func (s selection) deleteOldest(tx sqldb.Querier, limit int) ([]address, error) {
 	return sqldb.All(tx, func(at *address) []any { return []any{&at.id, &at.taken} },
-		`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT uuid, taken FROM snapshots WHERE `+s.condition+` ORDER BY taken LIMIT $2) RETURNING uuid, taken`, s.arg, limit)
+		`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT uuid, taken FROM snapshots WHERE `+s.condition+` ORDER BY taken LIMIT $2)
+		RETURNING uuid, taken`, s.arg, limit)
+}
+
+func saveDigest(tx sqldb.Querier, d document) error {
+	_, err := tx.Exec(`UPDATE snapshot_documents SET digest = $2 WHERE uuid = $1`, string(d.id), int64(d.digest))
+	return err
+}
+
+// saveErasure never lowers the version, which an erasure just after a restore would.
+func saveErasure(tx sqldb.Querier, id model.UUID, e erasure) error {
+	_, err := tx.Exec(`UPDATE snapshot_documents SET erased_until = newest,
+		erased_version = CASE WHEN erased_version > $2 THEN erased_version ELSE $2 END,
+		erased_modified = CASE WHEN erased_version > $2 THEN erased_modified ELSE $3 END WHERE uuid = $1`, string(id), e.version, e.modified)
+	return err
+}
+
+// isBare holds for a document d that has had snapshots and has none. Only an erasure leaves it so, and release 8666825 noted none.
+const isBare = `newest > erased_until AND NOT EXISTS (SELECT 1 FROM snapshots WHERE uuid = d.uuid)`
+
+// erasedUntil is 0 for a document whose snapshots have never been erased.
+func erasedUntil(q sqldb.Querier, id model.UUID) (until timestamp, err error) {
+	_, err = q.Row(`SELECT CASE WHEN `+isBare+` THEN newest ELSE erased_until END FROM snapshot_documents d WHERE uuid = $1`,
+		string(id)).Scan(&until)
+	return until, err
+}
+
+// keepingErasures are the statements that put the erasures aside for a restore, with the marks of files that they have yet to remove.
+// For an erasure that was not noted, the time of the last snapshot stands in for both of its message's times.
+var keepingErasures = []string{
+	`UPDATE snapshot_documents AS d SET erased_until = newest, erased_version = newest * 1000 + 999, erased_modified = newest * 1000 + 999
+		WHERE ` + isBare,
+	`CREATE TEMPORARY TABLE kept_erasures AS
+		SELECT uuid, erased_until, erased_version, erased_modified FROM snapshot_documents WHERE erased_until > 0`,
+	`CREATE TEMPORARY TABLE kept_marks AS SELECT * FROM queue WHERE kind = '` + string(fileKind) + `' AND priority < 0`,
+}
+
+func restoreErasures(tx sqldb.Querier, restored time.Time) error {
+	err := tx.ExecAll(`INSERT INTO snapshot_documents AS d (uuid, newest, erased_until, erased_version, erased_modified)
+		SELECT uuid, erased_until, erased_until, erased_version, erased_modified FROM kept_erasures WHERE TRUE ON CONFLICT (uuid) DO UPDATE
+		SET erased_until = excluded.erased_until, erased_version = excluded.erased_version, erased_modified = excluded.erased_modified,
+			newest = CASE WHEN d.newest > excluded.newest THEN d.newest ELSE excluded.newest END
+		WHERE d.erased_until < excluded.erased_until`,
+		`INSERT INTO queue SELECT * FROM kept_marks WHERE TRUE ON CONFLICT DO NOTHING`,
+		`DROP TABLE kept_erasures`, `DROP TABLE kept_marks`)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`UPDATE snapshot_documents SET restored = $1 WHERE erased_until > 0`, restored.UnixMicro())
+	return err
+}
+
+// deleteErased deletes the snapshots that an erasure covers.
+func deleteErased(tx sqldb.Querier) ([]address, error) {
+	return sqldb.All(tx, func(at *address) []any { return []any{&at.id, &at.taken} },
+		`DELETE FROM snapshots WHERE (uuid, taken) IN (SELECT s.uuid, s.taken FROM snapshot_documents d
+			JOIN snapshots s ON s.uuid = d.uuid AND s.taken <= d.erased_until WHERE d.erased_until > 0) RETURNING uuid, taken`)
 }
 
 // readCursor gives the time before which every changed draft has been queued. The first call sets it to start.
 func readCursor(tx sqldb.Querier, start time.Time) (covered time.Time, err error) {
-	_, err = tx.Row(`UPDATE snapshot_cursor SET covered = CASE covered WHEN 0 THEN $1 ELSE covered END RETURNING covered`, start.UnixMilli()).Scan(sqldb.Time(&covered))
+	_, err = tx.Row(`UPDATE snapshot_cursor SET covered = CASE covered WHEN 0 THEN $1 ELSE covered END RETURNING covered`,
+		start.UnixMilli()).Scan(sqldb.Time(&covered))
 	return covered, err
 }
 

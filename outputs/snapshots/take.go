@@ -60,6 +60,9 @@ func (a *Archive) Apply(_ context.Context, given *output.Message, _ *budget.Leas
 			return err
 		}
 		d.digest = digest
+		if d.erased.covers(message) {
+			return saveDigest(tx, d)
+		}
 		where, err := add(tx, d, s, sent)
 		if err != nil {
 			return err
