@@ -53,17 +53,14 @@ var (
 )
 
 func (f *folder) pathOf(key string) string {
-	var name strings.Builder
-	name.Grow(len(f.root) + 1 + len(key))
-	name.WriteString(f.root + "/")
+	path, copied := f.root+"/", 0
 	for i := range len(key) {
-		if needsEscape(key, i) {
-			fmt.Fprintf(&name, "__%#x__", key[i])
-		} else {
-			name.WriteByte(key[i])
+		if mayNeedEscape := key[i] < ' ' || key[i] == '/' || key[i] == '_'; mayNeedEscape && needsEscape(key, i) {
+			path += fmt.Sprintf("%s__%#x__", key[copied:i], key[i])
+			copied = i + 1
 		}
 	}
-	return name.String()
+	return path + key[copied:]
 }
 
 func needsEscape(key string, at int) bool {
@@ -71,7 +68,7 @@ func needsEscape(key string, at int) bool {
 	case '/':
 		return at == len(key)-1 || strings.HasSuffix(key[:at], "/") || strings.HasSuffix(key[:at], "..")
 	case '_':
-		return escapeStart.MatchString(key[at:])
+		return strings.HasPrefix(key[at:], "__0x") && escapeStart.MatchString(key[at:])
 	}
 	return key[at] < ' '
 }

@@ -3,10 +3,14 @@ package snapshots
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 )
@@ -35,29 +39,72 @@ func hashNext(decoder *jsontext.Decoder) (uint64, error) {
 		return hashScalar(value), err
 	}
 	sum := uint64(kind)
-	_, err := decoder.ReadToken()
-	for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-		var element, value uint64
-		element, err = hashNext(decoder)
+	if _, err := decoder.ReadToken(); err != nil {
+		return 0, err
+	}
+	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
+		element, err := hashNext(decoder)
+		if err != nil {
+			return 0, err
+		}
 		if kind == '[' {
 			sum = pair(sum, element)
-		} else if err == nil {
-			value, err = hashNext(decoder)
-			sum += pair(element, value)
+			continue
 		}
+		value, err := hashNext(decoder)
+		if err != nil {
+			return 0, err
+		}
+		sum += pair(element, value)
 	}
-	if err == nil {
-		_, err = decoder.ReadToken()
-	}
+	_, err := decoder.ReadToken()
 	return sum, err
 }
 
+// hashScalar hashes a string as it would be written with no escapes.
 func hashScalar(value jsontext.Value) uint64 {
 	if bytes.IndexByte(value, '\\') < 0 {
 		return xxhash.Sum64(value)
 	}
-	text, _ := jsontext.AppendUnquote(append(make([]byte, 0, len(value)), '"'), value) // A lone surrogate becomes U+FFFD.
-	return xxhash.Sum64(append(text, '"'))
+	room := buffers.Get(len(value))
+	defer buffers.Put(room)
+	text, isPlain := appendUnescaped(room, value)
+	if !isPlain {
+		text, _ = jsontext.AppendUnquote(append(room, '"'), value) // A lone surrogate, or a byte that is not UTF-8, becomes U+FFFD.
+		text = append(text, '"')
+	}
+	return xxhash.Sum64(text)
+}
+
+// shortEscapes has the byte that each escape of one letter stands for.
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// appendUnescaped takes a valid JSON string, and keeps its quotation marks. It reports false for one that is not UTF-8, or has an escaped
+// surrogate. It copies whole runs, where jsontext.AppendUnquote goes by runes and took three quarters of a digest's time.
+func appendUnescaped(out, quoted []byte) (text []byte, isPlain bool) {
+	if !utf8.Valid(quoted) {
+		return nil, false
+	}
+	for {
+		at := bytes.IndexByte(quoted, '\\')
+		if at < 0 {
+			return append(out, quoted...), true
+		}
+		out = append(out, quoted[:at]...)
+		if letter := quoted[at+1]; letter != 'u' {
+			out = append(out, shortEscapes[letter])
+			quoted = quoted[at+2:]
+			continue
+		}
+		var code [2]byte
+		_, _ = hex.Decode(code[:], quoted[at+2:at+6]) // The decoder has checked the digits.
+		character := rune(binary.BigEndian.Uint16(code[:]))
+		if utf16.IsSurrogate(character) {
+			return nil, false
+		}
+		out = utf8.AppendRune(out, character)
+		quoted = quoted[at+6:]
+	}
 }
 
 func pair(a, b uint64) uint64 {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cespare/xxhash/v2"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/model"
@@ -61,4 +63,28 @@ func decodeKeepingDigits(text []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	return decoder.Decode(into)
+}
+
+// Digests are stored, so a string must hash as it did when jsontext alone unescaped it.
+func TestAnEscapedStringKeepsItsStoredHash(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(3, 4))
+	pieces := strings.Fields(`a é 😀 \" \\ \/ \b \f \n \r \t \u003c \u00E9 \u0000 \u20ac \ufffd \ud83d \ude00 u0041 ` + "\xff \xe2\x82")
+	for range 20_000 {
+		quoted := `"\n`
+		for range random.IntN(6) {
+			quoted += pieces[random.IntN(len(pieces))]
+		}
+		quoted += `"`
+		text, _ := jsontext.AppendUnquote([]byte(`"`), []byte(quoted))
+		require.Equal(t, xxhash.Sum64(append(text, '"')), hashScalar([]byte(quoted)), quoted)
+	}
+}
+
+func BenchmarkDigest(b *testing.B) {
+	paragraph := `\u003cp\u003e` + strings.Repeat(`The harbour’s \"new\" ferry sails on Mondays and Thursdays. `, 8) + `\u003c/p\u003e\n`
+	object := rawjson.ObjectOf([]byte(`{"content":{"title":"Ferry","body":"` + strings.Repeat(paragraph, 40) + `"}}`))
+	for b.Loop() {
+		_, _ = digestOf(object)
+	}
 }
