@@ -3,6 +3,7 @@
 package batch
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
@@ -42,7 +43,17 @@ func (l *Lanes[T]) Add(key string, item T) {
 // Wait returns once every item has been run. No Add may come during it.
 func (l *Lanes[T]) Wait() { l.running.Wait() }
 
+// growStack makes a new goroutine's stack large while there is little on it to move. Growing it in steps, deep within a call,
+// takes 3% of an event's CPU time.
+//
+//go:noinline
+func growStack() {
+	var frame [10 << 10]byte
+	runtime.KeepAlive(&frame)
+}
+
 func (l *Lanes[T]) drain(key string) {
+	growStack()
 	items := l.next(key, nil)
 	for len(items) > 0 {
 		items = l.next(key, l.Run(items))

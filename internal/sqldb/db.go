@@ -16,8 +16,8 @@ import (
 
 // engine is what differs between SQLite and PostgreSQL.
 type engine interface {
-	// commit runs statements in one transaction.
-	commit(ctx context.Context, statements []Statement) error
+	// commit runs the statements of some operations in one transaction. Each operation's statements keep their order.
+	commit(ctx context.Context, operations [][]Statement) error
 	transact(ctx context.Context, large bool, change func(Querier) error) error
 	bulk(ctx context.Context, readOnly bool, work func(Querier) error) error
 	reader() runner

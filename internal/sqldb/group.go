@@ -21,21 +21,11 @@ type Statement struct {
 	// Read takes a query's rows, and may be called again. Changed takes the count of any other statement.
 	Read    func(Rows) error
 	Changed *int64
-	// Unless and OnlyIf mark a statement that would change nothing: where an earlier one has counted a change in
-	// Unless, or where the query OnlyIf finds no row for the key. SQLite passes over it, which costs less than binding it.
-	Unless *int64
-	OnlyIf string
+	// Merged is optional, and comes from Merge. It lets PostgreSQL do the statements of many operations as one.
+	Merged string
 }
 
 func (s *Statement) run(q Querier) error {
-	if s.Unless != nil && *s.Unless > 0 {
-		return nil
-	}
-	if s.OnlyIf != "" {
-		if found, err := q.Exists(s.OnlyIf, s.Key); !found {
-			return err
-		}
-	}
 	if s.Read != nil {
 		return q.query(s.Query, s.Args, s.Read)
 	}
@@ -125,20 +115,16 @@ func (db *DB) serveReads(group []*operation) (writes []*operation) {
 
 func (db *DB) commitGroup(group []*operation) {
 	group = slices.DeleteFunc(group, func(op *operation) bool { return op.ctx.Err() != nil })
+	if len(group) == 0 {
+		return
+	}
 	lists := make([][]Statement, len(group))
 	for i, op := range group {
 		lists[i] = op.statements
 	}
-	statements := slices.Concat(lists...)
-	if len(statements) == 0 {
-		return
-	}
-	if db.postgres {
-		sortByKey(statements)
-	}
 	ctx, cancel := context.WithTimeout(db.open, groupTimeout)
 	defer cancel()
-	err := db.noted(db.engine.commit(ctx, statements))
+	err := db.noted(db.engine.commit(ctx, lists))
 	if err != nil && db.Permanent(err) && len(group) > 1 {
 		for _, op := range group { // One of them is at fault, and must not fail the rest.
 			db.commitGroup([]*operation{op})

@@ -151,18 +151,24 @@ func (e *postgresEngine) renew() {
 }
 
 // commit is one pipeline, which PostgreSQL runs as one transaction.
-func (e *postgresEngine) commit(ctx context.Context, statements []Statement) error {
+func (e *postgresEngine) commit(ctx context.Context, operations [][]Statement) error {
 	return e.mend(ctx, e.groups.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		steps := plan(operations)
 		if e.pooled.Load() {
-			statements = slices.Insert(slices.Clip(statements), 0, Statement{Query: beginPooled})
+			steps = slices.Insert(steps, 0, step{{Query: beginPooled}})
 		}
-		return sendBatch(ctx, conn.Conn(), statements)
+		return sendBatch(ctx, conn.Conn(), steps)
 	}))
 }
 
-func sendBatch(ctx context.Context, conn *pgx.Conn, statements []Statement) error {
+func sendBatch(ctx context.Context, conn *pgx.Conn, steps []step) error {
 	var batch pgx.Batch
-	for _, s := range statements {
+	for _, statements := range steps {
+		s := &statements[0]
+		if len(statements) > 1 {
+			batch.Queue(s.Merged, statements.arrays()...).Query(statements.distribute)
+			continue
+		}
 		switch queued := batch.Queue(s.Query, s.Args...); {
 		case s.Read != nil:
 			queued.Query(func(rows pgx.Rows) error { return s.Read(rows) })
@@ -183,7 +189,7 @@ type postgresTx struct {
 }
 
 func (tx postgresTx) pipeline(ctx context.Context, statements []Statement) error {
-	return tx.conn.Raw(func(driver any) error { return sendBatch(ctx, driver.(*stdlib.Conn).Conn(), statements) })
+	return tx.conn.Raw(func(driver any) error { return sendBatch(ctx, driver.(*stdlib.Conn).Conn(), oneByOne(statements)) })
 }
 
 func (e *postgresEngine) transact(ctx context.Context, _ bool, change func(Querier) error) error {

@@ -98,8 +98,15 @@ func (e *sqliteEngine) inTransaction(body func(Querier) error) error {
 	return err
 }
 
-func (e *sqliteEngine) commit(_ context.Context, statements []Statement) error {
-	return e.inTransaction(func(q Querier) error { return q.Run(statements...) })
+func (e *sqliteEngine) commit(_ context.Context, operations [][]Statement) error {
+	return e.inTransaction(func(q Querier) error {
+		for _, statements := range operations {
+			if err := q.Run(statements...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // bulk takes no savepoint, whose journal would be in memory.

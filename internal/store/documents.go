@@ -63,18 +63,21 @@ func (s *Store) Load(ctx context.Context, ids ...model.UUID) ([]Document, error)
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	found := make([]Document, 0, len(ids))
-	load := sqldb.Statement{Key: string(ids[0]), Query: loadDocuments + `= $1`, Args: []any{string(ids[0])}}
+	var found []Document
+	load := sqldb.Statement{Key: string(ids[0]), Query: loadDocuments + `= $1`, Merged: loadMerged, Args: []any{string(ids[0])}}
 	if len(ids) > 1 {
 		oneOf, list := sqldb.OneOf(s.db, 1, ids)
-		load.Query, load.Args = loadDocuments+oneOf, []any{list}
+		load = sqldb.Statement{Key: string(ids[0]), Query: loadDocuments + oneOf, Args: []any{list}}
 	}
-	load.Read = func(rows sqldb.Rows) (err error) {
-		for found = found[:0]; err == nil && rows.Next(); {
+	load.Read = func(rows sqldb.Rows) error {
+		found = found[:0]
+		for rows.Next() {
 			found = append(found, Document{})
-			err = found[len(found)-1].scan(rows)
+			if err := found[len(found)-1].scan(rows); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
 	if err := s.db.Commit(ctx, load); err != nil {
 		return nil, err
@@ -119,9 +122,10 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 	}
 	holding := d.holdStatements(revision, follow)
 	d.mayBeHeld = follow.Hold != nil || d.mayBeHeld && !follow.EndsHold
-	write := sqldb.Statement{Key: id, Query: insertDocument, Args: d.values(revision, names), Changed: new(int64)}
+	write := sqldb.Statement{Key: id, Query: insertDocument, Merged: insertMerged, Args: d.values(revision, names), Changed: new(int64)}
 	if d.Revision != 0 {
-		write.Query, write.Args = updateDocument, append(write.Args, d.Revision)
+		write.Query, write.Merged = updateDocument, updateMerged
+		write.Args = append(write.Args, d.Revision)
 	}
 	statements := d.indexHistory([]sqldb.Statement{write}, revision)
 	if names != d.namesDigest {
@@ -139,9 +143,6 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 // conditional has the statements that do no harm where the row's write fails.
 func (f FollowUps) conditional(id string) (statements []sqldb.Statement) {
 	statements = ifDependedOn.Add(0, f.IfDependedOn...)
-	for i := range statements {
-		statements[i].OnlyIf = dependedOn
-	}
 	if f.Doubted.IsZero() {
 		return statements
 	}
@@ -180,25 +181,43 @@ type Settlement struct {
 	IfOvertaken *queue.Job
 }
 
-// Settle commits a settlement.
+// Settle commits a settlement. It first tries the usual case, in which the document has no dependants and no other writer,
+// since that case needs neither of the conditional jobs.
 func (s *Store) Settle(ctx context.Context, d *Document, settlement Settlement) error {
-	var statements []sqldb.Statement
-	id, revision, recorded := string(d.UUID), sqldb.Token(), new(int64)
 	if settlement.Record {
-		// The new revision makes anyone who is adding edges just now start again, since theirs may be deleted here.
-		statements = append(statements, sqldb.Statement{Key: id, Query: settleDocument, Changed: recorded,
-			Args: []any{id, revision, d.Delivery.Version, int64(d.Delivery.Sent), d.HasEdges}})
+		usual := settlement
+		usual.IfDependedOn, usual.IfOvertaken = nil, nil
+		recorded, err := s.settle(ctx, d, usual, sqldb.Statement{Query: settleAlone, Merged: settleAloneMerged})
+		if recorded || err != nil {
+			return err
+		}
+	}
+	_, err := s.settle(ctx, d, settlement, sqldb.Statement{Query: settleDocument})
+	return err
+}
+
+// settle takes the statement that writes the row, without its arguments, and reports whether it did write.
+func (s *Store) settle(ctx context.Context, d *Document, settlement Settlement, record sqldb.Statement) (recorded bool, err error) {
+	var statements []sqldb.Statement
+	// The new revision makes anyone who is adding edges just now start again, since theirs may be deleted here.
+	id, revision := string(d.UUID), sqldb.Token()
+	record.Changed = new(int64)
+	if settlement.Record {
+		record.Key = id
+		record.Args = []any{id, revision, d.Delivery.Version, int64(d.Delivery.Sent), d.HasEdges}
+		statements = append(statements, record)
 	}
 	if settlement.ReplaceEdges {
 		statements = append(statements, replaceEdges(id, revision, settlement.Edges)...)
 	}
 	if settlement.IfOvertaken != nil {
-		add := ifOvertaken.Add(d.Delivery.CombinedVersion, *settlement.IfOvertaken)[0]
-		add.Unless = recorded
-		statements = append(statements, add)
+		statements = append(statements, ifOvertaken.Add(d.Delivery.CombinedVersion, *settlement.IfOvertaken)...)
 	}
 	statements = append(statements, queue.Add(settlement.Jobs...)...)
-	return s.db.Commit(ctx, append(statements, settlement.conditional(id)...)...)
+	if err := s.db.Commit(ctx, append(statements, settlement.conditional(id)...)...); err != nil {
+		return false, err
+	}
+	return *record.Changed > 0, nil
 }
 
 // NoteLag stores only Newest.BehindSince, and not as a change: it is bookkeeping about the document store.

@@ -70,15 +70,17 @@ func transactionIDs(history string) (ids []string) {
 // indexHistory appends the statements that bring the index of transaction ids in line with the history.
 func (d *Document) indexHistory(statements []sqldb.Statement, revision int64) []sqldb.Statement {
 	before, after := transactionIDs(d.savedHistory), transactionIDs(d.history)
-	change := func(query string, ids, except []string) {
+	change := func(statement sqldb.Statement, ids, except []string) {
 		for _, id := range ids {
 			if !slices.Contains(except, id) {
-				statements = append(statements, sqldb.Statement{Key: string(d.UUID), Query: query, Args: []any{string(d.UUID), revision, id}})
+				statement.Key = string(d.UUID)
+				statement.Args = []any{statement.Key, revision, id}
+				statements = append(statements, statement)
 			}
 		}
 	}
-	change(deleteTransaction, before, after)
-	change(addTransaction, after, before)
+	change(sqldb.Statement{Query: deleteTransaction}, before, after)
+	change(sqldb.Statement{Query: addTransaction, Merged: addTransactionMerged}, after, before)
 	return statements
 }
 

@@ -17,10 +17,15 @@ const (
 
 	loadDocuments  = `SELECT uuid, revision, ` + documentColumns + ` FROM documents WHERE uuid `
 	insertDocument = `INSERT INTO documents (uuid, revision, ` + documentColumns + `) VALUES ($1, $2, ` + documentValues + `) ON CONFLICT (uuid) DO NOTHING`
-	updateDocument = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `) WHERE uuid = $1 AND revision = $31`
-	settleDocument = `UPDATE documents SET revision = $2, stated = $2, sent_digest = $4, has_edges = $5 WHERE uuid = $1 AND version = $3`
-	noteLag        = `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`
-	listRemovals   = `SELECT uuid, removed_at FROM documents WHERE removed_at <> 0 AND uuid `
+	setDocument    = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `)`
+	updateDocument = setDocument + ` WHERE uuid = $1 AND revision = $31`
+	setSettled     = `UPDATE documents SET revision = $2, stated = $2, sent_digest = $4, has_edges = $5`
+	settleDocument = setSettled + ` WHERE uuid = $1 AND version = $3`
+	// settleAlone passes over a document that others depend on. OFFSET keeps PostgreSQL to one search of the index.
+	settleAlone     = settleDocument + ` AND ` + hasNoDependants
+	hasNoDependants = `NOT EXISTS (` + dependedOn + ` OFFSET 0)`
+	noteLag         = `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`
+	listRemovals    = `SELECT uuid, removed_at FROM documents WHERE removed_at <> 0 AND uuid `
 	// listRemoved dates a removal by the first release, which did not, at the document's last message.
 	listRemoved = `SELECT uuid, CASE WHEN removed_at = 0 THEN version ELSE removed_at END, state, takedown FROM documents
 		WHERE (removed_at <> 0 OR takedown <> 0 OR state IN ('deleted', 'withdrawn', 'taken down')) AND uuid `
@@ -33,6 +38,21 @@ const (
 	stillAt    = `EXISTS (SELECT 1 FROM documents WHERE uuid = $1 AND revision = $2)`
 	dependedOn = `SELECT 1 FROM edges WHERE target = $1 LIMIT 1`
 )
+
+// The forms in which PostgreSQL does the statements of many looks as one.
+var (
+	loadMerged   = sqldb.Merge(loadDocuments+`= ANY($keys)`, "")
+	insertMerged = sqldb.Merge(`INSERT INTO documents (uuid, revision, `+documentColumns+`) SELECT $1, $2, `+documentValues+` FROM given
+		ON CONFLICT (uuid) DO NOTHING RETURNING uuid`, new(Document).values(0, 0)...)
+	updateMerged = sqldb.Merge(setDocument+` FROM given WHERE `+isGiven+` AND revision = $31 RETURNING uuid`,
+		append(new(Document).values(0, 0), int64(0))...)
+	settleAloneMerged = sqldb.Merge(setSettled+` FROM given WHERE `+isGiven+` AND version = $3 AND `+hasNoDependants+` RETURNING uuid`,
+		"", int64(0), int64(0), int64(0), false)
+	addTransactionMerged = sqldb.Merge(`INSERT INTO transactions (uuid, id) SELECT $1, substr($3, 1, 200) FROM given, documents
+		WHERE `+isGiven+` AND revision = $2 ON CONFLICT DO NOTHING`, "", int64(0), "")
+)
+
+const isGiven = `uuid = $1 AND uuid = ANY($keys)`
 
 var (
 	ifStillAt    = queue.If(stillAt)

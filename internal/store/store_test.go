@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -133,6 +134,52 @@ func TestOfWritersWhoReadTheSameRowOnlyOneSaves(t *testing.T) {
 		assert.EqualValues(t, 1, winners.Load())
 		assert.Equal(t, round+1, queued(t, db, store.Parked), "only the winner's work is queued, and parked events do not merge")
 	}
+}
+
+// On PostgreSQL, the statements of looks that come together are merged.
+func TestLooksThatShareACommitEachGetTheirOwnResult(t *testing.T) {
+	t.Parallel()
+	const documents = 120
+	db := open(t)
+	hasDependant := func(n int) bool { return n%4 == 0 }
+	for n := range documents {
+		if hasDependant(n) {
+			require.NoError(t, db.AddEdges(t.Context(), []store.Edge{store.NewEdge(testbed.ID(documents), testbed.ID(n), model.View{})}))
+		}
+	}
+
+	var looks sync.WaitGroup
+	for n := range documents {
+		looks.Go(func() {
+			for version := range int64(2) { // An insert, and then an update.
+				row := load(t, db, n)
+				stale := *row
+				row.Delivery = rules.Delivery{Version: version + 1, CombinedVersion: version + 1}
+				row.Note(store.Entry{TransactionID: fmt.Sprint("tid_", n, "_", version)})
+				assert.True(t, save(t, db, row))
+				stale.Note(store.Entry{TransactionID: "tid_stale"})
+				assert.False(t, save(t, db, &stale))
+
+				row.Delivery.Sent = model.Digest(n + 1)
+				settlement := store.Settlement{Record: true, IfOvertaken: &queue.Job{Kind: store.Resend, Key: string(row.UUID)}}
+				settlement.IfDependedOn = []queue.Job{{Kind: store.FanOut, Key: string(row.UUID)}}
+				assert.NoError(t, db.Settle(t.Context(), row, settlement))
+			}
+		})
+	}
+	looks.Wait()
+
+	for n := range documents {
+		assert.Equal(t, rules.Delivery{Version: 2, CombinedVersion: 2, Sent: model.Digest(n + 1)}, load(t, db, n).Delivery)
+		found, err := db.ByTransaction(t.Context(), fmt.Sprint("tid_", n, "_1"), 2)
+		require.NoError(t, err)
+		assert.Equal(t, []model.UUID{testbed.ID(n)}, found)
+	}
+	found, err := db.ByTransaction(t.Context(), "tid_stale", 1)
+	require.NoError(t, err)
+	assert.Empty(t, found)
+	assert.Equal(t, documents/4, queued(t, db, store.FanOut))
+	assert.Zero(t, queued(t, db, store.Resend))
 }
 
 func TestAnOvertakenSettlementRecordsNothingAndQueuesAResend(t *testing.T) {

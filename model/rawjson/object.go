@@ -57,13 +57,14 @@ func ParseNested(data []byte, name string, maxDepth int) (outer, inner Object, e
 
 // object splits the next value. read passes over each member's value, and returns it.
 func (s *scanner) object(read func(Member) jsontext.Value) Object {
-	object := make(Object, 0, 8)
+	var usual [32]Member // It stays on the stack, so that the result is allocated once.
+	object := Object(usual[:0])
 	s.members(func(name jsontext.Value) {
 		if !s.failed {
 			object = append(object, Member{name, read(Member{Name: name})})
 		}
 	})
-	return object
+	return append(Object{}, object...)
 }
 
 // Get returns a member's value, or nil. Of repeated names the last counts, as it does for consumers and policies.
@@ -138,10 +139,16 @@ func Text(value jsontext.Value) string {
 	if value.Kind() != '"' {
 		return ""
 	}
+	if inner, closed := bytes.CutSuffix(value[1:], []byte(`"`)); value[0] == '"' && closed && isPlain(inner) {
+		return string(inner)
+	}
 	var scratch [64]byte
 	text, _ := jsontext.AppendUnquote(scratch[:0], value) // A lone surrogate becomes U+FFFD.
 	return string(text)
 }
+
+// isPlain reports whether the inside of a JSON string stands for itself.
+func isPlain(inner []byte) bool { return bytes.IndexByte(inner, '\\') < 0 && utf8.Valid(inner) }
 
 // IsNull reports whether a value is null or absent.
 func IsNull(value jsontext.Value) bool { return len(value) == 0 || value.Kind() == 'n' }
