@@ -3,7 +3,7 @@
 // A presenter (presenters.go) is given a View of the story (view.go), and what it writes must pass the schemas
 // (page.go). Which document answers at a path, and what is left where a page was, is decided in claims.go
 // and written by document.go, for a message (apply.go) or an outside presenter (outside.go).
-// lookup.go reads that back, for a request (routes.go) or for the static mirror (mirror.go).
+// lookup.go reads that back, for a request (routes.go) or for the static mirror (mirror_files.go).
 package pages
 
 import (
