@@ -18,9 +18,13 @@ import (
 )
 
 func newBackups(db *sqldb.DB, c *config.Config, outputs *output.Set, log logrus.FieldLogger) *backup.Backups {
+	var folders []backup.Folder
+	for name, only := range outputs.Folders() {
+		folders = append(folders, backup.Folder{Name: name, Only: only})
+	}
 	return &backup.Backups{
 		DB: db, Schemas: append([]sqldb.Schema{store.Schema(), content.Schema()}, outputs.Schemas()...),
-		DataDir: c.DataDir, Folders: outputs.Folders(), Unwanted: outputs.Unwanted(), Log: log,
+		DataDir: c.DataDir, Folders: folders, Unwanted: outputs.Unwanted(), Log: log,
 	}
 }
 

@@ -3,7 +3,6 @@ package output
 import (
 	"context"
 
-	"post-publication-combiner/internal/backup"
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
@@ -47,14 +46,15 @@ func (s *Set) Schemas() []sqldb.Schema {
 	return schemas
 }
 
-// Folders lists the buckets that are in DATA_DIR. A backup has only the public bucket's identity: its other files may show
-// what is removed later, and the outputs write them all again after a restore.
-func (s *Set) Folders() (folders []backup.Folder) {
+// Folders has each bucket that is in DATA_DIR, by its folder, with the one key that a backup is to hold, or "" for all.
+// The public bucket's other files may show what is removed later, and the outputs write them all again after a restore.
+func (s *Set) Folders() map[string]string {
+	folders := map[string]string{}
 	if s.public.URL == "" {
-		folders = append(folders, backup.Folder{Name: s.public.Folder, Only: s.public.Marker})
+		folders[s.public.Folder] = s.public.Marker
 	}
 	if s.private.URL == "" {
-		folders = append(folders, backup.Folder{Name: s.private.Folder})
+		folders[s.private.Folder] = ""
 	}
 	return folders
 }
