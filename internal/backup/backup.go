@@ -102,7 +102,8 @@ func (b *Backups) copyPostgres(ctx context.Context, file *sqldb.DB, owners []sql
 			return errors.Join(ownErr, err)
 		}
 		if own != known {
-			return fmt.Errorf("the %s tables are at version %d, and this release has %d; run this release with them first", schema.Owner, own, known)
+			return fmt.Errorf("the %s tables are at version %d, and this release has %d; run this release with them first",
+				schema.Owner, own, known)
 		}
 	}
 	tables, err := file.Tables(ctx)

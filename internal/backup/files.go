@@ -15,8 +15,12 @@ import (
 	"post-publication-combiner/internal/sqldb"
 )
 
-// unpackPage is how many files a restore syncs together.
-const unpackPage = 256
+const (
+	// unpackPage is how many files a restore syncs together.
+	unpackPage = 256
+	// A bucket's files are for other programs too.
+	folderMode, fileMode = 0o755, 0o644
+)
 
 // Folder is a bucket within DATA_DIR.
 type Folder struct {
@@ -150,7 +154,7 @@ func (u *unpacker) write(ctx context.Context, names []string) error {
 	var folders []string
 	for i, name := range names {
 		target := filepath.Join(u.DataDir, name)
-		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Dir(target), folderMode); err != nil {
 			return err
 		}
 		if err := os.Rename(staged[i], target); err != nil {
@@ -179,7 +183,7 @@ func (u *unpacker) stage(ctx context.Context, names []string) (staged []string, 
 			return nil, err
 		}
 		staged = append(staged, filepath.Join(u.scratch.path, strconv.Itoa(i)))
-		if err := os.WriteFile(staged[i], body, 0o644); err != nil { //nolint:gosec // A bucket's files are for other programs too.
+		if err := os.WriteFile(staged[i], body, fileMode); err != nil {
 			return nil, err
 		}
 	}

@@ -45,7 +45,7 @@ func (b *Backups) newScratch() (*scratch, error) {
 // unless that is a file system of its own.
 func (b *Backups) newScratchFor(folder Folder) (*scratch, error) {
 	root := filepath.Join(b.DataDir, folder.Name)
-	if err := os.MkdirAll(root, 0o755); err != nil {
+	if err := os.MkdirAll(root, folderMode); err != nil {
 		return nil, err
 	}
 	path, err := os.MkdirTemp(root, scratchPrefix)

@@ -91,7 +91,8 @@ func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error)
 		}
 		room -= len(encoded)
 		if room < 0 { // A front that could not be written would go on showing withdrawn stories.
-			p.report(problem{Collection: id}, "this collection and the rest are left out, since a pressed file holds %d bytes at most", maxFileBytes)
+			p.report(problem{Collection: id}, "this collection and the rest are left out, since a pressed file holds %d bytes at most",
+				maxFileBytes)
 			break
 		}
 		front.Collections = append(front.Collections, collection)

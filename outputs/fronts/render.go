@@ -64,7 +64,8 @@ func (o *Output) render(frame site.Frame, front *pressedFront, s stage) ([]byte,
 		layout, _ := layoutOf(c.CollectionType)
 		rows, more := layout.arrange(slices.Concat(c.Curated, c.Backfill))
 		if rows != nil || len(c.Treats) > 0 {
-			view.Containers = append(view.Containers, container{c.DisplayName, rooted(c.URL), c.CollectionType, layout.style, rows, more, c.Treats})
+			shown := container{c.DisplayName, rooted(c.URL), c.CollectionType, layout.style, rows, more, c.Treats}
+			view.Containers = append(view.Containers, shown)
 		}
 	}
 	page := site.Page{Title: cmp.Or(front.SEOData.Title, view.Title), Description: view.Description, CSS: frontStyle, NoIndex: view.Draft}

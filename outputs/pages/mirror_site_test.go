@@ -65,15 +65,18 @@ func TestTheMirrorHasTheFrontsAndNoLinkThatLeadsNowhere(t *testing.T) {
 			s.bed.Publish(testbed.Article(2, 1, at("/"+strings.Repeat("long", 100))))
 			s.bed.Publish(testbed.Article(1, 1, at("/café"), `"title":"Libel"`, twoParts))
 			s.bed.Annotate(testbed.ID(1), "Harbours")
+			hasSitemap := func() bool {
+				return strings.Contains(s.file("sitemap-0.xml"), "/pay") && strings.Contains(s.file("sitemap.xml"), "sitemap-0")
+			}
 			s.bed.Eventually("the topic and the sitemap", func() bool {
-				return strings.Contains(s.file(pages+"café/index.html"), "Harbours") && strings.Contains(s.file("sitemap-0.xml"), "/pay")
+				return strings.Contains(s.file(pages+"café/index.html"), "Harbours") && hasSitemap()
 			})
 			s.Idle()
 			require.Contains(t, s.page("/pages/café"), "/find?tag=")
 
 			reached, dead := s.crawl("index.html", "404.html", "robots.txt")
 			assert.Empty(t, dead)
-			for _, file := range []string{fronts + "uk/business/index.html", pages + "café/pay/index.html", "sitemap-sections.xml", "brand.css"} {
+			for _, file := range []string{fronts + "uk/business/index.html", pages + "café/pay/index.html", "sitemap-0.xml", "brand.css"} {
 				assert.Contains(t, reached, file)
 			}
 			assert.Regexp(t, `(?s)Content-Security-Policy.*Top stories.*Libel.*All about tides`, s.file("index.html"))
@@ -104,7 +107,8 @@ func (s site) addToMirror(name, text string) {
 
 func TestTheWalkRemovesWhatTheServiceWroteAndNothingElse(t *testing.T) {
 	t.Parallel()
-	s := start(t, mirroring("PRESENTERS_DIR", folder(t, "static/old.css", "old", "static/about/index.html", "old", "static/kept.css", "kept")))
+	dir := folder(t, "static/old.css", "old", "static/about/index.html", "old", "static/kept.css", "kept")
+	s := start(t, mirroring("PRESENTERS_DIR", dir))
 	s.send(message(1, 1, at("/tide")))
 	require.Equal(t, "oldold", s.file("old.css")+s.file("about/index.html"))
 	s.addToMirror("pages/unknown/index.html", s.file("pages/tide/index.html"))

@@ -28,7 +28,8 @@ func (m *mirror) lookOfSettings() (int64, error) {
 	frame := m.frame()
 	sample := page{BasePath: "/sample", HTML: `<a href="` + site.DocumentURL("/sample") + `"><a href="` + site.DocumentURL("/") + `">`}
 	document, err := sample.document(frame)
-	inputs := [][]byte{site.WithPolicy(document, frame.Policy()), fmt.Append(nil, frame.AllLabels(), slices.Sorted(slices.Values(m.env.Chosen)))}
+	outputs := slices.Sorted(slices.Values(m.env.Chosen)) // Links to their routes are taken out.
+	inputs := [][]byte{site.WithPolicy(document, frame.Policy()), fmt.Append(nil, frame.AllLabels(), outputs)}
 	if m.fronts() != nil {
 		inputs = append(inputs, []byte(m.fronts().Look()))
 	}

@@ -24,7 +24,8 @@ func (d *document) report() (err error) {
 	}
 	problem := d.problem
 	if lost != "" {
-		problem = strings.TrimSuffix(fmt.Sprintf("the path %s belongs to another document, which claimed it first; %s", lost, problem), "; ")
+		problem = fmt.Sprintf("the path %s belongs to another document, which claimed it first; %s", lost, problem)
+		problem = strings.TrimSuffix(problem, "; ")
 	}
 	if err != nil || problem == "" {
 		return err

@@ -51,7 +51,8 @@ func dropContent(tx sqldb.Querier, id model.UUID, r storedRecipe) error {
 
 // withdrawContent cuts short the grace period of all that the article had dropped before a version, and gives its recipeUIDs.
 func withdrawContent(tx sqldb.Querier, id model.UUID, version int64) ([]string, error) {
-	return sqldb.All(tx, sqldb.Column[string], `UPDATE recipe_contents SET fate = $3, expires = 0 WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2 RETURNING uid`,
+	return sqldb.All(tx, sqldb.Column[string], `UPDATE recipe_contents SET fate = $3, expires = 0
+		WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2 RETURNING uid`,
 		string(id), version, withdrawn)
 }
 
@@ -298,7 +299,8 @@ func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified i
 }
 
 func deleteProfilesBefore(tx sqldb.Querier, id model.UUID, version int64) (tags []string, err error) {
-	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`, string(id), version)
+	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`,
+		string(id), version)
 }
 
 // updateContributor describes one as the article that was modified last does, and reports whether that is a change.

@@ -72,7 +72,8 @@ func (a *Archive) Apply(_ context.Context, given *output.Message, _ *budget.Leas
 			return nil
 		}
 		tx.Defer(queue.Add(queue.Job{
-			Kind: completeKind, Key: where.String(), Written: sent, Size: int64(s.size), TransactionID: message.Headers.Get(model.HeaderRequestID),
+			Kind: completeKind, Key: where.String(), Written: sent, Size: int64(s.size),
+			TransactionID: message.Headers.Get(model.HeaderRequestID),
 		})...)
 		return nil
 	}, nil
@@ -115,7 +116,9 @@ func (a *Archive) compose(reason string, message *model.Message, draft *model.Do
 }
 
 // composeCurrent reads a document, and composes a snapshot of its last message.
-func (a *Archive) composeCurrent(tx sqldb.Querier, id model.UUID, reason string, draft *model.Document) (d document, s snapshot, err error) {
+func (a *Archive) composeCurrent(
+	tx sqldb.Querier, id model.UUID, reason string, draft *model.Document,
+) (d document, s snapshot, err error) {
 	d, err = readDocument(tx, id)
 	if err != nil {
 		return d, s, err

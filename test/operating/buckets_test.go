@@ -85,7 +85,8 @@ func (d *desk) put(path, body string) {
 }
 
 func dish(n int, title string) []byte {
-	return story(n, 1, fmt.Sprintf(`"title":%q,"publishedDate":%q,"recipes":[{"id":"%s","title":%[1]q}]`, title, testbed.Stamp(n), strings.ToLower(title)))
+	recipes := fmt.Sprintf(`"recipes":[{"id":%q,"title":%q}]`, strings.ToLower(title), title)
+	return story(n, 1, fmt.Sprintf(`"title":%q,"publishedDate":%q`, title, testbed.Stamp(n)), recipes)
 }
 
 func TestARestorePutsNoRemovedFileBackAndEndsWithAWholeBucket(t *testing.T) {
