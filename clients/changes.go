@@ -18,7 +18,7 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// Changes is an editing system's list of the drafts that have changed.
+// Changes is a client of an editing system's list of the drafts that have changed.
 type Changes struct {
 	service *service
 	address string
@@ -29,8 +29,8 @@ func (p *Pool) Changes(address string) *Changes {
 	return &Changes{&service{name: "draft-changes", client: p.client, timeout: p.timeout, log: p.log}, address}
 }
 
-// Since lists the drafts' ids, each of which is a UUID or passes IsDraftCode. It tries once.
-// It decodes as it reads, since the list after a long outage may be of any length.
+// Since lists the ids of the drafts that have changed since a time. Each id is a UUID or passes IsDraftCode. Since tries once. It
+// decodes as it reads, since the list after a long outage may be of any length.
 func (c *Changes) Since(ctx context.Context, since time.Time) (ids []string, err error) {
 	address, err := url.Parse(c.address)
 	if err != nil {
@@ -69,7 +69,7 @@ func (c *Changes) Since(ctx context.Context, since time.Time) (ids []string, err
 	return ids, nil
 }
 
-// changedDraft has no id where the entry is malformed, which must not cost the rest of the list.
+// changedDraft is one entry of the list. Its id is "" where the entry is malformed, so that the rest of the list can still be read.
 type changedDraft struct{ id string }
 
 func (d *changedDraft) UnmarshalJSON(text []byte) error {

@@ -12,10 +12,10 @@ import (
 
 const (
 	idleTimeout = 30 * time.Second
-	// longestDial bounds the one step of a request that a stop cannot cut short.
+	// longestDial bounds connecting, which is the one step of a request that a stop cannot cut short.
 	longestDial    = 5 * time.Second
 	maxHeaderBytes = 64 << 10
-	// spareConnections are for the requests that tell an outage from one failing document.
+	// spareConnections are for the canary requests, which tell an outage from one failing document.
 	spareConnections = 8
 )
 
@@ -60,7 +60,8 @@ func (p *Pool) Close() {
 
 func (p *Pool) service(name, url string, canary request) *service {
 	s := &service{
-		name: name, url: url, wire: newWire(url, p.maxConcurrency+spareConnections), client: p.client, timeout: p.timeout, limiter: newLimiter(p.maxConcurrency), canary: canary, probing: make(chan struct{}, 1),
+		name: name, url: url, client: p.client, wire: newWire(url, p.maxConcurrency+spareConnections), timeout: p.timeout,
+		limiter: newLimiter(p.maxConcurrency), canary: canary, probing: make(chan struct{}, 1),
 		latency: p.latency.WithLabelValues(name), errors: p.errors.WithLabelValues(name), log: p.log,
 	}
 	if s.wire != nil {

@@ -22,11 +22,11 @@ import (
 // canaryUUID belongs to no document, so a working service answers 404 for it.
 const canaryUUID = "00000000-0000-4000-8000-000000000000"
 
-// Documents is a service with one JSON object for each UUID.
+// Documents is a client of a service that has one JSON object for each UUID.
 type Documents struct {
 	*service
 	base string
-	// canaries lets the answers that arrive together share a request.
+	// canaries lets concurrent calls of checkAnonymous share one canary request.
 	canaries singleflight.Group
 }
 
@@ -42,7 +42,8 @@ func (p *Pool) Documents(name, base, endpoint string) *Documents {
 	return &Documents{service: p.service(name, base+strings.ReplaceAll(endpoint, "{uuid}", canaryUUID), canary), base: base}
 }
 
-// documentRequest refuses an answer about another document. take learns whether the answer says which it is about.
+// documentRequest returns the request for one document. It refuses an answer that is about another document. take gets the answer, and
+// whether the answer names the document that was asked for.
 func documentRequest(id model.UUID, take func(document *model.Document, named bool) error) request {
 	return request{id: id, accept: func(body []byte) error {
 		if body == nil {
@@ -60,13 +61,14 @@ func documentRequest(id model.UUID, take func(document *model.Document, named bo
 	}}
 }
 
-// isUUID is false for a draft's code, whose answer may have any UUID.
+// isUUID reports whether id is a UUID, and not a draft's code. The answer for a code may have any UUID.
 func isUUID(id model.UUID) bool {
 	_, ok := model.ParseUUID(string(id))
 	return ok
 }
 
-// spellsOut is false for a UUID that is derived from a path or a code, since the publisher may keep the document under one of its own.
+// spellsOut reports whether the document states the UUID itself. A UUID that is only derived from a path or a code proves nothing,
+// since the publisher may keep the document under another.
 func spellsOut(document *model.Document, id model.UUID) bool {
 	return slices.ContainsFunc([]string{"uuid", "id", "content_id"}, func(member string) bool {
 		written, ok := model.TrailingUUID(document.Text(member))
@@ -76,7 +78,8 @@ func spellsOut(document *model.Document, id model.UUID) bool {
 
 var errAnswersAnything = errors.New("answered 200 for a document that does not exist, as a maintenance page would")
 
-// Get returns nil for a 404. It waits out an outage, so an error means that this document fails, or that ctx has ended.
+// Get returns a document, or nil for a 404. It waits out an outage, so an error means that this one document fails, or that ctx has
+// ended.
 func (d *Documents) Get(ctx context.Context, caller Caller, id model.UUID) (document *model.Document, err error) {
 	err = d.call(ctx, caller, documentRequest(id, func(read *model.Document, named bool) (err error) {
 		if !named {
@@ -93,7 +96,8 @@ func (d *Documents) Get(ctx context.Context, caller Caller, id model.UUID) (docu
 	return document, err
 }
 
-// checkAnonymous tells a document that does not name itself from a page that is served in place of every document.
+// checkAnonymous checks an answer that does not name its document. It fails where the answer is no document, but a page that the
+// service sends for every UUID.
 func (d *Documents) checkAnonymous(ctx context.Context, read *model.Document) error {
 	onlyNotice := len(read.Object) > 0 && !slices.ContainsFunc(read.Object, func(member rawjson.Member) bool {
 		return !slices.ContainsFunc([]string{"message", "error", "status", "code"}, member.Is)
@@ -111,7 +115,7 @@ func (d *Documents) checkAnonymous(ctx context.Context, read *model.Document) er
 // ErrNoSuchRoute means that the service answered 404 for a route that it should have.
 var ErrNoSuchRoute = errors.New("answered 404; check the base URL")
 
-// Check asks /__gtg once, and also fails during an outage that /__gtg does not admit.
+// Check asks /__gtg once. It also fails during an outage in which /__gtg still answers 200.
 func (d *Documents) Check(ctx context.Context) error {
 	status, err := d.status(ctx, d.base+"/__gtg")
 	switch {

@@ -7,22 +7,22 @@ import (
 )
 
 const (
-	// failingDocuments is how many must fail, with none read between them, for the fault to be the service's.
+	// failingDocuments is how many different documents must fail, with no success between them, for the fault to be the service's.
 	failingDocuments = 5
-	// failureMemory outlasts the longest pause between two tries of a parked event.
+	// failureMemory is how long such failures count. It outlasts the longest pause between two tries of a parked event.
 	failureMemory = 6 * time.Minute
 )
 
 // failures notices a service that fails for every document that it has, while its probes pass.
 type failures struct {
 	mu sync.Mutex
-	// documents have failed since one was last read.
+	// documents has the documents that have failed since the last success.
 	documents map[string]bool
 	last      error
 	at        time.Time
 }
 
-// note takes nil for a document that was read. id is anything that tells documents apart.
+// note records the outcome of a request: err is nil for a success. id is any text that tells documents apart.
 func (f *failures) note(id string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -8,14 +8,15 @@ import (
 )
 
 const (
-	// startLimit is low enough for a small service, and doubles with every round trip that succeeds.
+	// startLimit is the first limit on requests in flight. It is low enough for a small service, and doubles with every round trip
+	// that succeeds.
 	startLimit = 8
-	// backOffFactor is what an overload leaves of the limit.
+	// backOffFactor multiplies the limit when the service is overloaded.
 	backOffFactor = 0.7
-	// calmAfter is how long after an overload the limit grows by only one a round trip.
+	// calmAfter is how long after an overload the limit grows slowly, by one for each round trip.
 	calmAfter = 3 * time.Second
-	// backgroundTurn lets every nth free slot go to background work, which would otherwise starve under a backlog
-	// while it holds documents that live events wait for.
+	// backgroundTurn gives every 16th free slot to background work. Under a backlog, background work would otherwise starve while it
+	// holds documents that live events wait for.
 	backgroundTurn = 16
 )
 
@@ -27,7 +28,7 @@ type limiter struct {
 	inFlight  int
 	lowered   time.Time
 	heldUntil time.Time
-	// live and background wait in turn; closing a channel grants a slot.
+	// live and background are the queues of waiting requests. Closing a channel grants its request a slot.
 	live, background []chan struct{}
 	grants           int
 }
@@ -135,7 +136,7 @@ func (l *limiter) grant() {
 	}
 }
 
-// heldFor is what is left of a hold.
+// heldFor returns how much longer no request may start.
 func (l *limiter) heldFor() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -25,7 +25,7 @@ import (
 const (
 	// maxRetryAfter keeps one wrong header from stopping the service for hours.
 	maxRetryAfter = 5 * time.Minute
-	// maxRequestID is far below what servers refuse as a header, which would park its event for ever.
+	// maxRequestID limits the X-Request-Id header. A server would refuse a very long one, and its event would be parked for ever.
 	maxRequestID = 1024
 	maxRedirects = 5
 	userAgent    = "post-publication-combiner"
@@ -40,7 +40,7 @@ type request struct {
 	accept func(body []byte) error
 	// paid is what the caller's memory has been charged for the answer, over all tries.
 	paid int64
-	// buffer serves all tries, however many an outage takes.
+	// buffer takes the answer's body. All tries share it, however many an outage takes.
 	buffer []byte
 }
 
@@ -57,7 +57,7 @@ func (e *statusError) overload() bool {
 	return e.status == http.StatusTooManyRequests || e.status == http.StatusServiceUnavailable || e.status == http.StatusGatewayTimeout
 }
 
-// shortOfMemory means that an answer was dropped, since the caller may not hold so many more bytes yet.
+// shortOfMemory means that an answer was dropped, because the caller's lease could not grow by bytes yet.
 type shortOfMemory struct{ bytes int64 }
 
 func (*shortOfMemory) Error() string { return "waiting for memory" }
@@ -108,7 +108,7 @@ func (r *request) take(a answer, caller Caller) error {
 	return r.accept(body)
 }
 
-// decompress undoes what a gateway may have done unasked.
+// decompress unwraps the body where a gateway has compressed it, although the request did not ask for that.
 func (a *answer) decompress() (err error) {
 	switch strings.ToLower(strings.TrimSpace(a.encoding)) {
 	case "", "identity":
@@ -124,7 +124,7 @@ func (a *answer) decompress() (err error) {
 	return err
 }
 
-// checkRedirect lets a request go only where it still asks the same thing. A policy agent that is asked without the
+// checkRedirect follows a redirect only where the new request still asks the same thing. A policy agent that is asked without its
 // input skips nothing, and a maintenance page is no document.
 func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	first := earlier[0]
@@ -140,7 +140,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 
 var uuidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
-// open leaves the URL out of its errors, since that may hold a password.
+// open makes a request with net/http. It leaves the URL out of its errors, since a URL may hold a password.
 func (s *service) open(ctx context.Context, address string, body []byte, caller Caller) (response *http.Response, err error) {
 	request, err := newRequest(ctx, address, body, caller)
 	if err == nil {
@@ -175,7 +175,8 @@ func requestID(transactionID string) string {
 	return model.OneLine(transactionID[:min(len(transactionID), maxRequestID)])
 }
 
-// read charges the caller for the buffer before it makes it. An answer of unknown length doubles its buffer.
+// read returns an answer's body. It charges the caller's lease before it allocates, and doubles the buffer where the length is
+// unknown.
 func (r *request) read(a answer, caller Caller) ([]byte, error) {
 	size := a.length + 1 // The spare byte is where the end is found.
 	if a.length < 0 {

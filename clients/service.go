@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// quickTries is how often one document may fail, while others succeed, before that is reported.
+	// quickTries is how often one document's request may fail, while other requests succeed, before the failure is returned.
 	quickTries = 3
-	// outageGap follows each failure in an outage, so that waiting callers do not all try between two probes.
+	// outageGap is the pause after each failure in an outage, so that the waiting callers do not all try between two probes.
 	outageGap = 100 * time.Millisecond
 )
 
@@ -69,7 +69,8 @@ type service struct {
 	pause     wait.Backoff
 }
 
-// call returns an error only when ctx ends, or when this request keeps failing while others succeed.
+// call makes a request, and repeats it through an outage. It fails when ctx ends, when this request keeps failing while others
+// succeed, or in an outage where the caller does not wait.
 func (s *service) call(ctx context.Context, caller Caller, r request) error {
 	var failure error
 	for tries, pause := 0, wait.NewBackoff(); ; {
@@ -140,7 +141,7 @@ func (s *service) worksSince(ctx context.Context, failed time.Time, cause error)
 	return false
 }
 
-// Outage fails while the service's requests do. It costs a request only then.
+// Outage fails while the service's requests fail. It makes a request only where the service is believed to be down.
 func (s *service) Outage(ctx context.Context) error {
 	if s.down.Load() {
 		if _, err := s.send(ctx, Caller{}, new(s.canary)); err != nil {
@@ -150,7 +151,8 @@ func (s *service) Outage(ctx context.Context) error {
 	return s.failures.check()
 }
 
-// attempt lowers the limit only for a first try, so that one document that always fails does not throttle the rest.
+// attempt makes one try, within the limit on requests in flight. Only a first try can lower that limit, so that one document that
+// always fails does not throttle the rest.
 func (s *service) attempt(ctx context.Context, caller Caller, r *request, first bool) error {
 	if err := s.limiter.acquire(ctx, caller.Background); err != nil {
 		return err

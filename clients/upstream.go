@@ -17,13 +17,13 @@ type Upstream struct {
 	confirmed chan struct{}
 }
 
-// NewUpstream reads nothing until Confirm has succeeded.
+// NewUpstream joins the three clients. No document is read until Confirm has succeeded.
 func NewUpstream(store, internal, collections *Documents) *Upstream {
 	return &Upstream{store, internal, collections, make(chan struct{})}
 }
 
-// Confirm keeps a wrong base URL, which answers 404 to everything, from passing for missing documents.
-// It returns once each is known to be right, or ctx has ended.
+// Confirm returns once the base URLs of the document store and of internal content lead to services, or ctx has ended. A wrong base
+// URL answers 404 to everything, which would otherwise pass for deleted documents.
 func (u *Upstream) Confirm(ctx context.Context, log logrus.FieldLogger) {
 	for _, service := range []*Documents{u.Store, u.InternalContent} {
 		err := wait.Until(ctx, func() error { return service.Confirm(ctx) }, func(err error) {
@@ -47,7 +47,7 @@ func (u *Upstream) awaitConfirmed(ctx context.Context) error {
 	}
 }
 
-// Stored gives the document store's document, else its collection, else nil. It fails as Documents.Get does.
+// Stored returns the document store's document, or else the collection with that UUID, or else nil. It fails as Documents.Get does.
 func (u *Upstream) Stored(ctx context.Context, caller Caller, id model.UUID) (*model.Document, error) {
 	if err := u.awaitConfirmed(ctx); err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (u *Upstream) Stored(ctx context.Context, caller Caller, id model.UUID) (*m
 	return content.AsCollection(), nil
 }
 
-// Internal gives internal-content-api's answer, or nil.
+// Internal returns internal-content-api's answer, or nil for a 404.
 func (u *Upstream) Internal(ctx context.Context, caller Caller, id model.UUID) (*model.Document, error) {
 	if err := u.awaitConfirmed(ctx); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (u *Upstream) Internal(ctx context.Context, caller Caller, id model.UUID) (
 	return u.InternalContent.Get(ctx, caller, id)
 }
 
-// List is the document store's.
+// List visits every UUID in the document store, as Documents.List does.
 func (u *Upstream) List(ctx context.Context, transactionID string, visit func(model.UUID) error) (unreadable int, err error) {
 	if err := u.awaitConfirmed(ctx); err != nil {
 		return 0, err

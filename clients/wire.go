@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -24,15 +25,15 @@ const wireHeaderBytes = 8 << 10
 // errUnusual means that a request has to go through net/http: its answer is a redirect, or has very large headers.
 var errUnusual = errors.New("the answer needs the full HTTP client")
 
-// wire makes one service's requests on fasthttp's connections, on the caller's own goroutine. It takes fasthttp's steps
-// itself, since that client's own cannot be cancelled, and would read a body before there is memory for it.
+// wire makes one service's requests on fasthttp's connections, in the caller's goroutine. It writes the request and reads the answer
+// itself, since fasthttp's client cannot be cancelled, and would read a body before there is memory for it.
 type wire struct {
 	client *fasthttp.HostClient
 	// host, path and authorization are those of a request for canaryUUID.
 	host, path, authorization string
 }
 
-// newWire is nil for a URL that needs net/http, as one behind a proxy does.
+// newWire returns nil for a URL that needs net/http, as a URL behind a proxy does.
 func newWire(address string, maxConnections int) *wire {
 	request, err := newRequest(context.Background(), address, nil, Caller{})
 	if err != nil || strings.Contains(request.URL.Host, canaryUUID) {
@@ -58,7 +59,7 @@ func newWire(address string, maxConnections int) *wire {
 	}
 }
 
-// exchange hands the answer to take. Every request must be safe to repeat.
+// exchange makes a request, and hands the answer to take. Every request must be safe to repeat.
 func (w *wire) exchange(ctx context.Context, deadline time.Time, r *request, caller Caller, take func(answer) error) error {
 	stale, err := w.try(ctx, deadline, r, caller, take)
 	if stale && ctx.Err() == nil {
@@ -69,11 +70,11 @@ func (w *wire) exchange(ctx context.Context, deadline time.Time, r *request, cal
 	return err
 }
 
-// try reports stale where the server had given the connection up while it was idle, which shows only now.
+// try makes a request on one connection. It reports stale where the server had closed the connection while it was idle.
 func (w *wire) try(ctx context.Context, deadline time.Time, r *request, caller Caller, take func(answer) error) (stale bool, err error) {
 	dialTime := min(time.Until(deadline), longestDial)
-	if patience, limited := ctx.Deadline(); limited {
-		dialTime = min(dialTime, time.Until(patience))
+	if callersDeadline, limited := ctx.Deadline(); limited {
+		dialTime = min(dialTime, time.Until(callersDeadline))
 	}
 	pooled, err := w.client.AcquireConn(max(dialTime, time.Millisecond), false)
 	if err != nil {
@@ -98,8 +99,8 @@ func (w *wire) try(ctx context.Context, deadline time.Time, r *request, caller C
 	if err == nil {
 		err = w.write(conn, r, caller)
 	}
-	for informational := true; err == nil && informational; informational = head.StatusCode() < http.StatusOK {
-		err = head.Read(reader)
+	if err == nil {
+		err = readFinalHead(head, reader)
 	}
 	_, tooLong := errors.AsType[*fasthttp.ErrSmallBuffer](err)
 	switch {
@@ -126,6 +127,18 @@ func (w *wire) try(ctx context.Context, deadline time.Time, r *request, caller C
 	err = take(answer{head.StatusCode(), string(head.Peek("Retry-After")), string(head.ContentEncoding()), max(length, -1), body})
 	reusable = body.ended && !head.ConnectionClose() && (length >= 0 || length == chunked && head.ReadTrailer(reader) == nil)
 	return false, err
+}
+
+// readFinalHead reads an answer's status and headers, after any informational answers such as 100 Continue.
+func readFinalHead(head *fasthttp.ResponseHeader, reader *bufio.Reader) error {
+	for {
+		if err := head.Read(reader); err != nil {
+			return err
+		}
+		if head.StatusCode() >= http.StatusOK {
+			return nil
+		}
+	}
 }
 
 func (w *wire) write(conn net.Conn, r *request, caller Caller) error {

@@ -28,12 +28,14 @@ func eventTask(event Event, trigger rules.Trigger) *task {
 	}}
 }
 
-// Handle answers events of one document, in their order. Those that have to wait are parked, so that no document holds up its partition.
+// Handle looks at a document for each of its events, in their order. An event that has to wait is parked, so that no document holds up
+// its partition.
 func (p *Processor) Handle(ctx context.Context, events []Event) error {
 	return p.handle(ctx, events, false)
 }
 
-// Park is Handle where there is no time to ask upstream.
+// Park stores events as parked jobs, without asking upstream. It is for a replica that is stopping, or a document that holds others
+// up.
 func (p *Processor) Park(ctx context.Context, events []Event) error {
 	return p.handle(ctx, events, true)
 }
@@ -50,10 +52,11 @@ func (p *Processor) handle(ctx context.Context, events []Event, stopping bool) e
 // parkedRound is about how many bytes of one document's parked events are loaded at a time.
 const parkedRound = 1 << 20
 
-// retryParked takes events of one document. It leaves those that it has no room for due.
+// retryParked looks again at parked events of one document, oldest first and a few at a time. Where one must go on waiting, so do the
+// later ones.
 func (p *Processor) retryParked(ctx context.Context, jobs []*queue.Job) error {
 	id := model.UUID(jobs[0].Key)
-	if !p.retrying.lockWithin(ctx, id, turnPatience) {
+	if !p.retrying.lockWithin(ctx, id, lockTimeout) {
 		postpone(jobs, p.Now().Add(time.Second))
 		return nil
 	}
@@ -76,7 +79,7 @@ func (p *Processor) retryParked(ctx context.Context, jobs []*queue.Job) error {
 	return nil
 }
 
-// postpone keeps the jobs' failures as they are.
+// postpone gives jobs a later due time, and keeps their attempts and errors.
 func postpone(jobs []*queue.Job, due time.Time) {
 	for _, job := range jobs {
 		attempts, failure := job.Attempts, job.Error

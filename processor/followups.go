@@ -15,14 +15,14 @@ const (
 
 // followUps is what a round's decisions call for, besides their messages.
 type followUps struct {
-	// worthSaving is unset where nothing has been learned: asking about a UUID must not make it known.
+	// worthSaving is false where the round has learned nothing. Asking about an unknown UUID must not give it a row.
 	worthSaving bool
-	// withSave is stored with the row, so that a crash cannot lose it, and settlement once Kafka has the messages.
+	// withSave is stored with the row, so that a crash cannot lose it. settlement is stored once Kafka has the messages.
 	withSave   store.FollowUps
 	settlement store.Settlement
 }
 
-// job is more work on the task's document, for the same cause.
+// job returns a job for the task's document, with the task's transaction id.
 func (r *round) job(kind queue.Kind, t *task, after time.Duration) queue.Job {
 	return queue.Job{Kind: kind, Key: string(t.UUID), Due: r.Now().Add(after), TransactionID: t.TransactionID}
 }
@@ -44,7 +44,7 @@ func (r *round) followUp(t *task, d *rules.Decision) {
 	if !d.LookAgain.IsZero() {
 		r.queue(r.job(store.Timed, t, d.LookAgain.Sub(r.Now())))
 	}
-	// A recheck that finds what was found before goes on with its own times.
+	// A recheck that finds nothing new keeps its own schedule, and queues no other recheck.
 	if d.NeedsRecheck && (t.job != store.Recheck || d.Message != nil || d.Removes) {
 		r.queue(r.recheck(t, d))
 	}
@@ -91,7 +91,8 @@ func (r *round) noteHold(t *task, d *rules.Decision) {
 	r.follow.settlement.Jobs = append(r.follow.settlement.Jobs, queue.Job{Kind: store.Brake, Key: store.Singleton, Due: now.Add(weighAfter)})
 }
 
-// recheck carries an event that the content rule has skipped, since the rule may have objected to what the store strips.
+// recheck returns the job that looks again later. The job carries an event that the content rule has skipped, since the rule may have
+// objected to members that the store strips.
 func (r *round) recheck(t *task, d *rules.Decision) queue.Job {
 	job := r.job(store.Recheck, t, 0)
 	job.Written = job.Due
@@ -105,13 +106,15 @@ func (r *round) recheck(t *task, d *rules.Decision) queue.Job {
 func (r *round) announce(t *task, d *rules.Decision) {
 	fanOut := []queue.Job{r.graph.FanOut(t.UUID, t.TransactionID)}
 	r.follow.settlement.IfDependedOn = fanOut
-	// An event comes again until it is settled, and announces itself again. Other looks announce only what is new to them.
+	// After a crash, an event is read again, and queues its fan-out again. Any other look would find nothing new the second time, so
+	// it queues the fan-out with the save as well.
 	if t.Trigger.Headers != rules.OfEvent && d.Memory.Allowed.Digest != r.loaded.Allowed.Digest {
 		r.follow.withSave.IfDependedOn = fanOut
 	}
 }
 
-// replaceEdges leaves a forced message's edges unseen, so that it never uses up a refresh that the combined topic is owed.
+// replaceEdges has the settle store the edges of the message. It does not do so for a forced message, which must not use up a refresh
+// that the combined topic is owed.
 func (r *round) replaceEdges(t *task) {
 	settlement := &r.follow.settlement
 	settlement.Jobs = append(settlement.Jobs, r.resolution.Rereads...)

@@ -34,7 +34,8 @@ func (p *Processor) Force(ctx context.Context, id model.UUID, transactionID stri
 	}
 }
 
-// forceAll gives the requests the time that the oldest has left. Those that have more are tried again.
+// forceAll does the waiting requests for one document in one look, within the time that the oldest has left. It returns the requests
+// that are unanswered and still have time.
 func (p *Processor) forceAll(requests []*forceRequest) (left []*forceRequest) {
 	tasks := make([]*task, len(requests))
 	for i, request := range requests {

@@ -27,9 +27,10 @@ type gathering struct {
 	dryRun   bool
 
 	row store.Document
-	// resolution is that of the last decision, and lastResolved the last that any decision has had.
+	// resolution belongs to the latest decision, and is empty where that needed none. lastResolved is the latest resolution that any
+	// decision has needed.
 	resolution, lastResolved dependencies.Resolution
-	// removedAt is that of each target that a decision has rested on.
+	// removedAt has the Delivery.RemovedAt of each target that a decision has rested on.
 	removedAt map[model.UUID]int64
 }
 
@@ -37,7 +38,7 @@ func (p *Processor) gather(sources *facts.Sources, id model.UUID, caller clients
 	return &gathering{Processor: p, sources: sources, caller: caller, upstream: sources.About(id, caller), row: store.Document{UUID: id}}
 }
 
-// recycle gives back the buffers that upstream's documents are in, so they must not be read after it.
+// recycle gives back the buffers that hold upstream's documents. The documents must not be read afterwards.
 func (g *gathering) recycle() {
 	g.upstream.Close()
 	g.caller.Memory.Recycle()
@@ -102,7 +103,8 @@ func (g *gathering) restsOn(target model.UUID, removedAt int64) {
 	}
 }
 
-// lastSent has no message where the last one may never have been written, since an earlier one may then be the last.
+// lastSent reads the document's last message back from Kafka, with the rows of its targets. The message is nil where the newest
+// version is not on the topic.
 func (g *gathering) lastSent(ctx context.Context) (last rules.LastSent, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lastMessageTimeout)
 	defer cancel()
@@ -127,8 +129,8 @@ func (g *gathering) lastSent(ctx context.Context) (last rules.LastSent, err erro
 	return last, err
 }
 
-// checkTargets fails where something has been removed from a target since it was read. The messages have their versions
-// by now, so any removal that this misses has a later one.
+// checkTargets fails with errOvertaken where something has been removed from a target since the target was read. The round's messages
+// have their versions by now, so a removal that this check misses has a later version.
 func (g *gathering) checkTargets(ctx context.Context) error {
 	if len(g.removedAt) == 0 {
 		return nil
@@ -142,8 +144,8 @@ func (g *gathering) checkTargets(ctx context.Context) error {
 	return err
 }
 
-// Preview is the decision that an audit would come to now. It changes nothing, and takes a store that lacks the
-// document at its word. policy, unless nil, is asked in place of the service's own.
+// Preview returns the decision that an audit would come to now. It changes nothing, and believes at once a store that lacks the
+// document. policy, unless it is nil, is asked in place of the service's own.
 func (p *Processor) Preview(ctx context.Context, id model.UUID, policy facts.Policy, caller clients.Caller) (*rules.Decision, error) {
 	sources := *p.Sources
 	if policy != nil {

@@ -12,8 +12,8 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// Workers do the jobs that look at a document, but for those of a reindex or an audit, and those that find dependants.
-// Each kind has its own slots, so that a million refreshes hold up no takedown.
+// Workers returns the workers for the jobs that look at a document or find dependants. Reindexes and audits have their own, in package
+// passes. Each kind of job has its own slots, so that a million refreshes hold up no takedown.
 func (p *Processor) Workers() []queue.Worker {
 	plain := func(trigger rules.Trigger) func(context.Context, []*queue.Job) error {
 		return queue.Each(func(ctx context.Context, job *queue.Job) error { return p.lookAt(ctx, job, trigger) })
@@ -44,7 +44,7 @@ func (p *Processor) RemovalWorker() queue.Worker {
 	return queue.Worker{Kind: store.Removal, Slots: 64, Do: queue.Each(p.graph.Retract), LongestBackoff: time.Second}
 }
 
-// ParkedWorker is the one of them that tries events again.
+// ParkedWorker returns the worker that tries parked events again. Workers includes it.
 func (p *Processor) ParkedWorker() queue.Worker {
 	return queue.Worker{Kind: store.Parked, Slots: 256, Batch: 256, ByKey: true, Do: p.retryParked, LongestBackoff: rules.LongestRetry}
 }
@@ -66,7 +66,7 @@ func (p *Processor) lookAt(ctx context.Context, job *queue.Job, trigger rules.Tr
 	return nil
 }
 
-// Reschedule keeps a job whose look has to be made again.
+// Reschedule keeps a job in the queue where its decision calls for another look: to wait, or to recheck.
 func (p *Processor) Reschedule(job *queue.Job, d *rules.Decision) {
 	now := p.Now()
 	switch {

@@ -9,7 +9,7 @@ import (
 	"post-publication-combiner/model"
 )
 
-// keyLocks has a lock for each document, which is handed on in the order of asking.
+// keyLocks has a lock for each document. A lock goes to its waiters in the order in which they asked.
 type keyLocks struct {
 	mu   sync.Mutex
 	held map[model.UUID]*keyLock
@@ -17,11 +17,12 @@ type keyLocks struct {
 
 type keyLock struct {
 	waiting []chan struct{}
-	// interrupt is set while the holder would give way to a removal.
+	// interrupt ends the holder's context. It is set only where the holder must give way to a removal.
 	interrupt context.CancelFunc
 }
 
-// join returns nil where the lock was free, and otherwise a channel that is closed when it is the caller's.
+// join asks for a document's lock. It returns nil where the lock was free, and otherwise a channel that is closed when the caller has
+// the lock. With first, the caller goes to the front and interrupts the holder.
 func (l *keyLocks) join(id model.UUID, first bool) chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -45,7 +46,7 @@ func (l *keyLocks) join(id model.UUID, first bool) chan struct{} {
 	return turn
 }
 
-// await reports whether the turn has come by the time that ctx ends.
+// await waits for the channel that join has returned, and reports whether the caller has the lock. It gives up when ctx ends.
 func (l *keyLocks) await(ctx context.Context, id model.UUID, turn chan struct{}) bool {
 	select {
 	case <-turn:
@@ -63,18 +64,18 @@ func (l *keyLocks) await(ctx context.Context, id model.UUID, turn chan struct{})
 }
 
 // lockWithin reports whether it got the lock in time.
-func (l *keyLocks) lockWithin(ctx context.Context, id model.UUID, patience time.Duration) bool {
+func (l *keyLocks) lockWithin(ctx context.Context, id model.UUID, timeout time.Duration) bool {
 	turn := l.join(id, false)
 	if turn == nil {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return l.await(ctx, id, turn)
 }
 
-// lockToSend returns a context that ends when an urgent caller wants the lock, unless this one is urgent too.
-// So a message that Kafka has not taken yet does not go out after its document's removal.
+// lockToSend takes a document's lock for a write to Kafka. Unless the caller is urgent, the context that it returns ends when an
+// urgent caller wants the lock. So a message that Kafka has not taken yet does not go out after its document's removal.
 func (l *keyLocks) lockToSend(ctx context.Context, id model.UUID, urgent bool) (sending context.Context, release func(), err error) {
 	if turn := l.join(id, urgent); turn != nil && !l.await(ctx, id, turn) {
 		return nil, nil, ctx.Err()

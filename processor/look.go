@@ -19,11 +19,12 @@ import (
 )
 
 const (
-	// turnPatience is how long a look waits for an earlier one at its document. Then both go on, and the second to save starts again.
-	turnPatience = time.Second
-	// roundBytes is about the most that a round's messages take, unless it has just one.
+	// lockTimeout is how long a look waits for an earlier look at its document. After that both go on, and the second to save starts
+	// again.
+	lockTimeout = time.Second
+	// roundBytes is about the most that the messages of one round take together. A round may have a single larger message.
 	roundBytes = 4 << 20
-	// settleGrace lets what follows an acknowledgement be stored during a stop.
+	// settleGrace is how long a stop waits for the settle that follows Kafka's acknowledgement.
 	settleGrace = 2 * time.Second
 )
 
@@ -34,25 +35,26 @@ var errOvertaken = errors.New("the document or one of its targets changed meanwh
 
 // task is one reason to look at a document.
 type task struct {
-	// Facts has what is known from the start.
+	// Facts has what is known before the look begins.
 	rules.Facts
-	// job is the kind of job that stands behind the task. It is "" for an event from the work topic, and for a force request.
+	// job is the kind of job that the task comes from. It is "" for an event from the work topic, and for a force request.
 	job queue.Kind
 	// finder is zero unless a pass has asked for the look.
 	finder store.Finder
 	// wanted is nil, or ends when the look may be abandoned, provided that it has not begun to write.
 	wanted context.Context //nolint:containedctx // It belongs to the task's job.
-	// record is the event's.
+	// record is the event as FTMSG, which is stored if the event has to be parked.
 	record []byte
 	// decision is set once the task is done.
 	decision *rules.Decision
 	span     tracing.Span
 }
 
-// isFromWorkTopic reports whether nothing would repeat the task, so that it must be parked if it has to wait.
+// isFromWorkTopic reports whether the task is an event that is in no job. Nothing would repeat such a task, so it must be parked if it
+// has to wait.
 func (t *task) isFromWorkTopic() bool { return t.Event != nil && t.job == "" }
 
-// foundBy names what has come upon the task's change.
+// foundBy names the pass, or else the trigger, that has found the task's change.
 func (t *task) foundBy() store.Finder {
 	if t.finder.Name != "" {
 		return t.finder
@@ -60,8 +62,8 @@ func (t *task) foundBy() store.Finder {
 	return store.Finder{Name: queue.Kind(t.Trigger.Name)}
 }
 
-// look does tasks that have one document and one trigger, in their order. They share their reads.
-// It fails when ctx ends, or where the database can never take the row.
+// look does tasks that have the same document and the same trigger, in their order. The tasks share their reads from upstream. look
+// fails when ctx ends, or where the database can never take the row.
 func (p *Processor) look(ctx context.Context, tasks ...*task) (err error) {
 	if p.Tracer != nil {
 		for _, t := range tasks {
@@ -69,8 +71,10 @@ func (p *Processor) look(ctx context.Context, tasks ...*task) (err error) {
 			defer func() { t.span.End(err) }()
 		}
 	}
-	if id := tasks[0].UUID; tasks[0].Trigger.Priority != rules.Urgent && !tasks[0].Stopping && p.turns.lockWithin(ctx, id, turnPatience) {
-		defer p.turns.unlock(id)
+	id := tasks[0].UUID
+	takesTurn := tasks[0].Trigger.Priority != rules.Urgent && !tasks[0].Stopping
+	if takesTurn && p.looking.lockWithin(ctx, id, lockTimeout) {
+		defer p.looking.unlock(id)
 	}
 	for len(tasks) > 0 {
 		r := p.newRound(tasks)
@@ -101,14 +105,14 @@ func unfinished(tasks []*task) (left []*task) {
 	return left
 }
 
-// round takes some tasks from loading the document's row to settling it.
+// round is one try at some tasks: it loads the document's row, decides, saves the row, sends the messages, and settles.
 type round struct {
 	*gathering
 	tasks   []*task
 	trigger rules.Trigger
 	// loaded is the row's memory before the round.
 	loaded rules.Memory
-	// decisions has one for each task that the round has room for, and records the message of each, or nil.
+	// decisions has an entry for each task that the round has room for. records has each decision's message, or nil.
 	decisions []rules.Decision
 	records   []*stream.Record
 	follow    followUps
@@ -124,8 +128,8 @@ func (p *Processor) newRound(tasks []*task) *round {
 	return &round{gathering: p.gather(p.Sources, tasks[0].UUID, caller), tasks: tasks, trigger: trigger}
 }
 
-// run takes the steps in the order that closes the races: the row is written only if nobody has since it was read,
-// messages leave only after that, and dependants are told last.
+// run takes a round's steps in the order that closes the races between replicas. The row is saved only if nobody has written it since
+// it was loaded. Messages leave only after that save, and dependants are told last.
 func (r *round) run(ctx context.Context) error {
 	if err := r.load(ctx); err != nil {
 		return err
@@ -206,7 +210,8 @@ func (r *round) decideIfWanted(ctx context.Context, t *task) (rules.Decision, er
 	return d, err
 }
 
-// charge pays for a large message, and for the copy that Kafka's client makes. A small one is not worth waiting for.
+// charge takes memory from the budget for a large message, and for the copy that Kafka's client makes of it. A small message is not
+// worth a wait.
 func (r *round) charge(ctx context.Context, message *model.Combination) error {
 	if size := message.Size(); size > roundBytes {
 		return r.caller.Memory.Grow(ctx, 2*int64(size))
@@ -214,7 +219,8 @@ func (r *round) charge(ctx context.Context, message *model.Combination) error {
 	return nil
 }
 
-// encode passes a trace on in the envelope, and as a record header, where Kafka's clients look for it.
+// encode makes the record of a decision's message. It passes a trace on in the envelope, and also as a record header, where Kafka's
+// clients look for it.
 func encode(d *rules.Decision, traceparent string) *stream.Record {
 	record := &stream.Record{Key: []byte(d.Message.UUID)}
 	if traceparent != "" {
@@ -243,7 +249,8 @@ func (r *round) messages() (messages []*stream.Record) {
 	return messages
 }
 
-// onlyRemoves reports whether the round does a removal's own work. Were it to give way to one, each could go on making the other start again.
+// onlyRemoves reports whether every decision of the round is a removal. Such a round does not give way to another removal, since two
+// of them could make each other start again for ever.
 func (r *round) onlyRemoves() bool {
 	return r.trigger.Topic == rules.Combined && !slices.ContainsFunc(r.decisions, func(d rules.Decision) bool { return d.Verdict != rules.Remove })
 }
@@ -253,7 +260,8 @@ func (r *round) writesCombined() bool {
 	return r.row.Delivery.CombinedVersion != r.loaded.Delivery.CombinedVersion
 }
 
-// save marks the row for the case that the outcome of its write is never learned.
+// save writes the row before its messages are sent. It stores the message's digest as Unsettled, so that the next look sends again if
+// Kafka's answer is never learned.
 func (r *round) save(ctx context.Context) error {
 	if !r.follow.worthSaving {
 		return nil
@@ -281,7 +289,7 @@ func (r *round) settle(ctx context.Context, receipt stream.Receipt) error {
 	}
 	if r.writesCombined() {
 		settlement.IfOvertaken = new(r.job(store.Resend, r.tasks[0], 0))
-		if receipt.Stray {
+		if receipt.Unconfirmed {
 			settlement.Doubted = r.Now()
 		}
 	}
@@ -293,14 +301,15 @@ func (r *round) settle(ctx context.Context, receipt stream.Receipt) error {
 	for i := range r.decisions {
 		r.tasks[i].decision = &r.decisions[i]
 		r.report(r.tasks[i])
-		if r.records[i] != nil && !receipt.Stray { // Otherwise a request may still be reading it.
+		if r.records[i] != nil && !receipt.Unconfirmed { // Otherwise a request may still be reading it.
 			buffers.Put(r.records[i].Value)
 		}
 	}
 	return nil
 }
 
-// undoRefused has the round's tasks done again, knowing which messages Kafka will not take.
+// undoRefused tells each task whose message Kafka has refused, and has the round's tasks done again. Where Kafka took no message at
+// all, it also takes the save back.
 func (r *round) undoRefused(ctx context.Context, receipt stream.Receipt) error {
 	for i, record := range r.records {
 		refusal := receipt.Refused[record]
@@ -311,7 +320,7 @@ func (r *round) undoRefused(ctx context.Context, receipt stream.Receipt) error {
 			r.tasks[i].Refused = refusal
 		}
 	}
-	if len(receipt.Refused) < len(r.messages()) || receipt.Stray {
+	if len(receipt.Refused) < len(r.messages()) || receipt.Unconfirmed {
 		return errOvertaken
 	}
 	r.row.Forget(r.loaded)
@@ -321,7 +330,7 @@ func (r *round) undoRefused(ctx context.Context, receipt stream.Receipt) error {
 	return errOvertaken
 }
 
-// Errand says how a pass has a document looked at.
+// Errand says how a pass wants a document looked at.
 type Errand struct {
 	Trigger rules.Trigger
 	Finder  store.Finder
@@ -329,7 +338,8 @@ type Errand struct {
 	Permitted rules.Harm
 }
 
-// Look does one job of a pass. The decision's message may be asked only for its version and trigger.
+// Look does one job of a pass. The documents in the decision's message have been recycled, so only its version and its trigger may be
+// read.
 func (p *Processor) Look(ctx context.Context, job *queue.Job, errand Errand) (*rules.Decision, error) {
 	t := jobTask(job, errand.Trigger)
 	t.finder = errand.Finder

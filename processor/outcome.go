@@ -20,8 +20,8 @@ const (
 	outcomeParked  = "parked"
 )
 
-// isNews reports whether an outcome goes into the log and the document's history.
-// Work that finds nothing to send, or goes on waiting, does not.
+// isNews reports whether a task's outcome goes into the log and the document's history. The outcome of a job that finds nothing to
+// send, or that goes on waiting, does not.
 func isNews(t *task, d *rules.Decision) bool {
 	if d.Verdict == rules.Wait {
 		return t.isFromWorkTopic()

@@ -1,4 +1,5 @@
-// Package processor looks at documents: it gathers the facts that rules.Decide asks for, and carries out its decision.
+// Package processor looks at documents. A look loads a document's row, gathers the facts that rules.Decide asks for, and carries out
+// the decision. The folders below hold the rules, and everything that leads to a look: intake, dependencies, passes and the brake.
 //
 // Start with look.go, which has the steps that every message goes through. Events, jobs and force requests all end there.
 package processor
@@ -57,16 +58,16 @@ type Parts struct {
 	Observe func(Event, *rules.Decision)
 }
 
-// Processor is one replica's.
+// Processor runs one replica's looks.
 type Processor struct {
 	Parts
 	graph   *dependencies.Graph
 	metrics metrics
 
-	// turns keeps the looks at a document from making each other start again, sending keeps them to one
-	// unacknowledged write, and retrying keeps a document's parked events to one worker.
-	turns, sending, retrying keyLocks
-	forcing                  batch.Lanes[*forceRequest]
+	// looking lets the looks at a document take turns, so that they do not make each other start again. sending allows each document
+	// one unacknowledged write. retrying gives a document's parked events to one worker at a time.
+	looking, sending, retrying keyLocks
+	forcing                    batch.Lanes[*forceRequest]
 }
 
 // New starts nothing: the caller gives Handle and Park the events, and runs the Workers.

@@ -192,7 +192,7 @@ func save(path string, from io.Reader) error {
 
 // prepare brings a backup's tables up to this release's.
 func (b *Backups) prepare(ctx context.Context, file *sqldb.DB) (owners []sqldb.Schema, tables []sqldb.Table, err error) {
-	if err := file.Sound(ctx); err != nil {
+	if err := file.CheckIntegrity(ctx); err != nil {
 		return nil, nil, err
 	}
 	owners, err = file.Owners(ctx, b.Schemas)

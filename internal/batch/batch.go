@@ -8,8 +8,9 @@ import (
 	"time"
 )
 
-// Linger pauses so that the next batch can grow. It is given the start and size of the last one, and pauses only where thousands
-// of items come in a second. Fewer commits and requests then save about 5% of an event's CPU time (BenchmarkBacklog).
+// Linger pauses after a batch, so that the next batch can grow. began and items describe the batch that has just ended. Linger pauses
+// only where thousands of items arrive in a second. Fewer commits and requests then save about 5% of an event's CPU time
+// (BenchmarkBacklog).
 func Linger(began time.Time, items int) {
 	const perItem, longest = 400 * time.Microsecond, 5 * time.Millisecond
 	time.Sleep(min(time.Duration(items-1)*perItem, longest) - time.Since(began))

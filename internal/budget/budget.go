@@ -1,4 +1,5 @@
-// Package budget bounds the bytes that a replica's tasks hold, under one total. A task may learn its size only as it goes.
+// Package budget bounds the memory that a replica's tasks hold, under one total. A task takes a Lease, and grows the lease as it
+// learns how many bytes it needs.
 package budget
 
 import (
@@ -47,12 +48,12 @@ const (
 // urgentWait is how long an urgent lease waits for its stage's overdraft, before it takes the urgent one.
 const urgentWait = 500 * time.Millisecond
 
-// Budget serves three classes of lease. Urgent leases go first, and large ones leave a quarter of the room to small ones.
-// Bytes that come back go to the oldest leases, since those are nearest to giving back their own.
+// Budget grants bytes to leases. Urgent leases are served first, and large leases leave a quarter of the room to small ones. Released
+// bytes go to the oldest leases, since those are nearest to releasing their own.
 //
-// No stage may hold more than three eighths of the total, so a stage that hangs starves no other. In each stage one lease
-// at a time may overdraw the budget, and is then not counted. That lease can always finish, so tasks that each hold a part
-// and wait for more cannot deadlock, and a single task may be larger than the whole budget.
+// No stage may hold more than three eighths of the total, so a stage that hangs starves no other. In each stage one lease at a time
+// may overdraw the budget, and is then not counted. That lease can always finish. So tasks that each hold some bytes and wait for more
+// cannot deadlock, and a single task may be larger than the whole budget.
 type Budget struct {
 	total  int64
 	leases atomic.Int64
@@ -91,7 +92,8 @@ type Lease struct {
 	account *account
 	// rank is negative for an urgent lease.
 	rank int64
-	// overdraft is the place that the lease takes to overdraw the budget. It is nil for a lease that never may.
+	// overdraft points to the slot of the account that this lease must occupy to overdraw the budget. It is nil for a lease that may
+	// never overdraw.
 	overdraft **Lease
 	held      int64
 	lent      [][]byte
@@ -164,7 +166,7 @@ func (l *Lease) useUrgentOverdraft() {
 
 func (l *Lease) isOverdrawn() bool { return l.overdraft != nil && *l.overdraft == l }
 
-// take needs the budget's lock.
+// take grants bytes if the budget or the overdraft has room for them. The caller holds the budget's lock.
 func (l *Lease) take(bytes int64) bool {
 	if l.overdraft == nil { // It could otherwise wait for ever.
 		bytes = min(bytes, forLarge(l.budget.stageLimit()))
@@ -196,7 +198,7 @@ func (l *Lease) count(bytes int64) {
 	l.account.held += bytes
 }
 
-// grant serves every claim that it can, so a large one holds up no smaller. It needs the lock.
+// grant serves every waiting claim that fits, so that a large claim holds up no smaller one. The caller holds the budget's lock.
 func (b *Budget) grant() {
 	b.waiting = slices.DeleteFunc(b.waiting, func(c *claim) bool {
 		taken := c.lease.take(c.bytes)
@@ -207,7 +209,7 @@ func (b *Budget) grant() {
 	})
 }
 
-// Buffer returns room for bytes that the lease has been granted.
+// Buffer returns an empty slice with room for bytes that the lease has already been granted. Recycle gives the slice back.
 func (l *Lease) Buffer(bytes int) []byte {
 	if l == nil {
 		return make([]byte, 0, bytes)
@@ -227,7 +229,7 @@ func (l *Lease) Recycle() {
 	l.lent = nil
 }
 
-// Release gives the bytes back, and leaves the buffers to whoever still has them.
+// Release gives the lease's bytes back to the budget. Buffers that have not been recycled stay valid for whoever still refers to them.
 func (l *Lease) Release() {
 	b := l.budget
 	b.mu.Lock()

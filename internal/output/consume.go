@@ -28,7 +28,7 @@ func (s *Set) topics() []string { return []string{s.env.Kafka.CombinedTopic, s.e
 
 func (s *Set) consume(ctx context.Context) error {
 	consumer := &stream.Consumer{
-		Cluster: s.env.Cluster, Group: s.group(), Topics: s.topics(), Predecessors: s.earlierGroups(), Mirror: s.env.Store,
+		Cluster: s.env.Cluster, Group: s.group(), Topics: s.topics(), Predecessors: s.earlierGroups(), OffsetStore: s.env.Store,
 		WindowRecords: windowRecords, WindowBytes: windowBytes, LeaveLarge: true, Lane: stream.ByKey, Handle: s.handleAll,
 	}
 	return consumer.Run(ctx)
@@ -74,7 +74,7 @@ func (s *Set) handleAll(ctx context.Context, records []*stream.Record) error {
 func (s *Set) handle(ctx context.Context, record *stream.Record) ([]delivery, error) {
 	memory := s.env.Budget.Lease(budget.Event)
 	defer memory.Release()
-	if err := memory.Grow(ctx, workFactor*int64(record.Left)); err != nil {
+	if err := memory.Grow(ctx, workFactor*int64(record.OmittedBytes)); err != nil {
 		return nil, err
 	}
 	record, err := s.env.Cluster.Whole(ctx, record)

@@ -33,14 +33,14 @@ type Job struct {
 	Kind     Kind
 	Key      string
 	Priority Priority
-	// Due is the earliest time to do it. Zero is now.
+	// Due is the earliest time at which the job may run. Zero means now.
 	Due time.Time
-	// Latest is how far adding the job again may put it off. Where it is zero, the earlier Due wins.
+	// Latest is how far the job may be postponed by being added again. Where Latest is zero, the earlier Due wins.
 	Latest time.Time
-	// Distinct keeps it from merging with any other.
+	// Distinct keeps the job from merging with another of the same kind and key.
 	Distinct bool
 
-	// These are the worker's to interpret. When jobs merge, the later job's values are kept.
+	// The queue does not interpret TransactionID and Cause. When jobs merge, the later job's values are kept.
 	TransactionID, Cause string
 	// Written is when the job's cause happened.
 	Written time.Time
@@ -49,7 +49,7 @@ type Job struct {
 	// Payload is not loaded with the row: see Queue.Payloads.
 	Payload []byte
 
-	// Since is when it began to wait. Attempts counts its failures, and Error is the last.
+	// Since is when the job began to wait. Attempts counts its failures, and Error is the last failure.
 	Since    time.Time
 	Attempts int
 	Error    string
@@ -69,7 +69,7 @@ func (j *Job) Wanted() context.Context {
 	return j.wanted
 }
 
-// Again has a job that has succeeded run again when it is next due, as a timer does. It is for Worker.Do.
+// Again marks a job as done, and schedules it to run once more at due, as a timer does. Only Worker.Do may call it.
 func (j *Job) Again(due time.Time, priority Priority) {
 	j.stays = true
 	j.Due = due
@@ -78,7 +78,8 @@ func (j *Job) Again(due time.Time, priority Priority) {
 	j.Error = ""
 }
 
-// Retry fails one job of a batch, or fails a job with a time of the worker's own choosing. It is for Worker.Do.
+// Retry marks a job as failed, and schedules its next try at due. The other jobs of its batch are not affected. Only Worker.Do may
+// call it.
 func (j *Job) Retry(due time.Time, cause error) {
 	j.stays = true
 	j.Due = due
@@ -103,17 +104,23 @@ type Queue struct {
 // New returns the queue of a database. The store's migrations, which make its table, must run before its first use.
 func New(db *sqldb.DB, log logrus.FieldLogger) *Queue { return &Queue{db, log} }
 
-// Add commits jobs on their own, and waits out a database that is down.
+// Add commits jobs in a transaction of their own, and waits out a database that is down.
 func (q *Queue) Add(ctx context.Context, jobs ...Job) error { return q.db.Commit(ctx, Add(jobs...)...) }
 
 // Await returns once the jobs of a kind that are waiting now, and whose keys have a prefix, have been done.
 func (q *Queue) Await(ctx context.Context, kind Kind, prefix string) error {
 	newest, found, err := q.newest(ctx, kind, prefix)
-	for found && err == nil {
+	if err != nil {
+		return err
+	}
+	for found {
 		if !wait.Sleep(ctx, Poll/4) {
 			return ctx.Err()
 		}
 		found, err = q.anySince(ctx, kind, prefix, newest)
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

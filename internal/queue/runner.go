@@ -12,14 +12,15 @@ import (
 )
 
 const (
-	// Poll is how soon a job is noticed. It is looked for in the database, since any replica may have added it.
+	// Poll is how often the database is asked for due jobs. Polling is needed because any replica may have added a job.
 	Poll = 100 * time.Millisecond
 	// A lease is renewed for as long as its job runs, so leaseLength is how long a dead or frozen replica keeps a job.
 	leaseLength  = 10 * time.Second
 	leaseRenewal = 2 * time.Second
 )
 
-// Share is the partitions of the work topic that a replica owns, of how many. A job belongs to its key's partition.
+// Share is the partitions of the work topic that a replica owns. Of is the topic's partition count. A job belongs to its key's
+// partition.
 type Share struct {
 	Partitions []int
 	Of         int
@@ -49,7 +50,7 @@ type cancellableLease struct {
 	cancel context.CancelFunc
 }
 
-// Run does a share of the jobs until ctx ends, and then gives those that are running a few seconds. It waits out failures.
+// Run does the jobs of a share until ctx ends, and then gives the running jobs stopGrace to finish. It waits out failures.
 func (q *Queue) Run(ctx context.Context, share Share, workers ...Worker) {
 	r := &runner{
 		Queue: q, share: share, workers: map[Kind]*Worker{}, room: make(chan struct{}, 1),
@@ -163,7 +164,7 @@ func (r *runner) watch(kind Kind, holder int64, jobs []Job) {
 	r.cancellable[holder] = cancellableLease{kind, cancel}
 }
 
-// cancelDropped tells the running jobs of each lease that has no row left in the queue.
+// cancelDropped ends Job.Wanted for each running lease whose jobs have all been dropped from the queue.
 func (r *runner) cancelDropped(ctx context.Context) (more bool, err error) {
 	r.mu.Lock()
 	watched := maps.Clone(r.cancellable)
@@ -180,7 +181,7 @@ func (r *runner) cancelDropped(ctx context.Context) (more bool, err error) {
 	return false, nil
 }
 
-// keepLeases renews this runner's leases, and frees the jobs of any that have run out.
+// keepLeases renews this runner's leases, and frees the jobs of any replica's leases that have run out.
 func (r *runner) keepLeases(ctx context.Context) (more bool, err error) {
 	r.mu.Lock()
 	holders := slices.Collect(maps.Keys(r.leases))

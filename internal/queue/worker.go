@@ -19,8 +19,8 @@ const (
 // Worker does the jobs of one kind.
 type Worker struct {
 	Kind Kind
-	// Do must be safe to repeat. Its jobs are deleted when it returns nil, and retried with back-off after an error,
-	// except for those that it has given a time of their own with Again or Retry.
+	// Do must be safe to repeat. Its jobs are deleted when it returns nil, and retried with back-off after an error. A job on which Do
+	// has called Again or Retry keeps that time instead.
 	Do func(ctx context.Context, jobs []*Job) error
 	// Slots is how many calls of Do may run at a time. Each kind has its own, so no kind holds up another.
 	Slots int
@@ -38,7 +38,7 @@ type Worker struct {
 	RepeatIfLost bool
 }
 
-// Each is the Do of a worker that takes one job at a time.
+// Each makes a Worker.Do from a function that takes one job. The worker's Batch must be 1.
 func Each(do func(context.Context, *Job) error) func(context.Context, []*Job) error {
 	return func(ctx context.Context, jobs []*Job) error { return do(ctx, jobs[0]) }
 }
@@ -94,8 +94,8 @@ func (q *Queue) perform(ctx context.Context, w *Worker, jobs []*Job) {
 	}
 }
 
-// finish ends what it can in the group commit. The rest each take a transaction of their own, in which waiting for
-// a lock cannot hold up that group or deadlock with it.
+// finish stores the outcomes of jobs, in the group commit where it can. Each other job takes a transaction of its own, in which
+// waiting for a lock cannot hold up the group or deadlock with it.
 func (q *Queue) finish(ctx context.Context, w *Worker, jobs []*Job) error {
 	left, err := q.endUnchanged(ctx, jobs)
 	if err != nil {

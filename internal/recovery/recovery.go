@@ -159,7 +159,7 @@ func (r *Recovery) WatchRewinds(ctx context.Context) {
 // isBehind reads Kafka first. A position is stored in the database before it is committed, so it can be lower there only after a rewind.
 func (r *Recovery) isBehind(ctx context.Context, readers ...Reader) (bool, error) {
 	for _, reader := range readers {
-		committed, err := r.Cluster.Mirrored(ctx, reader.Group, reader.Topic)
+		committed, err := r.Cluster.StoredCommits(ctx, reader.Group, reader.Topic)
 		if err != nil {
 			return false, err
 		}
@@ -204,7 +204,7 @@ func (r *Recovery) checkRewind(ctx context.Context) error {
 // skipHistory keeps an adopted database from being taken for one that has been rewound to the beginning.
 func (r *Recovery) skipHistory(ctx context.Context) error {
 	for _, reader := range append([]Reader{r.workReader()}, r.Outputs...) {
-		committed, err := r.Cluster.Mirrored(ctx, reader.Group, reader.Topic)
+		committed, err := r.Cluster.StoredCommits(ctx, reader.Group, reader.Topic)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// refusalMemory is longer than the pause between two tries of a commit.
+// refusalMemory is how long a refused write keeps Check failing. It is longer than the pause between two tries of a commit.
 const refusalMemory = 4 * time.Second
 
 // refusal is a write that failed for lack of space or the like. A probe's small write may well succeed beside it.
@@ -17,7 +17,7 @@ type refusal struct {
 	at  time.Time
 }
 
-// noted remembers a refusal, and returns its argument.
+// noted returns err unchanged. Where err means that the database takes no writes, it remembers that for Check.
 func (db *DB) noted(err error) error {
 	if db.Unwritable(err) {
 		db.refused.Store(&refusal{err, time.Now()})

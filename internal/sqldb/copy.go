@@ -8,15 +8,16 @@ import (
 	"strings"
 )
 
-// Schema is one owner's migrations: see Migrate.
+// Schema is the migrations of one owner, which is a package that has tables. See Migrate.
 type Schema struct {
 	Owner string
 	Files fs.FS
-	// AroundRestore, where set, runs the replacement of all tables by a backup's, and may carry rows over it.
+	// AroundRestore, where set, wraps a restore. It must call replace, which replaces all tables with the backup's, and may keep rows
+	// from before.
 	AroundRestore func(tx Querier, replace func() error) error
 }
 
-// Owners lists those that have tables here, and fails where one is not known.
+// Owners returns the known schemas that have tables in this database. It fails where the database has tables of an unknown owner.
 func (db *DB) Owners(ctx context.Context, known []Schema) ([]Schema, error) {
 	tables, err := All(db.Read(ctx), Column[string], listVersionTables(db.postgres))
 	if err != nil {
@@ -35,13 +36,13 @@ func (db *DB) Owners(ctx context.Context, known []Schema) ([]Schema, error) {
 	return owners, nil
 }
 
-// Version is that of an owner's last migration.
+// Version returns the number of an owner's last applied migration.
 func (db *DB) Version(ctx context.Context, owner string) (version int, err error) {
 	_, err = db.Read(ctx).Row(currentVersion(owner)).Scan(&version)
 	return version, err
 }
 
-// Table is one that both databases have.
+// Table describes a table that SQLite and PostgreSQL both have.
 type Table struct {
 	Name    string
 	Columns []TableColumn
@@ -49,40 +50,48 @@ type Table struct {
 	Terms bool
 }
 
-// TableColumn has its type as SQLite declares it.
+// TableColumn describes a column, with its type as SQLite declares it.
 type TableColumn struct {
 	Name, Type string
 	Required   bool
 }
 
-// Tables lists a SQLite database's, without those of its migrations.
+// Tables lists the tables of a SQLite database, without the tables that record migrations.
 func (db *DB) Tables(ctx context.Context) ([]Table, error) {
 	tables, err := All(db.Read(ctx), func(t *Table) []any { return []any{&t.Name, &t.Terms} }, listTables)
-	for i := 0; i < len(tables) && err == nil; i++ {
-		tables[i].Columns, err = All(db.Read(ctx), func(c *TableColumn) []any { return []any{&c.Name, &c.Type, &c.Required} }, listColumns, tables[i].Name)
-		if tables[i].Terms {
+	if err != nil {
+		return nil, err
+	}
+	columnFields := func(c *TableColumn) []any { return []any{&c.Name, &c.Type, &c.Required} }
+	for i, table := range tables {
+		if table.Terms {
 			tables[i].Columns = []TableColumn{{"rowid", "BIGINT", true}, {"terms", "TEXT", true}}
+			continue
+		}
+		tables[i].Columns, err = All(db.Read(ctx), columnFields, listColumns, table.Name)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return tables, err
+	return tables, nil
 }
 
-// Bulk runs one transaction of any length and size. On PostgreSQL it sees the database as it was at its start where
-// it only reads. On SQLite nothing else is written meanwhile.
+// Bulk runs one transaction of any length and size. On PostgreSQL, a read-only transaction sees the database as it was at the start.
+// On SQLite, nothing else is written during a transaction that writes.
 func (db *DB) Bulk(ctx context.Context, readOnly bool, work func(BulkTx) error) error {
 	return db.engine.bulk(ctx, readOnly, withDeferred(func(q Querier) error { return work(BulkTx{q, db.postgres}) }))
 }
 
-// BulkTx is such a transaction.
+// BulkTx is a transaction of Bulk.
 type BulkTx struct {
 	Querier
 	postgres bool
 }
 
-// A statement takes this many rows, unless they have more bytes.
+// One INSERT takes rowsAtOnce rows, unless they have more than bytesAtOnce.
 const rowsAtOnce, bytesAtOnce = 200, 4 << 20
 
-// Replace gives some tables the rows that another database has, and counts them.
+// Replace empties some tables, fills them with the rows that source has, and counts the rows.
 func (tx BulkTx) Replace(tables []Table, source BulkTx) (rows int64, err error) {
 	for _, statement := range clearTables(tables, tx.postgres) {
 		if _, err := tx.Exec(statement); err != nil {
@@ -100,10 +109,10 @@ func (tx BulkTx) Replace(tables []Table, source BulkTx) (rows int64, err error) 
 		return rows, nil
 	}
 	sequences, err := All(tx.Querier, Column[string], listSequenceResets)
-	for i := 0; i < len(sequences) && err == nil; i++ {
-		_, err = tx.Exec(sequences[i])
+	if err != nil {
+		return 0, err
 	}
-	return rows, err
+	return rows, tx.ExecAll(sequences...)
 }
 
 func (tx BulkTx) fill(table Table, source BulkTx) (copied int64, err error) {
@@ -115,7 +124,7 @@ func (tx BulkTx) fill(table Table, source BulkTx) (copied int64, err error) {
 	var values []any
 	size := 0
 	flush := func() error {
-		// One length of statement besides the single row keeps the prepared ones few.
+		// Rows go either rowsAtOnce or one to a statement, so that each table needs only two prepared statements.
 		step := len(table.Columns)
 		if len(values) == rowsAtOnce*step {
 			step = len(values)
@@ -152,7 +161,7 @@ func (tx BulkTx) fill(table Table, source BulkTx) (copied int64, err error) {
 	return copied, flush()
 }
 
-// scanPortable gives a row's values as either database takes them.
+// scanPortable returns a row's values in types that both databases accept, and their size in bytes.
 func scanPortable(rows Rows, table Table) (values []any, size int, err error) {
 	values, into := make([]any, len(table.Columns)), make([]any, len(table.Columns))
 	for i := range values {
@@ -190,8 +199,8 @@ func (db *DB) CopyTo(ctx context.Context, path string) error {
 	return err
 }
 
-// Sound fails where a SQLite file is damaged.
-func (db *DB) Sound(ctx context.Context) error {
+// CheckIntegrity fails where a SQLite file is damaged.
+func (db *DB) CheckIntegrity(ctx context.Context) error {
 	var verdict string
 	if _, err := db.Read(ctx).Row(quickCheck).Scan(&verdict); err != nil || verdict == "ok" {
 		return err

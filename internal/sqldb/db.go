@@ -1,5 +1,5 @@
 // Package sqldb runs one SQL text on SQLite and on PostgreSQL. It owns the connections, group commit and migrations,
-// and no table: each package that has tables keeps its own statements, in one file.
+// and no table: each package that has tables keeps its own statements.
 package sqldb
 
 import (
@@ -23,7 +23,7 @@ type engine interface {
 	reader() runner
 	// probe tries a read, and gives a statement that fails where nothing can be written.
 	probe(ctx context.Context) (Statement, error)
-	// mark is the same as on the last call only if nothing has been committed since. Calls do not overlap.
+	// mark returns a value that equals the last call's only if nothing has been committed since. Calls do not overlap.
 	mark(ctx context.Context) (string, error)
 	scrub(ctx context.Context) error
 	// unwritable reports whether an error means that the database takes no writes.
@@ -41,7 +41,7 @@ type DB struct {
 	log         logrus.FieldLogger
 	refused     atomic.Pointer[refusal]
 	generations generations
-	// open ends with Close, and with it a group that waits for a server that has vanished.
+	// open ends when Close is called, which also ends a group commit that waits for a vanished server.
 	open     context.Context //nolint:containedctx // A group belongs to none of its callers.
 	shutDown context.CancelFunc
 }
@@ -104,7 +104,7 @@ func (db *DB) Close() error {
 	return db.engine.close()
 }
 
-// Token is a value that no other writer will choose, and is never 0.
+// Token returns a random value that no other writer will choose, and that is never 0.
 func Token() int64 { return rand.Int64() | 1 }
 
 // Millis is a time as it is stored: milliseconds since 1970, and 0 for the zero time.

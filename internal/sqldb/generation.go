@@ -7,13 +7,13 @@ import (
 	"time"
 )
 
-// markTimeout ends the wait for a server that has vanished.
+// markTimeout ends the wait for a server that has vanished, in a query for the database's change mark.
 const markTimeout = 10 * time.Second
 
-// Generation is a number that has risen if anyone, in any process, has committed anything since an earlier call.
-// What was read after a call is therefore still true while later calls give the same number.
+// Generation returns a number that has risen if any process has committed anything since an earlier call. Whatever was read after one
+// call is therefore still current while later calls return the same number.
 //
-// Callers share queries, but none is answered by a query that began before it called. Writers pay nothing.
+// Callers share queries, but no caller is answered by a query that began before its call. Writers pay nothing.
 func (db *DB) Generation(ctx context.Context) (uint64, error) {
 	g := &db.generations
 	g.mu.Lock()

@@ -9,16 +9,19 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// groupTimeout is far above any healthy group, and ends the wait for a server that has vanished.
+// groupTimeout bounds a group commit. It is far above what a healthy commit takes, and ends the wait for a server that has vanished.
 const groupTimeout = 20 * time.Second
 
-// Statement is decided before its transaction starts, so PostgreSQL can take a whole group in one round trip.
+// Statement is SQL with its arguments. It is complete before its transaction starts, so PostgreSQL can take a whole group in one round
+// trip.
 type Statement struct {
-	// Key names what it locks. A group runs in the order of its keys, so replicas do not deadlock.
+	// Key names the document or job whose rows the statement locks. Statements run in the order of their keys, so replicas do not
+	// deadlock.
 	Key   string
 	Query string
 	Args  []any
-	// Read takes a query's rows, and may be called again. Changed takes the count of any other statement.
+	// Read takes a query's rows, and is called again where the commit is retried. Changed receives the number of rows that any other
+	// statement has changed.
 	Read    func(Rows) error
 	Changed *int64
 	// Merged is optional, and comes from Merge. It lets PostgreSQL do the statements of many operations as one.
@@ -53,9 +56,9 @@ type operation struct {
 	done       chan error
 }
 
-// Commit runs statements in one transaction with those of other callers. It waits out a database that is down,
-// and fails only when ctx ends or a statement can never succeed, but see ForOperator.
-// After an error, nothing that was read may be used.
+// Commit runs statements in one transaction, which they share with the statements of other callers (a group commit). It waits out a
+// database that is down, and fails only when ctx ends or a statement can never succeed; ForOperator is the one exception. After an
+// error, nothing that was read may be used.
 func (db *DB) Commit(ctx context.Context, statements ...Statement) error {
 	for pause := wait.NewBackoff(); ; {
 		err := db.CommitOnce(ctx, statements...)

@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	// postgresConnections is for outputs and routes. The processor has one more to itself.
+	// postgresConnections is the size of the pool for outputs and routes. The group commit has one more connection to itself.
 	postgresConnections = 10
-	// pooledConnections lets three replicas fit into PgBouncer's default of 20 sessions.
+	// pooledConnections takes the place of postgresConnections behind a pooler. It lets three replicas fit into PgBouncer's default of
+	// 20 sessions.
 	pooledConnections = 5
 	connectTimeout    = 5 * time.Second
 	// silenceLimit is how long an answer may be awaited before the server is asked whether it is still at work.
@@ -44,10 +45,11 @@ var sessionSettings = map[string]string{
 }
 
 type postgresEngine struct {
-	// groups has the one connection for group commit. shared has the others, which pool lends.
+	// groups has the one connection for the group commit. shared has the other connections, and pool is shared's database/sql
+	// interface.
 	groups, shared *pgxpool.Pool
 	pool           *sql.DB
-	// plain makes a connection that relies on nothing of a session.
+	// plain configures a connection that needs no session state, and so works behind any pooler.
 	plain   *pgx.ConnConfig
 	sockets sockets
 	// pooled is set where the last connection led to a pooler.
@@ -56,7 +58,7 @@ type postgresEngine struct {
 	watching sync.WaitGroup
 }
 
-// openPostgres watches its connections for as long as open lasts.
+// openPostgres connects to nothing yet. It watches its connections for silence until open ends.
 func openPostgres(open context.Context, url string, log logrus.FieldLogger) (engine, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
@@ -101,8 +103,9 @@ func (e *postgresEngine) ask(ctx context.Context, query string, into any) (told 
 	return conn.PgConn().PID(), conn.QueryRow(ctx, query).Scan(into)
 }
 
-// fit adapts a connection that is about to be made. A pooler shows by the process ID that it makes up.
-// It refuses settings at the start of a session, and may run each transaction in another, which has prepared nothing.
+// fit adapts the settings of a connection that is about to be made to a pooler, if there is one. A pooler shows by the process ID that
+// it makes up. It refuses settings at the start of a session, and may run each transaction in another session, which has prepared
+// nothing.
 func (e *postgresEngine) fit(ctx context.Context, config *pgx.ConnConfig) error {
 	var actual uint32
 	told, err := e.ask(ctx, backendPID, &actual)
@@ -123,7 +126,7 @@ func (e *postgresEngine) fit(ctx context.Context, config *pgx.ConnConfig) error 
 	return nil
 }
 
-// watch cuts the connections that have fallen silent. A time limit would also end a long migration or backup.
+// watch cuts the connections whose server has fallen silent. A plain time limit would also end a long migration or backup.
 func (e *postgresEngine) watch(ctx context.Context, log logrus.FieldLogger) {
 	for wait.Sleep(ctx, time.Second) {
 		if len(e.sockets.silentFor(silenceLimit)) == 0 {
@@ -150,7 +153,7 @@ func (e *postgresEngine) renew() {
 	e.shared.Reset()
 }
 
-// commit is one pipeline, which PostgreSQL runs as one transaction.
+// commit sends the operations as one pipeline, which PostgreSQL runs as one transaction.
 func (e *postgresEngine) commit(ctx context.Context, operations [][]Statement) error {
 	return e.mend(ctx, e.groups.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 		steps := plan(operations)
@@ -243,7 +246,8 @@ func (e *postgresEngine) bulk(ctx context.Context, readOnly bool, work func(Quer
 	}
 }
 
-// mend does what may let the next try succeed.
+// mend returns err, after it has done what may let the next try succeed: it ends a frozen replica's sessions, or reconnects after a
+// failover.
 func (e *postgresEngine) mend(ctx context.Context, err error) error {
 	if hasCode(err, lockNotAvailable) {
 		_, ended := e.pool.ExecContext(ctx, endFrozenSessions)
@@ -283,10 +287,10 @@ func (e *postgresEngine) probe(ctx context.Context) (Statement, error) {
 	return writable, e.mend(ctx, Querier{ctx: ctx, runner: e.pool}.query(writable.Query, nil, writable.Read))
 }
 
-// The classes are bad data, a broken constraint and a value past a limit.
+// permanent knows the SQLSTATE classes for bad data, a broken constraint and a value past a limit.
 func (*postgresEngine) permanent(err error) bool { return hasClass(err, "22", "23", "54") }
 
-// The classes are a lack of resources, such as disk space, and a failure of the server's system.
+// unwritable knows the SQLSTATE classes for a lack of resources, such as disk space, and for a failure of the server's system.
 func (*postgresEngine) unwritable(err error) bool {
 	return hasClass(err, "53", "58") || hasCode(err, readOnlyTransaction)
 }

@@ -26,7 +26,8 @@ func newPrepared(on preparer) *prepared {
 	return &prepared{preparer: on, statements: map[string]*sql.Stmt{}}
 }
 
-// statement is nil where the query is not kept. Running it unprepared then reports any error.
+// statement returns the compiled query, or nil where the cache is full or the query is invalid. Running it unprepared then reports any
+// error.
 func (p *prepared) statement(ctx context.Context, query string) *sql.Stmt {
 	p.mu.Lock()
 	defer p.mu.Unlock()

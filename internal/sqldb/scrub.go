@@ -13,13 +13,17 @@ import (
 const (
 	// sweepPages is how many pages are swept in one turn on the writing connection.
 	sweepPages = 256
-	// From so many pages on, 128 GiB, the page number that an overflow page starts with could pass for a b-tree's type.
+	// maxSweptPages is 128 GiB of pages. In a larger file, the page number with which an overflow page starts could be taken for a
+	// b-tree's type.
 	maxSweptPages = 2 << 24
-	// closingScrub is how much of a stop may go on scrubbing.
+	// closingScrub is how long Close may spend on a scrub.
 	closingScrub = 2 * time.Second
 )
 
-// scrub clears the two places that secure_delete leaves: the log, and the gaps in pages.
+// scrub erases deleted data from the two places where SQLite's secure_delete leaves it: the write-ahead log, and the gaps in pages.
+//
+// VACUUM would clear the gaps too, but it stops all writes while it copies the whole file, and needs as much free disk again. The
+// sweep goes through SQLite's own sqlite_dbpage table, in short transactions between other work.
 func (e *sqliteEngine) scrub(ctx context.Context) error {
 	for first, more := int64(2), true; more; first += sweepPages { // Page 1 has only the schema.
 		if err := ctx.Err(); err != nil {
@@ -36,7 +40,8 @@ func (e *sqliteEngine) scrub(ctx context.Context) error {
 	return wait.Until(ctx, e.emptyLog, func(error) {})
 }
 
-// sweep zeroes the gaps of some pages. When SQLite moves rows between pages it leaves copies there, which outlive the rows.
+// sweep zeroes the gaps of sweepPages pages, from the page first on. When SQLite moves rows between pages it leaves copies in the
+// gaps, and those copies outlive the rows.
 func sweep(q Querier, first int64) (more bool, err error) {
 	var count int64
 	if _, err := q.Row(countPages).Scan(&count); err != nil {

@@ -21,13 +21,14 @@ type sockets struct {
 type socket struct {
 	net.Conn
 	among *sockets
-	// waiting counts the reads and writes under way. began is when the last one did, since made.
+	// waiting counts the reads and writes under way. began is when the last of them began, in nanoseconds since the time made.
 	waiting atomic.Int32
 	began   atomic.Int64
 	made    time.Time
 }
 
-// dialer gives up at once when open ends, since closing waits for the dials that cancel queries.
+// dialer returns a dial function that registers each connection. A dial fails at once when open ends, since closing the pool waits for
+// the dials that cancel queries.
 func (s *sockets) dialer(open context.Context, timeout time.Duration) pgconn.DialFunc {
 	s.open = map[*socket]bool{}
 	return func(ctx context.Context, network, address string) (net.Conn, error) {

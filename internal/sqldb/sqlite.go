@@ -23,14 +23,14 @@ const SQLiteFile = "combiner.db"
 
 const (
 	sqliteReaders = 4
-	// changeSlice is how long the outputs' changes may keep the writing connection from the processor.
+	// changeSlice is how long one shared transaction of changes may keep the writing connection from the group commit.
 	changeSlice = 10 * time.Millisecond
 )
 
 type sqliteEngine struct {
 	pool    *sql.DB
 	readers *prepared
-	// watching is a connection that only asks for the data's version.
+	// watching is a connection that only asks for SQLite's data_version, for mark.
 	watching *sql.Conn
 	watcher  *prepared
 
@@ -43,7 +43,7 @@ type sqliteEngine struct {
 type sqliteChange struct {
 	ctx context.Context //nolint:containedctx // It waits in a queue.
 	run func(Querier) error
-	// large is set where it may write too many pages for a savepoint, whose journal is in memory.
+	// large is set where the change may write too many pages for a savepoint, whose journal is in memory.
 	large bool
 	err   error
 	done  chan struct{}
@@ -80,7 +80,8 @@ func openSQLite(dir string) (engine, error) {
 	return e, nil
 }
 
-// inTransaction uses no caller's context, since interrupting a statement would roll back the whole group.
+// inTransaction runs body on the writing connection. It uses no caller's context, since interrupting a statement would roll back the
+// whole group.
 func (e *sqliteEngine) inTransaction(body func(Querier) error) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
@@ -109,7 +110,7 @@ func (e *sqliteEngine) commit(_ context.Context, operations [][]Statement) error
 	})
 }
 
-// bulk takes no savepoint, whose journal would be in memory.
+// bulk runs work in a transaction of its own, and so needs no savepoint, whose journal would be in memory.
 func (e *sqliteEngine) bulk(ctx context.Context, readOnly bool, work func(Querier) error) error {
 	if !readOnly {
 		return e.inTransaction(func(q Querier) error { return work(Querier{ctx: ctx, runner: q.runner}) })
@@ -134,16 +135,25 @@ func (e *sqliteEngine) transact(ctx context.Context, large bool, run func(Querie
 	return change.err
 }
 
-// applyChanges lets each change fail alone. The first needs no savepoint for that, so a large one waits to be first.
+// applyChanges runs waiting changes in one transaction, and returns the changes that it had no time for. Each change can fail alone:
+// the first by a rollback, and the others through savepoints. A large change therefore waits until it is the first.
 func (e *sqliteEngine) applyChanges(waiting []*sqliteChange) (left []*sqliteChange) {
 	taken := 1
 	err := e.inTransaction(func(q Querier) error {
 		start := time.Now()
-		err := waiting[0].apply(q)
-		for ; err == nil && taken < len(waiting) && !waiting[taken].large && time.Since(start) < changeSlice; taken++ {
-			err = waiting[taken].applyInSavepoint(q)
+		if err := waiting[0].apply(q); err != nil {
+			return err
 		}
-		return err
+		for _, change := range waiting[1:] {
+			if change.large || time.Since(start) >= changeSlice {
+				break
+			}
+			taken++
+			if err := change.applyInSavepoint(q); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	group, left := waiting[:taken], waiting[taken:]
 	for _, change := range group {
@@ -163,7 +173,7 @@ func (c *sqliteChange) apply(q Querier) error {
 	return c.err
 }
 
-// applyInSavepoint fails only where the whole transaction has.
+// applyInSavepoint leaves the change's own failure in c.err. It returns an error only where the whole transaction is lost.
 func (c *sqliteChange) applyInSavepoint(q Querier) error {
 	if _, err := q.Exec(`SAVEPOINT change`); err != nil {
 		return err

@@ -21,10 +21,10 @@ type Document struct {
 	// HasEdges is set while it may depend on others.
 	HasEdges bool
 
-	// mayBeHeld is set while the table of holds may have the document.
+	// mayBeHeld is set while the table of holds may have a row for the document.
 	mayBeHeld   bool
 	namesDigest model.Digest
-	// history has its last few entries, and savedHistory those that the database has.
+	// history has the document's last few entries, and savedHistory has the entries that are in the database.
 	history, savedHistory string
 }
 
@@ -48,7 +48,7 @@ func (d *Document) scan(rows sqldb.Rows) error {
 	return nil
 }
 
-// values are those of documentColumns, after the UUID and a revision.
+// values returns the arguments of insertDocument.
 func (d *Document) values(revision int64, names model.Digest) []any {
 	n, a, sent := &d.Newest, &d.Allowed, &d.Delivery
 	return append(make([]any, 0, 31), string(d.UUID), revision, string(d.State), int64(d.Takedown),
@@ -104,7 +104,7 @@ type FollowUps struct {
 	IfDependedOn []queue.Job
 	// Doubted is when a write to the combined topic was found to have no known outcome, or zero.
 	Doubted time.Time
-	// Hold is a change of the document that waits for the brake. Without one, EndsHold ends any that it has.
+	// Hold is a change of the document that waits for the brake. Where Hold is nil, EndsHold deletes any hold that the document has.
 	Hold     *Hold
 	EndsHold bool
 }
@@ -140,7 +140,7 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 	return true, nil
 }
 
-// conditional has the statements that do no harm where the row's write fails.
+// conditional returns the statements that do no harm where the row's write fails, and so need not depend on it.
 func (f FollowUps) conditional(id string) (statements []sqldb.Statement) {
 	statements = ifDependedOn.Add(0, f.IfDependedOn...)
 	if f.Doubted.IsZero() {
@@ -169,7 +169,7 @@ func (d *Document) renaming(revision int64) (statements []sqldb.Statement) {
 	return statements
 }
 
-// Settlement is what follows a document's Save, once Kafka has answered for its messages.
+// Settlement is what is stored after a document's Save, once Kafka has answered for its messages.
 type Settlement struct {
 	FollowUps
 	// Record stores Delivery.Sent and HasEdges again, unless another writer has begun a later message.
@@ -220,12 +220,12 @@ func (s *Store) settle(ctx context.Context, d *Document, settlement Settlement, 
 	return *record.Changed > 0, nil
 }
 
-// NoteLag stores only Newest.BehindSince, and not as a change: it is bookkeeping about the document store.
+// NoteLag stores only Newest.BehindSince. It keeps the row's revision, since the document itself has not changed.
 func (s *Store) NoteLag(ctx context.Context, d *Document) error {
 	return s.exec(ctx, string(d.UUID), noteLag, string(d.UUID), d.Revision, sqldb.Millis(d.Newest.BehindSince))
 }
 
-// Removals gives Delivery.RemovedAt of those of some documents that have one.
+// Removals returns Delivery.RemovedAt for each of the documents from which something has ever been removed.
 func (s *Store) Removals(ctx context.Context, ids []model.UUID) (map[model.UUID]int64, error) {
 	type removal struct {
 		id model.UUID
@@ -248,7 +248,7 @@ func (s *Store) DocumentsAfter(ctx context.Context, after model.UUID) ([]model.U
 	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], documentsAfter, after, PageSize)
 }
 
-// CountDocuments counts those that have a row.
+// CountDocuments counts the documents that have a row.
 func (s *Store) CountDocuments(ctx context.Context) (count int, err error) {
 	_, err = s.db.Read(ctx).Row(countDocuments).Scan(&count)
 	return count, err

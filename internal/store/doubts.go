@@ -11,7 +11,7 @@ import (
 
 const watchedSetting = "watched_offsets"
 
-// Doubt is a document of which a write may yet reach the combined topic, behind a later one.
+// Doubt is a write to the combined topic whose outcome nobody learned. It may yet land, behind a later message about its document.
 type Doubt struct {
 	UUID  model.UUID
 	Since time.Time
@@ -22,7 +22,7 @@ type Doubt struct {
 // Watched is the next offset to read of each partition of the combined topic.
 type Watched map[int]int64
 
-// Doubts lists those that were last renewed after a time, and forgets the others.
+// Doubts lists the writes that were last noted after a time, and forgets the others. It also returns how far the topic has been read.
 func (s *Store) Doubts(ctx context.Context, after time.Time) (doubts []Doubt, watched Watched, err error) {
 	err = s.db.Commit(ctx, sqldb.Statement{Query: expireDoubts(s.db), Args: []any{sqldb.Millis(after)}},
 		sqldb.Statement{Query: listDoubts, Read: sqldb.Collect(&doubts, func(d *Doubt) []any { return []any{&d.UUID, sqldb.Time(&d.Since), &d.Highest} })})
@@ -33,7 +33,7 @@ func (s *Store) Doubts(ctx context.Context, after time.Time) (doubts []Doubt, wa
 	return doubts, watched, err
 }
 
-// NoteWatched stores how far the topic has been read, with the doubts whose Highest has risen and the repairs that are due.
+// NoteWatched stores how far the topic has been read, each risen Highest, and the jobs that repair the topic.
 func (s *Store) NoteWatched(ctx context.Context, watched Watched, risen []Doubt, repairs []queue.Job) error {
 	statements := []sqldb.Statement{{Key: Singleton, Query: setSetting, Args: []any{watchedSetting, encode(watched)}}}
 	for _, doubt := range risen {

@@ -21,7 +21,7 @@ type Edge struct {
 	view string
 }
 
-// NewEdge has seen nothing yet.
+// NewEdge returns an edge whose Seen is not known.
 func NewEdge(dependant, target model.UUID, view model.View) Edge {
 	encoded, _ := json.Marshal(view, jsontext.AllowInvalidUTF8(true)) // Nothing in a View can fail.
 	return Edge{Target: target, Dependant: dependant, ViewID: model.DigestOf(encoded), view: string(encoded)}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// historyLength keeps a row with ordinary entries within a quarter of a database page.
+	// historyLength is how many entries a document keeps. With ordinary entries, its row stays within a quarter of a database page.
 	historyLength  = 8
 	maxEntryDetail = 1000
 )
@@ -55,7 +55,8 @@ func (d *Document) History() ([]Entry, error) {
 	return entries, nil
 }
 
-// transactionIDs gives those of a history, each once, as JSON strings. No such string can hold the texts around it.
+// transactionIDs returns the transaction ids in a history, each once, as JSON strings. Cutting the text is safe, since a JSON string
+// cannot hold the unescaped quotes of the members' names.
 func transactionIDs(history string) (ids []string) {
 	for line := range strings.Lines(history) {
 		_, rest, _ := strings.Cut(line, `"transactionId":`)

@@ -9,7 +9,7 @@ import (
 	"post-publication-combiner/internal/stream"
 )
 
-// Positions makes the store a stream.Mirror.
+// Positions returns a group's stored offsets in a topic, by partition. With SetPositions, it implements stream.OffsetStore.
 func (s *Store) Positions(ctx context.Context, group, topic string) (map[int]stream.Position, error) {
 	type row struct {
 		partition int
@@ -23,7 +23,7 @@ func (s *Store) Positions(ctx context.Context, group, topic string) (map[int]str
 	return positions, err
 }
 
-// SetPositions is stream.Mirror's.
+// SetPositions stores a group's offsets, unless the stored ones have gone back behind from. It reports whether it stored them all.
 func (s *Store) SetPositions(ctx context.Context, group, topic string, from, to map[int]stream.Position) (stored bool, err error) {
 	var statements []sqldb.Statement
 	for _, partition := range slices.Sorted(maps.Keys(to)) {

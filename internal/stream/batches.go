@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	// Positions in a batch's header. The first two hold for every format.
+	// These are byte positions in a batch's header. The first two are the same in every message format.
 	lengthEnd    = 12
 	magicAt      = 16
 	attributesAt = 21
 	// logAppendTime is the attribute that gives all records of a batch the time at which the broker took it.
 	logAppendTime = 1 << 3
-	// maxHeaders bounds what one record's empty headers can be made to cost.
+	// maxHeaders limits a record's headers, since a header takes far more memory than the two bytes that can encode it.
 	maxHeaders = 10_000
 )
 
@@ -118,7 +118,7 @@ func (f *fetcher) readBatch(b *recordBatch, raw []byte, at *cursor) error {
 	return f.pass(&Record{Offset: b.last, Time: time.UnixMilli(b.lastTime), Value: copyIfPooled(raw, len(raw)), Truncated: true}, b.epoch, at)
 }
 
-// pass delivers a record and moves the cursor past it. It skips those before the cursor, since the broker sends whole batches.
+// pass delivers a record and moves the cursor past it. It skips records before the cursor, since the broker sends whole batches.
 func (f *fetcher) pass(record *Record, epoch int32, at *cursor) error {
 	if record.Offset < at.Offset {
 		return nil
@@ -158,7 +158,8 @@ func (b *recordBatch) decode(body []byte, cut bool) (*Record, error) {
 	return record, nil
 }
 
-// copyIfPooled lets a part of some fetched bytes outlive the fetch. Where those are more than largeBytes, their buffer is never reused.
+// copyIfPooled copies part out of a buffer of whole bytes, so that the buffer can be reused. A buffer of more than largeBytes is never
+// reused, so part is then returned as it is.
 func copyIfPooled(part []byte, whole int) []byte {
 	if part == nil || whole > largeBytes {
 		return part

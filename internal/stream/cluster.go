@@ -51,8 +51,8 @@ type Record struct {
 	// Truncated is set where the record was too large to inflate whole, or had too many headers. For a batch that cannot be inflated at all,
 	// there is one such record, whose value is the batch.
 	Truncated bool
-	// Left is the size of the value where a consumer has left that and the headers in Kafka, and otherwise 0.
-	Left int
+	// OmittedBytes is the size of the value where Consumer.LeaveLarge has left the value and the headers in Kafka, and otherwise 0.
+	OmittedBytes int
 }
 
 // Header returns a record header's value, or "".
@@ -83,8 +83,8 @@ type Cluster struct {
 	refreshWanted chan struct{}
 	hangUp        context.CancelFunc
 	refreshing    sync.WaitGroup
-	// passingOver is reader.large for the consumers that leave large records in Kafka.
-	passingOver *semaphore.Weighted
+	// largeFetch is the reader.large that all consumers with LeaveLarge share.
+	largeFetch *semaphore.Weighted
 
 	mu         sync.Mutex
 	brokers    []string
@@ -92,7 +92,7 @@ type Cluster struct {
 	// layouts has an entry for each topic that has been asked for, which is nil until a broker has answered.
 	layouts      map[string]*layout
 	coordinators map[string]string
-	// refusals is by group.
+	// refusals has, by group, the reason why the broker last refused to let a consumer join.
 	refusals map[string]refusal
 	// refreshed is closed when the next refresh to begin has ended. unreachable is the last refresh's error.
 	refreshed   chan struct{}
@@ -109,7 +109,7 @@ func Connect(connection Connection, topics []string, log logrus.FieldLogger) (*C
 	open, hangUp := context.WithCancel(context.Background())
 	c := &Cluster{
 		seeds: connection.Brokers, pool: newPool(open, dialer{connection.TLS, mechanism}), log: log,
-		refreshWanted: make(chan struct{}, 1), hangUp: hangUp, refreshed: make(chan struct{}), passingOver: semaphore.NewWeighted(1),
+		refreshWanted: make(chan struct{}, 1), hangUp: hangUp, refreshed: make(chan struct{}), largeFetch: semaphore.NewWeighted(1),
 		layouts: map[string]*layout{}, coordinators: map[string]string{}, refusals: map[string]refusal{},
 	}
 	for _, topic := range topics {
@@ -119,7 +119,7 @@ func Connect(connection Connection, topics []string, log logrus.FieldLogger) (*C
 	return c, nil
 }
 
-// Close drops the connections, also those that still wait for an answer. Everything that uses the cluster must have stopped.
+// Close drops every connection, even one that waits for an answer. Everything that uses the cluster must have stopped.
 func (c *Cluster) Close() {
 	c.hangUp()
 	c.refreshing.Wait()

@@ -12,9 +12,9 @@ import (
 
 const (
 	noEpoch = -1
-	// A commit's metadata is idPrefix, the topic's ID and, where the position was stored in a Mirror first, mirroredSuffix.
-	idPrefix       = "topic-id="
-	mirroredSuffix = ";mirrored"
+	// A commit's metadata is idPrefix, the topic's ID and, where the position was stored in an OffsetStore first, storedSuffix.
+	idPrefix     = "topic-id="
+	storedSuffix = ";mirrored"
 )
 
 // Position is where a group stands in a partition. TopicID is "" on a broker that has no topic IDs.
@@ -23,7 +23,7 @@ type Position struct {
 	TopicID string
 }
 
-// in reports whether the position is one in the topic that has the given ID now, as far as can be told.
+// in reports whether the position belongs to the topic with the given ID. Where either ID is unknown, it reports true.
 func (p Position) in(topicID string) bool {
 	return p.TopicID == topicID || p.TopicID == "" || topicID == ""
 }
@@ -40,13 +40,14 @@ func origin(topicID string) place { return place{Position{0, topicID}, noEpoch} 
 // commit is a group's committed place in a partition.
 type commit struct {
 	place
-	mirrored bool
+	// inStore is set where the position was written to an OffsetStore before it was committed.
+	inStore bool
 }
 
 func (c commit) encode(partition int) offsetcommit.RequestPartition {
 	metadata := idPrefix + c.TopicID
-	if c.mirrored {
-		metadata += mirroredSuffix
+	if c.inStore {
+		metadata += storedSuffix
 	}
 	return offsetcommit.RequestPartition{PartitionIndex: int32(partition), CommittedOffset: c.Offset, CommittedLeaderEpoch: c.epoch, CommittedMetadata: metadata}
 }
@@ -57,11 +58,11 @@ func decodeCommit(fetched offsetfetch.ResponsePartition) commit {
 	if !own {
 		return commit{place: place{Position{Offset: fetched.CommittedOffset}, noEpoch}}
 	}
-	id, mirrored := strings.CutSuffix(metadata, mirroredSuffix)
-	return commit{place{Position{fetched.CommittedOffset, id}, fetched.ComittedLeaderEpoch}, mirrored}
+	id, inStore := strings.CutSuffix(metadata, storedSuffix)
+	return commit{place{Position{fetched.CommittedOffset, id}, fetched.ComittedLeaderEpoch}, inStore}
 }
 
-// committed gives a group's commits by partition. It leaves out those that were made in an earlier topic of the same name.
+// committed returns a group's commits by partition. It leaves out commits that were made in an earlier topic of the same name.
 func (c *Cluster) committed(ctx context.Context, group, topic string) (commits map[int]commit, topicID string, err error) {
 	known, err := c.layout(ctx, topic)
 	if err != nil {

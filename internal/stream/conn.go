@@ -45,7 +45,7 @@ type conn struct {
 	lastUsed time.Time
 }
 
-// socket times out on silence and not on total time, so that a large record may take as long as it needs.
+// socket is a connection that times out on silence and not on total time, so that a large record may take as long as it needs.
 type socket struct {
 	net.Conn
 	timeout time.Duration

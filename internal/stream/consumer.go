@@ -11,8 +11,8 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// Consumer is the one consumer loop. It runs records of different lanes side by side, within a window,
-// and commits each partition only up to its first unfinished record.
+// Consumer reads topics as a member of a group. It sorts records into lanes, and handles different lanes side by side. A window bounds
+// the records in flight. Each partition is committed only up to its first unfinished record.
 type Consumer struct {
 	Cluster *Cluster
 	Group   string
@@ -21,22 +21,23 @@ type Consumer struct {
 	WindowRecords, WindowBytes int64
 	// Lane names a record's lane. The records of one lane are handled in the order in which they were read.
 	Lane func(*Record) string
-	// Handle is given the records of a lane that are waiting, and returns nil once what they caused is durable.
-	// After an error it is called again.
+	// Handle is given the waiting records of one lane, and returns nil once their effects are durable. After an error it is called
+	// again with the same records.
 	Handle func(context.Context, []*Record) error
-	// Park, where set, puts records somewhere safe: when a drain ends before they are handled, or when their lane
-	// crowds the others out. Without it they stay uncommitted, and so does everything behind them.
+	// Park, where set, stores records that cannot be handled now: because the consumer is stopping, or because their lane crowds the
+	// others out. Without Park such records stay uncommitted, and so does everything behind them.
 	Park func(context.Context, []*Record) error
 	// LeaveLarge keeps large values out of the window, so that they hold neither memory nor other records up while they wait.
 	// Handle gets them with Cluster.Whole.
 	LeaveLarge bool
-	// Assigned, where set, runs for as long as this member has its share. It must return within the drain's grace.
+	// Assigned, where set, runs for as long as this member owns the given partitions. It must return soon after its context ends.
 	Assigned func(context.Context, Share)
-	// Predecessors are the groups whose work this one has taken over. Where it has no commit yet, it starts at the lowest of theirs.
+	// Predecessors are the groups whose work this group has taken over. In a partition where this group has no commit yet, it starts
+	// at the lowest of the predecessors' commits.
 	Predecessors []string
-	// Mirror, where set, stores each position before it is committed to Kafka.
-	// Reading goes back when the Mirror does, and waits while the Mirror fails.
-	Mirror Mirror
+	// OffsetStore, where set, stores each position before it is committed to Kafka.
+	// Reading goes back when the OffsetStore does, and waits while the OffsetStore fails.
+	OffsetStore OffsetStore
 }
 
 func (c *Consumer) log() logrus.FieldLogger { return c.Cluster.log.WithField("group", c.Group) }

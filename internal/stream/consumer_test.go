@@ -91,7 +91,7 @@ func TestLargeRecordsThatAreLeftInKafkaHoldUpNoOther(t *testing.T) {
 	}
 	b.write(records("small")...)
 	m := b.consume(func(ctx context.Context, record *stream.Record) error {
-		if record.Left == 0 {
+		if record.OmittedBytes == 0 {
 			return nil
 		}
 		assert.Nil(t, record.Value)

@@ -21,7 +21,7 @@ const (
 	largeBytes = fetchBytes + 64<<10
 )
 
-// frames has the buffers that answers of up to largeBytes are read into.
+// frames has reusable buffers for answers of up to largeBytes.
 var frames = sync.Pool{New: func() any { return new([]byte) }}
 
 // cursor is the place in a partition from which to fetch.
@@ -105,7 +105,8 @@ func (f *fetcher) request(ctx context.Context, cursors []*cursor, maxWait time.D
 	return answer, err
 }
 
-// buffer gives size bytes. Up to largeBytes they are in reused. More are reserved and newly allocated, and records may keep them.
+// buffer returns a slice of size bytes. Up to largeBytes, the slice is the memory of reused. A larger slice is reserved and newly
+// allocated, so records may keep pointing into it.
 func (f *fetcher) buffer(size int, reused *[]byte) ([]byte, error) {
 	if size <= largeBytes {
 		*reused = slices.Grow((*reused)[:0], size)
@@ -117,7 +118,7 @@ func (f *fetcher) buffer(size int, reused *[]byte) ([]byte, error) {
 	return make([]byte, size), nil
 }
 
-// rewind goes to the oldest record, since repeating is safe and skipping is not.
+// rewind moves a cursor whose offset is out of range to the oldest record, since repeating records is safe and skipping them is not.
 func (f *fetcher) rewind(ctx context.Context, at *cursor) error {
 	if at.Offset > 0 {
 		now, err := f.cluster.freshLayout(ctx, f.topic)
@@ -146,7 +147,7 @@ func (c *Cluster) Read(ctx context.Context, topic string, partition int, span Sp
 	return err
 }
 
-// read stops short of the span's end where the leader has no more to give.
+// read is Read that also returns the offset that it reached. It stops before the span's end where the leader has no more records.
 func (c *Cluster) read(ctx context.Context, topic string, partition int, span Span, visit func(*Record)) (reached int64, err error) {
 	known, err := c.layout(ctx, topic)
 	if err != nil {

@@ -23,14 +23,17 @@ func (c *Cluster) Find(ctx context.Context, topic string, key []byte, since time
 	partition := int(murmur.Hash(key) % int64(len(spans)))
 	first := spans[partition].First
 	end := min(spans[partition].End, first+findLimit)
-	for ; first < end && found == nil && err == nil; first += findStep {
-		err = c.Read(ctx, topic, partition, Span{first, min(first+findStep, end)}, func(record *Record) {
+	for ; first < end && found == nil; first += findStep {
+		err := c.Read(ctx, topic, partition, Span{first, min(first+findStep, end)}, func(record *Record) {
 			if found == nil && bytes.Equal(record.Key, key) && match(record) {
 				found = record
 			}
 		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	return found, err
+	return found, nil
 }
 
 // Find is Cluster.Find in the producer's topic.

@@ -7,13 +7,13 @@ import (
 	"github.com/segmentio/kafka-go/protocol/fetch"
 )
 
-// scanner reads Kafka's numbers and strings off some bytes. Past their end it sets short, and gives what there is.
+// scanner reads Kafka's numbers and strings from a byte slice. A read past the end sets short, and returns the bytes that are left.
 type scanner struct {
 	rest  []byte
 	short bool
 }
 
-// take gives nil for the length -1, which stands for null.
+// take returns the next length bytes, or nil for the length -1, which stands for null.
 func (s *scanner) take(length int64) []byte {
 	if length < 0 {
 		return nil

@@ -19,7 +19,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/syncgroup"
 )
 
-// Uncommitted is what a group has yet to commit of each partition of a topic.
+// Uncommitted returns, for each partition of a topic, the offsets that a group has yet to commit.
 func (c *Cluster) Uncommitted(ctx context.Context, group, topic string) ([]Span, error) {
 	committed, _, err := c.committed(ctx, group, topic)
 	if err != nil {
@@ -67,7 +67,8 @@ func (c *Cluster) Members(ctx context.Context, group string) (count int, err err
 	return count, nil
 }
 
-// askCoordinator follows a coordinator that has moved. Where the answer has an error code, it returns both.
+// askCoordinator sends a request to a group's coordinator, and tries once more where the coordinator has moved. Where the answer has
+// an error code, it returns both the answer and the error.
 func (c *Cluster) askCoordinator(ctx context.Context, group string, timeout time.Duration, request protocol.Message) (response protocol.Message, err error) {
 	for range 2 {
 		var coordinator string

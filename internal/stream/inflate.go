@@ -85,7 +85,8 @@ func (f *fetcher) eachBody(b *recordBatch, visit func(body []byte, cut bool) err
 	return nil
 }
 
-// inflate does without kafka-go's readers of snappy and zstd, which take whatever memory the data asks for.
+// inflate returns a reader of the decompressed data. It avoids kafka-go's readers of snappy and zstd, which take whatever memory the
+// data asks for.
 func inflate(compression compress.Compression, data []byte) (inflated io.Reader, release func(), err error) {
 	switch compression {
 	case compress.Gzip, compress.Lz4:

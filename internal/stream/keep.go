@@ -13,8 +13,8 @@ import (
 
 const keepInterval = 3 * time.Second
 
-// Keep runs until ctx ends, and makes topics again that vanish. Once a topic is there anew, whoever made it,
-// Keep logs how many records were lost: those that the group with the topic's name had not committed.
+// Keep creates each of the topics again whenever it vanishes, until ctx ends. When a topic has been replaced, by Keep or by anybody
+// else, Keep logs how many records were lost: the records that the group named like the topic had not committed.
 func (c *Cluster) Keep(ctx context.Context, replicatedLike string, topics ...Topic) {
 	kept := make([]keptTopic, len(topics))
 	for i, topic := range topics {
@@ -34,12 +34,12 @@ type keptTopic struct {
 	Topic
 	id      string
 	missing bool
-	// counted is when uncommitted was last counted, or zero.
+	// uncommitted is how many records the topic's group had not committed at the time counted, which is zero before the first count.
 	uncommitted int64
 	counted     time.Time
 }
 
-// keep fails only where the topic is missing. An outage is for others to report.
+// keep checks one topic. It fails only where the topic is missing and cannot be created, since the health checks report an outage.
 func (c *Cluster) keep(ctx context.Context, replicatedLike string, k *keptTopic) error {
 	now, err := c.layout(ctx, k.Name)
 	if errors.Is(err, kafka.UnknownTopicOrPartition) {

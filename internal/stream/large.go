@@ -9,15 +9,15 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
-// stub stands for a large record, and keeps none of the bytes that it was fetched in.
+// stub returns a stand-in for a large record, without its value and headers. The stub shares no memory with the record.
 func (r *Record) stub() *Record {
-	return &Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time, Key: bytes.Clone(r.Key), Left: len(r.Value)}
+	return &Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time, Key: bytes.Clone(r.Key), OmittedBytes: len(r.Value)}
 }
 
-// Whole fetches a record again that a consumer has left in Kafka, and returns any other as it is.
-// It is nil where the log has lost the record since.
+// Whole fetches the full record for a stub that Consumer.LeaveLarge has made, and returns any other record as it is. It returns nil
+// where the log has lost the record since.
 func (c *Cluster) Whole(ctx context.Context, stub *Record) (whole *Record, err error) {
-	if stub.Left == 0 {
+	if stub.OmittedBytes == 0 {
 		return stub, nil
 	}
 	defer func() {

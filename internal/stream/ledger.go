@@ -5,14 +5,14 @@ import (
 	"sync"
 )
 
-// ledger knows how far one partition may be committed: up to its first unfinished record.
-// Offsets have gaps, so it keeps the unfinished records and not the finished ones. One hung record costs one entry.
+// ledger knows how far one partition may be committed: up to its first unfinished record. It lists the unfinished records and not the
+// finished ones, since offsets have gaps. A record that hangs thus costs one entry.
 type ledger struct {
 	mu sync.Mutex
 	// unfinished has the place before each unfinished record, and fetched is the place after the last record that has begun.
 	unfinished list.List
 	fetched    place
-	// floor is Kafka's commit at the start. It is ahead of fetched while the partition catches up with it.
+	// floor is Kafka's commit when the session began. It is ahead of fetched while records are replayed after a restore.
 	floor place
 }
 
@@ -31,7 +31,7 @@ func (l *ledger) finish(entry *list.Element) {
 	l.unfinished.Remove(entry)
 }
 
-// reach says that every record before a place has begun, and where the log ends if that is known.
+// reach notes that every record before next has begun. end is the end of the log, or negative where that is unknown.
 func (l *ledger) reach(next place, end int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -44,7 +44,7 @@ func (l *ledger) reach(next place, end int64) {
 	}
 }
 
-// cutBack says that the records from a place on are no longer in the log.
+// cutBack notes that the log has been truncated, so that the records from end onwards are gone.
 func (l *ledger) cutBack(end place) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

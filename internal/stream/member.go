@@ -34,7 +34,7 @@ const (
 type member struct {
 	*Consumer
 	id string
-	// sessionTimeout is the one that the broker has last taken, or the next to try.
+	// sessionTimeout is the value that the broker has last accepted, or the next value to try.
 	sessionTimeout time.Duration
 }
 
@@ -132,7 +132,8 @@ func (m *member) sync(ctx context.Context, joined *joingroup.Response, counts ma
 	return assigned, nil
 }
 
-// assign is the group leader's job. For its own topics it uses the counts that hold compares with, so that no change is missed.
+// assign shares the partitions out among the members, as the group's leader must. For this member's own topics it uses the partition
+// counts in own, which hold later compares with the current ones, so that no added partition is missed.
 func (m *member) assign(
 	ctx context.Context, joined []joingroup.ResponseMember, own map[string]int,
 ) (assignments []syncgroup.RequestAssignment, err error) {
@@ -173,7 +174,8 @@ func (m *member) assign(
 	return assignments, nil
 }
 
-// hold serves a generation until ctx ends, the group rebalances, or topics or partitions come or go. Heartbeats outlast the drain.
+// hold consumes a generation's partitions until ctx ends, the group rebalances, or topics or partitions come or go. Heartbeats go on
+// until the last records have been handled.
 func (m *member) hold(ctx context.Context, g generation) {
 	generationCtx, end := context.WithCancel(ctx)
 	defer end()
@@ -214,7 +216,7 @@ func mustRejoin(err error) bool {
 		errors.Is(err, kafka.UnknownMemberId) || errors.Is(err, kafka.MemberIDRequired)
 }
 
-// leave spares the others the wait for this member's session to time out.
+// leave tells the coordinator that this member is going, so that the other members need not wait for its session to time out.
 func (m *member) leave(ctx context.Context) {
 	if m.id == "" {
 		return

@@ -7,7 +7,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol"
 )
 
-// versions are those of each request that this package can use. Kafka 2.1 has them all, but for OffsetForLeaderEpoch.
+// versions has, for each request, the range of versions that this package can use. Kafka 2.1 serves every request but
+// OffsetForLeaderEpoch.
 var versions = map[protocol.ApiKey]struct{ oldest, newest int16 }{
 	protocol.ApiVersions:          {0, 0},
 	protocol.SaslHandshake:        {1, 1},

@@ -30,13 +30,13 @@ const (
 type layout struct {
 	// id is "" on a broker that has no topic IDs.
 	id string
-	// leaders is by partition number.
+	// leaders has each partition's leader, by partition number.
 	leaders  []leader
 	replicas int
 	err      error
 }
 
-// leader has no address while its partition has none.
+// leader is the broker that leads a partition. Its address is "" while the partition has no leader.
 type leader struct {
 	address string
 	epoch   int32
@@ -46,7 +46,7 @@ func (l *layout) equal(other *layout) bool {
 	return l.id == other.id && slices.Equal(l.leaders, other.leaders)
 }
 
-// leaderOf is zero for a partition that the group knows of before the metadata does.
+// leaderOf returns a partition's leader, or the zero leader for a new partition that this metadata does not have yet.
 func (l *layout) leaderOf(partition int) leader {
 	if partition >= len(l.leaders) {
 		return leader{}
@@ -54,7 +54,8 @@ func (l *layout) leaderOf(partition int) leader {
 	return l.leaders[partition]
 }
 
-// layout waits for a broker only the first time. Afterwards it answers from memory, also when the brokers have gone.
+// layout returns a topic's partitions and leaders. It waits for a broker only the first time, and afterwards answers from memory, even
+// in an outage.
 func (c *Cluster) layout(ctx context.Context, topic string) (*layout, error) {
 	c.mu.Lock()
 	known := c.layouts[topic]
@@ -68,7 +69,7 @@ func (c *Cluster) layout(ctx context.Context, topic string) (*layout, error) {
 	return known, known.err
 }
 
-// freshLayout waits for the next refresh. That covers only topics which Connect or layout has been given.
+// freshLayout is layout after the next refresh of the metadata. The topic must have been named to Connect or to layout before.
 func (c *Cluster) freshLayout(ctx context.Context, topic string) (*layout, error) {
 	c.mu.Lock()
 	refreshed := c.refreshed
@@ -90,7 +91,7 @@ func (c *Cluster) freshLayout(ctx context.Context, topic string) (*layout, error
 	return known, known.err
 }
 
-// refreshSoon is called after every failure that a change of leader could explain.
+// refreshSoon asks for a refresh of the metadata. It is called after every failure that a change of leader could explain.
 func (c *Cluster) refreshSoon() {
 	select {
 	case c.refreshWanted <- struct{}{}:
@@ -145,7 +146,8 @@ func (c *Cluster) refresh(ctx context.Context) {
 
 func address(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
 
-// layout keeps those leaders of the former layout that are newer, since a broker that is cut off describes the past.
+// layout converts a broker's description of a topic. It keeps a leader of the former layout that has a later epoch, since a broker
+// that is cut off from its cluster describes the past.
 func (t describedTopic) layout(addresses map[int32]string, former *layout) *layout {
 	if t.ErrorCode != 0 || len(t.Partitions) == 0 {
 		return &layout{err: fmt.Errorf("topic %s: %w", t.Name, cmp.Or(kafka.Error(t.ErrorCode), kafka.LeaderNotAvailable))}
@@ -170,7 +172,7 @@ func (t describedTopic) layout(addresses map[int32]string, former *layout) *layo
 	return l
 }
 
-// askAny takes the first answer that any broker gives. It asks the cluster's own brokers before those of the settings.
+// askAny returns the first answer that any broker gives. It asks the brokers in the metadata before the brokers in the settings.
 func (c *Cluster) askAny(ctx context.Context, request protocol.Message) (protocol.Message, error) {
 	type result struct {
 		response protocol.Message

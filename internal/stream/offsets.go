@@ -20,8 +20,8 @@ func (c *Cluster) Check(ctx context.Context, topics ...string) error {
 	return c.checkJoins()
 }
 
-// offsets gives each partition's kafka.FirstOffset or kafka.LastOffset, which is that of committed transactions.
-// It also takes a time, in milliseconds since 1970.
+// offsets returns an offset for each partition. which is kafka.FirstOffset, kafka.LastOffset (the end of the committed transactions),
+// or a time in milliseconds since 1970.
 func (c *Cluster) offsets(ctx context.Context, topic string, which int64) ([]int64, error) {
 	known, err := c.layout(ctx, topic)
 	if err != nil {

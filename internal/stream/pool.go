@@ -20,8 +20,8 @@ const idleTime = 30 * time.Second
 // errNotSent marks a failure that came before any of the request had left.
 var errNotSent = errors.New("cannot connect")
 
-// route is a kind of traffic to one broker. Brokers throttle writes and reads separately, by holding up their connections,
-// so each has its own, and neither delays a heartbeat.
+// route is one kind of traffic to one broker. A broker throttles writes and reads by holding up their connections, so each kind has
+// connections of its own, and neither delays a heartbeat.
 type route struct {
 	address string
 	traffic traffic
@@ -38,7 +38,7 @@ const (
 // pool lends connections, each to one request at a time.
 type pool struct {
 	dialer dialer
-	// onClose has a function called when the cluster is closed.
+	// onClose registers a function to be called when the cluster is closed.
 	onClose func(func()) (stop func() bool)
 
 	mu        sync.Mutex
@@ -109,7 +109,7 @@ func (p *pool) lend(ctx context.Context, to route, c *conn, timeout time.Duratio
 	return fmt.Errorf("broker %s: %w", to.address, cause(ctx, err))
 }
 
-// cause prefers the end of ctx to the closed connection that follows from it.
+// cause returns the error of ctx where ctx has ended, since err is then only the closed connection that followed.
 func cause(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -117,8 +117,8 @@ func cause(ctx context.Context, err error) error {
 	return err
 }
 
-// take gives the connection that was used last, so that spare ones reach idleTime.
-// It closes those whose SASL session is about to end, in place of signing in again.
+// take returns the idle connection that was used last, so that spare connections reach idleTime, or nil. It closes a connection whose
+// SASL session is about to end, in place of signing in again.
 func (p *pool) take(to route) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()

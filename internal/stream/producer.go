@@ -51,22 +51,23 @@ type writeFailure struct {
 	at  time.Time
 }
 
-// parcel is records of one call of Produce for one partition, in order. Parcels may share a batch, but are never split across two.
+// parcel holds, in order, records of one call of Produce for one partition. Parcels may share a batch, but a parcel is never split
+// across two.
 type parcel struct {
 	records   []*Record
 	bytes     int
 	partition int
-	// alone keeps others out of its batch, once a shared one has been refused.
+	// alone gives the parcel a batch of its own. It is set once a shared batch has been refused, to find the record at fault.
 	alone bool
-	// leader and answer are those of its latest try.
+	// leader is the broker of the parcel's latest try, and answer receives that try's result.
 	leader string
 	answer chan answer
 }
 
 type answer struct {
 	err error
-	// unsure is set where the record may be in the log although err is not nil.
-	unsure bool
+	// unconfirmed is set where the record may be in the log although err is not nil.
+	unconfirmed bool
 }
 
 // Producer returns a producer for a topic.
@@ -76,8 +77,8 @@ func (c *Cluster) Producer(topic string) *Producer {
 
 // Receipt is what became of some records.
 type Receipt struct {
-	// Stray is set where a try went unanswered, so that a copy may reach the log later.
-	Stray bool
+	// Unconfirmed is set where a try went unanswered, so that a copy may reach the log later.
+	Unconfirmed bool
 	// Refused has an ErrRefused for each record that the topic will not take. Kafka has all the others.
 	Refused map[*Record]error
 }
@@ -103,7 +104,7 @@ func (p *Producer) Produce(ctx context.Context, records ...*Record) (receipt Rec
 	return receipt, nil
 }
 
-// pack lists each partition's parcels.
+// pack sorts records into parcels, and returns a list of parcels for each partition that has any.
 func pack(records []*Record, partitions int) (lists [][]*parcel) {
 	for _, record := range records {
 		partition := int(murmur.Hash(record.Key) % int64(partitions))
@@ -132,7 +133,7 @@ func (p *Producer) round(ctx context.Context, lists [][]*parcel, receipt *Receip
 	for _, list := range lists {
 		first := list[0]
 		result := p.await(ctx, first, giveUpAt)
-		receipt.Stray = receipt.Stray || result.unsure
+		receipt.Unconfirmed = receipt.Unconfirmed || result.unconfirmed
 		switch {
 		case result.err == nil:
 			list = list[1:]
@@ -161,7 +162,7 @@ func (d *parcel) singly() (parcels []*parcel) {
 	return parcels
 }
 
-// Check fails while records are being tried again, which no read of the topic would show.
+// Check fails while writes to the topic are failing and being tried again. Reading the topic would not show that.
 func (p *Producer) Check() error {
 	if last := p.failure.Load(); last != nil && last.err != nil && time.Since(last.at) < requestTimeout {
 		return fmt.Errorf("writing to %s: %w", p.topic, last.err)

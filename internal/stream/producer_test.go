@@ -23,7 +23,7 @@ import (
 func (b *broker) produce(producer *stream.Producer, key string, size int) (stray bool, err error) {
 	record := &stream.Record{Key: []byte(key), Value: make([]byte, size)}
 	receipt, err := producer.Produce(b.t.Context(), record)
-	return receipt.Stray, errors.Join(err, receipt.Refused[record])
+	return receipt.Unconfirmed, errors.Join(err, receipt.Refused[record])
 }
 
 func (b *broker) read(partition int, visit func(*stream.Record)) {
@@ -141,7 +141,7 @@ func TestACancelledRecordThatHasNotLeftIsNeverSent(t *testing.T) {
 	defer cancel()
 	receipt, err := producer.Produce(ctx, &stream.Record{Key: []byte("cancelled")})
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-	assert.False(t, receipt.Stray)
+	assert.False(t, receipt.Unconfirmed)
 	close(release)
 	first.Wait()
 	_, err = b.produce(producer, "last", 1)
@@ -171,7 +171,7 @@ func TestACancelledWriteWaitsOnceHoweverManyPartitionsAreSilent(t *testing.T) {
 	writing.Go(func() {
 		receipt, err := cluster.Producer(b.topic).Produce(ctx, list...)
 		assert.ErrorIs(t, err, context.Canceled)
-		assert.True(t, receipt.Stray)
+		assert.True(t, receipt.Unconfirmed)
 	})
 	for range leaders {
 		<-arrived

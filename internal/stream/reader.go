@@ -18,7 +18,7 @@ import (
 const (
 	// longWait is how long a broker keeps a fetch that has no records. It answers as soon as there are some.
 	longWait = 5 * time.Second
-	// shortWait is the same where the reader has something else to do.
+	// shortWait takes the place of longWait where the reader has other work to return to.
 	shortWait = 250 * time.Millisecond
 )
 
@@ -27,8 +27,8 @@ type reader struct {
 	*Consumer
 	*progress
 	window *window
-	// large is held by the one fetch that may have more than largeBytes outside a window. A session's readers share it,
-	// and so do all those of a cluster that leave large records in Kafka.
+	// large lets one fetch at a time hold more than largeBytes outside a window. A session's readers share it. The readers of all
+	// consumers with LeaveLarge share one for the cluster.
 	large *semaphore.Weighted
 }
 
@@ -73,7 +73,8 @@ func (r *reader) cursors(known *layout) map[string][]*cursor {
 	return byLeader
 }
 
-// follow fetches from one leader until ctx ends. A partition is fetched once verify has passed it, and one that fails holds up no other.
+// follow fetches from one leader until ctx ends. A partition is fetched only once verify has passed it, and a partition that fails
+// holds up no other.
 func (r *reader) follow(ctx context.Context, leader string, unverified []*cursor) {
 	var cursors []*cursor
 	for pause := wait.NewBackoff(); ctx.Err() == nil; {

@@ -42,13 +42,13 @@ func (b *broker) cutBack(end int64) {
 }
 
 func TestATopicThatIsMadeAnewIsReadFromItsStart(t *testing.T) {
-	b, mirror := anyBroker(t, 1), newMirror()
+	b, offsets := anyBroker(t, 1), newOffsets()
 	b.write(records("old 1", "old 2")...)
-	m := b.consume(holding("old 2", nil), mirror.attach)
+	m := b.consume(holding("old 2", nil), offsets.attach)
 	b.awaitCommitted(1)
 	b.refill("a", "b", "c")
 	b.awaitCommitted(3)
-	mirror.await(t, 3)
+	offsets.await(t, 3)
 	assert.Subset(t, m.finished(), []string{"a", "b", "c"})
 }
 

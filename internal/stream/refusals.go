@@ -10,8 +10,8 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
-// sessionTimeouts are tried in turn, until the broker takes one. Its refusal does not say what its
-// group.min.session.timeout.ms and group.max.session.timeout.ms are, and reading those needs a right on the cluster.
+// sessionTimeouts are tried in turn until the broker accepts one. A refusal does not name the broker's group.min.session.timeout.ms
+// and group.max.session.timeout.ms, and reading those settings needs a right on the cluster.
 var sessionTimeouts = func() (timeouts []time.Duration) {
 	for _, seconds := range []time.Duration{10, 12, 15, 20, 25, 30, 40, 45, 50, 60, 90, 120, 180, 240, 300, 600, 900, 1800, 9, 8, 7, 6, 5, 3} {
 		timeouts = append(timeouts, seconds*time.Second)
@@ -25,7 +25,7 @@ type refusal struct {
 	since time.Time
 }
 
-// noteJoin keeps the outcome of a try to join a group, for Check. A broker that does not answer refuses nothing.
+// noteJoin keeps the outcome of a try to join a group, for Check. A broker that does not answer does not count as refusing.
 func (c *Cluster) noteJoin(group string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -40,7 +40,8 @@ func (c *Cluster) noteJoin(group string, err error) {
 	c.refusals[group] = refusal{err, since}
 }
 
-// checkJoins passes over a refusal that usually ends by itself, such as that of a coordinator which is loading, for its first seconds.
+// checkJoins fails while the broker refuses to let a consumer join. A temporary refusal, as from a coordinator that is loading, counts
+// only after requestTimeout.
 func (c *Cluster) checkJoins() (failures error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

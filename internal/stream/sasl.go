@@ -70,15 +70,26 @@ func (c Connection) mskToken(ctx context.Context) (*oauth2.Token, error) {
 }
 
 func (c *conn) signIn(ctx context.Context, mechanism sasl.Mechanism) error {
+	err := c.authenticate(ctx, mechanism)
+	if tokens, ok := mechanism.(*bearer); ok && errors.Is(err, kafka.SASLAuthenticationFailed) {
+		tokens.renewSoon(ctx)
+	}
+	return err
+}
+
+func (c *conn) authenticate(ctx context.Context, mechanism sasl.Mechanism) error {
 	exchange, message, err := mechanism.Start(ctx)
 	if err != nil {
 		return err
 	}
 	response, err := c.call(&saslhandshake.Request{Mechanism: mechanism.Name()})
-	if err == nil {
-		err = failure(response.(*saslhandshake.Response).ErrorCode)
+	if err != nil {
+		return err
 	}
-	for done := false; err == nil && !done; {
+	if err := failure(response.(*saslhandshake.Response).ErrorCode); err != nil {
+		return err
+	}
+	for done := false; !done; {
 		asked := time.Now()
 		response, err = c.call(&saslauthenticate.Request{AuthBytes: message})
 		if err != nil {
@@ -89,15 +100,14 @@ func (c *conn) signIn(ctx context.Context, mechanism sasl.Mechanism) error {
 			c.expires = asked.Add(time.Duration(answer.SessionLifetimeMs) * time.Millisecond * 3 / 4)
 		}
 		if answer.ErrorCode != 0 {
-			err = fmt.Errorf("%w: %s", kafka.Error(answer.ErrorCode), answer.ErrorMessage)
-			break
+			return fmt.Errorf("%w: %s", kafka.Error(answer.ErrorCode), answer.ErrorMessage)
 		}
 		done, message, err = exchange.Next(ctx, answer.AuthBytes)
+		if err != nil {
+			return err
+		}
 	}
-	if tokens, ok := mechanism.(*bearer); ok && errors.Is(err, kafka.SASLAuthenticationFailed) {
-		tokens.renewSoon(ctx)
-	}
-	return err
+	return nil
 }
 
 // bearer is SASL OAUTHBEARER (RFC 7628). Connections share a token, which is renewed half way through its life.
@@ -154,7 +164,7 @@ func (b *bearer) current(ctx context.Context) (string, error) {
 	return b.token.AccessToken, nil
 }
 
-// renewSoon follows a refusal, since a token may be revoked before it expires.
+// renewSoon has the token renewed early. It is called when a broker refuses the token, which may have been revoked.
 func (b *bearer) renewSoon(ctx context.Context) {
 	if err := b.turn.Acquire(ctx, 1); err != nil {
 		return

@@ -20,9 +20,9 @@ const (
 	commitInterval = 250 * time.Millisecond
 	// stopGrace is how long records may still be handled once a consumer has been told to stop.
 	stopGrace = 3 * time.Second
-	// handOverGrace is the same for a rebalance, during which the whole group waits.
+	// handOverGrace takes the place of stopGrace in a rebalance, during which the whole group waits.
 	handOverGrace = time.Second
-	// parkGrace is how long after either the unfinished records have to be parked.
+	// parkGrace is how long parking the unfinished records may take, after stopGrace or handOverGrace has passed.
 	parkGrace     = 3 * time.Second
 	commitTimeout = 2 * time.Second
 )
@@ -35,7 +35,7 @@ type session struct {
 	committed []offsetcommit.RequestTopic
 }
 
-// serve runs sessions until generationCtx ends. ctx tells a stop from a rebalance.
+// serve runs sessions until generationCtx ends. ctx ends only where the consumer is stopping, and not in a rebalance.
 func (c *Consumer) serve(ctx, generationCtx context.Context, g generation) {
 	for pause := wait.NewBackoff(); generationCtx.Err() == nil; pause.Sleep(generationCtx) {
 		s := &session{Consumer: c, generation: g}
@@ -62,7 +62,8 @@ func (s *session) open(ctx context.Context) error {
 	return err
 }
 
-// run fails where the Mirror may have lost what was handled. It then commits nothing more.
+// run handles and commits records until generationCtx ends. It fails where the OffsetStore may have lost what was handled, and then
+// commits nothing more.
 func (s *session) run(ctx, generationCtx context.Context) error {
 	reading, stopReading := context.WithCancel(generationCtx)
 	defer stopReading()
@@ -80,7 +81,7 @@ func (s *session) run(ctx, generationCtx context.Context) error {
 
 	large := semaphore.NewWeighted(1)
 	if s.LeaveLarge {
-		large = s.Cluster.passingOver
+		large = s.Cluster.largeFetch
 	}
 	var running sync.WaitGroup
 	for _, p := range s.topics {
@@ -125,7 +126,7 @@ func (s *session) keepCommitting(ctx context.Context) error {
 	return nil
 }
 
-// commitLast retries, since every record that it misses is handled twice.
+// commitLast makes the session's last commit. It retries, since every record that it misses will be handled twice.
 func (s *session) commitLast(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
@@ -146,7 +147,7 @@ func commitRetriable(err error) bool {
 	return err != nil && !errors.Is(err, kafka.IllegalGeneration) && !errors.Is(err, kafka.UnknownMemberId) && !errors.Is(err, kafka.UnknownTopicOrPartition)
 }
 
-// checkpoint stores the positions in the Mirror, and returns the offsets that may then be committed.
+// checkpoint stores the positions in the OffsetStore, and returns the offsets that may then be committed.
 func (s *session) checkpoint(ctx context.Context) (offsets []offsetcommit.RequestTopic, err error) {
 	for _, p := range s.topics {
 		topic := offsetcommit.RequestTopic{Name: p.topic}
@@ -154,7 +155,7 @@ func (s *session) checkpoint(ctx context.Context) (offsets []offsetcommit.Reques
 		for _, partition := range slices.Sorted(maps.Keys(p.ledgers)) {
 			finished, committable := p.ledgers[partition].positions()
 			positions[partition] = finished.Position
-			topic.Partitions = append(topic.Partitions, commit{committable, s.Mirror != nil}.encode(partition))
+			topic.Partitions = append(topic.Partitions, commit{committable, s.OffsetStore != nil}.encode(partition))
 		}
 		if err := s.store(ctx, p, positions); err != nil {
 			return nil, err
@@ -176,7 +177,7 @@ func (s *session) commit(ctx context.Context, offsets []offsetcommit.RequestTopi
 	return err
 }
 
-// retry reports false where ctx ended before the records were dealt with.
+// retry calls deal until it succeeds, and reports false where ctx ended first.
 func (s *session) retry(ctx context.Context, deal func(context.Context, []*Record) error, records []*Record) bool {
 	for pause := wait.NewBackoff(); ctx.Err() == nil; pause.Sleep(ctx) {
 		err := deal(ctx, records)

@@ -37,8 +37,8 @@ type Topic struct {
 // BrokersDefault is a replicatedLike that leaves a topic's replication to the brokers.
 const BrokersDefault = ""
 
-// Ensure creates those topics that are missing, with the replication factor and min.insync.replicas of another.
-// One that exists is left as it is.
+// Ensure creates the topics that are missing, with the replication factor and min.insync.replicas of the topic replicatedLike. It
+// leaves an existing topic as it is.
 func (c *Cluster) Ensure(ctx context.Context, replicatedLike string, topics ...Topic) (failures error) {
 	for _, topic := range topics {
 		_, err := c.layout(ctx, topic.Name)
@@ -123,7 +123,7 @@ func (c *Cluster) askToCreate(ctx context.Context, wanted createtopics.RequestTo
 	return nil
 }
 
-// setting is "" where the broker has no such setting.
+// setting returns one setting of a topic, or "" where the broker has no such setting.
 func (c *Cluster) setting(ctx context.Context, topic, name string) (value string, err error) {
 	resource := describeconfigs.RequestResource{ResourceType: int8(kafka.ResourceTypeTopic), ResourceName: topic, ConfigNames: []string{name}}
 	response, err := c.askAny(ctx, &describeconfigs.Request{Resources: []describeconfigs.RequestResource{resource}})

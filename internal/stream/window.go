@@ -28,7 +28,7 @@ type entry struct {
 	lane   string
 	weight int64
 	ledger *ledger
-	// unfinished is its entry in the ledger.
+	// unfinished is the record's element in the ledger's list.
 	unfinished *list.Element
 }
 
@@ -59,8 +59,8 @@ func newWindow(work context.Context, consumer *Consumer, finish func(context.Con
 	return w
 }
 
-// weigh charges every record a minimum, so that one semaphore bounds both records and bytes.
-// It charges none the whole window, so that a large record need not wait for one that hangs.
+// weigh returns how much of the window a record takes. Every record takes a minimum, so that one semaphore bounds both records and
+// bytes. No record takes the whole window, so that a large record need not wait for a record that hangs.
 func (w *window) weigh(size int) int64 {
 	limit := w.consumer.WindowBytes
 	return max(min(int64(size), limit*3/4), limit/w.consumer.WindowRecords)
@@ -107,7 +107,7 @@ func (w *window) run(work context.Context, entries []*entry, finish func(context
 	records := make([]*Record, 0, len(entries))
 	var bytes, weight int64
 	for _, e := range entries {
-		bytes += int64(len(e.record.Value) + e.record.Left)
+		bytes += int64(len(e.record.Value) + e.record.OmittedBytes)
 		if len(records) > 0 && bytes > maxBatchBytes {
 			break
 		}
@@ -151,7 +151,8 @@ func (w *window) end(lane string, weight int64) {
 	w.room.Release(weight)
 }
 
-// evictCrowding has the records of a hot or hanging lane parked, so that the others get through.
+// evictCrowding interrupts each lane that fills the window and makes no progress, so that its records are parked and other lanes get
+// through.
 func (w *window) evictCrowding(now time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -64,7 +64,7 @@ func New(ctx context.Context, endpoint, version string, log logrus.FieldLogger) 
 	return &Tracer{sdk.NewTracerProvider(sdk.WithBatcher(loggingExporter{exporter, log}), sdk.WithResource(service))}, nil
 }
 
-// variable is in lower case, since the standard's switches and choices may be in any.
+// variable returns an environment variable in lower case, since OpenTelemetry's switches may be written in any case.
 func variable(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
 
 func isWebAddress(text string) bool {
@@ -147,7 +147,7 @@ func (s Span) Around(ctx context.Context) context.Context {
 	return trace.ContextWithSpan(ctx, s.span)
 }
 
-// Traceparent is the header value that makes it the parent of another span, or "".
+// Traceparent returns the header value that makes this span the parent of another, or "" where tracing is off.
 func (s Span) Traceparent() string {
 	if s.span == nil {
 		return ""

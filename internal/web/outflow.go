@@ -7,7 +7,7 @@ import (
 	"post-publication-combiner/internal/budget"
 )
 
-// smallBody fits into a socket's buffer, so no reader keeps it in memory.
+// smallBody is a size that fits into a socket's buffer, so that no slow reader keeps such a body in memory.
 const smallBody = 64 << 10
 
 // Outflow bounds the bodies that slow readers keep in memory. Readers of the same body count once.
@@ -28,7 +28,8 @@ func NewOutflow(memory *budget.Budget) *Outflow {
 	return &Outflow{budget: memory, sending: map[*Encoded]*sending{}}
 }
 
-// Serve is Encoded.Serve, or an error with the status 503. It does not wait for room, which would keep the body in memory too.
+// Serve answers as Encoded.Serve does, or fails with the status 503 where the budget has no room for the body. It does not wait for
+// room, since waiting would keep the body in memory too.
 func (o *Outflow) Serve(w http.ResponseWriter, r *http.Request, e *Encoded) error {
 	if e.Size() <= smallBody {
 		return e.Serve(w, r)

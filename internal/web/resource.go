@@ -21,7 +21,7 @@ type Resource struct {
 	Policy   string
 	Modified time.Time
 	Body     []byte
-	// Status is that of an error whose page this is, which is always sent whole. It is 0 otherwise.
+	// Status is the status of an error page, which is always sent whole. It is 0 for any other resource.
 	Status int
 }
 
@@ -33,12 +33,13 @@ func (res Resource) Serve(w http.ResponseWriter, r *http.Request) error {
 	return res.Encode(AcceptsGzip(r)).Serve(w, r)
 }
 
-// Encoded is a Resource for the callers that accept gzip, or for the others. It does not change, and requests may share it.
+// Encoded is a Resource that is ready to be sent, either with gzip or without. It never changes, so requests may share it.
 type Encoded struct {
 	header   http.Header
 	modified time.Time
 	body     []byte
-	// whole has the further headers of an answer that is sent whole. For any other, http.ServeContent sets them.
+	// whole has the additional headers of an answer that is sent whole. For a range or a conditional request, http.ServeContent sets
+	// them.
 	whole   http.Header
 	gzipped bool
 	status  int
@@ -68,7 +69,7 @@ func (res Resource) Encode(acceptsGzip bool) *Encoded {
 	return e
 }
 
-// Size is how many bytes it holds.
+// Size is how many bytes the body takes in memory.
 func (e *Encoded) Size() int { return cap(e.body) }
 
 // Serve answers a request. It returns nil, so that a Handler can end with it.
@@ -87,7 +88,7 @@ func (e *Encoded) Serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// wantsWhole is the usual request, which needs none of http.ServeContent's parsing and copying.
+// wantsWhole reports whether a request is a plain GET, which needs none of http.ServeContent's parsing and copying.
 func wantsWhole(r *http.Request) bool {
 	for name := range r.Header {
 		if name == "Range" || strings.HasPrefix(name, "If-") {
@@ -113,7 +114,7 @@ func compress(body []byte) []byte {
 	return bytes.Clone(out.Bytes()) // Without the room that growing has left.
 }
 
-// AcceptsGzip reads a request's Accept-Encoding.
+// AcceptsGzip reports whether a request's Accept-Encoding allows gzip.
 func AcceptsGzip(r *http.Request) bool {
 	for coding := range strings.SplitSeq(strings.ToLower(strings.ReplaceAll(r.Header.Get("Accept-Encoding"), " ", "")), ",") {
 		if name, weight, weighted := strings.Cut(coding, ";q="); name == "gzip" {

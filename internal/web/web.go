@@ -24,7 +24,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// StatusCode makes it a StatusError.
+// StatusCode returns the answer's HTTP status.
 func (e *Error) StatusCode() int { return e.Status }
 
 // Errorf makes an Error.
@@ -90,7 +90,7 @@ type Site struct {
 
 type callerKey struct{}
 
-// WithCaller is for the server's middleware.
+// WithCaller returns a context from which CallerOf reads the caller. The server's middleware calls it.
 func WithCaller(ctx context.Context, caller Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }

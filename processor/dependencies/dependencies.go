@@ -36,12 +36,13 @@ type Graph struct {
 	budget  *budget.Budget
 }
 
-// New takes the paths that find references in content that declares none, and whether an output shows what the FT's format implies.
+// New returns a graph. paths find the references in content that declares none. shown says whether an output shows the dependencies
+// that the FT's format implies.
 func New(db Store, sources *facts.Sources, paths []model.DependencyPath, shown bool, memory *budget.Budget, now func() time.Time) *Graph {
 	return &Graph{db, sources, paths, shown, now, newTargetCache(now), memory}
 }
 
-// declared leaves out what only an unpublished block refers to.
+// declared returns the references of a document, without those that only an unpublished block makes.
 func (g *Graph) declared(document *model.Document) []model.Group {
 	return story.Declared(story.Public(document), g.paths, g.shown)
 }

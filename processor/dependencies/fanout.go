@@ -16,10 +16,11 @@ import (
 const (
 	// fanOutDelay lets a burst of events about one target share a pass over its edges.
 	fanOutDelay = 50 * time.Millisecond
-	// A refresh waits for this much quiet, but no longer than refreshLatest.
+	// A refresh waits until its dependant's targets have not changed for refreshQuiet, but no longer than refreshLatest.
 	refreshQuiet  = 250 * time.Millisecond
 	refreshLatest = 2 * time.Second
-	// edgePage is more than the refreshes that can run at a time, so that finding them keeps ahead of sending them.
+	// edgePage is how many edges are read at a time. It is more than the refreshes that can run at once, so that finding dependants
+	// keeps ahead of sending them.
 	edgePage = 1000
 	// unavailableAfter is how often a changed target may fail before its dependants are sent without it.
 	unavailableAfter = 2
@@ -38,7 +39,7 @@ func (g *Graph) FanOut(target model.UUID, transactionID string) queue.Job {
 	return queue.Job{Kind: store.FanOut, Key: string(target), Due: g.now().Add(fanOutDelay), TransactionID: transactionID}
 }
 
-// reread is the job that reads a target again, where its answer may change without an event.
+// reread returns the job that reads a target again. The job is needed where the target's answer may change without an event.
 func (g *Graph) reread(target model.UUID, found rules.TargetDecision, transactionID string) (job queue.Job, needed bool) {
 	now := g.now()
 	due := found.NextRead(now, now)
@@ -96,8 +97,8 @@ func (g *Graph) Retract(ctx context.Context, job *queue.Job) error {
 	return err
 }
 
-// queueDependants adds a job for each edge that has not seen the target as given, and counts all the edges.
-// It keeps no position: after a crash, the edges that have caught up are passed over.
+// queueDependants adds a job for each dependant whose last message does not show the target as given, and counts all the target's
+// edges. It stores no position: when it runs again after a crash, it passes over the dependants that have caught up.
 func (g *Graph) queueDependants(ctx context.Context, cause *queue.Job, target model.Target, newJob func(now time.Time) queue.Job) (count int, err error) {
 	current := map[model.Digest]model.Digest{} // What each view shows now.
 	after := store.Edge{Target: model.UUID(cause.Key)}

@@ -33,30 +33,33 @@ var (
 type Resolution struct {
 	// Encoded is the message's member.
 	Encoded []byte
-	// Edges say what was seen of each target. They have been stored, unseen, also where the resolution has failed.
+	// Edges say what was seen of each target. They have been stored with Seen cleared, even where the resolution has failed.
 	Edges []store.Edge
-	// RemovedAt is that of each target's row, as it was loaded.
+	// RemovedAt has the Delivery.RemovedAt of each target's row, as it was loaded.
 	RemovedAt map[model.UUID]int64
-	// Rereads are for the targets whose answers may be passing ones, or that go public at a time.
+	// Rereads are jobs for the targets whose answers may be temporary, or that go public at a set time.
 	Rereads []queue.Job
 
-	// groups are the declared ones that it answers.
+	// groups are the declared references that this resolution answers.
 	groups []model.Group
 }
 
-// Request is for the dependencies of one revision.
+// Request asks for the dependencies of one revision of a document.
 type Request struct {
 	UUID    model.UUID
 	Content *model.Document
 	Caller  clients.Caller
-	// A dry run stores nothing and shares no answers, since its Sources may have another policy.
+	// Sources are where the targets are read from. In a dry run they may have another policy, so a dry run shares no answers with
+	// other requests, and stores nothing.
 	Sources *facts.Sources
 	DryRun  bool
-	// Earlier is used again where the revision declares the same. It must have been read after this request's trigger came.
+	// Earlier is a resolution that is used again where the revision declares the same references. It must have been read after this
+	// request's trigger came.
 	Earlier Resolution
 }
 
-// sharesTargets is false where the request cannot wait for another's read, or may have another policy.
+// sharesTargets reports whether the request may use the cache of targets. It may not where it cannot wait for another request's read,
+// or is a dry run.
 func (r *Request) sharesTargets() bool { return !r.Caller.Impatient && !r.DryRun }
 
 // node is one entry in the message's dependencies.
@@ -66,7 +69,7 @@ type node struct {
 	seen   *sighting
 }
 
-// sighting is one target through one view, however many entries show it.
+// sighting is one target as one view shows it. Several entries may share it.
 type sighting struct {
 	edge    store.Edge
 	view    model.View
@@ -83,7 +86,7 @@ type resolver struct {
 	Request
 	Resolution
 	sightings map[sightingKey]*sighting
-	// entries and size count what the message will list, and read the bytes that are held of distinct sightings.
+	// entries and size count what the message will list. read counts the bytes of all distinct sightings.
 	entries, size int
 	read          atomic.Int64
 }
@@ -178,7 +181,7 @@ func (n *node) repeats(root model.UUID) bool {
 	return n.UUID == root
 }
 
-// sight gives each node its sighting.
+// sight gives each node of a level its sighting. For new sightings it stores the edges first, and then reads the targets.
 func (r *resolver) sight(ctx context.Context, level []*node) error {
 	var fresh []*sighting
 	var ids []model.UUID
@@ -255,7 +258,7 @@ func (r *resolver) readAll(ctx context.Context, ids []model.UUID, wanted map[mod
 	return err
 }
 
-// see returns a job without a kind where the target need not be read again.
+// see reads one target, and fills in its sightings. It returns a job without a kind where the target need not be read again.
 func (r *resolver) see(ctx context.Context, row *store.Document, sightings []*sighting) (reread queue.Job, err error) {
 	for paid := int64(0); ; {
 		found, err := r.target(ctx, &r.Request, row)

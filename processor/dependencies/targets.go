@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// targetLife bounds how long a change that no event announces can go unseen. A failure is kept only to spare the store.
+	// targetLife is how long a target is cached, and so how long a change that no event announces can go unseen. A failure is cached
+	// only briefly, to spare the store.
 	targetLife       = 2 * time.Second
 	failedTargetLife = 250 * time.Millisecond
 	// targetOverhead stands for what an entry costs besides its document.
@@ -64,7 +65,8 @@ func (g *Graph) read(ctx context.Context, request Request, row store.Document) (
 	return found, g.store.NoteLag(ctx, &row)
 }
 
-// targetCache lets a fan-out read its target once. Its key has the row's revision, so an entry serves only while that stands.
+// targetCache lets the dependants of a target share one read of it. An entry's key has the revision of the target's row, so any write
+// of that row ends the entry.
 type targetCache struct {
 	entries *otter.Cache[string, cachedTarget]
 	reads   singleflight.Group

@@ -12,7 +12,7 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// Documents is where documents are read from. Each method gives nil for one that is not there.
+// Documents is where documents are read from. Each method returns nil for a document that is not there.
 type Documents interface {
 	Stored(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error)
 	Internal(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error)
@@ -24,7 +24,7 @@ type Policy interface {
 	JudgeDocument(ctx context.Context, caller clients.Caller, document []byte) (clients.Decision, error)
 }
 
-// Sources is all that can be asked, with the settings that say which of it there is.
+// Sources is everything that the rules can ask, with the settings that say which sources are in use.
 type Sources struct {
 	Settings  rules.Settings
 	Documents Documents
@@ -39,17 +39,17 @@ type Gatherer struct {
 	id      model.UUID
 	caller  clients.Caller
 
-	// internal is internal content that is being read ahead, until abandon is called.
+	// internal delivers the internal content that is being read ahead. abandon cancels that read.
 	internal chan rules.Answer[*model.Document]
 	abandon  context.CancelFunc
 }
 
-// About asks nothing yet.
+// About returns a gatherer for one document. It asks nothing yet.
 func (s *Sources) About(id model.UUID, caller clients.Caller) *Gatherer {
 	return &Gatherer{sources: s, id: id, caller: caller}
 }
 
-// Find notes the answer to a need in Upstream, or the failure to get one.
+// Find asks for the fact that the rules need, and notes the answer or the failure in Upstream.
 func (g *Gatherer) Find(ctx context.Context, need rules.Need) {
 	if need.InternalNext && !g.Internal.Known && g.internal == nil {
 		g.readAhead(ctx)
@@ -72,7 +72,7 @@ func (g *Gatherer) readAhead(ctx context.Context) {
 	go func() { g.internal <- rules.Answered(g.sources.Documents.Internal(ctx, g.caller, g.id)) }()
 }
 
-// Close ends a read that nobody has waited for.
+// Close cancels a read ahead whose answer was never needed, and waits for it to end.
 func (g *Gatherer) Close() {
 	if g.internal == nil {
 		return

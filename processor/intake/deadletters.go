@@ -38,18 +38,18 @@ type DeadLetter struct {
 	Position
 	Time   time.Time `json:"time"`
 	Reason string    `json:"reason"`
-	// Source is the topic, partition and offset that it came from.
+	// Source is the topic, partition and offset that the record came from.
 	Source  string `json:"source"`
 	Size    int    `json:"size"`
 	Preview string `json:"preview"`
-	// UUID and TransactionID are what it seems to be about, where that can be told.
+	// UUID and TransactionID say what the record seems to be about, where that can be told.
 	UUID          model.UUID `json:"uuid,omitempty"`
 	TransactionID string     `json:"transactionId,omitempty"`
-	// Replayed is when it last went through intake, or zero.
+	// Replayed is when an operator last sent the record through intake again, or zero.
 	Replayed time.Time `json:"replayed,omitzero"`
 }
 
-// keepDeadLetters writes those of some records that have a problem.
+// keepDeadLetters writes a dead letter for each record that has an entry in problems.
 func (in *Intake) keepDeadLetters(ctx context.Context, records []*stream.Record, problems map[*stream.Record]error) error {
 	for _, record := range records {
 		if problem := problems[record]; problem != nil {
@@ -89,7 +89,7 @@ func preview(record *stream.Record) []byte {
 	return record.Value[:min(len(record.Value), previewBytes)]
 }
 
-// ownHeaders are those that the record's publisher gave it.
+// ownHeaders returns the headers that the record's publisher gave it.
 func ownHeaders(record *stream.Record) []stream.Header {
 	return slices.DeleteFunc(slices.Clone(record.Headers), func(h stream.Header) bool { return strings.HasPrefix(h.Key, deadLetterPrefix) })
 }
@@ -100,10 +100,11 @@ var subject = regexp.MustCompile(`"(?:contentUri|uuid|content_id)"\s*:\s*"[^"]{0
 // naming finds the members that give a document its other names.
 var naming = regexp.MustCompile(`"(basePath|base_path|webUrl|id|internalComposerCode|identifierValue)"\s*:\s*("(?:[^"\\]|\\.){1,500}")`)
 
-// subjectBytes is how much of a record is searched for those.
+// subjectBytes is how much of a record is searched for its UUID and its names.
 const subjectBytes = 256 << 10
 
-// namesIn takes each member where it first comes, since later ones mostly belong to tags and links.
+// namesIn returns the names that a record seems to give its document. It takes each member only where it first comes, since later ones
+// mostly belong to tags and links.
 func namesIn(record []byte) (names []string) {
 	seen := map[string]bool{}
 	for _, match := range naming.FindAllSubmatch(record[:min(len(record), subjectBytes)], -1) {
@@ -115,7 +116,7 @@ func namesIn(record []byte) (names []string) {
 	return names
 }
 
-// Describe takes a record of the dead-letter topic.
+// Describe describes a record of the dead-letter topic.
 func Describe(r *stream.Record) DeadLetter {
 	header := func(name string) string { return r.Header(deadLetterPrefix + name) }
 	letter := DeadLetter{
@@ -131,7 +132,7 @@ func Describe(r *stream.Record) DeadLetter {
 	return letter
 }
 
-// DeadLetters lists up to limit of those below an offset, newest first, and counts them all.
+// DeadLetters lists up to limit dead letters below an offset, newest first, and counts all dead letters.
 func (in *Intake) DeadLetters(ctx context.Context, before int64, limit int) (letters []DeadLetter, total int64, err error) {
 	spans, err := in.cluster.Spans(ctx, in.kafka.DeadLetterTopic())
 	if err != nil {
@@ -204,7 +205,8 @@ func (in *Intake) Letter(ctx context.Context, at Position) (letter *stream.Recor
 	if err != nil {
 		return nil, err
 	}
-	if at.Partition >= 0 && at.Partition < len(spans) && spans[at.Partition].First <= at.Offset && at.Offset < spans[at.Partition].End {
+	partitionExists := at.Partition >= 0 && at.Partition < len(spans)
+	if partitionExists && spans[at.Partition].First <= at.Offset && at.Offset < spans[at.Partition].End {
 		err = in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), at.Partition, stream.Span{First: at.Offset, End: at.Offset + 1}, func(r *stream.Record) { letter = r })
 	}
 	if err == nil && letter == nil {

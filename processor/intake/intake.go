@@ -28,18 +28,19 @@ const (
 	intakeRecords = 1024
 	intakeBytes   = 4 << 20
 	pausePoll     = 250 * time.Millisecond
-	// deleteHeadStart is how long a delete event has to come through the work topic before its copy acts.
+	// deleteHeadStart is how long a delete event has to come through the work topic, before the job that DeleteCopy makes acts on it.
 	deleteHeadStart = 500 * time.Millisecond
 
 	workPartitions = 12
 	workRetention  = 30 * 24 * time.Hour
-	// headerRoom is what the work topic takes on top of the largest event.
+	// headerRoom is how much larger than the largest event a record of the work topic may be.
 	headerRoom = 1 << 20
-	// deadLetterBytes is the largest request that a broker takes by default, since being too large is a reason to land there.
+	// deadLetterBytes is the dead-letter topic's limit on a record. It is the largest request that a broker takes by default, since a
+	// record may be a dead letter for being too large.
 	deadLetterBytes = 100 << 20
 )
 
-// Intake is one replica's.
+// Intake reads the publishers' topics and the work topic for one replica.
 type Intake struct {
 	// Regain, where set, is given each event of the work topic before the processor is.
 	Regain func(context.Context, ...*model.Event) error
@@ -63,7 +64,7 @@ func New(kafka *config.Kafka, cluster *stream.Cluster, db *store.Store, registry
 	}
 }
 
-// Topics are those that it needs for itself.
+// Topics lists the topics that the service must create for intake.
 func (in *Intake) Topics() []stream.Topic {
 	return []stream.Topic{
 		{Name: in.kafka.WorkTopic(), Partitions: workPartitions, MaxRecordBytes: model.MaxRecordBytes + headerRoom, Retention: workRetention},
@@ -71,7 +72,7 @@ func (in *Intake) Topics() []stream.Topic {
 	}
 }
 
-// CheckWrites fails while Kafka does not take what is written to them.
+// CheckWrites fails while Kafka does not take what is written to the work topic or the dead-letter topic.
 func (in *Intake) CheckWrites() error { return errors.Join(in.work.Check(), in.deadLetters.Check()) }
 
 // Run reads the publishers' topics until ctx ends. While intake is paused the replica stays out of the group,
@@ -100,7 +101,7 @@ func (in *Intake) Run(ctx context.Context) error {
 	return nil
 }
 
-// awaitPaused reports false if ctx ended first.
+// awaitPaused waits until intake's being paused equals wanted. It reports false if ctx ended first.
 func (in *Intake) awaitPaused(ctx context.Context, wanted bool) bool {
 	for ; ctx.Err() == nil; wait.Sleep(ctx, pausePoll) {
 		if since, err := in.store.PausedSince(ctx); err == nil && since.IsZero() != wanted {
@@ -146,7 +147,7 @@ func (in *Intake) forward(ctx context.Context, records []*stream.Record) error {
 	if err := in.keepDeadLetters(ctx, records, problems); err != nil {
 		return err
 	}
-	if !receipt.Stray && len(problems) == 0 {
+	if !receipt.Unconfirmed && len(problems) == 0 {
 		recycle(records)
 	}
 	return nil

@@ -20,7 +20,8 @@ type Waiting struct {
 	Written       time.Time         `json:"written"`
 }
 
-// Waiting searches for a document's, up to a limit. It returns those that it has found also where ctx ends first.
+// Waiting searches Kafka for up to limit waiting events of one document. Where ctx ends first, it returns what it has found beside the
+// error.
 func (in *Intake) Waiting(ctx context.Context, id model.UUID, limit int) (found []Waiting, err error) {
 	err = in.eachWaiting(ctx, id, func(topic string, event processor.Event) {
 		if event.UUID == id && len(found) < limit {
@@ -30,7 +31,8 @@ func (in *Intake) Waiting(ctx context.Context, id model.UUID, limit int) (found 
 	return found, err
 }
 
-// Awaited lists the documents of the waiting events that match, in the same way.
+// Awaited lists up to limit documents that have a waiting event which matches. Where ctx ends first, it returns what it has found
+// beside the error.
 func (in *Intake) Awaited(ctx context.Context, matches func(*model.Event) bool, limit int) (ids []model.UUID, err error) {
 	err = in.eachWaiting(ctx, "", func(_ string, event processor.Event) {
 		if len(ids) < limit && !slices.Contains(ids, event.UUID) && matches(event.Event) {

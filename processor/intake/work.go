@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	// workRecords keeps every upstream service at its default limit while other records wait for commits.
+	// workRecords is how many events may be in flight. It is enough to keep every upstream service at its default limit while other
+	// events wait for commits.
 	workRecords = 512
 	workBytes   = 16 << 20
 
@@ -30,7 +31,7 @@ const (
 	headerWritten = "Event-Written"
 )
 
-// Read fails for a publisher's record that can never be read.
+// Read reads an event from a publisher's record. An error means that the record can never be read.
 func Read(kafka *config.Kafka, record *stream.Record) (processor.Event, error) {
 	if len(record.Value) > model.MaxRecordBytes {
 		return processor.Event{}, fmt.Errorf("the record has %d bytes, and the limit is %d MiB", len(record.Value), model.MaxRecordBytes>>20)
@@ -70,7 +71,8 @@ func ReadAny(kafka *config.Kafka, record *stream.Record) (processor.Event, error
 
 func (in *Intake) read(record *stream.Record) (processor.Event, error) { return Read(in.kafka, record) }
 
-// traced begins the event's trace, or goes on with its publisher's. The record carries it from here on.
+// traced begins the event's trace, or continues its publisher's. It writes the span into the event's headers, so that the work topic
+// carries it on.
 func (in *Intake) traced(event *processor.Event, source *stream.Record) tracing.Span {
 	if in.Tracer == nil {
 		return tracing.Span{}
@@ -110,7 +112,7 @@ func readWork(record *stream.Record) (processor.Event, error) {
 	return processor.Event{Event: event, Record: record.Value}, err
 }
 
-// DeleteCopy is the job that carries a delete event past whatever waits in the work topic.
+// DeleteCopy returns a job with a copy of a delete event, which lets the delete overtake any backlog in the work topic.
 func DeleteCopy(event processor.Event, now time.Time) queue.Job {
 	return queue.Job{
 		Kind: store.Delete, Key: string(event.UUID), Distinct: true, Due: now.Add(deleteHeadStart),
@@ -121,10 +123,10 @@ func DeleteCopy(event processor.Event, now time.Time) queue.Job {
 // Work reads the work topic until ctx ends, and runs the jobs of the partitions that this replica is given.
 func (in *Intake) Work(ctx context.Context, p *processor.Processor, workers []queue.Worker) error {
 	consumer := &stream.Consumer{
-		Cluster: in.cluster, Group: in.kafka.WorkTopic(), Topics: []string{in.kafka.WorkTopic()}, Mirror: in.store,
+		Cluster: in.cluster, Group: in.kafka.WorkTopic(), Topics: []string{in.kafka.WorkTopic()}, OffsetStore: in.store,
 		WindowRecords: workRecords, WindowBytes: workBytes, Lane: stream.ByKey, Handle: in.giveTo(p.Handle), Park: in.giveTo(p.Park),
 		Assigned: func(ctx context.Context, share stream.Share) {
-			// A restart is how an operator says that the cause is mended.
+			// An operator who has mended the cause of failures restarts the service, so the jobs that failed are tried at once.
 			if _, err := in.store.RetryNow(ctx, "", store.Pending...); err != nil && ctx.Err() == nil {
 				in.log.WithError(err).Warn("Parked events keep their times for the next try")
 			}

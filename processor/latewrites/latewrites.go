@@ -1,9 +1,9 @@
-// Package latewrites keeps a write that reaches the combined topic late from staying its document's last.
+// Package latewrites repairs the combined topic where a write lands late, behind a newer message about its document.
 //
-// Kafka can apply a request long after its sender has given up on it, and a frozen replica can wake, write and die.
-// Neither can be told from the sender's side. But each leaves a write whose outcome nobody learned, which the
-// processor notes as a doubt before it sends anything later. While there are doubts, one replica reads the topic,
-// and has a document sent again wherever one of its versions follows a higher one.
+// Kafka can apply a request long after its sender has given up on it, and a frozen replica can wake, write and die. The sender can
+// detect neither. But each leaves an unconfirmed write, whose outcome nobody learned, and the processor stores that fact before it
+// sends anything later. While there are unconfirmed writes, one replica reads the topic. It has a document sent again wherever one of
+// its versions follows a higher one.
 package latewrites
 
 import (
@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// doubtLife is how long a write may take to land.
-	doubtLife = 24 * time.Hour
-	rest      = time.Second
+	// longestDelay is how long a write may take to land.
+	longestDelay = 24 * time.Hour
+	rest         = time.Second
 	// clockRoom is for the difference between the replicas' clocks and the brokers'.
 	clockRoom = time.Minute
 	// longestRead is how many records of a partition are read before the position is stored.
@@ -40,7 +40,7 @@ type Log interface {
 	Read(ctx context.Context, topic string, partition int, span stream.Span, visit func(*stream.Record)) error
 }
 
-// Watcher reads the combined topic.
+// Watcher reads the combined topic, and queues the repairs.
 type Watcher struct {
 	Store Store
 	Log   Log
@@ -48,18 +48,19 @@ type Watcher struct {
 	Now   func() time.Time
 }
 
-// Worker does the one job that there is while there are doubts.
+// Worker returns the worker for the one job that exists while there are unconfirmed writes.
 func (w *Watcher) Worker() queue.Worker {
 	return queue.Worker{Kind: store.Watch, Slots: 1, Do: queue.Each(w.watch), LongestBackoff: 5 * time.Second}
 }
 
-// watch takes the topic's end before the doubts, so it knows of every doubt that a record before that end has caused.
+// watch reads the topic's new records. It notes the topic's end before it loads the unconfirmed writes, so it knows of every such
+// write that lies before that end.
 func (w *Watcher) watch(ctx context.Context, job *queue.Job) error {
 	ends, err := w.Log.Spans(ctx, w.Topic)
 	if err != nil {
 		return err
 	}
-	doubts, watched, err := w.Store.Doubts(ctx, w.Now().Add(-doubtLife))
+	doubts, watched, err := w.Store.Doubts(ctx, w.Now().Add(-longestDelay))
 	if err != nil || len(doubts) == 0 {
 		return err
 	}
@@ -95,7 +96,8 @@ func (w *Watcher) watch(ctx context.Context, job *queue.Job) error {
 type reading struct {
 	doubts []store.Doubt
 	since  time.Time
-	// highest has an entry for each doubt. stale is set where the last record seen has a lower version.
+	// highest has the highest version seen of each document with an unconfirmed write. stale is set where the document's last record
+	// has a lower version.
 	highest map[model.UUID]int64
 	stale   map[model.UUID]bool
 }

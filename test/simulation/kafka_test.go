@@ -46,8 +46,8 @@ func (t *topic) Produce(ctx context.Context, given ...*stream.Record) (receipt s
 		records = append(records, &stream.Record{Key: record.Key, Value: slices.Clone(record.Value)})
 		t.judge.sent(a, records[len(records)-1].Value)
 	}
-	receipt.Stray = t.faulty(t.traits.strayWrites, 6, a.name)
-	if receipt.Stray {
+	receipt.Unconfirmed = t.faulty(t.traits.strayWrites, 6, a.name)
+	if receipt.Unconfirmed {
 		t.after(between(t.dice(a.name, "stray"), 0, latestWrite), func() { t.append(records) })
 	}
 	t.Unlock()

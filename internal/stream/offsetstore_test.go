@@ -15,21 +15,21 @@ import (
 	"post-publication-combiner/test/testbed"
 )
 
-// memoryMirror holds the positions of one group in one topic.
-type memoryMirror struct {
+// memoryOffsets holds the positions of one group in one topic.
+type memoryOffsets struct {
 	mu        sync.Mutex
 	positions map[int]stream.Position
 	// trouble, where set, comes before each write.
 	trouble func(context.Context) error
 }
 
-func (m *memoryMirror) Positions(context.Context, string, string) (map[int]stream.Position, error) {
+func (m *memoryOffsets) Positions(context.Context, string, string) (map[int]stream.Position, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return maps.Clone(m.positions), nil
 }
 
-func (m *memoryMirror) SetPositions(ctx context.Context, _, _ string, from, to map[int]stream.Position) (all bool, err error) {
+func (m *memoryOffsets) SetPositions(ctx context.Context, _, _ string, from, to map[int]stream.Position) (all bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.trouble != nil {
@@ -49,21 +49,21 @@ func (m *memoryMirror) SetPositions(ctx context.Context, _, _ string, from, to m
 	return all, nil
 }
 
-func newMirror() *memoryMirror { return &memoryMirror{positions: map[int]stream.Position{}} }
+func newOffsets() *memoryOffsets { return &memoryOffsets{positions: map[int]stream.Position{}} }
 
-func (m *memoryMirror) attach(c *stream.Consumer) { c.Mirror = m }
+func (m *memoryOffsets) attach(c *stream.Consumer) { c.OffsetStore = m }
 
-func (m *memoryMirror) change(change func()) {
+func (m *memoryOffsets) change(change func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	change()
 }
 
-func (m *memoryMirror) rewind(offset int64) {
+func (m *memoryOffsets) rewind(offset int64) {
 	m.change(func() { m.positions[0] = stream.Position{Offset: offset, TopicID: m.positions[0].TopicID} })
 }
 
-func (m *memoryMirror) await(t *testing.T, offset int64) {
+func (m *memoryOffsets) await(t *testing.T, offset int64) {
 	t.Helper()
 	testbed.Eventually(t, "the stored position", func() bool {
 		positions, _ := m.Positions(t.Context(), "", "")
@@ -78,64 +78,64 @@ func (b *broker) commitAsOperator(offset int64, epoch int32) {
 }
 
 func TestARestoredDatabaseCatchesUpWhileKafkasCommitStands(t *testing.T) {
-	b, mirror, release := anyBroker(t, 1), newMirror(), make(chan struct{})
+	b, offsets, release := anyBroker(t, 1), newOffsets(), make(chan struct{})
 	b.write(records("a", "b", "c", "d")...)
-	first := b.consume(nil, mirror.attach)
+	first := b.consume(nil, offsets.attach)
 	b.awaitCommitted(4)
 	first.stop()
 
-	mirror.rewind(1)
+	offsets.rewind(1)
 	b.write(records("new")...)
 	m := b.consume(func(ctx context.Context, record *stream.Record) error {
 		assert.Equal(t, string(record.Value) != "new", record.Replayed)
 		return holding("d", release)(ctx, record)
-	}, mirror.attach)
-	mirror.await(t, 3)
-	mirrored, err := b.Mirrored(t.Context(), b.group, b.topic)
+	}, offsets.attach)
+	offsets.await(t, 3)
+	committed, err := b.StoredCommits(t.Context(), b.group, b.topic)
 	require.NoError(t, err)
-	assert.EqualValues(t, 4, mirrored[0].Offset)
+	assert.EqualValues(t, 4, committed[0].Offset)
 	close(release)
 	m.await("b", "c", "d", "new")
 	b.awaitCommitted(5)
 }
 
-func TestARunningConsumerFollowsItsMirrorBack(t *testing.T) {
-	b, mirror := anyBroker(t, 1), newMirror()
+func TestARunningConsumerFollowsItsOffsetStoreBack(t *testing.T) {
+	b, offsets := anyBroker(t, 1), newOffsets()
 	b.write(records("a", "b")...)
-	m := b.consume(nil, mirror.attach)
+	m := b.consume(nil, offsets.attach)
 	b.awaitCommitted(2)
-	mirror.rewind(1)
+	offsets.rewind(1)
 	m.await("a", "b", "b")
-	mirror.await(t, 2)
+	offsets.await(t, 2)
 
-	mirror.change(func() { clear(mirror.positions) })
+	offsets.change(func() { clear(offsets.positions) })
 	m.await("a", "b", "b", "a", "b")
 }
 
 func TestACommitWithoutTheMarkIsBelieved(t *testing.T) {
-	b, mirror := anyBroker(t, 1), newMirror()
+	b, offsets := anyBroker(t, 1), newOffsets()
 	b.write(records("a", "b", "c")...)
-	mirror.rewind(0)
+	offsets.rewind(0)
 	b.commitAsOperator(2, -1)
-	mirrored, err := b.Mirrored(t.Context(), b.group, b.topic)
+	committed, err := b.StoredCommits(t.Context(), b.group, b.topic)
 	require.NoError(t, err)
-	assert.Empty(t, mirrored)
+	assert.Empty(t, committed)
 
 	release := make(chan struct{})
-	m := b.consume(holding("c", release), mirror.attach)
-	mirror.await(t, 2)
+	m := b.consume(holding("c", release), offsets.attach)
+	offsets.await(t, 2)
 	close(release)
 	m.await("c")
 }
 
-func TestWhatWasHandledJustBeforeTheMirrorFailedIsHandledAgain(t *testing.T) {
-	b, mirror := anyBroker(t, 1), newMirror()
+func TestWhatWasHandledJustBeforeTheOffsetStoreFailedIsHandledAgain(t *testing.T) {
+	b, offsets := anyBroker(t, 1), newOffsets()
 	b.write(records("a")...)
-	m := b.consume(nil, mirror.attach)
+	m := b.consume(nil, offsets.attach)
 	b.awaitCommitted(1)
-	mirror.change(func() {
-		mirror.trouble = func(context.Context) error {
-			mirror.trouble = nil
+	offsets.change(func() {
+		offsets.trouble = func(context.Context) error {
+			offsets.trouble = nil
 			return errors.New("a failover")
 		}
 	})
@@ -143,15 +143,15 @@ func TestWhatWasHandledJustBeforeTheMirrorFailedIsHandledAgain(t *testing.T) {
 	m.await("a", "b", "b")
 }
 
-func TestNothingIsReadWhileTheMirrorTakesNoWrites(t *testing.T) {
-	b, mirror := anyBroker(t, 1), newMirror()
+func TestNothingIsReadWhileTheOffsetStoreTakesNoWrites(t *testing.T) {
+	b, offsets := anyBroker(t, 1), newOffsets()
 	b.write(records("a")...)
-	first := b.consume(nil, mirror.attach)
+	first := b.consume(nil, offsets.attach)
 	b.awaitCommitted(1)
 	first.stop()
 
 	refusals := 3
-	mirror.trouble = func(context.Context) error {
+	offsets.trouble = func(context.Context) error {
 		if refusals == 0 {
 			return nil
 		}
@@ -159,18 +159,18 @@ func TestNothingIsReadWhileTheMirrorTakesNoWrites(t *testing.T) {
 		return errors.New("read-only")
 	}
 	b.write(records("b")...)
-	m := b.consume(nil, mirror.attach)
+	m := b.consume(nil, offsets.attach)
 	b.awaitCommitted(2)
 	m.await("b")
 }
 
-func TestAStopDoesNotWaitForAMirrorThatHangsAndCommitsNothingPastIt(t *testing.T) {
-	b, mirror := anyBroker(t, 1), newMirror()
+func TestAStopDoesNotWaitForAOffsetStoreThatHangsAndCommitsNothingPastIt(t *testing.T) {
+	b, offsets := anyBroker(t, 1), newOffsets()
 	b.write(records("a")...)
-	m := b.consume(nil, mirror.attach)
+	m := b.consume(nil, offsets.attach)
 	b.awaitCommitted(1)
-	mirror.change(func() {
-		mirror.trouble = func(ctx context.Context) error {
+	offsets.change(func() {
+		offsets.trouble = func(ctx context.Context) error {
 			<-ctx.Done()
 			return ctx.Err()
 		}

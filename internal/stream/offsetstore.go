@@ -9,31 +9,31 @@ import (
 	"time"
 )
 
-// mirrorPoll is how often a session that has nothing to store looks whether its Mirror has gone back.
-const mirrorPoll = 1500 * time.Millisecond
+// rewindPoll is how often a session that has nothing to store looks whether its OffsetStore has gone back.
+const rewindPoll = 1500 * time.Millisecond
 
 var errRewound = errors.New("the database is behind what it had stored")
 
-// Mirror keeps a group's positions in the database that its records are handled into. A database that is restored,
-// or loses writes in a failover, takes the positions back with it, and the consumer then reads on from there.
-// Its methods should try once: after an error, the consumer repeats what a failover may have lost since the last position.
-type Mirror interface {
+// OffsetStore keeps a group's positions in the database that its records are handled into. A database that is restored, or loses
+// writes in a failover, takes the positions back with it, and the consumer then reads on from there. The methods should try only once:
+// after an error, the consumer repeats what a failover may have lost since the last position.
+type OffsetStore interface {
 	Positions(ctx context.Context, group, topic string) (map[int]Position, error)
 	// SetPositions stores `to`, for each partition only while the stored one is still at or beyond `from`
 	// (a partition that `from` lacks is stored regardless), and reports whether all were.
 	SetPositions(ctx context.Context, group, topic string, from, to map[int]Position) (bool, error)
 }
 
-// Mirrored gives those of a group's commits in Kafka that were stored in a Mirror first, for the topic as it is now.
-// A Mirror that is read afterwards, and is behind them, is catching up.
-func (c *Cluster) Mirrored(ctx context.Context, group, topic string) (map[int]Position, error) {
+// StoredCommits returns a group's commits in Kafka, as far as they were written to an OffsetStore first and belong to the present
+// topic. An OffsetStore that is read afterwards, and is behind these commits, has gone back and is catching up.
+func (c *Cluster) StoredCommits(ctx context.Context, group, topic string) (map[int]Position, error) {
 	commits, _, err := c.committed(ctx, group, topic)
 	if err != nil {
 		return nil, err
 	}
 	positions := map[int]Position{}
 	for partition, commit := range commits {
-		if commit.mirrored {
+		if commit.inStore {
 			positions[partition] = commit.Position
 		}
 	}
@@ -44,12 +44,12 @@ func (c *Cluster) Mirrored(ctx context.Context, group, topic string) (map[int]Po
 type progress struct {
 	topic   string
 	ledgers map[int]*ledger
-	// stored is what the Mirror holds, and confirmed is when that was last seen.
+	// stored is what the OffsetStore holds, and confirmed is when that was last seen.
 	stored    map[int]Position
 	confirmed time.Time
 }
 
-// resume finds where each partition starts: at Kafka's commit, or at the Mirror's position where that has gone back.
+// resume finds where each partition starts: at Kafka's commit, or at the OffsetStore's position where that has gone back.
 func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (*progress, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -58,8 +58,8 @@ func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (
 		return nil, err
 	}
 	var stored map[int]Position
-	if c.Mirror != nil {
-		stored, err = c.Mirror.Positions(ctx, c.Group, topic)
+	if c.OffsetStore != nil {
+		stored, err = c.OffsetStore.Positions(ctx, c.Group, topic)
 		if err != nil {
 			return nil, fmt.Errorf("positions in the database: %w", err)
 		}
@@ -74,10 +74,10 @@ func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (
 			}
 		}
 		start := commit.place
-		if c.Mirror != nil && commit.mirrored {
-			mirrored, found := stored[partition]
-			if found && mirrored.in(topicID) {
-				p.stored[partition] = mirrored
+		if c.OffsetStore != nil && commit.inStore {
+			position, found := stored[partition]
+			if found && position.in(topicID) {
+				p.stored[partition] = position
 			}
 			if offset := p.stored[partition].Offset; offset < commit.Offset {
 				start = place{Position{offset, topicID}, noEpoch}
@@ -101,7 +101,7 @@ func (c *Consumer) inheritedPlace(ctx context.Context, topic string, partition i
 			continue
 		}
 		offsets = append(offsets, commits[partition].Offset)
-		stored, err := c.Mirror.Positions(ctx, group, topic)
+		stored, err := c.OffsetStore.Positions(ctx, group, topic)
 		if err != nil {
 			return place{}, fmt.Errorf("positions in the database: %w", err)
 		}
@@ -115,12 +115,12 @@ func (c *Consumer) inheritedPlace(ctx context.Context, topic string, partition i
 	return place{Position{slices.Min(offsets), topicID}, noEpoch}, nil
 }
 
-// store brings the Mirror up to date. After an error, what was handled since the last call may be missing from the database:
+// store brings the OffsetStore up to date. After an error, what was handled since the last call may be missing from the database:
 // a failover can lose it and still keep the stored positions.
 func (c *Consumer) store(ctx context.Context, p *progress, finished map[int]Position) error {
 	// The first call always writes, so that nothing is read while the database cannot be written.
 	unchanged := !p.confirmed.IsZero() && maps.Equal(p.stored, finished)
-	if c.Mirror == nil || unchanged && time.Since(p.confirmed) < mirrorPoll {
+	if c.OffsetStore == nil || unchanged && time.Since(p.confirmed) < rewindPoll {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -130,7 +130,7 @@ func (c *Consumer) store(ctx context.Context, p *progress, finished map[int]Posi
 	if unchanged {
 		held, err = c.stillStored(ctx, p)
 	} else {
-		held, err = c.Mirror.SetPositions(ctx, c.Group, p.topic, p.stored, finished)
+		held, err = c.OffsetStore.SetPositions(ctx, c.Group, p.topic, p.stored, finished)
 	}
 	if err != nil {
 		return fmt.Errorf("positions in the database: %w", err)
@@ -144,9 +144,9 @@ func (c *Consumer) store(ctx context.Context, p *progress, finished map[int]Posi
 }
 
 func (c *Consumer) stillStored(ctx context.Context, p *progress) (bool, error) {
-	now, err := c.Mirror.Positions(ctx, c.Group, p.topic)
+	now, err := c.OffsetStore.Positions(ctx, c.Group, p.topic)
 	for partition, stored := range p.stored {
-		if mirrored, found := now[partition]; !found || !mirrored.in(stored.TopicID) || mirrored.Offset < stored.Offset {
+		if position, found := now[partition]; !found || !position.in(stored.TopicID) || position.Offset < stored.Offset {
 			return false, err
 		}
 	}
