@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"time"
 
 	"post-publication-combiner/model/rawjson"
 
@@ -18,6 +19,8 @@ const CollectionType = "ContentCollection"
 type Document struct {
 	Raw jsontext.Value
 	rawjson.Object
+	// FirstPublished dates a document of the built-in store that has no date of its own. A message carries it beside the content.
+	FirstPublished time.Time
 
 	digest Digest
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"strconv"
+	"time"
 
 	"post-publication-combiner/model/rawjson"
 
@@ -56,7 +57,28 @@ type Combination struct {
 func (c *Combination) Digest() Digest {
 	sum := mix(uint64(c.Content.Digest()), uint64(c.Internal.Digest()))
 	sum = mix(sum, uint64(len(c.Recipes)+len(c.RecipeErrors))) // Recipes follow from the content, so a count shows their takedown.
+	if at := c.firstPublished(); !at.IsZero() {
+		sum = mix(sum, uint64(at.UnixMilli()))
+	}
 	return Digest(mix(sum, uint64(DigestOf(c.Dependencies))) | 1)
+}
+
+// FirstPublishedMember is the member of a message that has Document.FirstPublished. Other messages lack it.
+const FirstPublishedMember = "firstPublished"
+
+func (c *Combination) firstPublished() time.Time {
+	if c.Content == nil {
+		return time.Time{}
+	}
+	return c.Content.FirstPublished
+}
+
+// AppendFirstPublished writes a comma and that member, or nothing for the zero time.
+func AppendFirstPublished(out []byte, at time.Time) []byte {
+	if at.IsZero() {
+		return out
+	}
+	return fmt.Appendf(out, `,%q:%q`, FirstPublishedMember, at.UTC().Format("2006-01-02T15:04:05.000Z"))
 }
 
 // DeleteDigest is the digest of every delete message.
@@ -86,6 +108,7 @@ func (c *Combination) Append(out []byte, headers Headers) []byte {
 	out = rawjson.AppendString(append(headers.Append(out), `{"uuid":`...), string(c.UUID))
 	out = rawjson.AppendString(append(out, `,"contentUri":`...), c.ContentURI)
 	out = rawjson.AppendString(append(out, `,"lastModified":`...), c.LastModified)
+	out = AppendFirstPublished(out, c.firstPublished())
 	out = strconv.AppendBool(append(out, `,"deleted":`...), c.Deleted)
 	out = append(append(out, `,"content":`...), content...)
 	out = append(out, `,"internalContent":`...)
@@ -161,6 +184,9 @@ func ParseMessage(record []byte) (*Message, error) {
 	}
 	if content := body.Get("content"); content.Kind() == '{' {
 		m.Content = &Document{Raw: content, Object: rawjson.ObjectOf(content)}
+		if written := body.Text(FirstPublishedMember); written != "" {
+			m.Content.FirstPublished, _ = ParseTime(written) // A time that cannot be read leaves the story undated.
+		}
 	}
 	for name, into := range map[string]any{"version": &m.Version, "trigger": &m.Trigger, "recipes": &m.Recipes, "recipeErrors": &m.RecipeErrors} {
 		if value := body.Get(name); value != nil {
@@ -174,7 +200,9 @@ func ParseMessage(record []byte) (*Message, error) {
 
 // Combination is the state that the message shows, ready to be sent again.
 func (m *Message) Combination() *Combination {
-	c := &Combination{UUID: m.UUID, LastModified: m.LastModified, Deleted: m.Deleted, Content: m.Content, Recipes: m.Recipes, RecipeErrors: m.RecipeErrors}
+	c := &Combination{
+		UUID: m.UUID, LastModified: m.LastModified, Deleted: m.Deleted, Content: m.Content, Recipes: m.Recipes, RecipeErrors: m.RecipeErrors,
+	}
 	if len(m.Dependencies) > len("{}") {
 		c.Dependencies = m.Dependencies
 	}

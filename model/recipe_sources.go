@@ -86,7 +86,9 @@ func (d *Document) WithoutRecipes() *Document {
 	if d.hasRecipesInBlocks() {
 		object = object.Without("blocks")
 	}
-	return documentOf(object)
+	cut := documentOf(object)
+	cut.FirstPublished = d.FirstPublished
+	return cut
 }
 
 // recipeDates are in UTC to the millisecond, or "" where there is none.

@@ -35,7 +35,7 @@ func (common) contentType(m members) string {
 func (common) schemaName(members) string { return "" }
 
 func (common) published(m members) time.Time {
-	return m.time("publishedDate", "webPublicationDate", "first_published_at", "firstPublishedDate", "lastModified", "public_updated_at")
+	return m.time("publishedDate", "webPublicationDate", "first_published_at", "firstPublishedDate")
 }
 
 func (common) hold(members, time.Time) Hold { return Hold{} }

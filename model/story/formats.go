@@ -24,7 +24,9 @@ type format interface {
 	path(m members) string
 	contentType(m members) string
 	schemaName(m members) string
+	// published is zero where the document does not say when it was published.
 	published(m members) time.Time
+	// hold reads the format's own marks of what is not public: see ReleaseByFormat.
 	hold(m members, now time.Time) Hold
 	// isComponent reports whether the document exists to be shown within other pages, as a picture does.
 	isComponent(m members) bool
@@ -129,32 +131,19 @@ func titleOf(m members) string {
 	return cmp.Or(m.plain("fields.headline"), m.line("webTitle", "headline")) // Only the Guardian's headline is HTML.
 }
 
-// Published is when the document was published, else last modified, else zero.
-func Published(doc *model.Document) time.Time { return formatOf(topOf(doc)).published(topOf(doc)) }
-
-// Hold says why a document is not public. The zero Hold is that of one which is.
-type Hold struct {
-	Reason string
-	// Until is when it goes public by itself. It is zero where that takes a new revision.
-	Until time.Time
-}
-
-// Release reports what keeps a document from the public at a time.
-func Release(doc *model.Document, now time.Time) Hold {
-	return formatOf(topOf(doc)).hold(topOf(doc), now)
-}
-
-// scheduled holds a document until the latest of some members' times. One that cannot be read holds it for good.
-func scheduled(m members, now time.Time, paths ...string) (hold Hold) {
-	for _, path := range paths {
-		at := m.time(path)
-		if at.IsZero() && m.has(path) {
-			return Hold{Reason: path + " is not a time"}
-		} else if at.After(now) && at.After(hold.Until) {
-			hold = Hold{"it is scheduled for " + at.UTC().Format(time.RFC3339), at}
-		}
+// Published is when the document was published, else last modified, else first published by the built-in store, else zero.
+func Published(doc *model.Document) time.Time {
+	if doc == nil {
+		return time.Time{}
 	}
-	return hold
+	return cmp.Or(dateOf(topOf(doc)), doc.FirstPublished)
+}
+
+func dateOf(m members) time.Time {
+	if at := formatOf(m).published(m); !at.IsZero() {
+		return at
+	}
+	return m.time("lastModified", "public_updated_at", "updated_at")
 }
 
 // embedsGroup has the implied dependencies that belong to no group of the publisher's.

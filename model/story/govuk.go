@@ -64,7 +64,7 @@ func (govuk) schemaName(m members) string { return m.Text("schema_name") }
 func (g govuk) published(m members) time.Time {
 	at := m.time("details.first_public_at", "first_published_at")
 	if at.IsZero() {
-		return cmp.Or(g.common.published(m), m.time("updated_at"))
+		return g.common.published(m)
 	}
 	return at
 }
@@ -72,12 +72,14 @@ func (g govuk) published(m members) time.Time {
 func (govuk) hold(m members, now time.Time) Hold {
 	switch {
 	case strings.EqualFold(m.line("publication_state"), "draft"):
-		return Hold{Reason: "it is a draft"}
-	case m.has("access_limited.users") || m.has("access_limited.organisations"):
-		return Hold{Reason: "access to it is limited"}
+		return draftHold
+	case limitsAccess(m.object("access_limited")):
+		return limitedHold
 	}
-	return scheduled(m, now, "publish_time", "publishing_scheduled_at")
+	return scheduled(now, markAt(m, "publish_time"), markAt(m, "publishing_scheduled_at"))
 }
+
+func limitsAccess(limits members) bool { return limits.has("users") || limits.has("organisations") }
 
 // isComponent is true of content blocks, and of any item without a path, such as a role.
 // External content has no path, but is there to be found.
@@ -106,12 +108,14 @@ func standInStatus(m members) int {
 	case "vanish", "substitute":
 		return http.StatusNotFound
 	}
+	if m.has("redirectTo") {
+		return http.StatusMovedPermanently
+	}
 	return 0
 }
 
 func (govuk) read(s *Story) {
 	m := s.members
-	s.Status = cmp.Or(standInStatus(m), s.Status)
 	s.Standfirst = cmp.Or(m.line("standfirst"), plain(m.text("description", "summary")))
 	s.picture = cmp.Or(s.picture, describedPicture(leadImageOf(m.objects("details.images"))))
 	for _, written := range slices.Concat(m.objects("redirects"), m.objects("routes")) {

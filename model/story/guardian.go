@@ -81,14 +81,23 @@ func (g guardian) published(m members) time.Time {
 func (guardian) hold(m members, now time.Time) Hold {
 	m = m.split("fields")
 	switch {
-	case m.is("isExpired", true):
-		return Hold{Reason: "it has expired"}
-	case m.is("isGone", true):
-		return Hold{Reason: "it has gone"}
+	case endOf(m).Kind != NotHeld:
+		return endOf(m)
 	case m.is("fields.isLive", false):
-		return Hold{Reason: "it is not live"}
+		return notLiveHold
 	}
-	return scheduled(m, now, "fields.scheduledPublicationDate")
+	return scheduled(now, markAt(m, "fields.scheduledPublicationDate"))
+}
+
+// endOf is the hold of a story that the Content API no longer serves, and zero for any other.
+func endOf(m members) Hold {
+	switch {
+	case m.is("isExpired", true):
+		return Hold{Kind: Withdrawn, Reason: "it has expired"}
+	case m.is("isGone", true):
+		return Hold{Kind: Withdrawn, Reason: "it has gone"}
+	}
+	return Hold{}
 }
 
 // isOffSite reports whether a story lists its channels, and is not available on "open", which is the website.

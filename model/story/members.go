@@ -60,9 +60,10 @@ func (m members) at(path string) jsontext.Value {
 }
 
 // has reports whether a member has a value that is not null or empty.
-func (m members) has(path string) bool {
-	value := m.at(path)
-	return !rawjson.IsNull(value) && len(bytes.Trim(value, "[]{}\" \t\r\n")) > 0
+func (m members) has(path string) bool { return !isEmpty(m.at(path)) }
+
+func isEmpty(value jsontext.Value) bool {
+	return rawjson.IsNull(value) || len(bytes.Trim(value, "[]{}\" \t\r\n")) == 0
 }
 
 // line is the first of some paths that holds text, as one line. Publishers leave entities in such texts, which it decodes.
@@ -112,8 +113,7 @@ func (m members) is(path string, value bool) bool {
 // time is the first of some paths that holds one, at the publisher's offset, so that its day is the one that they wrote.
 func (m members) time(paths ...string) time.Time {
 	for _, path := range paths {
-		value := m.at(path)
-		written := cmp.Or(textOf(value, 100), membersOf(value).Text("iso8601")) // The Guardian's Thrift has it in an object.
+		written := writtenTime(m.at(path))
 		if written == "" {
 			continue
 		}
@@ -123,6 +123,10 @@ func (m members) time(paths ...string) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+func writtenTime(value jsontext.Value) string {
+	return cmp.Or(textOf(value, 100), membersOf(value).Text("iso8601")) // The Guardian's Thrift has it in an object.
 }
 
 // list takes a single value for a list of one.

@@ -199,9 +199,20 @@ func (c *composer) resolve(id model.UUID, copied members) *Target {
 	if target != nil {
 		c.Charge(target.size)
 	} else if !c.targets.hides(id) {
-		c.Report("%s is embedded, but has not been published", id)
+		c.Report("%s"+notPublished, id)
 	}
 	return target
+}
+
+const notPublished = " is embedded, but has not been published"
+
+// MissingEmbed returns the document that one of a page's problems says is embedded and not published, or "".
+func MissingEmbed(problem string) model.UUID {
+	id, found := strings.CutSuffix(problem, notPublished)
+	if !found {
+		return ""
+	}
+	return model.UUID(id)
 }
 
 // picture writes one with its caption and credit.

@@ -23,7 +23,7 @@ func isPaid(m members) bool {
 // files it. The list says what stays, so that a member which a publisher adds later is kept back.
 var freeMembers = strings.Fields(`
 	uuid id content_id type types typeName schema_name document_type identifiers basePath base_path webUrl apiUrl
-	routes redirects aliasPaths channels accessLevel membershipAccess language locale no_index withdrawn_notice
+	routes redirects redirectTo aliasPaths channels accessLevel membershipAccess language locale no_index withdrawn_notice
 	title headline webTitle standfirst byline alternativeTitles alternativeStandfirsts topper.headline topper.standfirst
 	image mainImage leadImages featuredImage alternativeImages
 	publishedDate firstPublishedDate lastModified webPublicationDate first_published_at public_updated_at updated_at

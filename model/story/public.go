@@ -10,10 +10,20 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// Public is the document as anyone may see it: without its unpublished blocks, and without the members that repeat
-// what those hold. It is the same pointer where nothing is cut.
+// Public is the document as anyone may see it. It is the same pointer where nothing is cut.
 func Public(doc *model.Document) *model.Document {
-	if doc == nil || doc.Get("blocks") == nil {
+	switch {
+	case doc == nil:
+		return nil
+	case isUnpublished(topOf(doc)):
+		return withoutUnpublishedBlocks(afterUnpublishing(topOf(doc)))
+	}
+	return withoutUnpublishedBlocks(doc)
+}
+
+// withoutUnpublishedBlocks also cuts the members that repeat what those blocks hold.
+func withoutUnpublishedBlocks(doc *model.Document) *model.Document {
+	if doc.Get("blocks") == nil {
 		return doc
 	}
 	blocks := rawjson.ObjectOf(doc.Get("blocks"))
@@ -89,7 +99,9 @@ func withoutRepeats(doc rawjson.Object, relation string, fields ...string) rawjs
 		return kept.Append(nil)
 	})
 	return edited(doc, "elements", func(list jsontext.Value) jsontext.Value {
-		return rawjson.Array(slices.DeleteFunc(listOf(list), func(element jsontext.Value) bool { return rawjson.ObjectOf(element).Text("relation") == relation }))
+		return rawjson.Array(slices.DeleteFunc(listOf(list), func(element jsontext.Value) bool {
+			return rawjson.ObjectOf(element).Text("relation") == relation
+		}))
 	})
 }
 

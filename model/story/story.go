@@ -10,6 +10,7 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -79,6 +80,15 @@ func Of(message *model.Message) *Story { return read(&Story{Message: message}) }
 // Whole is Of with paid text, for a site that something else guards.
 func Whole(message *model.Message) *Story { return read(&Story{Message: message, showsPaidText: true}) }
 
+// Preview is Whole for an editor: it reads a draft or a scheduled story as if that had been published.
+func Preview(message *model.Message) *Story {
+	s := Whole(message)
+	if s.Hold.Kind == Draft || s.Hold.Kind == Scheduled || s.Hold.Kind == NotLive {
+		s.Hold = Hold{}
+	}
+	return s
+}
+
 func read(s *Story) *Story {
 	message := s.Message
 	s.targets = sync.OnceValue(s.readTargets)
@@ -91,8 +101,8 @@ func read(s *Story) *Story {
 	if s.Content == nil {
 		return s
 	}
-	s.Status = http.StatusOK
-	s.Hold = s.format.hold(m, s.now())
+	s.Status = cmp.Or(standInStatus(m), http.StatusOK)
+	s.Hold = holdOf(m, s.now())
 	s.OffSite = isOffSite(m)
 	s.Paid = isPaid(m)
 	if s.IsKeptBack() {
@@ -107,11 +117,14 @@ func read(s *Story) *Story {
 	s.Section = m.line("sectionId")
 	s.Language = languageOf(m.line("locale", "language", "fields.lang"))
 	s.WebURL = m.line("webUrl")
-	s.Published = s.format.published(m)
+	s.Published = cmp.Or(dateOf(m), message.Content.FirstPublished)
 	s.Modified = m.time("public_updated_at", "lastModified", "fields.lastModified")
 	s.Path, s.PathError = pathOf(m, message.UUID)
 	s.picture = pictureOf(m)
 	s.format.read(s)
+	if m.has("redirectTo") {
+		s.Routes = append(s.Routes, Route{Path: strings.ReplaceAll(s.Path, "%", "%25"), Destination: m.source("redirectTo")})
+	}
 	return s
 }
 

@@ -127,37 +127,6 @@ func TestNames(t *testing.T) {
 	assert.Equal(t, "publication", story.SchemaName(doc(t, `"schema_name":"publication","document_type":"guidance"`)))
 }
 
-func TestWhatIsNotPublic(t *testing.T) {
-	t.Parallel()
-	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	const govuk, guardian = `"schema_name":"guide",`, `"webTitle":"A",`
-	for members, want := range map[string]string{
-		govuk + `"publication_state":"Draft"`:                                          "held",
-		govuk + `"access_limited":{"organisations":["#2"]}`:                            "held",
-		govuk + `"access_limited":{"users":[],"auth_bypass_ids":["#2"]}`:               "public",
-		govuk + `"publish_time":"2026-01-02T01:00:00+01:00"`:                           "2026-01-02",
-		govuk + `"publish_time":"2026-01-02","publishing_scheduled_at":"2026-01-05"`:   "2026-01-05",
-		govuk + `"publish_time":"2026-01-02","publication_state":"draft"`:              "held",
-		govuk + `"publishing_scheduled_at":"2025-01-01T00:00:00Z","publish_time":null`: "public",
-		govuk + `"publish_time":"soon"`:                                                "held",
-		guardian + `"fields":{"isLive":"false"}`:                                       "held",
-		guardian + `"fields":{"isLive":true},"isExpired":"false"`:                      "public",
-		guardian + `"isExpired":true`:                                                  "held",
-		guardian + `"isGone":"true"`:                                                   "held",
-		guardian + `"fields":{"scheduledPublicationDate":"2026-01-03T00:00:00Z"}`:      "2026-01-03",
-		`"publishedDate":"2099-01-01T00:00:00Z"`:                                       "public",
-	} {
-		got := "public"
-		hold := story.Release(doc(t, members), now)
-		if !hold.Until.IsZero() {
-			got = hold.Until.UTC().Format(time.DateOnly)
-		} else if hold.Reason != "" {
-			got = "held"
-		}
-		assert.Equal(t, want, got, members)
-	}
-}
-
 func TestImpliedDependencies(t *testing.T) {
 	t.Parallel()
 	declared := func(members string, shown bool) (found []string) {

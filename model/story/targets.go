@@ -89,7 +89,7 @@ func joinedViews(view, other rawjson.Object) rawjson.Object {
 // targetOf is nil for a document that is not a public page.
 func (t *targets) targetOf(id model.UUID, m members, copied bool) *Target {
 	m = topOf(Public(&model.Document{Object: m.Object})).split("fields", "details")
-	if formatOf(m).hold(m, t.now).Reason != "" || standInStatus(m) != 0 || isOffSite(m) {
+	if holdOf(m, t.now).Reason != "" || standInStatus(m) != 0 || isOffSite(m) {
 		return nil
 	}
 	if isPaid(m) && !t.showsPaidText {
@@ -98,7 +98,7 @@ func (t *targets) targetOf(id model.UUID, m members, copied bool) *Target {
 	target := &Target{UUID: id, Acronym: m.line("acronym", "details.acronym"), Contact: contactOf(m), members: m, copied: copied}
 	target.Title = titleOf(m)
 	target.Standfirst = cmp.Or(m.line("standfirst"), m.plain("description", "summary", "fields.standfirst", "fields.trailText"))
-	target.Language = languageOf(m.line("locale"))
+	target.Language = languageOf(m.line("locale", "language"))
 	for _, member := range m.Object {
 		target.size += len(member.Value)
 	}
