@@ -154,6 +154,7 @@ func (r *replica) connect() (err error) {
 func (r *replica) newProcessor(combined, forced processor.Topic) *processor.Processor {
 	c := r.config
 	settings := rules.Settings{Types: c.ContentTypes, Origins: c.Origins, Policy: r.policy != nil, Schemas: len(r.backend) > 0}
+	settings.HoldsAnyFormat = c.BuiltinStore || r.outputs.Public()
 	if c.BuiltinStore {
 		settings.OwnStore = true
 		settings.AllTypes = !c.TypesGiven

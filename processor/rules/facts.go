@@ -10,6 +10,9 @@ type Settings struct {
 	Types, Origins []string
 	// AllTypes sends every type, and OwnStore is set with the built-in content store.
 	AllTypes, OwnStore bool
+	// HoldsAnyFormat lets every format's marks of a draft or a schedule hold a document of any format.
+	// It is unset in a plain replacement of the original, which sent such documents.
+	HoldsAnyFormat bool
 	// Policy and Schemas say whether there are any to ask.
 	Policy, Schemas bool
 }

@@ -176,7 +176,7 @@ func (l *look) findInternal() *finding {
 		return found
 	}
 	l.internal = l.Upstream.Internal.Value
-	if story.Release(l.internal, l.now).Reason != "" { // It is of another revision than the content.
+	if l.holdOf(l.internal).Reason != "" { // It is of another revision than the content.
 		l.internal = nil
 	}
 	if l.content == nil && !l.internal.HasAnnotations() {

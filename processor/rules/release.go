@@ -1,6 +1,16 @@
 package rules
 
-import "post-publication-combiner/model/story"
+import (
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+)
+
+func (l *look) holdOf(document *model.Document) story.Hold {
+	if l.Settings.HoldsAnyFormat {
+		return story.Release(document, l.now)
+	}
+	return story.ReleaseByFormat(document, l.now)
+}
 
 // checkRelease holds back what its own publisher marks as not public. Unlike a policy's ruling, that changes only with
 // the document or the time, so it calls for no recheck.
@@ -8,7 +18,7 @@ func (l *look) checkRelease() *finding {
 	if l.content == nil {
 		return nil
 	}
-	hold := story.Release(l.content, l.now)
+	hold := l.holdOf(l.content)
 	if hold.Reason == "" {
 		return nil
 	}
