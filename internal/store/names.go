@@ -91,7 +91,30 @@ func (s *Store) claimsByName(ctx context.Context, names []string) (map[string][]
 			byName[claim.name] = append(byName[claim.name], claim)
 		}
 	}
+	if err != nil || s.UnsentNames == nil {
+		return byName, err
+	}
+	unsent, err := s.UnsentNames(ctx, names)
+	for name, ids := range unsent {
+		for _, id := range ids {
+			byName[name] = withPresentClaim(byName[name], id)
+		}
+	}
 	return byName, err
+}
+
+// withPresentClaim puts a document after the live ones that have a name now, unless it is among those.
+func withPresentClaim(claims []Claim, id model.UUID) []Claim {
+	isPast := func(claim Claim) bool { return claim.Former || claim.Deleted }
+	claims = slices.DeleteFunc(claims, func(claim Claim) bool { return claim.UUID == id && isPast(claim) })
+	if slices.ContainsFunc(claims, func(claim Claim) bool { return claim.UUID == id }) {
+		return claims
+	}
+	at := slices.IndexFunc(claims, isPast)
+	if at < 0 {
+		at = len(claims)
+	}
+	return slices.Insert(claims, at, Claim{UUID: id})
 }
 
 // Names lists a document's present names.

@@ -12,6 +12,7 @@ import (
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/model"
 )
 
 //go:embed migrations
@@ -20,11 +21,14 @@ var migrations embed.FS
 // Store reads and writes the tables, and the queue that goes with them.
 type Store struct {
 	*queue.Queue
+	// UnsentNames, where set, finds the documents that go by each of some names in a revision that no event has announced.
+	UnsentNames func(ctx context.Context, names []string) (map[string][]model.UUID, error)
+
 	db *sqldb.DB
 }
 
 // New uses nothing yet. Call Migrate first.
-func New(db *sqldb.DB, jobs *queue.Queue) *Store { return &Store{jobs, db} }
+func New(db *sqldb.DB, jobs *queue.Queue) *Store { return &Store{Queue: jobs, db: db} }
 
 // Schema has the core's tables and the queue's.
 func Schema() sqldb.Schema {
