@@ -151,8 +151,11 @@ type Env struct {
 	Metrics promauto.Factory
 	Clients *clients.Pool
 	Tracer  *tracing.Tracer
-	// Drafts is nil without DRAFT_CONTENT_URL.
-	Drafts *clients.Documents
+	// Drafts gives the built-in store's draft, else its scheduled edition, else what DRAFT_CONTENT_URL has. It is nil without either.
+	// Scheduled gives only scheduled editions, and is nil with an outside store.
+	Drafts, Scheduled Drafts
+	// Combine gives the message that a draft would have, with its dependencies as they are published. It changes nothing.
+	Combine func(ctx context.Context, caller clients.Caller, id model.UUID, draft *model.Document) (*model.Message, error)
 	// Public and Private are nil unless a chosen output's description asks for them.
 	Public, Private *blob.Bucket
 	CDN             *cdn.CDN

@@ -169,7 +169,7 @@ func (s *Set) Open(ctx context.Context, env Env, dataDir string, routes web.Rout
 		}
 	}
 	if s.draftURL != "" {
-		env.Drafts = env.Clients.Documents("drafts", "", s.draftURL)
+		env.Drafts = firstDraft{env.Drafts, env.Clients.Documents("drafts", "", s.draftURL)}
 	}
 	env.CDN = &s.cdn
 	env.Chosen = names(s.chosen)

@@ -1,0 +1,46 @@
+package output
+
+import (
+	"context"
+
+	"post-publication-combiner/clients"
+	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/model"
+)
+
+// Drafts is a source of revisions that are not public yet.
+type Drafts interface {
+	// Get is nil for a document that has none.
+	Get(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error)
+}
+
+// firstDraft asks its sources in turn.
+type firstDraft []Drafts
+
+func (sources firstDraft) Get(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error) {
+	for _, source := range sources {
+		if source == nil {
+			continue
+		}
+		if draft, err := source.Get(ctx, caller, id); draft != nil || err != nil {
+			return draft, err
+		}
+	}
+	return nil, nil
+}
+
+// Inspector is an output that can say what it could not show of a message, without storing anything.
+type Inspector interface {
+	// Inspect also takes the message of a draft. It may grow the lease.
+	Inspect(ctx context.Context, message *model.Message, memory *budget.Lease) []string
+}
+
+// Inspector is nil where no chosen output is one.
+func (s *Set) Inspector() Inspector {
+	for _, output := range s.chosen {
+		if inspector, ok := output.(Inspector); ok {
+			return inspector
+		}
+	}
+	return nil
+}
