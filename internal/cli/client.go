@@ -32,7 +32,7 @@ const (
 func All(database Database) []*cli.Command {
 	return []*cli.Command{
 		statusCommand(), explainCommand(), publishCommand(), tailCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand(),
-		backupCommand(database), restoreCommand(database), restoreSnapshotCommand(),
+		backupCommand(database), restoreCommand(database), restoreSnapshotCommand(), exportCommand(),
 	}
 }
 

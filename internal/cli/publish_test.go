@@ -41,7 +41,7 @@ func TestPublishStoresEachFileWholeAndNamesTheOthers(t *testing.T) {
 
 	out, err := publish(folder, "")
 	require.ErrorContains(t, err, "documents stored: 3; files that could not be: 3")
-	for _, line := range []string{"  /a\n", "  /b\n", "  /content/", "broken.json: document 2: it is not JSON", "rival.json: 409 .*document 2", "package.json: .*no document", "notes.txt: its name"} {
+	for _, line := range []string{"  /a  published\n", "  /b  published\n", "  /content/", "broken.json: document 2: it is not JSON", "rival.json: 409 .*document 2", "package.json: .*no document", "notes.txt: its name"} {
 		assert.Regexp(t, line, out)
 	}
 	for _, name := range []string{"c", "d"} {

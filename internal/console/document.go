@@ -1,17 +1,20 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
 	"strings"
 
+	"post-publication-combiner/internal/content"
 	"post-publication-combiner/internal/ops"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/story/markup"
 )
 
 // pictured is how many neighbours fit on each side of the picture. The rest are listed below them.
@@ -97,11 +100,22 @@ type documentPage struct {
 	// Snapshots is nil where that output does not run.
 	Snapshots                    *snapshotList
 	MessageError, SnapshotsError error
+	// Editions are the built-in store's. HasPages is set where they can be seen as pages.
+	Editions []content.Revision
+	HasPages bool
 }
 
 // Down reports whether there is a takedown with a scope.
 func (p documentPage) Down(scope string) bool {
 	return slices.ContainsFunc(p.Takedowns, func(t store.TakedownEntry) bool { return t.Scope.String() == scope })
+}
+
+// PageOf is the address of an edition's page, or of its preview.
+func (p documentPage) PageOf(edition content.Revision) string {
+	if edition.Edition() == content.LiveEdition {
+		return markup.PageURL(edition.Path)
+	}
+	return "/preview" + markup.PageURL(edition.Path) + "?edition=" + string(edition.Edition())
 }
 
 func documentID(r *http.Request) (model.UUID, error) {
@@ -128,6 +142,11 @@ func (c *Console) document(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	data.Title = titlesOf(ctx, c.ops, []model.UUID{id}, func(id model.UUID) model.UUID { return id }).Of(id)
+	data.Editions, _ = c.ops.Editions(ctx, id) // The rest of the page is worth showing while the store catches up.
+	data.HasPages = c.ops.Outputs.Inspector() != nil
+	if len(data.Editions) > 0 && data.Title == string(id) {
+		data.Title = cmp.Or(data.Editions[0].Title, data.Editions[0].Path)
+	}
 	data.Uses, data.UsedBy = sideOf(data.Dependencies, titles(data.Titles)), sideOf(data.Dependants, titles(data.Titles))
 	data.Snapshots, data.SnapshotsError = c.snapshots(ctx, id, r.URL.Query().Get("before"))
 

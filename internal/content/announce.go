@@ -1,6 +1,7 @@
 package content
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +14,11 @@ import (
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
-	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/processor"
 	"post-publication-combiner/processor/intake"
 )
@@ -34,7 +36,9 @@ const (
 // Topics are the four public ones, as they are created where they are missing. The combined topic is first.
 func (s *Store) Topics() (topics []stream.Topic) {
 	for _, name := range []string{s.kafka.CombinedTopic, s.kafka.ForcedTopic, s.kafka.ContentTopic, s.kafka.MetadataTopic} {
-		topics = append(topics, stream.Topic{Name: name, Partitions: topicPartitions, MaxRecordBytes: model.MaxRecordBytes + 1<<20, Retention: topicRetention})
+		topics = append(topics, stream.Topic{
+			Name: name, Partitions: topicPartitions, MaxRecordBytes: model.MaxRecordBytes + 1<<20, Retention: topicRetention,
+		})
 	}
 	return topics
 }
@@ -47,9 +51,10 @@ func (s *Store) CheckWrites() error {
 // Run does the background work until ctx ends. Of the processor's workers it runs the one for deletes as well,
 // since no replica owns a document while Kafka is away.
 func (s *Store) Run(ctx context.Context, looks []queue.Worker) {
-	var sweeping sync.WaitGroup
-	defer sweeping.Wait()
-	sweeping.Go(func() { s.sweep(ctx) })
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { s.sweep(ctx) })
+	loops.Go(func() { s.runEditions(ctx) })
 	deletes := slices.DeleteFunc(looks, func(w queue.Worker) bool { return w.Kind != store.Delete })
 	s.queue.Run(ctx, queue.Everything, append(deletes,
 		queue.Worker{Kind: store.Announce, Slots: 64, Do: queue.Each(s.announce), LongestBackoff: 5 * time.Second},
@@ -78,11 +83,8 @@ func (s *Store) announce(ctx context.Context, job *queue.Job) error {
 		if err != nil || len(changes) == 0 {
 			return err
 		}
-		count, size := 1, changes[0].size
-		for ; count < len(changes) && size+changes[count].size <= pageBytes; count++ {
-			size += changes[count].size
-		}
-		if err := s.announcePage(ctx, job, changes[:count], size); err != nil {
+		count := fitInPage(changes)
+		if err := s.announcePage(ctx, job, changes[:count]); err != nil {
 			return err
 		}
 		if count == len(changes) && count < store.PageSize {
@@ -93,20 +95,31 @@ func (s *Store) announce(ctx context.Context, job *queue.Job) error {
 	return nil
 }
 
+// fitInPage counts the first changes that come to no more than pageBytes. It is at least 1.
+func fitInPage(changes []change) int {
+	count, size := 1, changes[0].size
+	for ; count < len(changes) && size+changes[count].size <= pageBytes; count++ {
+		size += changes[count].size
+	}
+	return count
+}
+
 // announcePage also erases the bodies that its changes have replaced.
-func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []change, size int64) error {
+func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []change) error {
+	ids := make([]model.UUID, len(changes))
+	var size int64
+	for i, c := range changes {
+		ids[i] = c.id
+		size += c.size
+	}
 	memory := s.budget.Lease(budget.Event)
 	defer memory.Release()
 	if err := memory.Grow(ctx, 2*size); err != nil {
 		return err
 	}
-	ids := make([]model.UUID, len(changes))
-	for i, c := range changes {
-		ids[i] = c.id
-	}
-	finish := []sqldb.Statement{dropOldBodies(s.db, ids), dropChanges(job.Key, changes[len(changes)-1].ordinal)}
+	finish := append(eraseOldBodies(s.db, ids), dropChanges(job.Key, changes[len(changes)-1].ordinal))
 	if changes[0].ofAnnotations { // Such a request has no other change.
-		list, at, err := loadAnnotations(s.db.Read(ctx), ids[0])
+		list, at, err := loadLiveAnnotations(s.db.Read(ctx), ids[0])
 		if err != nil {
 			return err
 		}
@@ -117,7 +130,7 @@ func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []chan
 		return s.db.Commit(ctx, finish...)
 	}
 
-	revisions, err := loadRevisions(ctx, s.db, ids)
+	revisions, err := loadAllLive(ctx, s.db, ids)
 	if err != nil {
 		return err
 	}
@@ -148,10 +161,32 @@ type event struct {
 	payload     jsontext.Value
 	// annotationsCleared tells a store that has gone back of a delete that a later write has overtaken before it was announced.
 	annotationsCleared time.Time
+	firstPublished     time.Time
 }
 
-func contentEvent(r Revision) event {
-	return event{r.UUID, contentType, r.Modified, r.payload(), r.annotationsCleared}
+func contentEvent(r liveRevision) event {
+	return event{r.UUID, contentType, r.Modified, r.announcedPayload(), r.annotationsCleared, r.firstPublished}
+}
+
+// addedUUID begins the payload of a redirect or a gone item that has replaced another document's page.
+// The item has no UUID of its own, and an event is about the document that its payload names.
+func addedUUID(id model.UUID) []byte { return fmt.Appendf(nil, `{"uuidAdded":true,"uuid":%q,`, id) }
+
+func withoutAddedUUID(payload jsontext.Value, id model.UUID) jsontext.Value {
+	if rest, found := bytes.CutPrefix(payload, addedUUID(id)); found {
+		return append(jsontext.Value("{"), rest...)
+	}
+	return payload
+}
+
+func (r liveRevision) announcedPayload() jsontext.Value {
+	if !r.exists() || !r.standsIn {
+		return r.payload()
+	}
+	if id, _ := story.Identify(&model.Document{Object: rawjson.ObjectOf(r.Body)}); id == r.UUID {
+		return r.Body
+	}
+	return append(addedUUID(r.UUID), r.Body[1:]...)
 }
 
 func annotationsPayload(id model.UUID, list jsontext.Value) jsontext.Value {
@@ -167,11 +202,12 @@ func (e event) record(transactionID string) *stream.Record {
 		{Name: model.HeaderOrigin, Value: Origin}, {Name: model.HeaderContentType, Value: "application/json"},
 	}
 	value := headers.Append(make([]byte, 0, len(e.payload)+512))
-	value = fmt.Appendf(value, `{"contentUri":"urn:uuid:%s","lastModified":%q,`, e.id, stamp(e.at))
-	if e.annotationsCleared.UnixMicro() > 0 {
-		value = fmt.Appendf(value, `%q:%q,`, annotationsClearedMember, stamp(e.annotationsCleared))
+	value = fmt.Appendf(value, `{"contentUri":"urn:uuid:%s","lastModified":%q`, e.id, stamp(e.at))
+	value = model.AppendFirstPublished(value, e.firstPublished)
+	if !e.annotationsCleared.IsZero() {
+		value = fmt.Appendf(value, `,%q:%q`, annotationsClearedMember, stamp(e.annotationsCleared))
 	}
-	value = append(value, `"payload":`...)
+	value = append(value, `,"payload":`...)
 	return &stream.Record{Key: []byte(e.id), Value: append(append(value, e.payload...), '}')}
 }
 
@@ -201,7 +237,7 @@ func send(ctx context.Context, topic *stream.Producer, transactionID string, eve
 
 func deleteCopy(id model.UUID, transactionID string) queue.Job {
 	now := time.Now()
-	record := contentEvent(Revision{UUID: id, Modified: now}).record(transactionID).Value
+	record := contentEvent(liveRevision{Revision: Revision{UUID: id, Modified: now}}).record(transactionID).Value
 	copied := &model.Event{UUID: id, Kind: model.TriggerContent, Written: now}
 	copied.Headers = model.Headers{{Name: model.HeaderRequestID, Value: transactionID}}
 	return intake.DeleteCopy(processor.Event{Event: copied, Record: record}, now)

@@ -1,254 +1,210 @@
 package content
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/submission"
 )
-
-// Request is what comes with a change.
-type Request struct {
-	TransactionID string
-	// IfMatch and IfNoneMatch are HTTP's headers, or "". They are about one document.
-	IfMatch, IfNoneMatch string
-}
-
-// IfStill makes the request depend on the ETag that its document had when it was read, which is "" for one that was not there.
-func (r Request) IfStill(etag string) Request {
-	r.IfMatch = etag
-	if etag == "" {
-		r.IfNoneMatch = "*"
-	}
-	return r
-}
-
-func (r Request) conditional() bool { return r.IfMatch != "" || r.IfNoneMatch != "" }
-
-func (r Request) check(current Revision) error {
-	switch {
-	case r.IfMatch != "" && !current.exists():
-		return web.Errorf(http.StatusPreconditionFailed, "If-Match fails: %v", current.notFound())
-	case r.IfMatch != "" && !current.matches(r.IfMatch):
-		return web.Errorf(http.StatusPreconditionFailed, "%s has changed since it was read; its ETag is now %s", current.UUID, current.ETag())
-	case current.exists() && current.matches(r.IfNoneMatch):
-		return web.Errorf(http.StatusPreconditionFailed, "If-None-Match fails: %s is there now", current.UUID)
-	}
-	return nil
-}
-
-// matches also takes a tag that a shell has stripped of its quotes, or that a compressing proxy has made weak.
-func (r Revision) matches(tags string) bool {
-	return slices.ContainsFunc(strings.Split(tags, ","), func(tag string) bool {
-		bare := strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
-		return bare == "*" || `"`+bare+`"` == r.ETag()
-	})
-}
-
-// Placed is where a document has been stored. One that says `"deleted": true` is deleted, and has no path.
-type Placed struct {
-	UUID model.UUID `json:"uuid"`
-	Path string     `json:"path"`
-}
-
-// Where is the path, for a person.
-func (p Placed) Where() string { return cmp.Or(p.Path, "deleted") }
-
-// Receipt lists a request's documents, in the order sent.
-type Receipt struct {
-	Documents []Placed `json:"documents"`
-	// ETag is that of the only document, or "".
-	ETag string `json:"-"`
-}
-
-// Put stores all that a Reader finds in a body, or nothing.
-func (s *Store) Put(ctx context.Context, body io.Reader, request Request) (Receipt, error) {
-	w := s.begin(request)
-	defer w.end(ctx)
-	reader := NewReader(body)
-	reader.source.holding = func(bytes int64) error { return w.hold(ctx, bytes) }
-	for {
-		document, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err := s.take(ctx, w, document, err); err != nil {
-			return Receipt{}, err
-		}
-	}
-	receipt := Receipt{Documents: w.placed}
-	if len(w.placed) == 0 {
-		return receipt, nil
-	}
-	if len(w.placed) == 1 && w.placed[0].Path != "" {
-		receipt.ETag = Revision{request: w.id}.ETag()
-	}
-	return receipt, w.commit(ctx, request.check)
-}
-
-// take checks and stages what the reader has given.
-func (s *Store) take(ctx context.Context, w *write, document *model.Document, unread error) error {
-	_, tooLong := errors.AsType[*http.MaxBytesError](unread)
-	switch {
-	case tooLong || unread == nil && len(w.placed) == MaxDocuments:
-		return ErrTooLarge
-	case errors.Is(unread, errDocumentTooLarge):
-		return web.Errorf(http.StatusRequestEntityTooLarge, "%v", unread)
-	case unread != nil:
-		return web.Errorf(http.StatusBadRequest, "%v", unread)
-	case w.conditional() && len(w.placed) > 0:
-		return web.Errorf(http.StatusBadRequest, "a request with If-Match or If-None-Match can have only one document")
-	}
-	placed, err := Place(document)
-	if err != nil {
-		return web.Errorf(http.StatusBadRequest, "document %d%s: %v", len(w.placed)+1, called(document), err)
-	}
-	if placed.Path == "" {
-		return w.add(ctx, placed, nil)
-	}
-	schema := story.SchemaName(document)
-	if complaint := s.schemas.Validate(schema, document.Raw); complaint != nil {
-		return web.Errorf(http.StatusUnprocessableEntity, "document %d (%s) fails the %s schema: %v", len(w.placed)+1, placed.Path, schema, complaint)
-	}
-	return w.add(ctx, placed, document.Raw)
-}
 
 // ErrTooLarge is the answer to a request that is past a limit.
 var ErrTooLarge = web.Errorf(http.StatusRequestEntityTooLarge,
 	"a request may have %d documents and %d MiB; the command publish splits a larger file", MaxDocuments, MaxRequestBytes>>20)
 
-// Place says where a document would be stored. Its error names the member that cannot be read.
-func Place(document *model.Document) (placed Placed, err error) {
-	placed.UUID, err = story.Identify(document)
-	if err != nil || document.SaysDeleted() {
-		return placed, err
-	}
-	placed.Path, err = story.Path(document, placed.UUID)
-	if err != nil {
-		return placed, fmt.Errorf("its basePath, base_path or id: %w", err)
-	}
-	return placed, nil
-}
-
-// called helps to find a document in a long file.
-func called(document *model.Document) string {
-	if story.Title(document) == "" {
-		return ""
-	}
-	return fmt.Sprintf(" (%.80q)", story.Title(document))
-}
-
-// Delete fails with a 404 only for a document that has never been written, so it is safe to repeat.
-func (s *Store) Delete(ctx context.Context, id model.UUID, request Request) error {
+// Put stores all the documents of a body, or none.
+func (s *Store) Put(ctx context.Context, body io.Reader, request Request) (Receipt, error) {
 	w := s.begin(request)
 	defer w.end(ctx)
-	if err := w.add(ctx, Placed{UUID: id}, nil); err != nil {
-		return err
+	reader := submission.NewReader(body)
+	reader.Holding = func(bytes int64) error { return w.hold(ctx, bytes) }
+	for {
+		sent, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return w.commit(ctx)
+		}
+		if err != nil {
+			return Receipt{}, unreadable(err)
+		}
+		if err := w.take(ctx, sent); err != nil {
+			return Receipt{}, err
+		}
 	}
-	return w.commit(ctx, func(current Revision) error {
-		if current.request == "" {
-			return current.notFound()
-		}
-		return request.check(current)
-	})
 }
 
-// Annotate replaces a document's annotations with a JSON list of objects, which may be an object's member "annotations".
-func (s *Store) Annotate(ctx context.Context, id model.UUID, body []byte, request Request) error {
-	list, err := annotationsIn(body)
-	if err != nil {
-		return web.Errorf(http.StatusBadRequest, "%v", err)
+func unreadable(err error) error {
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		return ErrTooLarge
 	}
-	return s.db.Write(ctx, func(tx sqldb.Querier) error {
-		if err := lockStore(s.db, tx); err != nil {
-			return err
-		}
-		current, err := loadRevision(tx, id, 0)
-		switch {
-		case err != nil:
-			return err
-		case !current.exists():
-			return current.notFound()
-		}
-		if err := request.check(current); err != nil {
-			return err
-		}
-		return annotate(tx, id, list, request)
-	})
-}
-
-func annotate(tx sqldb.Querier, id model.UUID, list jsontext.Value, request Request) error {
-	if err := setAnnotations(tx, id, list, time.Now()); err != nil {
-		return err
+	if errors.Is(err, submission.ErrTooLarge) {
+		return web.Errorf(http.StatusRequestEntityTooLarge, "%v", err)
 	}
-	return addAnnotationsChange(tx, announcement(newRequestID(), request), id)
+	return web.Errorf(http.StatusBadRequest, "%v", err)
 }
 
-// Annotations is nil where a document has none.
-func (s *Store) Annotations(ctx context.Context, id model.UUID) (jsontext.Value, error) {
-	list, _, err := loadAnnotations(s.db.Read(ctx), id)
-	return list, err
-}
-
-// Replace stores a document and its annotations, which may be nil, together.
+// Replace stores a document and its annotations, which may be nil, together. It is for an operator who goes back to an earlier
+// revision, so it does so whatever the revision's payload_version.
 func (s *Store) Replace(ctx context.Context, document *model.Document, annotations jsontext.Value, request Request) error {
 	w := s.begin(request)
 	defer w.end(ctx)
-	if err := s.take(ctx, w, document, nil); err != nil {
+	sent, err := submission.Of(document)
+	if err != nil {
+		return unreadable(err)
+	}
+	sent.Annotations = annotations
+	if err := w.take(ctx, sent); err != nil {
 		return err
 	}
-	w.afterwards = func(tx sqldb.Querier) error {
-		before, _, err := loadAnnotations(tx, w.placed[0].UUID)
-		if err != nil || bytes.Equal(before, annotations) {
-			return err
-		}
-		return annotate(tx, w.placed[0].UUID, annotations, request)
-	}
-	return w.commit(ctx, request.check)
+	w.entries[0].version, w.entries[0].setsAnnotations = 0, true
+	_, err = w.commit(ctx)
+	return err
 }
 
-// annotationsIn is nil for an empty list. It takes an entry as a message's metadata has it too, within "thing".
-func annotationsIn(body []byte) (jsontext.Value, error) {
-	list := jsontext.Value(strings.Trim(string(body), "\uFEFF \t\r\n"))
-	if !list.IsValid(jsontext.AllowDuplicateNames(true)) {
-		return nil, errors.New("the body is not JSON in UTF-8")
+// Delete drops one edition, or all. It fails with a 404 for an edition that is not there.
+// A delete of all editions fails so only for a document that has never been written, and is therefore safe to repeat.
+func (s *Store) Delete(ctx context.Context, id model.UUID, edition Edition, request Request) error {
+	w := s.begin(request)
+	defer w.end(ctx)
+	if err := w.add(ctx, entry{Revision: Revision{UUID: id, State: Deleted}, only: edition}, nil); err != nil {
+		return err
 	}
-	// Their event must be one that can be read.
-	if _, _, err := rawjson.ParseNested(fmt.Appendf(nil, `{"payload":{"annotations":%s}}`, list), "", model.MaxDepth); err != nil {
-		return nil, fmt.Errorf("the body cannot be read: %w", err)
+	_, err := w.commit(ctx)
+	return err
+}
+
+// take checks and stages one document.
+func (w *write) take(ctx context.Context, sent *submission.Submission) error {
+	switch {
+	case len(w.entries) == MaxDocuments:
+		return ErrTooLarge
+	case w.conditional() && len(w.entries) > 0:
+		return web.Errorf(http.StatusBadRequest, "a request with If-Match or If-None-Match can have only one document")
+	case sent.IsDelete():
+		return w.takeDelete(ctx, sent)
 	}
-	if list.Kind() == '{' {
-		list = rawjson.ObjectOf(list).Get("annotations")
+	if err := w.store.validate(sent); err != nil {
+		return err
 	}
-	if list.Kind() != '[' {
-		return nil, errors.New(`the body is neither a list of annotations nor {"annotations": […]}`)
+	hold := story.Release(sent.Document, time.Now())
+	e := entry{
+		Revision: Revision{UUID: sent.UUID, Path: sent.Path, firstPublished: sent.Document.FirstPublished},
+		hold:     hold.Kind, identity: sent.Identity, setsAnnotations: sent.Annotations != nil,
 	}
-	entries := rawjson.Elements(list)
-	for i, entry := range entries {
-		members := rawjson.ObjectOf(entry)
-		switch {
-		case entry.Kind() != '{':
-			return nil, fmt.Errorf("annotation %d is not a JSON object", i+1)
-		case len(members) == 1 && members.Get("thing").Kind() == '{':
-			entries[i] = members.Get("thing")
+	e.describe(sent.Document, hold)
+	if e.standsIn && sent.Identity == submission.ByAddress && sent.Document.Get("uuid") == nil {
+		page, err := w.liveAt(ctx, e.Path)
+		if err != nil {
+			return unavailable(err)
+		}
+		if page != "" && page != e.UUID {
+			e.UUID, e.replacesPage = page, true
 		}
 	}
-	if len(entries) == 0 {
-		return nil, nil
+	if e.State != Withdrawn {
+		e.problems = shortened(w.store.problemsOf(ctx, e.UUID, sent.Document))
 	}
-	return rawjson.Array(entries), nil
+	return w.add(ctx, e, sent)
+}
+
+func (s *Store) validate(sent *submission.Submission) error {
+	if err := errors.Join(story.CheckMarks(sent.Document), story.CheckRedirect(sent.Document, sent.Path)); err != nil {
+		return web.Errorf(http.StatusBadRequest, "%s: %v", sent, err)
+	}
+	schema := story.SchemaName(sent.Document)
+	if complaint := s.schemas.Validate(schema, sent.Document.Raw); complaint != nil {
+		return web.Errorf(http.StatusUnprocessableEntity, "document %d (%s) fails the %s schema: %v", sent.Number, sent.Path, schema, complaint)
+	}
+	return nil
+}
+
+// liveAt finds the document whose live edition has a path after the request's earlier documents, or "".
+func (w *write) liveAt(ctx context.Context, path string) (model.UUID, error) {
+	if id := w.liveHolders[path]; id != "" && w.livePaths[id] == path {
+		return id, nil
+	}
+	holders, err := listHolders(w.store.db, w.store.db.Read(ctx), []string{path})
+	for _, holder := range holders {
+		if _, isWritten := w.livePaths[holder.id]; holder.isLive && !isWritten {
+			return holder.id, nil
+		}
+	}
+	return "", err
+}
+
+// NothingToDelete is in the message of a 404 for a delete among a request's documents.
+const NothingToDelete = "there is nothing to delete"
+
+func (w *write) takeDelete(ctx context.Context, sent *submission.Submission) error {
+	id, err := w.documentToDelete(ctx, sent)
+	if err != nil {
+		return unavailable(err)
+	}
+	if id == "" {
+		return web.Errorf(http.StatusNotFound, "%s: %s, since no document goes by %s", sent, NothingToDelete, namesInWords(sent))
+	}
+	return w.add(ctx, entry{Revision: Revision{UUID: id, State: Deleted, version: story.PayloadVersion(sent.Document)}}, nil)
+}
+
+func namesInWords(sent *submission.Submission) string {
+	if sent.Identity == submission.Stated {
+		return "the UUID " + string(sent.UUID)
+	}
+	if names := story.Names(sent.Document, sent.UUID); len(names) > 0 {
+		return fmt.Sprintf("%.200q", names[0])
+	}
+	return "its title, and it has no uuid, id, basePath or webUrl"
+}
+
+// documentToDelete goes by a delete's own UUID or code alone, where it has one, and otherwise by its names. It is "" where none fits.
+func (w *write) documentToDelete(ctx context.Context, sent *submission.Submission) (model.UUID, error) {
+	if sent.Identity != submission.Stated {
+		for _, name := range story.Names(sent.Document, sent.UUID) {
+			id, err := w.documentNamed(ctx, name)
+			if id != "" || err != nil {
+				return id, err
+			}
+		}
+	}
+	if sent.UUID == "" || w.isSent[sent.UUID] {
+		return sent.UUID, nil
+	}
+	d, err := w.store.read(ctx, sent.UUID)
+	if err != nil {
+		return "", err
+	}
+	// A story whose UUID was made from a path, and that no longer has the path, has moved.
+	hasMoved := sent.Identity == submission.ByPath && d.exists()
+	if !d.isKnown() || hasMoved {
+		return "", nil
+	}
+	return d.id, nil
+}
+
+// documentNamed passes over a document that only once had the name.
+func (w *write) documentNamed(ctx context.Context, name string) (model.UUID, error) {
+	spellings := model.Spellings(name)
+	for _, spelling := range spellings {
+		if id := w.holders[spelling]; id != "" {
+			return id, nil
+		}
+	}
+	ids, err := w.store.Find(ctx, spellings, AnyEdition)
+	if err == nil && len(ids) == 0 {
+		ids, err = w.store.findSent(ctx, name)
+	}
+	switch {
+	case err != nil || len(ids) == 0:
+		return "", err
+	case len(ids) > 1:
+		return "", web.Errorf(http.StatusConflict, "%d documents go by %.200q; delete one by its uuid, such as %s", len(ids), name, ids[0])
+	}
+	return ids[0], nil
 }

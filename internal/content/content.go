@@ -1,8 +1,11 @@
 // Package content is the built-in content store. It keeps a publisher's documents in the service's database, stands in
 // for the upstream services, and announces each write on the input topics.
 //
-// A request's documents are staged a few at a time, where nothing reads them. One short transaction then makes them
-// current and queues their announcement, so a request of any size is stored whole or not at all: see write.go.
+// A document has up to three editions: live, draft and scheduled (document.go). Only the live edition is announced, or given
+// to the processor.
+//
+// A request's documents are staged a few at a time, where nothing reads them (write.go). One short transaction then works out
+// what they change (plan.go), stores that and queues its announcement (save.go), so a request of any size is stored whole or not at all.
 // Errors that are the caller's fault carry the HTTP status that fits them.
 package content
 
@@ -14,7 +17,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/clients"
@@ -35,9 +37,6 @@ const (
 	// MaxDocuments keeps the transaction that commits a request short.
 	MaxDocuments    = 20_000
 	MaxRequestBytes = 1 << 30
-	// MaxDocumentBytes leaves room in a record for the annotations and the envelope.
-	MaxDocumentBytes    = model.MaxRecordBytes - MaxAnnotationsBytes
-	MaxAnnotationsBytes = 1 << 20
 )
 
 //go:embed migrations
@@ -45,6 +44,9 @@ var migrations embed.FS
 
 // Store is one replica's view of the documents, which all replicas share.
 type Store struct {
+	// Inspect, where set, says what the page of a message could not show.
+	Inspect func(ctx context.Context, message *model.Message, memory *budget.Lease) []string
+
 	db      *sqldb.DB
 	queue   *queue.Queue
 	cluster *stream.Cluster
@@ -52,8 +54,8 @@ type Store struct {
 	schemas schemas.Set
 	log     logrus.FieldLogger
 
-	contentEvents, annotationsEvents *stream.Producer
-	budget                           *budget.Budget
+	contentEvents, annotationsEvents, endRecords *stream.Producer
+	budget                                       *budget.Budget
 	// nextScrub belongs to the one worker that scrubs.
 	nextScrub time.Time
 }
@@ -63,11 +65,13 @@ func New(
 	db *sqldb.DB, jobs *queue.Queue, cluster *stream.Cluster, kafka *config.Kafka, backend schemas.Set, memory *budget.Budget,
 	log logrus.FieldLogger,
 ) *Store {
-	return &Store{
+	s := &Store{
 		db: db, queue: jobs, cluster: cluster, kafka: kafka, schemas: backend, log: log,
 		contentEvents: cluster.Producer(kafka.ContentTopic), annotationsEvents: cluster.Producer(kafka.MetadataTopic),
 		budget: memory,
 	}
+	s.endRecords = cluster.Producer(s.endsTopic())
+	return s
 }
 
 // Schema is its tables.
@@ -80,62 +84,99 @@ func (s *Store) Migrate(ctx context.Context) error {
 	return s.db.Migrate(ctx, Schema().Owner, migrations)
 }
 
-// Revision is a document's current state. That of a UUID which has never been written is zero.
-type Revision struct {
-	UUID model.UUID
-	// Body is the document as it was sent.
-	Body     jsontext.Value
-	Modified time.Time
-
-	request string
-	ordinal int
-	size    int64
-	// annotationsCleared is when the document lost its last annotation. It is the start of 1970 while it has any, or never had one.
-	annotationsCleared time.Time
-}
-
-// ETag changes with every write of the document, and not with its annotations.
-func (r Revision) ETag() string { return fmt.Sprintf(`"%s.%d"`, r.request, r.ordinal) }
-
-func (r Revision) exists() bool { return r.size > 0 }
-
-func (r Revision) deleted() bool { return r.request != "" && !r.exists() }
-
-// payload is the body, or for a document that is deleted what a delete event has in its place.
-func (r Revision) payload() jsontext.Value {
-	if r.exists() {
-		return r.Body
+// read gives a document as it is now. That of a UUID which has never been written has no edition.
+func (s *Store) read(ctx context.Context, id model.UUID) (*document, error) {
+	documents, err := s.readAll(ctx, []model.UUID{id})
+	if err != nil {
+		return nil, err
 	}
-	return fmt.Appendf(nil, `{"uuid":%q,"deleted":true,"lastModified":%q}`, r.UUID, stamp(r.Modified))
+	return documents[0], nil
 }
 
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
-
-func (r Revision) notFound() error {
-	if r.deleted() {
-		return web.Errorf(http.StatusNotFound, "%s is deleted", r.UUID)
+func (s *Store) readAll(ctx context.Context, ids []model.UUID) ([]*document, error) {
+	at := moment{now: time.Now().UTC(), request: "unsaved"}
+	documents, err := loadDocuments(s.db, s.db.Read(ctx), ids, at.now)
+	for _, d := range documents {
+		annotated := d.annotated
+		d.bringUpToDate(at)
+		d.separateHeldEdition(at)
+		d.annotated = annotated // An ETag has the time that is stored.
 	}
-	return web.Errorf(http.StatusNotFound, "the content store has no document %s", r.UUID)
+	return documents, err
 }
 
-// Get fails with a 404 for a document that is deleted, or was never written.
+// Editions lists a document's editions without their bodies, the live one first unless it is withdrawn.
+func (s *Store) Editions(ctx context.Context, id model.UUID) ([]Revision, error) {
+	d, err := s.read(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return d.editions(), nil
+}
+
+// Get is GetEdition for the edition that stands for the document.
 func (s *Store) Get(ctx context.Context, id model.UUID) (Revision, error) {
-	current, err := loadRevision(s.db.Read(ctx), id, MaxDocumentBytes)
-	if err == nil && !current.exists() {
-		err = current.notFound()
-	}
-	return current, err
+	return s.GetEdition(ctx, id, AnyEdition, nil)
 }
 
-// HolderOf finds the document that has the first of some paths which any has. It is "" where there is none.
-func (s *Store) HolderOf(ctx context.Context, paths []string) (model.UUID, error) {
-	for _, path := range paths {
-		id, err := holderOf(s.db.Read(ctx), path)
-		if id != "" || err != nil {
-			return id, err
+// GetEdition fails with a 404 where the document lacks the edition. It grows a lease, which may be nil, by what the body takes.
+func (s *Store) GetEdition(ctx context.Context, id model.UUID, edition Edition, memory *budget.Lease) (Revision, error) {
+	d, err := s.read(ctx, id)
+	if err != nil {
+		return Revision{}, err
+	}
+	return s.withBody(ctx, d, edition, memory)
+}
+
+// withBody reads the document again where the edition has been replaced before its body could be read.
+func (s *Store) withBody(ctx context.Context, d *document, edition Edition, memory *budget.Lease) (Revision, error) {
+	for previous := (Revision{}); ; {
+		r, err := d.edition(edition)
+		if err != nil {
+			return Revision{}, err
+		}
+		if r.isSameWrite(previous) {
+			return Revision{}, fmt.Errorf("the database lacks the body of %s", d.id)
+		}
+		if err := memory.Grow(ctx, 2*max(r.size-previous.size, 0)); err != nil {
+			return Revision{}, err
+		}
+		r.Body, err = loadBody(s.db.Read(ctx), r)
+		if err != nil || r.Body != nil {
+			return r, err
+		}
+		previous = r
+		d, err = s.read(ctx, d.id)
+		if err != nil {
+			return Revision{}, err
 		}
 	}
-	return "", nil
+}
+
+func isNotFound(err error) bool {
+	refusal, ok := errors.AsType[*web.Error](err)
+	return ok && refusal.Status == http.StatusNotFound
+}
+
+// Drafts gives one edition of each document to the outputs, as a drafts service would.
+type Drafts struct {
+	Store   *Store
+	Edition Edition
+}
+
+// Get is nil where the document lacks the edition.
+func (d Drafts) Get(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error) {
+	if err := d.Store.awaitCaughtUp(ctx, caller); err != nil {
+		return nil, err
+	}
+	r, err := d.Store.GetEdition(ctx, id, d.Edition, caller.Memory)
+	if isNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.Document()
 }
 
 // smallBytes is the size up to which a look reads a document before it has been granted the memory, which saves a query.
@@ -147,17 +188,20 @@ func (s *Store) Stored(ctx context.Context, caller clients.Caller, id model.UUID
 	if err := s.awaitCaughtUp(ctx, caller); err != nil {
 		return nil, err
 	}
-	current, err := loadRevision(s.db.Read(ctx), id, smallBytes)
-	if err == nil {
-		err = caller.Memory.Grow(ctx, current.size)
-	}
-	if err == nil && current.size > smallBytes {
-		current, err = loadRevision(s.db.Read(ctx), id, MaxDocumentBytes)
-	}
-	if err != nil || current.request == "" {
+	live, err := loadLive(s.db.Read(ctx), id, smallBytes)
+	if err != nil || live.request == "" {
 		return nil, err
 	}
-	return model.ParseDocument(current.payload())
+	if err := caller.Memory.Grow(ctx, live.size); err != nil {
+		return nil, err
+	}
+	if live.size > smallBytes {
+		live, err = loadLive(s.db.Read(ctx), id, model.MaxRecordBytes)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return live.Document()
 }
 
 // awaitCaughtUp makes a store that is catching up behave like one that is down.
@@ -175,7 +219,7 @@ func (s *Store) awaitCaughtUp(ctx context.Context, caller clients.Caller) error 
 
 // Internal implements facts.Documents. The store's internal content has nothing but annotations.
 func (s *Store) Internal(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error) {
-	list, _, err := loadAnnotations(s.db.Read(ctx), id)
+	list, _, err := loadLiveAnnotations(s.db.Read(ctx), id)
 	if err != nil || list == nil {
 		return nil, err
 	}

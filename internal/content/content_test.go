@@ -18,8 +18,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"post-publication-combiner/internal/content"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/submission"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/test/testbed"
 )
@@ -107,7 +107,7 @@ func TestARefusedRequestLeavesNothing(t *testing.T) {
 		story(2, 1, `"basePath":"/\u0000"`):            "400 .*601.*basePath",
 		`{"uuid":"7"}`:                                 "400 .*601.*not a UUID",
 		`{"details":{"body":"cut`:                      "400 .*601.*/details/body",
-		story(2, 1, `"a":"`+strings.Repeat("a", content.MaxDocumentBytes)+`"`): "413 .*601.*15 MiB",
+		story(2, 1, `"a":"`+strings.Repeat("a", submission.MaxDocumentBytes)+`"`): "413 .*601.*15 MiB",
 	} {
 		answer := s.post(stories(100) + last)
 		assert.Regexp(t, want, fmt.Sprint(answer.Status, " ", answer.Text("message")))

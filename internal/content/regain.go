@@ -1,8 +1,10 @@
 package content
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"post-publication-combiner/internal/queue"
@@ -12,6 +14,8 @@ import (
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/submission"
 	"post-publication-combiner/processor/intake"
 	"post-publication-combiner/processor/rewind"
 )
@@ -40,18 +44,24 @@ func (s *Store) IsEmpty(ctx context.Context) (bool, error) {
 	return !found, err
 }
 
-// aroundRestore runs a replacement of the store's tables, and erases again what has been deleted since the backup was made.
+// aroundRestore runs a replacement of the store's tables. It carries over what no event could bring back:
+// the waiting editions are as they were before the restore, and what has been deleted since the backup is erased again.
 func aroundRestore(tx sqldb.Querier, replace func() error) error {
-	if err := keepDeletes(tx); err != nil {
+	if err := keepUnannounced(tx); err != nil {
 		return err
 	}
 	if err := replace(); err != nil {
 		return err
 	}
-	if err := applyKeptDeletes(tx); err != nil {
+	if err := applyKept(tx); err != nil {
 		return err
 	}
-	return queue.AddIn(tx, scrubSoon())
+	scheduled, err := listScheduled(tx)
+	for _, id := range scheduled {
+		tx.Defer(queue.Add(queue.Job{Kind: editionsKind, Key: string(id)})...)
+	}
+	tx.Defer(queue.Add(scrubSoon())...)
+	return err
 }
 
 // RegainWrites makes the writes since a time again. It reads the work topic as well as the input topics,
@@ -71,20 +81,20 @@ func (s *Store) RegainWrites(ctx context.Context, since time.Time) error {
 			return err
 		}
 	}
-	return s.queue.Add(ctx, scrubSoon())
+	return s.regainEnds(ctx)
 }
 
 // pastWrite is a write as one of the store's own events tells of it.
 type pastWrite struct {
-	Placed
-	at time.Time
-	// body is nil for a delete, and for a write of annotations.
-	body []byte
+	// Revision has only its UUID for a write of annotations.
+	Revision
 	// ofAnnotations marks a write of annotations. annotatedAt is zero where the event says nothing of them.
 	ofAnnotations bool
 	annotations   []byte
 	annotatedAt   time.Time
 }
+
+func (w pastWrite) isDelete() bool { return !w.exists() && !w.ofAnnotations }
 
 // pastWriteOf reports false for another publisher's event, and for one that was too large to carry its document.
 func pastWriteOf(e *model.Event) (w pastWrite, ok bool) {
@@ -92,16 +102,24 @@ func pastWriteOf(e *model.Event) (w pastWrite, ok bool) {
 	if !timed || e.Headers.Get(model.HeaderOrigin) != Origin || e.Payload == nil || onlyNames(e.Payload) {
 		return w, false
 	}
+	w = pastWrite{Revision: Revision{UUID: e.UUID}, annotatedAt: at}
 	if e.Kind == model.TriggerAnnotations {
-		list, err := annotationsIn(e.Payload.Raw)
-		return pastWrite{Placed: Placed{UUID: e.UUID}, ofAnnotations: true, annotations: list, annotatedAt: at}, err == nil
+		list, err := submission.Annotations(e.Payload.Raw)
+		w.ofAnnotations, w.annotations = true, list
+		return w, err == nil
 	}
-	placed, err := Place(e.Payload)
-	w = pastWrite{Placed: placed, at: at, annotatedAt: at}
-	if placed.Path != "" {
-		w.body = e.Payload.Raw
-		w.annotatedAt, _ = model.ParseTime(rawjson.ObjectOf(e.Body).Text(annotationsClearedMember))
+	w.Modified = at
+	if e.Payload.SaysDeleted() {
+		return w, true
 	}
+	path, err := story.Path(e.Payload, e.UUID)
+	w.Path, w.Body = path, withoutAddedUUID(e.Payload.Raw, e.UUID)
+	w.size = int64(len(w.Body))
+	w.describe(e.Payload, story.Release(e.Payload, time.Now()))
+	envelope := rawjson.ObjectOf(e.Body)
+	w.annotatedAt, _ = model.ParseTime(envelope.Text(annotationsClearedMember)) // Either member may be absent.
+	w.firstPublished, _ = model.ParseTime(envelope.Text(model.FirstPublishedMember))
+	w.firstPublished = cmp.Or(w.firstPublished, at)
 	return w, err == nil
 }
 
@@ -122,7 +140,7 @@ func (s *Store) Regain(ctx context.Context, events ...*model.Event) error {
 		if at, _ := model.ParseTime(event.LastModified); event.Kind == model.TriggerContent && at.Equal(modified) {
 			continue // Nearly every event ends here, without another scan of its body.
 		}
-		if w, ok := pastWriteOf(event); ok && (w.at.After(modified) || w.annotatedAt.After(annotated)) {
+		if w, ok := pastWriteOf(event); ok && (w.Modified.After(modified) || w.annotatedAt.After(annotated)) {
 			lacking = append(lacking, w)
 		}
 	}
@@ -148,12 +166,14 @@ func (s *Store) applyPast(tx sqldb.Querier, writes []pastWrite) error {
 		if w.ofAnnotations {
 			continue
 		}
-		if err := regainDocument(tx, request, ordinal, w); err != nil {
+		w.request, w.ordinal = request, ordinal
+		if err := regainDocument(tx, w.Revision); err != nil {
 			return err
 		}
 		ids = append(ids, w.UUID)
 	}
-	erase := dropOldBodies(s.db, ids)
-	_, err := tx.Exec(erase.Query, erase.Args...)
-	return err
+	if slices.ContainsFunc(writes, pastWrite.isDelete) {
+		tx.Defer(queue.Add(scrubSoon())...)
+	}
+	return tx.Run(eraseOldBodies(s.db, ids)...)
 }

@@ -2,44 +2,128 @@ package content
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 )
 
-// Reading.
+// This file has the statements that read. Those that write are in sql_writes.go, and those of a restore in sql_restore.go.
 
-// selectRevisions leaves out a body that is larger than $1.
-const selectRevisions = `SELECT uuid, request, ordinal, size, modified, CASE WHEN annotations IS NULL THEN annotated ELSE 0 END,
-	(SELECT body FROM content_bodies AS b WHERE content.size <= $1 AND b.request = content.request AND b.ordinal = content.ordinal) FROM content WHERE uuid `
-
-func revisionColumns(r *Revision) []any {
-	return []any{&r.UUID, &r.request, &r.ordinal, &r.size, micros{&r.Modified}, micros{&r.annotationsCleared}, (*[]byte)(&r.Body)}
-}
-
-// micros scans a time in microseconds since 1970.
+// micros scans a time in microseconds since 1970, of which 0 is the zero time.
 type micros struct{ into *time.Time }
 
 func (m micros) Scan(value any) error {
-	count, _ := value.(int64)
-	*m.into = time.UnixMicro(count).UTC()
+	*m.into = time.Time{}
+	if count, _ := value.(int64); count != 0 {
+		*m.into = time.UnixMicro(count).UTC()
+	}
 	return nil
 }
 
-func loadRevision(q sqldb.Querier, id model.UUID, bodyUpTo int64) (Revision, error) {
-	current := Revision{UUID: id}
-	_, err := q.Row(selectRevisions+`= $2`, bodyUpTo, string(id)).Scan(revisionColumns(&current)...)
-	return current, err
+func microsOf(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
 }
 
-func loadRevisions(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model.UUID]Revision, error) {
+// editionColumns are those that the tables content and content_editions share.
+const editionColumns = `uuid, state, request, ordinal, path, size, modified, title, due, version, text_digest, stands_in, by_path`
+
+func (r *Revision) destinations() []any {
+	return []any{
+		&r.UUID, &r.State, &r.request, &r.ordinal, &r.Path, &r.size, micros{&r.Modified}, &r.Title, micros{&r.PublishAt},
+		&r.version, &r.text, &r.standsIn, &r.byPath,
+	}
+}
+
+func (r *Revision) values() []any {
+	return []any{
+		string(r.UUID), string(r.State), r.request, r.ordinal, r.Path, r.size, microsOf(r.Modified), r.Title, microsOf(r.PublishAt),
+		r.version, int64(r.text), r.standsIn, r.byPath,
+	}
+}
+
+// loadDocuments gives a document for each UUID, in their order. One query reads both tables, so an edition that goes live
+// meanwhile is seen once.
+func loadDocuments(db *sqldb.DB, q sqldb.Querier, ids []model.UUID, now time.Time) ([]*document, error) {
+	documents, byID := make([]*document, len(ids)), make(map[model.UUID]*document, len(ids))
+	for i, id := range ids {
+		if byID[id] == nil {
+			byID[id] = &document{id: id, live: Revision{UUID: id}}
+		}
+		documents[i] = byID[id]
+	}
+	var r Revision
+	var hasAnnotations, isUndescribed bool
+	var annotated, firstPublished time.Time
+	into := append(r.destinations(), &r.storedAsLive, micros{&annotated}, micros{&firstPublished}, &hasAnnotations, &isUndescribed)
+	oneOf, list := sqldb.OneOf(db, 1, ids)
+	err := q.Each(into, func() {
+		d := byID[r.UUID]
+		if !r.storedAsLive {
+			*d.slot(r.State) = r
+			return
+		}
+		d.live, d.byEarlierRelease = r, isUndescribed
+		d.annotated, d.firstPublished, d.hasAnnotations = annotated, firstPublished, hasAnnotations
+	}, `SELECT `+editionColumns+`, TRUE, annotated, first_published, annotations IS NOT NULL, described <> request
+		FROM content WHERE uuid `+oneOf+`
+		UNION ALL SELECT `+editionColumns+`, FALSE, 0, 0, FALSE, FALSE FROM content_editions WHERE uuid `+oneOf, list)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range byID {
+		if !d.byEarlierRelease {
+			continue
+		}
+		if err := d.describeEarlierRow(q, now); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+// loadBody is nil for a body that has been erased.
+func loadBody(q sqldb.Querier, r Revision) (body jsontext.Value, err error) {
+	_, err = q.Row(`SELECT body FROM content_bodies WHERE request = $1 AND ordinal = $2`, r.request, r.ordinal).Scan((*[]byte)(&body))
+	return body, err
+}
+
+// liveRevision is a live edition as the processor and the announcements need it.
+type liveRevision struct {
+	Revision
+	// annotationsCleared is when the document lost its last annotation. It is zero while it has any, or never had one.
+	annotationsCleared time.Time
+}
+
+// selectLive leaves out a body that is larger than $1. A row that has not been described yet is dated as it will be.
+const selectLive = `SELECT uuid, request, ordinal, size, modified, stands_in, CASE WHEN annotations IS NULL THEN annotated ELSE 0 END,
+	CASE WHEN size = 0 THEN 0 WHEN first_published = 0 THEN modified ELSE first_published END,
+	(SELECT body FROM content_bodies AS b WHERE content.size <= $1 AND b.request = content.request AND b.ordinal = content.ordinal)
+	FROM content WHERE uuid `
+
+func liveColumns(r *liveRevision) []any {
+	return []any{
+		&r.UUID, &r.request, &r.ordinal, &r.size, micros{&r.Modified}, &r.standsIn, micros{&r.annotationsCleared},
+		micros{&r.firstPublished}, (*[]byte)(&r.Body),
+	}
+}
+
+func loadLive(q sqldb.Querier, id model.UUID, bodyUpTo int64) (live liveRevision, err error) {
+	_, err = q.Row(selectLive+`= $2`, bodyUpTo, string(id)).Scan(liveColumns(&live)...)
+	return live, err
+}
+
+func loadAllLive(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model.UUID]liveRevision, error) {
 	oneOf, list := sqldb.OneOf(db, 2, ids)
-	all, err := sqldb.All(db.Read(ctx), revisionColumns, selectRevisions+oneOf, int64(MaxDocumentBytes), list)
-	revisions := make(map[model.UUID]Revision, len(all))
+	all, err := sqldb.All(db.Read(ctx), liveColumns, selectLive+oneOf, int64(model.MaxRecordBytes), list)
+	revisions := make(map[model.UUID]liveRevision, len(all))
 	for _, r := range all {
 		revisions[r.UUID] = r
 	}
@@ -47,144 +131,102 @@ func loadRevisions(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[mod
 }
 
 // loadAnnotations gives nil where there are none.
-func loadAnnotations(q sqldb.Querier, id model.UUID) (list jsontext.Value, at time.Time, err error) {
-	_, err = q.Row(`SELECT CASE WHEN size > 0 THEN annotations END, annotated FROM content WHERE uuid = $1`, string(id)).
-		Scan((*[]byte)(&list), micros{&at})
+func loadAnnotations(q sqldb.Querier, id model.UUID) (jsontext.Value, time.Time, error) {
+	return scanAnnotations(q.Row(`SELECT annotations, annotated FROM content WHERE uuid = $1`, string(id)))
+}
+
+// loadLiveAnnotations also gives nil for a document that has no live edition.
+func loadLiveAnnotations(q sqldb.Querier, id model.UUID) (jsontext.Value, time.Time, error) {
+	return scanAnnotations(q.Row(`SELECT CASE WHEN size > 0 THEN annotations END, annotated FROM content WHERE uuid = $1`, string(id)))
+}
+
+func scanAnnotations(row sqldb.Row) (list jsontext.Value, at time.Time, err error) {
+	_, err = row.Scan((*[]byte)(&list), micros{&at})
 	if len(list) == 0 {
 		return nil, at, err
 	}
 	return list, at, err
 }
 
-func holderOf(q sqldb.Querier, path string) (id model.UUID, err error) {
-	_, err = q.Row(`SELECT uuid FROM content WHERE path = $1 AND size > 0 LIMIT 1`, path).Scan(&id)
-	return id, err
+// holder is an edition that has a path, or another name.
+type holder struct {
+	name   string
+	id     model.UUID
+	isLive bool
+}
+
+func holderColumns(h *holder) []any { return []any{&h.name, &h.id, &h.isLive} }
+
+type listOfHolders func(db *sqldb.DB, q sqldb.Querier, names []string) ([]holder, error)
+
+// isHeld is true of a row of content that is a draft or an embargoed document of the release 8666825.
+const isHeld = `state IN ('draft', 'scheduled')`
+
+func listHolders(db *sqldb.DB, q sqldb.Querier, paths []string) ([]holder, error) {
+	oneOf, list := sqldb.OneOf(db, 1, paths)
+	return sqldb.All(q, holderColumns, `SELECT path, uuid, NOT `+isHeld+` FROM content WHERE size > 0 AND path `+oneOf+`
+		UNION ALL SELECT path, uuid, FALSE FROM content_editions WHERE size > 0 AND path `+oneOf, list)
+}
+
+func listNamed(db *sqldb.DB, q sqldb.Querier, names []string) ([]holder, error) {
+	oneOf, list := sqldb.OneOf(db, 1, names)
+	const ofEdition = ` AS e WHERE e.uuid = n.uuid AND e.request = n.request AND e.ordinal = n.ordinal AND e.size > 0)`
+	const isLive, waits = `EXISTS (SELECT 1 FROM content` + ofEdition, `EXISTS (SELECT 1 FROM content_editions` + ofEdition
+	return sqldb.All(q, holderColumns,
+		`SELECT name, uuid, `+isLive+` FROM content_names AS n WHERE name `+oneOf+` AND (`+isLive+` OR `+waits+`)`, list)
+}
+
+// listWithText finds the published stories without a UUID of their own that have one of some texts.
+func listWithText(db *sqldb.DB, q sqldb.Querier, texts []model.Digest) ([]Revision, error) {
+	oneOf, list := sqldb.OneOf(db, 1, texts)
+	return sqldb.All(q, (*Revision).destinations, `SELECT `+editionColumns+` FROM content
+		WHERE by_path AND text_digest `+oneOf+` AND described = request AND state = 'published' LIMIT 1000`, list)
+}
+
+func listLiveAmong(db *sqldb.DB, q sqldb.Querier, ids []model.UUID) ([]model.UUID, error) {
+	oneOf, list := sqldb.OneOf(db, 1, ids)
+	return sqldb.All(q, sqldb.Column[model.UUID], `SELECT uuid FROM content WHERE size > 0 AND NOT `+isHeld+` AND uuid `+oneOf, list)
 }
 
 func listDocuments(q sqldb.Querier, after model.UUID, limit int) ([]model.UUID, error) {
-	return sqldb.All(q, sqldb.Column[model.UUID], `SELECT uuid FROM content WHERE uuid > $1 AND size > 0 ORDER BY uuid LIMIT $2`, string(after), limit)
+	return sqldb.All(q, sqldb.Column[model.UUID],
+		`SELECT uuid FROM content WHERE uuid > $1 AND size > 0 ORDER BY uuid LIMIT $2`, string(after), limit)
 }
 
-// Staging.
-
-// touchRequest changes no row where the request is being discarded.
-func touchRequest(request string, first bool) sqldb.Statement {
-	query := `UPDATE content_requests SET touched = $2 WHERE request = $1 AND touched <> 0`
-	if first {
-		query = `INSERT INTO content_requests (request, touched) VALUES ($1, $2)`
+// listWithEdition gives, in no order and with repeats, at least the first documents after a UUID that have an edition.
+func listWithEdition(q sqldb.Querier, after model.UUID, limit int, edition Edition) ([]model.UUID, error) {
+	live, waiting := `TRUE`, `TRUE`
+	switch edition {
+	case LiveEdition:
+		return listDocuments(q, after, limit)
+	case DraftEdition, ScheduledEdition:
+		waiting = fmt.Sprintf(`state = '%s'`, edition)
+		live = isHeld + ` AND ` + waiting
 	}
-	return sqldb.Statement{Key: request, Query: query, Args: []any{request, time.Now().UnixMilli()}, Changed: new(int64)}
+	const first = `SELECT uuid FROM (SELECT DISTINCT uuid FROM %s WHERE uuid > $1 AND size > 0 AND %s ORDER BY uuid LIMIT $2) AS listed`
+	return sqldb.All(q, sqldb.Column[model.UUID],
+		fmt.Sprintf(first+` UNION ALL `+first, "content", live, "content_editions", waiting), string(after), limit)
 }
 
-func addChange(request string, ordinal int, placed Placed, size int) sqldb.Statement {
-	return sqldb.Statement{Key: request, Query: `INSERT INTO content_changes (request, ordinal, uuid, path, size) VALUES ($1, $2, $3, $4, $5)`,
-		Args: []any{request, ordinal, string(placed.UUID), placed.Path, size}}
+func listUndescribed(q sqldb.Querier) ([]change, error) {
+	return sqldb.All(q, func(c *change) []any { return []any{&c.id, &c.size} },
+		`SELECT uuid, size FROM content WHERE described <> request ORDER BY uuid LIMIT $1`, store.PageSize)
 }
 
-func addBody(request string, ordinal int, id model.UUID, body []byte) sqldb.Statement {
-	return sqldb.Statement{Key: request, Query: `INSERT INTO content_bodies (request, ordinal, uuid, body) VALUES ($1, $2, $3, $4)`, Args: []any{request, ordinal, string(id), body}}
+// oldestWaiting is when the oldest draft or scheduled edition was written, or zero.
+func oldestWaiting(q sqldb.Querier) (at time.Time, err error) {
+	_, err = q.Row(`SELECT min(modified) FROM content_editions WHERE size > 0`).Scan(micros{&at})
+	return at, err
 }
 
-func markReplaced(request string, ordinal int) sqldb.Statement {
-	return sqldb.Statement{Key: request, Query: `UPDATE content_changes SET replaced = TRUE WHERE request = $1 AND ordinal = $2`, Args: []any{request, ordinal}}
+func hasAnyDocument(q sqldb.Querier) (bool, error) {
+	return q.Exists(`SELECT 1 WHERE EXISTS (SELECT 1 FROM content) OR EXISTS (SELECT 1 FROM content_editions)`)
 }
-
-// Committing.
-
-// lockStore makes commits take turns, as they do on SQLite, so that two cannot give away one path.
-// It also keeps PostgreSQL to the indexes, since a request may make a table a thousand times as large as its plans assume.
-func lockStore(db *sqldb.DB, tx sqldb.Querier) error {
-	if !db.Postgres() {
-		return nil
-	}
-	_, err := tx.Exec(`SELECT pg_advisory_xact_lock(hashtext(current_schema()), hashtext('content')), set_config('enable_seqscan', 'off', true)`)
-	return err
-}
-
-func closeRequest(tx sqldb.Querier, request string) (wasOpen bool, err error) {
-	changed, err := tx.Exec(`DELETE FROM content_requests WHERE request = $1 AND touched <> 0`, request)
-	return changed > 0, err
-}
-
-func makeCurrent(tx sqldb.Querier, request string, at time.Time) error {
-	_, err := tx.Exec(`INSERT INTO content (uuid, request, ordinal, path, size, modified)
-		SELECT uuid, request, ordinal, path, size, $2 FROM content_changes WHERE request = $1 AND NOT replaced
-		ON CONFLICT (uuid) DO UPDATE SET request = excluded.request, ordinal = excluded.ordinal, path = excluded.path, size = excluded.size,
-		modified = CASE WHEN excluded.modified > content.modified THEN excluded.modified ELSE content.modified + 1 END,
-		annotations = CASE WHEN excluded.size > 0 THEN content.annotations END,
-		annotated = CASE WHEN excluded.size = 0 AND excluded.modified > content.annotated THEN excluded.modified ELSE content.annotated END`,
-		request, at.UnixMicro())
-	return err
-}
-
-// findSharedPath gives the last of a request's documents whose path another has too. holder is "" where there is none.
-func findSharedPath(tx sqldb.Querier, request string) (ordinal int, holder model.UUID, err error) {
-	const other = `(SELECT uuid FROM content WHERE content.path = c.path AND content.uuid <> c.uuid LIMIT 1)`
-	_, err = tx.Row(`SELECT ordinal, `+other+` FROM content_changes AS c
-		WHERE request = $1 AND NOT replaced AND size > 0 AND `+other+` IS NOT NULL ORDER BY ordinal DESC LIMIT 1`, request).Scan(&ordinal, &holder)
-	return ordinal, holder, err
-}
-
-func setAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) error {
-	_, err := tx.Exec(`UPDATE content SET annotations = $2, annotated = CASE WHEN $3 > annotated THEN $3 ELSE annotated + 1 END WHERE uuid = $1`,
-		string(id), list, at.UnixMicro())
-	return err
-}
-
-func addAnnotationsChange(tx sqldb.Querier, announcement queue.Job, id model.UUID) error {
-	if _, err := tx.Exec(`INSERT INTO content_changes (request, ordinal, uuid, of_annotations) VALUES ($1, 0, $2, TRUE)`, announcement.Key, string(id)); err != nil {
-		return err
-	}
-	return queue.AddIn(tx, announcement)
-}
-
-// Regaining.
-
-func hasAnyDocument(q sqldb.Querier) (bool, error) { return q.Exists(`SELECT 1 FROM content LIMIT 1`) }
 
 func writeTimes(q sqldb.Querier, id model.UUID) (modified, annotated time.Time, err error) {
 	_, err = q.Row(`SELECT modified, annotated FROM content WHERE uuid = $1`, string(id)).Scan(micros{&modified}, micros{&annotated})
 	return modified, annotated, err
 }
-
-// regainAnnotations changes nothing where the store has these, or later ones. They may come before their document does.
-func regainAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) error {
-	_, err := tx.Exec(`INSERT INTO content (uuid, request, ordinal, path, size, modified, annotations, annotated) VALUES ($1, '', 0, '', 0, 0, $2, $3)
-		ON CONFLICT (uuid) DO UPDATE SET annotations = excluded.annotations, annotated = excluded.annotated
-		WHERE content.annotated < excluded.annotated`, string(id), list, at.UnixMicro())
-	return err
-}
-
-// regainDocument changes nothing where the store has this write, or a later one.
-func regainDocument(tx sqldb.Querier, request string, ordinal int, w pastWrite) error {
-	changed, err := tx.Exec(`INSERT INTO content (uuid, request, ordinal, path, size, modified) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (uuid) DO UPDATE SET request = excluded.request, ordinal = excluded.ordinal, path = excluded.path, size = excluded.size,
-		modified = excluded.modified WHERE content.modified < excluded.modified`,
-		string(w.UUID), request, ordinal, w.Path, len(w.body), w.at.UnixMicro())
-	if err != nil || changed == 0 || w.body == nil {
-		return err
-	}
-	add := addBody(request, ordinal, w.UUID, w.body)
-	_, err = tx.Exec(add.Query, add.Args...)
-	return err
-}
-
-func keepDeletes(tx sqldb.Querier) error {
-	_, err := tx.Exec(`CREATE TEMPORARY TABLE kept_deletes AS SELECT uuid, request, ordinal, modified FROM content WHERE size = 0 AND request <> ''`)
-	return err
-}
-
-func applyKeptDeletes(tx sqldb.Querier) error {
-	return tx.ExecAll(
-		`DELETE FROM kept_deletes WHERE modified <= (SELECT modified FROM content WHERE uuid = kept_deletes.uuid)`,
-		`DELETE FROM content_bodies WHERE uuid IN (SELECT uuid FROM kept_deletes)`,
-		`DELETE FROM content WHERE uuid IN (SELECT uuid FROM kept_deletes)`,
-		`INSERT INTO content (uuid, request, ordinal, path, size, modified, annotated)
-			SELECT uuid, request, ordinal, '', 0, modified, modified FROM kept_deletes`,
-		`DROP TABLE kept_deletes`)
-}
-
-// Announcing and discarding.
 
 func listChanges(q sqldb.Querier, request string, limit int) ([]change, error) {
 	return sqldb.All(q, func(c *change) []any { return []any{&c.ordinal, &c.id, &c.ofAnnotations, &c.size} },
@@ -194,31 +236,6 @@ func listChanges(q sqldb.Querier, request string, limit int) ([]change, error) {
 
 func hasChanges(q sqldb.Querier, request string) (bool, error) {
 	return q.Exists(`SELECT 1 FROM content_changes WHERE request = $1 LIMIT 1`, request)
-}
-
-func dropChanges(request string, through int) sqldb.Statement {
-	return sqldb.Statement{Key: request, Query: `DELETE FROM content_changes WHERE request = $1 AND ordinal <= $2`, Args: []any{request, through}}
-}
-
-// dropOldBodies erases those of some documents that are neither current nor staged.
-func dropOldBodies(db *sqldb.DB, ids []model.UUID) sqldb.Statement {
-	oneOf, list := sqldb.OneOf(db, 1, ids)
-	return sqldb.Statement{Args: []any{list}, Query: `DELETE FROM content_bodies WHERE uuid ` + oneOf + `
-		AND (request, ordinal) <> (SELECT request, ordinal FROM content WHERE content.uuid = content_bodies.uuid)
-		AND request NOT IN (SELECT request FROM content_requests)`}
-}
-
-func dropStagedBodies(request string, through int) sqldb.Statement {
-	return sqldb.Statement{Key: request, Query: `DELETE FROM content_bodies WHERE request = $1 AND ordinal <= $2`, Args: []any{request, through}}
-}
-
-// doomRequest keeps a request from being committed. It changes no row where that has happened.
-func doomRequest(request string) sqldb.Statement {
-	return sqldb.Statement{Key: request, Query: `UPDATE content_requests SET touched = 0 WHERE request = $1`, Args: []any{request}, Changed: new(int64)}
-}
-
-func dropRequest(request string) sqldb.Statement {
-	return sqldb.Statement{Key: request, Query: `DELETE FROM content_requests WHERE request = $1`, Args: []any{request}}
 }
 
 func findAbandoned(q sqldb.Querier, before time.Time) (request string, err error) {

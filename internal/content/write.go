@@ -2,20 +2,23 @@ package content
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/submission"
 )
 
 const (
@@ -27,6 +30,8 @@ const (
 	discardGrace = 5 * time.Second
 	// freeBytes is what a request holds without asking, so that a small one never waits for a large one.
 	freeBytes = 512 << 10
+	// entryBytes is about what each document of a request takes without its body: its entry, its part of the plan and its receipt.
+	entryBytes = 2 << 10
 )
 
 var errAbandoned = web.Errorf(http.StatusRequestTimeout, "the request has stood still for %v, and is discarded", abandonedAfter)
@@ -37,12 +42,12 @@ type write struct {
 	store *Store
 	id    string
 
-	// afterwards, where set, is part of the transaction that commits.
-	afterwards func(sqldb.Querier) error
-
-	placed []Placed
-	// last has the ordinal of each document's last change.
-	last map[model.UUID]int
+	entries []entry
+	// isSent has the UUID of each entry. holders has the last entry's UUID for each path, and liveHolders that of the last live entry.
+	isSent               map[model.UUID]bool
+	holders, liveHolders map[string]model.UUID
+	// livePaths has the path of each live edition that the request writes, and "" for one that it deletes.
+	livePaths map[model.UUID]string
 	// unstaged is the next transaction's, and size counts all bodies so far.
 	unstaged           []sqldb.Statement
 	unstagedSize, size int64
@@ -63,15 +68,19 @@ const (
 )
 
 func (s *Store) begin(request Request) *write {
-	return &write{Request: request, store: s, id: newRequestID(), last: map[model.UUID]int{}, memory: s.budget.Lease(budget.Request)}
+	return &write{
+		Request: request, store: s, id: newRequestID(), memory: s.budget.Lease(budget.Request),
+		isSent: map[model.UUID]bool{}, livePaths: map[model.UUID]string{},
+		holders: map[string]model.UUID{}, liveHolders: map[string]model.UUID{},
+	}
 }
 
 // newRequestID rises with time, so that rows are added at the end of their index.
 func newRequestID() string { return uuid.Must(uuid.NewV7()).String() }
 
-// hold waits until there is memory for a page, and for a document of some bytes in the decoder's buffer and in its copy.
+// hold waits until there is memory for a page, for the entries, and for a document of some bytes in the decoder's buffer and in its copy.
 func (w *write) hold(ctx context.Context, documentBytes int64) error {
-	more := min(w.size, pageBytes) + 3*documentBytes - freeBytes - w.granted
+	more := min(w.size, pageBytes) + 3*documentBytes + entryBytes*int64(len(w.entries)) - freeBytes - w.granted
 	if more <= 0 {
 		return nil
 	}
@@ -79,24 +88,46 @@ func (w *write) hold(ctx context.Context, documentBytes int64) error {
 	return w.memory.Grow(ctx, more)
 }
 
-// add takes nil for the body of a document that is deleted.
-func (w *write) add(ctx context.Context, placed Placed, body []byte) error {
-	ordinal := len(w.placed)
-	if earlier, repeated := w.last[placed.UUID]; repeated {
-		w.unstaged = append(w.unstaged, markReplaced(w.id, earlier))
+// add takes nil for the submission of a delete.
+func (w *write) add(ctx context.Context, e entry, sent *submission.Submission) error {
+	e.request, e.ordinal = w.id, len(w.entries)
+	e.storedAsLive = !e.waits() && e.hold != story.Superseded
+	w.unstaged = append(w.unstaged, addChange(w.id, e.ordinal, e.UUID))
+	if sent != nil {
+		e.size = int64(len(sent.Document.Raw))
+		w.addBodies(e, sent)
+		w.holders[e.Path] = e.UUID
 	}
-	w.last[placed.UUID] = ordinal
-	w.placed = append(w.placed, placed)
-	w.unstaged = append(w.unstaged, addChange(w.id, ordinal, placed, len(body)))
-	if body != nil {
-		w.unstaged = append(w.unstaged, addBody(w.id, ordinal, placed.UUID, bytes.Clone(body)))
+	if e.storedAsLive {
+		w.livePaths[e.UUID], w.liveHolders[e.Path] = e.Path, e.UUID
 	}
-	w.size += int64(len(body))
-	w.unstagedSize += int64(len(body))
-	if w.unstagedSize < pageBytes && len(w.placed)%store.PageSize != 0 {
+	w.isSent[e.UUID] = true
+	w.entries = append(w.entries, e)
+	if w.unstagedSize < pageBytes && len(w.entries)%store.PageSize != 0 {
 		return nil
 	}
 	return w.stage(ctx)
+}
+
+// maxNames bounds the rows that one document's identifiers and former addresses make.
+const maxNames = 200
+
+func (w *write) addBodies(e entry, sent *submission.Submission) {
+	key := waitingKey(e.UUID)
+	if e.storedAsLive {
+		key = string(e.UUID)
+	}
+	w.unstaged = append(w.unstaged, addBody(w.id, e.ordinal, key, bytes.Clone(sent.Document.Raw)))
+	if sent.Annotations != nil {
+		w.unstaged = append(w.unstaged, addBody(w.id, annotationsOrdinal(e.ordinal), waitingKey(e.UUID), sent.Annotations))
+	}
+	names := slices.DeleteFunc(story.Names(sent.Document, e.UUID), func(name string) bool { return name == e.Path || "/"+name == e.Path })
+	for _, name := range names[:min(len(names), maxNames)] {
+		w.unstaged = append(w.unstaged, addName(e.Revision, name))
+	}
+	size := e.size + int64(len(sent.Annotations))
+	w.size += size
+	w.unstagedSize += size
 }
 
 func (w *write) stage(ctx context.Context) error {
@@ -112,80 +143,60 @@ func (w *write) stage(ctx context.Context) error {
 	return nil
 }
 
-// commit makes the staged documents current, unless guard refuses the present state of the first.
-func (w *write) commit(ctx context.Context, guard func(current Revision) error) error {
-	if err := w.stage(ctx); err != nil {
-		return err
+// commit applies the request. A request that fits in one page is staged within the same transaction.
+func (w *write) commit(ctx context.Context) (receipt Receipt, err error) {
+	if len(w.entries) == 0 {
+		return receipt, nil
 	}
-	w.phase = committing
-	err := w.store.db.WriteMany(ctx, func(tx sqldb.Querier) error {
-		if err := lockStore(w.store.db, tx); err != nil {
+	if err := w.trimProblems(ctx); err != nil {
+		return receipt, err
+	}
+	isStaged := w.phase == staging
+	if isStaged {
+		if err := w.stage(ctx); err != nil {
+			return receipt, err
+		}
+		w.phase = committing
+	}
+	transact := w.store.db.WriteMany
+	if !isStaged && !w.store.db.Postgres() {
+		transact = w.store.db.Write // Small requests then share a commit.
+	}
+	err = transact(ctx, func(tx sqldb.Querier) (err error) {
+		if err := tx.Run(w.unstaged...); err != nil {
 			return err
 		}
-		current, err := loadRevision(tx, w.placed[0].UUID, 0)
-		if err != nil {
-			return err
-		}
-		if err := guard(current); err != nil {
-			return err
-		}
-		if err := w.apply(tx); err != nil || w.afterwards == nil {
-			return err
-		}
-		return w.afterwards(tx)
+		receipt, err = w.apply(tx, isStaged)
+		return err
 	})
-	if err == nil {
-		w.phase = committed
-	}
-	return unavailable(err)
-}
-
-func (w *write) apply(tx sqldb.Querier) error {
-	open, err := closeRequest(tx, w.id)
 	if err != nil {
-		return err
+		return Receipt{}, unavailable(err)
 	}
-	if !open {
-		return errAbandoned
-	}
-	if err := makeCurrent(tx, w.id, time.Now()); err != nil {
-		return err
-	}
-	if err := w.checkPaths(tx); err != nil {
-		return err
-	}
-	jobs, err := w.removeAtOnce(tx)
-	if err != nil {
-		return err
-	}
-	return queue.AddIn(tx, append(jobs, announcement(w.id, w.Request))...)
+	w.phase = committed
+	return receipt, nil
 }
 
-// checkPaths comes after the changes, so that one request can hand a path from one document to another.
-func (w *write) checkPaths(tx sqldb.Querier) error {
-	ordinal, holder, err := findSharedPath(tx, w.id)
-	if err != nil || holder == "" {
-		return err
+func (w *write) apply(tx sqldb.Querier, isStaged bool) (Receipt, error) {
+	if err := lockStore(w.store.db, tx); err != nil {
+		return Receipt{}, err
 	}
-	placed := w.placed[ordinal]
-	return web.Errorf(http.StatusConflict, "document %d (%s): the path %s is held by %s; delete or move that one", ordinal+1, placed.UUID, placed.Path, holder)
-}
-
-// removeAtOnce erases the first page of the request's deletes, and gives the jobs that carry them past Kafka and any backlog.
-func (w *write) removeAtOnce(tx sqldb.Querier) (jobs []queue.Job, err error) {
-	var ids []model.UUID
-	for ordinal, placed := range w.placed {
-		if placed.Path == "" && w.last[placed.UUID] == ordinal && len(ids) < store.PageSize {
-			ids = append(ids, placed.UUID)
-			jobs = append(jobs, deleteCopy(placed.UUID, w.TransactionID))
+	if isStaged {
+		if open, err := closeRequest(tx, w.id); !open {
+			return Receipt{}, cmp.Or(err, errAbandoned)
 		}
 	}
-	if len(ids) == 0 {
-		return nil, nil
+	p := newPlan(w.store.db, tx, w.id, w.entries)
+	p.conditional = w.IfMatch != ""
+	if err := p.load(nil); err != nil {
+		return Receipt{}, err
 	}
-	erase := dropOldBodies(w.store.db, ids)
-	_, err = tx.Exec(erase.Query, erase.Args...)
-	return append(jobs, scrubSoon()), err
+	if err := p.apply(w.check); err != nil {
+		return Receipt{}, err
+	}
+	if err := p.save(w.Request); err != nil {
+		return Receipt{}, err
+	}
+	return p.receipt(), nil
 }
 
 // unavailable gives a status to a failure of the database.
@@ -217,7 +228,7 @@ func (s *Store) discard(ctx context.Context, request string, uncommitted bool) e
 	}
 	for through, more := store.PageSize, true; more; through += store.PageSize {
 		changes := dropChanges(request, through)
-		if err := s.db.CommitOnce(ctx, dropStagedBodies(request, through), changes); err != nil {
+		if err := s.db.CommitOnce(ctx, dropStagedBodies(request, through), dropStagedNames(request, through), changes); err != nil {
 			return err
 		}
 		left, err := hasChanges(s.db.Read(ctx), request)
@@ -229,12 +240,15 @@ func (s *Store) discard(ctx context.Context, request string, uncommitted bool) e
 	return s.db.CommitOnce(ctx, dropRequest(request))
 }
 
-// sweep discards the requests that died with their replica.
+// sweep discards the requests that died with their replica, and describes the rows that an earlier release has written.
 func (s *Store) sweep(ctx context.Context) {
-	wait.Repeat(ctx, s.log, time.Minute, "discard abandoned requests", func(ctx context.Context) (more bool, err error) {
+	wait.Repeat(ctx, s.log, time.Minute, "tidy the content store", func(ctx context.Context) (more bool, err error) {
 		request, err := findAbandoned(s.db.Read(ctx), time.Now().Add(-abandonedAfter))
-		if request == "" {
+		if err != nil {
 			return false, err
+		}
+		if request == "" {
+			return s.describeSome(ctx)
 		}
 		return true, s.discard(ctx, request, false)
 	})

@@ -85,7 +85,7 @@ func (d *demo) list(ctx context.Context, documents []content.Placed) error {
 
 func (d *demo) describe(document content.Placed, e ops.Explanation) []string {
 	if e.State != "published" {
-		return []string{"  " + document.Where(), "    No page  " + e.Summary}
+		return []string{"  " + cmp.Or(document.Path, document.Status()), "    No page  " + e.Summary}
 	}
 	lines := []string{
 		"  " + cmp.Or(e.Title, "Untitled"),

@@ -94,16 +94,21 @@ func (o *Ops) PlanRestore(ctx context.Context, name, timestamp string) (*Restora
 	return plan, err
 }
 
+// storedEdition gives the live edition. Where only a draft or a schedule is stored, it gives just that edition's ETag.
 func (o *Ops) storedEdition(ctx context.Context, id model.UUID) (e edition, etag string, err error) {
-	current, err := o.Content.Get(ctx, id)
+	editions, err := o.Content.Editions(ctx, id)
+	if err != nil || len(editions) == 0 {
+		return e, "", err
+	}
+	live, err := o.Content.GetEdition(ctx, id, content.LiveEdition, nil)
 	if refusal, ok := errors.AsType[*web.Error](err); ok && refusal.Status == http.StatusNotFound {
-		return e, "", nil
+		return e, editions[0].ETag(), nil
 	}
 	if err != nil {
 		return e, "", err
 	}
 	annotations, err := o.Content.Annotations(ctx, id)
-	return edition{current.Body, annotations}, current.ETag(), err
+	return edition{live.Body, annotations}, live.ETag(), err
 }
 
 // lastEdition goes by the newest snapshot, since a restore is most wanted while the outside store is in trouble.

@@ -31,7 +31,8 @@ func (s *Server) adminRoutes() {
 		return web.JSON(w, http.StatusOK, s.Ops.Status(r.Context()))
 	})
 	route(http.MethodGet, "/documents/*", s.getDocument)
-	s.Route(http.MethodPost, "/admin/content", s.publish) // A large request has no time limit.
+	s.Route(http.MethodPost, "/admin/content", s.publish) // A large request has no time limit, and nor has an export.
+	s.Route(http.MethodGet, "/admin/content", s.listContent)
 	route(http.MethodGet, "/content/*", s.getContent)
 	route(http.MethodPut, "/content/*", s.annotate)
 	route(http.MethodDelete, "/content/*", s.deleteContent)

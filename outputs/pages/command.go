@@ -1,7 +1,6 @@
 package pages
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +9,15 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/submission"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -30,6 +30,7 @@ func RenderCommand() *cli.Command {
 			&cli.StringFlag{Name: "schemasDir", Usage: "folder with frontend/<type>.json", Sources: cli.EnvVars("SCHEMAS_DIR")},
 			&cli.StringFlag{Name: "siteName", Usage: "name in the masthead", Sources: cli.EnvVars("SITE_NAME")},
 			&cli.StringFlag{Name: "part", Usage: "print the page of the part with this `SLUG`"},
+			&cli.IntFlag{Name: "document", Usage: "print the page of the document with this `NUMBER`, from 1, where the file has several"},
 			&cli.BoolFlag{Name: "json", Usage: "print every page as /api/pages gives it, one to a line"},
 		},
 		Action: preview,
@@ -41,7 +42,7 @@ func preview(ctx context.Context, command *cli.Command) error {
 	if command.NArg() != 1 {
 		return errors.New("render takes one file, which holds a document or a combined message")
 	}
-	message, err := readMessage(command.Args().First(), command.Root().Reader)
+	message, err := readMessage(command.Args().First(), command.Root().Reader, command.Int("document"))
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func preview(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	pages, err := r.preview(ctx, story.Whole(message), command.Root().ErrWriter)
+	pages, err := r.printable(ctx, message, command.Root().ErrWriter)
 	if err != nil {
 		return err
 	}
@@ -82,28 +83,22 @@ func preview(ctx context.Context, command *cli.Command) error {
 	return fmt.Errorf("the document has no part %q; its parts are %q", command.String("part"), slugs[1:])
 }
 
-// preview prints the document's flaws. No other page is known, so none links here.
-func (r *renderer) preview(ctx context.Context, s *story.Story, flaws io.Writer) ([]page, error) {
-	if !s.IsPublic() {
-		return nil, errors.New("the document has no page, since " + s.Hold.Reason)
-	}
-	if s.OffSite {
-		return nil, errors.New(`the document has no page, since it is not on the channel "open"`)
-	}
-	made, err := r.render(ctx, s, nil)
+// printable gives a message's pages, and prints its flaws and why it is not public yet. No other page is known, so none links here.
+func (r *renderer) printable(ctx context.Context, message *model.Message, notes io.Writer) ([]page, error) {
+	made, err := r.preview(ctx, story.Preview(message), nil, func(listing) ([]listed, error) { return nil, nil })
 	if err != nil {
 		return nil, err
-	} else if len(made.pages) == 0 {
-		answer := strings.TrimSpace(fmt.Sprint(made.claims[0].status, " ", made.claims[0].location))
-		return nil, fmt.Errorf("the document has no page: %s answers %s", s.Path, answer)
+	}
+	if hold := story.Release(message.Content, time.Now()); hold.Reason != "" {
+		fmt.Fprintln(notes, "Readers would not see this page yet, since", hold.Reason)
+	}
+	if err := story.CheckMarks(message.Content); err != nil {
+		fmt.Fprintln(notes, model.OneLine("The content store would refuse the document: "+err.Error()))
 	}
 	if len(made.flaws) > 0 {
-		fmt.Fprintln(flaws, strings.Join(made.flaws, "; "))
+		fmt.Fprintln(notes, strings.Join(made.flaws, "; "))
 	}
-	for i := 0; i < len(made.pages) && err == nil; i++ {
-		err = r.fillLists(&made.pages[i], func(listing) ([]listed, error) { return nil, nil })
-	}
-	return made.pages, err
+	return made.pages, nil
 }
 
 func printJSON(out io.Writer, pages []page) error {
@@ -119,45 +114,37 @@ func printJSON(out io.Writer, pages []page) error {
 	return nil
 }
 
-func readMessage(path string, stdin io.Reader) (*model.Message, error) {
+// readMessage gives the message of the document with a number, or with 0 that of a file's only document.
+func readMessage(path string, input io.Reader, number int) (*model.Message, error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
-		stdin = file
+		input = file
 	}
-	record, err := io.ReadAll(io.LimitReader(stdin, model.MaxRecordBytes+1))
-	if err != nil {
-		return nil, err
-	} else if len(record) > model.MaxRecordBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, model.MaxRecordBytes>>20)
+	reader := submission.NewReader(input)
+	var message *model.Message
+	for count := 0; ; count++ {
+		sent, err := reader.Next()
+		switch {
+		case errors.Is(err, io.EOF) && message != nil && (count == 1 || number != 0):
+			return message, nil
+		case errors.Is(err, io.EOF) && count == 0:
+			return nil, fmt.Errorf("%s has neither a document nor a combined message", path)
+		case errors.Is(err, io.EOF):
+			return nil, fmt.Errorf("%s has %d documents; choose one with --document", path, count)
+		case err != nil:
+			return nil, fmt.Errorf("%s is neither a document nor a combined message: %w", path, err)
+		case sent.Number != max(number, 1):
+			continue
+		case sent.IsDelete():
+			return nil, fmt.Errorf("%s is a delete, which has no page", path)
+		}
+		message, err = sent.Message()
+		if err != nil {
+			return nil, fmt.Errorf("%s is no combined message: %w", path, err)
+		}
 	}
-	message, err := messageOf(bytes.TrimPrefix(record, []byte("\uFEFF")))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s is neither a document nor a combined message: %w", path, err)
-	case message.Deleted:
-		return nil, fmt.Errorf("%s is a delete, which has no page", path)
-	case message.Content == nil:
-		return nil, fmt.Errorf(`%s has no content; a message is at least {"uuid": "…", "content": {…}}`, path)
-	}
-	message.Version = max(message.Version, 1) // One that was written by hand needs none.
-	return message, nil
-}
-
-// messageOf makes a message of a publisher's own document, also where that is inside an answer of the Content API.
-func messageOf(record []byte) (*model.Message, error) {
-	doc, err := model.ParseDocument(record)
-	if err != nil || doc.Get("content") != nil || doc.Get("deleted") != nil {
-		return model.ParseMessage(record)
-	}
-	if answer := rawjson.ObjectOf(doc.Get("response")).Get("content"); answer != nil {
-		return messageOf(answer)
-	}
-	message := &model.Message{Content: doc}
-	message.UUID, err = story.Identify(doc)
-	message.Recipes, message.RecipeErrors = doc.Recipes(message.UUID)
-	return message, err
 }

@@ -72,6 +72,7 @@ func (o *Output) Open(env *output.Env, routes web.Routes) (err error) {
 	o.renderer, err = newRenderer(env.PresentersDir, env.SchemasDir, site.FrameOf(env))
 	routes(http.MethodGet, pagesRoute+"/*", o.route(false))
 	routes(http.MethodGet, apiRoute+"/*", o.route(true))
+	routes(http.MethodGet, previewPrefix+pagesRoute+"/*", o.servePreview)
 	routes(http.MethodPut, "/admin/pages/*", o.put)
 	if err != nil || !o.mirror {
 		return err

@@ -42,42 +42,65 @@ type Publisher struct {
 	Progress func(done, total int64)
 
 	done, total int64
+	// filled has the editions without a uuid that have been stored so far.
+	filled map[place]origin
 }
 
 type file struct {
 	path string
 	size int64
+	// isStream is set for a pipe, which can be read only once and therefore shares no request.
+	isStream bool
 }
 
-// Publish takes a file, a folder with all beneath it, or "-". It fails for what is no one file's fault.
-func (p *Publisher) Publish(ctx context.Context, path string) error {
-	files, err := p.list(path)
+// Publish takes files, folders with all beneath them, and "-". It fails for what is no one file's fault.
+// It stores nothing where one of the paths does not exist.
+func (p *Publisher) Publish(ctx context.Context, paths ...string) error {
+	var files []file
+	for _, path := range paths {
+		found, err := p.list(path)
+		if err != nil {
+			return err
+		}
+		files = append(files, found...)
+	}
 	for _, f := range files {
 		p.total += f.size
 	}
-	for len(files) > 0 && err == nil {
-		count, size := 1, files[0].size
-		for ; count < min(len(files), groupFiles) && size+files[count].size <= groupBytes; count++ {
-			size += files[count].size
+	p.filled = map[place]origin{}
+	for len(files) > 0 {
+		count, size := firstGroup(files)
+		if err := p.publish(ctx, files[:count]); err != nil {
+			return err
 		}
-		err = p.publish(ctx, files[:count])
 		files = files[count:]
 		p.done += size
 	}
-	return err
+	return nil
+}
+
+// firstGroup counts the first files that share a request, and their bytes.
+func firstGroup(files []file) (count int, size int64) {
+	for count, size = 1, files[0].size; count < min(len(files), groupFiles) && !files[0].isStream; count++ {
+		if files[count].isStream || size+files[count].size > groupBytes {
+			break
+		}
+		size += files[count].size
+	}
+	return count, size
 }
 
 // list leaves out what is hidden, as a shell would.
 func (p *Publisher) list(root string) (files []file, err error) {
 	if root == standardInput {
-		return []file{{path: root}}, nil
+		return []file{{path: root, isStream: true}}, nil
 	}
 	info, err := os.Stat(root)
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() {
-		return []file{{root, info.Size()}}, nil
+		return []file{{root, info.Size(), !info.Mode().IsRegular()}}, nil
 	}
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(root, name)
@@ -91,7 +114,7 @@ func (p *Publisher) list(root string) (files []file, err error) {
 		case !slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(name))):
 			p.PassedOver(path, ErrNotJSON)
 		default:
-			files = append(files, file{path, sizeOf(path)})
+			files = append(files, file{path: path, size: sizeOf(path)})
 		}
 		return nil
 	})
@@ -109,7 +132,7 @@ func sizeOf(path string) int64 {
 
 // publish halves a group that is refused, until it has found the files at fault.
 func (p *Publisher) publish(ctx context.Context, group []file) error {
-	u := &upload{Publisher: p, splits: len(group) == 1}
+	u := &upload{Publisher: p, splits: len(group) == 1, filling: map[place]origin{}}
 	err := u.send(ctx, group)
 	switch {
 	case err == nil || !isFilesFault(err):
@@ -134,5 +157,12 @@ func isFilesFault(err error) bool {
 		return true
 	}
 	refusal, refused := errors.AsType[*web.Error](err)
-	return refused && slices.Contains([]int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, refusal.Status)
+	if !refused {
+		return false
+	}
+	if refusal.Status == http.StatusNotFound { // A service without the store answers so too.
+		return strings.Contains(refusal.Message, content.NothingToDelete)
+	}
+	statuses := []int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
+	return slices.Contains(statuses, refusal.Status)
 }

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"time"
 
 	"post-publication-combiner/internal/content"
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/model/submission"
 )
 
 // upload streams the documents of some files, as JSON lines.
@@ -22,6 +24,8 @@ type upload struct {
 	splits bool
 	stored int
 	read   int64
+	// filling has the places of the request that is being sent.
+	filling map[place]origin
 	// request is nil until there is a document for it.
 	request *request
 }
@@ -56,43 +60,49 @@ func (u *upload) sendFile(ctx context.Context, path string) error {
 		defer opened.Close()
 		from = opened
 	}
-	reader := content.NewReader(progressReader{from, u})
-	for number := 1; ; number++ {
-		document, err := reader.Next()
+	reader := submission.NewReader(progressReader{from, u})
+	for {
+		sent, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
 			return unreadable{err}
 		}
-		named, err := withIdentity(document)
-		if err != nil {
-			return unreadable{fmt.Errorf("document %d: %w", number, err)}
+		if err := u.checkRepeat(sent, path); err != nil {
+			return unreadable{err}
 		}
-		if err := u.add(ctx, named); err != nil {
+		if err := u.add(ctx, sent.Sent); err != nil {
 			return err
 		}
 	}
 }
 
-// withIdentity gives a story that someone has written by hand a uuid, which is the same whenever they send it again.
-func withIdentity(document *model.Document) ([]byte, error) {
-	_, err := story.Identify(document)
-	if err == nil || !rawjson.IsNull(document.Get("uuid")) || document.Get("content_id") != nil {
-		return document.Raw, err
+// place is an edition of a story whose UUID is made from its path.
+type place struct {
+	id   model.UUID
+	hold story.HoldKind
+}
+
+// origin is the file that has filled a place, and with which text.
+type origin struct {
+	file string
+	text model.Digest
+}
+
+// checkRepeat refuses a story without a uuid that would replace another file's. The store cannot tell that from an edit,
+// where the files go in two requests.
+func (u *upload) checkRepeat(sent *submission.Submission, file string) error {
+	if sent.Identity != submission.ByPath || sent.IsDelete() {
+		return nil
 	}
-	name := document.Text("basePath")
-	if name == "" && document.Get("body") != nil {
-		name = story.Title(document)
+	at, own := place{sent.UUID, story.Release(sent.Document, time.Now()).Kind}, origin{file, story.TextDigest(sent.Document)}
+	if earlier, found := u.filled[at]; found && earlier.file != file && earlier.text != own.text {
+		return fmt.Errorf("%s: %s has the path %s too, and this story has no uuid. Give each story a path of its own",
+			sent, earlier.file, sent.Path)
 	}
-	if name == "" {
-		return nil, fmt.Errorf("it is no document in a known format: %w", err)
-	}
-	path, err := model.ParsePath(name)
-	if err != nil {
-		return nil, err
-	}
-	return document.With("uuid", rawjson.AppendString(nil, string(story.UUIDOfPath(path)))).Append(nil), nil
+	u.filling[at] = own
+	return nil
 }
 
 func (u *upload) add(ctx context.Context, document []byte) error {
@@ -150,6 +160,8 @@ func (u *upload) finish() error {
 		return r.err
 	}
 	u.stored += r.count
+	maps.Copy(u.filled, u.filling)
+	clear(u.filling)
 	u.Stored(r.receipt.Documents)
 	return nil
 }

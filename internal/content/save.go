@@ -1,0 +1,183 @@
+package content
+
+import (
+	"slices"
+
+	"post-publication-combiner/internal/queue"
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
+	"post-publication-combiner/model"
+)
+
+// rows is enough of a document to tell which of its rows a plan has changed. The times are in microseconds.
+type rows struct {
+	live, draft, scheduled, annotated, firstPublished int64
+	liveState                                         State
+	exists, isLive, waits, hasAnnotations             bool
+}
+
+func rowsOf(d *document) rows {
+	return rows{
+		live: microsOf(d.live.Modified), draft: microsOf(d.draft.Modified), scheduled: microsOf(d.scheduled.Modified),
+		annotated: microsOf(d.annotated), firstPublished: microsOf(d.firstPublished), liveState: d.live.State,
+		exists: d.exists(), isLive: d.live.exists(), waits: d.draft.exists() || d.scheduled.exists(), hasAnnotations: d.hasAnnotations,
+	}
+}
+
+// saving writes a plan, a page of documents at a time.
+type saving struct {
+	*plan
+	Request
+	// announced has the documents whose live edition an entry has changed.
+	// unused has those of which an entry has staged a body that is no edition's.
+	announced, unused map[model.UUID]bool
+	// changes counts the request's rows of content_changes, and nextOrdinal is free for one more.
+	changes, nextOrdinal int
+	// erased are the documents whose old bodies go within the transaction. Jobs erase those of any further documents.
+	erased []model.UUID
+	// deletesText is set where a publisher has deleted something, so that the database's files have to be scrubbed.
+	deletesText bool
+
+	// The rest is the present page's. liveRows are for the table content, and waitingRows for content_editions.
+	liveRows    []*document
+	waitingRows []Revision
+	statements  []sqldb.Statement
+}
+
+// save writes the plan's documents, and queues all that must follow.
+func (p *plan) save(request Request) error {
+	s := &saving{plan: p, Request: request, announced: map[model.UUID]bool{}, unused: map[model.UUID]bool{}, nextOrdinal: len(p.entries)}
+	s.addEntries()
+	for page := range slices.Chunk(p.ids(), store.PageSize) {
+		for _, id := range page {
+			s.addLive(p.documents[id])
+			s.addWaiting(p.documents[id])
+		}
+		if err := p.tx.Run(slices.Concat(saveLive(s.liveRows), saveWaiting(s.waitingRows), s.statements)...); err != nil {
+			return err
+		}
+		s.liveRows, s.waitingRows, s.statements = nil, nil, nil
+	}
+	if s.changes > 0 {
+		s.queue(announcement(p.request, request))
+	}
+	if s.deletesText {
+		s.queue(scrubSoon())
+	}
+	p.tx.Defer(eraseOldBodies(p.db, s.erased)...)
+	return p.saveAnnotations(request)
+}
+
+func (s *saving) queue(job queue.Job) { s.tx.Defer(queue.Add(job)...) }
+
+// addEntries takes the entries that have changed no live edition off the list of what is announced.
+func (s *saving) addEntries() {
+	var unannounced []int64
+	for i, e := range s.entries {
+		result := s.outcomes[i]
+		if result.changesLive {
+			s.announced[e.UUID] = true
+			s.changes++
+		} else {
+			unannounced = append(unannounced, int64(e.ordinal))
+		}
+		isEdition := s.documents[e.UUID].slot(e.State).isSameWrite(e.Revision)
+		if e.exists() && !isEdition || e.setsAnnotations {
+			s.unused[e.UUID] = true
+		}
+		s.deletesText = s.deletesText || result.state == Deleted
+	}
+	for page := range slices.Chunk(unannounced, store.PageSize) {
+		s.statements = append(s.statements, dropChangesAt(s.db, s.request, page))
+	}
+}
+
+func (s *saving) addLive(d *document) {
+	before, after := s.stored[d.id], rowsOf(d)
+	isWritten := after.live != before.live
+	hasNewTimes := after.annotated != before.annotated || after.firstPublished != before.firstPublished
+	hasNewDescription := d.byEarlierRelease || after.liveState != before.liveState
+	if isWritten || hasNewTimes || hasNewDescription {
+		s.liveRows = append(s.liveRows, d)
+	}
+	if isWritten && !s.announced[d.id] {
+		s.statements = append(s.statements, addChange(s.request, s.nextOrdinal, d.id))
+		s.nextOrdinal++
+		s.changes++
+	}
+	if before.hasAnnotations && !after.hasAnnotations {
+		s.statements = append(s.statements, clearAnnotations(d.id))
+	}
+	if d.live.exists() && !d.live.storedAsLive {
+		s.statements = append(s.statements, rekeyBody(d.live, string(d.id)))
+	}
+	if isWritten && d.live.deleted() && s.eraseAtOnce(d.id) {
+		s.queue(deleteCopy(d.id, s.TransactionID)) // It carries the delete past Kafka and any backlog.
+	}
+}
+
+func (s *saving) addWaiting(d *document) {
+	before, after := s.stored[d.id], rowsOf(d)
+	draftChanges, scheduleChanges := after.draft != before.draft, after.scheduled != before.scheduled
+	job := queue.Job{Kind: editionsKind, Key: string(d.id)}
+	if draftChanges {
+		s.addWaitingRow(d.draft, Draft)
+	}
+	if scheduleChanges {
+		s.addWaitingRow(d.scheduled, Scheduled)
+		job.TransactionID = s.TransactionID
+	}
+	leavesBodies := s.unused[d.id] || before.waits && (draftChanges || scheduleChanges)
+	erasesLater := leavesBodies && !s.eraseAtOnce(d.id)
+	if erasesLater || scheduleChanges || draftChanges && !d.draft.exists() {
+		s.queue(job)
+	}
+	s.deletesText = s.deletesText || before.waits && !after.exists
+}
+
+func (s *saving) addWaitingRow(r Revision, state State) {
+	r.State = state
+	s.waitingRows = append(s.waitingRows, r)
+	if r.exists() && r.storedAsLive {
+		s.statements = append(s.statements, rekeyBody(r, waitingKey(r.UUID)))
+	}
+}
+
+// eraseAtOnce reports false once the transaction erases as much as keeps it short.
+func (s *saving) eraseAtOnce(id model.UUID) bool {
+	isListed := len(s.erased) > 0 && s.erased[len(s.erased)-1] == id
+	if !isListed && len(s.erased) < store.PageSize {
+		s.erased = append(s.erased, id)
+		return true
+	}
+	return isListed
+}
+
+// saveAnnotations stores those that came with the entries. It announces them for a live document, also where the
+// document had them before it went live.
+func (p *plan) saveAnnotations(request Request) error {
+	changed := map[model.UUID]bool{}
+	for i, e := range p.entries {
+		d := p.documents[e.UUID]
+		if !e.setsAnnotations || p.outcomes[i].state != e.State || !d.exists() {
+			continue
+		}
+		list, err := loadBody(p.tx, Revision{request: p.request, ordinal: annotationsOrdinal(e.ordinal)})
+		if err != nil {
+			return err
+		}
+		isNew, err := d.annotate(p.tx, list, p.moment)
+		if err != nil {
+			return err
+		}
+		changed[d.id] = changed[d.id] || isNew
+	}
+	for _, id := range p.ids() {
+		d := p.documents[id]
+		bringsAnnotations := d.hasAnnotations && !p.stored[id].isLive
+		if d.live.exists() && (changed[id] || bringsAnnotations) {
+			announceAnnotations(p.tx, id, request)
+		}
+	}
+	return nil
+}

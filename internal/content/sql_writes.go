@@ -1,0 +1,204 @@
+package content
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/model"
+)
+
+func statement(key, query string, args ...any) sqldb.Statement {
+	return sqldb.Statement{Key: key, Query: query, Args: args}
+}
+
+// counted is a statement whose Changed is set once it has run.
+func counted(s sqldb.Statement) sqldb.Statement {
+	s.Changed = new(int64)
+	return s
+}
+
+// Staging.
+
+// waitingKey is what the column uuid of content_bodies has for a body that is not a live edition's.
+func waitingKey(id model.UUID) string { return waitingPrefix + string(id) }
+
+const waitingPrefix = "waiting:"
+
+// touchRequest changes no row where the request is being discarded.
+func touchRequest(request string, first bool) sqldb.Statement {
+	query := `UPDATE content_requests SET touched = $2 WHERE request = $1 AND touched <> 0`
+	if first {
+		query = `INSERT INTO content_requests (request, touched) VALUES ($1, $2)`
+	}
+	return counted(statement(request, query, request, time.Now().UnixMilli()))
+}
+
+func addChange(request string, ordinal int, id model.UUID) sqldb.Statement {
+	return statement(request, `INSERT INTO content_changes (request, ordinal, uuid) VALUES ($1, $2, $3)`, request, ordinal, string(id))
+}
+
+func addBody(request string, ordinal int, key string, body []byte) sqldb.Statement {
+	return statement(request, `INSERT INTO content_bodies (request, ordinal, uuid, body) VALUES ($1, $2, $3, $4)`, request, ordinal, key, body)
+}
+
+func addName(r Revision, name string) sqldb.Statement {
+	return statement(r.request, `INSERT INTO content_names (request, ordinal, name, uuid) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		r.request, r.ordinal, name, string(r.UUID))
+}
+
+// Committing.
+
+// lockStore makes commits take turns, as they do on SQLite, so that two cannot give away one path.
+// It also keeps PostgreSQL to the indexes, since a request may make a table a thousand times as large as its plans assume.
+func lockStore(db *sqldb.DB, tx sqldb.Querier) error {
+	if !db.Postgres() {
+		return nil
+	}
+	_, err := tx.Exec(`SELECT pg_advisory_xact_lock(hashtext(current_schema()), hashtext('content')),
+		set_config('enable_seqscan', 'off', true)`)
+	return err
+}
+
+func closeRequest(tx sqldb.Querier, request string) (wasOpen bool, err error) {
+	changed, err := tx.Exec(`DELETE FROM content_requests WHERE request = $1 AND touched <> 0`, request)
+	return changed > 0, err
+}
+
+// rowsAtOnce is how many rows one statement writes. With the single row as the only other length, few statements are prepared.
+const rowsAtOnce = 25
+
+// upsert has the statements that insert or replace one row of a table, and rowsAtOnce rows.
+type upsert struct{ one, many string }
+
+func newUpsert(table, key, columns string) upsert {
+	names := strings.Split(columns, ", ")
+	var updates []string
+	for _, name := range names {
+		if !slices.Contains(strings.Split(key, ", "), name) {
+			updates = append(updates, name+" = excluded."+name)
+		}
+	}
+	query := func(count int) string {
+		rows := make([]string, count)
+		for row := range rows {
+			parameters := make([]string, len(names))
+			for i := range parameters {
+				parameters[i] = fmt.Sprint("$", row*len(names)+i+1)
+			}
+			rows[row] = "(" + strings.Join(parameters, ", ") + ")"
+		}
+		return fmt.Sprintf(`INSERT INTO %s (%s) VALUES %s ON CONFLICT (%s) DO UPDATE SET %s`,
+			table, columns, strings.Join(rows, ", "), key, strings.Join(updates, ", "))
+	}
+	return upsert{query(1), query(rowsAtOnce)}
+}
+
+func (u upsert) statements(rows [][]any) (statements []sqldb.Statement) {
+	for ; len(rows) >= rowsAtOnce; rows = rows[rowsAtOnce:] {
+		statements = append(statements, statement("", u.many, slices.Concat(rows[:rowsAtOnce]...)...))
+	}
+	for _, row := range rows {
+		statements = append(statements, statement("", u.one, row...))
+	}
+	return statements
+}
+
+var (
+	liveUpsert    = newUpsert("content", "uuid", editionColumns+", described, annotated, first_published")
+	waitingUpsert = newUpsert("content_editions", "uuid, state", editionColumns)
+)
+
+func saveLive(documents []*document) []sqldb.Statement {
+	rows := make([][]any, len(documents))
+	for i, d := range documents {
+		rows[i] = append(d.live.values(), d.live.request, microsOf(d.annotated), microsOf(d.firstPublished))
+	}
+	return liveUpsert.statements(rows)
+}
+
+func saveWaiting(editions []Revision) []sqldb.Statement {
+	rows := make([][]any, len(editions))
+	for i := range editions {
+		rows[i] = editions[i].values()
+	}
+	return waitingUpsert.statements(rows)
+}
+
+func rekeyBody(r Revision, key string) sqldb.Statement {
+	return statement("", `UPDATE content_bodies SET uuid = $3 WHERE request = $1 AND ordinal = $2`, r.request, r.ordinal, key)
+}
+
+func dropChangesAt(db *sqldb.DB, request string, ordinals []int64) sqldb.Statement {
+	oneOf, list := sqldb.OneOf(db, 2, ordinals)
+	return statement(request, `DELETE FROM content_changes WHERE request = $1 AND ordinal `+oneOf, request, list)
+}
+
+// insertAnnotations makes a row for a document that has had no live edition.
+const insertAnnotations = `INSERT INTO content (uuid, request, ordinal, path, size, modified, annotations, annotated)
+	VALUES ($1, '', 0, '', 0, 0, $2, $3) ON CONFLICT (uuid) DO UPDATE SET annotations = excluded.annotations, annotated = excluded.annotated`
+
+func saveAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) error {
+	_, err := tx.Exec(insertAnnotations, string(id), list, at.UnixMicro())
+	return err
+}
+
+func clearAnnotations(id model.UUID) sqldb.Statement {
+	return statement("", `UPDATE content SET annotations = NULL WHERE uuid = $1`, string(id))
+}
+
+func addAnnotationsChange(request string, id model.UUID) sqldb.Statement {
+	return statement(request, `INSERT INTO content_changes (request, ordinal, uuid, of_annotations) VALUES ($1, 0, $2, TRUE)`,
+		request, string(id))
+}
+
+// Erasing and discarding.
+
+// isEditionsBody is true of a row of content_bodies that an edition has, or that a request has staged.
+const isEditionsBody = `(request IN (SELECT request FROM content_requests)
+	OR EXISTS (SELECT 1 FROM content AS e WHERE ` + hasBody + `) OR EXISTS (SELECT 1 FROM content_editions AS e WHERE ` + hasBody + `))`
+
+const hasBody = `e.uuid = replace(content_bodies.uuid, '` + waitingPrefix + `', '')
+	AND e.request = content_bodies.request AND e.ordinal = content_bodies.ordinal AND e.size > 0`
+
+const lacksBody = `NOT EXISTS (SELECT 1 FROM content_bodies AS b
+	WHERE b.request = content_names.request AND b.ordinal = content_names.ordinal)`
+
+// eraseOldBodies erases those of some documents that are neither an edition's nor staged, and then their names.
+func eraseOldBodies(db *sqldb.DB, ids []model.UUID) []sqldb.Statement {
+	if len(ids) == 0 {
+		return nil
+	}
+	var keys []string
+	for _, id := range ids {
+		keys = append(keys, string(id), waitingKey(id))
+	}
+	oneOf, list := sqldb.OneOf(db, 1, keys)
+	return []sqldb.Statement{
+		statement("", `DELETE FROM content_bodies WHERE uuid `+oneOf+` AND NOT `+isEditionsBody, list),
+		statement("", `DELETE FROM content_names WHERE uuid `+oneOf+` AND `+lacksBody, list),
+	}
+}
+
+func dropChanges(request string, through int) sqldb.Statement {
+	return statement(request, `DELETE FROM content_changes WHERE request = $1 AND ordinal <= $2`, request, through)
+}
+
+func dropStagedBodies(request string, through int) sqldb.Statement {
+	return statement(request, `DELETE FROM content_bodies WHERE request = $1 AND ordinal <= $2`, request, through)
+}
+
+func dropStagedNames(request string, through int) sqldb.Statement {
+	return statement(request, `DELETE FROM content_names WHERE request = $1 AND ordinal <= $2`, request, through)
+}
+
+// doomRequest keeps a request from being committed. It changes no row where that has happened.
+func doomRequest(request string) sqldb.Statement {
+	return counted(statement(request, `UPDATE content_requests SET touched = 0 WHERE request = $1`, request))
+}
+
+func dropRequest(request string) sqldb.Statement {
+	return statement(request, `DELETE FROM content_requests WHERE request = $1`, request)
+}
