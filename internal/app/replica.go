@@ -113,6 +113,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 		AwaitServing: func(ctx context.Context) error { return ops.Await(ctx, r.ops.Recovery.MayServe) },
 		Log:          r.log, Metrics: promauto.With(r.registry), Clients: r.clients, Tracer: r.tracer, SchemasDir: r.config.SchemasDir, Routed: r.server.Routed,
 	}
+	r.lendDrafts(&env, p.Sources)
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
 		return err
 	}
