@@ -20,14 +20,14 @@ import (
 )
 
 const (
-	// patience only matters when something is broken, or on a very busy machine.
-	patience = time.Minute
-	poll     = 25 * time.Millisecond
+	// stepTimeout only matters when something is broken, or on a very busy machine.
+	stepTimeout = time.Minute
+	poll        = 25 * time.Millisecond
 )
 
 // await asks until the answer is yes.
 func await(ctx context.Context, what string, done func() (bool, error)) error {
-	for end := time.Now().Add(patience); time.Now().Before(end); {
+	for end := time.Now().Add(stepTimeout); time.Now().Before(end); {
 		if yes, err := done(); yes || err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func await(ctx context.Context, what string, done func() (bool, error)) error {
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("waited %v for %s", patience, what)
+	return fmt.Errorf("waited %v for %s", stepTimeout, what)
 }
 
 // api calls the running service with the demo's key.
@@ -80,7 +80,7 @@ func get[T any](ctx context.Context, a api, path string) (value T, err error) {
 }
 
 // settle waits until every output has caught up, and the health checks have seen the start through.
-// Its patience starts again for as long as messages come.
+// Its timeout starts again for as long as messages come.
 func (d *demo) settle(ctx context.Context) error {
 	// Work may move from the database to Kafka between the two being read, so one quiet answer is not enough.
 	quiet := 0

@@ -31,7 +31,7 @@ const (
 	forcedTopic   = "ForcedCombinedPostPublicationEvents"
 )
 
-// Command takes a function that makes a service with all five outputs available.
+// Command takes a function that makes a service with every output available.
 func Command(newService func() *app.Service) *cli.Command {
 	return &cli.Command{
 		Name: "demo", Usage: "run the service in a sample newsroom, with nothing else installed",
@@ -48,7 +48,10 @@ func Command(newService func() *app.Service) *cli.Command {
 			ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
 			root := command.Root()
-			d := &demo{in: root.Reader, out: root.Writer, logs: root.ErrWriter, own: command.String("load"), port: int(command.Uint16("port")), once: command.Bool("once")}
+			d := &demo{
+				in: root.Reader, out: root.Writer, logs: root.ErrWriter,
+				own: command.String("load"), port: int(command.Uint16("port")), once: command.Bool("once"),
+			}
 			if err := d.run(ctx, newService()); ctx.Err() == nil {
 				return err
 			}
@@ -128,9 +131,9 @@ func (d *demo) choosePort(ctx context.Context) error {
 // settings is all that the service reads: the user's own environment has no say.
 func (d *demo) settings(dataDir string) map[string]string {
 	return map[string]string{
-		"LISTEN_HOST": "127.0.0.1", "PORT": strconv.Itoa(d.port), "KAFKA_ADDR": d.broker, "DATA_DIR": dataDir, "LOG_LEVEL": "ERROR", "API_KEYS": "demo:" + d.api.key,
-		"CONTENT_STORE": "builtin", "OUTPUTS": "recipes,snapshots,pages,search,fronts", "SITE_NAME": "The Harbour Gazette",
-		"SITE_URL": d.api.url, "DRAFT_CONTENT_URL": d.shelf.URL + "/drafts/{uuid}",
+		"LISTEN_HOST": "127.0.0.1", "PORT": strconv.Itoa(d.port), "KAFKA_ADDR": d.broker, "DATA_DIR": dataDir, "LOG_LEVEL": "ERROR",
+		"API_KEYS": "demo:" + d.api.key, "CONTENT_STORE": "builtin", "OUTPUTS": "recipes,snapshots,pages,search,fronts,messages",
+		"SITE_NAME": "The Harbour Gazette", "SITE_URL": d.api.url, "SITE_PAID_CONTENT": "whole",
 	}
 }
 

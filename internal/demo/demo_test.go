@@ -21,6 +21,7 @@ import (
 	"post-publication-combiner/internal/cli"
 	"post-publication-combiner/internal/demo"
 	"post-publication-combiner/outputs/fronts"
+	"post-publication-combiner/outputs/messages"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/outputs/recipes"
 	"post-publication-combiner/outputs/search"
@@ -53,7 +54,7 @@ func (t *terminal) find(pattern string) string {
 func run(ctx context.Context, out io.Writer, args ...string) error {
 	root := &urfave.Command{Writer: out, ErrWriter: out, Commands: append(cli.All(nil), demo.Command(func() *app.Service {
 		index := search.New()
-		return app.New(nil, recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index))
+		return app.New(nil, recipes.New(), snapshots.New(), pages.New(), index, fronts.New(index), messages.New())
 	}))}
 	return root.Run(ctx, append([]string{"combiner"}, args...))
 }
@@ -128,6 +129,7 @@ func TestARunningDemoDoesEverythingThatItSuggests(t *testing.T) {
 		"Console": "/console", "Recipe feed": "soda-bread", "Snapshots": "Dependency changed",
 		"GOV.UK's": "Harbour Authority", "Guardian's": "Quayside Chandlers", "The FT's": "town.svg", "Curation": "soda-bread",
 		"For print": "Photograph the damage", "Atom feed": "Island ferry", "Sitemap": "<loc>",
+		"Next edition": "or a storm", "A schedule": "every night of the summer", "What waits": "Sea pool", "Change feed": "Island ferry",
 	} {
 		assert.Contains(t, visit(label), text)
 	}
@@ -137,6 +139,7 @@ func TestARunningDemoDoesEverythingThatItSuggests(t *testing.T) {
 	_, contributors := call(t, http.MethodGet, out.find(`(http\S+/recipes/v2/)`)+"contributors.json", "", "")
 	assert.Contains(t, contributors, "Food desk")
 	assert.NotRegexp(t, "Sea pool|North pier", visit("Front page"))
+	assert.NotContains(t, visit("A page"), "or a storm")
 	pictures := regexp.MustCompile(`http[^"]+\.svg`).FindAllString(visit("Its draft")+visit("Front page"), -1)
 	require.NotEmpty(t, pictures)
 	for _, picture := range pictures {
@@ -149,7 +152,7 @@ func TestARunningDemoDoesEverythingThatItSuggests(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, string(topic), `"deleted":true`)
 	})
-	for _, command := range []string{"status", "explain", "restore-snapshot", "takedown", "reindex"} {
+	for _, command := range []string{"status", "explain", "export", "restore-snapshot", "takedown", "reindex"} {
 		require.NoError(t, run(t.Context(), io.Discard, strings.Fields(out.find(` (`+command+` .*--apiKey.*)`))...), command)
 	}
 	testbed.Eventually(t, "the takedown's line", func() bool { return strings.Contains(out.String(), "withdrawn") })
@@ -164,6 +167,7 @@ func TestLoadShowsSomeonesOwnFilesAndSaysWhyNotTheOthers(t *testing.T) {
 	write("hello.json", `{"basePath": "/hello", "title": "Hello", "standfirst": "A greeting", "body": "My **first** story"}`)
 	write("list.json", `{"uuid": "00000000-0000-4000-8000-000000000001", "items": []}`)
 	write("old.json", `{"response":{"content":{"id":"news/old","webTitle":"Old","isExpired":true}}}`)
+	write("paid.json", `{"basePath": "/paid", "title": "Paid", "accessLevel": "premium", "draft": true, "body": "For subscribers"}`)
 	write("settings.json", `{"theme":"dark"}`)
 	isolate(t)
 	out := start(t, "--load", folder)
@@ -175,6 +179,8 @@ func TestLoadShowsSomeonesOwnFilesAndSaysWhyNotTheOthers(t *testing.T) {
 		return body
 	}
 	assert.Contains(t, visit("Page"), "<strong>first</strong>")
+	assert.Contains(t, visit("Preview"), "For subscribers")
+	assert.NotContains(t, visit("Preview"), "since it is paid for")
 	assert.Contains(t, visit("Message"), `"trigger"`)
 	assert.Contains(t, visit("Front page"), "A greeting")
 	assert.Regexp(t, `Untitled\n.*\n.*\n +Note +It has no title`, out.String())

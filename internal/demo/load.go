@@ -25,7 +25,8 @@ const listed = 300
 
 // newestFront is the home page of someone's own documents.
 const newestFront = `{"fronts": {"home": {"webTitle": "Front page", "collections": ["newest"]}},
-	"collections": {"newest": {"displayName": "Newest", "type": "fixed/large/slow-XIV", "backfill": {"type": "capi", "query": "search?order-by=newest&page-size=14"}}}}`
+	"collections": {"newest": {"displayName": "Newest", "type": "fixed/large/slow-XIV",
+		"backfill": {"type": "capi", "query": "search?order-by=newest&page-size=14"}}}}`
 
 // load publishes someone's own files, and says what became of each document.
 func (d *demo) load(ctx context.Context, path string) error {
@@ -84,6 +85,16 @@ func (d *demo) list(ctx context.Context, documents []content.Placed) error {
 }
 
 func (d *demo) describe(document content.Placed, e ops.Explanation) []string {
+	if document.State == content.Draft || document.State == content.Scheduled {
+		return []string{
+			"  " + cmp.Or(document.Title, "Untitled"),
+			"    Preview  " + d.api.url + "/preview" + markup.PageURL(document.Path) + "?edition=" + string(document.State),
+			"    State    " + document.Status(),
+		}
+	}
+	if document.State == content.Ignored {
+		return []string{"  " + document.Path, "    No page  It was ignored: " + strings.Join(document.Notes, "; ")}
+	}
 	if e.State != "published" {
 		return []string{"  " + cmp.Or(document.Path, document.Status()), "    No page  " + e.Summary}
 	}

@@ -27,8 +27,6 @@ const scriptFile = "newsroom.json"
 // script is what scriptFile holds.
 type script struct {
 	Scenes []scene `json:"scenes"`
-	// Drafts are the shelf's.
-	Drafts []jsontext.Value `json:"drafts"`
 	// Admin maps each path below /admin/ to the file that is put there.
 	Admin map[string]jsontext.Value `json:"admin"`
 }
@@ -50,6 +48,16 @@ type step struct {
 	Topics []string `json:"topics"`
 	// Dependants counts the further messages that it causes.
 	Dependants int `json:"dependants"`
+	// InMinutes schedules the content for so long after the step.
+	InMinutes int `json:"inMinutes"`
+}
+
+// messages counts those that a step causes at once.
+func (s step) messages() int {
+	if s.InMinutes != 0 || gjson.GetBytes(s.Content, "draft").Bool() {
+		return 0
+	}
+	return 1 + s.Dependants
 }
 
 func (d *demo) playSamples(ctx context.Context) error {
@@ -66,7 +74,7 @@ func (d *demo) playSamples(ctx context.Context) error {
 		d.ticker.say(scene.Caption)
 		for _, step := range scene.Steps {
 			published = published.Add(25 * time.Minute)
-			expected := d.ticker.count() + 1 + step.Dependants
+			expected := d.ticker.count() + step.messages()
 			if err := d.take(ctx, step, published); err != nil {
 				return err
 			}
@@ -116,6 +124,10 @@ func (d *demo) edited(ctx context.Context, s step, published time.Time) []byte {
 	for _, member := range edits {
 		document = document.With(rawjson.Text(member.Name), member.Value)
 	}
+	if s.InMinutes != 0 {
+		due := time.Now().Add(time.Duration(s.InMinutes) * time.Minute)
+		document = document.With("publishAt", rawjson.AppendString(nil, due.UTC().Format(time.RFC3339)))
+	}
 	if len(s.Topics) > 0 {
 		document = document.With("annotations", annotationsOf(s.Topics))
 	}
@@ -136,10 +148,11 @@ func (d *demo) restore(ctx context.Context, name string) error {
 }
 
 func annotationsOf(topics []string) jsontext.Value {
+	const about = "http://www.ft.com/ontology/annotation/about"
 	entries := make([]jsontext.Value, len(topics))
 	for i, topic := range topics {
 		id := story.UUIDOfPath("/topics/" + topic)
-		entries[i] = fmt.Appendf(nil, `{"id":"http://concepts.example/things/%s","prefLabel":%q,"predicate":"http://www.ft.com/ontology/annotation/about"}`, id, topic)
+		entries[i] = fmt.Appendf(nil, `{"id":"http://concepts.example/things/%s","prefLabel":%q,"predicate":%q}`, id, topic, about)
 	}
 	return rawjson.Array(entries)
 }

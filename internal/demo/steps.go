@@ -12,6 +12,8 @@ const (
   Front page   {url}/fronts/home
   Its draft    {url}/preview/fronts/home
   A page       {url}/pages/guides/floods
+  Next edition {url}/preview/pages/guides/floods
+  A schedule   {url}/preview/pages/news/night-bus
   For print    {url}/pages/guides/floods/print
   GOV.UK's     {url}/pages/moorings
   Guardian's   {url}/pages/sport/live/round-the-island
@@ -21,7 +23,10 @@ const (
 
 Try in another terminal
   Publish      {program} publish your.json {flags}
+  Export       {program} export {flags}
+  What waits   curl -u demo:{key} -G -d edition=draft {url}/admin/content
   The topic    kcat -C -e -b {broker} -t {topic}
+  Change feed  curl -u demo:{key} {url}/admin/messages
   Atom feed    curl {url}/feeds/fronts/home.atom
   Sitemap      curl {url}/sitemap.xml
   Recipe feed  curl {url}/recipes/v2/index.json
@@ -32,7 +37,8 @@ Try in another terminal
                {program} restore-snapshot /news/terns {flags}
                {program} takedown /news/ferry {flags}
                {program} reindex --all {flags}
-` + lastStep
+
+The scheduled update of the night bus goes live two minutes after the start.` + lastStep
 
 	ownSteps = `Open those in a browser (where it asks: user demo, password {key}), or
   Front page   {url}/fronts/home
