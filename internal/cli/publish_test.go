@@ -48,6 +48,20 @@ func TestPublishStoresEachFileWholeAndNamesTheOthers(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, r.Admin(http.MethodGet, "/admin/content/"+name, "").Status)
 	}
 
+	t.Log("Of two files that are one story by their path or title, the second is named")
+	var files []string
+	for n, text := range []string{`"basePath":"/x","a":1`, `"basePath":"/x","a":2`, `"title":"Y","body":"1"`, `"title":"Y","body":"2"`,
+		`"basePath":"/x","draft":true`, `"basePath":"/none","deleted":true`} {
+		files = append(files, filepath.Join(t.TempDir(), fmt.Sprint(n, ".json")))
+		require.NoError(t, os.WriteFile(files[n], []byte("{"+text+"}"), 0o600))
+	}
+	out, err = publish("-", `{"basePath":"/x","publishAt":"2099-01-01T00:00:00Z"}`, files...)
+	require.ErrorContains(t, err, "documents stored: 4; files that could not be: 3")
+	for _, line := range []string{`1.json: .*0.json has the path /x too`, `3.json: .*another story has the title`, `5.json: .*nothing to delete`,
+		"/x  scheduled for 2099-01-01T00:00:00Z\n +Still waiting: a draft"} {
+		assert.Regexp(t, line, out)
+	}
+
 	_, err = publish("-", `{"basePath":"a/","title":"Edited"}`)
 	require.NoError(t, err)
 	assert.Equal(t, "Edited", r.Admin(http.MethodGet, "/admin/content/a", "").Text("title"))

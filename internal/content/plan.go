@@ -260,13 +260,15 @@ func (p *plan) checkIdentity(d *document, e entry) error {
 		return nil
 	}
 	editions, replaced := d.editions(), *d.slot(e.State)
+	hasPath := slices.ContainsFunc(editions, func(r Revision) bool { return r.Path == e.Path })
+	hasMoved := !hasPath || replaced.exists() && replaced.Path != e.Path
 	switch {
 	case e.identity == submission.ByTitle && !slices.ContainsFunc(editions, e.isSameText):
 		return conflict(e, "another story has the title %q, and this one has no uuid or basePath. "+
 			`To replace that story add "uuid": %q; to keep both add a basePath`, e.Title, d.id)
-	case !slices.ContainsFunc(editions, func(r Revision) bool { return r.Path == e.Path }):
+	case hasMoved:
 		return conflict(e, "it has no uuid, and would replace the story that has moved from %s to %s. Give it a uuid of its own",
-			e.Path, editions[0].Path)
+			e.Path, cmp.Or(replaced.Path, editions[0].Path))
 	case replaced.request == p.request && replaced.exists() && !e.isSameText(replaced):
 		return conflict(e, "document %d has the path %s too, and this one has no uuid. Give each story a path of its own",
 			replaced.ordinal+1, e.Path)
