@@ -77,7 +77,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	r.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	r.tracer, err = tracing.New(ctx, r.config.TraceEndpoint, server.BuildInfo().Version, r.log)
 	if err != nil {
-		return fmt.Errorf("OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
+		return fmt.Errorf("tracing: %w", err)
 	}
 	r.closers = append(r.closers, r.tracer.Close)
 	if err := r.connect(); err != nil {
@@ -98,7 +98,6 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 		r.ops.Recovery.Content = r.content
 	}
 	r.ops.Intake.Tracer = r.tracer
-	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks())
 	r.registry.MustRegister(ops.Collector{Ops: r.ops})
 	watcher := &latewrites.Watcher{Store: r.store, Log: r.cluster, Topic: kafka.CombinedTopic, Now: time.Now}
 	holds := &brake.Brake{Store: r.store, Limits: brake.DefaultLimits(), Now: time.Now, Log: r.log}
@@ -106,6 +105,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 
 	r.server = server.New(server.Parts{Config: r.config, Ops: r.ops, Registry: r.registry, API: api, Log: r.log})
 	r.console = console.New(r.ops, r.server.RouteAlways, r.log)
+	r.server.OperatorsErrorPage = r.console.ErrorPage
 	r.closers = append(r.closers, r.outputs.Close)
 	env := output.Env{
 		DB: r.db, Store: r.store, Queue: r.store.Queue, Cluster: r.cluster, Kafka: kafka,
@@ -117,6 +117,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
 		return err
 	}
+	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks()) // Only open outputs know which checks they need.
 	if r.outputs.Public() {
 		opened, outputs := r.outputs.Opened()
 		public, err := site.Open(opened, outputs, r.server.Route)

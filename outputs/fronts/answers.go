@@ -108,7 +108,9 @@ func (o *Output) removedOf(ctx context.Context, ids []model.UUID) ([]model.UUID,
 }
 
 // load reads the pressed file, and leaves out the stories that removed lists, unless that is nil.
-func (o *Output) load(ctx context.Context, t target, v variant, gzipped bool, earlier answer, removed func([]model.UUID) ([]model.UUID, error)) (a answer, err error) {
+func (o *Output) load(
+	ctx context.Context, t target, v variant, gzipped bool, earlier answer, removed func([]model.UUID) ([]model.UUID, error),
+) (a answer, err error) {
 	file, err := o.read(ctx, t.key())
 	if err != nil {
 		return a, err
@@ -136,7 +138,7 @@ func (o *Output) load(ctx context.Context, t target, v variant, gzipped bool, ea
 	front.drop(a.cut)
 	switch {
 	case v.contentType == site.HTMLType:
-		page.Policy = policyOf(&front)
+		page.Policy = o.policyOf(&front)
 		page.Body, err = o.render(&front, v.stage)
 	case v.contentType == site.FeedType:
 		page.Body, err = o.renderFeed(&front)
