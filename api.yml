@@ -253,20 +253,51 @@ paths:
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/content:
+    get:
+      operationId: listContent
+      tags: [content]
+      summary: List the built-in content store's documents in the order of their UUIDs, or export them
+      parameters:
+        - {name: limit, in: query, description: A number above 1000 counts as 1000, schema: {type: integer, minimum: 1, default: 100}}
+        - {name: after, in: query, description: The last UUID of the previous page, schema: {type: string, format: uuid}}
+        - name: edition
+          in: query
+          description: Lists only the documents that have this edition, and describes each by it
+          schema: {$ref: "#/components/schemas/Edition"}
+        - name: format
+          in: query
+          description: jsonl gives every edition of every document in place of the list, as lines that a POST takes
+          schema: {type: string, enum: [json, jsonl]}
+      responses:
+        "200":
+          description: A page of the list, or the export. An export that fails on its way is broken off
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [documents, next]
+                properties:
+                  documents: {type: array, items: {$ref: "#/components/schemas/StoredDocument"}}
+                  next: {type: string, nullable: true, description: The address of the next page}
+            application/x-ndjson: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
     post:
       operationId: publish
       tags: [content]
       summary: Store documents in the built-in content store, all or none
       description: |
-        Up to 20,000 documents and 1 GiB. 400 names the document and the member that cannot be read, 409 the document that holds
-        a path, and 422 the backend schema's complaints. 404 means that CONTENT_STORE is not builtin.
+        Up to 20,000 documents and 1 GiB. Each replaces its document's live, draft or scheduled edition, as its own marks say.
+        400 names the document and the member that cannot be read, 409 the document that holds a path or that a story without a uuid
+        could be taken for, and 422 the backend schema's complaints. 404 means that a delete finds no document, or that CONTENT_STORE
+        is not builtin.
       parameters:
         - {$ref: "#/components/parameters/IfMatch"}
         - {$ref: "#/components/parameters/IfNoneMatch"}
         - {name: X-Request-Id, in: header, description: That of each document's message. Generated where missing, schema: {type: string}}
       requestBody:
         required: true
-        description: One document, a list, JSON lines, or an answer of the Guardian's Content API
+        description: One document, a list, JSON lines, an answer of the Guardian's Content API, an event's body or a combined message
         content: {application/json: {schema: {}}, application/x-ndjson: {schema: {type: string}}}
       responses:
         "200":
@@ -281,7 +312,7 @@ paths:
                   documents:
                     type: array
                     description: In the order sent. One that says it is deleted has an empty path
-                    items: {type: object, required: [uuid, path], properties: {uuid: {type: string, format: uuid}, path: {type: string}}}
+                    items: {$ref: "#/components/schemas/StoredDocument"}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/content/{name}:
@@ -289,7 +320,12 @@ paths:
     get:
       operationId: getContent
       tags: [content]
-      summary: A document as it was sent
+      summary: An edition of a document as it was sent
+      parameters:
+        - name: edition
+          in: query
+          description: By default the live edition, else the draft, else the scheduled edition
+          schema: {$ref: "#/components/schemas/Edition"}
       responses:
         "200": {description: The document, headers: {ETag: {schema: {type: string}}}, content: {application/json: {schema: {type: object}}}}
         "304": {description: If-None-Match has its ETag}
@@ -298,14 +334,28 @@ paths:
     delete:
       operationId: deleteContent
       tags: [content]
-      summary: Delete a document, with its annotations
-      parameters: [{$ref: "#/components/parameters/IfMatch"}]
+      summary: Delete a document's editions. Its annotations go with the last
+      parameters:
+        - {$ref: "#/components/parameters/IfMatch"}
+        - {name: edition, in: query, description: By default all three, schema: {$ref: "#/components/schemas/Edition"}}
       responses:
         "204": {description: The delete and its announcement are durable}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/content/{name}/annotations:
     parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: getAnnotations
+      tags: [content]
+      summary: A document's annotations
+      responses:
+        "200":
+          description: The list, with the ETag that a PUT can name
+          headers: {ETag: {schema: {type: string}}}
+          content: {application/json: {schema: {type: array, items: {type: object}}}}
+        "304": {description: If-None-Match has its ETag}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
     put:
       operationId: annotate
       tags: [content]
@@ -316,7 +366,7 @@ paths:
         description: 'A list of up to 1 MiB, which may be within {"annotations": …}'
         content: {application/json: {schema: {oneOf: [{type: array, items: {type: object}}, {type: object, required: [annotations]}]}}}
       responses:
-        "204": {description: The annotations and their announcement are durable}
+        "204": {description: The annotations and their announcement are durable, headers: {ETag: {schema: {type: string}}}}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/messages:
@@ -1154,6 +1204,22 @@ paths:
         '404': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
+  /preview/pages/{path}:
+    parameters: [{name: path, in: path, required: true, description: A base path or the path of a part, schema: {type: string}}]
+    get:
+      operationId: previewPage
+      tags: [pages]
+      summary: The page of a document's draft, else of its scheduled edition
+      parameters: [{name: edition, in: query, schema: {type: string, enum: [draft, scheduled]}}]
+      responses:
+        "200": {description: The page, content: {text/html: {schema: {type: string}}}}
+        "302": {description: 'To the live page, where nothing waits'}
+        "304": {description: Not modified}
+        "422":
+          description: The edition would have no page. The message says why
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
   /preview/fronts/{path}:
     parameters: [{$ref: '#/components/parameters/FrontPath'}]
     get:
@@ -1521,6 +1587,25 @@ components:
     Time: {type: string, format: date-time}
     TriggerKind: {type: string, enum: [content, annotations, dependency, force, reindex, recheck, withdrawn]}
     WorkKind: {type: string, enum: [parked, delete, takedown, amend, review, fanout, removal, refresh, retract, recheck, reread, resend, reindex, listing, held, released, timed, announce]}
+    Edition: {type: string, enum: [live, draft, scheduled]}
+    EditionSummary:
+      type: object
+      required: [path, title, state]
+      properties:
+        path: {type: string}
+        title: {type: string}
+        state: {type: string, enum: [published, draft, scheduled, withdrawn, deleted, ignored]}
+        publishAt: {type: string, format: date-time, description: When a scheduled edition goes live}
+    StoredDocument:
+      allOf:
+        - {$ref: "#/components/schemas/EditionSummary"}
+        - type: object
+          required: [uuid]
+          properties:
+            uuid: {$ref: "#/components/schemas/UUID"}
+            waiting: {type: array, description: Its other editions that are not public yet, items: {$ref: "#/components/schemas/EditionSummary"}}
+            notes: {type: array, description: 'Why a write was ignored, or what else it changed', items: {type: string}}
+            problems: {type: array, description: What the page of a write could not show, items: {type: string}}
     Message:
       description: The body of a record on the combined or the forced topic
       type: object
@@ -1529,6 +1614,7 @@ components:
         uuid: {$ref: "#/components/schemas/UUID"}
         contentUri: {type: string}
         lastModified: {type: string}
+        firstPublished: {type: string, format: date-time, description: Only for a document of the built-in store that has no date of its own}
         deleted: {type: boolean}
         content: {type: object, nullable: true}
         internalContent: {type: object, nullable: true}
@@ -1648,7 +1734,8 @@ components:
       required: [uuid, state, summary, names, version, events, dependencies, dependants, pending, takedowns, outputs]
       properties:
         uuid: {$ref: "#/components/schemas/UUID"}
-        state: {type: string, enum: [never received, unknown, waiting, dead letter, published, annotations only, deleted, withdrawn, taken down, not sent]}
+        state: {type: string, enum: [never received, unknown, waiting, dead letter, draft, scheduled, published,
+          annotations only, deleted, withdrawn, taken down, not sent]}
         summary: {type: string}
         title: {type: string}
         titles: {type: object, additionalProperties: {type: string}, description: "Those of its dependencies and dependants, by UUID"}

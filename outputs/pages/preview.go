@@ -72,12 +72,12 @@ func (o *Output) servePreview(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return web.Errorf(http.StatusUnprocessableEntity, "%v", err)
 	}
-	at := slices.IndexFunc(made.pages, func(p page) bool { return p.BasePath == path.Join(s.Path, found.slug) })
+	at := slices.IndexFunc(made.pages, func(p page) bool { return p.BasePath == path.Join(s.Path, strings.TrimPrefix(asked, found.path)) })
 	if at < 0 {
 		return o.leadToLivePage(w, r, asked)
 	}
 	shown := made.pages[at]
-	shown.HTML = withPreviewLinks(shown.HTML, made.pages, r.URL.Query().Get("edition"))
+	shown.HTML = withPreviewLinks(shown.HTML, made.pages, found.path, r.URL.Query().Get("edition"))
 	shown.HTML = withBanner(shown.HTML, o.bannerOf(s, made.flaws))
 	body, err := shown.framed(o.renderer.frame, site.Page{NoIndex: true})
 	if err != nil {
@@ -103,11 +103,11 @@ func (o *Output) draftsFor(edition string) (output.Drafts, error) {
 	return source, nil
 }
 
-// foundDraft has no document where there is none. slug is what the address adds to the document's own.
+// foundDraft has no document where there is none. path is the one that it was found by.
 type foundDraft struct {
 	id       model.UUID
 	document *model.Document
-	slug     string
+	path     string
 }
 
 // findDraft takes the draft of the first document that goes by a path, or else by one of the paths above it.
@@ -127,7 +127,7 @@ func (o *Output) findDraft(ctx context.Context, caller clients.Caller, source ou
 			}
 			document, err := source.Get(ctx, caller, claim.UUID)
 			if document != nil || err != nil {
-				return foundDraft{claim.UUID, document, strings.TrimPrefix(asked, own)}, err
+				return foundDraft{claim.UUID, document, own}, err
 			}
 		}
 	}
@@ -147,16 +147,16 @@ func (o *Output) leadToLivePage(w http.ResponseWriter, r *http.Request, asked st
 	return nil
 }
 
-// withPreviewLinks leads the links between a document's own pages to their previews.
-func withPreviewLinks(text string, own []page, edition string) string {
+// withPreviewLinks leads the links between a document's own pages to their previews, below the path that the draft was found by.
+func withPreviewLinks(text string, own []page, foundBy, edition string) string {
 	query := ""
 	if strings.EqualFold(strings.TrimSpace(edition), "scheduled") {
 		query = "?edition=scheduled"
 	}
 	var pairs []string
 	for _, p := range own {
-		address := html.EscapeString(markup.PageURL(p.BasePath))
-		pairs = append(pairs, ` href="`+address+`"`, ` href="`+previewPrefix+address+query+`"`)
+		public, previewed := markup.PageURL(p.BasePath), previewPrefix+markup.PageURL(path.Join(foundBy, p.slug))+query
+		pairs = append(pairs, ` href="`+html.EscapeString(public)+`"`, ` href="`+html.EscapeString(previewed)+`"`)
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }
