@@ -24,7 +24,7 @@ func (s *Store) Annotate(ctx context.Context, id model.UUID, body []byte, reques
 		return "", web.Errorf(http.StatusBadRequest, "%v", err)
 	}
 	err = s.db.Write(ctx, func(tx sqldb.Querier) error {
-		if err := lockStore(s.db, tx); err != nil {
+		if err := tx.Run(lockStore(s.db)...); err != nil {
 			return err
 		}
 		at := moment{now: time.Now().UTC().Truncate(time.Microsecond)}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -168,12 +169,12 @@ func (w *write) documentToDelete(ctx context.Context, sent *submission.Submissio
 	if sent.Identity != submission.Stated {
 		for _, name := range story.Names(sent.Document, sent.UUID) {
 			id, err := w.documentNamed(ctx, name)
-			if id != "" || err != nil {
+			if id != "" && !w.hasMoved(id, name) || err != nil {
 				return id, err
 			}
 		}
 	}
-	if sent.UUID == "" || w.isSent[sent.UUID] {
+	if sent.UUID == "" || w.isSent[sent.UUID] && sent.Identity != submission.ByPath {
 		return sent.UUID, nil
 	}
 	d, err := w.store.read(ctx, sent.UUID)
@@ -186,6 +187,11 @@ func (w *write) documentToDelete(ctx context.Context, sent *submission.Submissio
 		return "", nil
 	}
 	return d.id, nil
+}
+
+// hasMoved reports whether a name is a path from which the request has moved a document.
+func (w *write) hasMoved(id model.UUID, name string) bool {
+	return strings.HasPrefix(name, "/") && w.livePaths[id] != "" && w.livePaths[id] != name
 }
 
 // documentNamed passes over a document that only once had the name.

@@ -100,7 +100,7 @@ func (s *Store) regainEnds(ctx context.Context) error {
 }
 
 func (s *Store) applyEnds(tx sqldb.Querier, ends []end) error {
-	if err := lockStore(s.db, tx); err != nil {
+	if err := tx.Run(lockStore(s.db)...); err != nil {
 		return err
 	}
 	var ids []model.UUID

@@ -3,6 +3,7 @@ package content
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
@@ -56,7 +57,9 @@ func (s *Store) findSent(ctx context.Context, name string) (ids []model.UUID, er
 		if err != nil {
 			return nil, err
 		}
-		if !claim.Former && claim.Deleted == claims[0][0].Deleted && d.isKnown() {
+		// The store knows every present path itself, so a message that says otherwise is out of date.
+		hasMoved := claim.Former || strings.HasPrefix(name, "/") && d.exists()
+		if !hasMoved && claim.Deleted == claims[0][0].Deleted && d.isKnown() {
 			ids = append(ids, claim.UUID)
 		}
 	}

@@ -32,6 +32,7 @@ func TestADeleteFindsItsDocumentByAnyNameOrFails(t *testing.T) {
 	for _, names := range []string{`"basePath":"/9"`, `"id":"news/none","webTitle":"None"`, fmt.Sprintf(`"uuid":%q,"basePath":"/6"`, id(9)), `"a":1`} {
 		assert.Regexp(t, "404 document 2.*nothing to delete", s.refusal(story(7, 1)+`{"deleted":true,`+names+`}`), names)
 	}
+	assert.Regexp(t, "404 document 2", s.refusal(story(6, 2, `"basePath":"/moved"`)+`{"basePath":"/6","deleted":true}`))
 	assert.Equal(t, []string{"1 - -", "- - -"}, []string{s.editions("6"), s.editions("7")})
 }
 

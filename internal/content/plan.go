@@ -57,13 +57,14 @@ type plan struct {
 
 func newPlan(db *sqldb.DB, tx sqldb.Querier, request string, entries []entry) *plan {
 	return &plan{
-		moment: moment{time.Now().UTC().Truncate(time.Microsecond), request}, db: db, tx: tx,
+		moment: moment{request: request}, db: db, tx: tx,
 		entries: entries, outcomes: make([]outcome, len(entries)),
 		stored: map[model.UUID]rows{}, documents: map[model.UUID]*document{}, claimants: map[string][]*document{},
 	}
 }
 
-// load reads some documents, the entries' own, and all that hold a path which one of those may take. It publishes what is due.
+// load takes the store's lock. It reads some documents, the entries' own, and all that hold a path which one of those may take.
+// It then publishes what is due.
 func (p *plan) load(ids []model.UUID) error {
 	ids = slices.Clone(ids)
 	var paths []string
@@ -73,21 +74,12 @@ func (p *plan) load(ids []model.UUID) error {
 			paths = append(paths, e.Path)
 		}
 	}
-	for len(ids)+len(paths) > 0 {
-		for page := range slices.Chunk(paths, store.PageSize) {
-			holders, err := listHolders(p.db, p.tx, page)
-			if err != nil {
-				return err
-			}
-			for _, holder := range holders {
-				ids = append(ids, holder.id)
-			}
-		}
-		duePaths, err := p.loadDocuments(ids)
+	for first := lockStore(p.db); len(ids)+len(paths) > 0; first = nil {
+		var err error
+		ids, paths, err = p.read(first, ids, paths)
 		if err != nil {
 			return err
 		}
-		ids, paths = nil, duePaths
 	}
 	for _, id := range p.ids() {
 		if d := p.documents[id]; d.bringUpToDate(p.moment) {
@@ -97,25 +89,41 @@ func (p *plan) load(ids []model.UUID) error {
 	return nil
 }
 
-// loadDocuments returns the paths of the schedules that are due among the documents which are new to the plan.
-func (p *plan) loadDocuments(ids []model.UUID) (duePaths []string, err error) {
-	ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), func(id model.UUID) bool { return p.documents[id] != nil })
-	for page := range slices.Chunk(ids, store.PageSize) {
-		loaded, err := loadDocuments(p.db, p.tx, page, p.now)
-		if err != nil {
-			return nil, err
+// read runs some statements, and loads documents and the holders of paths, in one round trip, since other writes wait meanwhile.
+// It returns what is to be read next: the holders that are new to the plan, and the paths of the schedules that are due.
+func (p *plan) read(statements []sqldb.Statement, ids []model.UUID, paths []string) (newHolders []model.UUID, duePaths []string, err error) {
+	var loaded []*document
+	for page := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), store.PageSize) {
+		documents, reading := readDocuments(p.db, page)
+		loaded, statements = append(loaded, documents...), append(statements, reading)
+	}
+	pages := slices.Collect(slices.Chunk(slices.Compact(slices.Sorted(slices.Values(paths))), store.PageSize))
+	holders := make([][]holder, len(pages))
+	for i, page := range pages {
+		statements = append(statements, readHolders(p.db, page, &holders[i]))
+	}
+	if err := p.tx.Run(statements...); err != nil {
+		return nil, nil, err
+	}
+	p.now = cmp.Or(p.now, time.Now().UTC().Truncate(time.Microsecond)) // The lock may have taken a while.
+	if err := describeEarlierRows(p.tx, loaded, p.now); err != nil {
+		return nil, nil, err
+	}
+	for _, d := range loaded {
+		p.stored[d.id], p.documents[d.id] = rowsOf(d), d
+		for _, edition := range d.editions() {
+			p.claim(edition.Path, d)
 		}
-		for _, d := range loaded {
-			p.stored[d.id], p.documents[d.id] = rowsOf(d), d
-			for _, edition := range d.editions() {
-				p.claim(edition.Path, d)
-			}
-			if d.isDue(p.now) {
-				duePaths = append(duePaths, d.scheduled.Path)
-			}
+		if d.isDue(p.now) {
+			duePaths = append(duePaths, d.scheduled.Path)
 		}
 	}
-	return duePaths, nil
+	for _, h := range slices.Concat(holders...) {
+		if p.documents[h.id] == nil {
+			newHolders = append(newHolders, h.id)
+		}
+	}
+	return newHolders, duePaths, nil
 }
 
 func (p *plan) ids() []model.UUID { return slices.Sorted(maps.Keys(p.documents)) }

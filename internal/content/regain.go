@@ -152,7 +152,7 @@ func (s *Store) Regain(ctx context.Context, events ...*model.Event) error {
 
 // applyPast checks no path: the writes come in no order across documents, and have passed that check once.
 func (s *Store) applyPast(tx sqldb.Querier, writes []pastWrite) error {
-	if err := lockStore(s.db, tx); err != nil {
+	if err := tx.Run(lockStore(s.db)...); err != nil {
 		return err
 	}
 	request := newRequestID()

@@ -37,11 +37,8 @@ type saving struct {
 	erased []model.UUID
 	// deletesText is set where a publisher has deleted something, so that the database's files have to be scrubbed.
 	deletesText bool
-
-	// The rest is the present page's. liveRows are for the table content, and waitingRows for content_editions.
-	liveRows    []*document
-	waitingRows []Revision
-	statements  []sqldb.Statement
+	// statements are those of the present page.
+	statements []sqldb.Statement
 }
 
 // save writes the plan's documents, and queues all that must follow.
@@ -53,10 +50,9 @@ func (p *plan) save(request Request) error {
 			s.addLive(p.documents[id])
 			s.addWaiting(p.documents[id])
 		}
-		if err := p.tx.Run(slices.Concat(saveLive(s.liveRows), saveWaiting(s.waitingRows), s.statements)...); err != nil {
+		if err := s.writePage(); err != nil {
 			return err
 		}
-		s.liveRows, s.waitingRows, s.statements = nil, nil, nil
 	}
 	if s.changes > 0 {
 		s.queue(announcement(p.request, request))
@@ -66,6 +62,17 @@ func (p *plan) save(request Request) error {
 	}
 	p.tx.Defer(eraseOldBodies(p.db, s.erased)...)
 	return p.saveAnnotations(request)
+}
+
+// writePage leaves a small plan's rows to the transaction's last round trip, unless saveAnnotations needs them first.
+func (s *saving) writePage() error {
+	statements := s.statements
+	s.statements = nil
+	if len(s.documents) > store.PageSize || slices.ContainsFunc(s.entries, func(e entry) bool { return e.setsAnnotations }) {
+		return s.tx.Run(statements...)
+	}
+	s.tx.Defer(statements...)
+	return nil
 }
 
 func (s *saving) queue(job queue.Job) { s.tx.Defer(queue.Add(job)...) }
@@ -98,7 +105,7 @@ func (s *saving) addLive(d *document) {
 	hasNewTimes := after.annotated != before.annotated || after.firstPublished != before.firstPublished
 	hasNewDescription := d.byEarlierRelease || after.liveState != before.liveState
 	if isWritten || hasNewTimes || hasNewDescription {
-		s.liveRows = append(s.liveRows, d)
+		s.statements = append(s.statements, saveLive(d))
 	}
 	if isWritten && !s.announced[d.id] {
 		s.statements = append(s.statements, addChange(s.request, s.nextOrdinal, d.id))
@@ -137,7 +144,7 @@ func (s *saving) addWaiting(d *document) {
 
 func (s *saving) addWaitingRow(r Revision, state State) {
 	r.State = state
-	s.waitingRows = append(s.waitingRows, r)
+	s.statements = append(s.statements, saveWaiting(r))
 	if r.exists() && r.storedAsLive {
 		s.statements = append(s.statements, rekeyBody(r, waitingKey(r.UUID)))
 	}

@@ -86,9 +86,6 @@ func (s *Store) update(ctx context.Context, request Request, ids []model.UUID) e
 		request.TransactionID = model.NewTransactionID()
 	}
 	return s.db.WriteMany(ctx, func(tx sqldb.Querier) error {
-		if err := lockStore(s.db, tx); err != nil {
-			return err
-		}
 		p := newPlan(s.db, tx, newRequestID(), nil)
 		if err := p.load(ids); err != nil {
 			return err

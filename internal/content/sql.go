@@ -49,9 +49,18 @@ func (r *Revision) values() []any {
 	}
 }
 
-// loadDocuments gives a document for each UUID, in their order. One query reads both tables, so an edition that goes live
-// meanwhile is seen once.
+// loadDocuments gives a document for each UUID, in their order.
 func loadDocuments(db *sqldb.DB, q sqldb.Querier, ids []model.UUID, now time.Time) ([]*document, error) {
+	documents, reading := readDocuments(db, ids)
+	if err := q.Run(reading); err != nil {
+		return nil, err
+	}
+	return documents, describeEarlierRows(q, documents, now)
+}
+
+// readDocuments returns a document for each UUID, and the statement that fills them in. It reads both tables at once,
+// so an edition that goes live meanwhile is seen once.
+func readDocuments(db *sqldb.DB, ids []model.UUID) ([]*document, sqldb.Statement) {
 	documents, byID := make([]*document, len(ids)), make(map[model.UUID]*document, len(ids))
 	for i, id := range ids {
 		if byID[id] == nil {
@@ -59,34 +68,30 @@ func loadDocuments(db *sqldb.DB, q sqldb.Querier, ids []model.UUID, now time.Tim
 		}
 		documents[i] = byID[id]
 	}
-	var r Revision
-	var hasAnnotations, isUndescribed bool
-	var annotated, firstPublished time.Time
-	into := append(r.destinations(), &r.storedAsLive, micros{&annotated}, micros{&firstPublished}, &hasAnnotations, &isUndescribed)
+	read := func(rows sqldb.Rows) error {
+		var r Revision
+		var hasAnnotations, isUndescribed bool
+		var annotated, firstPublished time.Time
+		into := append(r.destinations(), &r.storedAsLive, micros{&annotated}, micros{&firstPublished}, &hasAnnotations, &isUndescribed)
+		for rows.Next() {
+			if err := rows.Scan(into...); err != nil {
+				return err
+			}
+			d := byID[r.UUID]
+			if !r.storedAsLive {
+				*d.slot(r.State) = r
+				continue
+			}
+			d.live, d.byEarlierRelease = r, isUndescribed
+			d.annotated, d.firstPublished, d.hasAnnotations = annotated, firstPublished, hasAnnotations
+		}
+		return nil
+	}
 	oneOf, list := sqldb.OneOf(db, 1, ids)
-	err := q.Each(into, func() {
-		d := byID[r.UUID]
-		if !r.storedAsLive {
-			*d.slot(r.State) = r
-			return
-		}
-		d.live, d.byEarlierRelease = r, isUndescribed
-		d.annotated, d.firstPublished, d.hasAnnotations = annotated, firstPublished, hasAnnotations
-	}, `SELECT `+editionColumns+`, TRUE, annotated, first_published, annotations IS NOT NULL, described <> request
-		FROM content WHERE uuid `+oneOf+`
-		UNION ALL SELECT `+editionColumns+`, FALSE, 0, 0, FALSE, FALSE FROM content_editions WHERE uuid `+oneOf, list)
-	if err != nil {
-		return nil, err
-	}
-	for _, d := range byID {
-		if !d.byEarlierRelease {
-			continue
-		}
-		if err := d.describeEarlierRow(q, now); err != nil {
-			return nil, err
-		}
-	}
-	return documents, nil
+	return documents, sqldb.Statement{Read: read, Args: []any{list}, Query: `
+		SELECT ` + editionColumns + `, TRUE, annotated, first_published, annotations IS NOT NULL, described <> request
+		FROM content WHERE uuid ` + oneOf + `
+		UNION ALL SELECT ` + editionColumns + `, FALSE, 0, 0, FALSE, FALSE FROM content_editions WHERE uuid ` + oneOf}
 }
 
 // loadBody is nil for a body that has been erased.
@@ -162,10 +167,16 @@ type listOfHolders func(db *sqldb.DB, q sqldb.Querier, names []string) ([]holder
 // isHeld is true of a row of content that is a draft or an embargoed document of the release 8666825.
 const isHeld = `state IN ('draft', 'scheduled')`
 
-func listHolders(db *sqldb.DB, q sqldb.Querier, paths []string) ([]holder, error) {
+func listHolders(db *sqldb.DB, q sqldb.Querier, paths []string) (holders []holder, err error) {
+	err = q.Run(readHolders(db, paths, &holders))
+	return holders, err
+}
+
+func readHolders(db *sqldb.DB, paths []string, into *[]holder) sqldb.Statement {
 	oneOf, list := sqldb.OneOf(db, 1, paths)
-	return sqldb.All(q, holderColumns, `SELECT path, uuid, NOT `+isHeld+` FROM content WHERE size > 0 AND path `+oneOf+`
-		UNION ALL SELECT path, uuid, FALSE FROM content_editions WHERE size > 0 AND path `+oneOf, list)
+	return sqldb.Statement{Read: sqldb.Collect(into, holderColumns), Args: []any{list}, Query: `
+		SELECT path, uuid, NOT ` + isHeld + ` FROM content WHERE size > 0 AND path ` + oneOf + `
+		UNION ALL SELECT path, uuid, FALSE FROM content_editions WHERE size > 0 AND path ` + oneOf}
 }
 
 func listNamed(db *sqldb.DB, q sqldb.Querier, names []string) ([]holder, error) {

@@ -13,11 +13,11 @@ func regainAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Tim
 	return err
 }
 
-var regainUpsert = newUpsert("content", "uuid", editionColumns+", described, first_published")
+var regainUpsert = upsert("content", "uuid", editionColumns+", described, first_published")
 
 // regainDocument changes nothing where the store has this write, or a later one.
 func regainDocument(tx sqldb.Querier, r Revision) error {
-	changed, err := tx.Exec(regainUpsert.one+` WHERE content.modified < excluded.modified`,
+	changed, err := tx.Exec(regainUpsert+` WHERE content.modified < excluded.modified`,
 		append(r.values(), r.request, microsOf(r.firstPublished))...)
 	if err != nil || changed == 0 || !r.exists() {
 		return err

@@ -53,13 +53,12 @@ func addName(r Revision, name string) sqldb.Statement {
 
 // lockStore makes commits take turns, as they do on SQLite, so that two cannot give away one path.
 // It also keeps PostgreSQL to the indexes, since a request may make a table a thousand times as large as its plans assume.
-func lockStore(db *sqldb.DB, tx sqldb.Querier) error {
+func lockStore(db *sqldb.DB) []sqldb.Statement {
 	if !db.Postgres() {
 		return nil
 	}
-	_, err := tx.Exec(`SELECT pg_advisory_xact_lock(hashtext(current_schema()), hashtext('content')),
-		set_config('enable_seqscan', 'off', true)`)
-	return err
+	return []sqldb.Statement{statement("", `SELECT pg_advisory_xact_lock(hashtext(current_schema()), hashtext('content')),
+		set_config('enable_seqscan', 'off', true)`)}
 }
 
 func closeRequest(tx sqldb.Querier, request string) (wasOpen bool, err error) {
@@ -67,65 +66,29 @@ func closeRequest(tx sqldb.Querier, request string) (wasOpen bool, err error) {
 	return changed > 0, err
 }
 
-// rowsAtOnce is how many rows one statement writes. With the single row as the only other length, few statements are prepared.
-const rowsAtOnce = 25
-
-// upsert has the statements that insert or replace one row of a table, and rowsAtOnce rows.
-type upsert struct{ one, many string }
-
-func newUpsert(table, key, columns string) upsert {
-	names := strings.Split(columns, ", ")
-	var updates []string
-	for _, name := range names {
+// upsert returns the statement that inserts or replaces one row of a table.
+func upsert(table, key, columns string) string {
+	var parameters, updates []string
+	for i, name := range strings.Split(columns, ", ") {
+		parameters = append(parameters, fmt.Sprint("$", i+1))
 		if !slices.Contains(strings.Split(key, ", "), name) {
 			updates = append(updates, name+" = excluded."+name)
 		}
 	}
-	query := func(count int) string {
-		rows := make([]string, count)
-		for row := range rows {
-			parameters := make([]string, len(names))
-			for i := range parameters {
-				parameters[i] = fmt.Sprint("$", row*len(names)+i+1)
-			}
-			rows[row] = "(" + strings.Join(parameters, ", ") + ")"
-		}
-		return fmt.Sprintf(`INSERT INTO %s (%s) VALUES %s ON CONFLICT (%s) DO UPDATE SET %s`,
-			table, columns, strings.Join(rows, ", "), key, strings.Join(updates, ", "))
-	}
-	return upsert{query(1), query(rowsAtOnce)}
-}
-
-func (u upsert) statements(rows [][]any) (statements []sqldb.Statement) {
-	for ; len(rows) >= rowsAtOnce; rows = rows[rowsAtOnce:] {
-		statements = append(statements, statement("", u.many, slices.Concat(rows[:rowsAtOnce]...)...))
-	}
-	for _, row := range rows {
-		statements = append(statements, statement("", u.one, row...))
-	}
-	return statements
+	return fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (%s) DO UPDATE SET %s`,
+		table, columns, strings.Join(parameters, ", "), key, strings.Join(updates, ", "))
 }
 
 var (
-	liveUpsert    = newUpsert("content", "uuid", editionColumns+", described, annotated, first_published")
-	waitingUpsert = newUpsert("content_editions", "uuid, state", editionColumns)
+	liveUpsert    = upsert("content", "uuid", editionColumns+", described, annotated, first_published")
+	waitingUpsert = upsert("content_editions", "uuid, state", editionColumns)
 )
 
-func saveLive(documents []*document) []sqldb.Statement {
-	rows := make([][]any, len(documents))
-	for i, d := range documents {
-		rows[i] = append(d.live.values(), d.live.request, microsOf(d.annotated), microsOf(d.firstPublished))
-	}
-	return liveUpsert.statements(rows)
+func saveLive(d *document) sqldb.Statement {
+	return statement("", liveUpsert, append(d.live.values(), d.live.request, microsOf(d.annotated), microsOf(d.firstPublished))...)
 }
 
-func saveWaiting(editions []Revision) []sqldb.Statement {
-	rows := make([][]any, len(editions))
-	for i := range editions {
-		rows[i] = editions[i].values()
-	}
-	return waitingUpsert.statements(rows)
-}
+func saveWaiting(r Revision) sqldb.Statement { return statement("", waitingUpsert, r.values()...) }
 
 func rekeyBody(r Revision, key string) sqldb.Statement {
 	return statement("", `UPDATE content_bodies SET uuid = $3 WHERE request = $1 AND ordinal = $2`, r.request, r.ordinal, key)

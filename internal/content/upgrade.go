@@ -16,6 +16,18 @@ import (
 // A draft or an embargoed document of that release stays in the table of live editions, where the processor holds it back and
 // ends its embargo as before. It is read as the draft or the scheduled edition, and is moved at the document's next write.
 
+func describeEarlierRows(q sqldb.Querier, documents []*document, now time.Time) error {
+	for _, d := range documents {
+		if !d.byEarlierRelease {
+			continue
+		}
+		if err := d.describeEarlierRow(q, now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // describeEarlierRow fills in what 8666825 did not store.
 func (d *document) describeEarlierRow(q sqldb.Querier, now time.Time) error {
 	r := &d.live

@@ -163,9 +163,6 @@ func (w *write) commit(ctx context.Context) (receipt Receipt, err error) {
 		transact = w.store.db.Write // Small requests then share a commit.
 	}
 	err = transact(ctx, func(tx sqldb.Querier) (err error) {
-		if err := tx.Run(w.unstaged...); err != nil {
-			return err
-		}
 		receipt, err = w.apply(tx, isStaged)
 		return err
 	})
@@ -177,18 +174,18 @@ func (w *write) commit(ctx context.Context) (receipt Receipt, err error) {
 }
 
 func (w *write) apply(tx sqldb.Querier, isStaged bool) (Receipt, error) {
-	if err := lockStore(w.store.db, tx); err != nil {
+	if err := tx.Run(w.unstaged...); err != nil {
+		return Receipt{}, err
+	}
+	p := newPlan(w.store.db, tx, w.id, w.entries)
+	p.conditional = w.IfMatch != ""
+	if err := p.load(nil); err != nil {
 		return Receipt{}, err
 	}
 	if isStaged {
 		if open, err := closeRequest(tx, w.id); !open {
 			return Receipt{}, cmp.Or(err, errAbandoned)
 		}
-	}
-	p := newPlan(w.store.db, tx, w.id, w.entries)
-	p.conditional = w.IfMatch != ""
-	if err := p.load(nil); err != nil {
-		return Receipt{}, err
 	}
 	if err := p.apply(w.check); err != nil {
 		return Receipt{}, err
