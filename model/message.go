@@ -188,7 +188,8 @@ func ParseMessage(record []byte) (*Message, error) {
 			m.Content.FirstPublished, _ = ParseTime(written) // A time that cannot be read leaves the story undated.
 		}
 	}
-	for name, into := range map[string]any{"version": &m.Version, "trigger": &m.Trigger, "recipes": &m.Recipes, "recipeErrors": &m.RecipeErrors} {
+	decoded := map[string]any{"version": &m.Version, "trigger": &m.Trigger, "recipes": &m.Recipes, "recipeErrors": &m.RecipeErrors}
+	for name, into := range decoded {
 		if value := body.Get(name); value != nil {
 			if err := json.Unmarshal(value, into); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
@@ -201,7 +202,8 @@ func ParseMessage(record []byte) (*Message, error) {
 // Combination is the state that the message shows, ready to be sent again.
 func (m *Message) Combination() *Combination {
 	c := &Combination{
-		UUID: m.UUID, LastModified: m.LastModified, Deleted: m.Deleted, Content: m.Content, Recipes: m.Recipes, RecipeErrors: m.RecipeErrors,
+		UUID: m.UUID, LastModified: m.LastModified, Deleted: m.Deleted, Content: m.Content,
+		Recipes: m.Recipes, RecipeErrors: m.RecipeErrors,
 	}
 	if len(m.Dependencies) > len("{}") {
 		c.Dependencies = m.Dependencies

@@ -31,8 +31,8 @@ const (
 // All lists the commands.
 func All(database Database) []*cli.Command {
 	return []*cli.Command{
-		statusCommand(), explainCommand(), publishCommand(), tailCommand(), takedownCommand(), drainCommand(), reindexCommand(), auditCommand(),
-		backupCommand(database), restoreCommand(database), restoreSnapshotCommand(), exportCommand(),
+		statusCommand(), explainCommand(), publishCommand(), tailCommand(), takedownCommand(), drainCommand(), reindexCommand(),
+		auditCommand(), backupCommand(database), restoreCommand(database), restoreSnapshotCommand(), exportCommand(),
 	}
 }
 

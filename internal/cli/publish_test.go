@@ -35,13 +35,15 @@ func TestPublishStoresEachFileWholeAndNamesTheOthers(t *testing.T) {
 	publish := func(path, input string, more ...string) (string, error) {
 		var out strings.Builder
 		root := &urfave.Command{Commands: cli.All(nil), Reader: strings.NewReader(input), Writer: &out, ErrWriter: &out}
-		err := root.Run(t.Context(), append(append([]string{"combiner", "publish", "--url", r.URL, "--apiKey", testbed.Key}, more...), path))
+		args := append([]string{"combiner", "publish", "--url", r.URL, "--apiKey", testbed.Key}, more...)
+		err := root.Run(t.Context(), append(args, path))
 		return out.String(), err
 	}
 
 	out, err := publish(folder, "")
 	require.ErrorContains(t, err, "documents stored: 3; files that could not be: 3")
-	for _, line := range []string{"  /a  published\n", "  /b  published\n", "  /content/", "broken.json: document 2: it is not JSON", "rival.json: 409 .*document 2", "package.json: .*no document", "notes.txt: its name"} {
+	for _, line := range []string{"  /a  published\n", "  /b  published\n", "  /content/", "broken.json: document 2: it is not JSON",
+		"rival.json: 409 .*document 2", "package.json: .*no document", "notes.txt: its name"} {
 		assert.Regexp(t, line, out)
 	}
 	for _, name := range []string{"c", "d"} {
@@ -57,7 +59,8 @@ func TestPublishStoresEachFileWholeAndNamesTheOthers(t *testing.T) {
 	}
 	out, err = publish("-", `{"basePath":"/x","publishAt":"2099-01-01T00:00:00Z"}`, files...)
 	require.ErrorContains(t, err, "documents stored: 4; files that could not be: 3")
-	for _, line := range []string{`1.json: .*0.json has the path /x too`, `3.json: .*another story has the title`, `5.json: .*nothing to delete`,
+	for _, line := range []string{`1.json: .*0.json has the path /x too`, `3.json: .*another story has the title`,
+		`5.json: .*nothing to delete`,
 		"/x  scheduled for 2099-01-01T00:00:00Z\n +Still waiting: a draft"} {
 		assert.Regexp(t, line, out)
 	}

@@ -121,7 +121,8 @@ func (s *Store) validate(sent *submission.Submission) error {
 	}
 	schema := story.SchemaName(sent.Document)
 	if complaint := s.schemas.Validate(schema, sent.Document.Raw); complaint != nil {
-		return web.Errorf(http.StatusUnprocessableEntity, "document %d (%s) fails the %s schema: %v", sent.Number, sent.Path, schema, complaint)
+		return web.Errorf(http.StatusUnprocessableEntity, "document %d (%s) fails the %s schema: %v",
+			sent.Number, sent.Path, schema, complaint)
 	}
 	return nil
 }

@@ -113,7 +113,8 @@ func TestARefusedRequestLeavesNothing(t *testing.T) {
 		assert.Regexp(t, want, fmt.Sprint(answer.Status, " ", answer.Text("message")))
 	}
 	s.r.Idle()
-	assert.Equal(t, []int64{1, 1, 0, 0}, []int64{s.rows("content"), s.rows("content_bodies"), s.rows("content_changes"), s.rows("content_requests")})
+	assert.Equal(t, []int64{1, 1, 0, 0},
+		[]int64{s.rows("content"), s.rows("content_bodies"), s.rows("content_changes"), s.rows("content_requests")})
 }
 
 func TestARequestShowsOnlyOnceItHasEnded(t *testing.T) {
@@ -187,7 +188,8 @@ func TestAnnotationsOutliveAnEditAndNotADelete(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, s.call(http.MethodPut, string(id(1))+"/annotations", "[]").Status)
 	s.Await(s.publish(story(1, 1)))
 	assert.Equal(t, http.StatusBadRequest, s.call(http.MethodPut, "1/annotations", `["Tides"]`).Status)
-	require.Equal(t, http.StatusNoContent, s.call(http.MethodPut, "1/annotations", string(testbed.Annotations("Tides")), model.HeaderRequestID, "tid_topics").Status)
+	require.Equal(t, http.StatusNoContent,
+		s.call(http.MethodPut, "1/annotations", string(testbed.Annotations("Tides")), model.HeaderRequestID, "tid_topics").Status)
 	assert.Equal(t, `["annotations","Tides"]`, s.Await("tid_topics").Text("[trigger.kind,metadata.0.thing.prefLabel]"))
 	assert.Equal(t, "Tides", s.Await(s.publish(story(1, 2))).Text("metadata.0.thing.prefLabel"))
 
@@ -240,7 +242,8 @@ func TestARestoredDatabaseRegainsLaterWritesAndDeletes(t *testing.T) {
 	restored := s.r.Admin(http.MethodPost, "/admin/restore", string(backup.Body))
 	require.Equal(t, http.StatusOK, restored.Status, string(restored.Body))
 	s.Eventually("the later writes", func() bool {
-		return s.call(http.MethodGet, string(id(1)), "").Status == http.StatusNotFound && s.call(http.MethodGet, "3", "").Status == http.StatusOK
+		return s.call(http.MethodGet, string(id(1)), "").Status == http.StatusNotFound &&
+			s.call(http.MethodGet, "3", "").Status == http.StatusOK
 	})
 	s.r.Idle()
 	s.AwaitLast(id(2), "[content.title,metadata.0.thing.prefLabel]", `["Edition 2","Tides"]`)

@@ -33,9 +33,10 @@ func (s *Store) endsTopic() string { return s.kafka.Own("editions") }
 
 // ensureEndsTopic reports false where the topic is missing and the service may not create it.
 func (s *Store) ensureEndsTopic(ctx context.Context) (exists bool, err error) {
-	err = s.cluster.Ensure(ctx, s.kafka.CombinedTopic, stream.Topic{Name: s.endsTopic(), Partitions: 1, MaxRecordBytes: 1 << 20, Compacted: true})
+	topic := stream.Topic{Name: s.endsTopic(), Partitions: 1, MaxRecordBytes: 1 << 20, Compacted: true}
+	err = s.cluster.Ensure(ctx, s.kafka.CombinedTopic, topic)
 	if errors.Is(err, stream.ErrNotAllowed) {
-		s.log.WithError(err).Errorf("A backup could bring back a cancelled schedule. Create the topic %s with cleanup.policy=compact", s.endsTopic())
+		s.log.WithError(err).Errorf("A restore could revive a cancelled schedule. Create the topic %s, compacted", topic.Name)
 		return false, nil
 	}
 	return err == nil, err

@@ -29,7 +29,9 @@ func TestADeleteFindsItsDocumentByAnyNameOrFails(t *testing.T) {
 	assert.Equal(t, "- - -", s.editions(string(id(5))), "a delete finds a document of its own request")
 
 	s.publish(story(6, 1))
-	for _, names := range []string{`"basePath":"/9"`, `"id":"news/none","webTitle":"None"`, fmt.Sprintf(`"uuid":%q,"basePath":"/6"`, id(9)), `"a":1`} {
+	for _, names := range []string{
+		`"basePath":"/9"`, `"id":"news/none","webTitle":"None"`, fmt.Sprintf(`"uuid":%q,"basePath":"/6"`, id(9)), `"a":1`,
+	} {
 		assert.Regexp(t, "404 document 2.*nothing to delete", s.refusal(story(7, 1)+`{"deleted":true,`+names+`}`), names)
 	}
 	assert.Regexp(t, "404 document 2", s.refusal(story(6, 2, `"basePath":"/moved"`)+`{"basePath":"/6","deleted":true}`))

@@ -26,7 +26,9 @@ func (s *Store) Page(ctx context.Context, after model.UUID, limit int, only Edit
 	return listed, last, err
 }
 
-func (s *Store) readPage(ctx context.Context, after model.UUID, limit int, only Edition) (documents []*document, last model.UUID, err error) {
+func (s *Store) readPage(
+	ctx context.Context, after model.UUID, limit int, only Edition,
+) (documents []*document, last model.UUID, err error) {
 	ids, err := listWithEdition(s.db.Read(ctx), after, limit+1, only)
 	if err != nil {
 		return nil, "", err

@@ -91,7 +91,9 @@ func (p *plan) load(ids []model.UUID) error {
 
 // read runs some statements, and loads documents and the holders of paths, in one round trip, since other writes wait meanwhile.
 // It returns what is to be read next: the holders that are new to the plan, and the paths of the schedules that are due.
-func (p *plan) read(statements []sqldb.Statement, ids []model.UUID, paths []string) (newHolders []model.UUID, duePaths []string, err error) {
+func (p *plan) read(
+	statements []sqldb.Statement, ids []model.UUID, paths []string,
+) (newHolders []model.UUID, duePaths []string, err error) {
 	var loaded []*document
 	for page := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), store.PageSize) {
 		documents, reading := readDocuments(p.db, page)

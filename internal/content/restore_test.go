@@ -111,7 +111,9 @@ func TestRowsOfTheEarlierReleaseAreEditionsToo(t *testing.T) {
 	s := start(t, testbed.Env{"OUTPUTS": "pages"})
 	const held, embargoed = `"publication_state":"draft"`, `"publish_time":"2099-01-01T00:00:00Z"`
 	s.publish(story(4, 1) + story(4, 2, draft) + story(5, 1) + story(5, 2, publishIn(time.Hour)))
-	for n, body := range []string{item(0, "/0", 1), item(1, "/1", 1, held), item(2, "/2", 1, embargoed), item(3, "/3", 1, held), story(4, 3), ""} {
+	for n, body := range []string{
+		item(0, "/0", 1), item(1, "/1", 1, held), item(2, "/2", 1, embargoed), item(3, "/3", 1, held), story(4, 3), "",
+	} {
 		s.writeAsEarlierRelease(n, body)
 	}
 	want := []string{"- 1 -", "- - 1", "- 1 -", "3 2 -", "- - -"}
@@ -120,7 +122,7 @@ func TestRowsOfTheEarlierReleaseAreEditionsToo(t *testing.T) {
 
 	require.NoError(t, s.r.Stop())
 	s.r = s.Start(testbed.Env{"OUTPUTS": "pages"}, pages.New())
-	s.Eventually("the rows to be described", func() bool { return s.Exec(`UPDATE content SET size = size WHERE described <> request`) == 0 })
+	s.Eventually("the sweep", func() bool { return s.Exec(`UPDATE content SET size = size WHERE described <> request`) == 0 })
 	assert.Equal(t, want, s.allEditions(5))
 	assert.EqualValues(t, 6, s.rows("content_bodies"), "a delete by the earlier release erases the schedule too")
 	assert.Equal(t, `["/2"]`, s.r.Admin(http.MethodGet, "/admin/content?edition=scheduled", "").Text("documents.#.path"))

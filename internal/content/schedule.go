@@ -27,7 +27,8 @@ func (s *Store) runEditions(ctx context.Context) {
 	if wait.Until(ctx, func() error { return s.regainEnds(ctx) }, warn) != nil {
 		return
 	}
-	s.queue.Run(ctx, queue.Everything, queue.Worker{Kind: editionsKind, Slots: 4, Batch: 100, Do: s.followEditions, LongestBackoff: 5 * time.Second})
+	s.queue.Run(ctx, queue.Everything,
+		queue.Worker{Kind: editionsKind, Slots: 4, Batch: 100, Do: s.followEditions, LongestBackoff: 5 * time.Second})
 }
 
 func (s *Store) followEditions(ctx context.Context, jobs []*queue.Job) error {

@@ -26,7 +26,8 @@ func regainDocument(tx sqldb.Querier, r Revision) error {
 }
 
 func endEdition(tx sqldb.Querier, e end) (ended bool, err error) {
-	changed, err := tx.Exec(`UPDATE content_editions SET path = '', size = 0, title = '', due = 0, version = 0, text_digest = 0, modified = $3
+	changed, err := tx.Exec(`UPDATE content_editions
+		SET path = '', size = 0, title = '', due = 0, version = 0, text_digest = 0, modified = $3
 		WHERE uuid = $1 AND state = $2 AND size > 0 AND modified < $3`, string(e.UUID), string(e.Edition), e.Before.UnixMicro())
 	return changed > 0, err
 }

@@ -41,7 +41,8 @@ func addChange(request string, ordinal int, id model.UUID) sqldb.Statement {
 }
 
 func addBody(request string, ordinal int, key string, body []byte) sqldb.Statement {
-	return statement(request, `INSERT INTO content_bodies (request, ordinal, uuid, body) VALUES ($1, $2, $3, $4)`, request, ordinal, key, body)
+	return statement(request, `INSERT INTO content_bodies (request, ordinal, uuid, body) VALUES ($1, $2, $3, $4)`,
+		request, ordinal, key, body)
 }
 
 func addName(r Revision, name string) sqldb.Statement {
@@ -101,7 +102,8 @@ func dropChangesAt(db *sqldb.DB, request string, ordinals []int64) sqldb.Stateme
 
 // insertAnnotations makes a row for a document that has had no live edition.
 const insertAnnotations = `INSERT INTO content (uuid, request, ordinal, path, size, modified, annotations, annotated)
-	VALUES ($1, '', 0, '', 0, 0, $2, $3) ON CONFLICT (uuid) DO UPDATE SET annotations = excluded.annotations, annotated = excluded.annotated`
+	VALUES ($1, '', 0, '', 0, 0, $2, $3)
+	ON CONFLICT (uuid) DO UPDATE SET annotations = excluded.annotations, annotated = excluded.annotated`
 
 func saveAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) error {
 	_, err := tx.Exec(insertAnnotations, string(id), list, at.UnixMicro())

@@ -186,6 +186,7 @@ func TestLoadShowsSomeonesOwnFilesAndSaysWhyNotTheOthers(t *testing.T) {
 	assert.Regexp(t, `Untitled\n.*\n.*\n +Note +It has no title`, out.String())
 
 	edited := write("hello.json", `{"basePath": "/hello", "title": "Hello again"}`)
-	require.NoError(t, run(t.Context(), io.Discard, append([]string{"publish", edited}, strings.Fields(out.find(`publish your.json (.*)`))...)...))
+	require.NoError(t, run(t.Context(), io.Discard,
+		append([]string{"publish", edited}, strings.Fields(out.find(`publish your.json (.*)`))...)...))
 	testbed.Eventually(t, "the edit", func() bool { return strings.Contains(visit("Page"), "Hello again") })
 }

@@ -139,7 +139,7 @@ func (o *Ops) explainStored(ctx context.Context, e *Explanation) {
 		e.Title = cmp.Or(e.Title, first.Title)
 	}
 	switch {
-	case e.State != "never received":
+	case e.State != "never received" && e.State != "unknown":
 	case first.Edition() == content.LiveEdition:
 		e.State = "waiting"
 		e.Summary += " The content store has it, and its announcement is on its way."

@@ -70,15 +70,17 @@ func (o *Ops) PlanRestore(ctx context.Context, name, timestamp string) (*Restora
 	}
 	then := editionOf(message)
 	if then.document == nil {
-		return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s holds no published document; choose an earlier one", timestamp)
+		return nil, web.Errorf(http.StatusUnprocessableEntity,
+			"the snapshot of %s holds no published document; choose an earlier one", timestamp)
 	}
 	rows, err := o.Store.Load(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Restoration{
-		UUID: id, Snapshot: timestamp, Title: story.Title(message.Content), Document: then.document, Annotations: rawjson.Array(rawjson.Elements(then.annotations)),
-		CanPublish: o.Content != nil, TakenDown: rows[0].Takedown.Has(rules.WholeDocument),
+		UUID: id, Snapshot: timestamp, Title: story.Title(message.Content), Document: then.document,
+		Annotations: rawjson.Array(rawjson.Elements(then.annotations)),
+		CanPublish:  o.Content != nil, TakenDown: rows[0].Takedown.Has(rules.WholeDocument),
 	}
 	var now edition
 	if plan.CanPublish {
@@ -133,7 +135,8 @@ func (o *Ops) Restore(ctx context.Context, name, timestamp string, request conte
 	}
 	// An outside store may have kept it under a UUID that it does not have itself.
 	if id, _ := story.Identify(document); id != plan.UUID {
-		return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot's document does not say that it is %s; download it, add that uuid, and publish it", plan.UUID)
+		return nil, web.Errorf(http.StatusUnprocessableEntity,
+			"the snapshot's document does not say that it is %s; download it, add that uuid, and publish it", plan.UUID)
 	}
 	var annotations jsontext.Value
 	if rawjson.HasElements(plan.Annotations) {

@@ -35,7 +35,8 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) error {
 		return content.ErrTooLarge
 	}
 	if r.URL.Query().Has("edition") { // To ignore it would publish what its sender takes for a draft.
-		return web.Errorf(http.StatusBadRequest, `a document says which edition it is, with "draft": true or "publishAt"; leave out ?edition`)
+		return web.Errorf(http.StatusBadRequest,
+			`a document says which edition it is, with "draft": true or "publishAt"; leave out ?edition`)
 	}
 	body := &streamedBody{from: http.MaxBytesReader(w, r.Body, content.MaxRequestBytes), connection: http.NewResponseController(w)}
 	receipt, err := s.Ops.Publish(r.Context(), body, changeOf(w, r))

@@ -33,7 +33,8 @@ func CheckRedirect(doc *model.Document, path string) error {
 	case !m.has("redirectTo"):
 		return nil
 	case !markup.IsAddress(destination):
-		return fmt.Errorf("redirectTo is %.80s, which is neither a path that starts with / nor an http or https URL", string(m.Get("redirectTo")))
+		return fmt.Errorf("redirectTo is %.80s, which is neither a path that starts with / nor an http or https URL",
+			string(m.Get("redirectTo")))
 	case strings.TrimSuffix(destination, "/") == strings.TrimSuffix(path, "/"):
 		return errors.New("redirectTo is the document's own path")
 	}
@@ -62,8 +63,8 @@ func PayloadVersion(doc *model.Document) int64 {
 // bookkeeping has the folded names of the members that publishing a draft may change, and of those that place a document.
 // The Guardian's are in fields.
 var bookkeeping = markup.Set(`uuid basepath
-	draft publishat embargodate publicationstate accesslimited authbypassids publishtime publishingscheduledat scheduledpublishingdelayseconds
-	islive scheduledpublicationdate
+	draft publishat embargodate publicationstate accesslimited authbypassids publishtime publishingscheduledat
+	scheduledpublishingdelayseconds islive scheduledpublicationdate
 	publisheddate firstpublisheddate webpublicationdate firstpublicationdate firstpublishedat publishedat
 	lastmodified updatedat publicupdatedat lasteditedat publishingapifirstpublishedat publishingapilasteditedat
 	publishreference publishingrequestid govukrequestid payloadversion lockversion statehistory warnings internalrevision`)

@@ -21,7 +21,8 @@ func inWords(hold story.Hold) string {
 		return hold.Until.UTC().Format("2 Jan 15:04")
 	}
 	return map[story.HoldKind]string{
-		story.NotHeld: "public", story.Draft: "draft", story.NotLive: "not live", story.Withdrawn: "withdrawn", story.Superseded: "superseded",
+		story.NotHeld: "public", story.Draft: "draft", story.NotLive: "not live",
+		story.Withdrawn: "withdrawn", story.Superseded: "superseded",
 	}[hold.Kind]
 }
 
@@ -29,8 +30,9 @@ func TestEveryFormatsMarksHoldADocumentOfAnyFormat(t *testing.T) {
 	t.Parallel()
 	for members, want := range map[string]string{
 		`"draft":true`: "draft", `"Draft":" TRUE"`: "draft", `"draft":"yes"`: "draft", `"draft":1`: "draft", `"draft":"maybe"`: "draft",
-		`"draft":false`: "public", `"draft":"No"`: "public", `"draft":null`: "public", `"draft":""`: "public", `"draft":{"title":"B"}`: "public",
-		`"dr\u0061ft":true`: "draft",
+		`"draft":false`: "public", `"draft":"No"`: "public", `"draft":null`: "public", `"draft":""`: "public",
+		`"draft":{"title":"B"}`:                                              "public",
+		`"dr\u0061ft":true`:                                                  "draft",
 		`"draft":true,"publishAt":"2026-01-02T00:00:00Z"`:                    "draft",
 		`"publication_state":"Draft"`:                                        "draft",
 		`"publication_state":"superseded"`:                                   "superseded",
@@ -84,11 +86,13 @@ func TestAMarkThatLeavesADoubtIsNamed(t *testing.T) {
 	for members, cause := range map[string]string{
 		`"embargoDate":"2026-01-02T09:00:00"`: "embargoDate .* no time zone", `"publishAt":"2026-01-02"`: "publishAt .* no time zone",
 		`"publish_time":"02/01/2026 09:00"`: "publish_time .* cannot be read", `"publishAt":1767225600`: "publishAt .* cannot be read",
-		`"fields":{"scheduledPublicationDate":"noon"}`: "scheduledPublicationDate .* cannot be read", `"draft":"perhaps"`: "neither true nor false",
+		`"fields":{"scheduledPublicationDate":"noon"}`: "scheduledPublicationDate .* cannot be read",
+		`"draft":"perhaps"`:                            "neither true nor false",
 	} {
 		assert.Regexp(t, cause, story.CheckMarks(doc(t, members)), members)
 	}
-	assert.NoError(t, story.CheckMarks(doc(t, `"publishAt":"","embargoDate":"2026-01-02T09:00+0100","publishedDate":"2026-01-02","draft":"no"`)))
+	assert.NoError(t,
+		story.CheckMarks(doc(t, `"publishAt":"","embargoDate":"2026-01-02T09:00+0100","publishedDate":"2026-01-02","draft":"no"`)))
 }
 
 func TestAnUnpublishedEditionDoesWhatItsUnpublishingSays(t *testing.T) {
@@ -113,7 +117,9 @@ func TestAnUnpublishedEditionDoesWhatItsUnpublishingSays(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, page.Body, "Sent in error")
 
-	for _, withdrawal := range []string{`{"type":"withdrawal"}`, `{"type":"withdrawal","explanation":"Ended","unpublished_at":"2026-01-01"}`} {
+	for _, withdrawal := range []string{
+		`{"type":"withdrawal"}`, `{"type":"withdrawal","explanation":"Ended","unpublished_at":"2026-01-01"}`,
+	} {
 		s := read(t, edition+withdrawal)
 		assert.True(t, s.IsPage() && s.IsWithdrawn() && s.Title == "Secret", withdrawal)
 	}

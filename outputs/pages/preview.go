@@ -143,7 +143,7 @@ func (o *Output) leadToLivePage(w http.ResponseWriter, r *http.Request, asked st
 	if !h.live() && h.location == "" {
 		return errNoPreview
 	}
-	http.Redirect(w, r, markup.PageURL(asked), http.StatusFound)
+	http.Redirect(w, r, markup.PageURL(asked), http.StatusFound) //nolint:gosec // The address is below /pages.
 	return nil
 }
 
@@ -171,7 +171,8 @@ func (o *Output) bannerOf(s *story.Story, flaws []string) string {
 		status += " They will see only its headline, standfirst and picture, since it is paid for."
 	}
 	var banner strings.Builder
-	fmt.Fprintf(&banner, `<aside class="column" lang="en" dir="ltr" aria-label="Preview"><div class="callout"><p><strong>Preview.</strong> %s</p>`, status)
+	banner.WriteString(`<aside class="column" lang="en" dir="ltr" aria-label="Preview"><div class="callout">`)
+	fmt.Fprintf(&banner, "<p><strong>Preview.</strong> %s</p>", status)
 	for _, flaw := range flaws {
 		fmt.Fprintf(&banner, "<p>Problem: %s.</p>", html.EscapeString(flaw))
 	}
@@ -187,7 +188,9 @@ func withBanner(text, banner string) string {
 }
 
 // preview renders a story that is not stored, and fills in its lists. Its error says why the story has no page.
-func (r *renderer) preview(ctx context.Context, s *story.Story, memory *budget.Lease, lists func(listing) ([]listed, error)) (rendered, error) {
+func (r *renderer) preview(
+	ctx context.Context, s *story.Story, memory *budget.Lease, lists func(listing) ([]listed, error),
+) (rendered, error) {
 	if !s.IsPublic() {
 		return rendered{}, fmt.Errorf("the document has no page, since %s", s.Hold.Reason)
 	}
