@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"post-publication-combiner/outputs/search"
+	"post-publication-combiner/outputs/site"
 )
 
 // cards presses one of a collection's lists of trails, and reports each trail that it leaves out.
@@ -132,6 +133,9 @@ func (p *press) card(kind string, own search.Story, t trail) card {
 		},
 	}
 	if p.drafted[own.UUID] && p.frame.Pages {
+		if p.env.Scheduled == nil { // An outside drafts service finds a draft only by its UUID.
+			c.Header.URL = site.DocumentURL("/content/" + string(own.UUID))
+		}
 		c.Header.URL = previewPrefix + c.Header.URL
 	}
 	c.Card.TrailText, c.Card.TrailHTML = formatted(text(meta.TrailText, own.TrailText))

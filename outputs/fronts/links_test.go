@@ -63,7 +63,8 @@ func TestATrailMayBeTheAddressThatAnEditorSees(t *testing.T) {
 	d.story(1, 1, "A", `"basePath":"/café"`)
 	d.live("news", "A, A, A, A, A, A")
 	d.draft("news", "A, A, A, A, A, A, Draft")
-	assert.Equal(t, "/preview/pages/soon", d.Admin(http.MethodGet, "/preview/api/fronts/news", "").Text("collections.0.curated.6.header.url"))
+	link := d.Admin(http.MethodGet, "/preview/api/fronts/news", "").Text("collections.0.curated.6.header.url")
+	assert.Contains(t, string(d.Admin(http.MethodGet, link, "").Body), "<title>Draft", link)
 }
 
 func TestLinksLeadToTheSitesOwnStoriesAndFronts(t *testing.T) {
