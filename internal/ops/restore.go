@@ -70,15 +70,17 @@ func (o *Ops) PlanRestore(ctx context.Context, name, timestamp string) (*Restora
 	}
 	then := editionOf(message)
 	if then.document == nil {
-		return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot of %s holds no published document; choose an earlier one", timestamp)
+		return nil, web.Errorf(http.StatusUnprocessableEntity,
+			"the snapshot of %s holds no published document; choose an earlier one", timestamp)
 	}
 	rows, err := o.Store.Load(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Restoration{
-		UUID: id, Snapshot: timestamp, Title: story.Title(message.Content), Document: then.document, Annotations: rawjson.Array(rawjson.Elements(then.annotations)),
-		CanPublish: o.Content != nil, TakenDown: rows[0].Takedown.Has(rules.WholeDocument),
+		UUID: id, Snapshot: timestamp, Title: story.Title(message.Content), Document: then.document,
+		Annotations: rawjson.Array(rawjson.Elements(then.annotations)),
+		CanPublish:  o.Content != nil, TakenDown: rows[0].Takedown.Has(rules.WholeDocument),
 	}
 	var now edition
 	if plan.CanPublish {
@@ -94,16 +96,21 @@ func (o *Ops) PlanRestore(ctx context.Context, name, timestamp string) (*Restora
 	return plan, err
 }
 
+// storedEdition gives the live edition. Where only a draft or a schedule is stored, it gives just that edition's ETag.
 func (o *Ops) storedEdition(ctx context.Context, id model.UUID) (e edition, etag string, err error) {
-	current, err := o.Content.Get(ctx, id)
+	editions, err := o.Content.Editions(ctx, id)
+	if err != nil || len(editions) == 0 {
+		return e, "", err
+	}
+	live, err := o.Content.GetEdition(ctx, id, content.LiveEdition, nil)
 	if refusal, ok := errors.AsType[*web.Error](err); ok && refusal.Status == http.StatusNotFound {
-		return e, "", nil
+		return e, editions[0].ETag(), nil
 	}
 	if err != nil {
 		return e, "", err
 	}
 	annotations, err := o.Content.Annotations(ctx, id)
-	return edition{current.Body, annotations}, current.ETag(), err
+	return edition{live.Body, annotations}, live.ETag(), err
 }
 
 // lastEdition goes by the newest snapshot, since a restore is most wanted while the outside store is in trouble.
@@ -128,7 +135,8 @@ func (o *Ops) Restore(ctx context.Context, name, timestamp string, request conte
 	}
 	// An outside store may have kept it under a UUID that it does not have itself.
 	if id, _ := story.Identify(document); id != plan.UUID {
-		return nil, web.Errorf(http.StatusUnprocessableEntity, "the snapshot's document does not say that it is %s; download it, add that uuid, and publish it", plan.UUID)
+		return nil, web.Errorf(http.StatusUnprocessableEntity,
+			"the snapshot's document does not say that it is %s; download it, add that uuid, and publish it", plan.UUID)
 	}
 	var annotations jsontext.Value
 	if rawjson.HasElements(plan.Annotations) {
