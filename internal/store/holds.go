@@ -92,7 +92,7 @@ func (d *Document) holdStatements(revision int64, follow FollowUps) (statements 
 		return nil
 	}
 	return []sqldb.Statement{
-		{Key: id, Query: endOtherHold, Args: []any{id, revision, int64(h.Change), h.Finder.Asked}},
+		{Key: id, Query: endOtherHold, Args: []any{id, revision, int64(h.Change), string(h.Harm), h.Finder.Asked}},
 		{Key: id, Query: addHold, Args: []any{
 			id, revision, murmur.Hash([]byte(id)), string(h.Harm), int64(h.Change), shorten(h.Detail), string(h.Finder.Name), h.Finder.Asked,
 			h.TransactionID, sqldb.Millis(h.Since), sqldb.Millis(h.NotBefore), sqldb.Millis(h.Due),
@@ -120,8 +120,9 @@ type HoldGroup struct {
 	Finder Finder
 	Status HoldStatus
 	Count  int
-	Oldest time.Time
-	// Why is that of any of the holds.
+	// Oldest and Newest are when the first and the last of the holds were found.
+	Oldest, Newest time.Time
+	// Why is the brake's latest reason for holding any of them.
 	Why string
 	// Listed counts the holds that are on a list, and List is the number of the newest such list.
 	Listed int
@@ -136,13 +137,18 @@ func (g HoldGroup) args(more ...any) []any {
 // HoldGroups sums up all holds.
 func (s *Store) HoldGroups(ctx context.Context) ([]HoldGroup, error) {
 	return sqldb.All(s.db.Read(ctx), func(g *HoldGroup) []any {
-		return []any{&g.Harm, &g.Finder.Name, &g.Finder.Asked, &g.Status, &g.Count, sqldb.Time(&g.Oldest), &g.Why, &g.Listed, &g.List}
+		return []any{
+			&g.Harm, &g.Finder.Name, &g.Finder.Asked, &g.Status, &g.Count, sqldb.Time(&g.Oldest), sqldb.Time(&g.Newest), &g.Listed, &g.List, &g.Why,
+		}
 	}, groupHolds)
 }
 
 // ListNewHolds puts the holds that are on no list yet on a new one, whose number is the time or above.
 // Only the brake's job calls it, so a list never gains a hold after its number has been seen.
 func (s *Store) ListNewHolds(ctx context.Context, now time.Time) error {
+	if err := s.moveEarlierHolds(ctx); err != nil {
+		return err
+	}
 	if found, err := s.db.Read(ctx).Exists(anyUnlistedHold); !found {
 		return err
 	}
@@ -271,7 +277,8 @@ func cancelHolds(tx sqldb.Querier, pass queue.Kind) error {
 }
 
 // RevisitHolds queues another look at up to limit held documents that are due for one, and sets when each is next due.
-// It queues none while earlier looks wait.
+// It queues none while earlier looks wait. A look ends a hold only where the document's row has markHeld, which a row
+// that a restore has carried over may lack, so each row is given the mark again.
 func (s *Store) RevisitHolds(ctx context.Context, now, next, nextIfDismissed time.Time, limit int) error {
 	ids, err := sqldb.All(s.db.Read(ctx), sqldb.Column[string], holdsDue, sqldb.Millis(now), limit)
 	if err != nil {
@@ -281,6 +288,7 @@ func (s *Store) RevisitHolds(ctx context.Context, now, next, nextIfDismissed tim
 	for _, id := range ids {
 		job := queue.Job{Kind: Patrol, Key: id, Cause: encode(AuditPass{Revisit: true}), TransactionID: model.NewTransactionID()}
 		statements = append(statements, job.AddIf(queue.Always, 0),
+			sqldb.Statement{Key: id, Query: addMark, Args: []any{id, int64(markHeld)}},
 			sqldb.Statement{Key: id, Query: postponeHold, Args: []any{id, sqldb.Millis(next), sqldb.Millis(nextIfDismissed)}})
 	}
 	return s.db.Commit(ctx, statements...)

@@ -149,13 +149,16 @@ const (
 	selectHolds = `SELECT uuid, harm, change, detail, found_by, asked, transaction_id, since, not_before, due, status, why, list FROM holds `
 	holdOf      = selectHolds + `WHERE uuid = $1`
 	listHolds   = selectHolds + `WHERE uuid > $1 AND status <> 'dismissed' ORDER BY uuid LIMIT $2`
-	groupHolds  = `SELECT harm, found_by, asked, status, count(*), min(since), max(why), count(*) FILTER (WHERE list > 0), max(list) FROM holds
-		GROUP BY harm, found_by, asked, status ORDER BY harm, found_by, asked, status`
+	groupHolds  = `SELECT harm, found_by, asked, status, count(*), min(since), max(since), count(*) FILTER (WHERE list > 0), max(list),
+		(SELECT why FROM holds AS h WHERE (h.harm, h.found_by, h.asked, h.status) = (holds.harm, holds.found_by, holds.asked, holds.status)
+			ORDER BY h.list DESC LIMIT 1)
+		FROM holds GROUP BY harm, found_by, asked, status ORDER BY harm, found_by, asked, status`
 
 	endHold      = `DELETE FROM holds WHERE uuid = $1 AND ` + stillAt
-	endOtherHold = endHold + ` AND (change <> $3 OR $4)`
+	endOtherHold = endHold + ` AND (change NOT IN ($3, 0) OR harm <> $4 OR $5)`
 	addHold      = `INSERT INTO holds (uuid, key_hash, harm, change, detail, found_by, asked, transaction_id, since, not_before, due)
-		SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 WHERE ` + stillAt + ` ON CONFLICT (uuid) DO UPDATE SET detail = excluded.detail`
+		SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 WHERE ` + stillAt + `
+		ON CONFLICT (uuid) DO UPDATE SET change = excluded.change, detail = excluded.detail`
 
 	anyUnlistedHold = `SELECT 1 FROM holds WHERE list = 0 LIMIT 1`
 	listNewHolds    = `UPDATE holds SET list = $1 WHERE list = 0`
@@ -176,12 +179,16 @@ const (
 	holdsDue = `SELECT uuid FROM holds WHERE due <= $1
 		AND NOT EXISTS (SELECT 1 FROM queue WHERE kind = 'patrol' AND cause <> '' AND error = '' AND due <= $1) ORDER BY due LIMIT $2`
 	postponeHold = `UPDATE holds SET due = CASE WHEN status = 'dismissed' THEN CAST($3 AS BIGINT) ELSE $2 END WHERE uuid = $1`
+	addMark      = `UPDATE documents SET marks = marks | $2 WHERE uuid = $1 AND marks & $2 = 0`
 	hastenHolds  = `UPDATE holds SET due = 1 WHERE $1 = '' AND status <> 'dismissed' OR uuid = $1`
 	countOut     = `SELECT count(*) FROM (SELECT 1 FROM documents WHERE state IN ('annotated', 'published', 'kept') LIMIT $1) AS found`
 
 	anyHoldOfEitherRelease = `SELECT 1 WHERE EXISTS (SELECT 1 FROM holds) OR EXISTS (SELECT 1 FROM queue WHERE kind = 'held')`
-	patrolEarlierHolds     = `INSERT INTO queue (key, kind, key_hash, transaction_id, cause)
-		SELECT key, 'patrol', key_hash, transaction_id, '{"revisit":true}' FROM queue WHERE kind = 'held' ON CONFLICT DO NOTHING`
+	// copyEarlierHolds gives each hold the change 0, which stands for whatever removal the next look finds.
+	copyEarlierHolds = `INSERT INTO holds (uuid, key_hash, harm, change, detail, found_by, asked, transaction_id, since, not_before, due,
+			status, why)
+		SELECT key, key_hash, 'remove', 0, error, cause, FALSE, transaction_id, since, 0, 1, $1, $2 FROM queue WHERE kind = 'held'
+		ON CONFLICT DO NOTHING`
 )
 
 var ifSurveying = queue.If(queue.HeldBy(Survey))

@@ -32,19 +32,40 @@ func (d *Document) guessMarks(stale marks) marks {
 	return guessed | markIf(d.State == rules.Withdrawn, markKeptBackByPolicy)
 }
 
-// AdoptEarlierHolds has the documents whose removal that release holds looked at again, so that this brake comes to hold them.
-// It also wakes this brake, whose job that release ends.
+// That release keeps each held removal as a job, and the reason for holding them as a setting.
+const (
+	earlierHold         queue.Kind = "held"
+	earlierBrakeSetting            = "brake"
+)
+
+// AdoptEarlierHolds wakes the brake where either release holds a change. That release ends the brake's job once it has
+// no holds of its own.
 func (s *Store) AdoptEarlierHolds(ctx context.Context) error {
 	if found, err := s.db.Read(ctx).Exists(anyHoldOfEitherRelease); !found {
 		return err
 	}
+	return s.Add(ctx, queue.Job{Kind: Brake, Key: Singleton})
+}
+
+// moveEarlierHolds takes over that release's held removals. Only the brake's job may do so: while a replica of that release
+// has the job, it must count all of its holds, or it would take those that are left for few and let them through.
+func (s *Store) moveEarlierHolds(ctx context.Context) error {
+	if found, err := s.Any(ctx, earlierHold); !found {
+		return err
+	}
 	return s.db.WriteMany(ctx, func(tx sqldb.Querier) error {
-		if _, err := tx.Exec(patrolEarlierHolds); err != nil {
+		why, err := setting(tx, earlierBrakeSetting)
+		if err != nil {
 			return err
 		}
-		if _, err := queue.Drop(tx, "held"); err != nil {
+		status := Waiting
+		if why != "" {
+			status = Held
+		}
+		if _, err := tx.Exec(copyEarlierHolds, string(status), why); err != nil {
 			return err
 		}
-		return queue.AddIn(tx, queue.Job{Kind: Brake, Key: Singleton})
+		_, err = queue.Drop(tx, earlierHold)
+		return err
 	})
 }
