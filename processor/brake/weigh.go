@@ -128,31 +128,38 @@ func (s *situation) isAboutToBeWeighed(group store.HoldGroup) bool {
 // so that a wider list of types holds up no removal.
 func countsWith(a, b rules.Harm) bool { return (a == rules.Exposure) == (b == rules.Exposure) }
 
-// released counts the changes of a harm's class that have gone by themselves within a span.
-func (s *situation) released(harm rules.Harm, within time.Duration) (count int) {
+// released counts the changes of some harms that have gone by themselves within a span.
+func (s *situation) released(within time.Duration, counts func(rules.Harm) bool) (count int) {
 	for _, release := range s.memory.Releases {
-		if countsWith(release.Harm, harm) && s.now.Sub(release.At) < within {
+		if counts(release.Harm) && s.now.Sub(release.At) < within {
 			count += release.Count
 		}
 	}
 	return count
 }
 
-// pending counts the changes of a harm's class that have neither gone nor been dismissed, whatever has found them.
-func (s *situation) pending(harm rules.Harm) (count int) {
-	for _, group := range s.groups {
-		if countsWith(group.Harm, harm) && group.Status != store.Dismissed {
-			count += group.Count
+// pending counts the changes that have not gone and are weighed with a group, whatever has found them. Dismissed changes count
+// with those that were found at about the same time, so that dismissing some of many does not let the rest through.
+func (s *situation) pending(group store.HoldGroup) (count int) {
+	for _, other := range s.groups {
+		isBygone := other.Status == store.Dismissed && group.Oldest.Sub(other.Newest) >= recently
+		if countsWith(other.Harm, group.Harm) && !isBygone {
+			count += other.Count
 		}
 	}
 	return count
 }
 
+// archive counts the documents that are out, and those that the brake has removed within a span.
+func (s *situation) archive(within time.Duration) int {
+	return s.out + s.released(within, func(harm rules.Harm) bool { return harm == rules.Removal })
+}
+
 // whyTooMany returns "" where the changes are few enough to go.
 func (s *situation) whyTooMany(group store.HoldGroup, within time.Duration, checked int) string {
-	pending, released := s.pending(group.Harm), s.released(group.Harm, within)
-	count, today := pending+released, pending+s.released(group.Harm, day)
-	archive := s.out + released
+	isAlike := func(harm rules.Harm) bool { return countsWith(harm, group.Harm) }
+	pending, archive := s.pending(group), s.archive(within)
+	count, today := pending+s.released(within, isAlike), pending+s.released(day, isAlike)
 	what := fmt.Sprintf("%d documents would be removed or degraded", count)
 	if group.Harm == rules.Exposure {
 		what = fmt.Sprintf("%d documents that were kept back would be let out", count)
