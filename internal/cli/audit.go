@@ -78,8 +78,9 @@ func heldBack(a ops.Audit) error {
 
 // decideHolds prints a list of held changes, and then confirms or dismisses that very list where the request says so.
 func (c client) decideHolds(ctx context.Context, request ops.AuditRequest) error {
-	count := 0
+	count, held := 0, 0
 	err := c.eachAuditPage(ctx, func(page ops.AuditReport) {
+		held = page.Held
 		request.List = cmp.Or(request.List, page.List)
 		for _, change := range page.HeldChanges {
 			if change.IsOn(request.List) {
@@ -91,6 +92,8 @@ func (c client) decideHolds(ctx context.Context, request ops.AuditRequest) error
 	switch {
 	case err != nil:
 		return err
+	case request.List == "" && held > 0:
+		return fmt.Errorf("%d changes wait, and the brake has not put them on a list yet; try again in a moment", held)
 	case request.List == "":
 		c.printf("No change is held.\n")
 		return nil

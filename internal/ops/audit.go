@@ -80,9 +80,10 @@ func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
 	a.Left = left.Count
 	a.Unseen = full[store.Unseen]
 	a.Failed = full[store.Failed]
-	a.Settled = released.Count == released.Failing && !a.weighing
 	// A pass is not over until its harmful changes have gone out, or are held for an operator.
-	a.Running = a.Running || !a.Settled
+	auditIsSettled := released.Count == released.Failing && !a.weighing[store.Audit]
+	a.Running = a.Running || !auditIsSettled
+	a.Settled = auditIsSettled && !a.weighing[store.Reindex]
 	a.PassChecked = full[store.Checked]
 	if a.DryRun {
 		a.WouldRepair = full[store.Repaired]
@@ -197,7 +198,7 @@ func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionI
 		}
 	}
 	if pass.Policy != "" {
-		if address, err := url.Parse(pass.Policy); err != nil || address.Host == "" || address.User != nil || address.Scheme != "http" && address.Scheme != "https" {
+		if !isPlainWebAddress(pass.Policy) {
 			return started, web.Errorf(http.StatusBadRequest, "policy is not an http or https URL without a password, such as http://localhost:8181")
 		}
 		if err := o.Passes.TryPolicy(ctx, pass.Policy); err != nil {
@@ -205,6 +206,16 @@ func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionI
 		}
 	}
 	return AuditStarted{DryRun: pass.DryRun}, o.Store.StartAudit(ctx, pass, transactionID)
+}
+
+// isPlainWebAddress reports whether a text is an http or https URL without a user's name or password.
+func isPlainWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	isWeb := address.Scheme == "http" || address.Scheme == "https"
+	return isWeb && address.Host != "" && address.User == nil
 }
 
 // refuseWhileRepairing keeps a dry run from ending the pass that applies a new policy.

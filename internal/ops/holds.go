@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
@@ -28,13 +29,13 @@ type Holds struct {
 	List   string `json:"list,omitempty"`
 	Listed int    `json:"listed"`
 
-	// weighing is set while the brake has yet to weigh what a full pass has found.
-	weighing bool
+	// weighing has the passes whose changes the brake has yet to weigh.
+	weighing map[queue.Kind]bool
 }
 
 func (o *Ops) holds(ctx context.Context) (Holds, error) {
 	groups, err := o.Store.HoldGroups(ctx)
-	h := Holds{HeldByHarm: map[rules.Harm]int{}}
+	h := Holds{HeldByHarm: map[rules.Harm]int{}, weighing: map[queue.Kind]bool{}}
 	var list int64
 	var reasons []string
 	for _, group := range groups {
@@ -46,8 +47,9 @@ func (o *Ops) holds(ctx context.Context) (Holds, error) {
 		h.HeldByHarm[group.Harm] += group.Count
 		h.Listed += group.Listed
 		list = max(list, group.List)
-		h.weighing = h.weighing || group.Status == store.Waiting && group.Finder.IsFullPass()
-		if group.Status != store.Waiting && !slices.Contains(reasons, group.Why) {
+		if group.Status == store.Waiting {
+			h.weighing[group.Finder.Name] = true
+		} else if !slices.Contains(reasons, group.Why) {
 			reasons = append(reasons, group.Why)
 		}
 	}
@@ -136,7 +138,9 @@ func (o *Ops) knownList(ctx context.Context, name string) (int64, error) {
 
 // describeHold is a sentence for explain.
 func describeHold(h *store.Hold) string {
-	change := map[rules.Harm]string{rules.Removal: "Its removal", rules.Exposure: "Letting it out", rules.Degradation: "Its next message"}[h.Harm]
+	change := map[rules.Harm]string{
+		rules.Removal: "Its removal", rules.Exposure: "Letting it out", rules.Degradation: "Its next message",
+	}[h.Harm]
 	found := fmt.Sprintf("%s found that %s", h.Finder, h.Detail)
 	switch h.Status {
 	case store.Waiting:
@@ -153,5 +157,7 @@ func holdAsWork(h *store.Hold) Work {
 	if due.Before(h.Since) {
 		due = time.Now().UTC()
 	}
-	return Work{UUID: h.UUID, Kind: "held", Since: h.Since, Due: due, TransactionID: h.TransactionID, Cause: string(h.Finder.Name), Error: h.Detail}
+	return Work{
+		UUID: h.UUID, Kind: "held", Since: h.Since, Due: due, TransactionID: h.TransactionID, Cause: string(h.Finder.Name), Error: h.Detail,
+	}
 }

@@ -59,7 +59,8 @@ func (p *Passes) findUnseen(ctx context.Context, transactionID string) error {
 		for _, id := range unseen {
 			count++
 			if count <= unseenKept {
-				findings = append(findings, store.Finding{UUID: id, Found: time.Now(), Verdict: VerdictUnseen, Detail: "the document store has it, and the service has never seen it"})
+				const detail = "the document store has it, and the service has never seen it"
+				findings = append(findings, store.Finding{UUID: id, Found: time.Now(), Verdict: VerdictUnseen, Detail: detail})
 			}
 		}
 		return p.Store.NoteFindings(ctx, findings...)
@@ -91,7 +92,9 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 	case !p.finish(job, d):
 		return nil
 	}
-	differs := d.Message != nil || d.Removes && d.Hold == nil
+	// A document that nobody was shown needs no repair, although its row may only now learn that it is restricted.
+	leavesDependants := d.Removes && d.Harm == rules.Removal && d.Hold == nil
+	differs := d.Message != nil || leavesDependants
 	if !differs && d.Hold == nil {
 		output, err := p.repairOutputs(ctx, job, &store.Document{UUID: id, Memory: d.Memory}, pass.DryRun)
 		if err != nil {

@@ -131,7 +131,8 @@ func (p *Passes) eachListed(ctx context.Context, pass queue.Kind, transactionID 
 		p.Store.SetTally(ctx, pass, store.Unreadable, unreadable), p.Store.SetTally(ctx, pass, store.Listed, listed))
 }
 
-// finish keeps a job whose look has to be made again, and reports whether there is a verdict. A store that is behind is no failure of the pass.
+// finish keeps a job whose look has to be made again, and reports whether there is a verdict.
+// A store that is behind is no failure of the pass.
 func (p *Passes) finish(job *queue.Job, d *rules.Decision) (decided bool) {
 	if d.Reason == rules.ReasonLag {
 		job.Again(time.Now().Add(rules.RetryAfter(d.Reason, 2)), queue.Normal)

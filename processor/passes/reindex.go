@@ -70,7 +70,8 @@ func (p *Passes) selects(ctx context.Context, selection store.Selection, job *qu
 	}
 	allowed := rows[0].Allowed
 	if allowed.Type == "" || allowed.Published.IsZero() {
-		content, err := p.Processor.Sources.Documents.Stored(ctx, clients.Caller{TransactionID: job.TransactionID, Background: true}, rows[0].UUID)
+		caller := clients.Caller{TransactionID: job.TransactionID, Background: true}
+		content, err := p.Processor.Sources.Documents.Stored(ctx, caller, rows[0].UUID)
 		if content == nil {
 			return false, err
 		}
