@@ -3,6 +3,7 @@ package content
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"post-publication-combiner/internal/queue"
@@ -71,7 +72,7 @@ func (s *Store) RegainWrites(ctx context.Context, since time.Time) error {
 			return err
 		}
 	}
-	return s.queue.Add(ctx, scrubSoon())
+	return nil
 }
 
 // pastWrite is a write as one of the store's own events tells of it.
@@ -85,6 +86,8 @@ type pastWrite struct {
 	annotations   []byte
 	annotatedAt   time.Time
 }
+
+func (w pastWrite) isDelete() bool { return w.body == nil && !w.ofAnnotations }
 
 // pastWriteOf reports false for another publisher's event, and for one that was too large to carry its document.
 func pastWriteOf(e *model.Event) (w pastWrite, ok bool) {
@@ -154,6 +157,11 @@ func (s *Store) applyPast(tx sqldb.Querier, writes []pastWrite) error {
 		ids = append(ids, w.UUID)
 	}
 	erase := dropOldBodies(s.db, ids)
-	_, err := tx.Exec(erase.Query, erase.Args...)
-	return err
+	if _, err := tx.Exec(erase.Query, erase.Args...); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(writes, pastWrite.isDelete) {
+		return nil
+	}
+	return queue.AddIn(tx, scrubSoon())
 }
