@@ -42,10 +42,10 @@ func (l *look) conclude(found *finding) Decision {
 
 	d.Harm = l.harm
 	d.Hold = l.hold
-	d.EndsHold = l.hold == nil && found.isConclusive()
+	unfinished := found.reason == ReasonFailure || found.reason == ReasonLag
+	d.EndsHold = l.hold == nil && !unfinished && found.reason != ReasonOrigin
 	d.NeedsRecheck = l.needsRecheck(found, d.Removes, changed)
 	d.Announces = l.announces(found, d.Removes)
-	unfinished := found.reason == ReasonFailure || found.reason == ReasonLag
 	d.NeedsReview = unfinished || found.verdict == Remove && m.OwesDelete()
 	d.Memory = *m
 	return d

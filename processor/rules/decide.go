@@ -143,6 +143,7 @@ var documentSteps = []step{
 	(*look).checkSchema,
 	(*look).findInternal,
 	(*look).findDependencies,
+	(*look).recoverParts,
 }
 
 // Decide looks at a document. The same arguments always give the same decision.

@@ -76,6 +76,7 @@ func (l *look) checkHarm(found *finding) *finding {
 	if found.byLasting404 {
 		l.hold.NotBefore = time.UnixMicro(l.before.Delivery.Version).Add(freshDocumentGrace)
 	}
+	l.assumePackagesWhileHeld()
 	if l.mayBeHeldElsewhere(found) && !l.before.isShown() { // Nothing of this service's is at stake, so only the delete waits.
 		return found
 	}
@@ -142,7 +143,7 @@ func (l *look) mayBeHeldElsewhere(found *finding) bool {
 
 // loss says what the message would lack that the last one had, or is "".
 func (l *look) loss() string {
-	had := l.before.Allowed.Parts
+	had := l.memory.Allowed.Parts
 	if !had.has(PartsKnown) {
 		had = l.guessParts()
 	}
@@ -182,9 +183,12 @@ func (l *look) undoesDoubtfulVerdict(harm Harm) bool {
 		return true
 	}
 	n := &l.before.Newest
-	hasEventsRevision := n.Digest != 0 && l.timeOf(l.content) == n.Time
-	isOtherRevision := l.content != nil && l.content.Digest() != l.before.Allowed.Digest
-	return isOtherRevision && (n.isDisputed() || hasEventsRevision)
+	if n.isDisputed() {
+		return l.content != nil && l.content.Digest() != l.before.Allowed.Digest
+	}
+	// Times are compared, since the store's copy of the revision that is out may differ from its event's payload.
+	at := l.timeOf(l.content)
+	return n.Digest != 0 && n.isRevisionAt(at) && at != l.before.Allowed.Time
 }
 
 // rememberRestrictions notes what harmOf will need at the next look: what keeps the document back, and how it got out.

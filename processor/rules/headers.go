@@ -16,7 +16,11 @@ const (
 
 // origins are the systems that the FT's identifiers name, by the start of their authority in lower case.
 var origins = []struct{ authority, system string }{
-	{"ftcom-methode", "methode-web-pub"}, {"ft-labs-wp", "wordpress"}, {"next-video-editor", "next-video-editor"}, {"cct", "cct"}, {"spark", "spark"},
+	{"ftcom-methode", "methode-web-pub"},
+	{"ft-labs-wp", "wordpress"},
+	{"next-video-editor", "next-video-editor"},
+	{"cct", "cct"},
+	{"spark", "spark"},
 }
 
 // impliedOrigin is the Origin-System-Id that a document's events would have had, or "".
@@ -57,7 +61,9 @@ func (l *look) headers(message *model.Combination) model.Headers {
 		origin, contentType = cmp.Or(origin, forcedOrigin), cmp.Or(contentType, forcedContentType)
 	}
 	headers := model.Headers{
-		{Name: model.HeaderRequestID, Value: l.TransactionID}, {Name: model.HeaderMessageType, Value: model.CombinedMessageType}, {Name: model.HeaderOrigin, Value: origin},
+		{Name: model.HeaderRequestID, Value: l.TransactionID},
+		{Name: model.HeaderMessageType, Value: model.CombinedMessageType},
+		{Name: model.HeaderOrigin, Value: origin},
 	}
 	if contentType != "" {
 		headers = append(headers, model.Header{Name: model.HeaderContentType, Value: contentType})

@@ -39,7 +39,7 @@ func (l *look) lastContent() *model.Document {
 
 // spareUnrecorded leaves a document of the first release alone where a difference from upstream proves nothing.
 func (l *look) spareUnrecorded(found *finding) *finding {
-	nothingAsksForMessage := !l.Trigger.Repeats && l.Target == "" && l.Permitted != Degradation
+	nothingAsksForMessage := !l.Trigger.Repeats && l.Target == "" && !l.before.Allowed.Parts.has(PartPackages)
 	if found.verdict == Show && nothingAsksForMessage && l.mayLackPackages() {
 		return l.leave(ReasonUnchanged, "the store's copy may lack packages that only its event had")
 	}
@@ -55,7 +55,35 @@ func (l *look) spareUnrecorded(found *finding) *finding {
 	return found
 }
 
-// guessParts is for a row that does not say what its last message had. Where that message differs although neither
+// assumePackagesWhileHeld makes later looks find the degradation that this look holds, where they would otherwise
+// leave the document alone, and so end the hold.
+func (l *look) assumePackagesWhileHeld() {
+	if l.harm == Degradation && l.mayLackPackages() {
+		l.memory.Allowed.Parts |= PartPackages
+	}
+}
+
+// recoverParts is for a row that does not say what its last message had, and whose next message would have no annotations.
+// It reads the last message, unless the change could not wait for the brake anyway.
+func (l *look) recoverParts() *finding {
+	isUnknown := l.before.State.Out() && !l.before.Allowed.Parts.has(PartsKnown)
+	mayWait := l.Trigger.Cause != Announced && l.Trigger.Priority != Urgent
+	mayHaveLost := !l.internal.HasAnnotations() && !l.Settings.OwnStore
+	mustRead := isUnknown && mayWait && mayHaveLost
+	if !mustRead || l.shownMessage().Digest() == l.before.Delivery.Sent {
+		return nil
+	}
+	if !l.LastSent.Known {
+		return &finding{need: Need{Fact: LastMessage}}
+	}
+	if l.lastContent() != nil {
+		last := l.LastSent.Value.Message.Combination()
+		l.memory.Allowed.Parts |= partsOf(last.Content, last.Internal)
+	}
+	return nil
+}
+
+// guessParts is for such a row where Kafka no longer has its last message. Where the next one differs although neither
 // the content nor a target is known to have changed, the difference is taken to lie in the internal content.
 func (l *look) guessParts() Parts {
 	sent := l.before.Delivery.Sent
