@@ -181,6 +181,9 @@ func TestTheMinuteCountsHeldChangesOfEveryKind(t *testing.T) {
 	a.expectAfter(0, tally{held: 30})
 	a.mend(0, 14)
 	a.expectAfter(time.Hour, tally{held: 16})
+	memory, err := a.store.BrakeMemory(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, 16, memory.Held)
 }
 
 func TestTimeAloneEndsNoHoldWithinADay(t *testing.T) {

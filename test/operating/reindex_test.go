@@ -3,6 +3,7 @@ package operating
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,4 +70,21 @@ func TestAReindexOfAllDoesNotPassForDoneUnderAnothersSelection(t *testing.T) {
 	require.ErrorContains(t, err, "another reindex is running")
 	d.service.Admin(http.MethodDelete, "/admin/reindex", "")
 	assert.Contains(t, d.run("reindex", "--all"), "Reindexed 60 of 60.")
+}
+
+func TestAReindexThatIsCancelledInAnOutageSendsNothingAfterIt(t *testing.T) {
+	d := newDesk(t)
+	d.start()
+	d.publishAnnotated(20)
+	d.Internal.SetFault(testbed.Failing(http.StatusServiceUnavailable))
+	require.Equal(t, http.StatusAccepted, d.service.Admin(http.MethodPost, "/admin/reindex", `{"all":true}`).Status)
+	d.Eventually("looks that wait", func() bool { return d.Exec(`UPDATE queue SET key = key WHERE kind = 'reindex' AND holder <> 0`) == 20 })
+	d.service.Admin(http.MethodDelete, "/admin/reindex", "")
+	time.Sleep(time.Second) // A replica learns of a cancel when it next polls the queue.
+
+	d.Internal.SetFault(nil)
+	d.Await(d.Publish(story(21, 1)))
+	d.service.Idle()
+	assert.Equal(t, "[0,20]", d.ask("/admin/reindex").Get("[sent,dropped]").Raw)
+	assert.Empty(t, d.AllRecords(d.ForcedTopic))
 }
