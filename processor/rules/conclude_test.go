@@ -121,6 +121,12 @@ func TestALookWaits(t *testing.T) {
 			d.failing[rules.FilterRuling] = errDown
 			assert.Empty(d.t, d.publish(1).Memory.Allowed.Title)
 		},
+		"nor one that is not its event's": func(d *desk) {
+			d.replay(1).waits(rules.ReasonLag)
+			d.save(1)
+			d.failing[rules.ResolvedDependencies] = errDown
+			assert.Empty(d.t, d.announce(untimed).Memory.Allowed.Title)
+		},
 		"and keeps the title of the revision that is out": func(d *desk) {
 			d.publish(1)
 			d.failing[rules.InternalContent] = errDown

@@ -10,8 +10,8 @@ import (
 const (
 	// MaxStoreLag is how long the document store may disagree with the events before it is taken as right.
 	MaxStoreLag = 30 * time.Second
-	// maxLagOfRemovedRevision replaces MaxStoreLag where the store offers the very revision that was removed,
-	// which is what a replay and a lagging store together look like.
+	// maxLagOfRemovedRevision replaces MaxStoreLag where the store offers text that was removed,
+	// which is what a lagging store looks like after a replay, or after the document's return.
 	maxLagOfRemovedRevision = 10 * time.Minute
 )
 
@@ -102,6 +102,13 @@ func (l *look) storeIsBehindWithdrawal() bool {
 	return l.memory.State == Withdrawn && l.storeHasEarlierRevision()
 }
 
+// storeMayHaveRemovedText reports whether the store's revision is from before the document's last removal.
+// It reports false for a document that is out and disputed, which may have returned at that very revision.
+func (l *look) storeMayHaveRemovedText() bool {
+	mayHaveReturned := l.memory.State.Out() && l.memory.Newest.isDisputed()
+	return int64(l.storedTime()) < l.memory.Delivery.RemovedAt && !mayHaveReturned
+}
+
 // hasOnlyUntimedPayload reports whether the event's payload is all that has ever been heard of the document.
 func (l *look) hasOnlyUntimedPayload() bool {
 	if !l.hasPayload() || l.memory.Newest.Time != 0 {
@@ -178,8 +185,12 @@ func (l *look) useCurrentRevision() *finding {
 }
 
 func (l *look) waitOutEarlierRevision() *finding {
+	maxLag := MaxStoreLag
+	if l.storeMayHaveRemovedText() {
+		maxLag = maxLagOfRemovedRevision
+	}
 	l.memory.Newest.noteStoreBehind(l.now)
-	if l.timeStoreBehind() < MaxStoreLag {
+	if l.timeStoreBehind() < maxLag {
 		return failed(ErrLag)
 	}
 	l.doubtful = true

@@ -67,6 +67,27 @@ func TestWhenTheStoreHasADocument(t *testing.T) {
 			d.pass(30*time.Second - instant).annotate().waits(rules.ReasonLag)
 			d.pass(instant).annotate().shows(1).needsRecheck(true)
 		},
+		"a revision from before the document was removed is waited out for 10 minutes": func(d *desk) {
+			d.publish(1)
+			d.announce(2, deleted)
+			d.announce(3).shows(3)
+			d.annotate()
+			d.pass(10*time.Minute - instant).annotate().waits(rules.ReasonLag)
+			d.pass(instant).annotate().shows(1)
+		},
+		"also where it is disputed, while nothing is out": func(d *desk) {
+			d.publish(1)
+			d.announce(2, deleted)
+			d.announce(3, invalid)
+			d.announce(1)
+			d.outlastLag(rules.Audit).waits(rules.ReasonLag)
+		},
+		"one that is no older than the removal is waited out for 30 s": func(d *desk) {
+			d.delete(2)
+			d.announce(61, invalid)
+			d.save(60)
+			d.outlastLag(rules.Audit).shows(60)
+		},
 		"a store that catches up starts the 30 s again": func(d *desk) {
 			d.publish(2)
 			d.save(1)
@@ -119,6 +140,7 @@ func TestWhenTheStoreStillHasARemovedDocument(t *testing.T) {
 			d.publish(2).sendsDelete(rules.Deleted).needsRecheck(true).looksAgainAt(start.Add(30 * time.Second))
 			d.pass(30*time.Second - instant).recheck().sendsNothing(rules.ReasonDeleted)
 			d.pass(instant).recheck().shows(2).remembers(rules.Present, rules.LateDelete)
+			d.annotate().shows(2)
 		},
 		"a disputed delete gives way to the very revision that it removed after 10 minutes": func(d *desk) {
 			d.publish(1)

@@ -22,6 +22,10 @@ func TestARecheckThatRunsUpToASecondEarlyIsNotRepeated(t *testing.T) {
 	assert.Equal(t, start.Add(15*time.Second), rules.NextRecheck(start, start.Add(14*time.Second-instant)))
 }
 
+func TestAHeldDocumentIsLookedAtAgainAfter20Seconds(t *testing.T) {
+	assert.Equal(t, 20*time.Second, rules.RevisitAfter)
+}
+
 func TestALookThatHasHadToWaitIsTriedAgain(t *testing.T) {
 	for name, c := range map[string]struct {
 		reason   rules.Reason

@@ -8,6 +8,9 @@ import "post-publication-combiner/model"
 // recoverPackages is for a revision whose event only the first release saw, which did not record the members that
 // the store strips. It takes them from the last message, while Kafka has that.
 func (l *look) recoverPackages() *finding {
+	if l.memory.Newest.Unrecorded && l.isRevisionOut() { // The store has stripped nothing, and holds no story package.
+		l.memory.Newest.Unrecorded = false
+	}
 	if !l.mayLackPackages() {
 		return nil
 	}
@@ -22,11 +25,11 @@ func (l *look) recoverPackages() *finding {
 	return nil
 }
 
-// mayLackPackages reports whether the store's copy of the revision that is out differs from what the first release sent.
+// mayLackPackages reports whether the look has the store's copy of a revision that is out, and whose packages are unknown.
 func (l *look) mayLackPackages() bool {
 	n := &l.memory.Newest
 	isStoresCopy := n.Unrecorded && !l.fromEvent && n.isRevisionAt(l.timeOf(l.content))
-	return isStoresCopy && l.before.State.hasContent() && !l.isRevisionOut()
+	return isStoresCopy && l.before.State.hasContent()
 }
 
 // lastContent is nil where Kafka no longer has the last message, or that has no content.
@@ -59,7 +62,7 @@ func (l *look) spareUnrecorded(found *finding) *finding {
 // leave the document alone, and so end the hold.
 func (l *look) assumePackagesWhileHeld() {
 	if l.harm == Degradation && l.mayLackPackages() {
-		l.memory.Allowed.Parts |= PartPackages
+		l.memory.Allowed.Parts = PartPackages
 	}
 }
 
@@ -78,7 +81,7 @@ func (l *look) recoverParts() *finding {
 	}
 	if l.lastContent() != nil {
 		last := l.LastSent.Value.Message.Combination()
-		l.memory.Allowed.Parts |= partsOf(last.Content, last.Internal)
+		l.memory.Allowed.Parts = partsOf(last.Content, last.Internal)
 	}
 	return nil
 }

@@ -94,7 +94,15 @@ func TestADocumentOfTheFirstRelease(t *testing.T) {
 			d.expireMessages()
 			d.outlastLag(rules.Audit).sendsNothing(rules.ReasonNothing)
 		},
-		"that the store lacks comes before the brake where it was an article": func(d *desk) {
+		"that the store lacks comes before the brake where the store has been seen to have it": func(d *desk) {
+			d.publish(1)
+			d.upgradeFromFirst()
+			d.expireMessages()
+			d.audit()
+			d.lose()
+			d.outlastLag(rules.Audit).holds(rules.Removal, "no longer has")
+		},
+		"or where its last message was an article": func(d *desk) {
 			d.announce(1)
 			d.upgradeFromFirst()
 			d.outlastLag(rules.Audit).holds(rules.Removal, "no longer has")
