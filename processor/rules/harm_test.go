@@ -126,6 +126,12 @@ func TestAnExposure(t *testing.T) {
 			d.allowsAll = true
 			d.recheck().shows(1).harms(rules.Exposure).needsRecheck(true).keptBackBy("")
 		},
+		"goes in such a recheck also where no event has told of the document": func(d *desk) {
+			d.save(1, restricted)
+			d.audit().needsRecheck(true)
+			d.allowsAll = true
+			d.recheck().shows(1)
+		},
 		"goes with an event, and needs no recheck": func(d *desk) {
 			d.publish(1, restricted)
 			d.publish(2).shows(2).needsRecheck(false)

@@ -2,6 +2,8 @@ package simulation
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
@@ -9,46 +11,69 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// brakeLimits suit an archive of four documents: some histories stay within them, and some do not.
-var brakeLimits = brake.Limits{OfChecked: 2, OneInChecked: 50, OfOut: 1, OneInOut: 2, PerDay: 3}
+// brakeLimits suit an archive of four documents. Each lets one change through at a time, by another of the three limits.
+var brakeLimits = []brake.Limits{
+	{OfChecked: 1, OneInChecked: 50, OfOut: 9, OneInOut: 9, PerDay: 9},
+	{OfChecked: 9, OneInChecked: 50, OfOut: 1, OneInOut: 9, PerDay: 9},
+	{OfChecked: 9, OneInChecked: 50, OfOut: 9, OneInOut: 9, PerDay: 1},
+}
 
-// mayHarm lists the tasks whose changes somebody has asked for, or that only note what has been sent already.
-var mayHarm = []queue.Kind{eventsTask, store.Parked, store.Delete, store.Takedown, store.Amend, forceRequest, store.Released, store.CatchUp}
+func (w *world) brakeLimits() brake.Limits { return brakeLimits[w.seed%uint64(len(brakeLimits))] }
 
-// checkHarm judges a write of a row against the truth: no other task may remove or degrade what is rightly public, or
-// let out what is restricted.
+// announcedTasks are those whose changes somebody has asked for.
+var announcedTasks = []queue.Kind{eventsTask, store.Parked, store.Delete, store.Takedown, store.Amend, forceRequest}
+
+// checkHarm judges a write of a row against the truth: no task that nobody has asked for may remove or degrade what is
+// rightly public, or let out what was kept back.
 func (j *judge) checkHarm(a *actor, before, after store.Document) {
 	id := after.UUID
 	if before.KeptBack != "" {
 		j.wasKeptBack[id] = true
 	}
-	if slices.Contains(mayHarm, a.kind) {
+	// The first has been let through, and the second only notes what has been sent already.
+	if a.kind == store.Released || a.kind == store.CatchUp {
 		return
 	}
 	revisions := j.newsroom.revisions[id]
+	everDeleted := slices.ContainsFunc(revisions, func(r revision) bool { return r.nature == deleted })
+	if before.State.Out() && after.State == rules.Deleted && !everDeleted {
+		j.fault("%s deleted %s for a 404, without the brake", a.name, short(id))
+	}
 	isRecheck := a.kind == store.Recheck || a.kind == store.Timed
 	// A recheck may bring a later revision that an event has announced, with whatever is wrong with upstream just then.
-	if isRecheck && len(revisions) > 1 {
+	if slices.Contains(announcedTasks, a.kind) || isRecheck && len(revisions) > 1 {
 		return
 	}
-	alwaysPublic := !slices.ContainsFunc(revisions, func(r revision) bool { return r.nature != ordinary }) && len(j.takedowns[id]) == 0
-	isRemoved := after.State.Removed() || after.KeptBack == rules.ReasonType
-	if alwaysPublic && !j.wasKeptBack[id] && before.State.Out() && isRemoved {
+	if j.removesWhatIsPublic(before, after) {
 		j.fault("%s removed %s unasked", a.name, short(id))
 	}
-
-	alwaysRestricted := !slices.ContainsFunc(revisions, func(r revision) bool { return r.nature != restricted }) && len(revisions) > 0
-	if alwaysRestricted && !isRecheck && before.State == rules.Withdrawn && after.State.Out() {
+	if exposes(before, after) && !isRecheck {
 		j.fault("%s let %s out unasked", a.name, short(id))
 	}
-
-	lostAnnotations := before.Allowed.Parts&^after.Allowed.Parts&rules.PartAnnotations != 0
-	stepsBack := after.Allowed.Time < before.Allowed.Time && j.orderIsKnown() && !j.traits.builtInStore
 	// Where the last message cannot be had, a lesser message is better than none.
 	mustSend := a.kind == store.Retract || a.kind == store.Resend
-	if before.State.Out() && after.State.Out() && (lostAnnotations || stepsBack) && !mustSend {
+	if j.degrades(before, after) && !mustSend {
 		j.fault("%s degraded %s unasked", a.name, short(id))
 	}
+}
+
+func (j *judge) removesWhatIsPublic(before, after store.Document) bool {
+	id := after.UUID
+	alwaysOrdinary := !slices.ContainsFunc(j.newsroom.revisions[id], func(r revision) bool { return r.nature != ordinary })
+	alwaysPublic := alwaysOrdinary && len(j.takedowns[id]) == 0 && !j.wasKeptBack[id]
+	isRemoved := after.State.Removed() || after.KeptBack == rules.ReasonType
+	return alwaysPublic && before.State.Out() && isRemoved
+}
+
+func exposes(before, after store.Document) bool {
+	isNewToConsumers := !before.State.Out() || after.Allowed.Digest != before.Allowed.Digest
+	return before.KeptBack != "" && after.State == rules.Published && isNewToConsumers
+}
+
+func (j *judge) degrades(before, after store.Document) bool {
+	losesAnnotations := before.Allowed.Parts&^after.Allowed.Parts&rules.PartAnnotations != 0
+	stepsBack := after.Allowed.Time != 0 && after.Allowed.Time < before.Allowed.Time && !j.traits.builtInStore
+	return before.State.Out() && after.State.Out() && (losesAnnotations || stepsBack)
 }
 
 // released is told of each change that the brake lets through by itself.
@@ -58,10 +83,26 @@ func (j *judge) released(hold store.Hold) {
 	if isExposure && !hold.Finder.Asked {
 		j.fault("the brake let %s out, although no operator had started the pass", short(hold.UUID))
 	}
-	j.releases[isExposure]++
+	if !hold.Finder.IsFullPass() {
+		j.checkWait(hold)
+	}
+	last, hasReleased := j.lastRelease[isExposure]
+	j.lastRelease[isExposure] = j.elapsed()
+	isTooSoon := j.brakeLimits().PerDay == 1 || j.elapsed()-last < 9*time.Minute // Ten, less room for slow requests and wrong clocks.
 	// Two owners of the brake's job may each act on a count that the other has outdated.
-	if j.releases[isExposure] > brakeLimits.PerDay && !j.traits.freezes {
-		j.fault("the brake let %d changes through in a day", j.releases[isExposure])
+	if hasReleased && isTooSoon && !j.traits.freezes {
+		j.fault("the brake let %s through, although another change had gone", short(hold.UUID))
+	}
+}
+
+// checkWait is for a change that no full pass has found.
+func (j *judge) checkWait(hold store.Hold) {
+	if waited := time.Since(hold.Since); waited+j.clockSlack() < 30*time.Second {
+		j.fault("the brake let %s through after only %v", short(hold.UUID), waited)
+	}
+	lastMessage := time.UnixMicro(j.database.row(hold.UUID).Delivery.Version)
+	if strings.Contains(hold.Detail, "no longer has") && time.Since(lastMessage) < time.Hour-faultsEnd {
+		j.fault("the brake let a 404 remove %s within an hour of its last message", short(hold.UUID))
 	}
 }
 

@@ -30,7 +30,9 @@ func live(ctx context.Context, seed uint64, tracing bool, tables tables) *world 
 	w.newsroom = newsroom{world: w, revisions: map[model.UUID][]revision{}, annotations: map[model.UUID]int{}}
 	w.database = database{world: w, tables: tables}
 	w.queue = jobQueue{world: w, leased: map[*queue.Job]*queuedJob{}}
-	w.kafka = kafka{world: w, combined: topic{world: w, name: "combined"}, forced: topic{world: w, name: "forced"}, lanes: map[model.UUID]*lane{}}
+	w.kafka = kafka{
+		world: w, combined: topic{world: w, name: "combined"}, forced: topic{world: w, name: "forced"}, lanes: map[model.UUID]*lane{},
+	}
 	w.judge = newJudge(w)
 	w.drawTraits()
 	w.note("%+v", w.traits)
@@ -167,11 +169,14 @@ func (w *world) misbehave(id model.UUID) {
 func (w *world) publish(id model.UUID) {
 	n := &w.newsroom
 	r := revision{id: id, number: len(n.revisions[id]) + 1, made: w.elapsed()}
-	r.nature = pick(w.random, ordinary, ordinary, ordinary, ordinary, ordinary, ordinary, deleted, deleted, restricted, embargoed, sensitive, invalid, placeholder,
-		unlaunched, scheduled, scheduled)
+	r.nature = pick(w.random, ordinary, ordinary, ordinary, ordinary, ordinary, ordinary, deleted, deleted,
+		restricted, embargoed, sensitive, invalid, placeholder, unlaunched, scheduled, scheduled)
 	r.release = time.Now().Add(between(w.random, 0, faultsEnd-changesEnd))
 	// A document that has had no event is the metadata rule's alone, also for a look that began before its first.
-	if since, announced := w.judge.announced[id]; r.nature == embargoed && (!announced || w.elapsed()-since < 5*time.Second || w.traits.freezes || w.traits.failures) {
+	since, announced := w.judge.announced[id]
+	looksAreSlow := w.traits.freezes || w.traits.failures
+	mayMeetSuchLook := !announced || w.elapsed()-since < 5*time.Second || looksAreSlow
+	if r.nature == embargoed && mayMeetSuchLook {
 		r.nature = ordinary
 	}
 	clock := time.Now()
@@ -193,12 +198,14 @@ func (w *world) publish(id model.UUID) {
 
 func (w *world) annotate(id model.UUID) {
 	w.newsroom.annotations[id]++
-	w.announce(model.TriggerAnnotations, fmt.Sprintf("tid_%s_annotations_%d", short(id), w.newsroom.annotations[id]), fmt.Appendf(nil, `{"uuid":%q}`, id))
+	transactionID := fmt.Sprintf("tid_%s_annotations_%d", short(id), w.newsroom.annotations[id])
+	w.announce(model.TriggerAnnotations, transactionID, fmt.Appendf(nil, `{"uuid":%q}`, id))
 }
 
 // announce sends an event, which may be lost, late or repeated, and may have waited in its topic for long.
 func (w *world) announce(kind model.TriggerKind, transactionID string, payload []byte) {
-	record := fmt.Appendf(nil, "FTMSG/1.0\nX-Request-Id: %s\nOrigin-System-Id: desk\n\n"+`{"contentUri":"http://a.example","payload":%s}`, transactionID, payload)
+	record := fmt.Appendf(nil, "FTMSG/1.0\nX-Request-Id: %s\nOrigin-System-Id: desk\n\n", transactionID)
+	record = fmt.Appendf(record, `{"contentUri":"http://a.example","payload":%s}`, payload)
 	if w.traits.lostEvents && w.random.IntN(4) == 0 {
 		w.note("%s is lost", transactionID)
 		return

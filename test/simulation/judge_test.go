@@ -26,20 +26,22 @@ type judge struct {
 	removals map[model.UUID][]removal
 	// wasKeptBack has the documents that a filter has ever kept back.
 	wasKeptBack map[model.UUID]bool
-	// releases counts the changes that have gone by themselves, by whether they are exposures.
-	releases map[bool]int
+	// lastRelease has when a change last went by itself, by whether it was an exposure.
+	lastRelease map[bool]time.Duration
 }
 
 type removal struct {
 	number int
 	stored time.Duration
+	// removed is the time of the revision that was out until then, or 0 once the document has returned.
+	removed model.Instant
 }
 
 func newJudge(w *world) judge {
 	return judge{
 		world: w, unanswered: map[string]bool{}, announced: map[model.UUID]time.Duration{},
 		takedowns: map[model.UUID][]time.Duration{}, removals: map[model.UUID][]removal{},
-		wasKeptBack: map[model.UUID]bool{}, releases: map[bool]int{},
+		wasKeptBack: map[model.UUID]bool{}, lastRelease: map[bool]time.Duration{},
 	}
 }
 
@@ -52,7 +54,7 @@ func (j *judge) isTakenDown(id model.UUID) bool { return len(j.takedowns[id])%2 
 
 // restored forgets what the service cannot regain from Kafka: the removals that it had sent no message about, and the brake's count.
 func (j *judge) restored() {
-	clear(j.releases)
+	clear(j.lastRelease)
 	clear(j.announced)
 	for _, id := range j.newsroom.ids {
 		if last, _ := j.lastMessages(id); last == nil || !last.Deleted {
@@ -67,21 +69,30 @@ func (j *judge) saved(before, after store.Document) {
 	if after.Newest.Announced && !before.Newest.Announced {
 		j.announced[id] = j.elapsed()
 	}
+	if after.State.Out() {
+		for i := range j.removals[id] {
+			j.removals[id][i].removed = 0
+		}
+	}
 	if after.State != rules.Deleted && after.State != rules.Withdrawn || before.State.Removed() {
 		return
 	}
 	for _, r := range j.newsroom.revisions[id] {
-		if (r.nature == deleted || r.nature == restricted || r.nature == unlaunched) && model.InstantOf(r.modified, time.Now()) == after.Newest.Time {
-			j.removals[id] = append(j.removals[id], removal{r.number, j.elapsed()})
+		removes := r.nature == deleted || r.nature == restricted || r.nature == unlaunched
+		if removes && r.time() == after.Newest.Time {
+			j.removals[id] = append(j.removals[id], removal{r.number, j.elapsed(), before.Allowed.Time})
 		}
 	}
 }
 
 // orderIsKnown is unset where a removed revision's return cannot be told from a later edit.
-func (j *judge) orderIsKnown() bool {
+func (j *judge) orderIsKnown() bool { return j.timesGiveOrder() && !j.traits.longLag }
+
+// timesGiveOrder is unset where the service cannot know which of two revisions is the later.
+func (j *judge) timesGiveOrder() bool {
 	// A restore forgets which revision withdrew a document, and a store that is behind does not tell.
-	forgetsOrder := j.traits.restores && j.traits.lag
-	return !j.traits.fastPublisher && !j.traits.untimed && !j.traits.longLag && !forgetsOrder
+	forgetsOrder := j.traits.restores && (j.traits.lag || j.traits.longLag)
+	return !j.traits.fastPublisher && !j.traits.untimed && !forgetsOrder
 }
 
 // sent judges a message by what was stored when its sender last looked.
@@ -124,7 +135,9 @@ func (j *judge) mayShow(id model.UUID, number int, decided time.Duration, barred
 		j.fault("%s was sent while it was taken down", short(id))
 	}
 	for _, removal := range j.removals[id] {
-		if j.orderIsKnown() && number < removal.number && removal.stored < decided {
+		// No store lags for the ten minutes after which the very revision that was removed is believed.
+		mustStayRemoved := j.orderIsKnown() || j.timesGiveOrder() && r.time() == removal.removed
+		if mustStayRemoved && number < removal.number && removal.stored < decided {
 			j.fault("revision %d of %s was sent after revision %d had removed it", number, short(id), removal.number)
 		}
 	}

@@ -47,6 +47,8 @@ type revision struct {
 	release time.Time
 }
 
+func (r revision) time() model.Instant { return model.InstantOf(r.modified, time.Now()) }
+
 // hold is the members, in the Guardian's format, that keep the revision from the public.
 func (r revision) hold() string {
 	switch r.nature {

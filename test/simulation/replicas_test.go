@@ -52,7 +52,7 @@ func (w *world) startReplica() {
 		Combined: &w.kafka.combined, Forced: &w.kafka.forced, Now: now, Log: log,
 	})
 	watcher := &latewrites.Watcher{Store: &w.database, Log: &w.kafka.combined, Now: now}
-	holds := &brake.Brake{Store: &w.database, Limits: brakeLimits, Now: now, Log: &logrus.Logger{Out: io.Discard}}
+	holds := &brake.Brake{Store: &w.database, Limits: w.brakeLimits(), Now: now, Log: &logrus.Logger{Out: io.Discard}}
 	workers := append(r.processor.Workers(), watcher.Worker(), holds.Worker(), r.forceWorker(),
 		r.passWorker(store.Reindex), r.passWorker(store.Audit), r.passWorker(store.Patrol), r.passWorker(store.Released))
 	for _, worker := range workers {

@@ -46,5 +46,6 @@ func (t tracedMessage) String() string {
 }
 
 func (t tracedNewest) String() string {
-	return fmt.Sprintf("newest %s, presence %d, dispute %d, behind %t", time.UnixMicro(int64(t.Time)).UTC().Format("04:05.000000"), t.Presence, t.Dispute, !t.BehindSince.IsZero())
+	at := time.UnixMicro(int64(t.Time)).UTC().Format("04:05.000000")
+	return fmt.Sprintf("newest %s, presence %d, dispute %d, behind %t", at, t.Presence, t.Dispute, !t.BehindSince.IsZero())
 }
