@@ -34,8 +34,8 @@ func (d *Document) guessMarks(stale marks) marks {
 
 // That release keeps each held removal as a job, and the reason for holding them as a setting.
 const (
-	earlierHold         queue.Kind = "held"
-	earlierBrakeSetting            = "brake"
+	earlierHold         = queue.Kind("held")
+	earlierBrakeSetting = "brake"
 )
 
 // AdoptEarlierHolds wakes the brake where either release holds a change. That release ends the brake's job once it has

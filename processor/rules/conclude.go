@@ -52,8 +52,9 @@ func (l *look) conclude(found *finding) Decision {
 }
 
 func (l *look) needsRecheck(found *finding, removes, changed bool) bool {
-	if found.reason == ReasonBrake { // The brake has held documents looked at again.
-		return false
+	// The brake has held documents looked at again, but only until the hold ends, which may be before another doubt does.
+	if found.reason == ReasonBrake {
+		return l.Trigger.chasesDoubts()
 	}
 	// What has been let out without an event is taken back as soon as the filter refuses it again.
 	if l.hold == nil && l.harm == Exposure && !l.ownEvent() {

@@ -117,7 +117,8 @@ func document(base string, members ...string) *model.Document {
 func title(n int) string { return fmt.Sprint("Edition ", n) }
 
 func revision(n int, members ...string) *model.Document {
-	return document(fmt.Sprintf(`"uuid":%q,"type":"Article","lastModified":%q,"title":%q,"basePath":"/quay"`, id, stamp(n), title(n)), members...)
+	base := fmt.Sprintf(`"uuid":%q,"type":"Article","lastModified":%q,"title":%q,"basePath":"/quay"`, id, stamp(n), title(n))
+	return document(base, members...)
 }
 
 func internalOf(n int, members ...string) *model.Document {

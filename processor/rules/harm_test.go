@@ -17,9 +17,15 @@ func TestARemovalThatNobodyHasAnnounced(t *testing.T) {
 			d.skipsAll = true
 			for _, trigger := range []rules.Trigger{rules.Audit, rules.Reindex, rules.Refresh, rules.Review, rules.Recheck} {
 				held := d.look(trigger).holds(rules.Removal, "the policy skips it").sendsNothing(rules.ReasonBrake)
-				held.leaves(rules.Published).removes(false).announces(false).needsRecheck(false).keptBackBy("").equal(rules.Keep, held.Verdict)
+				held.leaves(rules.Published).removes(false).announces(false).keptBackBy("").equal(rules.Keep, held.Verdict)
 				assert.Zero(d.t, held.Hold.NotBefore)
 			}
+		},
+		"starts no rechecks, and ends none": func(d *desk) {
+			d.publish(1)
+			d.skipsAll = true
+			d.audit().needsRecheck(false)
+			d.recheck().holds(rules.Removal, "").needsRecheck(true)
 		},
 		"goes with an event": func(d *desk) {
 			d.publish(1)
