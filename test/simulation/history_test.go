@@ -193,19 +193,37 @@ func (w *world) publish(id model.UUID) {
 	}
 	n.revisions[id] = append(n.revisions[id], r)
 	w.note("revision %d of %s is %s, modified %q, with the targets %v", r.number, short(id), r.nature, r.modified, shortAll(r.targets))
-	w.announce(model.TriggerContent, fmt.Sprintf("tid_%s_revision_%d", short(id), r.number), r.json())
+	w.announceRevision(r)
+	if r.nature == deleted && r.number > 1 && w.traits.longLag && w.traits.disorder {
+		w.lagBehindDelete(r)
+	}
+}
+
+func (w *world) announceRevision(r revision) {
+	body := fmt.Sprintf(`"contentUri":"http://a.example","payload":%s`, r.json())
+	if r.nature == deleted && w.traits.emptyDeletes {
+		body = fmt.Sprintf(`"contentUri":"http://a.example/%s","lastModified":%q,"payload":null`, r.id, r.modified)
+	}
+	w.announce(model.TriggerContent, fmt.Sprintf("tid_%s_revision_%d", short(r.id), r.number), body)
+}
+
+// lagBehindDelete has the store go on serving a deleted revision whose event is replayed, which chance alone seldom brings about.
+func (w *world) lagBehindDelete(r revision) {
+	s := spell{kind: storeLags, id: r.id, start: r.made - 1, end: r.made + 45*time.Second}
+	w.newsroom.spells = append(w.newsroom.spells, s)
+	w.note("%s for %q until %.3f", s.kind, short(s.id), s.end.Seconds())
+	w.after(time.Second, func() { w.announceRevision(w.newsroom.revisions[r.id][r.number-2]) })
 }
 
 func (w *world) annotate(id model.UUID) {
 	w.newsroom.annotations[id]++
 	transactionID := fmt.Sprintf("tid_%s_annotations_%d", short(id), w.newsroom.annotations[id])
-	w.announce(model.TriggerAnnotations, transactionID, fmt.Appendf(nil, `{"uuid":%q}`, id))
+	w.announce(model.TriggerAnnotations, transactionID, fmt.Sprintf(`"contentUri":"http://a.example","payload":{"uuid":%q}`, id))
 }
 
 // announce sends an event, which may be lost, late or repeated, and may have waited in its topic for long.
-func (w *world) announce(kind model.TriggerKind, transactionID string, payload []byte) {
-	record := fmt.Appendf(nil, "FTMSG/1.0\nX-Request-Id: %s\nOrigin-System-Id: desk\n\n", transactionID)
-	record = fmt.Appendf(record, `{"contentUri":"http://a.example","payload":%s}`, payload)
+func (w *world) announce(kind model.TriggerKind, transactionID, members string) {
+	record := fmt.Appendf(nil, "FTMSG/1.0\nX-Request-Id: %s\nOrigin-System-Id: desk\n\n{%s}", transactionID, members)
 	if w.traits.lostEvents && w.random.IntN(4) == 0 {
 		w.note("%s is lost", transactionID)
 		return

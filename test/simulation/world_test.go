@@ -51,6 +51,8 @@ type traits struct {
 	// everything for a while, and the list of types may be mistyped.
 	longErrors, wrongFilters       bool
 	passes, builtInStore, restores bool
+	// With emptyDeletes, a delete's event has a time and no payload.
+	emptyDeletes bool
 }
 
 func (w *world) drawTraits() {
@@ -60,6 +62,7 @@ func (w *world) drawTraits() {
 		disorder: one(2), lostEvents: one(6), lag: one(2), longLag: one(8), failures: one(3), wrongAnswers: one(3),
 		fastPublisher: one(6), untimed: one(10), takedowns: one(2), dependencies: !one(4), changedPolicy: one(6),
 		longErrors: one(6), wrongFilters: one(6), passes: one(3), builtInStore: one(6), restores: one(8),
+		emptyDeletes: one(8),
 	}
 	t := &w.traits
 	if t.builtInStore { // It is never behind, and announces every write.
