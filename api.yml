@@ -6,8 +6,10 @@ info:
     Combines publish events into one complete, current message for each document.
 
     Every GET route also answers HEAD. Routes under /admin, /preview and /console need a key from API_KEYS. A key that
-    may only read gets 403 for a change, and so does a request from another site's page. An output's routes exist only
-    where OUTPUTS names it. A {name}, {path} or {id} may contain slashes.
+    may only read gets 403 for a change, and so does a request from another site's page. A key with the scope publish
+    opens only /admin/content, /admin/fronts, /admin/recipes/curation and /preview, and one with the scope consume only
+    /admin/messages. An output's routes exist only where OUTPUTS names it. A {name}, {path} or {id} may contain slashes.
+    asyncapi.yml describes the topics and the webhooks.
 security:
   - apiKey: []
   - basic: []
@@ -315,6 +317,47 @@ paths:
         content: {application/json: {schema: {oneOf: [{type: array, items: {type: object}}, {type: object, required: [annotations]}]}}}
       responses:
         "204": {description: The annotations and their announcement are durable}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/messages:
+    get:
+      operationId: getMessages
+      tags: [messages]
+      summary: The current message of each document that has changed since a cursor, the oldest change first
+      description: An answer has at most 8 MiB of messages, unless it has only one. It never has what has been removed.
+      parameters:
+        - {name: after, in: query, description: 'The cursor of an earlier answer, or "now". Without it the feed starts at the beginning', schema: {type: string}}
+        - {name: limit, in: query, description: The most messages. A number above 1000 counts as 1000, schema: {type: integer, minimum: 1, default: 100}}
+        - {name: type, in: query, description: 'Types of content, with commas between them. The deletes of documents that had one are included', schema: {type: string}}
+        - {name: wait, in: query, description: 'How long to wait where there is no message yet, up to 50s', schema: {type: string}, example: 30s}
+      responses:
+        "200":
+          description: A page. It is empty where the reader has reached the end
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [messages, cursor]
+                properties:
+                  messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
+                  cursor: {type: string}
+        "410":
+          description: The database has been restored or replaced since the cursor was given out. Start again without one
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        4XX: {$ref: "#/components/responses/Error"}
+        5XX: {$ref: "#/components/responses/Error"}
+  /admin/messages/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: getMessage
+      tags: [messages]
+      summary: One document's current message, which may be its delete
+      responses:
+        "200":
+          description: The message
+          headers: {ETag: {schema: {type: string}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Message"}}}
+        "304": {description: If-None-Match has its ETag}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
   /admin/restores/{name}:
@@ -634,6 +677,39 @@ paths:
         "404": {$ref: "#/components/responses/Error"}
         "500": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/curation.v1.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getTodaysV1Curation
+      tags: [recipes]
+      summary: Get today's curation for the v1 index, else the latest before it
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the v1 index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
+  /recipes/{region}/{variant}/{date}/curation.v1.json:
+    parameters:
+      - {name: region, in: path, required: true, schema: {type: string}}
+      - {name: variant, in: path, required: true, schema: {type: string}}
+      - {name: date, in: path, required: true, schema: {type: string, format: date}}
+    get:
+      operationId: getV1Curation
+      tags: [recipes]
+      summary: Get one day's curation for the v1 index
+      security: []
+      responses:
+        "200": {description: "The containers, without recipes that the v1 index lacks.", content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "301": {description: The same address in lower case.}
+        "304": {description: Nothing has changed.}
+        "404": {$ref: "#/components/responses/Error"}
+        "500": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /recipes/content/{checksum}:
     get:
       operationId: getRecipeContent
@@ -729,7 +805,8 @@ paths:
       tags: [recipes]
       summary: Get a curation as the editor stored it
       responses:
-        "200": {description: The containers., content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "200": {description: The containers., headers: {ETag: {schema: {type: string}}}, content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
+        "304": {description: Nothing has changed.}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "404": {$ref: "#/components/responses/Error"}
@@ -739,9 +816,11 @@ paths:
       operationId: putCuration
       tags: [recipes]
       summary: Store a day's curation for a region and a variant
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Curation"}}}}
       responses:
-        "204": {description: It is stored.}
+        "204": {description: It is stored., headers: {ETag: {schema: {type: string}}}}
+        "412": {$ref: "#/components/responses/Error"}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
@@ -752,8 +831,10 @@ paths:
       operationId: deleteCuration
       tags: [recipes]
       summary: Delete a day's curation
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       responses:
         "204": {description: It is gone.}
+        "412": {$ref: "#/components/responses/Error"}
         "400": {$ref: "#/components/responses/Error"}
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
@@ -983,6 +1064,7 @@ paths:
       summary: Search the published documents
       security: []
       parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchLanguage'}, {$ref: '#/components/parameters/SearchOrganisation'},
         {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: One page of results, content: {application/json: {schema: {$ref: '#/components/schemas/SearchResults'}}}}
@@ -997,11 +1079,13 @@ paths:
       summary: The search page for people; with only a tag, the page of that topic
       security: []
       parameters: [{$ref: '#/components/parameters/SearchWords'}, {$ref: '#/components/parameters/SearchTag'}, {$ref: '#/components/parameters/SearchSection'}, {$ref: '#/components/parameters/SearchType'}, {$ref: '#/components/parameters/SearchOrder'},
+        {$ref: '#/components/parameters/SearchLanguage'}, {$ref: '#/components/parameters/SearchOrganisation'},
         {$ref: '#/components/parameters/SearchFrom'}, {$ref: '#/components/parameters/SearchTo'}, {$ref: '#/components/parameters/SearchUseDate'}, {$ref: '#/components/parameters/SearchOrderDate'}, {$ref: '#/components/parameters/SearchPage'}, {$ref: '#/components/parameters/SearchPageSize'}]
       responses:
         '200': {description: The form and its results, content: {text/html: {schema: {type: string}}}}
         '304': {description: Not modified}
         '400': {description: The form and what is wrong, content: {text/html: {schema: {type: string}}}}
+        '404': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
   /feeds/all.atom:
@@ -1125,6 +1209,22 @@ paths:
         '413': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
         '503': {$ref: '#/components/responses/Error'}
+    patch:
+      operationId: patchFrontsConfig
+      tags: [fronts]
+      summary: Add, change or remove some fronts and collections, with a JSON Merge Patch
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      requestBody: {required: true, content: {application/merge-patch+json: {schema: {type: object}}}}
+      responses:
+        '204': {description: Stored, headers: {ETag: {schema: {type: string}}}}
+        '400': {$ref: '#/components/responses/Error'}
+        '401': {$ref: '#/components/responses/Error'}
+        '403': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
+        '412': {$ref: '#/components/responses/Error'}
+        '413': {$ref: '#/components/responses/Error'}
+        '500': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
   /admin/fronts/collections/{id}:
     parameters: [{$ref: '#/components/parameters/CollectionID'}]
     get:
@@ -1142,7 +1242,7 @@ paths:
     put:
       operationId: putFrontsCollection
       tags: [fronts]
-      summary: Replace a collection
+      summary: Replace a collection; without live, change only the members that are sent
       parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/FrontsCollection'}}}}
       responses:
@@ -1150,6 +1250,7 @@ paths:
         '400': {$ref: '#/components/responses/Error'}
         '401': {$ref: '#/components/responses/Error'}
         '403': {$ref: '#/components/responses/Error'}
+        '409': {$ref: '#/components/responses/Error'}
         '412': {$ref: '#/components/responses/Error'}
         '413': {$ref: '#/components/responses/Error'}
         '500': {$ref: '#/components/responses/Error'}
@@ -1160,7 +1261,8 @@ paths:
       operationId: launchCollection
       tags: [fronts]
       summary: Make a collection's draft live
-      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'}]
+      parameters: [{$ref: '#/components/parameters/IfMatch'}, {$ref: '#/components/parameters/IfNoneMatch'},
+        {name: force, in: query, description: Launch also where live has changed since the draft began, schema: {type: boolean}}]
       responses:
         '204': {description: 'Done, or there was no draft', headers: {ETag: {schema: {type: string}}}}
         '400': {$ref: '#/components/responses/Error'}
@@ -1362,10 +1464,12 @@ components:
       description: A document's UUID, id, base path, webUrl, fields.internalComposerCode or identifiers[].identifierValue
       schema: {type: string, minLength: 1}
     BasePath: {name: basePath, in: path, required: true, description: The base path without its leading slash. It may contain slashes., schema: {type: string}, example: guides/floods}
-    SearchWords: {name: q, in: query, description: Any text, schema: {type: string}}
+    SearchWords: {name: q, in: query, description: Any text. Quotation marks make a phrase, schema: {type: string}}
     SearchTag: {name: tag, in: query, description: 'Tags, with "," (and), "|" (or), "-" (not) and parentheses', schema: {type: string}}
     SearchSection: {name: section, in: query, description: 'Sections, written as tags are', schema: {type: string}}
     SearchType: {name: type, in: query, description: 'Types, written as tags are', schema: {type: string}}
+    SearchLanguage: {name: lang, in: query, description: 'Languages, written as tags are', schema: {type: string}}
+    SearchOrganisation: {name: organisation, in: query, description: 'Organisations by UUID, slug, name or acronym, written as tags are', schema: {type: string}}
     SearchOrder: {name: order-by, in: query, schema: {type: string, enum: [relevance, newest, oldest], default: relevance}}
     SearchFrom: {name: from-date, in: query, description: The first day or time, schema: {type: string}}
     SearchTo: {name: to-date, in: query, description: The last day or time, schema: {type: string}}
@@ -1444,6 +1548,34 @@ components:
           type: array
           items: {type: object, required: [at, error], properties: {at: {type: string}, error: {type: string}}}
         dependencies: {$ref: "#/components/schemas/Dependencies"}
+    ContentEvent:
+      description: The body of a record on the content topic. An empty or null payload is a delete, once the document store has lost the document
+      type: object
+      required: [payload]
+      properties:
+        contentUri: {type: string, description: It must end in the document's UUID where the payload is empty}
+        lastModified: {type: string}
+        payload:
+          description: The document, in any of the formats
+          type: object
+          nullable: true
+          properties: {deleted: {description: "true for a delete"}}
+    AnnotationsEvent:
+      description: The body of a record on the annotations topic. The annotations themselves are read from upstream
+      type: object
+      required: [payload]
+      properties:
+        contentUri: {type: string}
+        lastModified: {type: string}
+        payload: {type: object, description: Its uuid names the document}
+    WebhookEvent:
+      description: The body of a webhook's request
+      type: object
+      required: [type, timestamp, data]
+      properties:
+        type: {type: string, enum: [document.changed, document.removed]}
+        timestamp: {$ref: "#/components/schemas/Time"}
+        data: {$ref: "#/components/schemas/Message"}
     Dependencies:
       type: object
       additionalProperties:
@@ -1502,7 +1634,13 @@ components:
           items:
             type: object
             required: [output, backlog, problems]
-            properties: {output: {type: string}, backlog: {type: integer}, problems: {type: integer}}
+            properties:
+              output: {type: string, description: "An output, a webhook's receiver, or cdn"}
+              backlog: {type: integer}
+              problems: {type: integer}
+              receiver: {type: boolean, description: Set for a webhook's receiver}
+              lagSeconds: {type: number, description: How long the oldest change has been queued for it}
+              lastError: {type: string, description: The latest failure of a change that still waits}
         kafkaError: {type: string, description: Why the figures from Kafka are missing}
         databaseError: {type: string, description: Why the figures from the database are missing}
     Explanation:
@@ -1510,7 +1648,7 @@ components:
       required: [uuid, state, summary, names, version, events, dependencies, dependants, pending, takedowns, outputs]
       properties:
         uuid: {$ref: "#/components/schemas/UUID"}
-        state: {type: string, enum: [never received, waiting, dead letter, published, annotations only, deleted, withdrawn, taken down, not sent]}
+        state: {type: string, enum: [never received, unknown, waiting, dead letter, published, annotations only, deleted, withdrawn, taken down, not sent]}
         summary: {type: string}
         title: {type: string}
         titles: {type: object, additionalProperties: {type: string}, description: "Those of its dependencies and dependants, by UUID"}
@@ -1588,6 +1726,7 @@ components:
         preview: {type: string, description: "Its first 2,000 bytes"}
         uuid: {$ref: "#/components/schemas/UUID"}
         transactionId: {type: string}
+        replayed: {$ref: "#/components/schemas/Time"}
     Found:
       type: object
       required: [documents, byTransaction]
@@ -1596,6 +1735,8 @@ components:
           type: array
           items: {type: object, required: [uuid, title, state], additionalProperties: {type: string}}
         byTransaction: {type: boolean}
+        deadLetters: {type: array, items: {type: object}, description: Searched for only where no document has been found}
+        kafkaError: {type: string, description: Why the dead letters and the events that wait could not all be searched}
     Removal:
       type: object
       required: [uuid, state, inForce, waiting, history]
@@ -1676,6 +1817,7 @@ components:
         skipped: {type: integer}
         held: {type: integer, description: Those of skipped whose change the brake has not let through}
         dropped: {type: integer, description: Those that a cancel came before}
+        unselected: {type: integer, description: Those that its filters have left out. They are not in total}
         listed: {type: integer, description: Lines of the document store's list that name a document}
         unreadable: {type: integer, description: Lines of the document store's list that name no document}
         failing: {type: integer}
@@ -1761,7 +1903,8 @@ components:
             type: object
             required: [uuid, type, title, basePath, publishedDate]
             properties: {uuid: {$ref: '#/components/schemas/UUID'}, type: {type: string}, title: {type: string}, basePath: {type: string}, publishedDate: {type: string, format: date-time, nullable: true},
-              excerpt: {type: string}, sponsor: {type: string}}
+              excerpt: {type: string}, sponsor: {type: string}, withdrawn: {type: boolean}, lacksWords: {type: boolean},
+              part: {type: object, required: [title, basePath], properties: {title: {type: string}, basePath: {type: string}}}}
     FrontsConfig:
       type: object
       required: [fronts]
@@ -1788,7 +1931,7 @@ components:
           meta:
             type: object
             properties: {headline: {type: string}, trailText: {type: string}, byline: {type: string}, href: {type: string}, imageSrc: {type: string}, imageReplace: {type: boolean}, imageHide: {type: boolean},
-              customKicker: {type: string}, showKickerCustom: {type: boolean}, isBoosted: {type: boolean}, group: {type: string}, snapType: {type: string}, snapUri: {type: string}, supporting: {$ref: '#/components/schemas/Trails'}}
+              customKicker: {type: string}, showKickerCustom: {type: boolean}, isBoosted: {type: boolean}, group: {type: string}, snapType: {type: string}, snapUri: {type: string}, snapHeight: {type: integer}, supporting: {$ref: '#/components/schemas/Trails'}}
     PressedFront:
       type: object
       required: [id, seoData, frontProperties, collections, writtenAt]
@@ -1796,12 +1939,13 @@ components:
         id: {type: string}
         seoData: {type: object, properties: {id: {type: string}, webTitle: {type: string}, title: {type: string}, description: {type: string}}}
         frontProperties: {type: object}
+        sections: {type: array, items: {type: object, properties: {title: {type: string}, url: {type: string}}}}
         writtenAt: {type: string, format: date-time}
         collections:
           type: array
           items:
             type: object
-            properties: {id: {type: string}, displayName: {type: string}, href: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
+            properties: {id: {type: string}, displayName: {type: string}, href: {type: string}, url: {type: string}, collectionType: {type: string}, config: {type: object}, curated: {$ref: '#/components/schemas/Cards'}, backfill: {$ref: '#/components/schemas/Cards'}, treats: {$ref: '#/components/schemas/Cards'}}
     Cards:
       type: array
       items:
@@ -1812,8 +1956,8 @@ components:
           uuid: {$ref: '#/components/schemas/UUID'}
           header: {type: object, properties: {headline: {type: string}, url: {type: string}, kicker: {type: string}}}
           card: {type: object, properties: {trailText: {type: string}, byline: {type: string}, image: {type: string}, group: {type: string, enum: ['0', '1', '2', '3']}, isBoosted: {type: boolean},
-            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, excludeFromRss: {type: boolean}}}
-          embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
+            trailTextHtml: {type: string}, sponsor: {type: string}, webPublicationDate: {type: string, format: date-time}, lastModified: {type: string, format: date-time}, withdrawn: {type: boolean}, excludeFromRss: {type: boolean}}}
+          embed: {type: object, required: [type, url], properties: {type: {type: string}, url: {type: string}, height: {type: integer}, html: {type: string, description: Not sanitised. Show it only in a sandboxed frame.}}}
           supportingContent: {$ref: '#/components/schemas/Cards'}
     FrontStatus:
       type: object

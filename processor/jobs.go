@@ -39,6 +39,11 @@ func (p *Processor) Workers() []queue.Worker {
 	return append(workers, p.graph.Workers()...)
 }
 
+// RemovalWorker queues the retractions that a removal calls for. It asks neither Kafka nor upstream anything, so any replica may run it.
+func (p *Processor) RemovalWorker() queue.Worker {
+	return queue.Worker{Kind: store.Removal, Slots: 64, Do: queue.Each(p.graph.Retract), LongestBackoff: time.Second}
+}
+
 // ParkedWorker is the one of them that tries events again.
 func (p *Processor) ParkedWorker() queue.Worker {
 	return queue.Worker{Kind: store.Parked, Slots: 256, Batch: 256, ByKey: true, Do: p.retryParked, LongestBackoff: rules.LongestRetry}

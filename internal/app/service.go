@@ -45,6 +45,7 @@ func (s *Service) readSettings(settings config.Source, log *logrus.Logger) error
 		return err
 	}
 	s.config.NoteGiven(settings)
+	s.outputs.ChooseImplied()
 	log.SetLevel(s.config.LogLevel)
 	return s.config.Validate()
 }
@@ -172,6 +173,7 @@ func (r *replica) work(ctx context.Context, group *errgroup.Group) {
 	group.Go(untilDone(ctx, o.Recovery.Takedowns.Run))
 	group.Go(untilDone(ctx, o.Recovery.WatchRewinds))
 	group.Go(func() error { return o.Recovery.WatchDatabase(ctx) })
+	group.Go(untilDone(ctx, r.runRemovals))
 	group.Go(func() error { return r.outputs.Run(ctx) })
 	group.Go(func() error { return o.Intake.Run(ctx) })
 	group.Go(func() error { return o.Intake.Work(ctx, o.Processor, r.workers) })

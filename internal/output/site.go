@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"post-publication-combiner/internal/config"
+	"post-publication-combiner/model"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
 )
 
@@ -15,10 +17,15 @@ type Link struct{ Title, URL string }
 
 // siteSettings are those that all public outputs share.
 type siteSettings struct {
-	name, origin string
-	ownAddresses bool
-	links        []Link
+	presentersDir, policy string
+	name, origin          string
+	ownAddresses          bool
+	links                 []Link
+	wholePaidContent      bool
 }
+
+// PresentersUsage describes PRESENTERS_DIR.
+const PresentersUsage = "folder of the site's own look: <type>.html presenters, _site.html, static/ and labels/"
 
 func (s *siteSettings) settings() []config.Setting {
 	return []config.Setting{
@@ -26,6 +33,12 @@ func (s *siteSettings) settings() []config.Setting {
 		{Flag: "siteURL", Env: "SITE_URL", Usage: "where readers find the site, for canonical links, the sitemap and feeds", Value: config.Value{Set: s.setOrigin}},
 		{Flag: "siteLinks", Env: "SITE_LINKS", Usage: "title=address pairs for the masthead, such as Business=/fronts/uk/business", Value: config.Each(s.addLink)},
 		{Flag: "siteAddresses", Env: "SITE_ADDRESSES", Default: "prefixed", Usage: "prefixed (/pages/vehicle-tax) or own (/vehicle-tax)", Value: config.Value{Set: s.setAddresses}},
+		{
+			Flag: "sitePaidContent", Env: "SITE_PAID_CONTENT", Default: "teaser", Value: config.Value{Set: s.setPaidContent},
+			Usage: "teaser (a paid story's headline, standfirst and picture) or whole (for a site that something else guards)",
+		},
+		{Flag: "siteCSP", Env: "SITE_CSP", Usage: "Content-Security-Policy of public pages", Value: config.Value{Set: s.setPolicy}},
+		{Flag: "presentersDir", Env: "PRESENTERS_DIR", Usage: PresentersUsage, Value: config.Folder(&s.presentersDir)},
 	}
 }
 
@@ -47,6 +60,23 @@ func (s *siteSettings) setAddresses(text string) error {
 	return nil
 }
 
+func (s *siteSettings) setPaidContent(text string) error {
+	s.wholePaidContent = strings.EqualFold(text, "whole")
+	if !s.wholePaidContent && !strings.EqualFold(text, "teaser") {
+		return fmt.Errorf("%q is neither teaser nor whole", text)
+	}
+	return nil
+}
+
+// setPolicy takes a policy that is written over several lines too.
+func (s *siteSettings) setPolicy(text string) error {
+	s.policy = markup.Line(text)
+	if name, _, _ := strings.Cut(s.policy, " "); strings.Contains(name, ":") {
+		return errors.New("it is not a list of directives, such as default-src 'self'; leave the header's name out")
+	}
+	return nil
+}
+
 func (s *siteSettings) addLink(entry string) error {
 	title, address, _ := strings.Cut(entry, "=")
 	link := Link{strings.TrimSpace(title), strings.TrimSpace(address)}
@@ -62,6 +92,17 @@ func (s *siteSettings) lend(env *Env) {
 	env.SiteLinks = s.links
 	env.SiteURL = s.origin
 	env.OwnAddresses = s.ownAddresses
+	env.SitePolicy = s.policy
+	env.PresentersDir = s.presentersDir
+	env.WholePaidContent = s.wholePaidContent
+}
+
+// Story reads a message as every public output must: without paid text, unless SITE_PAID_CONTENT is whole.
+func (e *Env) Story(message *model.Message) *story.Story {
+	if e.WholePaidContent {
+		return story.Whole(message)
+	}
+	return story.Of(message)
 }
 
 // Opened gives the chosen outputs, and what Open has lent them.

@@ -16,8 +16,8 @@ import (
 
 // engine is what differs between SQLite and PostgreSQL.
 type engine interface {
-	// commit runs statements in one transaction.
-	commit(ctx context.Context, statements []Statement) error
+	// commit runs the statements of some operations in one transaction. Each operation's statements keep their order.
+	commit(ctx context.Context, operations [][]Statement) error
 	transact(ctx context.Context, large bool, change func(Querier) error) error
 	bulk(ctx context.Context, readOnly bool, work func(Querier) error) error
 	reader() runner
@@ -77,6 +77,14 @@ func (db *DB) SkipLocked() string {
 		return " FOR UPDATE SKIP LOCKED"
 	}
 	return "" // SQLite has one writer at a time.
+}
+
+// Lock makes the transactions that name the same lock take turns, on every replica.
+func (db *DB) Lock(name string) []Statement {
+	if !db.postgres {
+		return nil // SQLite has one writer at a time.
+	}
+	return []Statement{{Query: takeLock, Args: []any{name}}}
 }
 
 // Permanent reports whether an error would come again, whatever the database's health.

@@ -72,6 +72,8 @@ type Progress struct {
 	Dropped int `json:"dropped"`
 	// Held counts those of Skipped whose change has come before the brake, and has not been let through.
 	Held int `json:"held"`
+	// Unselected counts the documents that its filters have left out. They are not in Total.
+	Unselected int `json:"unselected"`
 	// Failing counts the documents that are being retried.
 	Failing int `json:"failing"`
 	// Unreadable counts the lines of the document store's list that name no document.
@@ -109,7 +111,8 @@ func (s *Store) StartReindex(ctx context.Context, ids []model.UUID, selection Se
 func reindexing(ids []model.UUID, listing *queue.Job, condition queue.Condition) (statements []sqldb.Statement) {
 	for _, id := range ids {
 		job := queue.Job{Kind: Reindex, Key: string(id), Cause: listing.Cause, TransactionID: listing.TransactionID}
-		statements = append(statements, job.AddIf(condition, listing.Holder()), sqldb.Statement{Key: job.Key, Query: addReindexed, Args: []any{job.Key}})
+		statements = append(statements, condition.Add(listing.Holder(), job)...)
+		statements = append(statements, sqldb.Statement{Key: job.Key, Query: addReindexed, Args: []any{job.Key}})
 	}
 	return statements
 }
@@ -188,7 +191,7 @@ func (s *Store) ReindexRate(ctx context.Context) (int, error) {
 func (s *Store) ReindexProgress(ctx context.Context) (p Progress, err error) {
 	var left int
 	_, err = s.db.Read(ctx).Row(reindexProgress, cancelledSetting, noteSetting, tallyName(Reindex, Unreadable), tallyName(Reindex, Listed)).
-		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable, &p.Listed)
+		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &p.Unselected, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable, &p.Listed)
 	if err != nil {
 		return p, err
 	}

@@ -17,10 +17,19 @@ const (
 
 	loadDocuments  = `SELECT uuid, revision, ` + documentColumns + ` FROM documents WHERE uuid `
 	insertDocument = `INSERT INTO documents (uuid, revision, ` + documentColumns + `) VALUES ($1, $2, ` + documentValues + `) ON CONFLICT (uuid) DO NOTHING`
-	updateDocument = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `) WHERE uuid = $1 AND revision = $31`
-	settleDocument = `UPDATE documents SET revision = $2, stated = $2, sent_digest = $4, has_edges = $5 WHERE uuid = $1 AND version = $3`
-	noteLag        = `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`
-	listRemovals   = `SELECT uuid, removed_at FROM documents WHERE removed_at <> 0 AND uuid `
+	setDocument    = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `)`
+	updateDocument = setDocument + ` WHERE uuid = $1 AND revision = $31`
+	setSettled     = `UPDATE documents SET revision = $2, stated = $2, sent_digest = $4, has_edges = $5`
+	settleDocument = setSettled + ` WHERE uuid = $1 AND version = $3`
+	// settleAlone passes over a document that others depend on. OFFSET keeps PostgreSQL to one search of the index.
+	settleAlone     = settleDocument + ` AND ` + hasNoDependants
+	hasNoDependants = `NOT EXISTS (` + dependedOn + ` OFFSET 0)`
+	noteLag         = `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`
+	listRemovals    = `SELECT uuid, removed_at FROM documents WHERE removed_at <> 0 AND uuid `
+	// listRemoved dates a removal by the first release, which did not, at the document's last message.
+	listRemoved = `SELECT uuid, CASE WHEN removed_at = 0 THEN version ELSE removed_at END, state, takedown FROM documents
+		WHERE (removed_at <> 0 OR takedown <> 0 OR state IN ('deleted', 'withdrawn', 'taken down')) AND uuid `
+	listVersions   = `SELECT uuid, version FROM documents WHERE version <> 0 AND uuid `
 	documentsAfter = `SELECT uuid FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`
 	newestVersion  = `SELECT coalesce(max(version), 0) FROM documents`
 	countDocuments = `SELECT count(*) FROM documents`
@@ -29,6 +38,21 @@ const (
 	stillAt    = `EXISTS (SELECT 1 FROM documents WHERE uuid = $1 AND revision = $2)`
 	dependedOn = `SELECT 1 FROM edges WHERE target = $1 LIMIT 1`
 )
+
+// The forms in which PostgreSQL does the statements of many looks as one.
+var (
+	loadMerged   = sqldb.Merge(loadDocuments+`= ANY($keys)`, "")
+	insertMerged = sqldb.Merge(`INSERT INTO documents (uuid, revision, `+documentColumns+`) SELECT $1, $2, `+documentValues+` FROM given
+		ON CONFLICT (uuid) DO NOTHING RETURNING uuid`, new(Document).values(0, 0)...)
+	updateMerged = sqldb.Merge(setDocument+` FROM given WHERE `+isGiven+` AND revision = $31 RETURNING uuid`,
+		append(new(Document).values(0, 0), int64(0))...)
+	settleAloneMerged = sqldb.Merge(setSettled+` FROM given WHERE `+isGiven+` AND version = $3 AND `+hasNoDependants+` RETURNING uuid`,
+		"", int64(0), int64(0), int64(0), false)
+	addTransactionMerged = sqldb.Merge(`INSERT INTO transactions (uuid, id) SELECT $1, substr($3, 1, 200) FROM given, documents
+		WHERE `+isGiven+` AND revision = $2 ON CONFLICT DO NOTHING`, "", int64(0), "")
+)
+
+const isGiven = `uuid = $1 AND uuid = ANY($keys)`
 
 var (
 	ifStillAt    = queue.If(stillAt)
@@ -117,12 +141,13 @@ const (
 	isQueued = `EXISTS (SELECT 1 FROM queue WHERE queue.key = reindexed.uuid AND kind = 'reindex')`
 	// forgetReindexed starts the count again where $1 is set, or no reindex is running.
 	forgetReindexed = `DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))) AND NOT ` + isQueued
+	isRebuilding    = `SELECT 1 FROM settings WHERE name = $1 AND EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))`
 	addReindexed    = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex' ON CONFLICT (uuid) DO UPDATE SET outcome = ''`
 	noteReindexed   = `UPDATE reindexed SET outcome = $2 WHERE uuid = $1`
 	noteHeldSent    = `UPDATE reindexed SET outcome = 'sent' WHERE uuid = $1 AND outcome = 'held'`
 	noteDropped     = `UPDATE reindexed SET outcome = 'dropped' WHERE outcome = '' AND ` + isQueued
 	reindexProgress = `SELECT count(*) FILTER (WHERE outcome <> 'unselected'), count(*) FILTER (WHERE outcome IN ('skipped', 'held')),
-		count(*) FILTER (WHERE outcome = 'held'), count(*) FILTER (WHERE outcome = 'dropped'),
+		count(*) FILTER (WHERE outcome = 'held'), count(*) FILTER (WHERE outcome = 'dropped'), count(*) FILTER (WHERE outcome = 'unselected'),
 		(SELECT count(*) FROM queue WHERE kind = 'reindex'), (SELECT count(*) FROM queue WHERE kind = 'reindex' AND error <> ''),
 		EXISTS (SELECT 1 FROM queue WHERE kind = 'listing'), EXISTS (SELECT 1 FROM settings WHERE name = $1 AND value <> ''),
 		coalesce((SELECT error FROM queue WHERE kind = 'listing'), (SELECT value FROM settings WHERE name = $2), ''),
@@ -202,8 +227,19 @@ const (
 	addLetterNote     = `INSERT INTO dead_letter_notes (part, record, uuid, transaction_id, written, reason) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
 	nextLetter        = `SELECT coalesce(max(record) + 1, 0) FROM dead_letter_notes WHERE part = $1`
 	deleteLetterNotes = `DELETE FROM dead_letter_notes WHERE part = $1`
-	lettersAbout      = `SELECT part, record, uuid, transaction_id, written, reason FROM dead_letter_notes WHERE uuid = $1 OR transaction_id = $1 ORDER BY written DESC, record DESC LIMIT $2`
+	addLetterName     = `INSERT INTO dead_letter_names (name, part, record) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`
+	deleteLetterNames = `DELETE FROM dead_letter_names WHERE part = $1`
+	noteReplay        = `UPDATE dead_letter_notes SET replayed = $3 WHERE part = $1 AND record = $2`
+	selectLetters     = `SELECT part, record, uuid, transaction_id, written, reason, replayed FROM dead_letter_notes `
+	replayedLetters   = selectLetters + `WHERE record >= $1 AND record <= $2 AND replayed <> 0`
 )
+
+// lettersAbout takes a condition on the subject.
+func lettersAbout(oneOf string) string {
+	return selectLetters + `WHERE (part, record) IN (SELECT part, record FROM dead_letter_names WHERE name ` + oneOf + `
+		UNION SELECT part, record FROM dead_letter_notes WHERE uuid ` + oneOf + `
+		UNION SELECT part, record FROM dead_letter_notes WHERE transaction_id ` + oneOf + `) ORDER BY written DESC, record DESC LIMIT $2`
+}
 
 // Positions.
 const (
@@ -227,7 +263,7 @@ var (
 		`UPDATE kept_documents SET takedown = takedown | coalesce((SELECT takedown FROM documents WHERE uuid = kept_documents.uuid), 0)`,
 		`DELETE FROM documents WHERE uuid IN (SELECT uuid FROM kept_documents)`,
 		`INSERT INTO documents SELECT * FROM kept_documents`,
-		`INSERT INTO queue (kind, key) SELECT 'hide', uuid FROM kept_documents WHERE TRUE ON CONFLICT DO NOTHING`,
+		`INSERT INTO queue (kind, key) SELECT 'removal', uuid FROM kept_documents WHERE TRUE ON CONFLICT DO NOTHING`,
 		// The dependants' rows are from before the removal, and would take a target that comes back for one that consumers still have.
 		`INSERT INTO queue (kind, key) SELECT DISTINCT 'resend', dependant FROM edges WHERE target IN (SELECT uuid FROM kept_documents)
 			ON CONFLICT DO NOTHING`,

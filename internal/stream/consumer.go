@@ -32,6 +32,8 @@ type Consumer struct {
 	LeaveLarge bool
 	// Assigned, where set, runs for as long as this member has its share. It must return within the drain's grace.
 	Assigned func(context.Context, Share)
+	// Predecessors are the groups whose work this one has taken over. Where it has no commit yet, it starts at the lowest of theirs.
+	Predecessors []string
 	// Mirror, where set, stores each position before it is committed to Kafka.
 	// Reading goes back when the Mirror does, and waits while the Mirror fails.
 	Mirror Mirror
@@ -53,10 +55,12 @@ type Share struct {
 
 // Run consumes until ctx ends, then drains, commits and leaves the group. It waits out every failure.
 func (c *Consumer) Run(ctx context.Context) error {
-	m := &member{Consumer: c}
+	m := &member{Consumer: c, sessionTimeout: sessionTimeouts[0]}
+	defer c.Cluster.noteJoin(c.Group, nil)
 	defer m.leave(context.WithoutCancel(ctx))
 	for pause := wait.NewBackoff(); ctx.Err() == nil; {
 		g, err := m.join(ctx)
+		c.Cluster.noteJoin(c.Group, err)
 		switch {
 		case err == nil:
 			pause.Reset()

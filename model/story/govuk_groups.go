@@ -24,19 +24,23 @@ var Relations = []string{"children", "documents", "document_collections", "part_
 // relationOf has the kind of relation that each group of links makes.
 var relationOf = markup.Index(map[string]string{
 	"children": "parent parent_taxons root_taxon manual active_top_level_browse_page",
-	"documents": `organisations primary_publishing_organisation worldwide_organisations document_collections taxons topics mainstream_browse_pages
-		finder topical_events world_locations people speaker roles policy_areas field_of_operation service_manual_topics`,
+	"documents": `organisations primary_publishing_organisation worldwide_organisations document_collections taxons topics
+		mainstream_browse_pages finder topical_events world_locations people speaker roles policy_areas field_of_operation
+		service_manual_topics`,
 	"document_collections": "documents",
 	"part_of_step_navs":    "pages_part_of_step_nav",
 })
 
 var groupTitles = map[string]string{
-	"children": "In this section", "child_taxons": "Subtopics", "document_collections": "Part of these collections", "part_of_step_navs": "Part of",
-	"related_to_step_navs": "Related guides", "secondary_to_step_navs": "Related guides", "related": "Related", "ordered_related_items": "Related content",
-	"ordered_related_items_overrides": "Related content", "suggested_ordered_related_items": "You may also want", "taxons": "Topics", "parent_taxons": "Wider topics",
-	"mainstream_browse_pages": "Explore the topic", "primary_publishing_organisation": "Published by", "original_primary_publishing_organisation": "First published by",
-	"finder": "More like this", "linked_items": "Documents", "related_mainstream_content": "Related content", "email_alert_signup": "Email alerts",
-	"ordered_foi_contacts": "Freedom of information", "role_appointments": "Appointments", "parent": "Part of", "content_owners": "Maintained by",
+	"children": "In this section", "child_taxons": "Subtopics", "document_collections": "Part of these collections",
+	"part_of_step_navs": "Part of", "related_to_step_navs": "Related guides", "secondary_to_step_navs": "Related guides",
+	"related": "Related", "ordered_related_items": "Related content", "ordered_related_items_overrides": "Related content",
+	"suggested_ordered_related_items": "You may also want", "taxons": "Topics", "parent_taxons": "Wider topics",
+	"mainstream_browse_pages": "Explore the topic", "primary_publishing_organisation": "Published by",
+	"original_primary_publishing_organisation": "First published by", "finder": "More like this", "linked_items": "Documents",
+	"related_mainstream_content": "Related content", "email_alert_signup": "Email alerts",
+	"ordered_foi_contacts": "Freedom of information", "role_appointments": "Appointments", "parent": "Part of",
+	"content_owners": "Maintained by",
 }
 
 // GroupTitle is the heading of a group of links.
@@ -54,12 +58,13 @@ func (t *Target) title() string {
 	return t.Title
 }
 
-func (p *govukPage) find(link govukLink) *Target {
+// ofLink is nil where a link has nothing to show.
+func (t *targets) ofLink(link govukLink) *Target {
 	if len(link.ids) == 0 && link.copied.Object != nil {
-		return p.targets.targetOf("", link.copied, true)
+		return t.targetOf("", link.copied, true)
 	}
 	for _, id := range link.ids {
-		target := p.targets.find(id, link.copied)
+		target := t.find(id, link.copied)
 		if target != nil {
 			return target
 		}
@@ -74,13 +79,13 @@ func (p *govukPage) linked(id model.UUID) *Target {
 		link.ids = []model.UUID{inLocale(id, localeOf(p.doc)), id}
 	}
 	p.Charge(len(link.copied.Get("details")))
-	return p.find(link)
+	return p.targets.ofLink(link)
 }
 
 func (p *govukPage) shown(group string) (targets []*Target) {
 	for _, link := range p.links.own {
 		if link.group == group {
-			targets = appendSome(targets, p.find(link))
+			targets = appendSome(targets, p.targets.ofLink(link))
 		}
 	}
 	return targets
@@ -91,7 +96,8 @@ func (p *govukPage) linkGroups() {
 	page.Breadcrumbs = p.targets.breadcrumbs(p.story.Message.UUID, firstOf(p.shown("parent")), p.links.copies)
 	if page.Breadcrumbs == nil {
 		for _, crumb := range p.details.objects("breadcrumbs") {
-			page.Breadcrumbs = append(page.Breadcrumbs, Link{Title: crumb.line("title", "section_id"), URL: markup.Href(crumb.line("href", "base_path", "link"))})
+			address := markup.Href(crumb.line("href", "base_path", "link"))
+			page.Breadcrumbs = append(page.Breadcrumbs, Link{Title: crumb.line("title", "section_id"), URL: address})
 		}
 	}
 	page.Organisations = linksTo(p.shown("organisations"))
@@ -110,7 +116,7 @@ func (p *govukPage) linkGroups() {
 
 // list adds a link to its group, unless the page has it already.
 func (p *govukPage) list(link govukLink) {
-	target := p.find(link)
+	target := p.targets.ofLink(link)
 	if target.title() == "" || unlistedGroups[link.group] || p.placed[string(target.UUID)] && !detailedGroups[link.group] {
 		return
 	}
@@ -153,7 +159,7 @@ func (p *govukPage) targetDetails(group string, target *Target) {
 		return
 	}
 	details := target.members.object("details")
-	if plain(details.line("description")) == target.Standfirst {
+	if details.plain("description") == target.Standfirst {
 		details.Object = details.Without("description")
 	}
 	p.Charge(target.size)
@@ -169,7 +175,7 @@ func (p *govukPage) relations() {
 	p.page.Key = key
 	relations := []Relation{{Translations, key}}
 	for _, link := range p.links.own {
-		if relationOf[link.group] != "" && link.contentID != "" && !isWithdrawal(p.doc.object("withdrawn_notice")) {
+		if relationOf[link.group] != "" && link.contentID != "" && !p.story.IsWithdrawn() {
 			relations = append(relations, Relation{relationOf[link.group], link.contentID})
 		}
 	}

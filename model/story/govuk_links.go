@@ -34,11 +34,12 @@ type govukLinks struct {
 var (
 	nestedGroups = []string{"role_appointments", "role", "person", "contact"}
 	// detailedGroups are shown with their targets' details.
-	detailedGroups = markup.Set("contact contacts ordered_contacts ordered_foi_contacts main_office home_page_offices role part_of_step_navs embed finder")
+	detailedGroups = markup.Set(`contact contacts ordered_contacts ordered_foi_contacts main_office home_page_offices role
+		part_of_step_navs embed finder`)
 
 	linkFields = strings.Fields(`title description base_path locale schema_name document_type basePath standfirst webTitle id
-		details.acronym details.current details.image details.url`)
-	detailFields = append(slices.Clip(linkFields), "details", "phone", "email")
+		details.acronym details.current details.image details.url channels.channelId channels.fields.isAvailable`)
+	detailFields = append(slices.Clip(linkFields), "details", "phone", "email", "accessLevel")
 )
 
 // linkedID is "" for a copy that cannot be identified.
@@ -47,11 +48,27 @@ func linkedID(copied members) model.UUID {
 	return id
 }
 
+// linkGroupsOf reads expanded_links, where the Publishing API puts its copies, and links, where the content store does.
+// A group that both have is taken from expanded_links.
+func linkGroupsOf(m members) rawjson.Object {
+	groups := m.object("expanded_links").Object
+	if groups == nil {
+		return m.object("links").Object
+	}
+	expanded := map[string]bool{}
+	for _, group := range groups {
+		expanded[rawjson.Text(group.Name)] = true
+	}
+	return append(groups, slices.DeleteFunc(m.object("links").Object, func(group rawjson.Member) bool {
+		return expanded[rawjson.Text(group.Name)]
+	})...)
+}
+
 func linksOf(m members) govukLinks {
 	links := govukLinks{copies: map[model.UUID]members{}, byID: map[model.UUID]govukLink{}}
 	locale := localeOf(m)
 	self := linkedID(m)
-	for _, member := range m.object("links").Object {
+	for _, member := range linkGroupsOf(m) {
 		group := rawjson.Text(member.Name)
 		for _, value := range listOf(member.Value) {
 			link := govukLink{group: group, copied: membersOf(value)}
@@ -132,7 +149,8 @@ func (govuk) implied(m members, _ bool) (groups []model.Group) {
 		add(embedsGroup, link.view(), link.ids...)
 	}
 	for _, id := range embeddedInGovspeak(m.Get("details")) {
-		add(embedsGroup, model.View{Fields: detailFields, Copied: links.copies[id].Object != nil}, distinct([]model.UUID{inLocale(id, localeOf(m)), id})...)
+		view := model.View{Fields: detailFields, Copied: links.copies[id].Object != nil}
+		add(embedsGroup, view, distinct([]model.UUID{inLocale(id, localeOf(m)), id})...)
 	}
 	return groups
 }
@@ -140,8 +158,21 @@ func (govuk) implied(m members, _ bool) (groups []model.Group) {
 // embeddedUUID matches the start of an embed.
 var embeddedUUID = regexp.MustCompile(`(?i)^(?:\[ *contact *|\[ *embed:link *|\{\{embed:[a-z_]+): *([0-9a-f-]{36})`)
 
+// mayEmbed spares most items the search for embeds. It looks at what comes before each colon, which few texts have many of.
+func mayEmbed(details []byte) bool {
+	for {
+		before, after, found := bytes.Cut(details, []byte(":"))
+		word := bytes.TrimRight(before, " ")
+		word = word[max(len(word)-len("ntact"), 0):]
+		if !found || bytes.EqualFold(word, []byte("ntact")) || bytes.EqualFold(word, []byte("embed")) {
+			return found
+		}
+		details = after
+	}
+}
+
 func embeddedInGovspeak(details []byte) (ids []model.UUID) {
-	if !bytes.Contains(details, []byte("ontact:")) && !bytes.Contains(details, []byte("ONTACT:")) && !bytes.Contains(details, []byte("mbed:")) {
+	if !mayEmbed(details) {
 		return nil
 	}
 	for len(ids) < maxImplied/3 {

@@ -21,9 +21,8 @@ type govukPage struct {
 }
 
 func (govuk) compose(c *composer) {
-	p := &govukPage{composer: c, details: c.doc.object("details"), links: linksOf(c.doc), placed: map[string]bool{}}
+	p := &govukPage{composer: c, details: c.doc.object("details"), links: c.story.links(), placed: map[string]bool{}}
 	c.Embed = p.embed
-	c.page.Date = cmp.Or(p.details.time("first_public_at"), c.page.Date)
 	if markup.HasHTML(c.doc.text("description")) && !c.doc.has("standfirst") {
 		c.page.StandfirstHTML = c.html(func() { c.HTML(c.doc.text("description")) })
 	}
@@ -34,19 +33,41 @@ func (govuk) compose(c *composer) {
 	p.metadata()
 
 	o := outline{composer: c, page: p, top: true}
-	rest := members{Object: slices.DeleteFunc(slices.Clone(p.details.Object[:min(len(p.details.Object), maxElements)]), func(m rawjson.Member) bool { return shownElsewhere[rawjson.Text(m.Name)] })}
+	rest := members{Object: slices.Clone(p.details.Object[:min(len(p.details.Object), maxElements)])}
+	rest.Object = slices.DeleteFunc(rest.Object, func(m rawjson.Member) bool { return shownElsewhere[rawjson.Text(m.Name)] })
 	main := mainTextOf(rest)
 	if main != "" && !c.doc.has("body") {
 		c.page.Body = c.html(func() { o.body(rest.Get(main)) })
 		rest.Object = rest.Without(main)
 	}
 	c.parts(func(part members) { o.body(part.Get("body")) })
-	c.page.Details = c.html(func() { o.members(rest, 2) })
+	c.page.Details = c.html(func() {
+		p.otherImages()
+		o.members(rest, 2)
+	})
 	p.linkGroups()
 }
 
 // shownElsewhere are the members of details that have a place of their own in a page.
-var shownElsewhere = markup.Set("parts image images logo government national_applicability metadata withdrawn_notice alert_status downtime_message beta_message breadcrumbs first_public_at")
+var shownElsewhere = markup.Set(`parts image images logo government national_applicability metadata withdrawn_notice
+	alert_status downtime_message beta_message breadcrumbs first_public_at`)
+
+// otherImages writes those that have a place on GOV.UK's page, such as its sidebar, and none on this one.
+func (p *govukPage) otherImages() {
+	for _, image := range p.details.objects("images") {
+		picture := describedPicture(image)
+		isPlaced := !image.has("type") || imagesWithAPlace[strings.ToLower(image.line("type"))]
+		if !isPlaced && picture.URL != p.story.picture.URL {
+			p.picture(picture)
+		}
+		if image.has("type") && picture.URL == "" {
+			p.Report("the %.40s image of details.images is not shown, since it has no address", image.line("type"))
+		}
+	}
+}
+
+// imagesWithAPlace are the types of the images that the masthead or a body shows, or that are for other pages.
+var imagesWithAPlace = markup.Set("logo govspeak_embed default_news_image")
 
 // mainTextOf names the member that is the story's body.
 func mainTextOf(details members) string {
@@ -63,7 +84,7 @@ func (p *govukPage) masthead() {
 	if p.details.Get("political") != nil {
 		p.page.Kicker = humanised(p.doc.line("document_type"))
 	}
-	name := plain(p.details.line("logo.formatted_title"))
+	name := p.details.plain("logo.formatted_title")
 	if !strings.Contains(p.story.Title, name) {
 		p.page.Kicker = name
 	}
@@ -85,11 +106,8 @@ var travelAlerts = map[string]string{
 }
 
 func (p *govukPage) notices() {
-	for _, path := range []string{"withdrawn_notice", "details.withdrawn_notice"} {
-		if isWithdrawal(p.doc.object(path)) {
-			p.notice(func() { p.In("div.withdrawn", func() { p.withdrawal(p.doc.object(path)) }) })
-			break
-		}
+	if p.story.IsWithdrawn() {
+		p.notice(func() { p.In("div.withdrawn", func() { p.withdrawal(withdrawalOf(p.doc)) }) })
 	}
 	government := p.details.object("government")
 	for _, linked := range p.shown("government") {
@@ -106,8 +124,15 @@ func (p *govukPage) notices() {
 	}
 }
 
-func isWithdrawal(notice members) bool {
-	return notice.has("explanation") || notice.has("withdrawn_at")
+// withdrawalOf is empty for an item that has not been withdrawn, whose notice may be an empty object.
+func withdrawalOf(m members) members {
+	for _, path := range []string{"withdrawn_notice", "details.withdrawn_notice"} {
+		notice := m.object(path)
+		if notice.has("explanation") || notice.has("withdrawn_at") {
+			return notice
+		}
+	}
+	return members{}
 }
 
 func (p *govukPage) withdrawal(notice members) {
@@ -125,7 +150,7 @@ func (p *govukPage) withdrawal(notice members) {
 // updated gives the day of the last change, as the history has it, where there is one.
 func (p *govukPage) updated() {
 	history := p.details.objects("change_history")
-	if len(history) > 1 && p.story.Modified.Sub(p.page.Date) >= 24*time.Hour {
+	if len(history) > 1 && p.story.Modified.Sub(p.story.Published) >= 24*time.Hour {
 		p.fact("Last updated", p.story.Modified.Format(dayLayout), "")
 	}
 }

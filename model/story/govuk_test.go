@@ -47,6 +47,8 @@ func TestDetailsLeadToTheirVideosPicturesAndSites(t *testing.T) {
 	for details, want := range map[string]string{
 		`"youtube_video":{"id":"a1","alt_text":"The quay"}`:                                   `<a href="https://www.youtube.com/watch?v=a1">The quay</a>`,
 		`"organisation_govuk_status":{"status":"exempt","url":"https://port.example"}`:        `>https://port.example</a>`,
+		`"body":"See\r\n!@2","attachments":[{"id":"2"},{"title":"Plan","url":"/plan.pdf"}]`:   `<span class="embed"><a href="/plan.pdf">Plan</a>`,
+		`"body":"<p>!@1</p>","attachments":[{"title":"Plan","url":"/plan.pdf"}]`:              `<p><span class="embed"><a href="/plan.pdf">Plan</a>`,
 		`"body":"Add [Fraction:1/2] a cup"`:                                                   `<sup>1</sup>⁄<sub>2</sub> a cup`,
 		`"body":"!!2","images":[{"url":"https://i.example/a"},{"url":"https://i.example/b"}]`: `<img src="https://i.example/b"`,
 		`"body":"[Tides](https://f.example/tide table.pdf) [Up](/a \"The top\")"`:             `tide%20table.pdf">Tides</a> <a href="/pages/a" title="The top">`,
@@ -99,4 +101,19 @@ func TestBreadcrumbsFollowCopiesAndStopAtARemovedParent(t *testing.T) {
 	near := story.Link{Title: "Near", URL: "/pages/near"}
 	assert.Equal(t, []story.Link{{Title: "Root", URL: "/pages/"}, near}, pageOf(t, read(t, links)).Breadcrumbs)
 	assert.Equal(t, []story.Link{near}, pageOf(t, read(t, links, `{"uuid":"#3","status":"withheld"}`)).Breadcrumbs)
+}
+
+func TestTheLeadPictureIsFoundAmongAnItemsImages(t *testing.T) {
+	t.Parallel()
+	s := read(t, item+`"details":{"images":[{"url":"/inline.jpg"},{"type":"sidebar","sources":{"mobile":"/side.jpg"}},
+		{"type":"lead","caption":"The slip","credit":"Us","sources":{"s300":"/300.jpg","s960":"/960.jpg","s216":"/216.jpg"}}]}`)
+	assert.Equal(t, story.Picture{URL: "/960.jpg", Caption: "The slip", Credit: "Us"}, s.Picture())
+	assert.EqualValues(t, `<figure><img src="/side.jpg" alt="" loading="lazy"></figure>`, pageOf(t, s).Details)
+}
+
+func TestExpandedLinksAreShownAndDependedOn(t *testing.T) {
+	t.Parallel()
+	s := read(t, item+`"expanded_links":{"parent":[{"content_id":"#2","title":"Boats","base_path":"/boats"}]}`)
+	assert.Equal(t, []story.Link{{Title: "Boats", URL: "/pages/boats"}}, pageOf(t, s).Breadcrumbs)
+	assert.Equal(t, id(2), story.Declared(s.Content, nil, false)[0].References[0].UUID)
 }

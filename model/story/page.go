@@ -17,8 +17,6 @@ type Page struct {
 	// Kicker is a label above the title, such as the section's name.
 	Kicker         string
 	StandfirstHTML template.HTML
-	// Date is the one to show as the day of publication.
-	Date time.Time
 	// Notices are a withdrawal, a sponsor's label or a warning. Lead is main media that is more than a picture.
 	Notices []template.HTML
 	Lead    template.HTML
@@ -35,6 +33,9 @@ type Page struct {
 	// Key is what other documents link to it by, in a format whose pages list those. LinksTo are its own such links.
 	Key     model.UUID
 	LinksTo []Relation
+
+	// Expires is when something on the page may no longer be shown, such as a video whose rights end. It is zero where nothing does.
+	Expires time.Time
 
 	// Problems say what the reader could not map.
 	Problems []string
@@ -93,10 +94,12 @@ type composer struct {
 	doc     members
 	targets *targets
 	page    *Page
+	// atoms are a Guardian story's, by id. They are read when the first is needed.
+	atoms map[string]members
 }
 
 func (s *Story) newComposer(ctx context.Context) *composer {
-	c := &composer{Writer: markup.NewWriter(ctx), story: s, doc: s.members, targets: s.targets(), page: &Page{Date: s.Published}}
+	c := &composer{Writer: markup.NewWriter(ctx), story: s, doc: s.members, targets: s.targets(), page: new(Page)}
 	c.Embed = c.embed
 	return c
 }
@@ -121,6 +124,9 @@ func (c *composer) complete() {
 	if page.Body == "" {
 		page.Body = c.html(func() { c.Body(c.doc.text("body", "bodyXML")) })
 	}
+	if s.IsKeptBack() { // The notice stands where the text would, so that every presenter shows it.
+		page.Body = c.html(func() { c.Put("p.callout", s.PaidNotice()) })
+	}
 	if page.Parts == nil {
 		c.parts(func(part members) { c.Body(part.text("body")) })
 	}
@@ -137,7 +143,8 @@ func (c *composer) complete() {
 		page.Organisations = linksTo(s.Group("organisations"))
 	}
 	for _, group := range []LinkGroup{{Name: "items", Title: "In this collection"}, {Name: "related", Title: "Related"}} {
-		if !c.doc.has("links."+group.Name) && !slices.ContainsFunc(page.Links, func(g LinkGroup) bool { return g.Name == group.Name }) {
+		isListed := slices.ContainsFunc(page.Links, func(g LinkGroup) bool { return g.Name == group.Name })
+		if !isListed && linkGroupsOf(c.doc).Get(group.Name) == nil {
 			group.Links = linksTo(s.Group(group.Name))
 			c.addLinks(group)
 		}

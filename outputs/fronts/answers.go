@@ -10,18 +10,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
 )
 
-const (
-	answersBytes = 16 << 20
-	// databasePatience is how long a reader waits for the database, before the pressed file alone has to do.
-	databasePatience = time.Second
-)
+// databaseTimeout is how long a reader waits for the database, before the pressed file alone has to do.
+const databaseTimeout = time.Second
 
 // answer is a pressed file in one variant, ready to be sent.
 type answer struct {
@@ -41,7 +37,7 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 	if gzipped {
 		encoding = " gzip "
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), databasePatience)
+	ctx, cancel := context.WithTimeout(r.Context(), databaseTimeout)
 	defer cancel()
 	t := target{path, v.stage}
 	a, err := o.answers.Get(ctx, string(v.stage)+v.contentType+encoding+path, func(ctx context.Context, earlier answer) (answer, error) {
@@ -53,7 +49,7 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 	if err != nil {
 		return err
 	}
-	return o.outflow.Serve(w, r, a.Encoded)
+	return o.env.Outflow.Serve(w, r, a.Encoded)
 }
 
 // refresh asks about removals first, so that one which has ended by then has left the file that it goes on to check.
@@ -92,9 +88,9 @@ func (o *Output) isRemoving(ctx context.Context, s stage) (bool, error) {
 	if s != live {
 		return false, nil
 	}
-	hiding, err := o.env.Queue.Any(ctx, store.Hide)
-	if hiding || err != nil {
-		return hiding, err
+	removing, err := o.env.IsRemoving(ctx, search.Name)
+	if removing || err != nil {
+		return removing, err
 	}
 	return o.env.Queue.AnyUrgent(ctx, search.ChangeKind, live.kind())
 }
@@ -112,7 +108,9 @@ func (o *Output) removedOf(ctx context.Context, ids []model.UUID) ([]model.UUID,
 }
 
 // load reads the pressed file, and leaves out the stories that removed lists, unless that is nil.
-func (o *Output) load(ctx context.Context, t target, v variant, gzipped bool, earlier answer, removed func([]model.UUID) ([]model.UUID, error)) (a answer, err error) {
+func (o *Output) load(
+	ctx context.Context, t target, v variant, gzipped bool, earlier answer, removed func([]model.UUID) ([]model.UUID, error),
+) (a answer, err error) {
 	file, err := o.read(ctx, t.key())
 	if err != nil {
 		return a, err
@@ -140,7 +138,7 @@ func (o *Output) load(ctx context.Context, t target, v variant, gzipped bool, ea
 	front.drop(a.cut)
 	switch {
 	case v.contentType == site.HTMLType:
-		page.Policy = policyOf(&front)
+		page.Policy = o.policyOf(&front)
 		page.Body, err = o.render(&front, v.stage)
 	case v.contentType == site.FeedType:
 		page.Body, err = o.renderFeed(&front)

@@ -25,11 +25,12 @@ const (
 // kind is that of the stage's pressings, which are keyed by path. Each stays in the queue as its front's timer.
 func (s stage) kind() queue.Kind { return queue.Kind("press:" + s) }
 
-// workers gives each stage its own, so that drafts cannot hold up live fronts.
+// workers gives each stage its own, so that drafts cannot hold up live fronts. With as many of each, the stages keep in step
+// and can share their results.
 func (o *Output) workers() []queue.Worker {
 	return []queue.Worker{
 		{Kind: live.kind(), Do: queue.Each(o.pressJob), Slots: 6, LongestBackoff: failureRetry},
-		{Kind: draft.kind(), Do: queue.Each(o.pressJob), Slots: 3, LongestBackoff: failureRetry},
+		{Kind: draft.kind(), Do: queue.Each(o.pressJob), Slots: 6, LongestBackoff: failureRetry},
 		{Kind: search.ChangeKind, Do: o.followIndex, Slots: 1, Batch: 256, LongestBackoff: failureRetry},
 		{Kind: editKind, Do: queue.Each(o.followEdit), Slots: 1, LongestBackoff: failureRetry},
 	}
@@ -47,6 +48,18 @@ func (o *Output) queuePressings(ctx context.Context, priority queue.Priority, ta
 		return nil
 	}
 	return o.db.Write(ctx, func(tx sqldb.Querier) error { return queue.AddIn(tx, pressingsOf(priority, targets...)...) })
+}
+
+// pressWatchers queues the fronts that were made from something that has changed.
+func (o *Output) pressWatchers(ctx context.Context, watches ...int64) error {
+	if err := noteChange(ctx, o.db); err != nil {
+		return err
+	}
+	targets, err := watchers(ctx, o.db, watches...)
+	if err != nil {
+		return err
+	}
+	return o.queuePressings(ctx, queue.Normal, targets...)
 }
 
 func (o *Output) timer(path string, front frontConfig) time.Duration {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"post-publication-combiner/internal/sqldb"
 )
 
@@ -20,7 +22,8 @@ func readConfigState(q sqldb.Querier) (c configState, err error) {
 
 // advanceConfigState stores the next generation. It reports false where another replica has done so first.
 func advanceConfigState(tx sqldb.Querier, c configState) (bool, error) {
-	return tx.Exists(`UPDATE front_config SET generation = $1 + 1, digest = $2, problem = $3 WHERE generation = $1 RETURNING 1`, c.generation, c.digest, c.problem)
+	return tx.Exists(`UPDATE front_config SET generation = $1 + 1, digest = $2, problem = $3 WHERE generation = $1 RETURNING 1`,
+		c.generation, c.digest, c.problem)
 }
 
 func countChanges(q sqldb.Querier) (changes int64, err error) {
@@ -35,7 +38,13 @@ func noteChange(ctx context.Context, db *sqldb.DB) error {
 
 // listFronts leaves out their definitions.
 func listFronts(q sqldb.Querier) ([]frontRow, error) {
-	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} }, `SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
+	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} },
+		`SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
+}
+
+func frontExists(q sqldb.Querier, path string) (exists, hidden bool, err error) {
+	exists, err = q.Row(`SELECT hidden FROM fronts WHERE path = $1`, path).Scan(&hidden)
+	return exists, hidden, err
 }
 
 // definitionOf is "" for a front that the config does not have.
@@ -50,8 +59,31 @@ func deleteFront(tx sqldb.Querier, path string) error {
 }
 
 func insertFront(tx sqldb.Querier, r frontRow) error {
-	_, err := tx.Exec(`INSERT INTO fronts (path, title, hidden, digest, definition) VALUES ($1, $2, $3, $4, $5)`, r.path, r.title, r.hidden, r.digest, r.definition)
+	_, err := tx.Exec(`INSERT INTO fronts (path, title, hidden, digest, definition) VALUES ($1, $2, $3, $4, $5)`,
+		r.path, r.title, r.hidden, r.digest, r.definition)
 	return err
+}
+
+// readCollectionStates has no entry for a collection of which nothing has been stored.
+func readCollectionStates(ctx context.Context, db *sqldb.DB, ids ...string) (map[string]collectionState, error) {
+	oneOf, list := sqldb.OneOf(db, 1, ids)
+	states := make(map[string]collectionState, len(ids))
+	var id, stories string
+	var revision, draftBase int64
+	err := db.Read(ctx).Each([]any{&id, &revision, &stories, &draftBase}, func() {
+		state := collectionState{revision: revision, draftBase: draftBase}
+		_ = json.Unmarshal([]byte(stories), &state.stories) // saveCollectionState wrote it.
+		states[id] = state
+	}, `SELECT id, revision, stories, draft_base FROM front_collections WHERE id `+oneOf, list)
+	return states, err
+}
+
+// saveCollectionState follows a revision. It reports false where someone else has stored another state since.
+func saveCollectionState(tx sqldb.Querier, id string, revision int64, stories string, draftBase int64) (bool, error) {
+	saved, err := tx.Exec(`INSERT INTO front_collections AS c (id, revision, stories, draft_base) VALUES ($1, 1, $3, $4)
+		ON CONFLICT (id) DO UPDATE SET revision = c.revision + 1, stories = $3, draft_base = $4
+		WHERE c.revision = $2 OR c.stories = $3 AND c.draft_base = $4`, id, revision, stories, draftBase)
+	return saved > 0, err
 }
 
 // pressState is what the last pressing has left. free is the earliest start of the next, and problems is JSON.
@@ -106,7 +138,8 @@ type storedSources struct {
 
 func readSources(q sqldb.Querier, t target) (s storedSources, err error) {
 	var id int64
-	found, err := q.Row(`SELECT id, queries, trails FROM front_sources WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).Scan(&id, &s.queries, &s.trails)
+	found, err := q.Row(`SELECT id, queries, trails FROM front_sources WHERE path = $1 AND stage = $2`,
+		t.path, string(t.stage)).Scan(&id, &s.queries, &s.trails)
 	if found && err == nil {
 		s.watches, err = sqldb.All(q, sqldb.Column[int64], `SELECT watch FROM front_watches WHERE source = $1`, id)
 	}
@@ -115,13 +148,15 @@ func readSources(q sqldb.Querier, t target) (s storedSources, err error) {
 
 // listQueries gives only the target and the queries of the pressings that have any.
 func listQueries(q sqldb.Querier) ([]storedSources, error) {
-	return sqldb.All(q, func(s *storedSources) []any { return []any{&s.path, &s.stage, &s.queries} }, `SELECT path, stage, queries FROM front_sources WHERE queries <> '{}'`)
+	return sqldb.All(q, func(s *storedSources) []any { return []any{&s.path, &s.stage, &s.queries} },
+		`SELECT path, stage, queries FROM front_sources WHERE queries <> '{}'`)
 }
 
 func saveSources(db *sqldb.DB, tx sqldb.Querier, t target, c sourcesChange) error {
 	var id int64
 	if _, err := tx.Row(`INSERT INTO front_sources (path, stage, queries, trails) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (path, stage) DO UPDATE SET queries = excluded.queries, trails = excluded.trails RETURNING id`, t.path, string(t.stage), c.queries, c.trails).Scan(&id); err != nil {
+		ON CONFLICT (path, stage) DO UPDATE SET queries = excluded.queries, trails = excluded.trails RETURNING id`,
+		t.path, string(t.stage), c.queries, c.trails).Scan(&id); err != nil {
 		return err
 	}
 	oneOf, lost := sqldb.OneOf(db, 2, c.lost)
@@ -129,7 +164,8 @@ func saveSources(db *sqldb.DB, tx sqldb.Querier, t target, c sourcesChange) erro
 		return err
 	}
 	values, gained := sqldb.Values(db, 2, c.gained)
-	_, err := tx.Exec(`INSERT INTO front_watches (source, watch) SELECT $1, value FROM `+values+` WHERE TRUE ON CONFLICT DO NOTHING`, id, gained)
+	_, err := tx.Exec(`INSERT INTO front_watches (source, watch) SELECT $1, value FROM `+values+` WHERE TRUE ON CONFLICT DO NOTHING`,
+		id, gained)
 	return err
 }
 

@@ -43,7 +43,7 @@ func backlinksOf(s *story.Story, page *story.Page) backlinks {
 	if len(page.LinksTo) == 0 || !s.IsPage() {
 		return backlinks{}
 	}
-	return backlinks{page.Key, cmp.Or(s.Language, "en"), short(cmp.Or(s.Title, "Untitled")), short(s.Standfirst), s.Published, page.LinksTo}
+	return backlinks{page.Key, cmp.Or(s.Language, "en"), short(s.Heading()), short(s.Standfirst), s.Published, page.LinksTo}
 }
 
 func (b backlinks) digest() model.Digest {
@@ -95,11 +95,12 @@ func (v *View) addLinks(page *story.Page) {
 		if page.Key == "" || len(relations) == 0 {
 			return ""
 		}
-		return template.HTML(markerStart + string(page.Key) + " " + name + " " + strings.Join(relations, " ") + markerEnd) //nolint:gosec // All of it is ours.
+		words := string(page.Key) + " " + name + " " + strings.Join(relations, " ")
+		return template.HTML(markerStart + words + markerEnd) //nolint:gosec // All of it is ours.
 	}
 	unplaced := slices.Clone(story.Relations)
 	for _, group := range page.Links {
-		shown := LinkGroup{Name: group.Name, Title: group.Title, Links: group.Links}
+		shown := LinkGroup{Name: group.Name, Title: v.Labels.Of(group.Title), Links: group.Links}
 		if at := slices.Index(unplaced, group.Name); at >= 0 {
 			unplaced = slices.Delete(unplaced, at, at+1)
 			shown.More = marker("teaser-items", group.Name)
@@ -172,7 +173,8 @@ func (r *renderer) fillLists(p *page, load func(listing) ([]listed, error)) erro
 		var groups []LinkGroup
 		for relation := range strings.FieldsSeq(parts[3]) {
 			if byRelation[relation] != nil {
-				groups = append(groups, LinkGroup{Name: relation, Title: story.GroupTitle(relation), Links: byRelation[relation]})
+				title := r.frame.Labels(language).Of(story.GroupTitle(relation))
+				groups = append(groups, LinkGroup{Name: relation, Title: title, Links: byRelation[relation]})
 			}
 		}
 		var out strings.Builder

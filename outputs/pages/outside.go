@@ -13,6 +13,7 @@ import (
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
 )
 
@@ -59,6 +60,7 @@ func (o *Output) parsePage(body []byte, path string) (p page, err error) {
 	}
 	p.BasePath = path
 	p.card = outsideCard(p)
+	p.unlisted = story.IsComponentType(p.Type)
 	return p, nil
 }
 
@@ -74,9 +76,6 @@ func (d *document) add(page claim, now int64) error {
 	var paths []string
 	for _, c := range live {
 		paths = append(paths, c.path)
-	}
-	if err := d.lockPaths(append(paths, page.path)); err != nil {
-		return err
 	}
 	first, err := holder(d.tx, page.path, "")
 	if err != nil {

@@ -31,7 +31,7 @@ const (
 	// unbudgetedBytes is how large a document's pages may be without a share of the budget, so that they wait for no large one.
 	unbudgetedBytes = 256 << 10
 	// viewRevision is raised with any change to this package's or the story's code that stored pages should show.
-	viewRevision = 4
+	viewRevision = 5
 )
 
 //go:embed page.schema.json
@@ -64,9 +64,9 @@ func newRenderer(presentersDir, schemasDir string, frame site.Frame) (*renderer,
 		return nil, err
 	}
 
-	inputs := [][]byte{fmt.Append(nil, viewRevision, frame.Search, pageSchema)}
+	inputs := [][]byte{fmt.Append(nil, viewRevision, frame.Search, frame.WholePaidContent, frame.AllLabels(), pageSchema)}
 	for _, f := range files {
-		inputs = append(inputs, []byte(f.name), []byte(f.text))
+		inputs = append(inputs, []byte(f.Name), []byte(f.Text))
 	}
 	if len(r.schemas) > 0 {
 		entries, _ := os.ReadDir(filepath.Join(schemasDir, "frontend")) // They have just been loaded.
@@ -106,12 +106,14 @@ func (r *renderer) validateType(contentType string, encoded []byte) error {
 	return nil
 }
 
-// rendered is a document's main page and then its parts, and all that it claims. flaws did not cost it those.
+// rendered is a document's main page and then its parts, and all that it claims.
+// flaws are problems that did not stop the pages from being made.
 type rendered struct {
 	pages     []page
 	claims    []claim
 	backlinks backlinks
 	flaws     []string
+	expires   time.Time
 }
 
 var errTooLarge = errors.New("the document's pages are larger than 8 MiB together, or its embeds too many")
@@ -151,6 +153,7 @@ func (r *renderer) render(ctx context.Context, s *story.Story, lease *budget.Lea
 	made.claims, made.flaws = withRoutes(s, made.claims)
 	made.flaws = append(made.flaws, view.flaws...)
 	made.backlinks = backlinksOf(s, composed)
+	made.expires = composed.Expires
 	return made, nil
 }
 
@@ -160,7 +163,7 @@ func (r *renderer) renderStandIn(ctx context.Context, s *story.Story) (made rend
 	composed, err := s.Page(ctx)
 	if err == nil && s.Status == http.StatusGone && composed.Body+composed.Details != "" {
 		view := r.view(ctx, s, composed)
-		view.Title, view.Standfirst = goneTitle, markup.PlainText(composed.Body)
+		view.Title, view.Standfirst = view.Labels.Of(goneTitle), markup.PlainText(composed.Body)
 		view.Date, view.Parts = time.Time{}, nil
 		made.pages, _ = r.present(ctx, cmp.Or(r.presenters["gone"], r.presenters[defaultPresenter]), view)
 	}
@@ -196,7 +199,9 @@ func (r *renderer) present(ctx context.Context, presenter *template.Template, vi
 }
 
 // presentPage gives a page its HTML, for which out must have room left.
-func (r *renderer) presentPage(ctx context.Context, presenter *template.Template, view *View, p page, out *markup.LimitedBuilder) (page, error) {
+func (r *renderer) presentPage(
+	ctx context.Context, presenter *template.Template, view *View, p page, out *markup.LimitedBuilder,
+) (page, error) {
 	out.Reset()
 	out.Grow(len(view.Body) + len(view.Details) + 4<<10)
 	err := presenter.Execute(out, view)

@@ -6,18 +6,10 @@ import (
 	"errors"
 	"net/http"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/site"
-)
-
-const (
-	// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
-	cacheControl = "public, max-age=60"
-	// unpurged is for an address that no purge would reach, such as one with a query or a slash at its end.
-	unpurged = "no-cache"
-	// answerBytes is how much of finished answers a replica keeps.
-	answerBytes = 16 << 20
 )
 
 // request is all that decides an answer.
@@ -57,11 +49,13 @@ func (a *answer) size() int {
 	return len(a.path) + a.body.Size()
 }
 
+// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
+// No purge reaches an address with a query, or in another spelling.
 func (a *answer) cacheControl() string {
 	if a.request.plain && a.request.path == a.path {
-		return cacheControl
+		return web.CachePurged
 	}
-	return unpurged
+	return web.CacheUnpurged
 }
 
 func (o *Output) find(r *http.Request, asked string, json bool) (*answer, error) {
@@ -94,16 +88,17 @@ func (o *Output) load(ctx context.Context, wanted request, earlier *answer) (*an
 			return earlier, err
 		}
 	}
-	return a, o.readPage(ctx, o.serving, h, func(p *page) error { return a.finish(p, o.renderer.frame) })
+	return a, o.readPage(ctx, budget.Request, h, func(p *page) error { return a.finish(p, o.renderer.frame) })
 }
 
 func (h held) isSamePage(other held) bool {
-	return h.owner == other.owner && h.path == other.path && h.status == other.status && h.version == other.version && h.digest == other.digest
+	isSameClaim := h.owner == other.owner && h.path == other.path
+	return isSameClaim && h.status == other.status && h.version == other.version && h.digest == other.digest
 }
 
 func (a *answer) finish(p *page, frame site.Frame) (err error) {
 	a.listing, a.lists = p.listing, p.lists
-	resource := web.Resource{ContentType: site.HTMLType, Policy: site.Policy, CacheControl: a.cacheControl()}
+	resource := web.Resource{ContentType: site.HTMLType, Policy: frame.Policy(), CacheControl: a.cacheControl()}
 	switch {
 	case a.request.json && !a.live():
 		a.reason = p.description
@@ -113,7 +108,7 @@ func (a *answer) finish(p *page, frame site.Frame) (err error) {
 		p.HTML = frame.Relink(p.HTML)
 		resource.Body, err = p.encode()
 	case !a.live():
-		resource.Status, resource.CacheControl = a.status, "no-store"
+		resource.Status, resource.CacheControl = a.status, web.CacheNever
 		resource.Body, err = p.notice(frame)
 	default:
 		resource.Body, err = p.document(frame)
@@ -125,7 +120,7 @@ func (a *answer) finish(p *page, frame site.Frame) (err error) {
 func (o *Output) send(w http.ResponseWriter, r *http.Request, a *answer) error {
 	switch {
 	case a.body != nil:
-		return o.outflow.Serve(w, r, a.body)
+		return o.env.Outflow.Serve(w, r, a.body)
 	case a.location != "":
 		o.redirect(w, r, a)
 		return nil

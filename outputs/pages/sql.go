@@ -2,26 +2,19 @@ package pages
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 )
 
-// lockRow reads the document's row, and adds one where there is none.
-func (d *document) lockRow() error {
-	const columns = `version, source_version, deleted, problem, shows, links`
-	into := []any{&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links}
-	query := `SELECT ` + columns + ` FROM page_documents WHERE uuid = $1`
-	if d.output.env.DB.Postgres() {
-		query += ` FOR UPDATE`
-	}
-	found, err := d.tx.Row(query, string(d.id)).Scan(into...)
+// readRow reads the document's row, and adds one where there is none.
+func (d *document) readRow() error {
+	const columns = `version, source_version, deleted, problem, shows, links, expires`
+	into := []any{&d.version, &d.sourceVersion, &d.deleted, &d.problem, &d.shows, &d.links, sqldb.Time(&d.expires)}
+	found, err := d.tx.Row(`SELECT `+columns+` FROM page_documents WHERE uuid = $1`, string(d.id)).Scan(into...)
 	if !found && err == nil {
 		_, err = d.tx.Row(`INSERT INTO page_documents (uuid) VALUES ($1) ON CONFLICT (uuid) DO UPDATE SET deleted = page_documents.deleted
 			RETURNING `+columns, string(d.id)).Scan(into...)
@@ -31,20 +24,22 @@ func (d *document) lockRow() error {
 
 // insertRendering reports false, and does nothing, where the document has a row.
 func (d *document) insertRendering(r rendering) (bool, error) {
-	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, presenters, source, source_version) VALUES ($1, $2, $3, $4, $5, $6, $2)
-		ON CONFLICT (uuid) DO NOTHING`, string(d.id), r.version, d.problem, d.shows, r.presenters, r.source)
+	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, source_version, expires)
+		VALUES ($1, $2, $3, $4, $2, $5) ON CONFLICT (uuid) DO NOTHING`,
+		string(d.id), r.version, d.problem, d.shows, sqldb.Millis(r.expires))
 	return added > 0, err
 }
 
 func (d *document) saveRendering(r rendering) error {
-	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = $5, source = $6, source_version = $7
-		WHERE uuid = $1`, string(d.id), max(d.version, r.version), d.problem, d.shows, r.presenters, r.source, r.version)
+	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = NULL, source = NULL,
+		source_version = $5, expires = $6 WHERE uuid = $1`,
+		string(d.id), max(d.version, r.version), d.problem, d.shows, r.version, sqldb.Millis(d.expires))
 	return err
 }
 
 func (d *document) saveDeleted(version int64) error {
-	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = TRUE, problem = '', shows = '', presenters = NULL, source = NULL, source_version = 0
-		WHERE uuid = $1`, string(d.id), version)
+	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = TRUE, problem = '', shows = '', presenters = NULL, source = NULL,
+		source_version = 0, expires = 0 WHERE uuid = $1`, string(d.id), version)
 	return err
 }
 
@@ -53,30 +48,15 @@ func (d *document) saveVersion(version int64) error {
 	return err
 }
 
-// lockPaths makes documents take turns at a path. Paths share a few locks, of which PostgreSQL has only so many.
-// A transaction's first call must name every path that a later one does.
-func (d *document) lockPaths(paths []string) error {
-	if !d.output.env.DB.Postgres() || len(paths) == 0 {
-		return nil
-	}
-	const space, stripes = 0x70616765, 256
-	var locks []int32
-	for _, path := range paths {
-		locks = append(locks, int32(xxhash.Sum64String(path)%stripes))
-	}
-	slices.Sort(locks)
-	_, err := d.tx.Exec(`SELECT pg_advisory_xact_lock($1, stripe) FROM unnest($2::integer[]) AS stripe`, space, slices.Compact(locks))
-	return err
-}
-
 // saveClaim reports whether another document has a page at the path. It is no upsert, which on PostgreSQL would use up
 // an id each time, and so thin out the sitemap's parts.
 func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 	const (
-		columns = `(uuid, path, page, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve, card, published)`
-		insert  = `INSERT INTO page_claims ` + columns + ` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`
-		update  = `UPDATE page_claims SET page = $3, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9, digest = $10,
-			declared = $11, prefix = $12, preserve = $13, card = $14, published = $15 WHERE uuid = $1 AND path = $2`
+		columns = `(uuid, path, page, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve, card,
+			published, unlisted)`
+		insert = `INSERT INTO page_claims ` + columns + ` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`
+		update = `UPDATE page_claims SET page = $3, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9,
+			digest = $10, declared = $11, prefix = $12, preserve = $13, card = $14, published = $15, unlisted = $16 WHERE uuid = $1 AND path = $2`
 		rival = ` RETURNING EXISTS (SELECT 1 FROM page_claims AS other WHERE other.path = $2 AND other.uuid <> $1 AND other.status = 200)`
 	)
 	query := update + rival
@@ -88,7 +68,7 @@ func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 		published = 0
 	}
 	_, err = d.tx.Row(query, string(d.id), c.path, c.page, c.precedence, c.status, c.slug, c.location, c.outside, c.version, int64(c.digest),
-		c.declared, c.prefix, c.preserve, c.card, published).Scan(&rivalled)
+		c.declared, c.prefix, c.preserve, c.card, published, c.unlisted).Scan(&rivalled)
 	return rivalled, err
 }
 
@@ -97,7 +77,8 @@ const claimColumns = `uuid, path, precedence, status, slug, location, outside, v
 	CASE WHEN status = 200 THEN FALSE ELSE declared END, CASE WHEN status = 200 THEN FALSE ELSE preserve END`
 
 func columnsOf(c *claim) []any {
-	return []any{&c.owner, &c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared, &c.preserve}
+	return []any{&c.owner, &c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared,
+		&c.preserve}
 }
 
 func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
@@ -107,7 +88,8 @@ func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
 // holder is the document whose page is served at a path, or would be but for the one in except. It is "" where there is none.
 // A print page holds no path.
 func holder(q sqldb.Querier, path string, except model.UUID) (id model.UUID, err error) {
-	_, err = q.Row(`SELECT CASE WHEN status = 200 AND slug <> '`+printSlug+`' THEN uuid ELSE '' END FROM page_claims WHERE path = $1 AND uuid <> $2 ORDER BY precedence, id LIMIT 1`,
+	_, err = q.Row(`SELECT CASE WHEN status = 200 AND slug <> '`+printSlug+`' THEN uuid ELSE '' END FROM page_claims WHERE path = $1
+		AND uuid <> $2 ORDER BY precedence, id LIMIT 1`,
 		path, string(except)).Scan(&id)
 	return id, err
 }
@@ -115,7 +97,8 @@ func holder(q sqldb.Querier, path string, except model.UUID) (id model.UUID, err
 // firstLostPath is a path at which the document has a page and another document's is served, or "".
 func firstLostPath(q sqldb.Querier, id model.UUID) (path string, err error) {
 	_, err = q.Row(`SELECT path FROM page_claims AS own WHERE uuid = $1 AND status = 200 AND slug <> '`+printSlug+`'
-		AND uuid <> (SELECT uuid FROM page_claims WHERE path = own.path ORDER BY precedence, id LIMIT 1) ORDER BY path LIMIT 1`, string(id)).Scan(&path)
+		AND uuid <> (SELECT uuid FROM page_claims WHERE path = own.path ORDER BY precedence, id LIMIT 1) ORDER BY path LIMIT 1`,
+		string(id)).Scan(&path)
 	return path, err
 }
 
@@ -123,7 +106,8 @@ const heldColumns = claimColumns + `, coalesce(length(page), 0)`
 
 // firstClaim is the one that answers at a path.
 func firstClaim(q sqldb.Querier, path string) (h held, err error) {
-	_, err = q.Row(`SELECT `+heldColumns+` FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`, path).Scan(append(columnsOf(&h.claim), &h.stored)...)
+	_, err = q.Row(`SELECT `+heldColumns+` FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`,
+		path).Scan(append(columnsOf(&h.claim), &h.stored)...)
 	return h, err
 }
 
@@ -142,7 +126,8 @@ func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (h held, err 
 		above = append(above, path)
 	}
 	oneOf, list := sqldb.OneOf(db, 1, above)
-	_, err = db.Read(ctx).Row(`SELECT `+heldColumns+` FROM page_claims WHERE prefix AND path `+oneOf+` ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
+	_, err = db.Read(ctx).Row(`SELECT `+heldColumns+` FROM page_claims WHERE prefix AND path `+oneOf+`
+		ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
 		Scan(append(columnsOf(&h.claim), &h.stored)...)
 	return h, err
 }
@@ -152,8 +137,10 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 	before, err := sqldb.All(d.tx, func(r *story.Relation) []any { return []any{&r.Kind, &r.Target} },
 		`DELETE FROM page_links WHERE uuid = $1 RETURNING relation, target`, string(d.id))
 	for i := 0; i < len(b.relations) && err == nil; i++ {
-		_, err = d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			string(d.id), string(b.relations[i].Target), b.relations[i].Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title, b.standfirst)
+		_, err = d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			string(d.id), string(b.relations[i].Target), b.relations[i].Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title,
+			b.standfirst)
 	}
 	if err == nil {
 		_, err = d.tx.Exec(`UPDATE page_documents SET links = $2 WHERE uuid = $1`, string(d.id), int64(b.digest()))
@@ -165,7 +152,8 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 // Each one's URL is the path of its page, and one whose page is not served is left out.
 func listLinksTo(q sqldb.Querier, of listing) ([]listed, error) {
 	newest := func(relation, languages string) string {
-		return `SELECT * FROM (SELECT * FROM page_links WHERE target = $1 AND relation = '` + relation + `' AND language ` + languages + ` ORDER BY published DESC LIMIT $3) AS newest`
+		return `SELECT * FROM (SELECT * FROM page_links WHERE target = $1 AND relation = '` + relation + `' AND language ` + languages + `
+			ORDER BY published DESC LIMIT $3) AS newest`
 	}
 	lists := newest(story.Translations, `<> $2`)
 	for _, relation := range story.Relations {
@@ -174,8 +162,10 @@ func listLinksTo(q sqldb.Querier, of listing) ([]listed, error) {
 	return sqldb.All(q, func(l *listed) []any {
 		return []any{&l.owner, &l.relation, &l.key, &l.Language, &l.Title, &l.Standfirst, &l.URL}
 	},
-		`SELECT l.uuid, relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid AND c.slug = '' AND c.status = 200
-		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1) ORDER BY l.published DESC, c.path`, string(of.key), of.language, maxListed)
+		`SELECT l.uuid, relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid
+			AND c.slug = '' AND c.status = 200
+		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)
+			ORDER BY l.published DESC, c.path`, string(of.key), of.language, maxListed)
 }
 
 // pathsWithKey lists the pages of a document and of its translations.
@@ -190,37 +180,15 @@ func mainPath(q sqldb.Querier, id model.UUID) (path string, err error) {
 	return path, err
 }
 
-// storedSource is nil for a document that has been deleted.
-func storedSource(q sqldb.Querier, id model.UUID) (source []byte, err error) {
-	_, err = q.Row(`SELECT source FROM page_documents WHERE uuid = $1`, string(id)).Scan(&source)
-	return source, err
-}
-
-// stale is what other presenters than $1 have rendered. It is written as two ranges, so that the index answers it.
-const stale = `FROM page_documents WHERE presenters < $1 OR presenters > $1`
-
-func listStale(q sqldb.Querier, fingerprint int64, limit int) ([]model.UUID, error) {
-	return sqldb.All(q, sqldb.Column[model.UUID], `SELECT uuid `+stale+` LIMIT $2`, fingerprint, limit)
-}
-
-func countStale(q sqldb.Querier, fingerprint int64) (count int, err error) {
-	_, err = q.Row(`SELECT count(*) `+stale, fingerprint).Scan(&count)
-	return count, err
-}
-
-// leaseRerendering succeeds for the replica that started last, of those that have been seen within rerenderLease.
-func leaseRerendering(tx sqldb.Querier, started, now time.Time) (bool, error) {
-	return tx.Exists(`UPDATE page_renderer SET started = $1, seen = $2 WHERE started <= $1 OR seen < $3 RETURNING 1`,
-		started.UnixMicro(), now.UnixMicro(), now.Add(-rerenderLease).UnixMicro())
-}
-
-// served is a condition on the claim c: it is a page for readers and crawlers, and is the one that answers at its path.
-const served = `c.status = 200 AND c.slug <> '` + printSlug + `' AND c.id = (SELECT id FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)`
+// served is a condition on the claim c: it is a page for lists and crawlers, and is the one that answers at its path.
+const served = `c.status = 200 AND c.slug <> '` + printSlug + `' AND NOT c.unlisted
+	AND c.id = (SELECT id FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)`
 
 func entryColumns(e *entry) []any { return []any{&e.owner, &e.path, &e.version} }
 
 func listLatest(q sqldb.Querier, now time.Time, limit int) ([]entry, error) {
-	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE published > 0 AND published <= $1 AND slug = '' AND `+served+`
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE published > 0 AND published <= $1
+		AND slug = '' AND `+served+`
 		ORDER BY published DESC LIMIT $2`, now.UnixMilli(), limit)
 }
 
@@ -228,18 +196,21 @@ func listLatest(q sqldb.Querier, now time.Time, limit int) ([]entry, error) {
 func listCards(ctx context.Context, db *sqldb.DB, ids []model.UUID) ([]entry, error) {
 	oneOf, list := sqldb.OneOf(db, 1, ids)
 	return sqldb.All(db.Read(ctx), func(e *entry) []any { return append(entryColumns(e), &e.card) },
-		`SELECT uuid, path, version, card FROM page_claims WHERE uuid `+oneOf+` AND slug = '' AND status = 200 ORDER BY published DESC, path`, list)
+		`SELECT uuid, path, version, card FROM page_claims WHERE uuid `+oneOf+` AND slug = '' AND status = 200
+			ORDER BY published DESC, path`, list)
 }
 
 // listSitemapParts leaps from the first page of each part to that of the next.
 func listSitemapParts(q sqldb.Querier) ([]int64, error) {
 	return sqldb.All(q, sqldb.Column[int64], `WITH RECURSIVE parts (number) AS (SELECT CAST(-1 AS BIGINT) UNION ALL
-		SELECT (SELECT c.id / $1 FROM page_claims AS c WHERE c.id >= (number + 1) * $1 AND `+served+` ORDER BY c.id LIMIT 1) FROM parts WHERE number IS NOT NULL)
+		SELECT (SELECT c.id / $1 FROM page_claims AS c WHERE c.id >= (number + 1) * $1 AND `+served+` ORDER BY c.id LIMIT 1) FROM parts
+			WHERE number IS NOT NULL)
 		SELECT number FROM parts WHERE number >= 0`, sitemapClaims)
 }
 
 func listSitemapPart(q sqldb.Querier, part int64) ([]entry, error) {
-	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE id >= $1 AND id < $2 AND `+served+` ORDER BY id`,
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE id >= $1 AND id < $2 AND `+served+`
+		ORDER BY id`,
 		part*sitemapClaims, (part+1)*sitemapClaims)
 }
 

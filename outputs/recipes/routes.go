@@ -1,6 +1,7 @@
 package recipes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
@@ -21,6 +23,14 @@ import (
 // maxIDs is more than fit into the URL that most CDNs take.
 const maxIDs = 500
 
+// cachingOf keeps an answer out of the CDN where it was asked for with a query or in another spelling, which no purge reaches.
+func cachingOf(r *http.Request, whenPurged string) string {
+	if r.URL.RequestURI() != r.URL.Path {
+		return web.CacheUnpurged
+	}
+	return whenPurged
+}
+
 func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request, view int) error {
 	index, err := f.wholeIndex(r.Context(), views[view].version)
 	if err != nil {
@@ -28,15 +38,19 @@ func (f *Feed) serveIndex(w http.ResponseWriter, r *http.Request, view int) erro
 	}
 	defer index.release()
 	return web.Large{
-		ContentType: jsonType, CacheControl: indexCaching, Modified: index.modified, Tag: fmt.Sprint(index.edition, "-", index.modified.UnixMilli()),
+		ContentType: jsonType, CacheControl: cachingOf(r, indexCaching),
+		Modified: index.modified, Tag: fmt.Sprint(index.edition, "-", index.modified.UnixMilli()),
 		Body: index.plain[view].reader(), Gzipped: func() (io.ReadSeeker, error) { return index.gzipped(view) },
 	}.Serve(w, r)
 }
 
-// upgradePatience is how long a request waits for version 2 of recipes that the first release has stored.
-const upgradePatience = 10 * time.Second
+// indexTimeout is how long a request waits for an index that has every recipe.
+const indexTimeout = 5 * time.Second
 
-var errUpgrading = web.Errorf(http.StatusServiceUnavailable, "version 2 of the stored recipes is being worked out; try again")
+var (
+	errUpgrading = web.Errorf(http.StatusServiceUnavailable, "version 2 of the stored recipes is being worked out; try again")
+	errFilling   = web.Errorf(http.StatusServiceUnavailable, "the feed does not have every recipe yet; try again")
+)
 
 // wholeIndex gives an edition that has every recipe in a version, since an app drops those that its index lacks.
 func (f *Feed) wholeIndex(ctx context.Context, version int) (*rendered, error) {
@@ -51,11 +65,9 @@ func (f *Feed) wholeIndex(ctx context.Context, version int) (*rendered, error) {
 		}
 		index.release()
 		switch {
-		case index.edition == 0: // Only an edition has a Last-Modified.
-			if _, err := f.updateIndex(ctx); err != nil {
-				return nil, err
-			}
-		case time.Since(start) > upgradePatience:
+		case time.Since(start) > indexTimeout && index.edition == 0:
+			return nil, errFilling
+		case time.Since(start) > indexTimeout:
 			return nil, errUpgrading
 		default:
 			wait.Sleep(ctx, queue.Poll)
@@ -82,13 +94,38 @@ func (f *Feed) requestedEntries(r *http.Request, uids ...string) (entries []json
 }
 
 func (f *Feed) serveContent(w http.ResponseWriter, r *http.Request) error {
-	body, err := f.publicContent(r.Context(), web.Param(r, "checksum"))
+	checksum := web.Param(r, "checksum")
+	content, err := f.publicContent(r.Context(), checksum)
 	if err != nil {
 		return err
-	} else if body == nil {
-		return web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
 	}
-	return web.Resource{ContentType: jsonType, CacheControl: contentCaching, Body: body}.Serve(w, r)
+	resource := web.Resource{ContentType: jsonType, CacheControl: cachingOf(r, contentCaching)}
+	gzipped := web.AcceptsGzip(r)
+	key := fmt.Sprint(checksum, resource.CacheControl, gzipped)
+	answer, err := f.answers.Get(r.Context(), key, func(ctx context.Context, earlier *web.Encoded) (*web.Encoded, error) {
+		if earlier != nil { // Content never changes.
+			return earlier, nil
+		}
+		return f.encodeContent(ctx, checksum, content.size, resource, gzipped)
+	})
+	if err != nil {
+		return err
+	}
+	return f.env.Outflow.Serve(w, r, answer)
+}
+
+func (f *Feed) encodeContent(ctx context.Context, checksum string, size int64, as web.Resource, gzipped bool) (_ *web.Encoded, err error) {
+	const copies = 4 // The database's, the driver's, version 2, and the compressed one.
+	memory := f.env.Budget.Lease(budget.Request)
+	defer memory.Release()
+	if err := memory.Grow(ctx, copies*size); err != nil {
+		return nil, err
+	}
+	as.Body, err = contentOf(f.env.DB.Read(ctx), checksum)
+	if as.Body == nil {
+		return nil, cmp.Or(err, errNoContent)
+	}
+	return as.Encode(gzipped), nil
 }
 
 func (f *Feed) redirect(w http.ResponseWriter, r *http.Request) error {
@@ -101,7 +138,7 @@ func (f *Feed) redirect(w http.ResponseWriter, r *http.Request) error {
 	checksum := rawjson.ObjectOf(found[0]).Text("checksum")
 	header := w.Header()
 	header.Set("Location", "/"+contentPrefix+checksum)
-	header.Set("Cache-Control", lookUpCaching)
+	header.Set("Cache-Control", web.CacheUnpurged)
 	header.Set("ETag", `"`+checksum+`"`)
 	header.Set("Content-Length", "0")
 	w.WriteHeader(http.StatusFound)
@@ -128,7 +165,7 @@ func (f *Feed) lookUp(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return web.Resource{ContentType: jsonType, CacheControl: lookUpCaching, Body: body}.Serve(w, r)
+	return web.Resource{ContentType: jsonType, CacheControl: web.CacheUnpurged, Body: body}.Serve(w, r)
 }
 
 // requestedIDs keeps their order, and drops repeats.

@@ -15,15 +15,10 @@ func exec(tx sqldb.Querier, query string, args ...any) error {
 	return err
 }
 
-// isRemovedSince reports whether the article, or its recipes, are taken down or have been removed since a message was sent.
-func isRemovedSince(q sqldb.Querier, message *model.Message) (bool, error) {
-	return q.Exists(`SELECT 1 FROM documents WHERE uuid = $1 AND (takedown <> 0 OR removed_at > $2)`, string(message.UUID), message.Version)
-}
-
-// recipesBefore lists the article's recipes that neither this message nor a later one has carried.
-func recipesBefore(q sqldb.Querier, message *model.Message) ([]storedRecipe, error) {
+// recipesBefore lists the recipes that an article last carried before a version.
+func recipesBefore(q sqldb.Querier, id model.UUID, version int64) ([]storedRecipe, error) {
 	return sqldb.All(q, func(r *storedRecipe) []any { return []any{&r.uid, &r.checksum, &r.modified, &r.version} },
-		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`, string(message.UUID), message.Version)
+		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`, string(id), version)
 }
 
 func saveRecipe(tx sqldb.Querier, message *model.Message, r recipe, modified int64) error {
@@ -45,17 +40,19 @@ func countRecipes(q sqldb.Querier, id model.UUID) (all, listed int, err error) {
 
 func saveContent(tx sqldb.Querier, id model.UUID, r recipe) error {
 	return exec(tx, `INSERT INTO recipe_contents (checksum, uid, uuid, body, v2) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`, r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
+		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`,
+		r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
 }
 
 func dropContent(tx sqldb.Querier, id model.UUID, r storedRecipe) error {
-	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`, r.checksum, string(id), dropped, r.version)
+	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`,
+		r.checksum, string(id), dropped, r.version)
 }
 
-// withdrawContent cuts short the grace period of all that the article had dropped before a message, and gives its recipeUIDs.
-func withdrawContent(tx sqldb.Querier, message *model.Message) ([]string, error) {
+// withdrawContent cuts short the grace period of all that the article had dropped before a version, and gives its recipeUIDs.
+func withdrawContent(tx sqldb.Querier, id model.UUID, version int64) ([]string, error) {
 	return sqldb.All(tx, sqldb.Column[string], `UPDATE recipe_contents SET fate = $3, expires = 0 WHERE uuid = $1 AND fate > 0 AND fate <> $3 AND version < $2 RETURNING uid`,
-		string(message.UUID), message.Version, withdrawn)
+		string(id), version, withdrawn)
 }
 
 // isHidden is content that is withdrawn, and that the index no longer lists. hiddenInBucket is what the bucket's index may still list.
@@ -65,33 +62,43 @@ const (
 )
 
 // contentOf takes the checksum of either version, and is nil for one that is unknown.
-func contentOf(q sqldb.Querier, checksum string) ([]byte, error) {
-	content, err := standingOf(q, checksum, time.UnixMicro(0))
-	return content.body, err
-}
-
-// standing is content, with whether it may no longer be served, and whether the index lists it.
-type standing struct {
-	body         []byte
-	gone, listed bool
-}
-
-// isOverdue is content c whose article was removed before $2, and that no article has carried since its last removal.
-const isOverdue = `EXISTS (SELECT 1 FROM documents WHERE uuid = c.uuid AND removed_at > c.version AND removed_at < $2)
-	AND NOT EXISTS (SELECT 1 FROM recipe_claims k WHERE k.uid = c.uid AND k.checksum = c.checksum
-		AND NOT EXISTS (SELECT 1 FROM documents WHERE uuid = k.uuid AND removed_at > k.version))`
-
-// standingOf takes the checksum of either version. Content has gone once it is hidden, or where its article was removed before a time.
-func standingOf(q sqldb.Querier, checksum string, removedBefore time.Time) (content standing, err error) {
-	const columns = `SELECT body, ` + isHidden + ` OR ` + isOverdue + ` AS gone, checksum <> $1 AS derived,
-		EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = c.uid AND e.checksum = c.checksum) AS listed FROM recipe_contents c`
-	var derived bool
-	_, err = q.Row(columns+` WHERE checksum = $1 UNION ALL `+columns+` WHERE v2 = $1 AND v2 <> '' ORDER BY gone, listed DESC, derived LIMIT 1`,
-		checksum, removedBefore.UnixMicro()).Scan(&content.body, &content.gone, &derived, &content.listed)
-	if derived {
-		content.body = version2(content.body)
+func contentOf(q sqldb.Querier, checksum string) (body []byte, err error) {
+	found, err := q.Row(`SELECT body FROM recipe_contents WHERE checksum = $1`, checksum).Scan(&body)
+	if found || err != nil {
+		return body, err
 	}
-	return content, err
+	found, err = q.Row(`SELECT body FROM recipe_contents WHERE v2 = $1 AND v2 <> '' LIMIT 1`, checksum).Scan(&body)
+	if !found {
+		return nil, err
+	}
+	return version2(body), err
+}
+
+// standing is what decides whether stored content may be served. version is that of the last message which carried it, once it is dropped.
+type standing struct {
+	uid, checksum  string
+	article        model.UUID
+	version, size  int64
+	hidden, listed bool
+}
+
+// standingsOf takes the checksum of either version. Several contents can have the same version 2.
+func standingsOf(q sqldb.Querier, checksum string) ([]standing, error) {
+	const query = `SELECT uid, checksum, uuid, version, length(body), ` + isHidden + `,
+		EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = c.uid AND e.checksum = c.checksum) FROM recipe_contents c`
+	return sqldb.All(q, func(s *standing) []any {
+		return []any{&s.uid, &s.checksum, &s.article, &s.version, &s.size, &s.hidden, &s.listed}
+	},
+		query+` WHERE checksum = $1 UNION ALL `+query+` WHERE v2 = $1 AND v2 <> ''`, checksum)
+}
+
+// carriersOf gives the articles whose last messages carry some content, with those messages' versions.
+func carriersOf(q sqldb.Querier, content standing) (map[model.UUID]int64, error) {
+	var id model.UUID
+	var version int64
+	carriers := map[model.UUID]int64{}
+	return carriers, q.Each([]any{&id, &version}, func() { carriers[id] = version },
+		`SELECT uuid, version FROM recipe_claims WHERE uid = $1 AND checksum = $2`, content.uid, content.checksum)
 }
 
 // storedContent has the v2 "" also where that is not known.
@@ -107,7 +114,8 @@ func (c *storedContent) columns() []any { return []any{&c.checksum, &c.v2, &c.fa
 // eachChecksum gives those of both versions.
 func eachChecksum(q sqldb.Querier, use func(checksum string)) error {
 	for after := ""; ; {
-		page, err := sqldb.All(q, (*storedContent).columns, `SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
+		page, err := sqldb.All(q, (*storedContent).columns,
+			`SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
 		if len(page) == 0 {
 			return err
 		}
@@ -156,7 +164,8 @@ func expireWithdrawn(db *sqldb.DB, tx sqldb.Querier, contents []storedContent) e
 func unlistContent(tx sqldb.Querier, edition int64, fate int) (int64, error) {
 	return tx.Exec(`UPDATE recipe_contents SET unlisted = $1 WHERE fate > 0 AND expires = 0 AND unlisted = 0 AND fate = $2
 		AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_contents.uid AND c.checksum = recipe_contents.checksum)
-		AND NOT EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = recipe_contents.uid AND e.checksum = recipe_contents.checksum)`, edition, fate)
+		AND NOT EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = recipe_contents.uid AND e.checksum = recipe_contents.checksum)`,
+		edition, fate)
 }
 
 const (
@@ -185,7 +194,8 @@ func deleteExpired(tx sqldb.Querier, until int64, limit int) ([]storedContent, e
 func countWaiting(q sqldb.Querier, now time.Time) (count int, err error) {
 	_, err = q.Row(`SELECT (SELECT count(*) FROM recipe_index WHERE uploaded < edition OR published < edition OR edition = 0)
 		+ (SELECT count(*) FROM recipe_contents WHERE v2 IS NULL)
-		+ (SELECT count(*) FROM recipe_contents WHERE `+unlisted+`) + (SELECT count(*) FROM recipe_contents WHERE `+expired+`)`, now.UnixMilli()).Scan(&count)
+		+ (SELECT count(*) FROM recipe_contents WHERE `+unlisted+`) + (SELECT count(*) FROM recipe_contents WHERE `+expired+`)`,
+		now.UnixMilli()).Scan(&count)
 	return count, err
 }
 
@@ -197,28 +207,22 @@ func updateEntries(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64,
 		chosen = `(TRUE OR ` + chosen + `)`
 	}
 	removed, err := sqldb.All(tx, sqldb.Column[string],
-		`DELETE FROM recipe_entries WHERE `+chosen+` AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid) RETURNING uid`, list)
+		`DELETE FROM recipe_entries WHERE `+chosen+`
+		AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_entries.uid) RETURNING uid`, list)
 	if err != nil {
 		return err
 	}
 	changes.removed = append(changes.removed, removed...)
-	type written struct {
-		uid   string
-		added bool
-	}
-	rows, err := sqldb.All(tx, func(w *written) []any { return []any{&w.uid, &w.added} },
-		`INSERT INTO recipe_entries (uid, checksum, entry, v2, first_edition)
+	rows, err := sqldb.All(tx, func(w *writtenEntry) []any { return []any{&w.uid, &w.added, &w.wasSponsored, &w.isSponsored} },
+		`INSERT INTO recipe_entries AS e (uid, checksum, entry, v2, first_edition)
 		SELECT uid, checksum, entry, (SELECT v2 FROM recipe_contents WHERE checksum = c.checksum), $2 FROM recipe_claims c WHERE `+chosen+`
-		AND NOT EXISTS (SELECT 1 FROM recipe_claims r WHERE r.uid = c.uid AND (r.modified > c.modified OR r.modified = c.modified AND r.uuid < c.uuid))
-		ON CONFLICT (uid) DO UPDATE SET checksum = excluded.checksum, entry = excluded.entry, v2 = excluded.v2
-		WHERE recipe_entries.entry <> excluded.entry OR recipe_entries.v2 IS DISTINCT FROM excluded.v2 RETURNING uid, first_edition = $2`, list, edition)
-	for _, row := range rows {
-		if row.added {
-			changes.added = append(changes.added, row.uid)
-		} else {
-			changes.edited = true
-		}
-	}
+		AND NOT EXISTS (SELECT 1 FROM recipe_claims r WHERE r.uid = c.uid
+			AND (r.modified > c.modified OR r.modified = c.modified AND r.uuid < c.uuid))
+		ON CONFLICT (uid) DO UPDATE SET checksum = excluded.checksum, entry = excluded.entry, v2 = excluded.v2,
+			sponsored_until = CASE WHEN e.entry`+unsponsored+` THEN e.sponsored_until ELSE $2 END
+		WHERE e.entry <> excluded.entry OR e.v2 IS DISTINCT FROM excluded.v2
+		RETURNING uid, first_edition = $2, sponsored_until = $2, entry NOT`+unsponsored, list, edition)
+	changes.written = append(changes.written, rows...)
 	return err
 }
 
@@ -289,11 +293,12 @@ func forgetUpload(tx sqldb.Querier) error { return exec(tx, `UPDATE recipe_index
 
 func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified int64) error {
 	return exec(tx, `INSERT INTO recipe_profiles (uuid, tag, profile, modified, version) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`, string(message.UUID), p.tag, p.json, modified, message.Version)
+		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`,
+		string(message.UUID), p.tag, p.json, modified, message.Version)
 }
 
-func deleteProfilesBefore(tx sqldb.Querier, message *model.Message) (tags []string, err error) {
-	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`, string(message.UUID), message.Version)
+func deleteProfilesBefore(tx sqldb.Querier, id model.UUID, version int64) (tags []string, err error) {
+	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM recipe_profiles WHERE uuid = $1 AND version < $2 RETURNING tag`, string(id), version)
 }
 
 // updateContributor describes one as the article that was modified last does, and reports whether that is a change.
@@ -331,7 +336,8 @@ func insertCuration(db *sqldb.DB, tx sqldb.Querier, id curationID, body containe
 	if state.published < state.edition {
 		awaits = state.edition
 	}
-	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`, id.front, id.day, awaits, string(body)); err != nil {
+	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`,
+		id.front, id.day, awaits, string(body)); err != nil {
 		return err
 	}
 	table, list := sqldb.Values(db, 3, picks)
@@ -345,10 +351,17 @@ func deleteCuration(tx sqldb.Querier, id curationID) error {
 	return exec(tx, `DELETE FROM recipe_picks WHERE front = $1 AND day = $2`, id.front, id.day)
 }
 
-// listedPicks are a curation's recipes that have been in the index since an edition or before.
-func listedPicks(q sqldb.Querier, id curationID, edition int64) ([]string, error) {
+// unsponsored follows the column entry, whose last member is sponsorshipCount.
+const unsponsored = ` LIKE '%:0}'`
+
+// listedPicks are a curation's recipes that have been in the index which a file is for, since an edition or before.
+func listedPicks(q sqldb.Querier, id curationID, file curationFile, edition int64) ([]string, error) {
+	listed := `first_edition <= $3`
+	if file == v1Curation {
+		listed += ` AND sponsored_until <= $3 AND entry` + unsponsored
+	}
 	return sqldb.All(q, sqldb.Column[string], `SELECT uid FROM recipe_picks p WHERE front = $1 AND day = $2
-		AND (SELECT first_edition FROM recipe_entries WHERE uid = p.uid) <= $3`, id.front, id.day, edition)
+		AND (SELECT `+listed+` FROM recipe_entries WHERE uid = p.uid)`, id.front, id.day, edition)
 }
 
 func missingPicks(q sqldb.Querier, id curationID) ([]string, error) {
@@ -364,10 +377,12 @@ func curationsNaming(db *sqldb.DB, q sqldb.Querier, uids []string) ([]curationID
 // awaitEdition notes that the curations which name some recipes are to be written again once the bucket has an edition.
 func awaitEdition(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64) error {
 	oneOf, list := sqldb.OneOf(db, 2, uids)
-	return exec(tx, `UPDATE recipe_curations SET awaits = $1 WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
+	return exec(tx, `UPDATE recipe_curations SET awaits = $1
+		WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
 }
 
 // takeWaitingCurations lists all that wait, since each may gain something. Those that wait for a later edition go on waiting.
 func takeWaitingCurations(tx sqldb.Querier, edition int64) ([]curationID, error) {
-	return sqldb.All(tx, (*curationID).columns, `UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)
+	return sqldb.All(tx, (*curationID).columns,
+		`UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)
 }

@@ -3,46 +3,47 @@ package search
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 )
 
-// entry is a document as it is about to be stored. One that is absent has no terms.
+// entry is a document as it is about to be stored. One that is absent, or a component, has no terms.
 type entry struct {
 	Story
 	details
-	encoded, terms string
-	digest         int64
+	analysis
+	encoded string
+	digest  int64
 	// removes is set where readers may no longer see what the entry replaces.
 	removes bool
 }
 
 // Apply implements output.Applier.
-func (x *Index) Apply(ctx context.Context, message *model.Message) (output.Change, error) {
-	s := story.Of(message)
-	e := entry{Story: Story{UUID: message.UUID, Absence: absenceOf(s)}, removes: !s.IsPage() || losesTarget(message)}
-	var text []byte
+func (x *Index) Apply(ctx context.Context, message *output.Message, _ *budget.Lease) (change output.Change, err error) {
+	s := message.Story()
+	e := entry{Story: Story{UUID: message.UUID, Absence: absenceOf(s, message.Removed)}}
+	e.removes = !s.IsPage() || message.Row.Edited || losesTarget(message.Message.Message)
 	if s.IsPage() {
-		release, err := x.turns.Take(ctx, len(message.Body))
-		if err != nil {
-			return nil, err
-		}
-		defer release()
 		e.Story = StoryOf(s)
-		e.terms, text, err = x.analyse(ctx, e.Story, s)
+	}
+	if s.IsStory() {
+		e.analysis, err = x.analyse(ctx, &e.Story, s)
 		if err != nil {
 			return nil, err
 		}
 	}
-	if err := e.encode(s.Topics(), text); err != nil {
+	if err := e.encode(s.Topics()); err != nil {
 		return nil, output.Reject(err)
 	}
 	return func(tx sqldb.Querier) error { return x.save(tx, &e) }, nil
@@ -62,41 +63,29 @@ func losesTarget(message *model.Message) bool {
 }
 
 // absenceOf is for a story that is not a page.
-func absenceOf(s *story.Story) Absence {
+func absenceOf(s *story.Story, removed store.Removed) Absence {
 	switch {
 	case s.Hold.Reason != "":
 		return Unpublished
-	case s.Content == nil && s.Message.Trigger.Kind == model.TriggerWithdrawn:
+	case s.Content == nil && (s.Message.Trigger.Kind == model.TriggerWithdrawn || removed.Withdrawn()):
 		return Withdrawn
+	case s.OffSite:
+		return OffSite
+	case s.Status == http.StatusMovedPermanently:
+		return Redirect
 	}
 	return Deleted
 }
 
-func (e *entry) encode(topics []story.Topic, text []byte) error {
+func (e *entry) encode(topics []story.Topic) error {
 	encoded, err := json.Marshal(&e.Story, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
 	e.encoded = string(encoded)
-	e.details, err = detailsOf(topics, text)
-	e.digest = int64(model.DigestOf(encoded, []byte(e.topics), text)) ^ int64(xxhash.Sum64String(e.terms)<<1)
+	e.details, err = detailsOf(topics, e.prose)
+	e.digest = int64(model.DigestOf(encoded, []byte(e.topics), e.prose, e.sequence)) ^ int64(xxhash.Sum64String(e.terms)<<1)
 	return err
-}
-
-// ApplyLate implements output.LateApplier: a withdrawal counts also where a forced message, which looks like a delete, came first.
-func (x *Index) ApplyLate(tx sqldb.Querier, message *model.Message) error {
-	if !message.Deleted || message.Trigger.Kind != model.TriggerWithdrawn {
-		return nil
-	}
-	position, digest, err := storedEntry(tx, message.UUID)
-	if digest == 0 || position != 0 {
-		return err
-	}
-	e := entry{Story: Story{UUID: message.UUID, Absence: Withdrawn}, removes: true}
-	if err := e.encode(nil, nil); err != nil {
-		return err
-	}
-	return x.save(tx, &e)
 }
 
 func (x *Index) save(tx sqldb.Querier, e *entry) error {
@@ -107,13 +96,13 @@ func (x *Index) save(tx sqldb.Querier, e *entry) error {
 		return err
 	}
 	if digest != 0 {
-		if err := deleteEntry(tx, e.UUID, before); err != nil {
+		if err := x.deleteEntry(tx, e.UUID, before); err != nil {
 			return err
 		}
 	}
 	for attempt, inserted := 0, false; !inserted; attempt++ {
 		e.position = positionOf(e.Story, attempt)
-		inserted, err = insertEntry(tx, e)
+		inserted, err = x.insertEntry(tx, e)
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,9 @@ import (
 // Name is the output's entry in OUTPUTS.
 const Name = "search"
 
+// Format rises whenever the same message would be indexed differently. Rows of an earlier format are still found and shown.
+const Format = 3
+
 //go:embed migrations
 var migrations embed.FS
 
@@ -37,7 +40,6 @@ type Index struct {
 	engine   engine
 	frame    site.Frame
 	searches *semaphore.Weighted
-	turns    site.Turns
 	// vocabularies holds those that are not in use.
 	vocabularies chan *vocabulary
 	upkeep       upkeep
@@ -48,7 +50,7 @@ const maxVocabularies = 3
 
 // New returns the output, unopened.
 func New() *Index {
-	x := &Index{searches: semaphore.NewWeighted(maxSearches), turns: site.NewTurns(), vocabularies: make(chan *vocabulary, maxVocabularies)}
+	x := &Index{searches: semaphore.NewWeighted(maxSearches), vocabularies: make(chan *vocabulary, maxVocabularies)}
 	for range min(runtime.GOMAXPROCS(0), maxVocabularies) {
 		v := new(vocabulary)
 		v.reset()
@@ -60,7 +62,7 @@ func New() *Index {
 
 // Describe implements output.Output.
 func (*Index) Describe() output.Description {
-	return output.Description{Name: Name, Migrations: migrations, Public: true, ShowsImplied: true}
+	return output.Description{Name: Name, Migrations: migrations, Public: true, ShowsImplied: true, Format: Format}
 }
 
 // Open implements output.Output.
@@ -92,6 +94,9 @@ func (x *Index) Explain(ctx context.Context, id model.UUID) (string, error) {
 	stories, err := x.Stories(ctx, []model.UUID{id})
 	if stories[id].Absence != "" {
 		return "not indexed: " + string(stories[id].Absence), err
+	}
+	if stories[id].Component {
+		return "not listed, since it is part of other pages", err
 	}
 	return "indexed", err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,7 +57,7 @@ func TestEveryPublicFieldIsSearched(t *testing.T) {
 	for query, want := range map[string][]int{
 		"q=harbour": {1}, "q=ferry": {1}, "q=transport": {1}, "q=dredge": {1}, "q=orchard": {2}, "q=prune": {2}, "q=secateurs": {2}, "q=pollination": {2},
 		"q=gazpacho": {3}, "q=ripe": {3}, "q=cucumbers": {3}, "tag=" + strings.ToUpper(string(testbed.ID(1_000_000))): {2},
-		"q=hidden": {}, "q=secret": {}, "q=unseen": {}, "q=private": {}, "q=harbour orchard": {},
+		"q=hidden": {}, "q=secret": {}, "q=unseen": {}, "q=private": {}, "q=harbour orchard&order-by=newest": {},
 	} {
 		assert.Equal(t, want, found(t, replica, query), query)
 	}
@@ -66,7 +67,7 @@ func TestOnlyWhatAPageShowsIsFound(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
 	for i, members := range []string{
-		`"schema_name":"guide","details":{"parts":[{"title":"Boats","body":"^Quay^"}],"slug":"secret"}`,
+		`"schema_name":"guide","base_path":"/boats","details":{"parts":[{"title":"Boats","body":"^Quay^"}],"slug":"secret"}`,
 		`"webTitle":"Live","blocks":{"body":[{"published":false,"bodyHtml":"secret"},{"elements":[{"textTypeData":{"html":"Quay"}}]}]}`,
 		`"schema_name":"guide","title":"Secret quay","publication_state":"draft"`,
 		`"schema_name":"gone","title":"Secret quay"`,
@@ -241,8 +242,9 @@ func TestAWithdrawalCountsWhicheverTopicIsReadFirst(t *testing.T) {
 	gone := func(n, version int, kind model.TriggerKind) *model.Combination {
 		return &model.Combination{UUID: testbed.ID(n), Version: int64(version), Deleted: true, Trigger: model.Trigger{Kind: kind}}
 	}
+	replica.Admin(http.MethodPut, "/admin/takedowns/"+string(testbed.ID(2)), "")
 	bed.Inject(bed.CombinedTopic, gone(1, 2, model.TriggerWithdrawn), gone(1, 3, model.TriggerReindex),
-		gone(2, 3, model.TriggerReindex), gone(2, 2, model.TriggerWithdrawn), message(t, 3, 3), gone(3, 2, model.TriggerWithdrawn))
+		gone(2, int(time.Now().Add(time.Hour).UnixMicro()), model.TriggerReindex), message(t, 3, 3), gone(3, 2, model.TriggerWithdrawn))
 	replica.Idle()
 	for n, want := range map[int]search.Absence{1: search.Withdrawn, 2: search.Withdrawn, 3: ""} {
 		stories, err := index.Stories(t.Context(), []model.UUID{testbed.ID(n)})

@@ -4,108 +4,23 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 )
 
-// engine is what differs between FTS5 and tsvector.
-type engine struct {
-	syntax
-	// matches tests a row of search_terms against $1, and terms makes that column's value from $2.
-	matches, terms string
-	// ordered is set where the index lists matches by position, and stages where it gains by taking terms in batches.
-	ordered, stages bool
-}
-
-func engineOf(db *sqldb.DB) engine {
-	if db.Postgres() {
-		// The subquery hides the terms from the planner, which for a common one would read every row's and not the index.
-		return engine{syntax{"'", " & ", " | ", " & !"}, `terms @@ (SELECT $1::text::tsquery)`, `array_to_tsvector(string_to_array($2, ' '))`, false, false}
-	}
-	return engine{syntax{`"`, " AND ", " OR ", " NOT "}, `search_terms MATCH $1`, `$2`, true, true}
-}
-
-// Sorting costs every match. Where there are many, they are also dense, so a short walk in order finds enough.
-const walkPerResult, maxWalk = 6, 1500
-
-// dateColumns gives the dates of a row of search_terms, other than the published time, which is in its position.
-var dateColumns = map[dateKind]string{
-	firstPublication: `(SELECT first_published FROM search_documents WHERE position = search_terms.rowid)`,
-	lastModified:     `(SELECT modified FROM search_documents WHERE position = search_terms.rowid)`,
-	newspaperEdition: `(SELECT newspaper_edition FROM search_documents WHERE position = search_terms.rowid)`,
-}
-
-// within is a condition on a row of search_terms, whose bounds are parameters from the nth on.
-func (p period) within(n int) (condition string, args []any) {
-	between := fmt.Sprintf(" BETWEEN $%d AND $%d", n, n+1)
-	switch p.kind {
-	case "":
-		return "TRUE", nil
-	case published: // The positions of stories without a date come after all others.
-		return "rowid" + between, []any{firstPosition(p.to), firstPosition(max(p.from, earliestDate+1)-1) - 1}
-	default:
-		return dateColumns[p.kind] + between, []any{p.from, p.to}
-	}
-}
-
-// firstMatches lists the positions of the newest matches of one of a query's tiers, or the oldest.
-func (x *Index) firstMatches(ctx context.Context, query Query, tier condition, limit int) ([]int64, error) {
-	direction, newest := "", " DESC"
-	if query.Order == Oldest {
-		direction, newest = " DESC", ""
-	}
-	within, bounds := query.period.within(3)
-	args := append([]any{tier.in(x.engine.syntax), limit}, bounds...)
-	list := func(from, by string, args ...any) ([]int64, error) {
-		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+x.engine.matches+` AND `+within+` ORDER BY `+by+direction+` LIMIT $2`, args...)
-	}
-	switch {
-	case query.orderBy != published:
-		return list("search_terms", dateColumns[query.orderBy]+newest+" NULLS LAST, rowid", args...)
-	case x.engine.ordered:
-		return list("search_terms", "rowid", args...)
-	case limit <= maxWalk && bounds == nil:
-		found, err := list(`(SELECT rowid, terms FROM search_terms ORDER BY rowid`+direction+` LIMIT $3) AS walked`, "rowid", append(args, min(walkPerResult*limit, maxWalk))...)
-		if len(found) == limit || err != nil {
-			return found, err
-		}
-	}
-	return list("search_terms", "rowid + 0", args...) // The sum keeps the planner from walking on.
-}
-
-func (x *Index) countMatches(ctx context.Context, query Query) (count int, err error) {
-	within, bounds := query.period.within(2)
-	_, err = x.db.Read(ctx).Row(`SELECT count(*) FROM search_terms WHERE `+x.engine.matches+` AND `+within,
-		append([]any{query.condition().in(x.engine.syntax)}, bounds...)...).Scan(&count)
-	return count, err
-}
-
-// maxProbes is where looking each position up starts to cost more than reading the matches until one of them comes.
-const maxProbes = 16
-
-func (x *Index) anyMatch(ctx context.Context, c condition, positions []int64) (bool, error) {
-	column := "rowid"
-	if len(positions) > maxProbes {
-		column = "rowid + 0"
-	}
-	oneOf, list := sqldb.OneOf(x.db, 2, positions)
-	return x.db.Read(ctx).Exists(`SELECT 1 FROM search_terms WHERE `+x.engine.matches+` AND `+column+` `+oneOf+` LIMIT 1`, c.in(x.engine.syntax), list)
-}
-
-// rivals joins the paths that documents claim to the other documents in the index that claim them.
-const rivals = `FROM names own CROSS JOIN names rival WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
-	AND (SELECT position FROM search_documents WHERE uuid = rival.uuid) IS NOT NULL`
-
 // Rivals lists the documents in the index that claim a path of one of some others, and whose URL may therefore have changed.
 func (x *Index) Rivals(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
 	oneOf, list := sqldb.OneOf(x.db, 1, ids)
-	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid `+rivals+` AND own.uuid `+oneOf, list)
+	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid FROM names own CROSS JOIN names rival
+		WHERE own.name >= '/' AND own.name < '0' AND rival.name = own.name AND rival.uuid <> own.uuid
+		AND (SELECT position FROM search_documents WHERE uuid = rival.uuid) IS NOT NULL AND own.uuid `+oneOf, list)
 }
 
 // loadDetails has an entry for each of some documents that is still in the index.
@@ -114,7 +29,12 @@ func loadDetails(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model
 	found := make(map[model.UUID]details, len(ids))
 	var id model.UUID
 	var row details
-	err := db.Read(ctx).Each([]any{&id, &row.topics, &row.text}, func() { found[id] = row }, `SELECT uuid, coalesce(topics, ''), text
+	var encoded string
+	keep := func() {
+		row.image = strings.Clone(gjson.Get(encoded, "image").Str)
+		found[id] = row
+	}
+	err := db.Read(ctx).Each([]any{&id, &encoded, &row.topics, &row.text}, keep, `SELECT uuid, story, coalesce(topics, ''), text
 		FROM search_documents LEFT JOIN search_texts USING (uuid) WHERE position IS NOT NULL AND uuid `+oneOf, list)
 	return found, err
 }
@@ -125,8 +45,35 @@ func loadStories[T ~string | ~int64](ctx context.Context, db *sqldb.DB, column s
 		return nil, nil
 	}
 	oneOf, list := sqldb.OneOf(db, 1, values)
-	return sqldb.All(db.Read(ctx), func(story *Story) []any { return []any{storyIn{story}, &story.position, &story.sharesPath} },
-		`SELECT story, coalesce(position, 0), EXISTS (SELECT 1 `+rivals+` AND own.uuid = d.uuid) FROM search_documents d WHERE `+column+` `+oneOf, list)
+	stories := make([]Story, 0, len(values))
+	var story Story
+	err := db.Read(ctx).Each([]any{storyIn{&story}, &story.position}, func() {
+		stories = append(stories, story)
+		story = Story{}
+	}, `SELECT story, coalesce(position, 0) FROM search_documents WHERE `+column+` `+oneOf, list)
+	if err != nil {
+		return nil, err
+	}
+	return stories, markSharedPaths(ctx, db, stories)
+}
+
+// markSharedPaths first counts each path's claims in the index of names alone, since nearly every path has one.
+func markSharedPaths(ctx context.Context, db *sqldb.DB, stories []Story) error {
+	paths := make([]string, len(stories))
+	for i := range stories {
+		paths[i] = stories[i].BasePath
+	}
+	oneOf, list := sqldb.OneOf(db, 1, paths)
+	var path string
+	var claimant model.UUID
+	return db.Read(ctx).Each([]any{&path, &claimant}, func() {
+		for i := range stories {
+			if stories[i].BasePath == path && stories[i].UUID != claimant {
+				stories[i].sharesPath = true
+			}
+		}
+	}, `SELECT name, uuid FROM names claim WHERE name IN (SELECT name FROM names WHERE name `+oneOf+` GROUP BY name HAVING count(*) > 1)
+		AND (SELECT position FROM search_documents WHERE uuid = claim.uuid) IS NOT NULL`, list)
 }
 
 // storyIn scans the story column.
@@ -148,29 +95,49 @@ func exec(tx sqldb.Querier, query string, args ...any) error {
 	return err
 }
 
-// deleteEntry leaves the terms that are in the index.
-func deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
-	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
-		return err
-	}
+// deleteEntry leaves the terms that are in the index. On PostgreSQL, references take the text and the sequence along.
+func (x *Index) deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
 	if err := exec(tx, `DELETE FROM search_staged WHERE position = $1`, position); err != nil {
 		return err
 	}
-	return exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id))
+	if err := exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id)); err != nil || x.db.Postgres() {
+		return err
+	}
+	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
+		return err
+	}
+	return exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position)
 }
 
+const (
+	insertDocument = `INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`
+	insertTexts    = `INSERT INTO search_texts (uuid, topics, text) `
+	insertSequence = `INSERT INTO search_sequences (position, words) `
+)
+
 // insertEntry reports false where the position is another's. An entry that is absent takes none.
-func insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
+func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 	millis := func(kind dateKind) sql.Null[int64] {
 		return sql.Null[int64]{V: e.date(kind).UnixMilli(), Valid: !e.date(kind).IsZero()}
 	}
-	inserted, err := tx.Exec(`INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition)
-		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (position) DO NOTHING`,
-		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded, millis(lastModified), millis(firstPublication), millis(newspaperEdition))
-	if inserted > 0 && e.Absence == "" {
-		err = exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text)
+	document := []any{
+		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded,
+		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
 	}
-	return inserted > 0, err
+	if e.terms != "" && x.db.Postgres() { // Two more round trips would add a tenth to a document's CPU.
+		inserted, err := tx.Exec(`WITH d AS (`+insertDocument+` RETURNING uuid, position), t AS (`+insertTexts+`SELECT uuid, $9, $10 FROM d) `+
+			insertSequence+`SELECT position, $11 FROM d`, append(document, e.topics, e.text, e.sequence)...)
+		return inserted > 0, err
+	}
+	inserted, err := tx.Exec(insertDocument, document...)
+	if inserted == 0 || e.terms == "" {
+		return inserted > 0, err
+	}
+	if err := exec(tx, insertTexts+`VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
+		return false, err
+	}
+	return true, exec(tx, insertSequence+`VALUES ($1, $2)`, e.position, e.sequence)
 }
 
 func deleteTerms(tx sqldb.Querier, position int64) error {
@@ -190,7 +157,8 @@ type stagedTerms struct {
 }
 
 func stage(tx sqldb.Querier, s stagedTerms) error {
-	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`, s.position, string(s.id), s.replaces, s.terms)
+	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`,
+		s.position, string(s.id), s.replaces, s.terms)
 }
 
 func countStaged(q sqldb.Querier) (count int, err error) {

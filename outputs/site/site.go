@@ -47,13 +47,20 @@ type site struct {
 	mapping *semaphore.Weighted
 }
 
-const madeBytes = 4 << 20
-
-// Open registers the site's own routes. It returns what the server needs beyond routes.
-func Open(env *output.Env, outputs []output.Output, routes web.Routes) web.Site {
+// Open registers the site's own routes, after all others. It returns what the server needs beyond routes, and fails on a
+// fault in the publisher's look.
+func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site, error) {
+	frame, err := FrameOf(env).WithLook(env.PresentersDir)
+	if err != nil {
+		return web.Site{}, err
+	}
+	files, err := ReadFiles(env.PresentersDir)
+	if err != nil {
+		return web.Site{}, err
+	}
 	s := &site{
-		frame: FrameOf(env), recipes: slices.Contains(env.Chosen, "recipes"),
-		made: output.NewCache(env.DB, madeBytes, (*web.Encoded).Size), outflow: web.NewOutflow(), mapping: semaphore.NewWeighted(1),
+		frame: frame, recipes: slices.Contains(env.Chosen, "recipes"),
+		made: output.NewCache(env, (*web.Encoded).Size), outflow: env.Outflow, mapping: semaphore.NewWeighted(1),
 	}
 	for _, o := range outputs {
 		if pages, ok := o.(Pages); ok {
@@ -71,14 +78,15 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) web.Site 
 	if env.OwnAddresses {
 		whole.Unrouted = s.serveOwnAddress
 	}
-	return whole
+	return whole, s.routeFiles(files, routes)
 }
 
 // serveMade answers with a body that may change with any document. No purge follows that, so caches must ask each time.
 func (s *site) serveMade(w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error)) error {
 	gzipped := web.AcceptsGzip(r)
-	encoded, err := s.made.Get(r.Context(), strconv.FormatBool(gzipped)+r.URL.Path, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
-		resource.CacheControl = "no-cache"
+	key := strconv.FormatBool(gzipped) + r.URL.Path
+	encoded, err := s.made.Get(r.Context(), key, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
+		resource.CacheControl = web.CacheUnpurged
 		resource.Body, err = body(ctx)
 		return resource.Encode(gzipped), err
 	})

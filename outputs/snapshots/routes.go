@@ -24,8 +24,8 @@ const (
 	routePrefix    = "/admin/snapshots/"
 	pageSize       = 100
 	maxReasonBytes = 1000
-	// writePatience is how long a snapshot on request waits for its files. It is safe in the database meanwhile.
-	writePatience = 2 * time.Second
+	// writeTimeout is how long a snapshot on request waits for its files. It is safe in the database meanwhile.
+	writeTimeout = 2 * time.Second
 )
 
 type listing struct {
@@ -95,12 +95,16 @@ func (a *Archive) ofWholeDocument(change web.Handler) web.Handler {
 
 // resolve also refuses a UUID that the service has never heard of.
 func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) {
-	id, err := a.env.Store.Resolve(ctx, name)
+	id, err := a.documentOf(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	known, err := isKnown(a.env.DB.Read(ctx), id)
-	if err == nil && !known {
+	d, err := readDocument(a.env.DB.Read(ctx), id)
+	if err != nil || d.newest != 0 {
+		return id, err
+	}
+	rows, err := a.env.Store.Load(ctx, id)
+	if err == nil && rows[0].Revision == 0 {
 		err = fmt.Errorf("%w: %.200q", store.ErrUnknownName, name)
 	}
 	return id, err
@@ -160,23 +164,24 @@ func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	}
 	var taken listing
 	var where address
-	err = a.env.DB.Write(ctx, func(tx sqldb.Querier) error {
+	err = a.env.Write(ctx, name, func(tx sqldb.Querier) error {
 		d, s, err := a.composeCurrent(tx, id, reason, draft)
 		if err != nil {
 			return err
 		} else if s.empty {
-			return web.Errorf(http.StatusNotFound, "there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
+			return web.Errorf(http.StatusNotFound,
+				"there is neither a message nor a draft of %s; reindex it if it was published before snapshots were switched on", id)
 		}
-		where, err = a.add(tx, d, s, time.Now(), queue.Urgent)
+		where, err = a.addNow(tx, d, s, queue.Urgent)
 		taken = listing{where.taken, s.info}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, writePatience)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	_ = a.files.Await(ctx, where.String()) // See writePatience.
+	_ = a.files.Await(ctx, where.String()) // See writeTimeout.
 	w.Header().Set("Location", routePrefix+where.String())
 	return web.JSON(w, http.StatusCreated, taken)
 }
