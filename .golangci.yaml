@@ -117,6 +117,7 @@ linters:
             - post-publication-combiner/model
             - post-publication-combiner/processor$
             - post-publication-combiner/processor/facts
+            - post-publication-combiner/processor/intake
             - post-publication-combiner/processor/rules
         feeding-outputs:
           list-mode: lax

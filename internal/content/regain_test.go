@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/content"
 	"post-publication-combiner/internal/queue"
@@ -64,7 +65,7 @@ func (s site) announcedEvents() (events []*model.Event) {
 func (s site) emptyStore() (*content.Store, *sqldb.DB) {
 	db, log := testbed.Database(s.T), testbed.QuietLog()
 	// Regaining writes nothing to Kafka.
-	store := content.New(db, queue.New(db, log), new(stream.Cluster), new(config.Kafka), nil, log)
+	store := content.New(db, queue.New(db, log), new(stream.Cluster), new(config.Kafka), nil, budget.New(1<<20), log)
 	require.NoError(s.T, store.Migrate(s.T.Context()))
 	return store, db
 }

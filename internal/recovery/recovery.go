@@ -116,7 +116,7 @@ func (r *Recovery) MayServe() error { return cmp.Or(r.MaySend(), r.CatchingUp())
 
 // catchUpWorker reads what Kafka has had since the database was copied.
 func (r *Recovery) catchUpWorker() queue.Worker {
-	messages := &rewind.Reader{Store: r.Store, Log: r.Cluster, Topic: r.Kafka.CombinedTopic, Now: time.Now}
+	messages := &rewind.Reader{Store: r.Store, Log: r.Cluster, Kafka: r.Kafka, Now: time.Now}
 	catchUp := func(ctx context.Context, job *queue.Job) error {
 		r.Log.Warnf("The database has gone back in time, and is regaining what Kafka has had since %s", job.Written.Format(time.RFC3339))
 		if r.Content != nil {

@@ -11,10 +11,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/intake"
 )
 
 const (
@@ -34,17 +36,21 @@ type Log interface {
 	Read(ctx context.Context, topic string, partition int, span stream.Span, visit func(*stream.Record)) error
 }
 
-// Reader reads the combined topic.
+// Reader reads the work topic and the combined topic.
 type Reader struct {
 	Store Store
 	Log   Log
-	Topic string
+	Kafka *config.Kafka
 	Now   func() time.Time
 }
 
 // RegainMessages notes each message since a time that its document's row does not know of, and has the document looked at again.
+// It first notes which documents have had a content event.
 func (r *Reader) RegainMessages(ctx context.Context, since time.Time) error {
-	return EachPage(ctx, r.Log, r.Topic, since, func(records []*stream.Record) error {
+	if err := r.regainFirstEvents(ctx, since); err != nil {
+		return err
+	}
+	return EachPage(ctx, r.Log, r.Kafka.CombinedTopic, since, func(records []*stream.Record) error {
 		newest := map[model.UUID]*model.Message{}
 		for _, record := range records {
 			message, err := model.ParseMessage(record.Value)
@@ -63,25 +69,57 @@ func (r *Reader) RegainMessages(ctx context.Context, since time.Time) error {
 	})
 }
 
-func (r *Reader) regain(ctx context.Context, message *model.Message) error {
+// regainFirstEvents makes the content rule judge a document at once. Otherwise a look that came before the document's events
+// had been read again could send a revision which only that rule skips.
+func (r *Reader) regainFirstEvents(ctx context.Context, since time.Time) error {
+	return EachPage(ctx, r.Log, r.Kafka.WorkTopic(), since, func(records []*stream.Record) error {
+		contentURIs := map[model.UUID]string{}
+		for _, record := range records {
+			if event, err := intake.ReadAny(r.Kafka, record); err == nil && event.Kind == model.TriggerContent {
+				contentURIs[event.UUID] = event.ContentURI
+			}
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		for id, contentURI := range contentURIs {
+			group.Go(func() error {
+				return r.update(ctx, id, func(row *store.Document) (store.FollowUps, bool) {
+					return store.FollowUps{}, row.Newest.NoteFirstEvent(contentURI)
+				})
+			})
+		}
+		return group.Wait()
+	})
+}
+
+// update saves a row that change reports it has changed, and starts again where another writer has come first.
+func (r *Reader) update(ctx context.Context, id model.UUID, change func(*store.Document) (store.FollowUps, bool)) error {
 	for {
-		rows, err := r.Store.Load(ctx, message.UUID)
+		rows, err := r.Store.Load(ctx, id)
 		if err != nil {
 			return err
 		}
-		row := &rows[0]
-		if message.Version <= row.Delivery.CombinedVersion {
+		follow, changed := change(&rows[0])
+		if !changed {
 			return nil
+		}
+		if saved, err := r.Store.Save(ctx, &rows[0], follow); saved || err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Reader) regain(ctx context.Context, message *model.Message) error {
+	return r.update(ctx, message.UUID, func(row *store.Document) (store.FollowUps, bool) {
+		if message.Version <= row.Delivery.CombinedVersion {
+			return store.FollowUps{}, false
 		}
 		follow := row.Regain(message, r.Now())
 		// The rechecks that the message may have called for were lost with its memory.
 		follow.Jobs = []queue.Job{{
 			Kind: store.Recheck, Key: string(row.UUID), Written: time.UnixMicro(message.Version), TransactionID: model.NewTransactionID(),
 		}}
-		if saved, err := r.Store.Save(ctx, row, follow); saved || err != nil {
-			return err
-		}
-	}
+		return follow, true
+	})
 }
 
 // EachPage gives visit a topic's records since a time, a page at a time.

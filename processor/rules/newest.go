@@ -83,6 +83,16 @@ func (n *Newest) isRevisionAt(at model.Instant) bool {
 	return at != 0 && at == n.Time && n.timesAreComparable()
 }
 
+// NoteFirstEvent records that the document has had a content event, and reports whether that is news.
+func (n *Newest) NoteFirstEvent(contentURI string) bool {
+	if n.Announced {
+		return false
+	}
+	n.Announced = true
+	n.ContentURI = contentURI
+	return true
+}
+
 // noteLateRevision records the mildest dispute, unless there is another.
 func (n *Newest) noteLateRevision() {
 	if !n.isDisputed() {
@@ -149,10 +159,7 @@ const (
 // An event that is known to have been seen before, and is older now, has merely been overtaken, and disputes nothing.
 func (m *Memory) observe(event *model.Event, seenBefore bool, now time.Time) arrival {
 	n, at := &m.Newest, event.Time(now)
-	if !n.Announced {
-		n.Announced = true
-		n.ContentURI = event.ContentURI
-	}
+	n.NoteFirstEvent(event.ContentURI)
 	switch {
 	case m.isOlder(at, now):
 		if !seenBefore {

@@ -44,6 +44,13 @@ func TestAfterARestore(t *testing.T) {
 			before := d.memory.Newest
 			assert.Equal(d.t, before, d.forget(func() { d.announce(untimed).withPackage(false) }).Newest)
 		},
+		"the content rule judges a document whose first event has yet to be read again": func(d *desk) {
+			d.forget(func() { d.publish(1) })
+			assert.True(d.t, d.memory.Newest.NoteFirstEvent(contentURI))
+			assert.False(d.t, d.memory.Newest.NoteFirstEvent("urn:another"))
+			d.save(2, skipped)
+			assert.Equal(d.t, contentURI, d.recheck().sendsNothing(rules.ReasonPolicy).Memory.Newest.ContentURI)
+		},
 		"annotations that were sent alone are known": func(d *desk) {
 			d.internal = internalOf(1)
 			assert.Equal(d.t, rules.Annotated, d.forget(func() { d.annotate() }).State)

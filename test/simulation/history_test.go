@@ -31,7 +31,8 @@ func live(ctx context.Context, seed uint64, tracing bool, tables tables) *world 
 	w.database = database{world: w, tables: tables}
 	w.queue = jobQueue{world: w, leased: map[*queue.Job]*queuedJob{}}
 	w.kafka = kafka{
-		world: w, combined: topic{world: w, name: "combined"}, forced: topic{world: w, name: "forced"}, lanes: map[model.UUID]*lane{},
+		world: w, combined: topic{world: w, name: "combined"}, forced: topic{world: w, name: "forced"}, work: topic{world: w},
+		lanes: map[model.UUID]*lane{},
 	}
 	w.judge = newJudge(w)
 	w.drawTraits()

@@ -21,8 +21,10 @@ const latestWrite = 40 * time.Second
 type kafka struct {
 	*world
 	combined, forced topic
-	lanes            map[model.UUID]*lane
-	deliveries       int
+	// work has the records of all lanes, for the catch-up after a restore.
+	work       topic
+	lanes      map[model.UUID]*lane
+	deliveries int
 }
 
 type topic struct {
@@ -104,6 +106,10 @@ func (k *kafka) take(record []byte, kind model.TriggerKind, written time.Time) {
 		k.lanes[event.UUID] = new(lane)
 	}
 	k.lanes[event.UUID].events = append(k.lanes[event.UUID].events, event)
+	k.work.records = append(k.work.records, &stream.Record{
+		Topic: topicNames.WorkTopic(), Value: record, Time: time.Now(),
+		Headers: []stream.Header{{Key: "Event-Kind", Value: []byte(kind)}, {Key: "Event-Written", Value: fmt.Append(nil, written.UnixMilli())}},
+	})
 	k.judge.unanswered[event.Headers.Get(model.HeaderRequestID)] = true
 	if event.IsDelete() && time.Since(written) < rules.TrustWindow {
 		k.queue.add(intake.DeleteCopy(event, time.Now()))

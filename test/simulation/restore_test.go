@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
 	"post-publication-combiner/processor/rewind"
 	"post-publication-combiner/processor/rules"
@@ -18,6 +20,26 @@ type backup struct {
 	tables    tables
 	jobs      []queue.Job
 	positions map[model.UUID]int
+}
+
+var topicNames = &config.Kafka{Group: "group", CombinedTopic: "combined"}
+
+// bothTopics lets the catch-up read the work topic and the combined one by their names.
+type bothTopics struct{ *kafka }
+
+func (b bothTopics) named(name string) *topic {
+	if name == topicNames.WorkTopic() {
+		return &b.work
+	}
+	return &b.combined
+}
+
+func (b bothTopics) SpansSince(ctx context.Context, name string, since time.Time) ([]stream.Span, error) {
+	return b.named(name).SpansSince(ctx, name, since)
+}
+
+func (b bothTopics) Read(ctx context.Context, name string, partition int, span stream.Span, visit func(*stream.Record)) error {
+	return b.named(name).Read(ctx, name, partition, span, visit)
 }
 
 func (w *world) backUp() {
@@ -54,7 +76,7 @@ func (w *world) restore() {
 		}
 		w.kafka.rewind(id, b.positions[id])
 	}
-	reader := &rewind.Reader{Store: &w.database, Log: &w.kafka.combined, Now: time.Now}
+	reader := &rewind.Reader{Store: &w.database, Log: bothTopics{&w.kafka}, Kafka: topicNames, Now: time.Now}
 	w.running.Go(func() {
 		ctx := context.WithValue(w.life, actorKey{}, &actor{name: "the catch-up", kind: store.CatchUp, replica: new(replica)})
 		check(reader.RegainMessages(ctx, b.taken.Add(-time.Minute)))
