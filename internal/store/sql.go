@@ -174,10 +174,11 @@ const (
 	selectHolds = `SELECT uuid, harm, change, detail, found_by, asked, transaction_id, since, not_before, due, status, why, list FROM holds `
 	holdOf      = selectHolds + `WHERE uuid = $1`
 	listHolds   = selectHolds + `WHERE uuid > $1 AND status <> 'dismissed' ORDER BY uuid LIMIT $2`
-	groupHolds  = `SELECT harm, found_by, asked, status, count(*), min(since), max(since), count(*) FILTER (WHERE list > 0), max(list),
-		(SELECT why FROM holds AS h WHERE (h.harm, h.found_by, h.asked, h.status) = (holds.harm, holds.found_by, holds.asked, holds.status)
-			ORDER BY h.list DESC LIMIT 1)
-		FROM holds GROUP BY harm, found_by, asked, status ORDER BY harm, found_by, asked, status`
+	groupHolds  = `SELECT g.*, (SELECT why FROM holds
+			WHERE list = g.newest_list AND (harm, found_by, asked, status) = (g.harm, g.found_by, g.asked, g.status) LIMIT 1)
+		FROM (SELECT harm, found_by, asked, status, count(*) AS found, min(since) AS oldest, max(since) AS newest,
+			count(*) FILTER (WHERE list > 0) AS listed, max(list) AS newest_list FROM holds GROUP BY harm, found_by, asked, status) AS g
+		ORDER BY harm, found_by, asked, status`
 
 	endHold      = `DELETE FROM holds WHERE uuid = $1 AND ` + stillAt
 	endOtherHold = endHold + ` AND (change NOT IN ($3, 0) OR harm <> $4 OR $5)`
