@@ -183,6 +183,7 @@ linters:
             - post-publication-combiner/model
             - post-publication-combiner/processor$
             - post-publication-combiner/processor/intake
+            - post-publication-combiner/processor/rewind
         ops:
           list-mode: lax
           files: ["${base-path}/internal/{ops,shadow}/**", "!$test"]
