@@ -28,6 +28,7 @@ const (
 type Store interface {
 	Load(ctx context.Context, ids ...model.UUID) ([]store.Document, error)
 	Save(ctx context.Context, row *store.Document, follow store.FollowUps) (saved bool, err error)
+	AddEdges(ctx context.Context, edges []store.Edge) error
 }
 
 // Log is the part of stream.Cluster that is needed here.
@@ -81,45 +82,71 @@ func (r *Reader) regainFirstEvents(ctx context.Context, since time.Time) error {
 		}
 		group, ctx := errgroup.WithContext(ctx)
 		for id, contentURI := range contentURIs {
-			group.Go(func() error {
-				return r.update(ctx, id, func(row *store.Document) (store.FollowUps, bool) {
-					return store.FollowUps{}, row.Newest.NoteFirstEvent(contentURI)
-				})
-			})
+			group.Go(func() error { return r.regainFirstEvent(ctx, id, contentURI) })
 		}
 		return group.Wait()
 	})
 }
 
-// update saves a row that change reports it has changed, and starts again where another writer has come first.
-func (r *Reader) update(ctx context.Context, id model.UUID, change func(*store.Document) (store.FollowUps, bool)) error {
+func (r *Reader) regainFirstEvent(ctx context.Context, id model.UUID, contentURI string) error {
 	for {
 		rows, err := r.Store.Load(ctx, id)
 		if err != nil {
 			return err
 		}
-		follow, changed := change(&rows[0])
-		if !changed {
+		if isNews := rows[0].Newest.NoteFirstEvent(contentURI); !isNews {
 			return nil
 		}
-		if saved, err := r.Store.Save(ctx, &rows[0], follow); saved || err != nil {
+		if saved, err := r.Store.Save(ctx, &rows[0], store.FollowUps{}); saved || err != nil {
 			return err
 		}
 	}
 }
 
 func (r *Reader) regain(ctx context.Context, message *model.Message) error {
-	return r.update(ctx, message.UUID, func(row *store.Document) (store.FollowUps, bool) {
+	for {
+		rows, err := r.Store.Load(ctx, message.UUID)
+		if err != nil {
+			return err
+		}
+		row := &rows[0]
 		if message.Version <= row.Delivery.CombinedVersion {
-			return store.FollowUps{}, false
+			return nil
+		}
+		edges := edgesOf(message)
+		if len(edges) > 0 {
+			if err := r.Store.AddEdges(ctx, edges); err != nil {
+				return err
+			}
 		}
 		follow := row.Regain(message, r.Now())
-		// The rechecks that the message may have called for were lost with its memory.
-		follow.Jobs = []queue.Job{{
-			Kind: store.Recheck, Key: string(row.UUID), Written: time.UnixMicro(message.Version), TransactionID: model.NewTransactionID(),
-		}}
-		return follow, true
-	})
+		follow.Jobs = lostJobs(message, edges)
+		if saved, err := r.Store.Save(ctx, row, follow); saved || err != nil {
+			return err
+		}
+	}
+}
+
+// edgesOf returns an edge to each target that a message shows, so that a target's removal reaches the message even if its
+// document cannot be built again. A message does not carry its views, so each edge has the whole target.
+func edgesOf(message *model.Message) (edges []store.Edge) {
+	for _, entry := range model.ParseDependencies(message.Dependencies).All() {
+		if entry.Content != nil {
+			edges = append(edges, store.NewEdge(message.UUID, entry.UUID, model.View{}))
+		}
+	}
+	return edges
+}
+
+// lostJobs stand in for the work that was lost with a message's memory: its rechecks, and the retraction of any target
+// that has been removed since.
+func lostJobs(message *model.Message, edges []store.Edge) []queue.Job {
+	id, transactionID := string(message.UUID), message.Headers.Get(model.HeaderRequestID)
+	jobs := []queue.Job{{Kind: store.Recheck, Key: id, Written: time.UnixMicro(message.Version), TransactionID: transactionID}}
+	if len(edges) == 0 {
+		return jobs
+	}
+	return append(jobs, queue.Job{Kind: store.Retract, Key: id, Cause: string(edges[0].Target), TransactionID: transactionID})
 }
 
 // EachPage gives visit a topic's records since a time, a page at a time.
