@@ -8,6 +8,7 @@ import (
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/rules"
 )
 
 // aroundRestore runs a replacement of all tables. It carries over what has been removed since the backup was made,
@@ -43,9 +44,9 @@ func queueCatchUp(tx sqldb.Querier) error {
 }
 
 // Regain changes the row, as it is in memory, to know of a later message. It returns the jobs that tell the dependants.
-func (d *Document) Regain(message *model.Message, now time.Time) FollowUps {
+func (d *Document) Regain(message *model.Message, topic rules.Topic, now time.Time) FollowUps {
 	wasRemoved := d.State.Removed()
-	d.Memory = d.WithMessage(message, now)
+	d.Memory = d.WithMessage(message, topic, now)
 	d.HasEdges = true
 	job := queue.Job{Kind: FanOut, Key: string(d.UUID), TransactionID: message.Headers.Get(model.HeaderRequestID)}
 	if d.State.Removed() && !wasRemoved {

@@ -17,6 +17,7 @@ import (
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
 	"post-publication-combiner/processor/intake"
+	"post-publication-combiner/processor/rules"
 )
 
 const (
@@ -37,7 +38,7 @@ type Log interface {
 	Read(ctx context.Context, topic string, partition int, span stream.Span, visit func(*stream.Record)) error
 }
 
-// Reader reads the work topic and the combined topic.
+// Reader reads the work topic, the combined topic and the forced one.
 type Reader struct {
 	Store Store
 	Log   Log
@@ -45,13 +46,20 @@ type Reader struct {
 	Now   func() time.Time
 }
 
-// RegainMessages notes each message since a time that its document's row does not know of, and has the document looked at again.
+// RegainMessages notes each message since a time that its document's row does not know of.
 // It first notes which documents have had a content event.
 func (r *Reader) RegainMessages(ctx context.Context, since time.Time) error {
 	if err := r.regainFirstEvents(ctx, since); err != nil {
 		return err
 	}
-	return EachPage(ctx, r.Log, r.Kafka.CombinedTopic, since, func(records []*stream.Record) error {
+	if err := r.regainTopic(ctx, r.Kafka.CombinedTopic, rules.Combined, since); err != nil {
+		return err
+	}
+	return r.regainTopic(ctx, r.Kafka.ForcedTopic, rules.Forced, since)
+}
+
+func (r *Reader) regainTopic(ctx context.Context, name string, topic rules.Topic, since time.Time) error {
+	return EachPage(ctx, r.Log, name, since, func(records []*stream.Record) error {
 		newest := map[model.UUID]*model.Message{}
 		for _, record := range records {
 			message, err := model.ParseMessage(record.Value)
@@ -64,7 +72,7 @@ func (r *Reader) RegainMessages(ctx context.Context, since time.Time) error {
 		}
 		group, ctx := errgroup.WithContext(ctx)
 		for _, message := range newest {
-			group.Go(func() error { return r.regain(ctx, message) })
+			group.Go(func() error { return r.regain(ctx, message, topic) })
 		}
 		return group.Wait()
 	})
@@ -103,14 +111,14 @@ func (r *Reader) regainFirstEvent(ctx context.Context, id model.UUID, contentURI
 	}
 }
 
-func (r *Reader) regain(ctx context.Context, message *model.Message) error {
+func (r *Reader) regain(ctx context.Context, message *model.Message, topic rules.Topic) error {
 	for {
 		rows, err := r.Store.Load(ctx, message.UUID)
 		if err != nil {
 			return err
 		}
 		row := &rows[0]
-		if message.Version <= row.Delivery.CombinedVersion {
+		if !row.HasForgotten(message, topic) {
 			return nil
 		}
 		edges := edgesOf(message)
@@ -119,8 +127,10 @@ func (r *Reader) regain(ctx context.Context, message *model.Message) error {
 				return err
 			}
 		}
-		follow := row.Regain(message, r.Now())
-		follow.Jobs = lostJobs(message, edges)
+		follow := row.Regain(message, topic, r.Now())
+		if topic == rules.Combined { // A reindex's messages would otherwise have the whole archive looked at again.
+			follow.Jobs = lostJobs(message, edges)
+		}
 		if saved, err := r.Store.Save(ctx, row, follow); saved || err != nil {
 			return err
 		}

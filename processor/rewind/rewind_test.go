@@ -19,7 +19,7 @@ import (
 	"post-publication-combiner/test/testbed"
 )
 
-var topics = &config.Kafka{Group: "group", CombinedTopic: "combined"}
+var topics = &config.Kafka{Group: "group", CombinedTopic: "combined", ForcedTopic: "forced"}
 
 // log has one partition of each topic.
 type log map[string][]*stream.Record
@@ -69,6 +69,13 @@ func TestARowRegainsItsHighestVersionAndTheTargetsThatItShows(t *testing.T) {
 	jobs, err := s.Of(t.Context(), string(testbed.ID(1)), 10, store.Recheck, store.Retract)
 	require.NoError(t, err)
 	assert.Len(t, jobs, 2)
+}
+
+func TestARowRegainsALaterForcedMessage(t *testing.T) {
+	s := catchUp(t, log{topics.CombinedTopic: {message(t, 1, "")}, topics.ForcedTopic: {message(t, 2, "")}})
+	rows, err := s.Load(t.Context(), testbed.ID(1))
+	require.NoError(t, err)
+	assert.Equal(t, rules.Delivery{Version: 2, CombinedVersion: 1}, rows[0].Delivery)
 }
 
 func TestARowRegainsThatItHasHadAContentEventWhichSentNothing(t *testing.T) {

@@ -235,12 +235,16 @@ func (l *look) whyUnsent(found *finding) (Reason, string) {
 
 // deliver gives a message its version, and notes it as sent.
 func (l *look) deliver(message *model.Combination) {
-	delivery, digest := &l.memory.Delivery, message.Digest()
-	isArchivesFirst := delivery.Version == 0 && !l.memory.Newest.Announced && !message.Deleted
-	message.Version = delivery.next(l.now)
-	delivery.Version = message.Version
+	message.Version = l.memory.Delivery.next(l.now)
+	l.memory.noteSent(message, l.Trigger.Topic)
+}
+
+func (m *Memory) noteSent(message *model.Combination, topic Topic) {
+	delivery, digest := &m.Delivery, message.Digest()
+	isArchivesFirst := delivery.Version == 0 && !m.Newest.Announced && !message.Deleted
+	delivery.Version = max(delivery.Version, message.Version)
 	switch {
-	case l.Trigger.Topic == Combined:
+	case topic == Combined:
 		delivery.CombinedVersion = message.Version
 		delivery.Sent = digest
 	case isArchivesFirst: // It says nothing that the combined topic is owed.

@@ -7,13 +7,21 @@ import (
 	"post-publication-combiner/model/story"
 )
 
-// WithMessage returns the memory once it knows of a later message on the combined topic, which a database that has gone
-// back in time has forgotten. It takes over only what the message proves.
-func (m Memory) WithMessage(message *model.Message, now time.Time) Memory {
+// HasForgotten reports whether a message on a topic is later than the memory. A forced delete never counts,
+// since it only repeats one on the combined topic, and does not say why the document was removed.
+func (m Memory) HasForgotten(message *model.Message, topic Topic) bool {
+	if topic == Combined {
+		return message.Version > m.Delivery.CombinedVersion
+	}
+	return message.Version > m.Delivery.Version && !message.Deleted
+}
+
+// WithMessage returns the memory once it knows of a later message, which a database that has gone back in time
+// has forgotten. It takes over only what the message proves.
+func (m Memory) WithMessage(message *model.Message, topic Topic, now time.Time) Memory {
 	sent := message.Combination()
-	m.Delivery.Version = max(m.Delivery.Version, message.Version)
-	m.Delivery.CombinedVersion = message.Version
-	m.Delivery.Sent = sent.Digest()
+	sent.Version = message.Version
+	m.noteSent(sent, topic)
 	m.Checked = time.UnixMicro(message.Version)
 	m.Exposed = false
 	if message.Deleted {

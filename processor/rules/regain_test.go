@@ -15,7 +15,7 @@ func (d *desk) forget(steps func()) rules.Memory {
 	backup := d.memory
 	d.pass(time.Second)
 	steps()
-	d.memory = backup.WithMessage(d.lastSent.Message, d.now)
+	d.memory = backup.WithMessage(d.lastSent.Message, rules.Combined, d.now)
 	return d.memory
 }
 
@@ -97,11 +97,26 @@ func TestAfterARestore(t *testing.T) {
 			d.pass(time.Minute).publish(3).asksFor(rules.StoredContent, true)
 			d.pass(instant).publish(4).asksFor(rules.StoredContent, false)
 		},
+		"a document that only a forced message has shown is owed its delete, and nothing else": func(d *desk) {
+			d.save(1)
+			d.look(rules.Force)
+			d.memory = rules.Memory{}.WithMessage(d.lastSent.Message, rules.Forced, d.now)
+			d.audit().sendsNothing(rules.ReasonUnchanged)
+			d.publish(2, restricted).sendsDelete(rules.Withdrawn)
+		},
+		"a message is forgotten where it is later than any on its topic": func(d *desk) {
+			memory := rules.Memory{Delivery: rules.Delivery{CombinedVersion: 3, Version: 5}}
+			assert.False(d.t, memory.HasForgotten(&model.Message{Version: 3}, rules.Combined))
+			assert.True(d.t, memory.HasForgotten(&model.Message{Version: 4, Deleted: true}, rules.Combined))
+			assert.False(d.t, memory.HasForgotten(&model.Message{Version: 5}, rules.Forced))
+			assert.True(d.t, memory.HasForgotten(&model.Message{Version: 6}, rules.Forced))
+			assert.False(d.t, memory.HasForgotten(&model.Message{Version: 6, Deleted: true}, rules.Forced))
+		},
 		"a takedown outranks any message": func(d *desk) {
 			d.publish(1)
 			message := d.lastSent.Message
 			d.takeDown(rules.WholeDocument)
-			regained := d.memory.WithMessage(message, d.now)
+			regained := d.memory.WithMessage(message, rules.Combined, d.now)
 			assert.Equal(d.t, rules.TakenDown, regained.State)
 			assert.Empty(d.t, regained.Allowed.Title)
 			assert.NotEqual(d.t, model.DeleteDigest, regained.Delivery.Sent)

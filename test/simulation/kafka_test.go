@@ -124,7 +124,7 @@ func (k *kafka) rewind(id model.UUID, position int) {
 	if l == nil {
 		return
 	}
-	for i := position; i < l.next; i++ {
+	for i := range l.next {
 		replayed := *l.events[i].Event
 		replayed.Written = replayed.Written.Add(-2 * rules.TrustWindow)
 		l.events[i].Event = &replayed

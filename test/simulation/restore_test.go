@@ -22,24 +22,27 @@ type backup struct {
 	positions map[model.UUID]int
 }
 
-var topicNames = &config.Kafka{Group: "group", CombinedTopic: "combined"}
+var topicNames = &config.Kafka{Group: "group", CombinedTopic: "combined", ForcedTopic: "forced"}
 
-// bothTopics lets the catch-up read the work topic and the combined one by their names.
-type bothTopics struct{ *kafka }
+// namedTopics lets the catch-up read the topics by their names.
+type namedTopics struct{ *kafka }
 
-func (b bothTopics) named(name string) *topic {
-	if name == topicNames.WorkTopic() {
-		return &b.work
+func (n namedTopics) named(name string) *topic {
+	switch name {
+	case topicNames.WorkTopic():
+		return &n.work
+	case topicNames.ForcedTopic:
+		return &n.forced
 	}
-	return &b.combined
+	return &n.combined
 }
 
-func (b bothTopics) SpansSince(ctx context.Context, name string, since time.Time) ([]stream.Span, error) {
-	return b.named(name).SpansSince(ctx, name, since)
+func (n namedTopics) SpansSince(ctx context.Context, name string, since time.Time) ([]stream.Span, error) {
+	return n.named(name).SpansSince(ctx, name, since)
 }
 
-func (b bothTopics) Read(ctx context.Context, name string, partition int, span stream.Span, visit func(*stream.Record)) error {
-	return b.named(name).Read(ctx, name, partition, span, visit)
+func (n namedTopics) Read(ctx context.Context, name string, partition int, span stream.Span, visit func(*stream.Record)) error {
+	return n.named(name).Read(ctx, name, partition, span, visit)
 }
 
 func (w *world) backUp() {
@@ -76,7 +79,7 @@ func (w *world) restore() {
 		}
 		w.kafka.rewind(id, b.positions[id])
 	}
-	reader := &rewind.Reader{Store: &w.database, Log: bothTopics{&w.kafka}, Kafka: topicNames, Now: time.Now}
+	reader := &rewind.Reader{Store: &w.database, Log: namedTopics{&w.kafka}, Kafka: topicNames, Now: time.Now}
 	w.running.Go(func() {
 		ctx := context.WithValue(w.life, actorKey{}, &actor{name: "the catch-up", kind: store.CatchUp, replica: new(replica)})
 		check(reader.RegainMessages(ctx, b.taken.Add(-time.Minute)))
