@@ -42,7 +42,7 @@ func (m *Memory) regainRemoval(message *model.Message, now time.Time) {
 	m.Allowed.Digest = 0
 	m.Allowed.Title = ""
 	m.Allowed.LastModified = message.LastModified
-	if message.Trigger.Kind == model.TriggerWithdrawn {
+	if message.Trigger.Kind == model.TriggerWithdrawn && !m.Takedown.Has(WholeDocument) {
 		// The message does not say why. If it was not the policy, the document's own event or takedown is read again too.
 		m.State = Withdrawn
 		m.KeptBack = ReasonPolicy

@@ -112,6 +112,13 @@ func TestAfterARestore(t *testing.T) {
 			assert.True(d.t, memory.HasForgotten(&model.Message{Version: 6}, rules.Forced))
 			assert.False(d.t, memory.HasForgotten(&model.Message{Version: 6, Deleted: true}, rules.Forced))
 		},
+		"a takedown's message is not taken for the policy's": func(d *desk) {
+			d.publish(1)
+			d.memory = d.memory.WithTakedown(rules.WholeDocument, true, d.now)
+			d.forget(func() { d.look(rules.Takedown) })
+			d.memory = d.memory.WithTakedown(rules.WholeDocument, false, d.now)
+			d.look(rules.Review).shows(1)
+		},
 		"a takedown outranks any message": func(d *desk) {
 			d.publish(1)
 			message := d.lastSent.Message
