@@ -33,6 +33,7 @@ func (r *replica) lendDrafts(env *output.Env, sources *facts.Sources) {
 	}
 	env.Drafts = content.Drafts{Store: r.content, Edition: content.WaitingEdition}
 	env.Scheduled = content.Drafts{Store: r.content, Edition: content.ScheduledEdition}
+	r.content.DraftKinds = r.outputs.DraftKinds()
 	r.store.UnsentNames = r.content.WaitingNames
 	if inspector := r.outputs.Inspector(); inspector != nil {
 		r.content.Inspect = inspector.Inspect

@@ -46,6 +46,8 @@ var migrations embed.FS
 type Store struct {
 	// Inspect, where set, says what the page of a message could not show.
 	Inspect func(ctx context.Context, message *model.Message, memory *budget.Lease) []string
+	// DraftKinds are the kinds of job that tell outputs of a change to a draft or a schedule.
+	DraftKinds []queue.Kind
 
 	db      *sqldb.DB
 	queue   *queue.Queue

@@ -292,6 +292,11 @@ func TestPreviewsDraftFrontsAndSnapshotsHaveTheStoresDrafts(t *testing.T) {
 		return s.r.Admin(http.MethodGet, "/admin/snapshots/1", "").Text("snapshots.0.info.summary.preview.title") == "Unseen"
 	})
 
+	s.delete("3")
+	s.Eventually("the draft front to lose a draft", func() bool { return links("/preview/api/fronts/home") == `["/pages/1"]` })
+	s.publish(story(4, 1, draft, `"basePath":"/3"`))
+	s.Eventually("it to gain one", func() bool { return links("/preview/api/fronts/home") == `["/pages/1","/preview/pages/3"]` })
+
 	s.delete("1?edition=draft")
 	assert.Equal(t, "/pages/1", preview("/1").Header.Get("Location"))
 	assert.NotEmpty(t, page.Header.Get("Content-Security-Policy"))

@@ -28,6 +28,7 @@ func rowsOf(d *document) rows {
 type saving struct {
 	*plan
 	Request
+	draftKinds []queue.Kind
 	// announced has the documents whose live edition an entry has changed.
 	// unused has those of which an entry has staged a body that is no edition's.
 	announced, unused map[model.UUID]bool
@@ -42,8 +43,9 @@ type saving struct {
 }
 
 // save writes the plan's documents, and queues all that must follow.
-func (p *plan) save(request Request) error {
+func (p *plan) save(request Request, draftKinds []queue.Kind) error {
 	s := &saving{plan: p, Request: request, announced: map[model.UUID]bool{}, unused: map[model.UUID]bool{}, nextOrdinal: len(p.entries)}
+	s.draftKinds = draftKinds
 	s.addEntries()
 	for page := range slices.Chunk(p.ids(), store.PageSize) {
 		for _, id := range page {
@@ -144,6 +146,9 @@ func (s *saving) addWaiting(d *document) {
 
 func (s *saving) addWaitingRow(r Revision, state State) {
 	r.State = state
+	for _, kind := range s.draftKinds {
+		s.queue(queue.Job{Kind: kind, Key: string(r.UUID), Cause: r.Path})
+	}
 	s.statements = append(s.statements, saveWaiting(r))
 	if r.exists() && r.storedAsLive {
 		s.statements = append(s.statements, rekeyBody(r, waitingKey(r.UUID)))

@@ -91,7 +91,7 @@ func (s *Store) update(ctx context.Context, request Request, ids []model.UUID) e
 		if err := p.load(ids); err != nil {
 			return err
 		}
-		return p.save(request)
+		return p.save(request, s.DraftKinds)
 	})
 }
 

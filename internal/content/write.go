@@ -190,7 +190,7 @@ func (w *write) apply(tx sqldb.Querier, isStaged bool) (Receipt, error) {
 	if err := p.apply(w.check); err != nil {
 		return Receipt{}, err
 	}
-	if err := p.save(w.Request); err != nil {
+	if err := p.save(w.Request, w.store.DraftKinds); err != nil {
 		return Receipt{}, err
 	}
 	return p.receipt(), nil

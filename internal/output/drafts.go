@@ -5,6 +5,7 @@ import (
 
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/model"
 )
 
@@ -43,4 +44,14 @@ func (s *Set) Inspector() Inspector {
 		}
 	}
 	return nil
+}
+
+// DraftKinds lists the chosen outputs' Description.DraftKind.
+func (s *Set) DraftKinds() (kinds []queue.Kind) {
+	for _, output := range s.chosen {
+		if kind := output.Describe().DraftKind; kind != "" {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
 }

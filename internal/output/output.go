@@ -71,6 +71,9 @@ type Description struct {
 	Receivers []Receiver
 	// RemovalKinds are the kinds of its jobs that carry a removal on to its readers, which they do as urgent ones.
 	RemovalKinds []queue.Kind
+	// DraftKind, where set, is the kind of job that it wants for each draft or schedule that the built-in store saves or drops.
+	// The job's key is the document's UUID, and its Cause the edition's path.
+	DraftKind queue.Kind
 }
 
 // Applier is an output that derives something from each document's current message.

@@ -54,7 +54,7 @@ func New(index *search.Index) *Output { return &Output{index: index} }
 func (o *Output) Describe() output.Description {
 	return output.Description{
 		Name: "fronts", Brings: search.Name, Migrations: migrations, Public: true, PrivateBucket: true,
-		RemovalKinds: []queue.Kind{search.ChangeKind, live.kind()},
+		RemovalKinds: []queue.Kind{search.ChangeKind, live.kind()}, DraftKind: search.ChangeKind,
 		Settings: []config.Setting{{
 			Flag: "frontsHighPriority", Env: "FRONTS_HIGH_PRIORITY", Default: "uk,us,au,europe,international,uk/sport,us/sport,au/sport",
 			Usage: "paths of the fronts that are pressed every minute, changed or not",

@@ -99,6 +99,11 @@ func (o *Output) followIndex(ctx context.Context, changes []*queue.Job) error {
 			watches = append(watches, watchName(name))
 		}
 	}
+	for _, change := range changes {
+		if change.Cause != "" { // It is the path of a draft, which the index does not have.
+			watches = append(watches, watchName(change.Cause))
+		}
+	}
 	watching, err := watchers(ctx, o.db, watches...)
 	if err != nil {
 		return err
