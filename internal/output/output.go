@@ -71,6 +71,9 @@ type Description struct {
 	Receivers []Receiver
 	// RemovalKinds are the kinds of its jobs that carry a removal on to its readers, which they do as urgent ones.
 	RemovalKinds []queue.Kind
+	// DraftKind, where set, is the kind of job that it wants for each draft or schedule that the built-in store saves or drops.
+	// The job's key is the document's UUID, and its Cause the edition's path.
+	DraftKind queue.Kind
 }
 
 // Applier is an output that derives something from each document's current message.
@@ -151,8 +154,11 @@ type Env struct {
 	Metrics promauto.Factory
 	Clients *clients.Pool
 	Tracer  *tracing.Tracer
-	// Drafts is nil without DRAFT_CONTENT_URL.
-	Drafts *clients.Documents
+	// Drafts gives the built-in store's draft, else its scheduled edition, else what DRAFT_CONTENT_URL has. It is nil without either.
+	// Scheduled gives only scheduled editions, and is nil with an outside store.
+	Drafts, Scheduled Drafts
+	// Combine gives the message that a draft would have, with its dependencies as they are published. It changes nothing.
+	Combine func(ctx context.Context, caller clients.Caller, id model.UUID, draft *model.Document) (*model.Message, error)
 	// Public and Private are nil unless a chosen output's description asks for them.
 	Public, Private *blob.Bucket
 	CDN             *cdn.CDN
