@@ -11,10 +11,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
+	"post-publication-combiner/processor/intake"
+	"post-publication-combiner/processor/rules"
 )
 
 const (
@@ -26,6 +29,7 @@ const (
 type Store interface {
 	Load(ctx context.Context, ids ...model.UUID) ([]store.Document, error)
 	Save(ctx context.Context, row *store.Document, follow store.FollowUps) (saved bool, err error)
+	AddEdges(ctx context.Context, edges []store.Edge) error
 }
 
 // Log is the part of stream.Cluster that is needed here.
@@ -34,17 +38,28 @@ type Log interface {
 	Read(ctx context.Context, topic string, partition int, span stream.Span, visit func(*stream.Record)) error
 }
 
-// Reader reads the combined topic.
+// Reader reads the work topic, the combined topic and the forced one.
 type Reader struct {
 	Store Store
 	Log   Log
-	Topic string
+	Kafka *config.Kafka
 	Now   func() time.Time
 }
 
-// RegainMessages notes each message since a time that its document's row does not know of, and has the document looked at again.
+// RegainMessages notes each message since a time that its document's row does not know of.
+// It first notes which documents have had a content event.
 func (r *Reader) RegainMessages(ctx context.Context, since time.Time) error {
-	return EachPage(ctx, r.Log, r.Topic, since, func(records []*stream.Record) error {
+	if err := r.regainFirstEvents(ctx, since); err != nil {
+		return err
+	}
+	if err := r.regainTopic(ctx, r.Kafka.CombinedTopic, rules.Combined, since); err != nil {
+		return err
+	}
+	return r.regainTopic(ctx, r.Kafka.ForcedTopic, rules.Forced, since)
+}
+
+func (r *Reader) regainTopic(ctx context.Context, name string, topic rules.Topic, since time.Time) error {
+	return EachPage(ctx, r.Log, name, since, func(records []*stream.Record) error {
 		newest := map[model.UUID]*model.Message{}
 		for _, record := range records {
 			message, err := model.ParseMessage(record.Value)
@@ -57,31 +72,91 @@ func (r *Reader) RegainMessages(ctx context.Context, since time.Time) error {
 		}
 		group, ctx := errgroup.WithContext(ctx)
 		for _, message := range newest {
-			group.Go(func() error { return r.regain(ctx, message) })
+			group.Go(func() error { return r.regain(ctx, message, topic) })
 		}
 		return group.Wait()
 	})
 }
 
-func (r *Reader) regain(ctx context.Context, message *model.Message) error {
+// regainFirstEvents makes the content rule judge a document at once. Otherwise a look that came before the document's events
+// had been read again could send a revision which only that rule skips.
+func (r *Reader) regainFirstEvents(ctx context.Context, since time.Time) error {
+	return EachPage(ctx, r.Log, r.Kafka.WorkTopic(), since, func(records []*stream.Record) error {
+		contentURIs := map[model.UUID]string{}
+		for _, record := range records {
+			if event, err := intake.ReadAny(r.Kafka, record); err == nil && event.Kind == model.TriggerContent {
+				contentURIs[event.UUID] = event.ContentURI
+			}
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		for id, contentURI := range contentURIs {
+			group.Go(func() error { return r.regainFirstEvent(ctx, id, contentURI) })
+		}
+		return group.Wait()
+	})
+}
+
+func (r *Reader) regainFirstEvent(ctx context.Context, id model.UUID, contentURI string) error {
+	for {
+		rows, err := r.Store.Load(ctx, id)
+		if err != nil {
+			return err
+		}
+		if isNews := rows[0].Newest.NoteFirstEvent(contentURI); !isNews {
+			return nil
+		}
+		if saved, err := r.Store.Save(ctx, &rows[0], store.FollowUps{}); saved || err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Reader) regain(ctx context.Context, message *model.Message, topic rules.Topic) error {
 	for {
 		rows, err := r.Store.Load(ctx, message.UUID)
 		if err != nil {
 			return err
 		}
 		row := &rows[0]
-		if message.Version <= row.Delivery.CombinedVersion {
+		if !row.HasForgotten(message, topic) {
 			return nil
 		}
-		follow := row.Regain(message, r.Now())
-		// The rechecks that the message may have called for were lost with its memory.
-		follow.Jobs = []queue.Job{{
-			Kind: store.Recheck, Key: string(row.UUID), Written: time.UnixMicro(message.Version), TransactionID: model.NewTransactionID(),
-		}}
+		edges := edgesOf(message)
+		if len(edges) > 0 {
+			if err := r.Store.AddEdges(ctx, edges); err != nil {
+				return err
+			}
+		}
+		follow := row.Regain(message, topic, r.Now())
+		if topic == rules.Combined { // A reindex's messages would otherwise have the whole archive looked at again.
+			follow.Jobs = lostJobs(message, edges)
+		}
 		if saved, err := r.Store.Save(ctx, row, follow); saved || err != nil {
 			return err
 		}
 	}
+}
+
+// edgesOf returns an edge to each target that a message shows, so that a target's removal reaches the message even if its
+// document cannot be built again. A message does not carry its views, so each edge has the whole target.
+func edgesOf(message *model.Message) (edges []store.Edge) {
+	for _, entry := range model.ParseDependencies(message.Dependencies).All() {
+		if entry.Content != nil {
+			edges = append(edges, store.NewEdge(message.UUID, entry.UUID, model.View{}))
+		}
+	}
+	return edges
+}
+
+// lostJobs stand in for the work that was lost with a message's memory: its rechecks, and the retraction of any target
+// that has been removed since.
+func lostJobs(message *model.Message, edges []store.Edge) []queue.Job {
+	id, transactionID := string(message.UUID), message.Headers.Get(model.HeaderRequestID)
+	jobs := []queue.Job{{Kind: store.Recheck, Key: id, Written: time.UnixMicro(message.Version), TransactionID: transactionID}}
+	if len(edges) == 0 {
+		return jobs
+	}
+	return append(jobs, queue.Job{Kind: store.Retract, Key: id, Cause: string(edges[0].Target), TransactionID: transactionID})
 }
 
 // EachPage gives visit a topic's records since a time, a page at a time.

@@ -42,18 +42,19 @@ func (l *look) conclude(found *finding) Decision {
 
 	d.Harm = l.harm
 	d.Hold = l.hold
-	d.EndsHold = l.hold == nil && found.isConclusive()
+	unfinished := found.reason == ReasonFailure || found.reason == ReasonLag
+	d.EndsHold = l.hold == nil && !unfinished && found.reason != ReasonOrigin
 	d.NeedsRecheck = l.needsRecheck(found, d.Removes, changed)
 	d.Announces = l.announces(found, d.Removes)
-	unfinished := found.reason == ReasonFailure || found.reason == ReasonLag
 	d.NeedsReview = unfinished || found.verdict == Remove && m.OwesDelete()
 	d.Memory = *m
 	return d
 }
 
 func (l *look) needsRecheck(found *finding, removes, changed bool) bool {
-	if found.reason == ReasonBrake { // The brake has held documents looked at again.
-		return false
+	// The brake has held documents looked at again, but only until the hold ends, which may be before another doubt does.
+	if found.reason == ReasonBrake {
+		return l.Trigger.chasesDoubts()
 	}
 	// What has been let out without an event is taken back as soon as the filter refuses it again.
 	if l.hold == nil && l.harm == Exposure && !l.ownEvent() {
@@ -234,12 +235,16 @@ func (l *look) whyUnsent(found *finding) (Reason, string) {
 
 // deliver gives a message its version, and notes it as sent.
 func (l *look) deliver(message *model.Combination) {
-	delivery, digest := &l.memory.Delivery, message.Digest()
-	isArchivesFirst := delivery.Version == 0 && !l.memory.Newest.Announced && !message.Deleted
-	message.Version = delivery.next(l.now)
-	delivery.Version = message.Version
+	message.Version = l.memory.Delivery.next(l.now)
+	l.memory.noteSent(message, l.Trigger.Topic)
+}
+
+func (m *Memory) noteSent(message *model.Combination, topic Topic) {
+	delivery, digest := &m.Delivery, message.Digest()
+	isArchivesFirst := delivery.Version == 0 && !m.Newest.Announced && !message.Deleted
+	delivery.Version = max(delivery.Version, message.Version)
 	switch {
-	case l.Trigger.Topic == Combined:
+	case topic == Combined:
 		delivery.CombinedVersion = message.Version
 		delivery.Sent = digest
 	case isArchivesFirst: // It says nothing that the combined topic is owed.

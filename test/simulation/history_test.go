@@ -30,7 +30,10 @@ func live(ctx context.Context, seed uint64, tracing bool, tables tables) *world 
 	w.newsroom = newsroom{world: w, revisions: map[model.UUID][]revision{}, annotations: map[model.UUID]int{}}
 	w.database = database{world: w, tables: tables}
 	w.queue = jobQueue{world: w, leased: map[*queue.Job]*queuedJob{}}
-	w.kafka = kafka{world: w, combined: topic{world: w, name: "combined"}, forced: topic{world: w, name: "forced"}, lanes: map[model.UUID]*lane{}}
+	w.kafka = kafka{
+		world: w, combined: topic{world: w, name: "combined"}, forced: topic{world: w, name: "forced"}, work: topic{world: w},
+		lanes: map[model.UUID]*lane{},
+	}
 	w.judge = newJudge(w)
 	w.drawTraits()
 	w.note("%+v", w.traits)
@@ -167,11 +170,14 @@ func (w *world) misbehave(id model.UUID) {
 func (w *world) publish(id model.UUID) {
 	n := &w.newsroom
 	r := revision{id: id, number: len(n.revisions[id]) + 1, made: w.elapsed()}
-	r.nature = pick(w.random, ordinary, ordinary, ordinary, ordinary, ordinary, ordinary, deleted, deleted, restricted, embargoed, sensitive, invalid, placeholder,
-		unlaunched, scheduled, scheduled)
+	r.nature = pick(w.random, ordinary, ordinary, ordinary, ordinary, ordinary, ordinary, deleted, deleted,
+		restricted, embargoed, sensitive, invalid, placeholder, unlaunched, scheduled, scheduled)
 	r.release = time.Now().Add(between(w.random, 0, faultsEnd-changesEnd))
 	// A document that has had no event is the metadata rule's alone, also for a look that began before its first.
-	if since, announced := w.judge.announced[id]; r.nature == embargoed && (!announced || w.elapsed()-since < 5*time.Second || w.traits.freezes || w.traits.failures) {
+	since, announced := w.judge.announced[id]
+	looksAreSlow := w.traits.freezes || w.traits.failures
+	mayMeetSuchLook := !announced || w.elapsed()-since < 5*time.Second || looksAreSlow
+	if r.nature == embargoed && mayMeetSuchLook {
 		r.nature = ordinary
 	}
 	clock := time.Now()
@@ -188,17 +194,37 @@ func (w *world) publish(id model.UUID) {
 	}
 	n.revisions[id] = append(n.revisions[id], r)
 	w.note("revision %d of %s is %s, modified %q, with the targets %v", r.number, short(id), r.nature, r.modified, shortAll(r.targets))
-	w.announce(model.TriggerContent, fmt.Sprintf("tid_%s_revision_%d", short(id), r.number), r.json())
+	w.announceRevision(r)
+	if r.nature == deleted && r.number > 1 && w.traits.longLag && w.traits.disorder {
+		w.lagBehindDelete(r)
+	}
+}
+
+func (w *world) announceRevision(r revision) {
+	body := fmt.Sprintf(`"contentUri":"http://a.example","payload":%s`, r.json())
+	if r.nature == deleted && w.traits.emptyDeletes {
+		body = fmt.Sprintf(`"contentUri":"http://a.example/%s","lastModified":%q,"payload":null`, r.id, r.modified)
+	}
+	w.announce(model.TriggerContent, fmt.Sprintf("tid_%s_revision_%d", short(r.id), r.number), body)
+}
+
+// lagBehindDelete has the store go on serving a deleted revision whose event is replayed, which chance alone seldom brings about.
+func (w *world) lagBehindDelete(r revision) {
+	s := spell{kind: storeLags, id: r.id, start: r.made - 1, end: r.made + 45*time.Second}
+	w.newsroom.spells = append(w.newsroom.spells, s)
+	w.note("%s for %q until %.3f", s.kind, short(s.id), s.end.Seconds())
+	w.after(time.Second, func() { w.announceRevision(w.newsroom.revisions[r.id][r.number-2]) })
 }
 
 func (w *world) annotate(id model.UUID) {
 	w.newsroom.annotations[id]++
-	w.announce(model.TriggerAnnotations, fmt.Sprintf("tid_%s_annotations_%d", short(id), w.newsroom.annotations[id]), fmt.Appendf(nil, `{"uuid":%q}`, id))
+	transactionID := fmt.Sprintf("tid_%s_annotations_%d", short(id), w.newsroom.annotations[id])
+	w.announce(model.TriggerAnnotations, transactionID, fmt.Sprintf(`"contentUri":"http://a.example","payload":{"uuid":%q}`, id))
 }
 
 // announce sends an event, which may be lost, late or repeated, and may have waited in its topic for long.
-func (w *world) announce(kind model.TriggerKind, transactionID string, payload []byte) {
-	record := fmt.Appendf(nil, "FTMSG/1.0\nX-Request-Id: %s\nOrigin-System-Id: desk\n\n"+`{"contentUri":"http://a.example","payload":%s}`, transactionID, payload)
+func (w *world) announce(kind model.TriggerKind, transactionID, members string) {
+	record := fmt.Appendf(nil, "FTMSG/1.0\nX-Request-Id: %s\nOrigin-System-Id: desk\n\n{%s}", transactionID, members)
 	if w.traits.lostEvents && w.random.IntN(4) == 0 {
 		w.note("%s is lost", transactionID)
 		return

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"post-publication-combiner/internal/config"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/store"
+	"post-publication-combiner/internal/stream"
 	"post-publication-combiner/model"
 	"post-publication-combiner/processor/rewind"
 	"post-publication-combiner/processor/rules"
@@ -18,6 +20,29 @@ type backup struct {
 	tables    tables
 	jobs      []queue.Job
 	positions map[model.UUID]int
+}
+
+var topicNames = &config.Kafka{Group: "group", CombinedTopic: "combined", ForcedTopic: "forced"}
+
+// namedTopics lets the catch-up read the topics by their names.
+type namedTopics struct{ *kafka }
+
+func (n namedTopics) named(name string) *topic {
+	switch name {
+	case topicNames.WorkTopic():
+		return &n.work
+	case topicNames.ForcedTopic:
+		return &n.forced
+	}
+	return &n.combined
+}
+
+func (n namedTopics) SpansSince(ctx context.Context, name string, since time.Time) ([]stream.Span, error) {
+	return n.named(name).SpansSince(ctx, name, since)
+}
+
+func (n namedTopics) Read(ctx context.Context, name string, partition int, span stream.Span, visit func(*stream.Record)) error {
+	return n.named(name).Read(ctx, name, partition, span, visit)
 }
 
 func (w *world) backUp() {
@@ -54,7 +79,7 @@ func (w *world) restore() {
 		}
 		w.kafka.rewind(id, b.positions[id])
 	}
-	reader := &rewind.Reader{Store: &w.database, Log: &w.kafka.combined, Now: time.Now}
+	reader := &rewind.Reader{Store: &w.database, Log: namedTopics{&w.kafka}, Kafka: topicNames, Now: time.Now}
 	w.running.Go(func() {
 		ctx := context.WithValue(w.life, actorKey{}, &actor{name: "the catch-up", kind: store.CatchUp, replica: new(replica)})
 		check(reader.RegainMessages(ctx, b.taken.Add(-time.Minute)))
