@@ -5,234 +5,81 @@ run:
 
 linters:
   default: standard
-  enable: [bodyclose, containedctx, copyloopvar, depguard, errorlint, gocognit, gocritic, gosec, intrange, misspell,
+  enable: [bodyclose, containedctx, copyloopvar, depguard, errorlint, gocognit, gocritic, gosec, intrange, lll, misspell,
            noctx, nolintlint, revive, testifylint, unconvert, unparam, usestdlibvars, usetesting, wastedassign]
   settings:
     depguard:
-      # Each layer lists what it may import of this project. Other modules are free, but for kafka-go.
+      # One rule for each top folder, from the bottom up, with what it may import of this project. app/ may import all of it.
       rules:
-        formats:
+        model:
           list-mode: lax
           files: ["${base-path}/model/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          deny:
+            - { pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }
+            - { pkg: net/http, desc: see the layers in docs/architecture.md }
           allow:
             - post-publication-combiner/model
+        internal:
+          list-mode: lax
+          files: ["${base-path}/internal/**", "!$test"]
+          deny:
+            - { pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }
+          allow:
+            - post-publication-combiner/internal
+            - post-publication-combiner/model
+            - post-publication-combiner/processor/rules
+        clients:
+          list-mode: lax
+          files: ["${base-path}/clients/*.go", "!$test"]
+          deny:
+            - { pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }
+          allow:
+            - post-publication-combiner/internal
+            - post-publication-combiner/model
+        # The rules do no I/O.
         rules:
           list-mode: lax
           files: ["${base-path}/processor/rules/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          deny:
+            - { pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }
+            - { pkg: net/http, desc: see the layers in docs/architecture.md }
+            - { pkg: database/sql, desc: see the layers in docs/architecture.md }
           allow:
             - post-publication-combiner/model
-        plumbing:
+        processor:
           list-mode: lax
-          files: ["${base-path}/internal/{batch,budget,buffers,murmur,wait,web,schemas,health,tracing}/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          files: ["${base-path}/processor/**", "!$test"]
+          deny:
+            - { pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }
           allow:
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/wait
-        infrastructure:
-          list-mode: lax
-          files: ["${base-path}/internal/{sqldb,stream,config,queue,bucket,cdn}/**", "${base-path}/clients/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/config
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/sqldb
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/tracing
-            - post-publication-combiner/internal/wait
+            - post-publication-combiner/clients$
+            - post-publication-combiner/internal
             - post-publication-combiner/model
-        store:
+            - post-publication-combiner/processor
+        # The built-in store stands in for upstream, and also announces its writes as a publisher does.
+        content-store:
           list-mode: lax
-          files: ["${base-path}/internal/store/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/sqldb
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/model
-            - post-publication-combiner/processor/rules
-        beneath-the-look:
-          list-mode: lax
-          files: ["${base-path}/processor/{facts,dependencies}/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          files: ["${base-path}/clients/content/**", "!$test"]
+          deny:
+            - { pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }
           allow:
             - post-publication-combiner/clients
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/schemas
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/wait
+            - post-publication-combiner/internal
             - post-publication-combiner/model
-            - post-publication-combiner/processor/facts
-            - post-publication-combiner/processor/rules
-        the-look:
-          list-mode: lax
-          files: ["${base-path}/processor/*.go", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/clients
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/tracing
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/model
-            - post-publication-combiner/processor/dependencies
-            - post-publication-combiner/processor/facts
-            - post-publication-combiner/processor/rules
-        above-the-look:
-          list-mode: lax
-          files: ["${base-path}/processor/{intake,passes,brake,latewrites,rewind}/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/clients
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/config
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/tracing
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/model
-            - post-publication-combiner/processor$
-            - post-publication-combiner/processor/facts
-            - post-publication-combiner/processor/intake
-            - post-publication-combiner/processor/rules
-        feeding-outputs:
-          list-mode: lax
-          files: ["${base-path}/internal/{output,recovery,backup}/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/clients
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/bucket
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/cdn
-            - post-publication-combiner/internal/config
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/sqldb
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/tracing
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/internal/web
-            - post-publication-combiner/model
-            - post-publication-combiner/processor/rules
+            - post-publication-combiner/processor
         outputs:
           list-mode: lax
           files: ["${base-path}/outputs/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
+          deny:
+            - { pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }
           allow:
-            - post-publication-combiner/clients
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/bucket
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/cdn
-            - post-publication-combiner/internal/config
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/output
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/schemas
-            - post-publication-combiner/internal/sqldb
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/internal/web
+            - post-publication-combiner/clients$
+            - post-publication-combiner/internal
             - post-publication-combiner/model
             - post-publication-combiner/outputs
             - post-publication-combiner/processor/rules
-        content:
-          list-mode: lax
-          files: ["${base-path}/internal/content/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/clients
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/config
-            - post-publication-combiner/internal/content
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/schemas
-            - post-publication-combiner/internal/sqldb
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/internal/web
-            - post-publication-combiner/model
-            - post-publication-combiner/processor$
-            - post-publication-combiner/processor/intake
-            - post-publication-combiner/processor/rewind
-        ops:
-          list-mode: lax
-          files: ["${base-path}/internal/{ops,shadow}/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/clients
-            - post-publication-combiner/internal/backup
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/config
-            - post-publication-combiner/internal/content
-            - post-publication-combiner/internal/health
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/output
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/recovery
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/internal/web
-            - post-publication-combiner/model
-            - post-publication-combiner/processor
-        serving:
-          list-mode: lax
-          files: ["${base-path}/internal/{server,console,cli}/**", "!$test"]
-          deny: [{ pkg: post-publication-combiner, desc: see the layers in docs/architecture.md }]
-          allow:
-            - post-publication-combiner/internal/backup
-            - post-publication-combiner/internal/batch
-            - post-publication-combiner/internal/budget
-            - post-publication-combiner/internal/buffers
-            - post-publication-combiner/internal/config
-            - post-publication-combiner/internal/content
-            - post-publication-combiner/internal/health
-            - post-publication-combiner/internal/murmur
-            - post-publication-combiner/internal/ops
-            - post-publication-combiner/internal/output
-            - post-publication-combiner/internal/queue
-            - post-publication-combiner/internal/store
-            - post-publication-combiner/internal/stream
-            - post-publication-combiner/internal/wait
-            - post-publication-combiner/internal/web
-            - post-publication-combiner/model
-            - post-publication-combiner/processor/intake
-            - post-publication-combiner/processor/passes
-            - post-publication-combiner/processor/rules
         kafka-stays-in-stream:
-          files: ["!**/stream/*.go"]
+          files: ["!**/stream/*.go", "!${base-path}/examples/**"]
           deny:
             - { pkg: github.com/segmentio/kafka-go, desc: stream owns all Kafka traffic }
     gocognit:
@@ -246,6 +93,9 @@ linters:
       disable:
         - require-error # require may not be used off the test's goroutine.
         - encoded-compare # The exact bytes of JSON are often the point.
+    lll:
+      line-length: 140
+      tab-width: 1
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -255,6 +105,9 @@ linters:
       # Tests run programs and write files of their own choosing, and their helpers name what they could fix.
       - path: (_test\.go|test/.*)$
         linters: [gosec, unparam]
+      # The examples call the address that their user gives them.
+      - path: examples/
+        text: G704
 
 formatters:
   enable: [gofmt, goimports]

@@ -7,7 +7,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION REPOSITORY REVISION DATE_TIME
-RUN info=post-publication-combiner/internal/server && \
+RUN info=post-publication-combiner/app/server && \
     CGO_ENABLED=0 go build -o /out/post-publication-combiner \
       -ldflags "-s -w -X $info.version=$VERSION -X $info.repository=$REPOSITORY -X $info.revision=$REVISION -X $info.dateTime=$DATE_TIME" . && \
     mkdir -p /writable/data && mkdir -m 1777 /writable/tmp

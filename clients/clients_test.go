@@ -37,7 +37,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 }
 
 func documents(t *testing.T, handler http.HandlerFunc) *clients.Documents {
-	return newPool(t, testbed.Patience, 64).Documents("store", serve(t, handler), "/{uuid}")
+	return newPool(t, testbed.Timeout, 64).Documents("store", serve(t, handler), "/{uuid}")
 }
 
 func getAll(t *testing.T, service *clients.Documents, count int) {

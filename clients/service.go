@@ -27,7 +27,7 @@ const (
 	outageGap = 100 * time.Millisecond
 )
 
-// ErrDown is what an impatient caller gets in an outage.
+// ErrDown is what a caller that fails fast gets in an outage.
 var ErrDown = errors.New("is down")
 
 // Caller says on whose behalf a request is made.
@@ -35,8 +35,8 @@ type Caller struct {
 	TransactionID string
 	// Background requests give way to live ones.
 	Background bool
-	// Impatient callers are told of an outage rather than waiting for its end.
-	Impatient bool
+	// FailsFast callers are told of an outage rather than waiting for its end.
+	FailsFast bool
 	// Memory is charged for the answers. It may be nil.
 	Memory *budget.Lease
 
@@ -98,7 +98,7 @@ func (s *service) call(ctx context.Context, caller Caller, r request) error {
 			if tries >= quickTries && ctx.Err() == nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
-		case caller.Impatient:
+		case caller.FailsFast:
 			return fmt.Errorf("%s %w: %w", s.name, ErrDown, err)
 		default:
 			tries, pause = 0, wait.NewBackoff() // The limiter paces the retries in an outage.

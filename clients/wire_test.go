@@ -35,7 +35,7 @@ func TestAConnectionIsKeptAndReplacedOnceTheServerClosesIt(t *testing.T) {
 	}
 	server.Start()
 	defer server.Close()
-	policy, document := newPool(t, testbed.Patience, 8).Policy(server.URL, "a", "b"), `"`+strings.Repeat("x", 50_000)+`"`
+	policy, document := newPool(t, testbed.Timeout, 8).Policy(server.URL, "a", "b"), `"`+strings.Repeat("x", 50_000)+`"`
 	for round := range int64(2) {
 		for range 5 {
 			decision, err := policy.JudgeDocument(t.Context(), clients.Caller{}, []byte(document))
@@ -57,7 +57,7 @@ func TestRedirectsAreFollowedAndCredentialsSent(t *testing.T) {
 		_, password, _ := r.BasicAuth()
 		fmt.Fprintf(w, `{"uuid":%q,"password":%q}`, testbed.ID(1), password)
 	})
-	service := newPool(t, testbed.Patience, 8).Documents("store", strings.Replace(address, "//", "//user:hunter2@", 1), "/{uuid}")
+	service := newPool(t, testbed.Timeout, 8).Documents("store", strings.Replace(address, "//", "//user:hunter2@", 1), "/{uuid}")
 	document, err := service.Get(t.Context(), clients.Caller{}, testbed.ID(1))
 	require.NoError(t, err)
 	assert.Equal(t, "hunter2", document.Text("password"))
@@ -91,7 +91,7 @@ func TestARedirectThatLeavesTheDocumentOrDropsTheInputIsNotFollowed(t *testing.T
 		}
 		http.Redirect(w, r, "/elsewhere", http.StatusFound)
 	})
-	pool, caller := newPool(t, testbed.Patience, 8), clients.Caller{Impatient: true}
+	pool, caller := newPool(t, testbed.Timeout, 8), clients.Caller{FailsFast: true}
 	_, err := pool.Documents("store", address, "/{uuid}").Get(t.Context(), caller, testbed.ID(1))
 	require.Error(t, err)
 	_, err = pool.Policy(address, "a", "b").JudgeEvent(t.Context(), caller, []byte("{}"))
@@ -102,7 +102,7 @@ func TestARedirectThatLeavesTheDocumentOrDropsTheInputIsNotFollowed(t *testing.T
 func TestAPageThatIsServedInPlaceOfEveryDocumentIsAnOutage(t *testing.T) {
 	t.Parallel()
 	service := documents(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"title":"Back soon"}`) })
-	_, err := service.Get(t.Context(), clients.Caller{Impatient: true}, testbed.ID(1))
+	_, err := service.Get(t.Context(), clients.Caller{FailsFast: true}, testbed.ID(1))
 	require.ErrorIs(t, err, clients.ErrDown)
 }
 
@@ -125,7 +125,7 @@ func TestACompressedAnswerAndOneAfterA408AreTheSameAsACleanOne(t *testing.T) {
 			fmt.Fprint(packed, clean)
 			assert.NoError(t, packed.Close())
 		})
-		document, err := service.Get(t.Context(), clients.Caller{Impatient: true}, testbed.ID(1))
+		document, err := service.Get(t.Context(), clients.Caller{FailsFast: true}, testbed.ID(1))
 		require.NoError(t, err, encoding)
 		assert.JSONEq(t, clean, string(document.Raw))
 	}
@@ -134,6 +134,6 @@ func TestACompressedAnswerAndOneAfterA408AreTheSameAsACleanOne(t *testing.T) {
 func TestEndlessHeadersAreRefused(t *testing.T) {
 	t.Parallel()
 	service := documents(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Trace", strings.Repeat("a", 1<<20)) })
-	_, err := service.Get(t.Context(), clients.Caller{Impatient: true}, testbed.ID(1))
+	_, err := service.Get(t.Context(), clients.Caller{FailsFast: true}, testbed.ID(1))
 	require.ErrorContains(t, err, "header")
 }

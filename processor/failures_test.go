@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"post-publication-combiner/internal/recovery"
+	"post-publication-combiner/app/recovery"
 	"post-publication-combiner/test/testbed"
 )
 

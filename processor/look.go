@@ -123,7 +123,7 @@ func (p *Processor) newRound(tasks []*task) *round {
 
 	caller := clients.Caller{
 		TransactionID: tasks[0].TransactionID, Memory: p.lease(budget.Look, trigger),
-		Background: trigger.Priority == rules.Background, Impatient: trigger.Priority == rules.Urgent || trigger == rules.Force,
+		Background: trigger.Priority == rules.Background, FailsFast: trigger.Priority == rules.Urgent || trigger == rules.Force,
 	}
 	return &round{gathering: p.gather(p.Sources, tasks[0].UUID, caller), tasks: tasks, trigger: trigger}
 }
@@ -270,7 +270,7 @@ func (r *round) save(ctx context.Context) error {
 	if r.writesCombined() {
 		r.row.Delivery.Sent = rules.Unsettled
 		if r.loaded.Delivery.Sent == rules.Unsettled {
-			follow.Doubted = r.Now()
+			follow.UnconfirmedAt = r.Now()
 		}
 	}
 	saved, err := r.Store.Save(ctx, &r.row, follow)
@@ -290,7 +290,7 @@ func (r *round) settle(ctx context.Context, receipt stream.Receipt) error {
 	if r.writesCombined() {
 		settlement.IfOvertaken = new(r.job(store.Resend, r.tasks[0], 0))
 		if receipt.Unconfirmed {
-			settlement.Doubted = r.Now()
+			settlement.UnconfirmedAt = r.Now()
 		}
 	}
 	ctx, cancel := wait.Grace(ctx, settleGrace)
@@ -330,8 +330,8 @@ func (r *round) undoRefused(ctx context.Context, receipt stream.Receipt) error {
 	return errOvertaken
 }
 
-// Errand says how a pass wants a document looked at.
-type Errand struct {
+// PassOptions says how a pass wants a document looked at.
+type PassOptions struct {
 	Trigger rules.Trigger
 	Finder  store.Finder
 	// Permitted is the harm that the brake has let through.
@@ -340,10 +340,10 @@ type Errand struct {
 
 // Look does one job of a pass. The documents in the decision's message have been recycled, so only its version and its trigger may be
 // read.
-func (p *Processor) Look(ctx context.Context, job *queue.Job, errand Errand) (*rules.Decision, error) {
-	t := jobTask(job, errand.Trigger)
-	t.finder = errand.Finder
-	t.Permitted = errand.Permitted
+func (p *Processor) Look(ctx context.Context, job *queue.Job, options PassOptions) (*rules.Decision, error) {
+	t := jobTask(job, options.Trigger)
+	t.finder = options.Finder
+	t.Permitted = options.Permitted
 	t.wanted = job.Wanted()
 	err := p.look(ctx, t)
 	return t.decision, err

@@ -61,9 +61,3 @@ func (j *Job) insertion(condition Condition, number int64) sqldb.Statement {
 }
 
 func (j *Job) shortError() string { return fmt.Sprintf("%.*s", maxErrorRunes, j.Error) }
-
-// AddIn adds jobs within a transaction.
-func AddIn(tx sqldb.Querier, jobs ...Job) error {
-	tx.Defer(Add(jobs...)...)
-	return nil
-}

@@ -72,7 +72,7 @@ func (b *bed) next() call {
 	select {
 	case c := <-b.started:
 		return c
-	case <-time.After(testbed.Patience):
+	case <-time.After(testbed.Timeout):
 		b.Fatal("no job started")
 		return call{}
 	}

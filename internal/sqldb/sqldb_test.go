@@ -93,12 +93,14 @@ func eraseAndSearch(t *testing.T, random *rand.Rand) {
 	require.NoError(t, db.Migrate(t.Context(), "notes", migrations(`CREATE INDEX by_body ON notes (body)`)))
 	// Rows that grow and shrink make their neighbours move between pages.
 	require.NoError(t, db.Write(t.Context(), func(tx sqldb.Querier) (err error) {
-		for i := 0; i < 5*notes && err == nil; i++ {
+		for range 5 * notes {
 			id, word := random.IntN(notes), "public "
 			if id%10 == 0 {
 				word = "secret "
 			}
-			_, err = tx.Exec(addNote, id, strings.Repeat(word, 1+random.IntN(1<<random.IntN(12))))
+			if _, err := tx.Exec(addNote, id, strings.Repeat(word, 1+random.IntN(1<<random.IntN(12)))); err != nil {
+				return err
+			}
 		}
 		return err
 	}))

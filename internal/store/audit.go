@@ -39,8 +39,8 @@ func (s *Store) StartAudit(ctx context.Context, pass AuditPass, transactionID st
 		if _, err := q.Exec(deleteFindings); err != nil {
 			return err
 		}
-		return errors.Join(resetTallies(q, Audit), set(q, auditSetting, encode(pass)),
-			queue.AddIn(q, queue.Job{Kind: Survey, Key: Singleton, TransactionID: transactionID}))
+		q.Defer(queue.Add(queue.Job{Kind: ListForAudit, Key: Singleton, TransactionID: transactionID})...)
+		return errors.Join(resetTallies(q, Audit), set(q, auditSetting, encode(pass)))
 	})
 }
 
@@ -66,7 +66,7 @@ func (s *Store) CancelAudit(ctx context.Context) error {
 }
 
 func dropAudit(q sqldb.Querier) (dropped int64, err error) {
-	surveys, err := queue.Drop(q, Survey)
+	surveys, err := queue.Drop(q, ListForAudit)
 	if err != nil {
 		return 0, err
 	}
@@ -76,7 +76,7 @@ func dropAudit(q sqldb.Querier) (dropped int64, err error) {
 
 // Auditing reports whether a full pass is running.
 func (s *Store) Auditing(ctx context.Context) (bool, error) {
-	surveying, err := s.Any(ctx, Survey)
+	surveying, err := s.Any(ctx, ListForAudit)
 	if surveying || err != nil {
 		return surveying, err
 	}

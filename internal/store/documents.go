@@ -102,8 +102,8 @@ type FollowUps struct {
 	Jobs []queue.Job
 	// IfDependedOn is queued only where the document has dependants.
 	IfDependedOn []queue.Job
-	// Doubted is when a write to the combined topic was found to have no known outcome, or zero.
-	Doubted time.Time
+	// UnconfirmedAt is when a write to the combined topic was found to have no known outcome, or zero.
+	UnconfirmedAt time.Time
 	// Hold is a change of the document that waits for the brake. Where Hold is nil, EndsHold deletes any hold that the document has.
 	Hold     *Hold
 	EndsHold bool
@@ -143,11 +143,11 @@ func (s *Store) save(ctx context.Context, d *Document, revision int64, follow Fo
 // conditional returns the statements that do no harm where the row's write fails, and so need not depend on it.
 func (f FollowUps) conditional(id string) (statements []sqldb.Statement) {
 	statements = ifDependedOn.Add(0, f.IfDependedOn...)
-	if f.Doubted.IsZero() {
+	if f.UnconfirmedAt.IsZero() {
 		return statements
 	}
-	statements = append(statements, sqldb.Statement{Key: id, Query: addDoubt, Args: []any{id, sqldb.Millis(f.Doubted)}})
-	return append(statements, queue.Add(queue.Job{Kind: Watch, Key: Singleton})...)
+	statements = append(statements, sqldb.Statement{Key: id, Query: addUnconfirmed, Args: []any{id, sqldb.Millis(f.UnconfirmedAt)}})
+	return append(statements, queue.Add(queue.Job{Kind: WatchLateWrites, Key: Singleton})...)
 }
 
 func digestOfNames(names []string) model.Digest {

@@ -34,7 +34,7 @@ const (
 
 // Finder is what has found a change.
 type Finder struct {
-	// Name is Audit, Reindex or Patrol for a pass, and otherwise the name of the look's trigger.
+	// Name is Audit, Reindex or BackgroundAudit for a pass, and otherwise the name of the look's trigger.
 	Name queue.Kind
 	// Asked is set for a pass that an operator has started.
 	Asked bool
@@ -48,7 +48,7 @@ func (f Finder) String() string {
 	switch f.Name {
 	case Audit:
 		return "the audit"
-	case Patrol:
+	case BackgroundAudit:
 		return "the background audit"
 	case Refresh, Retract:
 		return "the refresh of a dependant"
@@ -286,7 +286,7 @@ func (s *Store) RevisitHolds(ctx context.Context, now, next, nextIfDismissed tim
 	}
 	var statements []sqldb.Statement
 	for _, id := range ids {
-		job := queue.Job{Kind: Patrol, Key: id, Cause: encode(AuditPass{Revisit: true}), TransactionID: model.NewTransactionID()}
+		job := queue.Job{Kind: BackgroundAudit, Key: id, Cause: encode(AuditPass{Revisit: true}), TransactionID: model.NewTransactionID()}
 		statements = append(append(statements, queue.Add(job)...),
 			sqldb.Statement{Key: id, Query: addMark, Args: []any{id, int64(markHeld)}},
 			sqldb.Statement{Key: id, Query: postponeHold, Args: []any{id, sqldb.Millis(next), sqldb.Millis(nextIfDismissed)}})
@@ -325,7 +325,7 @@ func (s *Store) PassState(ctx context.Context, finder Finder) (state PassState, 
 	case Audit:
 		return s.auditState(ctx)
 	}
-	tallies, err := s.Tallies(ctx, Patrol)
+	tallies, err := s.Tallies(ctx, BackgroundAudit)
 	return PassState{Checked: tallies[Checked] - tallies[CheckedBefore]}, err
 }
 

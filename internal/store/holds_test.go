@@ -17,7 +17,7 @@ import (
 
 var (
 	foundAt       = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-	byPatrol      = store.Finder{Name: store.Patrol}
+	byPatrol      = store.Finder{Name: store.BackgroundAudit}
 	byAskedAudit  = store.Finder{Name: store.Audit, Asked: true}
 	heldRemoval   = rules.Hold{Harm: rules.Removal, Change: 3, Detail: "the policy skips it"}
 	heldExposure  = rules.Hold{Harm: rules.Exposure, Change: 5}
@@ -136,7 +136,7 @@ func TestNoHeldDocumentIsQueuedWhileEarlierLooksWait(t *testing.T) {
 	now := time.Now().Add(time.Second)
 	for range 2 {
 		require.NoError(t, db.RevisitHolds(t.Context(), now, now.Add(time.Minute), now.Add(time.Hour), 1))
-		assert.Equal(t, 1, queued(t, db, store.Patrol))
+		assert.Equal(t, 1, queued(t, db, store.BackgroundAudit))
 	}
 }
 

@@ -16,9 +16,9 @@ const (
 	Review   queue.Kind = "review"
 	Resend   queue.Kind = "resend"
 	Reindex  queue.Kind = "reindex"
-	// Audit belongs to a full pass, and Patrol to the audit that runs in the background.
-	Audit  queue.Kind = "audit"
-	Patrol queue.Kind = "patrol"
+	// Audit belongs to a full pass, and BackgroundAudit to the audit that runs in the background.
+	Audit           queue.Kind = "audit"
+	BackgroundAudit queue.Kind = "patrol"
 	// Released makes a change that the brake, or an operator, has let through.
 	Released queue.Kind = "released"
 	// Timed waits for a time at which a verdict changes by itself, such as the end of an embargo.
@@ -43,20 +43,20 @@ const Announce queue.Kind = "announce"
 
 // The kinds of which there is one job at most, whose key is Singleton.
 const (
-	// Listing queues every document for a reindex, and Survey for an audit.
-	Listing queue.Kind = "listing"
-	Survey  queue.Kind = "survey"
-	// Rota queues the patrols, Brake decides on what is held, and Watch looks for late writes.
-	Rota  queue.Kind = "rota"
-	Brake queue.Kind = "brake"
-	Watch queue.Kind = "watch"
+	// ListForReindex queues every document for a reindex, and ListForAudit for an audit.
+	ListForReindex queue.Kind = "listing"
+	ListForAudit   queue.Kind = "survey"
+	// ScheduleAudit queues the patrols, Brake decides on what is held, and WatchLateWrites looks for late writes.
+	ScheduleAudit   queue.Kind = "rota"
+	Brake           queue.Kind = "brake"
+	WatchLateWrites queue.Kind = "watch"
 )
 
 // Singleton gives a job that is about no document a work partition, and so an owner. It is the first key that a group locks.
 const Singleton = "00000000-0000-0000-0000-000000000000"
 
 // Pending lists the kinds that operators see as work that is put off.
-var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex, Listing, Released, Announce}
+var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex, ListForReindex, Released, Announce}
 
 // IsPrecaution reports whether a kind only looks again at something that has been dealt with. No message waits for it.
 func IsPrecaution(kind queue.Kind) bool { return kind == Recheck || kind == Reread || kind == Delete }

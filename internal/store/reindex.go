@@ -62,9 +62,9 @@ func (s Selection) Has(contentType string, published time.Time) bool {
 type Progress struct {
 	Running bool `json:"running"`
 	// Listing is set while Total is still growing.
-	Listing   bool `json:"listing"`
-	Cancelled bool `json:"cancelled"`
-	Total     int  `json:"total"`
+	Listing bool `json:"listing"`
+	Cancelled      bool `json:"cancelled"`
+	Total          int  `json:"total"`
 	// Done is the sum of Sent and Skipped. Dropped counts those that a cancel came before.
 	Done    int `json:"done"`
 	Sent    int `json:"sent"`
@@ -96,7 +96,7 @@ func (s *Store) StartReindex(ctx context.Context, ids []model.UUID, selection Se
 	if err != nil {
 		return err
 	}
-	listing := queue.Job{Kind: Listing, Key: Singleton, Cause: selection.cause(), TransactionID: transactionID}
+	listing := queue.Job{Kind: ListForReindex, Key: Singleton, Cause: selection.cause(), TransactionID: transactionID}
 	if ids == nil {
 		return s.Add(ctx, listing)
 	}
@@ -164,7 +164,7 @@ func (s *Store) NoteReindex(ctx context.Context, note string) error {
 // CancelReindex drops what has not been sent. The harmful changes that the reindex has found no longer go by themselves.
 func (s *Store) CancelReindex(ctx context.Context) error {
 	return s.db.WriteMany(ctx, func(q sqldb.Querier) error {
-		listings, err := queue.Drop(q, Listing)
+		listings, err := queue.Drop(q, ListForReindex)
 		if err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func TestACancelLeavesNothingOfAPageThatIsBeingQueued(t *testing.T) {
 	for round := range 10 {
 		require.NoError(t, db.StartReindex(t.Context(), nil, store.Selection{}, 1, "tid"))
 		ctx, stop := context.WithCancel(t.Context())
-		db.Run(ctx, queue.Everything, queue.Worker{Kind: store.Listing, Slots: 1, Do: queue.Each(func(ctx context.Context, listing *queue.Job) error {
+		db.Run(ctx, queue.Everything, queue.Worker{Kind: store.ListForReindex, Slots: 1, Do: queue.Each(func(ctx context.Context, listing *queue.Job) error {
 			defer stop()
 			var lister sync.WaitGroup
 			lister.Go(func() {

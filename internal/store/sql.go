@@ -112,14 +112,14 @@ const (
 	digestTakedowns = `SELECT CAST(coalesce(sum(1 + (taken_at + undone_at) % 1000003), 0) AS BIGINT) FROM takedown_history`
 )
 
-// Doubts.
+// Unconfirmed writes.
 const (
-	addDoubt   = `INSERT INTO doubts (uuid, since, renewed) VALUES ($1, $2, $2) ON CONFLICT (uuid) DO UPDATE SET renewed = $2`
-	listDoubts = `SELECT uuid, since, highest FROM doubts`
-	raiseDoubt = `UPDATE doubts SET highest = $2 WHERE uuid = $1`
+	addUnconfirmed   = `INSERT INTO doubts (uuid, since, renewed) VALUES ($1, $2, $2) ON CONFLICT (uuid) DO UPDATE SET renewed = $2`
+	listUnconfirmed  = `SELECT uuid, since, highest FROM doubts`
+	raiseUnconfirmed = `UPDATE doubts SET highest = $2 WHERE uuid = $1`
 )
 
-func expireDoubts(db *sqldb.DB) string {
+func expireUnconfirmed(db *sqldb.DB) string {
 	return `DELETE FROM doubts WHERE uuid IN (SELECT uuid FROM doubts WHERE renewed < $1` + db.SkipLocked() + `)`
 }
 
@@ -154,7 +154,7 @@ const (
 		coalesce((SELECT count FROM tallies WHERE name = $3), 0), coalesce((SELECT count FROM tallies WHERE name = $4), 0) FROM reindexed`
 )
 
-var ifListingAndNew = queue.If(queue.HeldBy(Listing) + ` AND NOT EXISTS (SELECT 1 FROM reindexed WHERE uuid = $1)`)
+var ifListingAndNew = queue.If(queue.HeldBy(ListForReindex) + ` AND NOT EXISTS (SELECT 1 FROM reindexed WHERE uuid = $1)`)
 
 // The audit.
 const (
@@ -217,7 +217,7 @@ const (
 		ON CONFLICT DO NOTHING`
 )
 
-var ifSurveying = queue.If(queue.HeldBy(Survey))
+var ifSurveying = queue.If(queue.HeldBy(ListForAudit))
 
 func unknownOf(values string) string {
 	return `SELECT value FROM ` + values + ` WHERE NOT EXISTS (SELECT 1 FROM documents WHERE uuid = value)`

@@ -292,11 +292,13 @@ func TestAFailedChangeTakesNoOtherWithIt(t *testing.T) {
 	var writers sync.WaitGroup
 	for n := range 40 {
 		writers.Go(func() {
-			err := db.Write(t.Context(), func(q sqldb.Querier) (err error) {
-				for i := 0; i <= n%2 && err == nil; i++ {
-					_, err = q.Exec(`INSERT INTO reindexed (uuid) VALUES ($1)`, testbed.ID(n))
+			err := db.Write(t.Context(), func(q sqldb.Querier) error {
+				for range 1 + n%2 {
+					if _, err := q.Exec(`INSERT INTO reindexed (uuid) VALUES ($1)`, testbed.ID(n)); err != nil {
+						return err
+					}
 				}
-				return err
+				return nil
 			})
 			assert.Equal(t, n%2 == 1, db.Permanent(err))
 		})

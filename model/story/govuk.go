@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -102,14 +101,14 @@ func leadImageOf(images []members) members {
 func standInStatus(m members) int {
 	switch strings.ToLower(m.line("schema_name", "document_type")) {
 	case "redirect":
-		return http.StatusMovedPermanently
+		return StatusRedirect
 	case "gone":
-		return http.StatusGone
+		return StatusGone
 	case "vanish", "substitute":
-		return http.StatusNotFound
+		return StatusVanished
 	}
 	if m.has("redirectTo") {
-		return http.StatusMovedPermanently
+		return StatusRedirect
 	}
 	return 0
 }

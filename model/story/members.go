@@ -176,10 +176,14 @@ func listOf(value jsontext.Value) (list []jsontext.Value) {
 	}
 	// The whole list could take many times the memory of its text.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	_, err := decoder.ReadToken()
-	for err == nil && len(list) < maxElements && decoder.PeekKind() != ']' {
-		var element jsontext.Value
-		element, err = decoder.ReadValue()
+	if _, err := decoder.ReadToken(); err != nil {
+		return nil
+	}
+	for len(list) < maxElements && decoder.PeekKind() != ']' {
+		element, err := decoder.ReadValue()
+		if err != nil {
+			break
+		}
 		end := int(decoder.InputOffset())
 		list = append(list, value[end-len(element):end])
 	}

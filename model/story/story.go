@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"html/template"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,14 @@ import (
 
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story/markup"
+)
+
+// The values of Story.Status. Outputs store them, and answer with them as HTTP statuses.
+const (
+	StatusPage     = 200
+	StatusRedirect = 301
+	StatusVanished = 404
+	StatusGone     = 410
 )
 
 // Story is a message as every output reads it. It does not change, and goroutines may share it.
@@ -41,7 +48,7 @@ type Story struct {
 	Path      string
 	PathError error
 
-	// Status is what Path answers: 200 for a page, and 301, 404 or 410 for a document that stands in for one.
+	// Status says whether the document is a page, or stands where a page was. It is one of the Status constants.
 	Status int
 	Routes []Route
 
@@ -103,7 +110,7 @@ func read(s *Story) *Story {
 	if s.Content == nil {
 		return s
 	}
-	s.Status = cmp.Or(standInStatus(m), http.StatusOK)
+	s.Status = cmp.Or(standInStatus(m), StatusPage)
 	s.Hold = holdOf(m, s.now())
 	s.OffSite = isOffSite(m)
 	s.Paid = isPaid(m)
@@ -142,7 +149,7 @@ func (s *Story) IsPublic() bool { return s.Content != nil && s.Hold.Reason == ""
 func (s *Story) IsOnSite() bool { return s.IsPublic() && !s.OffSite }
 
 // IsPage reports whether the story is on the site, and is more than a redirect or a notice that it has gone.
-func (s *Story) IsPage() bool { return s.IsOnSite() && s.Status == http.StatusOK }
+func (s *Story) IsPage() bool { return s.IsOnSite() && s.Status == StatusPage }
 
 // Names is what the function of that name gives.
 func (s *Story) Names() []string { return Names(s.Content, s.Message.UUID) }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/search"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/search"
 	"post-publication-combiner/outputs/site"
 )

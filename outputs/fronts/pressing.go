@@ -35,8 +35,8 @@ type pressing struct {
 	started time.Time
 	// urgent is set where a removal waits for it.
 	urgent bool
-	// writeInDoubt is set where the last write was not seen to end, and everInDoubt where that has ever been so.
-	writeInDoubt, everInDoubt bool
+	// writeUnconfirmed is set where the last write was not seen to end, and everUnconfirmed where that has ever been so.
+	writeUnconfirmed, everUnconfirmed bool
 
 	// front is nil where it has been removed.
 	front    *pressedFront
@@ -112,7 +112,7 @@ func (o *Output) prepare(ctx context.Context, p *pressing, memory *budget.Lease)
 		return nil, err
 	}
 	front := p.front
-	if front == nil && p.everInDoubt {
+	if front == nil && p.everUnconfirmed {
 		front = &pressedFront{ID: p.path, FrontProperties: jsontext.Value("{}"), Removed: true}
 	}
 	body, err := encode(front, previous.WrittenAt)
@@ -120,7 +120,7 @@ func (o *Output) prepare(ctx context.Context, p *pressing, memory *budget.Lease)
 		return nil, err
 	}
 	differs := !bytes.Equal(body, old.body) || (body == nil) != (old.body == nil)
-	p.writes = p.writeInDoubt || differs
+	p.writes = p.writeUnconfirmed || differs
 	if err := o.begin(ctx, p, change); err != nil || !p.writes {
 		return nil, err
 	}
@@ -215,7 +215,7 @@ func (o *Output) mayHaveMissed(ctx context.Context, change sourcesChange) (bool,
 // an embed or a story that has gone.
 func (o *Output) isRemoval(ctx context.Context, previous *pressedFront, p *pressing) (bool, error) {
 	isUnseen := p.stage != live || p.front == nil || p.front.hidden()
-	if isUnseen || p.urgent || p.writeInDoubt {
+	if isUnseen || p.urgent || p.writeUnconfirmed {
 		return true, nil
 	}
 	if p.front.lacksSectionOf(previous) || p.front.lacksEmbedOf(previous) {

@@ -152,7 +152,7 @@ func (r *reader) readDrafts(ctx context.Context, stories []search.Story) {
 }
 
 func (r *reader) readDraft(ctx context.Context, absent *search.Story) error {
-	document, err := r.env.Drafts.Get(ctx, clients.Caller{TransactionID: model.NewTransactionID(), Impatient: true}, absent.UUID)
+	document, err := r.env.Drafts.Get(ctx, clients.Caller{TransactionID: model.NewTransactionID(), FailsFast: true}, absent.UUID)
 	switch {
 	case err != nil:
 		absent.Absence += search.Absence(fmt.Sprint(", and its draft cannot be fetched: ", err))

@@ -104,7 +104,7 @@ func readPressState(q sqldb.Querier, t target) (pressState, error) {
 func (p *pressing) takeToken(tx sqldb.Querier) error {
 	_, err := tx.Row(`INSERT INTO front_pressings (path, stage, claim, free) VALUES ($1, $2, $3, $4) ON CONFLICT (path, stage)
 		DO UPDATE SET claim = $3, free = $4, contested = front_pressings.contested OR front_pressings.writing RETURNING writing, contested`,
-		p.path, string(p.stage), p.token, p.started.Add(spacing).UnixMilli()).Scan(&p.writeInDoubt, &p.everInDoubt)
+		p.path, string(p.stage), p.token, p.started.Add(spacing).UnixMilli()).Scan(&p.writeUnconfirmed, &p.everUnconfirmed)
 	return err
 }
 
@@ -117,7 +117,7 @@ func (p *pressing) setWriting(tx sqldb.Querier, writing bool) (bool, error) {
 
 // saveOutcome drops the rows of a removed front, whose watches have gone already, unless a late write may still come.
 func (p *pressing) saveOutcome(tx sqldb.Querier, problems []byte) error {
-	if p.front != nil || p.everInDoubt {
+	if p.front != nil || p.everUnconfirmed {
 		_, err := tx.Exec(`UPDATE front_pressings SET writing = FALSE, pressed_at = $4, problems = $5 `+whileLatest,
 			p.path, string(p.stage), p.token, time.Now().UnixMilli(), string(problems))
 		return err

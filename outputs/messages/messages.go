@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 )
 
 // Route is the feed's.

@@ -17,9 +17,9 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/tracing"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 )
 
 const (

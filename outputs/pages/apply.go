@@ -11,10 +11,10 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/outputs/output"
 )
 
 // Apply renders a message.

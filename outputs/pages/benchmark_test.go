@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/outputs/current"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/test/testbed"
 )

@@ -14,10 +14,10 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/submission"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/site"
 )
 

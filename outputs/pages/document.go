@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 )
 
 // document is a document's rows within a transaction of output.Env.Write, so nothing else changes any page meanwhile.

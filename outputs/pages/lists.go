@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/site"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/processor/rules"
 )
 

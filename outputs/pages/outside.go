@@ -9,12 +9,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
+	"post-publication-combiner/outputs/output"
 )
 
 // put takes a page from an outside presenter.

@@ -17,9 +17,9 @@ import (
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/web"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/site"
 )
 

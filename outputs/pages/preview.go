@@ -12,11 +12,11 @@ import (
 
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
 	"post-publication-combiner/model/story/markup"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/site"
 )
 
@@ -54,7 +54,7 @@ func (o *Output) servePreview(w http.ResponseWriter, r *http.Request) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), previewTimeout)
 	defer cancel()
-	caller := clients.Caller{TransactionID: model.NewTransactionID(), Impatient: true, Memory: o.env.Budget.Lease(budget.Request)}
+	caller := clients.Caller{TransactionID: model.NewTransactionID(), FailsFast: true, Memory: o.env.Budget.Lease(budget.Request)}
 	defer caller.Memory.Release()
 	found, err := o.findDraft(ctx, caller, source, asked)
 	if err != nil {

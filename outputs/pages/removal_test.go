@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/pages"
 	"post-publication-combiner/test/testbed"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/site"
 )
 

@@ -136,15 +136,18 @@ func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (h held, err 
 func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 	before, err := sqldb.All(d.tx, func(r *story.Relation) []any { return []any{&r.Kind, &r.Target} },
 		`DELETE FROM page_links WHERE uuid = $1 RETURNING relation, target`, string(d.id))
-	for i := 0; i < len(b.relations) && err == nil; i++ {
-		_, err = d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst)
+	if err != nil {
+		return nil, err
+	}
+	for _, relation := range b.relations {
+		_, err := d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			string(d.id), string(b.relations[i].Target), b.relations[i].Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title,
-			b.standfirst)
+			string(d.id), string(relation.Target), relation.Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title, b.standfirst)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		_, err = d.tx.Exec(`UPDATE page_documents SET links = $2 WHERE uuid = $1`, string(d.id), int64(b.digest()))
-	}
+	_, err = d.tx.Exec(`UPDATE page_documents SET links = $2 WHERE uuid = $1`, string(d.id), int64(b.digest()))
 	return before, err
 }
 

@@ -10,12 +10,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/outputs/output"
 )
 
 // What becomes of content that its article no longer has. These are the values of the column fate, which is 0 for current content.

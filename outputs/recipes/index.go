@@ -128,8 +128,13 @@ func (r *rendered) render(q sqldb.Querier) (err error) {
 			}
 		}
 	})
-	for i := 0; i < len(views) && err == nil; i++ {
-		err = r.plain[i].end(r.modified)
+	if err != nil {
+		return err
 	}
-	return err
+	for i := range views {
+		if err := r.plain[i].end(r.modified); err != nil {
+			return err
+		}
+	}
+	return nil
 }

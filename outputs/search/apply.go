@@ -10,12 +10,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/outputs/output"
 )
 
 // entry is a document as it is about to be stored. One that is absent, or a component, has no terms.

@@ -15,12 +15,12 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 	"post-publication-combiner/outputs/site"
 )
 

@@ -108,12 +108,14 @@ func (x *Index) erase(ctx context.Context, job *queue.Job) error {
 	}
 	// A merge that is under way would be finished in place of the whole one.
 	for _, whole := range []bool{false, true} {
-		more, err := x.merge(ctx, whole)
-		for more && err == nil {
-			more, err = x.merge(ctx, false)
-		}
-		if err != nil {
-			return err
+		for everything := whole; ; everything = false {
+			more, err := x.merge(ctx, everything)
+			if err != nil {
+				return err
+			}
+			if !more {
+				break
+			}
 		}
 	}
 	err := x.db.Scrub(ctx)

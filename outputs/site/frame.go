@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"post-publication-combiner/internal/output"
+	"post-publication-combiner/outputs/output"
 )
 
 //go:embed site.css

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
+	"post-publication-combiner/outputs/output"
 )
 
 // MirrorKind writes one of the mirror's files. The key is the file's path within the mirror, such as /pages/help/index.html.

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 )
 
 // Pages is the output that has a page for each document.

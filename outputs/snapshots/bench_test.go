@@ -13,7 +13,7 @@ func BenchmarkList(b *testing.B) {
 	d := newDesk(b).open(nil)
 	for _, count := range []int{100, 10_000} {
 		messages := history(b, count, count)
-		for i := 0; i < count; i += 1000 { // Each wait has its own patience.
+		for i := 0; i < count; i += 1000 { // Each wait has its own timeout.
 			d.Inject(d.CombinedTopic, messages[i:min(i+1000, count)]...)
 			d.Idle()
 		}

@@ -9,10 +9,10 @@ import (
 
 	"post-publication-combiner/clients"
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 )
 
 // completeKind gives a message's snapshot its draft, so that no message waits for the editing system. The key is the snapshot's address.

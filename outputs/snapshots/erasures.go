@@ -4,10 +4,10 @@ import (
 	"strings"
 	"time"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 )
 
 // An erasure outlasts a restore. Each is noted in its document's row, and the notes are carried over the replacement of the tables.

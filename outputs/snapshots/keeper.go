@@ -7,9 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
+	"post-publication-combiner/outputs/output"
 )
 
 // Snapshots implements output.SnapshotKeeper.

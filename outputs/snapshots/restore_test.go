@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	urfave "github.com/urfave/cli/v3"
 
-	"post-publication-combiner/internal/cli"
+	"post-publication-combiner/app/cli"
 	"post-publication-combiner/outputs/snapshots"
 	"post-publication-combiner/test/testbed"
 )

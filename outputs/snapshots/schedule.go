@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"post-publication-combiner/clients"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
+	"post-publication-combiner/outputs/output"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/wait"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
+	"post-publication-combiner/outputs/output"
 )
 
 const name = "snapshots"

@@ -9,11 +9,11 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/output"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/current"
+	"post-publication-combiner/outputs/output"
 )
 
 // noDraftDigest is even, which no draft's is.

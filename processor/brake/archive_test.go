@@ -23,7 +23,7 @@ import (
 var (
 	askedAudit  = store.Finder{Name: store.Audit, Asked: true}
 	policyAudit = store.Finder{Name: store.Audit}
-	patrol      = store.Finder{Name: store.Patrol}
+	patrol      = store.Finder{Name: store.BackgroundAudit}
 	refresh     = store.Finder{Name: store.Refresh}
 )
 
@@ -122,7 +122,7 @@ func (a *archive) take(kind queue.Kind) int {
 	return int(count)
 }
 
-func (a *archive) endAudit() { a.take(store.Survey) }
+func (a *archive) endAudit() { a.take(store.ListForAudit) }
 
 func (a *archive) dismiss() {
 	_, err := a.store.DismissHolds(a.t.Context(), store.EveryHold)

@@ -47,7 +47,7 @@ func TestAJobThatFailsIsTriedAgainWithin5Seconds(t *testing.T) {
 // revisitsAfter runs the brake, and counts the looks that it has queued.
 func (a *archive) revisitsAfter(pause time.Duration) int {
 	a.runAfter(pause)
-	return a.take(store.Patrol)
+	return a.take(store.BackgroundAudit)
 }
 
 func TestAHeldDocumentIsLookedAtEvery20Seconds(t *testing.T) {

@@ -87,11 +87,11 @@ func TestChangesCountTogetherWhateverHasFoundThem(t *testing.T) {
 
 func TestOutsideAFullPassTheBackgroundAuditsRecentChecksCount(t *testing.T) {
 	a := newArchive(t, 200)
-	a.checked(store.Patrol, 1050)
+	a.checked(store.BackgroundAudit, 1050)
 	a.find(21, rules.Removal, patrol)
 	a.expectAfter(30*time.Second, tally{gone: 21})
 
-	require.NoError(t, a.store.SetTally(t.Context(), store.Patrol, store.CheckedBefore, 1))
+	require.NoError(t, a.store.SetTally(t.Context(), store.BackgroundAudit, store.CheckedBefore, 1))
 	a.now = a.now.Add(time.Hour)
 	a.find(21, rules.Removal, patrol)
 	a.expectAfter(30*time.Second, tally{held: 21})

@@ -60,7 +60,7 @@ type Request struct {
 
 // sharesTargets reports whether the request may use the cache of targets. It may not where it cannot wait for another request's read,
 // or is a dry run.
-func (r *Request) sharesTargets() bool { return !r.Caller.Impatient && !r.DryRun }
+func (r *Request) sharesTargets() bool { return !r.Caller.FailsFast && !r.DryRun }
 
 // node is one entry in the message's dependencies.
 type node struct {

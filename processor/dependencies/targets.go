@@ -26,7 +26,7 @@ const (
 )
 
 // target reads a document as its dependants may see it. The row must have been loaded after the caller's edges were stored.
-// It fails with rules.ErrLag, when ctx ends, or in an outage where the caller is impatient.
+// It fails with rules.ErrLag, when ctx ends, or in an outage where the caller fails fast.
 func (g *Graph) target(ctx context.Context, request *Request, row *store.Document) (found rules.TargetDecision, err error) {
 	if removed, is := rules.RemovedTarget(row.Memory); is {
 		return rules.TargetDecision{Target: removed}, nil

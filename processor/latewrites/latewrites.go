@@ -29,8 +29,8 @@ const (
 
 // Store is the part of store.Store that is needed here.
 type Store interface {
-	Doubts(ctx context.Context, after time.Time) ([]store.Doubt, store.Watched, error)
-	NoteWatched(ctx context.Context, watched store.Watched, risen []store.Doubt, repairs []queue.Job) error
+	UnconfirmedWrites(ctx context.Context, after time.Time) ([]store.UnconfirmedWrite, store.Watched, error)
+	NoteWatched(ctx context.Context, watched store.Watched, risen []store.UnconfirmedWrite, repairs []queue.Job) error
 }
 
 // Log is the part of stream.Cluster that is needed here.
@@ -50,7 +50,7 @@ type Watcher struct {
 
 // Worker returns the worker for the one job that exists while there are unconfirmed writes.
 func (w *Watcher) Worker() queue.Worker {
-	return queue.Worker{Kind: store.Watch, Slots: 1, Do: queue.Each(w.watch), LongestBackoff: 5 * time.Second}
+	return queue.Worker{Kind: store.WatchLateWrites, Slots: 1, Do: queue.Each(w.watch), LongestBackoff: 5 * time.Second}
 }
 
 // watch reads the topic's new records. It notes the topic's end before it loads the unconfirmed writes, so it knows of every such
@@ -60,11 +60,11 @@ func (w *Watcher) watch(ctx context.Context, job *queue.Job) error {
 	if err != nil {
 		return err
 	}
-	doubts, watched, err := w.Store.Doubts(ctx, w.Now().Add(-longestDelay))
-	if err != nil || len(doubts) == 0 {
+	writes, watched, err := w.Store.UnconfirmedWrites(ctx, w.Now().Add(-longestDelay))
+	if err != nil || len(writes) == 0 {
 		return err
 	}
-	r := newReading(doubts)
+	r := newReading(writes)
 	starts, err := w.Log.SpansSince(ctx, w.Topic, r.since.Add(-clockRoom))
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (w *Watcher) watch(ctx context.Context, job *queue.Job) error {
 
 // reading is one pass over new records.
 type reading struct {
-	doubts []store.Doubt
+	writes []store.UnconfirmedWrite
 	since  time.Time
 	// highest has the highest version seen of each document with an unconfirmed write. stale is set where the document's last record
 	// has a lower version.
@@ -102,20 +102,20 @@ type reading struct {
 	stale   map[model.UUID]bool
 }
 
-func newReading(doubts []store.Doubt) *reading {
-	r := &reading{doubts: doubts, since: doubts[0].Since, highest: map[model.UUID]int64{}, stale: map[model.UUID]bool{}}
-	for _, doubt := range doubts {
-		r.highest[doubt.UUID] = doubt.Highest
-		if doubt.Since.Before(r.since) {
-			r.since = doubt.Since
+func newReading(writes []store.UnconfirmedWrite) *reading {
+	r := &reading{writes: writes, since: writes[0].Since, highest: map[model.UUID]int64{}, stale: map[model.UUID]bool{}}
+	for _, write := range writes {
+		r.highest[write.UUID] = write.Highest
+		if write.Since.Before(r.since) {
+			r.since = write.Since
 		}
 	}
 	return r
 }
 
 func (r *reading) visit(record *stream.Record) {
-	highest, doubted := r.highest[model.UUID(record.Key)]
-	if !doubted {
+	highest, unconfirmed := r.highest[model.UUID(record.Key)]
+	if !unconfirmed {
 		return
 	}
 	// A message without a version is another service's.
@@ -125,13 +125,13 @@ func (r *reading) visit(record *stream.Record) {
 	}
 }
 
-func (r *reading) findings() (risen []store.Doubt, repairs []queue.Job) {
-	for _, doubt := range r.doubts {
-		if r.stale[doubt.UUID] {
-			repairs = append(repairs, queue.Job{Kind: store.Resend, Key: string(doubt.UUID), TransactionID: "tid_late_write_" + string(doubt.UUID[:8])})
+func (r *reading) findings() (risen []store.UnconfirmedWrite, repairs []queue.Job) {
+	for _, write := range r.writes {
+		if r.stale[write.UUID] {
+			repairs = append(repairs, queue.Job{Kind: store.Resend, Key: string(write.UUID), TransactionID: "tid_late_write_" + string(write.UUID[:8])})
 		}
-		if r.highest[doubt.UUID] > doubt.Highest {
-			risen = append(risen, store.Doubt{UUID: doubt.UUID, Highest: r.highest[doubt.UUID]})
+		if r.highest[write.UUID] > write.Highest {
+			risen = append(risen, store.UnconfirmedWrite{UUID: write.UUID, Highest: r.highest[write.UUID]})
 		}
 	}
 	return risen, repairs

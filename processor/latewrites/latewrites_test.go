@@ -46,7 +46,7 @@ func watching(t *testing.T) (*latewrites.Watcher, *topic, *store.Store) {
 	t.Helper()
 	db := testbed.Database(t)
 	tables, log := store.New(db, queue.New(db, testbed.QuietLog())), new(topic)
-	_, err := tables.Save(t.Context(), &store.Document{UUID: testbed.ID(1)}, store.FollowUps{Doubted: time.Now()})
+	_, err := tables.Save(t.Context(), &store.Document{UUID: testbed.ID(1)}, store.FollowUps{UnconfirmedAt: time.Now()})
 	require.NoError(t, err)
 	return &latewrites.Watcher{Store: tables, Log: log, Now: time.Now}, log, tables
 }

@@ -115,13 +115,13 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 
 func (p *Passes) check(ctx context.Context, job *queue.Job, pass store.AuditPass) (*rules.Decision, error) {
 	if !pass.DryRun {
-		return p.Processor.Look(ctx, job, processor.Errand{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: pass.Asked}})
+		return p.Processor.Look(ctx, job, processor.PassOptions{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: pass.Asked}})
 	}
 	var policy facts.Policy
 	if pass.Policy != "" {
 		policy = p.PolicyAt(pass.Policy)
 	}
-	caller := clients.Caller{TransactionID: job.TransactionID, Background: true, Impatient: true}
+	caller := clients.Caller{TransactionID: job.TransactionID, Background: true, FailsFast: true}
 	return p.Processor.Preview(ctx, model.UUID(job.Key), policy, caller)
 }
 
@@ -129,7 +129,7 @@ func (p *Passes) check(ctx context.Context, job *queue.Job, pass store.AuditPass
 func (p *Passes) release(ctx context.Context, job *queue.Job) error {
 	id := model.UUID(job.Key)
 	finder, harm := store.Permission(job)
-	d, err := p.Processor.Look(ctx, job, processor.Errand{Trigger: rules.Review, Finder: finder, Permitted: harm})
+	d, err := p.Processor.Look(ctx, job, processor.PassOptions{Trigger: rules.Review, Finder: finder, Permitted: harm})
 	switch {
 	case err != nil || !p.finish(job, d):
 		return err
@@ -137,7 +137,7 @@ func (p *Passes) release(ctx context.Context, job *queue.Job) error {
 		return nil
 	case finder.Name == store.Reindex:
 		return p.Store.NoteHeldSent(ctx, id)
-	case finder.Name != store.Audit && finder.Name != store.Patrol:
+	case finder.Name != store.Audit && finder.Name != store.BackgroundAudit:
 		return nil
 	}
 	return errors.Join(p.Store.NoteFindings(ctx, findingOf(id, d)), p.Store.Count(ctx, finder.Name, store.Repaired, 1))
@@ -158,7 +158,7 @@ func (p *Passes) repairOutputs(ctx context.Context, job *queue.Job, row *store.D
 
 // TryPolicy fails where the agent at an address gives no verdicts, so that a dry run does not start in vain.
 func (p *Passes) TryPolicy(ctx context.Context, address string) error {
-	policy, caller := p.PolicyAt(address), clients.Caller{Impatient: true}
+	policy, caller := p.PolicyAt(address), clients.Caller{FailsFast: true}
 	if _, err := policy.JudgeEvent(ctx, caller, []byte("{}")); err != nil {
 		return err
 	}

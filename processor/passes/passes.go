@@ -56,12 +56,12 @@ func (p *Passes) Workers() []queue.Worker {
 		return float64(perSecond), err
 	}
 	workers := []queue.Worker{
-		{Kind: store.Listing, Slots: 1, Do: queue.Each(p.listForReindex)},
+		{Kind: store.ListForReindex, Slots: 1, Do: queue.Each(p.listForReindex)},
 		{Kind: store.Reindex, Slots: 512, Do: queue.Each(p.reindex), Pace: paced(reindexRate), Cancellable: true},
-		{Kind: store.Survey, Slots: 1, Do: queue.Each(p.survey)},
+		{Kind: store.ListForAudit, Slots: 1, Do: queue.Each(p.survey)},
 		{Kind: store.Audit, Slots: 256, Do: queue.Each(p.audit), Pace: paced(auditRate), Cancellable: true},
-		{Kind: store.Rota, Slots: 1, Do: queue.Each(p.planPatrols)},
-		{Kind: store.Patrol, Slots: 32, Do: queue.Each(p.audit)},
+		{Kind: store.ScheduleAudit, Slots: 1, Do: queue.Each(p.planPatrols)},
+		{Kind: store.BackgroundAudit, Slots: 32, Do: queue.Each(p.audit)},
 		{Kind: store.Released, Slots: 128, Do: queue.Each(p.release)},
 	}
 	for i := range workers {
@@ -72,7 +72,7 @@ func (p *Passes) Workers() []queue.Worker {
 
 // Start queues the jobs that run for as long as the service does.
 func (p *Passes) Start(ctx context.Context) error {
-	return p.Store.Add(ctx, queue.Job{Kind: store.Rota, Key: store.Singleton})
+	return p.Store.Add(ctx, queue.Job{Kind: store.ScheduleAudit, Key: store.Singleton})
 }
 
 // paced holds a replica to its share of a rate. It reads the rate each time, since any replica may have been given a new one.

@@ -57,7 +57,7 @@ func (p *Passes) followPolicy(ctx context.Context) error {
 
 func (p *Passes) queuePatrols(ctx context.Context) error {
 	// Patrols that are still due show that there is no capacity to spare. Those that wait to be tried again do not.
-	waiting, err := p.Store.Total(ctx, store.Patrol, store.Audit)
+	waiting, err := p.Store.Total(ctx, store.BackgroundAudit, store.Audit)
 	if err != nil || waiting.Due > int(p.AuditRate) {
 		return err
 	}
@@ -81,7 +81,7 @@ func (p *Passes) queuePatrols(ctx context.Context) error {
 	for i, row := range rows {
 		if now.Sub(row.Checked) >= checkLife {
 			due := now.Add(rotaStep * time.Duration(i) / time.Duration(count)).Truncate(time.Second)
-			jobs = append(jobs, queue.Job{Kind: store.Patrol, Key: string(row.UUID), Due: due, TransactionID: model.NewTransactionID()})
+			jobs = append(jobs, queue.Job{Kind: store.BackgroundAudit, Key: string(row.UUID), Due: due, TransactionID: model.NewTransactionID()})
 		}
 	}
 	return p.Store.Add(ctx, jobs...)
@@ -94,9 +94,9 @@ func (p *Passes) searchRota(ctx context.Context, now time.Time) (err error) {
 		return err
 	}
 	p.rota.searched = now
-	tallies, err := p.Store.Tallies(ctx, store.Patrol)
+	tallies, err := p.Store.Tallies(ctx, store.BackgroundAudit)
 	if err != nil {
 		return err
 	}
-	return p.Store.SetTally(ctx, store.Patrol, store.CheckedBefore, tallies[store.Checked])
+	return p.Store.SetTally(ctx, store.BackgroundAudit, store.CheckedBefore, tallies[store.Checked])
 }

@@ -45,7 +45,7 @@ func (p *Passes) reindex(ctx context.Context, job *queue.Job) error {
 	if selection.Combined {
 		trigger = trigger.To(rules.Combined)
 	}
-	d, err := p.Processor.Look(ctx, job, processor.Errand{Trigger: trigger, Finder: store.Finder{Name: store.Reindex, Asked: true}})
+	d, err := p.Processor.Look(ctx, job, processor.PassOptions{Trigger: trigger, Finder: store.Finder{Name: store.Reindex, Asked: true}})
 	switch {
 	case errors.Is(err, processor.ErrCancelled):
 		return nil

@@ -52,9 +52,9 @@ func (l *look) conclude(found *finding) Decision {
 }
 
 func (l *look) needsRecheck(found *finding, removes, changed bool) bool {
-	// The brake has held documents looked at again, but only until the hold ends, which may be before another doubt does.
+	// The brake has held documents looked at again, but only until the hold ends, which may be before another reason for a recheck does.
 	if found.reason == ReasonBrake {
-		return l.Trigger.chasesDoubts()
+		return l.Trigger.alwaysRechecks()
 	}
 	// What has been let out without an event is taken back as soon as the filter refuses it again.
 	if l.hold == nil && l.harm == Exposure && !l.ownEvent() {
@@ -63,7 +63,7 @@ func (l *look) needsRecheck(found *finding, removes, changed bool) bool {
 	hasNewMessage := changed && l.before.Delivery.Version != 0
 	hasNewState := l.memory.State != l.before.State && l.before.State != Unknown
 	isNews := removes || hasNewMessage || hasNewState
-	return l.doubtful && (isNews || l.Trigger.chasesDoubts())
+	return l.provisional && (isNews || l.Trigger.alwaysRechecks())
 }
 
 func (l *look) announces(found *finding, removes bool) bool {

@@ -96,11 +96,11 @@ type look struct {
 	fromEvent bool
 	// skippedEvent is the content rule's ruling on the event itself.
 	skippedEvent Ruling
-	// doubtful is set where an answer may be temporary.
-	doubtful  bool
-	lookAgain time.Time
-	harm      Harm
-	hold      *Hold
+	// provisional is set where an answer may be temporary.
+	provisional bool
+	lookAgain   time.Time
+	harm        Harm
+	hold        *Hold
 }
 
 // finding ends the steps: with a need, or with a verdict and the state that it leads to.

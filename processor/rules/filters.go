@@ -37,13 +37,13 @@ func (l *look) checkTakedown() *finding {
 	// Consumers ignore a delete that does not say where its document came from. It goes out even so, and again once that is known.
 	allowed := &l.memory.Allowed
 	lacksOrigin := allowed.Origin == "" && allowed.ImpliedOrigin == ""
-	if lacksOrigin && !l.ownEvent() && l.Trigger.chasesDoubts() {
+	if lacksOrigin && !l.ownEvent() && l.Trigger.alwaysRechecks() {
 		stored := l.Upstream.Stored
 		if !stored.Known {
 			return &finding{need: Need{Fact: StoredContent}}
 		}
 		allowed.ImpliedOrigin = impliedOrigin(stored.Value)
-		l.doubtful = stored.Err != nil
+		l.provisional = stored.Err != nil
 	}
 	return remove(TakenDown, ReasonTakedown, "the document is taken down")
 }
@@ -109,7 +109,7 @@ func (l *look) checkPolicy() *finding {
 	if isOut || l.memory.State == Withdrawn {
 		return l.restricted(content)
 	}
-	l.doubtful = true
+	l.provisional = true
 	return l.keep(ReasonPolicy, "the policy skips it: %s", content.Why)
 }
 
@@ -138,9 +138,9 @@ func (l *look) isSkippedRevision() bool {
 	return !l.fromEvent && n.Presence == Skipped && n.isRevisionAt(l.timeOf(l.content))
 }
 
-// restricted is doubtful, since no event announces that a policy has changed its mind.
+// restricted is provisional, since no event announces that a policy has changed its mind.
 func (l *look) restricted(ruling Ruling) *finding {
-	l.doubtful = true
+	l.provisional = true
 	return remove(Withdrawn, ReasonPolicy, "the policy skips it: %s", ruling.Why)
 }
 
@@ -193,7 +193,7 @@ func (l *look) findInternal() *finding {
 	partial := !l.internal.HasAnnotations() || isEarlier
 	expectsInternal := !l.Settings.OwnStore && l.content.Type() != model.CollectionType && !l.isStoryPackage()
 	if partial && expectsInternal {
-		l.doubtful = true
+		l.provisional = true
 	}
 	judgedAlready := l.content != nil && (at != 0 && at == contentAt || l.internal.OnlyRepeats(l.content))
 	if l.internal == nil || judgedAlready {
@@ -223,7 +223,7 @@ func (l *look) judgeInternal(latest bool) *finding {
 	if found != nil || !ruling.Refused {
 		return found
 	}
-	l.internal, l.doubtful = nil, true
+	l.internal, l.provisional = nil, true
 	if l.content == nil {
 		return l.leave(ReasonPolicy, "the policy skips it: %s", ruling.Why)
 	}

@@ -56,8 +56,8 @@ func (l *look) findContent() *finding {
 
 func (l *look) findUpstreamContent() *finding {
 	// An event that could not be ordered leaves only the store to go by, which may be behind unnoticed.
-	if l.memory.Newest.isDisputed() && l.Trigger.chasesDoubts() {
-		l.doubtful = true
+	if l.memory.Newest.isDisputed() && l.Trigger.alwaysRechecks() {
+		l.provisional = true
 	}
 	for _, c := range freshnessCases {
 		if c.applies(l) {
@@ -179,7 +179,7 @@ func (l *look) useCurrentRevision() *finding {
 	n.noteStored(at)
 	differsFromPayload := n.Digest != 0 && at == 0 && l.Upstream.Stored.Value.WithPackages(n.Packages).Digest() != n.Digest
 	if differsFromPayload { // Without a time, there is no telling whether it is older or newer.
-		l.doubtful = true
+		l.provisional = true
 	}
 	return l.useStored()
 }
@@ -193,7 +193,7 @@ func (l *look) waitOutEarlierRevision() *finding {
 	if l.timeStoreBehind() < maxLag {
 		return failed(ErrLag)
 	}
-	l.doubtful = true
+	l.provisional = true
 	return l.useStored()
 }
 
@@ -207,7 +207,7 @@ func (l *look) weighReturnAfterDelete() *finding {
 }
 
 func (l *look) weighReturnAfterWithdrawal() *finding {
-	l.doubtful = true
+	l.provisional = true
 	reason := ReasonRelease
 	if l.memory.KeptBack == ReasonPolicy {
 		reason = ReasonPolicy
@@ -234,7 +234,7 @@ func (l *look) waitOutReturn(stillRemoved *finding) *finding {
 	if l.storedTime() == l.memory.Allowed.Time && n.timesAreComparable() {
 		maxLag = maxLagOfRemovedRevision
 	}
-	l.doubtful = true
+	l.provisional = true
 	n.noteStoreBehind(l.now)
 	if l.timeStoreBehind() < maxLag {
 		l.lookAgain = n.BehindSince.Add(maxLag)
@@ -263,7 +263,7 @@ func (l *look) leaveStoryPackage() *finding {
 
 // goOnWithoutContent lets the later steps send any annotations alone.
 func (l *look) goOnWithoutContent() *finding {
-	l.doubtful = true
+	l.provisional = true
 	return nil
 }
 
@@ -271,7 +271,7 @@ func (l *look) goOnWithoutContent() *finding {
 func (l *look) waitOut404() *finding {
 	const detail = "the document store no longer has the document"
 	n := &l.memory.Newest
-	l.doubtful = true
+	l.provisional = true
 	if l.memory.State == Deleted {
 		return deleted()
 	}

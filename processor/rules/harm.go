@@ -171,14 +171,14 @@ func (l *look) mayCause(harm Harm, found *finding) bool {
 	case found.byLasting404: // Only a delete event announces that a document has gone.
 		return false
 	case l.Trigger.Cause == FollowUp:
-		return l.undoesDoubtfulVerdict(harm)
+		return l.undoesProvisionalVerdict(harm)
 	}
 	return l.Trigger.Cause == Announced
 }
 
-// undoesDoubtfulVerdict reports whether the answer that was doubted has changed: the policy allows what it had skipped,
+// undoesProvisionalVerdict reports whether the answer that was answered has changed: the policy allows what it had skipped,
 // or the store has caught up with an event.
-func (l *look) undoesDoubtfulVerdict(harm Harm) bool {
+func (l *look) undoesProvisionalVerdict(harm Harm) bool {
 	if harm == Exposure && l.before.KeptBack == ReasonPolicy {
 		return true
 	}

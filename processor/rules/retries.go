@@ -2,15 +2,15 @@ package rules
 
 import "time"
 
-// recheckAfter counts from the doubtful answer. The second time leaves room to wait out a lagging store within 90 s.
+// recheckAfter counts from the provisional answer. The second time leaves room to wait out a lagging store within 90 s.
 func recheckAfter() []time.Duration {
 	return []time.Duration{15 * time.Second, 55 * time.Second, 10 * time.Minute, time.Hour}
 }
 
-// NextRecheck returns when to look again after a doubtful answer, or zero after the last recheck.
-func NextRecheck(doubted, now time.Time) time.Time {
+// NextRecheck returns when to look again after a provisional answer, or zero after the last recheck.
+func NextRecheck(answered, now time.Time) time.Time {
 	for _, after := range recheckAfter() {
-		if next := doubted.Add(after); next.After(now.Add(time.Second)) {
+		if next := answered.Add(after); next.After(now.Add(time.Second)) {
 			return next
 		}
 	}

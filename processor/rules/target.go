@@ -22,11 +22,11 @@ type TargetDecision struct {
 }
 
 // NextRead is when to read the target again, since its answer may change without an event. It is zero for never.
-func (d TargetDecision) NextRead(doubted, now time.Time) time.Time {
+func (d TargetDecision) NextRead(answered, now time.Time) time.Time {
 	if d.Err != nil {
 		return now.Add(time.Second)
 	}
-	recheck := NextRecheck(doubted, now)
+	recheck := NextRecheck(answered, now)
 	goesPublicFirst := !d.LookAgain.IsZero() && d.LookAgain.Before(recheck)
 	if !d.NeedsRecheck || recheck.IsZero() || goesPublicFirst {
 		return d.LookAgain
@@ -56,7 +56,7 @@ func DecideTarget(memory Memory, facts Facts, now time.Time) TargetDecision {
 	l := newLook(memory, facts, now)
 	defer l.release()
 	found := l.take(targetSteps)
-	d := TargetDecision{NeedsRecheck: l.doubtful, BehindSince: l.memory.Newest.BehindSince}
+	d := TargetDecision{NeedsRecheck: l.provisional, BehindSince: l.memory.Newest.BehindSince}
 	switch {
 	case found == nil && l.content != nil:
 		d.Target = model.Target{Status: model.StatusOK, Document: story.Public(l.content)}

@@ -123,6 +123,6 @@ func (t Trigger) To(topic Topic) Trigger {
 	return t
 }
 
-// chasesDoubts reports whether a look follows up every doubtful answer with rechecks. Other looks do so only when
+// alwaysRechecks reports whether a look follows up every provisional answer with rechecks. Other looks do so only when
 // they have found something new, so that a pass over an unchanged archive queues no work.
-func (t Trigger) chasesDoubts() bool { return t.Cause != Unannounced && t.Topic == Combined }
+func (t Trigger) alwaysRechecks() bool { return t.Cause != Unannounced && t.Topic == Combined }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"post-publication-combiner/internal/content"
+	"post-publication-combiner/clients/content"
 	"post-publication-combiner/test/testbed"
 )
 

@@ -77,7 +77,7 @@ func Load(bed *testbed.Bed, replica *testbed.Replica, from, to int) (rate float6
 		if now := indexed(); now > count {
 			count, progress = now, time.Now()
 		}
-		require.Less(bed.T, time.Since(progress), testbed.Patience, "the index is stuck at %d documents", count)
+		require.Less(bed.T, time.Since(progress), testbed.Timeout, "the index is stuck at %d documents", count)
 	}
 	return float64(to-from) / time.Since(start).Seconds()
 }

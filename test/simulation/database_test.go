@@ -22,8 +22,8 @@ type tables interface {
 	AddEdges(ctx context.Context, edges []store.Edge) error
 	EdgesAfter(ctx context.Context, after store.Edge, limit int) ([]store.Edge, error)
 	EdgesOf(ctx context.Context, dependant model.UUID) ([]store.Edge, error)
-	Doubts(ctx context.Context, after time.Time) ([]store.Doubt, store.Watched, error)
-	NoteWatched(ctx context.Context, watched store.Watched, risen []store.Doubt, repairs []queue.Job) error
+	UnconfirmedWrites(ctx context.Context, after time.Time) ([]store.UnconfirmedWrite, store.Watched, error)
+	NoteWatched(ctx context.Context, watched store.Watched, risen []store.UnconfirmedWrite, repairs []queue.Job) error
 
 	Holds(ctx context.Context, after model.UUID, limit int) ([]store.Hold, error)
 	ListNewHolds(ctx context.Context, now time.Time) error
@@ -141,18 +141,18 @@ func (d *database) Payloads(ctx context.Context, jobs ...*queue.Job) (payloads [
 	return payloads, err
 }
 
-// Doubts has none once every late write has landed, which spares the history a day of watching.
-func (d *database) Doubts(ctx context.Context, after time.Time) (doubts []store.Doubt, watched store.Watched, err error) {
-	err = d.do(ctx, "doubts", func() {
+// UnconfirmedWrites has none once every late write has landed, which spares the history a day of watching.
+func (d *database) UnconfirmedWrites(ctx context.Context, after time.Time) (unconfirmed []store.UnconfirmedWrite, watched store.Watched, err error) {
+	err = d.do(ctx, "unconfirmed", func() {
 		if d.elapsed() < faultsEnd+latestWrite+time.Minute {
-			doubts, watched, err = d.tables.Doubts(instantly, after)
+			unconfirmed, watched, err = d.tables.UnconfirmedWrites(instantly, after)
 			check(err)
 		}
 	})
-	return doubts, watched, err
+	return unconfirmed, watched, err
 }
 
-func (d *database) NoteWatched(ctx context.Context, watched store.Watched, risen []store.Doubt, repairs []queue.Job) error {
+func (d *database) NoteWatched(ctx context.Context, watched store.Watched, risen []store.UnconfirmedWrite, repairs []queue.Job) error {
 	return d.do(ctx, "note watched", func() { check(d.tables.NoteWatched(instantly, watched, risen, repairs)) })
 }
 

@@ -125,7 +125,7 @@ func (w *world) happen() {
 	case roll >= 8 && roll < 11:
 		w.misbehave(id)
 	case roll >= 11 && roll < 13 && t.passes:
-		w.startPass(pick(w.random, store.Patrol, store.Patrol, store.Audit))
+		w.startPass(pick(w.random, store.BackgroundAudit, store.BackgroundAudit, store.Audit))
 	default:
 		w.publish(id)
 	}

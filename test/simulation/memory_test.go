@@ -19,7 +19,7 @@ type memoryTables struct {
 	revisions *int64
 	// edges are in the order of their targets, dependants and views.
 	edges   []store.Edge
-	doubts  []store.Doubt
+	unconfirmed  []store.UnconfirmedWrite
 	watched store.Watched
 	holds   []store.Hold
 	brake   store.BrakeMemory
@@ -34,7 +34,7 @@ func (m *memoryTables) copy() tables {
 	c := *m
 	c.rows = maps.Clone(m.rows)
 	c.edges = slices.Clone(m.edges)
-	c.doubts = slices.Clone(m.doubts)
+	c.unconfirmed = slices.Clone(m.unconfirmed)
 	c.holds = slices.Clone(m.holds)
 	c.brake.Releases = slices.Clone(m.brake.Releases)
 	return &c
@@ -78,13 +78,13 @@ func (m *memoryTables) followUp(id model.UUID, follow store.FollowUps) {
 	if slices.ContainsFunc(m.edges, func(e store.Edge) bool { return e.Target == id }) {
 		m.jobs = append(m.jobs, follow.IfDependedOn...)
 	}
-	if follow.Doubted.IsZero() {
+	if follow.UnconfirmedAt.IsZero() {
 		return
 	}
-	if !slices.ContainsFunc(m.doubts, func(doubt store.Doubt) bool { return doubt.UUID == id }) {
-		m.doubts = append(m.doubts, store.Doubt{UUID: id, Since: follow.Doubted})
+	if !slices.ContainsFunc(m.unconfirmed, func(write store.UnconfirmedWrite) bool { return write.UUID == id }) {
+		m.unconfirmed = append(m.unconfirmed, store.UnconfirmedWrite{UUID: id, Since: follow.UnconfirmedAt})
 	}
-	m.jobs = append(m.jobs, queue.Job{Kind: store.Watch, Key: store.Singleton})
+	m.jobs = append(m.jobs, queue.Job{Kind: store.WatchLateWrites, Key: store.Singleton})
 }
 
 func (m *memoryTables) Settle(_ context.Context, row *store.Document, s store.Settlement) error {
@@ -165,15 +165,15 @@ func (m *memoryTables) Removals(_ context.Context, ids []model.UUID) (map[model.
 	return removals, nil
 }
 
-func (m *memoryTables) Doubts(context.Context, time.Time) ([]store.Doubt, store.Watched, error) {
-	return slices.Clone(m.doubts), m.watched, nil
+func (m *memoryTables) UnconfirmedWrites(context.Context, time.Time) ([]store.UnconfirmedWrite, store.Watched, error) {
+	return slices.Clone(m.unconfirmed), m.watched, nil
 }
 
-func (m *memoryTables) NoteWatched(_ context.Context, watched store.Watched, risen []store.Doubt, repairs []queue.Job) error {
+func (m *memoryTables) NoteWatched(_ context.Context, watched store.Watched, risen []store.UnconfirmedWrite, repairs []queue.Job) error {
 	m.watched = watched
-	for _, doubt := range risen {
-		if i := slices.IndexFunc(m.doubts, func(known store.Doubt) bool { return known.UUID == doubt.UUID }); i >= 0 {
-			m.doubts[i].Highest = doubt.Highest
+	for _, write := range risen {
+		if i := slices.IndexFunc(m.unconfirmed, func(known store.UnconfirmedWrite) bool { return known.UUID == write.UUID }); i >= 0 {
+			m.unconfirmed[i].Highest = write.Highest
 		}
 	}
 	m.jobs = append(m.jobs, repairs...)
@@ -268,7 +268,7 @@ func (m *memoryTables) RevisitHolds(_ context.Context, now, next, _ time.Time, _
 	for i, hold := range m.holds {
 		if !hold.Due.After(now) {
 			m.holds[i].Due = next
-			m.jobs = append(m.jobs, queue.Job{Kind: store.Patrol, Key: string(hold.UUID), TransactionID: "tid_revisit"})
+			m.jobs = append(m.jobs, queue.Job{Kind: store.BackgroundAudit, Key: string(hold.UUID), TransactionID: "tid_revisit"})
 		}
 	}
 	return nil

@@ -164,7 +164,7 @@ func (n *newsroom) ask(ctx context.Context, caller clients.Caller, what string, 
 			return failure
 		case !isDown:
 			return err
-		case caller.Impatient:
+		case caller.FailsFast:
 			return clients.ErrDown
 		}
 		wait.Sleep(ctx, down.end-n.elapsed())

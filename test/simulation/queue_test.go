@@ -73,7 +73,7 @@ func (q *jobQueue) payload(job *queue.Job) []byte {
 // schedule starts a job at its time, unless that has changed by then.
 func (q *jobQueue) schedule(row *queuedJob) {
 	delay := max(q.untilDue(row), 0) + between(q.dice(string(row.Kind), row.Key, row.TransactionID), 1, queue.Poll)
-	if row.Kind == store.Watch || row.Kind == store.Brake { // These run all the time, and would take most of a history's steps.
+	if row.Kind == store.WatchLateWrites || row.Kind == store.Brake { // These run all the time, and would take most of a history's steps.
 		delay += 4 * time.Second
 	}
 	due := row.Due

@@ -56,22 +56,22 @@ func (w *world) startReplica() {
 	watcher := &latewrites.Watcher{Store: &w.database, Log: &w.kafka.combined, Now: now}
 	holds := &brake.Brake{Store: &w.database, Limits: w.brakeLimits(), Now: now, Log: &logrus.Logger{Out: io.Discard}}
 	workers := append(r.processor.Workers(), r.processor.RemovalWorker(), watcher.Worker(), holds.Worker(), r.forceWorker(),
-		r.passWorker(store.Reindex), r.passWorker(store.Audit), r.passWorker(store.Patrol), r.passWorker(store.Released))
+		r.passWorker(store.Reindex), r.passWorker(store.Audit), r.passWorker(store.BackgroundAudit), r.passWorker(store.Released))
 	for _, worker := range workers {
 		r.workers[worker.Kind] = worker
 	}
 	w.replicas = append(w.replicas, r)
 }
 
-func errandOf(job *queue.Job) processor.Errand {
+func errandOf(job *queue.Job) processor.PassOptions {
 	switch job.Kind {
 	case store.Reindex:
-		return processor.Errand{Trigger: rules.Reindex, Finder: store.Finder{Name: job.Kind, Asked: true}}
+		return processor.PassOptions{Trigger: rules.Reindex, Finder: store.Finder{Name: job.Kind, Asked: true}}
 	case store.Released:
 		finder, harm := store.Permission(job)
-		return processor.Errand{Trigger: rules.Review, Finder: finder, Permitted: harm}
+		return processor.PassOptions{Trigger: rules.Review, Finder: finder, Permitted: harm}
 	}
-	return processor.Errand{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: job.Kind == store.Audit}}
+	return processor.PassOptions{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: job.Kind == store.Audit}}
 }
 
 func (r *replica) passWorker(kind queue.Kind) queue.Worker {
@@ -95,7 +95,7 @@ func (r *replica) forceWorker() queue.Worker {
 	return queue.Worker{Kind: forceRequest, Do: queue.Each(func(ctx context.Context, job *queue.Job) error {
 		ctx, cancel := context.WithTimeout(ctx, 11*time.Second)
 		defer cancel()
-		_, _ = r.processor.Look(ctx, job, processor.Errand{Trigger: rules.Force}) // Nothing is promised of one that fails.
+		_, _ = r.processor.Look(ctx, job, processor.PassOptions{Trigger: rules.Force}) // Nothing is promised of one that fails.
 		return nil
 	})}
 }

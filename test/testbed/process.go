@@ -43,7 +43,7 @@ func BuildIn(ctx context.Context, folder string) (string, error) {
 
 // Run runs a command of a binary to its end, with only the bed's settings and env. An error has what the command complained of.
 func (b *Bed) Run(binary string, env Env, args ...string) (output string, err error) {
-	ctx, cancel := context.WithTimeout(b.T.Context(), 2*Patience)
+	ctx, cancel := context.WithTimeout(b.T.Context(), 2*Timeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, binary, args...)
 	var complaint strings.Builder

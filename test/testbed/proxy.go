@@ -32,7 +32,11 @@ func StartProxy(t testing.TB, target string) *Proxy {
 		serving.Wait()
 	})
 	serving.Go(func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			serving.Go(func() { p.forward(open, client, target) })
 		}
 	})

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"post-publication-combiner/internal/app"
+	"post-publication-combiner/app"
 	"post-publication-combiner/internal/config"
-	"post-publication-combiner/internal/output"
+	"post-publication-combiner/outputs/output"
 )
 
 // Replica is a running service.
@@ -39,7 +39,7 @@ type Replica struct {
 func (b *Bed) newReplica() *Replica {
 	r := &Replica{t: b.T, log: new(logBuffer), exited: make(chan struct{}), client: &http.Client{
 		Transport:     &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, Timeout: Patience,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, Timeout: Timeout,
 	}}
 	b.T.Cleanup(func() {
 		_ = r.Stop() // A test that cares has asked.

@@ -135,7 +135,7 @@ func (s *Server) Start() {
 	s.command = exec.Command(filepath.Join(Root(), "scripts", s.script), strconv.Itoa(s.port)) //nolint:noctx // Stop ends it.
 	s.command.Env, s.command.Stdout, s.command.Stderr, s.command.WaitDelay = append(os.Environ(), s.env...), &s.log, &s.log, 5*time.Second
 	require.NoError(s.t, s.command.Start())
-	for end := time.Now().Add(3 * Patience); ; time.Sleep(100 * time.Millisecond) {
+	for end := time.Now().Add(3 * Timeout); ; time.Sleep(100 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		err := s.answers(ctx)
 		if cancel(); err == nil {

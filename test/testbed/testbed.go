@@ -26,8 +26,8 @@ const (
 	ReadKey = "reader-secret"
 )
 
-// Patience is how long a test waits for anything. It is generous, since it only ever matters to a test that fails.
-const Patience = 60 * time.Second
+// Timeout is how long a test waits for anything. It is generous, since it only ever matters to a test that fails.
+const Timeout = 60 * time.Second
 
 // Env is settings, by their variables' names.
 type Env map[string]string
@@ -95,8 +95,8 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
 	for start := time.Now(); !condition(); {
 		waited := time.Since(start)
-		if waited > Patience {
-			t.Fatalf("waited %v for %s", Patience, what)
+		if waited > Timeout {
+			t.Fatalf("waited %v for %s", Timeout, what)
 		}
 		time.Sleep(min(10*time.Millisecond+waited/20, 100*time.Millisecond)) // A long wait leaves the processor to others.
 	}
