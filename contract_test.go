@@ -80,7 +80,8 @@ func TestRealMessagesAreAsTheAsyncAPIFileSays(t *testing.T) {
 	r.Idle()
 
 	topics := map[string]string{
-		"contentEvents": bed.ContentTopic, "annotationsEvents": bed.AnnotationsTopic, "combined": bed.CombinedTopic, "forced": bed.ForcedTopic,
+		"contentEvents": bed.ContentTopic, "annotationsEvents": bed.AnnotationsTopic, "combined": bed.CombinedTopic,
+		"forced": bed.ForcedTopic,
 	}
 	for channel, topic := range topics {
 		assert.Equal(t, topic, c.Get("channels."+channel+".address").Str)

@@ -63,7 +63,8 @@ func TestTheAPIFileListsExactlyTheRoutes(t *testing.T) {
 func TestEveryRouteAnswersAsTheAPIFileSays(t *testing.T) {
 	bed, r := startEverything(t)
 	spec := loadAPI(t)
-	content := testbed.Article(1, 1, `"basePath":"/sample","recipes":[{"id":"sample"},{}],"dependencies":["nope",{"uuid":"`+string(testbed.ID(1))+`"}]`)
+	content := testbed.Article(1, 1, `"basePath":"/sample","recipes":[{"id":"sample"},{}],"dependencies":["nope",{"uuid":"`+
+		string(testbed.ID(1))+`"}]`)
 	message := bed.Await(bed.Publish(content))
 	require.NoError(t, spec.Components.Schemas["Message"].Value.VisitJSON(message.Get("@this").Value()))
 	r.Idle()
@@ -77,7 +78,8 @@ func TestEveryRouteAnswersAsTheAPIFileSays(t *testing.T) {
 			}
 			route := &routers.Route{Spec: spec, Path: path, PathItem: spec.Paths.Value(path), Method: method, Operation: operation}
 			anonymous := r.Do(method, samplePath(path), "")
-			assert.Equal(t, operation.Security == nil || path == "/{uuid}", anonymous.Status == http.StatusUnauthorized, "%s %s without a key", method, path)
+			assert.Equal(t, operation.Security == nil || path == "/{uuid}", anonymous.Status == http.StatusUnauthorized,
+				"%s %s without a key", method, path)
 			for _, answer := range []testbed.Response{anonymous, r.Admin(method, samplePath(path), "")} {
 				assert.NoError(t, validate(t, route, answer), "%s %s answered %d", method, path, answer.Status)
 			}
@@ -89,7 +91,8 @@ func validate(t *testing.T, route *routers.Route, answer testbed.Response) error
 	return openapi3filter.ValidateResponse(t.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: &openapi3filter.RequestValidationInput{Request: &http.Request{Method: route.Method}, Route: route},
 		Status:                 answer.Status, Header: answer.Header, Body: io.NopCloser(bytes.NewReader(answer.Body)),
-		Options: &openapi3filter.Options{IncludeResponseStatus: true, ExcludeResponseBody: !strings.Contains(answer.Header.Get("Content-Type"), "json")},
+		Options: &openapi3filter.Options{IncludeResponseStatus: true,
+			ExcludeResponseBody: !strings.Contains(answer.Header.Get("Content-Type"), "json")},
 	})
 }
 
@@ -105,7 +108,8 @@ func TestFlagsComeBeforeVariablesAndABadValueStopsTheStart(t *testing.T) {
 	t.Parallel()
 	bed, binary := testbed.New(t), testbed.Build(t)
 	bed.Env["WHITELISTED_CONTENT_TYPES"] = "Article"
-	p := bed.Spawn(binary, nil, "--whitelistedContentTypes", "Video", "--whitelistedContentTypes", "", "--kafkaClusterArn=arn", "--forceRequiresKey").Ready()
+	p := bed.Spawn(binary, nil, "--whitelistedContentTypes", "Video", "--whitelistedContentTypes", "", "--kafkaClusterArn=arn",
+		"--forceRequiresKey").Ready()
 	for n, contentType := range []string{`"Article"`, `"Video"`, "null"} {
 		bed.Publish(testbed.Article(n, 1, `"type":`+contentType))
 	}

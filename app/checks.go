@@ -15,7 +15,8 @@ func (r *replica) checks() []health.Check {
 		ID: "kafka", Name: "Kafka and its topics", BusinessImpact: delayed,
 		TechnicalSummary: "The leader of every partition of the six topics must answer, and take what is written.",
 		Run: func(ctx context.Context) error {
-			return errors.Join(r.cluster.Check(ctx, r.config.Kafka.Topics()...), r.ops.Intake.CheckWrites(), r.combined.Check(), r.forced.Check(), r.checkAnnouncements())
+			return errors.Join(r.cluster.Check(ctx, r.config.Kafka.Topics()...), r.ops.Intake.CheckWrites(), r.combined.Check(),
+				r.forced.Check(), r.checkAnnouncements())
 		},
 	}, {
 		ID: "database", Name: "Database", BusinessImpact: delayed,
@@ -32,7 +33,8 @@ func (r *replica) checks() []health.Check {
 	}
 	checks = append(checks, r.ops.Checks()...)
 	checks = append(checks, health.Check{
-		ID: "takedowns", Name: "Takedowns' topic", BusinessImpact: "A takedown would be undone if the database were lost, or restored from an earlier backup.",
+		ID: "takedowns", Name: "Takedowns' topic",
+		BusinessImpact:   "A takedown would be undone if the database were lost, or restored from an earlier backup.",
 		TechnicalSummary: "The compacted topic of takedowns must exist, or the service must be allowed to create it.",
 		Run:              r.ops.Recovery.Takedowns.Check, Advisory: true,
 	})
@@ -63,8 +65,9 @@ func (r *replica) upstreamChecks() []health.Check {
 		Run:              r.upstream.Store.Check,
 	}, {
 		ID: "collections", Name: "Collections service", BusinessImpact: delayed,
-		TechnicalSummary: "The collections service may not be failing every document. It is asked only about documents that the store lacks.",
-		Run:              r.upstream.Collections.Outage,
+		TechnicalSummary: "The collections service may not be failing every document. " +
+			"It is asked only about documents that the store lacks.",
+		Run: r.upstream.Collections.Outage,
 	}, {
 		ID: "internal-content", Name: "Internal content", BusinessImpact: delayed,
 		TechnicalSummary: "internal-content-api's /__gtg must answer 200, and it may not be failing every document.",

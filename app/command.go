@@ -14,8 +14,9 @@ import (
 // Command is the binary's root command, which serves. A flag overrides its environment variable.
 func (s *Service) Command(others ...*cli.Command) *cli.Command {
 	root := &cli.Command{
-		Name: server.Name, Version: server.BuildInfo().Version, Commands: append(others, s.shadowCommand()), DisableSliceFlagSeparator: true,
-		Usage: "combines publish events into one complete, current message for each document",
+		Name: server.Name, Version: server.BuildInfo().Version, Commands: append(others, s.shadowCommand()),
+		DisableSliceFlagSeparator: true,
+		Usage:                     "combines publish events into one complete, current message for each document",
 	}
 	for _, setting := range s.Settings() {
 		root.Flags = append(root.Flags, flag(setting))

@@ -111,7 +111,8 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 		DB: r.db, Store: r.store, Queue: r.store.Queue, Cluster: r.cluster, Kafka: kafka,
 		Budget: r.budget, CatchingUp: r.ops.Recovery.CatchingUp,
 		AwaitServing: func(ctx context.Context) error { return ops.Await(ctx, r.ops.Recovery.MayServe) },
-		Log:          r.log, Metrics: promauto.With(r.registry), Clients: r.clients, Tracer: r.tracer, SchemasDir: r.config.SchemasDir, Routed: r.server.Routed,
+		Log:          r.log, Metrics: promauto.With(r.registry), Clients: r.clients, Tracer: r.tracer, SchemasDir: r.config.SchemasDir,
+		Routed: r.server.Routed,
 	}
 	r.lendDrafts(&env, p.Sources)
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
@@ -189,7 +190,8 @@ func (r *replica) newRecovery() *recovery.Recovery {
 		readers = []recovery.Reader{{Group: group, Topic: kafka.CombinedTopic}, {Group: group, Topic: kafka.ForcedTopic}}
 	}
 	return &recovery.Recovery{
-		Store: r.store, Cluster: r.cluster, Kafka: kafka, Takedowns: recovery.NewTakedownLog(r.store, r.cluster, kafka, r.log), Outputs: readers, Log: r.log,
+		Store: r.store, Cluster: r.cluster, Kafka: kafka, Takedowns: recovery.NewTakedownLog(r.store, r.cluster, kafka, r.log),
+		Outputs: readers, Log: r.log,
 		Adopt: r.config.AdoptDatabase, AdoptEmptyStore: r.config.AdoptEmptyStore,
 		Rebuild: func(ctx context.Context) error {
 			return r.store.StartReindex(ctx, nil, store.Selection{}, passes.DefaultRate, model.NewTransactionID())

@@ -21,9 +21,11 @@ import (
 // shadowCommand takes the service's own settings.
 func (s *Service) shadowCommand() *cli.Command {
 	command := &cli.Command{
-		Name: "shadow", Usage: "run beside the original, write nothing, and report where our messages would differ", DisableSliceFlagSeparator: true,
+		Name: "shadow", Usage: "run beside the original, write nothing, and report where our messages would differ",
+		DisableSliceFlagSeparator: true,
 		Flags: []cli.Flag{
-			&cli.DurationFlag{Name: "for", Usage: "compare the events of this long from now", DefaultText: "until interrupted, or with --since none"},
+			&cli.DurationFlag{Name: "for", Usage: "compare the events of this long from now",
+				DefaultText: "until interrupted, or with --since none"},
 			&cli.DurationFlag{Name: "since", Usage: "begin with the events of this long ago"},
 			&cli.BoolFlag{Name: "json", Usage: "print every finding, as JSON"},
 		},
@@ -91,5 +93,6 @@ func (s *Service) shadow(ctx context.Context, settings config.Source, window sha
 	defer confirmer.Wait()
 	defer stop()
 	confirmer.Go(func() { r.upstream.Confirm(confirming, log) })
-	return (&shadow.Run{Kafka: &s.config.Kafka, Cluster: r.cluster, Store: r.store, Processor: p, Pairs: pairs, Window: window}).Compare(ctx)
+	return (&shadow.Run{Kafka: &s.config.Kafka, Cluster: r.cluster, Store: r.store, Processor: p, Pairs: pairs, Window: window}).
+		Compare(ctx)
 }

@@ -37,10 +37,12 @@ func NewPool(timeout time.Duration, maxConcurrency int, registry prometheus.Regi
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
 		// Several services may be behind one host.
-		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: idleTimeout, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
+		MaxIdleConnsPerHost: 4 * maxConcurrency, IdleConnTimeout: idleTimeout, DisableCompression: true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 	return &Pool{
-		client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, timeout: timeout, maxConcurrency: maxConcurrency, metrics: metrics, log: log,
+		client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, timeout: timeout, maxConcurrency: maxConcurrency,
+		metrics: metrics, log: log,
 		latency: metrics.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "combiner_upstream_request_seconds", Help: "How long requests to an upstream service take.",
 		}, []string{"service"}),
@@ -68,9 +70,11 @@ func (p *Pool) service(name, url string, canary request) *service {
 		p.wires = append(p.wires, s.wire)
 	}
 	labels := prometheus.Labels{"service": name}
-	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_limit", Help: "Requests that may be in flight to an upstream service now.", ConstLabels: labels},
+	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_limit",
+		Help: "Requests that may be in flight to an upstream service now.", ConstLabels: labels},
 		func() float64 { limit, _ := s.limiter.current(); return float64(limit) })
-	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_in_flight", Help: "Requests in flight to an upstream service.", ConstLabels: labels},
+	p.metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "combiner_upstream_in_flight", Help: "Requests in flight to an upstream service.",
+		ConstLabels: labels},
 		func() float64 { _, inFlight := s.limiter.current(); return float64(inFlight) })
 	return s
 }

@@ -131,7 +131,8 @@ func TestAHungRequestIsTriedAgain(t *testing.T) {
 		}
 		fmt.Fprintf(w, `{"uuid":%q,"tid":%q}`, r.URL.Path[1:], r.Header.Get("X-Request-Id"))
 	})
-	document, err := newPool(t, time.Second, 8).Documents("store", address, "/{uuid}").Get(t.Context(), clients.Caller{TransactionID: "tid_1"}, testbed.ID(1))
+	document, err := newPool(t, time.Second, 8).Documents("store", address, "/{uuid}").Get(t.Context(),
+		clients.Caller{TransactionID: "tid_1"}, testbed.ID(1))
 	require.NoError(t, err)
 	assert.Equal(t, "tid_1", document.Text("tid"))
 }
@@ -154,7 +155,8 @@ func TestAListThatIsCutOffIsAnError(t *testing.T) {
 func TestNoResultFromThePolicyIsNeverAPass(t *testing.T) {
 	t.Parallel()
 	for _, answer := range []string{`{}`, `{"result":null}`, `{"result":{"skip":"no"}}`} {
-		policy := newPool(t, time.Second, 8).Policy(serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) }), "a", "b")
+		policy := newPool(t, time.Second, 8).Policy(serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) }), "a",
+			"b")
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		_, err := policy.JudgeDocument(ctx, clients.Caller{}, []byte("{}"))
 		cancel()

@@ -87,7 +87,8 @@ func (s *service) exchange(ctx context.Context, caller Caller, r *request) error
 		return err
 	}
 	defer response.Body.Close()
-	return r.take(answer{response.StatusCode, response.Header.Get("Retry-After"), response.Header.Get("Content-Encoding"), response.ContentLength, response.Body}, caller)
+	return r.take(answer{response.StatusCode, response.Header.Get("Retry-After"), response.Header.Get("Content-Encoding"),
+		response.ContentLength, response.Body}, caller)
 }
 
 func (r *request) take(a answer, caller Caller) error {
@@ -132,7 +133,8 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	if id := uuidPattern.FindString(first.URL.RequestURI()); id != "" {
 		subject = id
 	}
-	if len(earlier) >= maxRedirects || next.Method != first.Method || !strings.Contains(strings.ToLower(next.URL.RequestURI()), strings.ToLower(subject)) {
+	if len(earlier) >= maxRedirects || next.Method != first.Method || !strings.Contains(strings.ToLower(next.URL.RequestURI()),
+		strings.ToLower(subject)) {
 		return http.ErrUseLastResponse
 	}
 	return nil

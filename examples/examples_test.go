@@ -41,7 +41,8 @@ func TestEachExampleGetsTheArchiveAndThenEachChange(t *testing.T) {
 	service := bed.Start(nil, messages.New())
 	bed.Await(bed.Publish(testbed.Article(1, 1)))
 
-	env := testbed.Env{"COMBINER_URL": service.URL, "COMBINER_API_KEY": "reader-of-messages", "LISTEN": listen, "GROUP": bed.Group + "-example"}
+	env := testbed.Env{"COMBINER_URL": service.URL, "COMBINER_API_KEY": "reader-of-messages", "LISTEN": listen,
+		"GROUP": bed.Group + "-example"}
 	var consumers []*testbed.Process
 	for _, name := range names {
 		consumers = append(consumers, bed.Spawn(filepath.Join(folder, name), env))

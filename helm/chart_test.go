@@ -81,7 +81,8 @@ func TestByDefaultOneLockedDownReplicaRunsOnAVolume(t *testing.T) {
 	t.Parallel()
 	objects := render(t)
 	expect(t, objects, map[string]string{
-		"@keys": `["ConfigMap","Deployment","PersistentVolumeClaim","PodDisruptionBudget","Service"]`, "Deployment.0.spec.replicas": "1", "Deployment.0.spec.strategy.type": "Recreate",
+		"@keys": `["ConfigMap","Deployment","PersistentVolumeClaim","PodDisruptionBudget","Service"]`, "Deployment.0.spec.replicas": "1",
+		"Deployment.0.spec.strategy.type":                                       "Recreate",
 		pod + `volumes.#(name=="data").persistentVolumeClaim.claimName`:         objects.Get("PersistentVolumeClaim.0.metadata.name").Str,
 		container + `volumeMounts.#(name=="data").mountPath`:                    objects.Get("ConfigMap.0.data.DATA_DIR").Str,
 		`PersistentVolumeClaim.0.metadata.annotations.helm\.sh/resource-policy`: "keep",
@@ -90,19 +91,23 @@ func TestByDefaultOneLockedDownReplicaRunsOnAVolume(t *testing.T) {
 		container + "resources.limits.memory":                                   "256Mi",
 		container + "securityContext.readOnlyRootFilesystem":                    "true",
 		pod + "securityContext.runAsNonRoot":                                    "true",
-		"Service.0.spec.selector.app":                                           objects.Get("Deployment.0.spec.template.metadata.labels.app").Str,
+		"Service.0.spec.selector.app": objects.Get(
+			"Deployment.0.spec.template.metadata.labels.app").Str,
 	})
 	const drainSeconds = 20
-	assert.Greater(t, objects.Get(pod+"terminationGracePeriodSeconds").Int(), objects.Get(container+"lifecycle.preStop.sleep.seconds").Int()+drainSeconds)
+	assert.Greater(t, objects.Get(pod+"terminationGracePeriodSeconds").Int(),
+		objects.Get(container+"lifecycle.preStop.sleep.seconds").Int()+drainSeconds)
 }
 
 func TestValuesThatWouldSplitOrLoseStateAreRefused(t *testing.T) {
 	t.Parallel()
 	const two = "--set=replicaCount=2"
 	for cause, arguments := range map[string][]string{
-		"replicaCount above 1 needs DATABASE_URL":       {two, "--set=env.DATABASE_URL= "},
-		"needs an s3:// PUBLIC_BUCKET_URL for recipes":  {two, postgres, `--set=env.OUTPUTS=search\, Recipes`, "--set=env.BUCKET_URL=s3://private"},
-		"needs an s3:// BUCKET_URL for snapshots":       {two, postgres, "--set=env.OUTPUTS=snapshots", "--set=env.BUCKET_URL=file:///data/private"},
+		"replicaCount above 1 needs DATABASE_URL": {two, "--set=env.DATABASE_URL= "},
+		"needs an s3:// PUBLIC_BUCKET_URL for recipes": {two, postgres, `--set=env.OUTPUTS=search\, Recipes`,
+			"--set=env.BUCKET_URL=s3://private"},
+		"needs an s3:// BUCKET_URL for snapshots": {two, postgres, "--set=env.OUTPUTS=snapshots",
+			"--set=env.BUCKET_URL=file:///data/private"},
 		"persistence.enabled=false needs DATABASE_URL":  {"--set=persistence.enabled=false"},
 		"=false needs an s3:// BUCKET_URL for fronts":   {"--set=persistence.enabled=false", postgres, "--set=env.OUTPUTS=fronts"},
 		"env.BUCKET_URL is a folder outside the volume": {"--set=env.BUCKET_URL=file:///data/../tmp/private"},
@@ -111,11 +116,12 @@ func TestValuesThatWouldSplitOrLoseStateAreRefused(t *testing.T) {
 		"needs ingress.host":                            {"--set=ingress.enabled=true,env.PUBLIC_PORT=8081"},
 		"another than env.PORT":                         {"--set=env.PUBLIC_PORT=8080"},
 		"env.DATA_DIR":                                  {"--set=env.DATA_DIR=./data"},
-		"OUTPUTS decides":                               {"--set=envValueFrom.OUTPUTS.configMapKeyRef.name=a,envValueFrom.OUTPUTS.configMapKeyRef.key=b"},
-		"needs policies":                                {"--set=openPolicyAgentSidecar.enabled=true"},
-		"needs serviceMonitor.enabled":                  {"--set=prometheusRule.enabled=true"},
-		"terminationGracePeriodSeconds":                 {"--set=terminationGracePeriodSeconds=20"},
-		"replicas":                                      {"--set=replicas=2"},
+		"OUTPUTS decides": {
+			"--set=envValueFrom.OUTPUTS.configMapKeyRef.name=a,envValueFrom.OUTPUTS.configMapKeyRef.key=b"},
+		"needs policies":                {"--set=openPolicyAgentSidecar.enabled=true"},
+		"needs serviceMonitor.enabled":  {"--set=prometheusRule.enabled=true"},
+		"terminationGracePeriodSeconds": {"--set=terminationGracePeriodSeconds=20"},
+		"replicas":                      {"--set=replicas=2"},
 	} {
 		output, err := template(t, arguments...)
 		require.Error(t, err, cause)
@@ -126,7 +132,8 @@ func TestValuesThatWouldSplitOrLoseStateAreRefused(t *testing.T) {
 func TestAPolicyAgentInThePodNeedsTheSidecar(t *testing.T) {
 	t.Parallel()
 	for address, refused := range map[string]bool{
-		"http://LocalHost:8181": true, "http://127.0.0.2": true, "http://[::1]:8181/": true, "http://localhost.example:8181": false, "http://opa:8181": false,
+		"http://LocalHost:8181": true, "http://127.0.0.2": true, "http://[::1]:8181/": true, "http://localhost.example:8181": false,
+		"http://opa:8181": false,
 	} {
 		output, _ := template(t, "--set-literal=env.OPEN_POLICY_AGENT_ADDRESS="+address)
 		assert.Equal(t, refused, strings.Contains(output, "enable openPolicyAgentSidecar"), address)
@@ -136,15 +143,17 @@ func TestAPolicyAgentInThePodNeedsTheSidecar(t *testing.T) {
 func TestTheIngressLeadsOnlyToThePublicPort(t *testing.T) {
 	t.Parallel()
 	const public = `Service.#(metadata.name=="combiner-public").spec.`
-	expect(t, render(t, "--set=env.PUBLIC_PORT=8081,env.SITE_URL=https://WWW.example.com:443/,ingress.enabled=true,ingress.tlsSecretName=site"), map[string]string{
-		"ConfigMap.0.data.PUBLIC_PORT":                                 "8081",
-		container + `ports.#(name=="public").containerPort`:            "8081",
-		public + "ports.#.targetPort":                                  `["public"]`,
-		`Service.#(metadata.name=="combiner").spec.ports.#.targetPort`: `["http"]`,
-		"Ingress.0.spec.rules.#.host":                                  `["www.example.com"]`,
-		"Ingress.0.spec.tls.0.secretName":                              "site",
-		"Ingress.0.spec.rules.0.http.paths.#.backend.service.name":     `["combiner-public"]`,
-	})
+	expect(t,
+		render(t, "--set=env.PUBLIC_PORT=8081,env.SITE_URL=https://WWW.example.com:443/,ingress.enabled=true,ingress.tlsSecretName=site"),
+		map[string]string{
+			"ConfigMap.0.data.PUBLIC_PORT":                                 "8081",
+			container + `ports.#(name=="public").containerPort`:            "8081",
+			public + "ports.#.targetPort":                                  `["public"]`,
+			`Service.#(metadata.name=="combiner").spec.ports.#.targetPort`: `["http"]`,
+			"Ingress.0.spec.rules.#.host":                                  `["www.example.com"]`,
+			"Ingress.0.spec.tls.0.secretName":                              "site",
+			"Ingress.0.spec.rules.0.http.paths.#.backend.service.name":     `["combiner-public"]`,
+		})
 }
 
 func TestOnlyAPodWithStateOfItsOwnGetsAVolume(t *testing.T) {
@@ -162,7 +171,8 @@ func TestSecretsAreOnlyInSecrets(t *testing.T) {
 	objects := render(t, everything)
 	assert.NotContains(t, objects.Raw, "-secret")
 	expect(t, objects, map[string]string{
-		"Secret.0.data.@keys":                                                 `["API_KEYS","DRAFT_CONTENT_URL","FASTLY_API_KEY","KAFKA_SASL_PASSWORD"]`,
+		"Secret.0.data.@keys": "" +
+			`["API_KEYS","DRAFT_CONTENT_URL","FASTLY_API_KEY","KAFKA_SASL_PASSWORD"]`,
 		container + "envFrom.1.secretRef.name":                                objects.Get("Secret.0.metadata.name").Str,
 		container + `env.#(name=="DATABASE_URL").valueFrom.secretKeyRef.name`: "postgres",
 		`ConfigMap.#(metadata.name=="combiner").data.KAFKA_TLS`:               "true",
@@ -176,7 +186,8 @@ func TestAChangedSettingSecretOrPolicyRollsThePods(t *testing.T) {
 	}
 	unchanged := checksum("replicaCount=3")
 	assert.Equal(t, unchanged, checksum("replicaCount=4"))
-	for _, change := range []string{"env.LOG_LEVEL=DEBUG", "env.API_KEYS=desk:new", "openPolicyAgentSidecar.policies.ingest=package other"} {
+	for _, change := range []string{"env.LOG_LEVEL=DEBUG", "env.API_KEYS=desk:new",
+		"openPolicyAgentSidecar.policies.ingest=package other"} {
 		assert.NotEqual(t, unchanged, checksum(change), change)
 	}
 }
@@ -185,7 +196,9 @@ func TestTheOriginalsValuesReachTheServiceAsTheyAre(t *testing.T) {
 	t.Parallel()
 	objects := render(t, original)
 	var c config.Config
-	require.NoError(t, config.Read(config.Environment(func(name string) string { return objects.Get("ConfigMap.0.data." + name).Str }), c.Settings()))
+	require.NoError(t, config.Read(config.Environment(func(name string) string {
+		return objects.Get("ConfigMap.0.data." + name).Str
+	}), c.Settings()))
 	require.NoError(t, c.Validate())
 	assert.Equal(t, []string{"Article", "Clip", "", ""}, c.ContentTypes)
 	assert.Equal(t, 1_000_000, c.Kafka.LagTolerance)
@@ -193,7 +206,8 @@ func TestTheOriginalsValuesReachTheServiceAsTheyAre(t *testing.T) {
 	assert.Empty(t, c.Kafka.ClusterARN)
 	assert.EqualValues(t, c.Port, objects.Get(container+"ports.0.containerPort").Int())
 	expect(t, objects, map[string]string{
-		"Deployment.0.spec.selector.matchLabels": `{"app":"combiner"}`, "Service.0.metadata.labels.hasHealthcheck": "true", pod + "serviceAccountName": "combiner-account",
+		"Deployment.0.spec.selector.matchLabels": `{"app":"combiner"}`, "Service.0.metadata.labels.hasHealthcheck": "true",
+		pod + "serviceAccountName": "combiner-account",
 	})
 }
 

@@ -80,7 +80,8 @@ func parseDependencies(value jsontext.Value, depth int) (groups Dependencies) {
 		group := Resolved{Name: rawjson.Text(member.Name)}
 		for _, element := range rawjson.Elements(member.Value) {
 			members := rawjson.ObjectOf(element)
-			entry := Dependency{Status: Status(members.Text("status")), Content: members.Get("content"), Followed: parseDependencies(members.Get("dependencies"), depth-1)}
+			entry := Dependency{Status: Status(members.Text("status")), Content: members.Get("content"),
+				Followed: parseDependencies(members.Get("dependencies"), depth-1)}
 			entry.Removed = members.Get("removed").Kind() == 't'
 			entry.UUID, _ = ParseUUID(members.Text("uuid"))
 			if problem := members.Text("error"); problem != "" {

@@ -11,8 +11,10 @@ import (
 )
 
 func TestEveryFormOfReferenceIsUnderstood(t *testing.T) {
-	groups := document(t, strings.ReplaceAll(`{"dependencies":["ID","https://a.example/content/ID?x=1",{"uuid":"ID"},{"id":"http://a.example/ID"},{"content_id":"ID"}]}`,
-		"ID", strings.ToUpper(id))).Declared(nil)
+	groups := document(t,
+		strings.ReplaceAll(
+			`{"dependencies":["ID","https://a.example/content/ID?x=1",{"uuid":"ID"},{"id":"http://a.example/ID"},{"content_id":"ID"}]}`,
+			"ID", strings.ToUpper(id))).Declared(nil)
 	require.Len(t, groups, 1)
 	assert.Equal(t, model.DefaultGroup, groups[0].Name)
 	require.Len(t, groups[0].References, 5)
@@ -22,7 +24,8 @@ func TestEveryFormOfReferenceIsUnderstood(t *testing.T) {
 }
 
 func TestAMalformedReferenceIsOnlyInvalid(t *testing.T) {
-	groups := document(t, `{"dependencies":{"z":[7,"nope",{"uuid":"`+id+`","fields":[1]},{"uuid":"`+id+`","follow":"yes"}],"a":"`+id+`"}}`).Declared(nil)
+	groups := document(t, `{"dependencies":{"z":[7,"nope",{"uuid":"`+id+`","fields":[1]},{"uuid":"`+id+`","follow":"yes"}],"a":"`+id+`"}}`).
+		Declared(nil)
 	require.Len(t, groups, 2)
 	for _, reference := range groups[0].References {
 		require.Error(t, reference.Error)
@@ -32,13 +35,15 @@ func TestAMalformedReferenceIsOnlyInvalid(t *testing.T) {
 
 func TestPathsApplyOnlyWhereNothingIsDeclared(t *testing.T) {
 	paths := []model.DependencyPath{{"items", "items.#.uuid"}, {"image", "mainImage"}}
-	assert.Equal(t, []model.Group{{"items", []model.Reference{{UUID: id}}}}, document(t, `{"items":[{"uuid":"`+id+`"}],"mainImage":null}`).Declared(paths))
+	assert.Equal(t, []model.Group{{"items", []model.Reference{{UUID: id}}}},
+		document(t, `{"items":[{"uuid":"`+id+`"}],"mainImage":null}`).Declared(paths))
 	assert.Equal(t, []model.Group{{Name: "own"}}, document(t, `{"items":[{"uuid":"`+id+`"}],"dependencies":{"own":[]}}`).Declared(paths))
 }
 
 func TestASightChangesOnlyWithWhatWasDeclared(t *testing.T) {
 	see := func(content string) model.Excerpt {
-		return model.Target{Status: model.StatusOK, Document: document(t, content)}.Through(model.View{Fields: []string{"title", "details.acronym", "parts.slug", "absent"}, Follow: "parent"}, declared)
+		return model.Target{Status: model.StatusOK, Document: document(t, content)}.Through(
+			model.View{Fields: []string{"title", "details.acronym", "parts.slug", "absent"}, Follow: "parent"}, declared)
 	}
 	const shown = `"title":"T","details":{"acronym":"A"},"parts":[{"slug":"s"}]`
 	first := see(`{"title":"T","body":"1","details":{"acronym":"A","phone":1},"parts":[{"slug":"s","body":"1"}]}`)

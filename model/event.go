@@ -50,7 +50,8 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time, identify
 	if len(payload) > MaxMembers {
 		return nil, ErrTooManyMembers
 	}
-	event := &Event{Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"), LastModified: body.Text("lastModified")}
+	event := &Event{Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"),
+		LastModified: body.Text("lastModified")}
 
 	var ok bool
 	switch raw := body.Get("payload"); {

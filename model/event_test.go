@@ -73,7 +73,8 @@ func TestAnUnreadableEventSaysWhy(t *testing.T) {
 func TestTimesCompareAsInstants(t *testing.T) {
 	want := model.InstantOf("2026-03-01T09:00:06Z", now)
 	require.NotZero(t, want)
-	for _, text := range []string{"2026-03-01T09:00:06.000Z", "2026-03-01T10:00:06+01:00", "2026-03-01T10:00:06+0100", " 2026-03-01 09:00:06z", "2026-03-01T09:00:06"} {
+	for _, text := range []string{"2026-03-01T09:00:06.000Z", "2026-03-01T10:00:06+01:00", "2026-03-01T10:00:06+0100",
+		" 2026-03-01 09:00:06z", "2026-03-01T09:00:06"} {
 		assert.Equal(t, want, model.InstantOf(text, now), text)
 	}
 	assert.Equal(t, want+480_000, model.InstantOf("2026-03-01T09:00:06.48Z", now))
@@ -91,7 +92,8 @@ func FuzzEventBecomesValidJSON(f *testing.F) {
 		if err != nil {
 			return
 		}
-		combination := model.Combination{UUID: event.UUID, ContentURI: event.ContentURI, Content: event.Payload, Internal: event.Payload, Version: 1}
+		combination := model.Combination{UUID: event.UUID, ContentURI: event.ContentURI, Content: event.Payload, Internal: event.Payload,
+			Version: 1}
 		combination.Recipes, combination.RecipeErrors = event.Payload.Recipes(event.UUID)
 		for _, group := range event.Payload.Declared([]model.DependencyPath{{"a", "items.#.uuid"}}) {
 			for _, reference := range group.References {

@@ -46,10 +46,15 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	dates := d.recipeDates()
 	for source := range d.recipeSources() {
 		at := source.at
-		// Every recipe repeats the article's id and sponsors. Broken ones count too, so that the work cannot grow with the square of the article's size.
+		// Every recipe repeats the article's id and sponsors. Broken ones count too, so that the work cannot grow with the square of
+		// the article's size.
 		repeated += len(article) + len(sponsors)
 		if repeated > MaxRecordBytes {
-			return recipes, append(problems, RecipeError{at, "this recipe and all later ones are left out: each repeats the article's id and sponsors, and no message holds that much"})
+			return recipes,
+				append(problems,
+					RecipeError{at,
+						"this recipe and all later ones are left out: each repeats the article's id and sponsors, " +
+							"and no message holds that much"})
 		}
 		recipe, err := completeRecipe(source, article, sponsors, dates)
 		if first, taken := firstAt[recipe.UID]; err == nil && taken {

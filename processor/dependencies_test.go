@@ -54,7 +54,8 @@ func TestADependantIsSentOnlyWhenWhatItDeclaredChanges(t *testing.T) {
 		change()
 		r.Idle()
 	}
-	assert.Equal(t, []string{`["missing"]`, `["ok","111"]`, `["withheld"]`, `["ok","333"]`, `["withheld"]`, `["ok","333"]`, `["missing"]`, `[]`},
+	assert.Equal(t, []string{`["missing"]`, `["ok","111"]`, `["withheld"]`, `["ok","333"]`, `["withheld"]`, `["ok","333"]`, `["missing"]`,
+		`[]`},
 		texts(bed, r, 1, "["+firstStatus+","+firstPhone+"]"))
 	assert.Zero(t, explain(r, 0).Get("dependants.total").Int())
 }
@@ -177,7 +178,10 @@ func TestPathsFindDependenciesAndAMalformedOneCostsNothing(t *testing.T) {
 	bed, _ := start(t, testbed.Env{"DEPENDENCY_PATHS": "items=items.#.uuid"})
 	bed.Collections.Put(id(2), []byte(`{}`))
 	m := bed.Await(bed.Publish(article(1, 1, fmt.Sprintf(`"items":[{"uuid":%q},{"uuid":"nope"}]`, id(2)))))
-	assert.JSONEq(t, fmt.Sprintf(`{"items":[{"uuid":%q,"status":"ok","content":{"type":"ContentCollection"}},{"status":"invalid","error":"no UUID in \"nope\""}]}`, id(2)),
+	assert.JSONEq(t,
+		fmt.Sprintf(
+			`{"items":[{"uuid":%q,"status":"ok","content":{"type":"ContentCollection"}},{"status":"invalid",`+
+				`"error":"no UUID in \"nope\""}]}`, id(2)),
 		m.Get("dependencies").Raw)
 }
 

@@ -30,11 +30,13 @@ func TestEachKindOfEventBecomesOneWholeMessage(t *testing.T) {
 	assert.Equal(t, model.CombinedMessageType, published.Headers.Get(model.HeaderMessageType))
 
 	annotated := bed.Await(bed.Annotate(id(1), "Trade"))
-	assert.JSONEq(t, `["Trade","","Edition 1","annotations"]`, annotated.Get("[metadata.0.thing.prefLabel,contentUri,content.title,trigger.kind]").Raw)
+	assert.JSONEq(t, `["Trade","","Edition 1","annotations"]`,
+		annotated.Get("[metadata.0.thing.prefLabel,contentUri,content.title,trigger.kind]").Raw)
 	assert.False(t, annotated.Get("internalContent.annotations").Exists())
 
 	deleted := bed.Await(bed.Delete(id(1), 2))
-	assert.JSONEq(t, `[true,null,null,null,[],{},"`+testbed.Stamp(2)+`"]`, deleted.Get("[deleted,content,internalContent,metadata,recipes,dependencies,lastModified]").Raw)
+	assert.JSONEq(t, `[true,null,null,null,[],{},"`+testbed.Stamp(2)+`"]`,
+		deleted.Get("[deleted,content,internalContent,metadata,recipes,dependencies,lastModified]").Raw)
 	assert.IsIncreasing(t, []int64{published.Get("version").Int(), annotated.Get("version").Int(), deleted.Get("version").Int()})
 
 	r.Idle()
@@ -54,9 +56,12 @@ func TestACollectionStandsInForAMissingDocument(t *testing.T) {
 func TestABareRecordKeepsItsHeadersAndIsGivenATransactionID(t *testing.T) {
 	bed, _ := start(t, nil)
 	bed.Saved(article(1, 1))
-	require.NoError(t, bed.Produce(t.Context(), &kgo.Record{Topic: bed.ContentTopic, Value: fmt.Appendf(nil, `{"payload":{"uuid":%q}}`, id(1)), Headers: []kgo.RecordHeader{
-		{Key: "message-type", Value: []byte("concept-annotation")}, {Key: "origin-system-id", Value: []byte(newsroom.AnnotationsOrigin)}, {Key: "Trace", Value: []byte("a\nb")},
-	}}))
+	require.NoError(t, bed.Produce(t.Context(),
+		&kgo.Record{Topic: bed.ContentTopic, Value: fmt.Appendf(nil, `{"payload":{"uuid":%q}}`, id(1)), Headers: []kgo.RecordHeader{
+			{Key: "message-type", Value: []byte("concept-annotation")},
+			{Key: "origin-system-id", Value: []byte(newsroom.AnnotationsOrigin)},
+			{Key: "Trace", Value: []byte("a\nb")},
+		}}))
 	m := bed.AwaitLast(id(1), "trigger.kind", "annotations")
 	assert.Regexp(t, `^tid_\w+$`, m.Headers.Get(model.HeaderRequestID))
 	assert.Contains(t, string(m.Record.Value), "Origin-System-Id: "+newsroom.AnnotationsOrigin+"\r\nTrace: a b\r\n")
@@ -67,7 +72,8 @@ const invalidVideo = `"type":"Video","duration":"long"`
 func videoSchema(t *testing.T) testbed.Env {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "backend"), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "backend", "Video.json"), []byte(`{"properties":{"duration":{"type":"integer"}}}`), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "backend", "Video.json"), []byte(`{"properties":{"duration":{"type":"integer"}}}`),
+		0o600))
 	return testbed.Env{"SCHEMAS_DIR": dir}
 }
 
@@ -83,7 +89,8 @@ func TestWhatIsFilteredIsCountedAndExplained(t *testing.T) {
 
 	assert.Empty(t, bed.AllRecords(bed.CombinedTopic))
 	metrics := string(r.Get("/metrics").Body)
-	for i, want := range [][2]string{{"type", `"Image"`}, {"policy", "legal hold"}, {"origin", "systems/other"}, {"nothing", "neither content"}, {"schema", "/duration"}} {
+	for i, want := range [][2]string{{"type", `"Image"`}, {"policy", "legal hold"}, {"origin", "systems/other"},
+		{"nothing", "neither content"}, {"schema", "/duration"}} {
 		assert.Regexp(t, `combiner_outcomes_total\{outcome="skipped",reason="`+want[0]+`",trigger="\w+"\} 1\n`, metrics)
 		assert.Contains(t, explain(r, i+1).Text("events.0.reason"), want[1])
 	}
@@ -106,7 +113,8 @@ func TestAnUnreadableRecordIsKeptWholeAndCanBeReplayed(t *testing.T) {
 
 	// A letter that an earlier release could not read, and this one can.
 	readable := bed.Saved(article(2, 1))
-	require.NoError(t, bed.Produce(t.Context(), &kgo.Record{Topic: bed.DeadLetterTopic(), Value: readable.Value, Headers: letters[0].Headers}))
+	require.NoError(t,
+		bed.Produce(t.Context(), &kgo.Record{Topic: bed.DeadLetterTopic(), Value: readable.Value, Headers: letters[0].Headers}))
 	replayed := r.Admin(http.MethodPost, "/admin/dead-letters/replay", `{"deadLetters":[{"offset":2},{"offset":1},{"offset":9}]}`)
 	assert.False(t, replayed.Get("results.0.error").Exists())
 	assert.Contains(t, replayed.Text("results.1.error"), "cannot be read")
@@ -117,7 +125,8 @@ func TestAnUnreadableRecordIsKeptWholeAndCanBeReplayed(t *testing.T) {
 func TestTheExamplePolicyWorksInARealAgent(t *testing.T) {
 	t.Parallel()
 	address := fmt.Sprint("127.0.0.1:", testbed.FreePort(t))
-	agent := exec.CommandContext(t.Context(), testbed.Tool(t, "opa"), "run", "--server", "--skip-version-check", "--addr", address, filepath.Join(testbed.Root(), "policy"))
+	agent := exec.CommandContext(t.Context(), testbed.Tool(t, "opa"), "run", "--server", "--skip-version-check", "--addr", address,
+		filepath.Join(testbed.Root(), "policy"))
 	require.NoError(t, agent.Start())
 	t.Cleanup(func() { _ = agent.Wait() })
 	bed := testbed.New(t)

@@ -55,7 +55,8 @@ func TestAFailingDocumentIsParkedAndTriedAtOnceAfterARestart(t *testing.T) {
 func TestAMessageTooLargeForItsTopicWaitsUntilTheTopicTakesIt(t *testing.T) {
 	bed, r := start(t, nil)
 	limit := func(bytes string) {
-		_, err := bed.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: &bytes}}, bed.CombinedTopic)
+		_, err := bed.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "max.message.bytes", Value: &bytes}},
+			bed.CombinedTopic)
 		require.NoError(t, err)
 	}
 	limit("10000")
@@ -178,7 +179,8 @@ func TestWritesThatKafkaRefusesFailTheHealthCheckUntilTheyAreTaken(t *testing.T)
 	t.Parallel()
 	bed := testbed.NewOn(t, nil, "")
 	r := bed.Start(nil)
-	fault := bed.Embedded.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: bed.CombinedTopic, Err: kerr.NotEnoughReplicas, Count: -1})
+	fault := bed.Embedded.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: bed.CombinedTopic, Err: kerr.NotEnoughReplicas,
+		Count: -1})
 	tid := bed.Publish(article(1, 1))
 	bed.Eventually("/__gtg to say so", func() bool { return strings.Contains(string(r.Get("/__gtg").Body), "Not Enough Replicas") })
 	fault.Remove()

@@ -88,7 +88,8 @@ func (r *round) noteHold(t *task, d *rules.Decision) {
 	if t.finder.IsFullPass() {
 		follow.Hold.NotBefore = time.Time{}
 	}
-	r.follow.settlement.Jobs = append(r.follow.settlement.Jobs, queue.Job{Kind: store.Brake, Key: store.Singleton, Due: now.Add(weighAfter)})
+	r.follow.settlement.Jobs = append(r.follow.settlement.Jobs,
+		queue.Job{Kind: store.Brake, Key: store.Singleton, Due: now.Add(weighAfter)})
 }
 
 // recheck returns the job that looks again later. The job carries an event that the content rule has skipped, since the rule may have

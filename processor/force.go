@@ -23,7 +23,8 @@ func (p *Processor) Force(ctx context.Context, id model.UUID, transactionID stri
 	ctx, cancel := context.WithTimeout(ctx, forceTimeout)
 	defer cancel()
 	for pause := wait.NewBackoff(); ; {
-		request := &forceRequest{task{Facts: rules.Facts{UUID: id, Trigger: rules.Force, TransactionID: transactionID}}, ctx, make(chan error, 1)}
+		request := &forceRequest{task{Facts: rules.Facts{UUID: id, Trigger: rules.Force, TransactionID: transactionID}}, ctx,
+			make(chan error, 1)}
 		p.forcing.Add(string(id), request)
 		if err := <-request.done; err != nil {
 			return nil, err

@@ -16,7 +16,8 @@ import (
 
 // guide is a GOV.UK item that is known by the UUID of document n.
 func guide(n, revision int, more string) []byte {
-	return fmt.Appendf(nil, `{"content_id":%q,"schema_name":"guide","title":%q,"lastModified":%q%s}`, id(n), title(revision), testbed.Stamp(revision), more)
+	return fmt.Appendf(nil, `{"content_id":%q,"schema_name":"guide","title":%q,"lastModified":%q%s}`, id(n), title(revision),
+		testbed.Stamp(revision), more)
 }
 
 func linkTo(n int) string { return fmt.Sprintf(`,"links":{"related":[%q]}`, id(n)) }

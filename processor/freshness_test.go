@@ -45,7 +45,8 @@ func TestAnOldRecordCarriesTheStoresStateAndNotItsOwn(t *testing.T) {
 	bed, _ := start(t, nil)
 	replayed := bed.Saved(article(1, 1))
 	bed.Saved(article(1, 2))
-	require.NoError(t, bed.Produce(t.Context(), &kgo.Record{Topic: replayed.Topic, Value: replayed.Value, Timestamp: time.Now().Add(-6 * time.Minute)}))
+	require.NoError(t,
+		bed.Produce(t.Context(), &kgo.Record{Topic: replayed.Topic, Value: replayed.Value, Timestamp: time.Now().Add(-6 * time.Minute)}))
 	assert.Equal(t, title(2), bed.Await(replayed.TransactionID).Text("content.title"))
 }
 
@@ -74,7 +75,8 @@ func TestAStoreThatStaysBehindIsTakenAsRightAndRechecked(t *testing.T) {
 	assert.WithinDuration(t, time.Now().Add(9*time.Minute), explain(r, 1).Get("pending.0.due").Time(), time.Minute, "the second recheck")
 	bed.Saved(article(1, 2))
 	recheckNow(bed, r, 1)
-	assert.Equal(t, []string{`["content","Edition 2"]`, `["annotations","Edition 1"]`, `["recheck","Edition 2"]`}, texts(bed, r, 1, "[trigger.kind,content.title]"))
+	assert.Equal(t, []string{`["content","Edition 2"]`, `["annotations","Edition 1"]`, `["recheck","Edition 2"]`},
+		texts(bed, r, 1, "[trigger.kind,content.title]"))
 	assert.Empty(t, explain(r, 1).Get("pending").Array(), "all agrees")
 }
 

@@ -252,7 +252,8 @@ func (r *round) messages() (messages []*stream.Record) {
 // onlyRemoves reports whether every decision of the round is a removal. Such a round does not give way to another removal, since two
 // of them could make each other start again for ever.
 func (r *round) onlyRemoves() bool {
-	return r.trigger.Topic == rules.Combined && !slices.ContainsFunc(r.decisions, func(d rules.Decision) bool { return d.Verdict != rules.Remove })
+	return r.trigger.Topic == rules.Combined &&
+		!slices.ContainsFunc(r.decisions, func(d rules.Decision) bool { return d.Verdict != rules.Remove })
 }
 
 // writesCombined reports whether the round has a message for the combined topic.

@@ -30,7 +30,8 @@ func isNews(t *task, d *rules.Decision) bool {
 }
 
 func entryOf(t *task, d *rules.Decision, now time.Time) store.Entry {
-	entry := store.Entry{Time: now, TransactionID: t.TransactionID, Trigger: cmp.Or(t.Trigger.Kind, model.TriggerContent), Outcome: outcomeSkipped, Reason: d.Detail}
+	entry := store.Entry{Time: now, TransactionID: t.TransactionID, Trigger: cmp.Or(t.Trigger.Kind, model.TriggerContent),
+		Outcome: outcomeSkipped, Reason: d.Detail}
 	if t.Trigger.Kind == "" && t.Event != nil {
 		entry.Trigger = t.Event.Kind
 	}
@@ -75,7 +76,8 @@ func (p *Processor) report(t *task) {
 	news := isNews(t, d)
 	if d.Verdict == rules.Wait && !news {
 		if d.Reason == rules.ReasonFailure {
-			p.Log.WithFields(logrus.Fields{"transaction_id": t.TransactionID, "uuid": string(t.UUID), "kind": t.Trigger.Name, "error": d.Detail}).Warn("A look at the document failed")
+			p.Log.WithFields(logrus.Fields{"transaction_id": t.TransactionID, "uuid": string(t.UUID), "kind": t.Trigger.Name,
+				"error": d.Detail}).Warn("A look at the document failed")
 		}
 		return
 	}

@@ -21,8 +21,10 @@ type Database func(settings config.Source, create bool, use func(*backup.Backups
 
 func databaseCommand(name, usage string, run func(context.Context, client) error) *cli.Command {
 	return calling(&cli.Command{Name: name, ArgsUsage: "FILE", Usage: usage, Flags: []cli.Flag{
-		&cli.StringFlag{Name: "dataDir", Usage: "work on the database in this folder, and not through a replica", Sources: cli.EnvVars("DATA_DIR")},
-		&cli.StringFlag{Name: "databaseURL", Usage: "work on this PostgreSQL, and not through a replica", Sources: cli.EnvVars("DATABASE_URL")},
+		&cli.StringFlag{Name: "dataDir", Usage: "work on the database in this folder, and not through a replica",
+			Sources: cli.EnvVars("DATA_DIR")},
+		&cli.StringFlag{Name: "databaseURL", Usage: "work on this PostgreSQL, and not through a replica",
+			Sources: cli.EnvVars("DATABASE_URL")},
 	}}, run)
 }
 
@@ -46,7 +48,8 @@ func (c client) settings(setting config.Setting) (string, bool) {
 }
 
 func backupCommand(database Database) *cli.Command {
-	return databaseCommand("backup", "write the database to a file, also while the service runs", func(ctx context.Context, c client) error {
+	const usage = "write the database to a file, also while the service runs"
+	return databaseCommand("backup", usage, func(ctx context.Context, c client) error {
 		name := c.Args().First()
 		if _, err := os.Stat(name + "-wal"); err == nil {
 			return fmt.Errorf("%s is a SQLite database that is in use; choose another name", name)
@@ -84,7 +87,8 @@ func backupCommand(database Database) *cli.Command {
 }
 
 func restoreCommand(database Database) *cli.Command {
-	return databaseCommand("restore", "replace the database with a backup, also while the service runs", func(ctx context.Context, c client) error {
+	const usage = "replace the database with a backup, also while the service runs"
+	return databaseCommand("restore", usage, func(ctx context.Context, c client) error {
 		file, err := os.Open(c.Args().First())
 		if err != nil {
 			return err
@@ -92,7 +96,9 @@ func restoreCommand(database Database) *cli.Command {
 		defer file.Close()
 		var restored backup.Restored
 		if c.throughReplica() {
-			err = c.stream(ctx, http.MethodPost, "/admin/restore", file, func(answer io.Reader) error { return json.UnmarshalRead(answer, &restored) })
+			err = c.stream(ctx, http.MethodPost, "/admin/restore", file, func(answer io.Reader) error {
+				return json.UnmarshalRead(answer, &restored)
+			})
 		} else {
 			err = database(c.settings, true, func(backups *backup.Backups) (err error) {
 				restored, err = backups.Restore(ctx, file)

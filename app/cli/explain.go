@@ -39,7 +39,8 @@ func explain(ctx context.Context, c client) error {
 		}
 		return nil
 	case len(found.DeadLetters) == 0 && found.KafkaError != "":
-		return fmt.Errorf("no document that has been combined has %.200q, and Kafka could not be searched: %s", c.Args().First(), found.KafkaError)
+		return fmt.Errorf("no document that has been combined has %.200q, and Kafka could not be searched: %s", c.Args().First(),
+			found.KafkaError)
 	case len(found.DeadLetters) == 0:
 		return fmt.Errorf("404 Not Found: %w, or this transaction id: %.200q", store.ErrUnknownName, c.Args().First())
 	}
@@ -76,7 +77,8 @@ func (c client) explainOne(ctx context.Context, id model.UUID) error {
 		c.printf("waiting\t%s  %s  %s in %s\n", event.Written.Format(time.RFC3339), event.TransactionID, string(event.Kind), event.Topic)
 	}
 	for _, letter := range e.DeadLetters {
-		c.printf("dead letter\t%s  %s  offset %d: %s\n", letter.Time.Format(time.RFC3339), letter.TransactionID, letter.Offset, letter.Reason)
+		c.printf("dead letter\t%s  %s  offset %d: %s\n", letter.Time.Format(time.RFC3339), letter.TransactionID, letter.Offset,
+			letter.Reason)
 	}
 	for _, event := range e.Events {
 		outcome := string(event.Trigger) + " " + event.Outcome

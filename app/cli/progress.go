@@ -10,7 +10,8 @@ import (
 type progressBar struct{ bar *progressbar.ProgressBar }
 
 func (c client) progressBar(description string) progressBar {
-	return progressBar{progressbar.NewOptions(1, progressbar.OptionSetWriter(c.Root().ErrWriter), progressbar.OptionSetDescription(description),
+	return progressBar{progressbar.NewOptions(1, progressbar.OptionSetWriter(c.Root().ErrWriter),
+		progressbar.OptionSetDescription(description),
 		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))}
 }
 

@@ -44,8 +44,11 @@ func reindexCommand() *cli.Command {
 }
 
 func reindex(ctx context.Context, c client) (err error) {
-	chosen := slices.DeleteFunc(slices.Clone(selectors), func(flag string) bool { return !c.Bool(flag) && strings.TrimSpace(c.String(flag)) == "" })
-	request := ops.ReindexRequest{Since: c.String("since"), Until: c.String("until"), Type: c.String("type"), To: c.String("to"), Rate: c.Int("rate"), DryRun: c.Bool("dry-run")}
+	chosen := slices.DeleteFunc(slices.Clone(selectors), func(flag string) bool {
+		return !c.Bool(flag) && strings.TrimSpace(c.String(flag)) == ""
+	})
+	request := ops.ReindexRequest{Since: c.String("since"), Until: c.String("until"), Type: c.String("type"), To: c.String("to"),
+		Rate: c.Int("rate"), DryRun: c.Bool("dry-run")}
 	filtered := request.Since+request.Until+request.Type != ""
 	if len(chosen) == 0 && filtered {
 		chosen = []string{"all"}
@@ -71,7 +74,8 @@ func reindex(ctx context.Context, c client) (err error) {
 	case err != nil:
 		return err
 	case request.DryRun && request.All && filtered:
-		c.printf("Would send those that match, of the %d documents that the service knows and any others that the document store lists.\n", plan.Known)
+		c.printf("Would send those that match, of the %d documents that the service knows and any others that the document store lists.\n",
+			plan.Known)
 	case request.DryRun && request.All:
 		c.printf("Would send the %d documents that the service knows, and any others that the document store lists.\n", plan.Known)
 	case request.DryRun:

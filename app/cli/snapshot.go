@@ -23,7 +23,8 @@ const (
 
 func restoreSnapshotCommand() *cli.Command {
 	return calling(&cli.Command{
-		Name: "restore-snapshot", ArgsUsage: "NAME", Usage: "publish a document's snapshot again; with an outside store, print it for its publisher",
+		Name: "restore-snapshot", ArgsUsage: "NAME",
+		Usage: "publish a document's snapshot again; with an outside store, print it for its publisher",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "snapshot", Usage: "its timestamp; without one, the snapshots are listed"},
 			&cli.BoolFlag{Name: "yes", Usage: "do not ask after showing what will change"},
@@ -64,7 +65,8 @@ func listSnapshots(ctx context.Context, c client) error {
 		return err
 	}
 	for _, snapshot := range gjson.GetBytes(page, "snapshots").ForEach {
-		c.printf("%s  %-20s  %s\n", snapshot.Get("timestamp").Str, snapshot.Get("info.metadata.reason").Str, snapshot.Get("info.summary.live.content.title").Str)
+		c.printf("%s  %-20s  %s\n", snapshot.Get("timestamp").Str, snapshot.Get("info.metadata.reason").Str,
+			snapshot.Get("info.summary.live.content.title").Str)
 	}
 	c.printf("Choose one with --snapshot.\n")
 	return nil

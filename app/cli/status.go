@@ -46,7 +46,8 @@ func status(ctx context.Context, c client) error {
 		c.printf("reindex\trunning\t%s\n", counts(s.Reindex))
 	}
 	if s.DatabaseError == "" {
-		c.printf("audit\t%s\t%d checked, %d repaired, %d held; the oldest check is %v old\n", map[bool]string{true: "full pass", false: "background"}[s.Audit.Running],
+		c.printf("audit\t%s\t%d checked, %d repaired, %d held; the oldest check is %v old\n",
+			map[bool]string{true: "full pass", false: "background"}[s.Audit.Running],
 			s.Audit.Checked, s.Audit.Repaired, s.Audit.Held, time.Duration(s.Audit.OldestCheckSeconds)*time.Second)
 	}
 	c.printf("dead letters\t\t%d\n", s.DeadLetters)

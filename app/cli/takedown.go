@@ -54,7 +54,8 @@ func takedown(ctx context.Context, c client) error {
 			c.printf("Took down %s%s. The document is now: %s. The takedown is in force.\n", what, removal.UUID, removal.State)
 			return nil
 		case time.Now().After(end) || !wait.Sleep(ctx, pollInterval/5):
-			return fmt.Errorf("the change is stored, but has yet to reach %s; the service keeps trying, and status says why", strings.Join(removal.Waiting, ", "))
+			return fmt.Errorf("the change is stored, but has yet to reach %s; the service keeps trying, and status says why",
+				strings.Join(removal.Waiting, ", "))
 		}
 	}
 }

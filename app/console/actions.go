@@ -38,15 +38,18 @@ func plainly(do func(context.Context) error) func(press) error {
 func (c *Console) action(name string) action {
 	switch name {
 	case "retry":
-		return action{c.retry, "/failures", "Failed work is being tried again, and held documents are being looked at again. What has not changed stays listed."}
+		return action{c.retry, "/failures",
+			"Failed work is being tried again, and held documents are being looked at again. What has not changed stays listed."}
 	case "replay":
 		return action{c.replayLetter, "/failures", "The record went through intake again. It stays in this list, marked as replayed."}
 	case "take-down":
 		return action{c.takedown(false), "/takedowns", "The takedown is stored. This page says when it has reached everything."}
 	case "restore":
-		return action{c.takedown(true), "/takedowns", "The takedown is undone. The document's page says whether anything holds up its return."}
+		return action{c.takedown(true), "/takedowns",
+			"The takedown is undone. The document's page says whether anything holds up its return."}
 	case "restore-snapshot":
-		return action{c.restoreSnapshot, "", "The snapshot is stored as the document's newest revision. Its message is on its way, unless it is taken down."}
+		return action{c.restoreSnapshot, "",
+			"The snapshot is stored as the document's newest revision. Its message is on its way, unless it is taken down."}
 	case "reindex":
 		return action{c.beginReindex, "/reindex", "The reindex has been accepted. It gives way to live events."}
 	case "cancel-reindex":
@@ -54,11 +57,14 @@ func (c *Console) action(name string) action {
 	case "audit":
 		return action{c.beginAudit, "/audit", "The pass has been accepted. It gives way to live events."}
 	case "cancel-audit":
-		return action{plainly(c.ops.Store.CancelAudit), "/audit", "The pass is cancelled. None of the harmful changes that it found goes by itself."}
+		return action{plainly(c.ops.Store.CancelAudit), "/audit",
+			"The pass is cancelled. None of the harmful changes that it found goes by itself."}
 	case "dismiss":
-		return action{c.decideHolds(ops.AuditRequest{Dismiss: true}), "/audit", "The changes are dismissed, and their documents stay as they are."}
+		return action{c.decideHolds(ops.AuditRequest{Dismiss: true}), "/audit",
+			"The changes are dismissed, and their documents stay as they are."}
 	case "confirm":
-		return action{c.decideHolds(ops.AuditRequest{Confirm: true}), "/audit", "The changes are going through. Each is checked once more first."}
+		return action{c.decideHolds(ops.AuditRequest{Confirm: true}), "/audit",
+			"The changes are going through. Each is checked once more first."}
 	case "pause":
 		return action{plainly(c.ops.Pause), "", "Intake is pausing on all replicas. New events wait in Kafka."}
 	case "resume":
@@ -101,7 +107,8 @@ func (c *Console) replayLetter(p press) error {
 	}
 	result, err := c.ops.Replay(p.Context(), at)
 	if result.Error != "" {
-		return web.Errorf(http.StatusUnprocessableEntity, "the record still cannot be used, so its publisher has to send a mended one: %s", result.Error)
+		return web.Errorf(http.StatusUnprocessableEntity, "the record still cannot be used, so its publisher has to send a mended one: %s",
+			result.Error)
 	}
 	return err
 }
@@ -113,7 +120,8 @@ func (c *Console) takedown(undo bool) func(press) error {
 			return web.Errorf(http.StatusBadRequest, "a takedown needs a uuid, and a scope of document or recipes")
 		}
 		return c.ops.Takedown(p.Context(), ops.TakedownRequest{
-			Name: string(p.uuid), By: web.CallerOf(p.Request).KeyName, Reason: p.Form.Get("reason"), Scope: scope, Undo: undo, TransactionID: p.transactionID,
+			Name: string(p.uuid), By: web.CallerOf(p.Request).KeyName, Reason: p.Form.Get("reason"), Scope: scope, Undo: undo,
+			TransactionID: p.transactionID,
 		})
 	}
 }
@@ -128,7 +136,8 @@ func (p press) rate(otherwise int) int {
 }
 
 func (c *Console) beginReindex(p press) error {
-	request := ops.ReindexRequest{All: p.Form.Has("all"), Since: p.Form.Get("since"), Until: p.Form.Get("until"), Type: p.Form.Get("type"), To: p.Form.Get("to")}
+	request := ops.ReindexRequest{All: p.Form.Has("all"), Since: p.Form.Get("since"), Until: p.Form.Get("until"), Type: p.Form.Get("type"),
+		To: p.Form.Get("to")}
 	for line := range strings.Lines(p.Form.Get("names") + "\n" + string(p.uuid)) {
 		if name := strings.TrimSpace(line); name != "" {
 			request.Names = append(request.Names, name)

@@ -20,7 +20,8 @@ import (
 var files embed.FS
 
 // securityPolicy lets nothing run or load that the binary does not serve, should any text ever escape its template.
-const securityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+const securityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // Console is one replica's.
 type Console struct {
@@ -147,13 +148,15 @@ func (c *Console) write(w http.ResponseWriter, status int, p page) error {
 }
 
 func redirect(w http.ResponseWriter, r *http.Request, path string) error {
-	http.Redirect(w, r, "/console"+path, http.StatusSeeOther) //nolint:gosec // The path is ours, with at most a parsed UUID and a known action in it.
+	//nolint:gosec // The path is ours, with at most a parsed UUID and a known action in it.
+	http.Redirect(w, r, "/console"+path, http.StatusSeeOther)
 	return nil
 }
 
 func asset(w http.ResponseWriter, r *http.Request) error {
 	name := web.Param(r, "file")
-	contentType := map[string]string{"console.css": "text/css; charset=utf-8", "console.js": "text/javascript; charset=utf-8", "icon.svg": "image/svg+xml"}[name]
+	contentType := map[string]string{"console.css": "text/css; charset=utf-8", "console.js": "text/javascript; charset=utf-8",
+		"icon.svg": "image/svg+xml"}[name]
 	body, err := files.ReadFile("files/" + name)
 	if err != nil || contentType == "" {
 		return web.Errorf(http.StatusNotFound, "the console has no such file")

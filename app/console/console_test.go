@@ -47,11 +47,13 @@ func newTroubled(t *testing.T) *troubled {
 	b := testbed.New(t)
 	n := &troubled{Bed: b, replica: b.Start(nil)}
 	b.Await(b.Publish(testbed.Article(consoleOrganisation, 1, `"title":"Harbour Authority"`)))
-	n.transaction = b.Publish(testbed.Article(consoleArticle, 1, fmt.Sprintf(`"title":%q,"basePath":"/news/tides","dependencies":{"organisations":[%q],%q:[%q]}`,
-		"Tides "+markup, testbed.ID(consoleOrganisation), markup, testbed.ID(consoleMissing))))
+	n.transaction = b.Publish(testbed.Article(consoleArticle, 1,
+		fmt.Sprintf(`"title":%q,"basePath":"/news/tides","dependencies":{"organisations":[%q],%q:[%q]}`,
+			"Tides "+markup, testbed.ID(consoleOrganisation), markup, testbed.ID(consoleMissing))))
 	b.Await(n.transaction)
 	for i := range 10 {
-		b.Publish(testbed.Article(consoleDependants+i, 1, fmt.Sprintf(`"basePath":"/news/tides/%d","dependencies":[%q]`, i, testbed.ID(consoleArticle))))
+		b.Publish(testbed.Article(consoleDependants+i, 1, fmt.Sprintf(`"basePath":"/news/tides/%d","dependencies":[%q]`, i,
+			testbed.ID(consoleArticle))))
 	}
 	b.Await(b.Publish(testbed.Article(consoleRetracted, 1, `"basePath":"/news/retracted"`)))
 	require.Equal(t, http.StatusNoContent, n.replica.Admin(http.MethodPut, "/admin/takedowns/news/retracted", "").Status)
@@ -65,7 +67,9 @@ func newTroubled(t *testing.T) *troubled {
 		return id == testbed.ID(consoleBroken)
 	})
 	b.Publish(testbed.Article(consoleBroken, 1))
-	b.Eventually("the event to be parked", func() bool { return n.replica.Admin(http.MethodGet, "/admin/pending", "").Get("parked.0").Exists() })
+	b.Eventually("the event to be parked", func() bool {
+		return n.replica.Admin(http.MethodGet, "/admin/pending", "").Get("parked.0").Exists()
+	})
 	return n
 }
 
@@ -73,9 +77,11 @@ func documentPath(n int) string { return "/console/documents/" + string(testbed.
 
 func consolePages() map[string]string {
 	return map[string]string{
-		"overview": "/console", "failures": "/console/failures", "reindex": "/console/reindex", "takedowns": "/console/takedowns", "audit": "/console/audit",
+		"overview": "/console", "failures": "/console/failures", "reindex": "/console/reindex", "takedowns": "/console/takedowns",
+		"audit":    "/console/audit",
 		"document": documentPath(consoleArticle), "parked": documentPath(consoleBroken), "retracted": documentPath(consoleRetracted),
-		"unknown": documentPath(consoleMissing), "nothing-found": "/console/find?q=" + url.QueryEscape(markup), "error": "/console/documents/" + url.PathEscape(markup),
+		"unknown": documentPath(consoleMissing), "nothing-found": "/console/find?q=" + url.QueryEscape(markup),
+		"error": "/console/documents/" + url.PathEscape(markup),
 	}
 }
 
@@ -129,7 +135,8 @@ func (o *operator) inspect(name string) {
 		o.do(chromedp.EmulateViewport(width, 720))
 		assert.True(o.t, o.holds(`getComputedStyle(document.body).margin == "0px"`), "%s has its style sheet", name)
 		assert.True(o.t, o.holds(`!document.getElementById("injected")`), "%s shows users' text as text", name)
-		assert.True(o.t, o.holds(`document.documentElement.scrollWidth <= document.documentElement.clientWidth`), "%s fits in %d pixels", name, width)
+		assert.True(o.t, o.holds(`document.documentElement.scrollWidth <= document.documentElement.clientWidth`), "%s fits in %d pixels",
+			name, width)
 		if folder := os.Getenv("CONSOLE_SCREENSHOTS"); folder != "" {
 			png, err := chromedp.Run(o.browser, chromedp.FullScreenshot(100))
 			require.NoError(o.t, err)
@@ -209,7 +216,8 @@ func TestTheConsoleOffersAReadOnlyKeyNoChanges(t *testing.T) {
 		}
 	}
 	assert.Equal(t, http.StatusForbidden, n.replica.Do(http.MethodPost, "/console/actions/pause", "", "Authorization", reader).Status)
-	assert.Equal(t, http.StatusForbidden, n.replica.Admin(http.MethodPost, "/console/actions/pause", "", "Sec-Fetch-Site", "cross-site").Status)
+	assert.Equal(t, http.StatusForbidden, n.replica.Admin(http.MethodPost, "/console/actions/pause", "", "Sec-Fetch-Site",
+		"cross-site").Status)
 }
 
 func consolePage(replica *testbed.Replica, path string) string {
@@ -228,7 +236,9 @@ func TestTheConsoleFindsDocumentsByNameAndByTransaction(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, find("no\x00such\xffname").Status)
 
 	cause := n.Publish(testbed.Article(consoleOrganisation, 2))
-	n.Eventually("the dependant to be listed under its cause", func() bool { return strings.Contains(string(find(cause).Body), documentPath(consoleArticle)) })
+	n.Eventually("the dependant to be listed under its cause", func() bool {
+		return strings.Contains(string(find(cause).Body), documentPath(consoleArticle))
+	})
 	assert.Contains(t, string(find(cause).Body), documentPath(consoleOrganisation))
 
 	page := consolePage(n.replica, documentPath(consoleArticle))
@@ -239,7 +249,8 @@ func TestTheConsoleFindsDocumentsByNameAndByTransaction(t *testing.T) {
 func TestTheConsoleShowsAFailingCheckWithItsRemedyWhileTheDatabaseIsAway(t *testing.T) {
 	t.Parallel()
 	b := testbed.New(t)
-	replica := b.Launch(testbed.Env{"DATABASE_URL": fmt.Sprintf("postgres://combiner:hidden-password@127.0.0.1:%d/combiner", testbed.FreePort(t))})
+	replica := b.Launch(testbed.Env{"DATABASE_URL": fmt.Sprintf("postgres://combiner:hidden-password@127.0.0.1:%d/combiner",
+		testbed.FreePort(t))})
 	b.Eventually("the cause to show", func() bool { return strings.Contains(consolePage(replica, "/console"), "connection refused") })
 	page := consolePage(replica, "/console")
 	assert.Contains(t, page, "Check PostgreSQL and <code>DATABASE_URL</code>")
@@ -302,7 +313,8 @@ func TestTheConsoleShowsSnapshotsAndWhatChangedBetweenThem(t *testing.T) {
 	o := newOperator(t, replica)
 	body := strings.Repeat("The tide turns twice a day. ", 20)
 	b.Await(b.Publish(testbed.Article(1, 1, fmt.Sprintf(`"body":%q,"tags":["sea","moon","wind"]`, body+"High water is at noon. "+body))))
-	b.Await(b.Publish(testbed.Article(1, 2, fmt.Sprintf(`"body":%q,"tags":["sea"],"byline":%q`, body+"High water is at dusk. "+body, markup))))
+	b.Await(b.Publish(testbed.Article(1, 2, fmt.Sprintf(`"body":%q,"tags":["sea"],"byline":%q`, body+"High water is at dusk. "+body,
+		markup))))
 	replica.Idle()
 
 	o.open(documentPath(1))
@@ -310,7 +322,9 @@ func TestTheConsoleShowsSnapshotsAndWhatChangedBetweenThem(t *testing.T) {
 	o.inspect("snapshots")
 	o.press("#snapshots .changes")
 	o.sees("main", "/live/content/body")
-	assert.True(t, o.holds(`["noon", "dusk", "moon", "wind"].every(word => [...document.querySelectorAll("del, ins")].some(e => e.innerText == word))`))
+	assert.True(t,
+		o.holds(
+			`["noon", "dusk", "moon", "wind"].every(word => [...document.querySelectorAll("del, ins")].some(e => e.innerText == word))`))
 	o.inspect("changes")
 	assert.Contains(t, consolePage(replica, documentPath(2)), "There are none.")
 

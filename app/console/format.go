@@ -69,7 +69,8 @@ func tone(word string) string {
 		return "good"
 	case "dead letter", "failed", "parked", "unavailable", "invalid", "taken down":
 		return "bad"
-	case "waiting", "annotations only", "held", "remove", "expose", "degrade", "unseen", "withdrawn", "withheld", "missing", "skipped", "not sent":
+	case "waiting", "annotations only", "held", "remove", "expose", "degrade", "unseen", "withdrawn", "withheld", "missing", "skipped",
+		"not sent":
 		return "warn"
 	}
 	return "plain"

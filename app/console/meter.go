@@ -84,7 +84,8 @@ type bar struct{ X, Width, Height float64 }
 func (m *meter) throughput() throughput {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return throughput{chartOf(m.readings, time.Now(), func(r reading) int64 { return r.events }), chartOf(m.readings, time.Now(), func(r reading) int64 { return r.messages })}
+	return throughput{chartOf(m.readings, time.Now(), func(r reading) int64 { return r.events }),
+		chartOf(m.readings, time.Now(), func(r reading) int64 { return r.messages })}
 }
 
 func chartOf(readings []reading, now time.Time, count func(reading) int64) (c chart) {

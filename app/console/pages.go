@@ -98,7 +98,8 @@ type overviewPage struct {
 }
 
 func (c *Console) overview(w http.ResponseWriter, r *http.Request) error {
-	return c.render(w, r, http.StatusOK, page{Template: "overview", Title: "Overview", Data: overviewPage{c.situation(r.Context()), c.meter.throughput()}})
+	return c.render(w, r, http.StatusOK,
+		page{Template: "overview", Title: "Overview", Data: overviewPage{c.situation(r.Context()), c.meter.throughput()}})
 }
 
 type failuresPage struct {
@@ -183,7 +184,8 @@ func (c *Console) takedowns(w http.ResponseWriter, r *http.Request) error {
 	}
 	all.Undone = all.Undone[:min(len(all.Undone), ops.ListLimit)]
 	data := takedownsPage{Takedowns: all, Waiting: map[model.UUID][]string{}}
-	data.Titles = titlesOf(r.Context(), c.ops, slices.Concat(all.InForce, all.Undone), func(t store.TakedownEntry) model.UUID { return t.UUID })
+	data.Titles = titlesOf(r.Context(), c.ops, slices.Concat(all.InForce, all.Undone),
+		func(t store.TakedownEntry) model.UUID { return t.UUID })
 	for _, entry := range all.InForce[:min(len(all.InForce), takedownsFollowed)] {
 		removal, err := c.ops.Removal(r.Context(), entry.UUID)
 		if err != nil {

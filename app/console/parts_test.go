@@ -49,8 +49,10 @@ func TestTheSharedEndsOfTwoTextsAreEqualAndSplitNoCharacter(t *testing.T) {
 func TestAChartSpreadsRecordsOverMissedReadings(t *testing.T) {
 	t.Parallel()
 	now := time.Now()
-	readings := []reading{{at: now.Add(-25 * time.Second), events: 1000}, {at: now.Add(-20 * time.Second), events: 1100}, {at: now, events: 1300}}
+	readings := []reading{{at: now.Add(-25 * time.Second), events: 1000}, {at: now.Add(-20 * time.Second), events: 1100},
+		{at: now, events: 1300}}
 	events := func(r reading) int64 { return r.events }
-	assert.Equal(t, chart{Current: true, Now: 10, Peak: 20, Total: 300, Bars: []bar{{115, 1, 100}, {116, 4, 50}}}, chartOf(readings, now, events))
+	assert.Equal(t, chart{Current: true, Now: 10, Peak: 20, Total: 300, Bars: []bar{{115, 1, 100}, {116, 4, 50}}},
+		chartOf(readings, now, events))
 	assert.False(t, chartOf(readings, now.Add(time.Minute), events).Current, "an old rate is not the present one")
 }

@@ -116,6 +116,7 @@ func (c *Console) restoration(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) restoreSnapshot(p press) error {
-	_, err := c.ops.Restore(p.Context(), string(p.uuid), p.Form.Get("snapshot"), content.Request{TransactionID: p.transactionID}.IfStill(p.Form.Get("etag")))
+	_, err := c.ops.Restore(p.Context(), string(p.uuid), p.Form.Get("snapshot"),
+		content.Request{TransactionID: p.transactionID}.IfStill(p.Form.Get("etag")))
 	return err
 }

@@ -45,10 +45,12 @@ func (b browser) lookUp(query string) string {
 
 func TestADeadLetterIsFoundByAnyNameOfItsStory(t *testing.T) {
 	bed, b := startAlone(t)
-	broken := `{"payload":{"basePath":"/news/caf\u00e9","webUrl":"https://www.example.com/a/b","tags":[{"basePath":"/a-tag"}],"body":"cut sho`
+	broken := `{"payload":{"basePath":"/news/caf\u00e9","webUrl":"https://www.example.com/a/b","tags":[{"basePath":"/a-tag"}],` +
+		`"body":"cut sho`
 	require.NoError(t, bed.Produce(t.Context(), &kgo.Record{Topic: bed.ContentTopic, Value: []byte(broken)}))
 	b.Idle()
-	for _, name := range []string{"/news/café", "news/caf%C3%A9/", "https://site.example/pages/news/café?utm_source=x", "www.example.com/a/b"} {
+	for _, name := range []string{"/news/café", "news/caf%C3%A9/", "https://site.example/pages/news/café?utm_source=x",
+		"www.example.com/a/b"} {
 		assert.Contains(t, b.lookUp(name), "could not be read", name)
 		assert.Contains(t, b.text("/console/failures?q="+url.QueryEscape(name)), "cut sho", name)
 	}
@@ -59,7 +61,8 @@ func TestAReplayedLetterIsMarkedAndNoLongerCountsAsUncombined(t *testing.T) {
 	bed, b := startAlone(t)
 	event := bed.Saved(testbed.Article(1, 1))
 	letter := &kgo.Record{Topic: bed.DeadLetterTopic(), Value: event.Value, Headers: []kgo.RecordHeader{
-		{Key: "Dead-Letter-Topic", Value: []byte(bed.ContentTopic)}, {Key: "Dead-Letter-Reason", Value: []byte("an earlier release could not read it")},
+		{Key: "Dead-Letter-Topic", Value: []byte(bed.ContentTopic)},
+		{Key: "Dead-Letter-Reason", Value: []byte("an earlier release could not read it")},
 	}}
 	b.Idle()
 	require.NoError(t, bed.Produce(t.Context(), letter))
@@ -98,7 +101,8 @@ func TestAnUndoDuringAnOutageSaysWhatHoldsItUp(t *testing.T) {
 
 func TestABrowserIsToldInWordsOfRefusalsAndOfPassesThatFindNothing(t *testing.T) {
 	bed, b := startAlone(t)
-	for path, want := range map[string]string{"/console/nowhere": "There is no such page", "/console/failures?before=x": "That was refused"} {
+	for path, want := range map[string]string{"/console/nowhere": "There is no such page",
+		"/console/failures?before=x": "That was refused"} {
 		assert.Contains(t, b.text(path), "<h1>"+want+"</h1>")
 	}
 	anonymous := string(b.Get("/console", "Accept", "text/html").Body)

@@ -29,7 +29,8 @@ type ticker struct {
 }
 
 func newTicker(broker string, out io.Writer) (*ticker, error) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.DisableClientMetrics(), kgo.ConsumeTopics(combinedTopic, forcedTopic), kgo.FetchMaxWait(250*time.Millisecond))
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.DisableClientMetrics(), kgo.ConsumeTopics(combinedTopic, forcedTopic),
+		kgo.FetchMaxWait(250*time.Millisecond))
 	return &ticker{client: client, out: out, titles: map[model.UUID]string{}}, err
 }
 
@@ -70,7 +71,8 @@ func (t *ticker) print(message *model.Message) {
 	if message.Deleted {
 		kind = "deleted"
 	}
-	line := fmt.Sprintf("  %-11s  %-14.14s  %-46.60s  %.80s", message.Trigger.Kind, kind, cmp.Or(t.titles[message.UUID], string(message.UUID)), extras(message))
+	line := fmt.Sprintf("  %-11s  %-14.14s  %-46.60s  %.80s", message.Trigger.Kind, kind,
+		cmp.Or(t.titles[message.UUID], string(message.UUID)), extras(message))
 	fmt.Fprintln(t.out, strings.TrimRight(line, " "))
 	t.printed++
 }

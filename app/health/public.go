@@ -7,9 +7,11 @@ import (
 )
 
 // harmless matches the parts of a cause that can name no host, user or path. Whatever else a cause has is left out.
-var harmless = regexp.MustCompile(`(?i)not checked yet|connection (refused|reset)|no such host|no answer within \w+|i/o timeout|deadline exceeded|answered \d{3}|` +
-	`certificate|read-only|disk is full|disk I/O error|file too large|every document fails|nothing has moved for a minute|\d+ events wait|` +
-	`catching up|removals are held|create the topic|purges? (is|are) failing`)
+var harmless = regexp.MustCompile(
+	`(?i)not checked yet|connection (refused|reset)|no such host|no answer within \w+|i/o timeout|deadline exceeded|answered \d{3}|` +
+		`certificate|read-only|disk is full|disk I/O error|file too large|every document fails|nothing has moved for a minute|\d+ ` +
+		`events wait|` +
+		`catching up|removals are held|create the topic|purges? (is|are) failing`)
 
 // ForThePublic is the report for a caller without a key, on a port that the public reaches.
 func (r Report) ForThePublic() Report {

@@ -199,7 +199,8 @@ func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionI
 	}
 	if pass.Policy != "" {
 		if !isPlainWebAddress(pass.Policy) {
-			return started, web.Errorf(http.StatusBadRequest, "policy is not an http or https URL without a password, such as http://localhost:8181")
+			return started,
+				web.Errorf(http.StatusBadRequest, "policy is not an http or https URL without a password, such as http://localhost:8181")
 		}
 		if err := o.Passes.TryPolicy(ctx, pass.Policy); err != nil {
 			return started, web.Errorf(http.StatusBadRequest, "the agent at policy cannot be asked: %v", err)

@@ -24,12 +24,15 @@ func (o *Ops) Checks() []health.Check {
 		TechnicalSummary: "The events that wait in intake and in the work topic must be within KAFKA_LAG_TOLERANCE for each partition.",
 		Run:              o.checkLag,
 	}, {
-		ID: "progress", Name: "Progress", BusinessImpact: "Published content does not reach search, apps or pages until this is mended. No event is lost.",
-		TechnicalSummary: "Wherever work waits, some of it must have moved within the last minute, and the outputs must not be catching up with a database that went back.",
-		Run:              (&stalls{ops: o}).check,
+		ID: "progress", Name: "Progress",
+		BusinessImpact: "Published content does not reach search, apps or pages until this is mended. No event is lost.",
+		TechnicalSummary: "Wherever work waits, some of it must have moved within the last minute, and the outputs must not be " +
+			"catching up with a database that went back.",
+		Run: (&stalls{ops: o}).check,
 	}, {
 		ID: "brake", Name: "The brake",
-		BusinessImpact:   "Documents that upstream or the policy would now remove, let out or degrade stay as they are until an operator decides.",
+		BusinessImpact: "Documents that upstream or the policy would now remove, let out or degrade stay as they are until an " +
+			"operator decides.",
 		TechnicalSummary: "No harmful change may be waiting for an operator. audit --held lists them; --confirm or --dismiss decides.",
 		Run:              o.checkBrake, Advisory: true,
 	}}
@@ -54,7 +57,8 @@ func (o *Ops) checkLag(ctx context.Context) error {
 	}
 	lag := worst[StageIntake] + max(worst[StageWork], total[StageWork]/max(intakePartitions, 1))
 	if lag > int64(o.Kafka.LagTolerance) {
-		return fmt.Errorf("%d events wait in intake and %d in the work topic: %d for a partition, and the tolerance is %d", total[StageIntake], total[StageWork], lag, o.Kafka.LagTolerance)
+		return fmt.Errorf("%d events wait in intake and %d in the work topic: %d for a partition, and the tolerance is %d",
+			total[StageIntake], total[StageWork], lag, o.Kafka.LagTolerance)
 	}
 	return nil
 }

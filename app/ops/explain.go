@@ -21,7 +21,8 @@ import (
 // Explanation answers "why is this document not there?".
 type Explanation struct {
 	UUID model.UUID `json:"uuid"`
-	// State is one of rules.Memory.Describe's, or for a document that has none yet "waiting", "dead letter", or "unknown" while Kafka is away.
+	// State is one of rules.Memory.Describe's, or for a document that has none yet "waiting", "dead letter", or "unknown" while Kafka
+	// is away.
 	State   string   `json:"state"`
 	Summary string   `json:"summary"`
 	Title   string   `json:"title,omitempty"`
@@ -95,7 +96,7 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	slices.Reverse(e.Events)
 	e.State, e.Summary = row.Describe()
 	e.explainLastLook(row, hold)
-	o.explainDelay(ctx, e)
+	o.explainDelay(e)
 
 	var asking sync.WaitGroup
 	if thorough {
@@ -129,7 +130,7 @@ func (e *Explanation) explainLastLook(row *store.Document, hold *store.Hold) {
 }
 
 // explainDelay says what holds up work on the document that has not failed by itself, as during an outage.
-func (o *Ops) explainDelay(ctx context.Context, e *Explanation) {
+func (o *Ops) explainDelay(e *Explanation) {
 	if slices.ContainsFunc(e.Pending, func(w Work) bool { return w.Error != "" }) {
 		return
 	}
@@ -196,7 +197,8 @@ func (o *Ops) explainKafka(ctx context.Context, e *Explanation, row *store.Docum
 		e.Summary += fmt.Sprintf(" An event about it waits in the topic %s: %s.", e.Waiting[0].Topic, why)
 	case unsearched != "" && row.Revision == 0 && !unread:
 		e.State = "unknown"
-		e.Summary = fmt.Sprintf("No event about it has been combined. One may be waiting in Kafka, which could not be searched: %s.", unsearched)
+		e.Summary = fmt.Sprintf("No event about it has been combined. One may be waiting in Kafka, which could not be searched: %s.",
+			unsearched)
 	case unsearched != "":
 		e.Summary += fmt.Sprintf(" An event may be waiting in Kafka, which could not be searched to its end: %s.", unsearched)
 	}

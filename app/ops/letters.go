@@ -19,7 +19,8 @@ type DeadLetters struct {
 	Letters []intake.DeadLetter `json:"deadLetters"`
 }
 
-// DeadLetters lists the letters about a UUID, a transaction id or a name. Without a subject, it lists those before an offset, which may be "".
+// DeadLetters lists the letters about a UUID, a transaction id or a name. Without a subject, it lists those before an offset, which may
+// be "".
 func (o *Ops) DeadLetters(ctx context.Context, subject, before string, limit int) (page DeadLetters, err error) {
 	end := int64(math.MaxInt64)
 	if before != "" {

@@ -91,7 +91,8 @@ func (o *Ops) ResolveOne(ctx context.Context, name string) (model.UUID, error) {
 	for i, document := range titled {
 		choices[i] = fmt.Sprintf("%s (%s, %s)", document.UUID, document.Title, document.State)
 	}
-	return "", web.Errorf(http.StatusConflict, "%d documents go by %.200q; choose one by its UUID: %s", len(ids), name, strings.Join(choices, "; "))
+	return "", web.Errorf(http.StatusConflict, "%d documents go by %.200q; choose one by its UUID: %s", len(ids), name,
+		strings.Join(choices, "; "))
 }
 
 // Found is the documents that a name or a transaction id leads to.
@@ -99,7 +100,8 @@ type Found struct {
 	Documents []Titled `json:"documents"`
 	// ByTransaction is set where the query is a transaction id among their last few events.
 	ByTransaction bool `json:"byTransaction"`
-	// DeadLetters are searched for only where no document has been found. KafkaError says why they, or the events that wait, could not all be.
+	// DeadLetters are searched for only where no document has been found. KafkaError says why they, or the events that wait, could not
+	// all be.
 	DeadLetters []store.LetterNote `json:"deadLetters"`
 	KafkaError  string             `json:"kafkaError,omitempty"`
 }

@@ -28,7 +28,8 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 		gauge("health_check_ok", "1 while a health check passes.", number(check.OK), prometheus.Labels{"check": check.ID})
 	}
 	for _, lag := range status.Lags {
-		gauge("consumer_lag", "Records that a group has yet to commit.", float64(lag.Records), prometheus.Labels{"stage": lag.Stage, "group": lag.Group, "topic": lag.Topic})
+		gauge("consumer_lag", "Records that a group has yet to commit.", float64(lag.Records),
+			prometheus.Labels{"stage": lag.Stage, "group": lag.Group, "topic": lag.Topic})
 	}
 	if status.KafkaError == "" {
 		gauge("dead_letters", "Records in the dead-letter topic.", float64(status.DeadLetters), nil)
@@ -50,7 +51,8 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	gauge("audit_checked", "Documents that the last full pass and the background audit have checked.", float64(status.Audit.Checked), nil)
 	gauge("audit_repaired", "Those of them that differed from upstream.", float64(status.Audit.Repaired), nil)
 	gauge("audit_held", "Harmful changes that wait for the brake or for an operator.", float64(status.Audit.Held), nil)
-	gauge("audit_oldest_check_seconds", "How long ago the least recently checked document was checked.", secondsSince(status.Audit.OldestCheck), nil)
+	gauge("audit_oldest_check_seconds", "How long ago the least recently checked document was checked.",
+		secondsSince(status.Audit.OldestCheck), nil)
 	for _, output := range status.Outputs {
 		labels := prometheus.Labels{"output": output.Output}
 		gauge("output_backlog", "Work that an output has committed, and its readers cannot see yet.", float64(output.Backlog), labels)

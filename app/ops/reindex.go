@@ -83,7 +83,8 @@ func parseBound(name, text string) (time.Time, error) {
 	if config.Duration(&ago).Set(text) == nil {
 		return time.Now().Add(-ago), nil
 	}
-	return time.Time{}, web.Errorf(http.StatusBadRequest, "%s is %.80q, and not a date such as 2026-03-01, a time such as 2026-03-01T09:00:00Z, or an age such as 48h or 7d", name, text)
+	return time.Time{}, web.Errorf(http.StatusBadRequest,
+		"%s is %.80q, and not a date such as 2026-03-01, a time such as 2026-03-01T09:00:00Z, or an age such as 48h or 7d", name, text)
 }
 
 // Reindex queues documents to be sent again.
@@ -143,7 +144,8 @@ func (o *Ops) admitListing(ctx context.Context, selection store.Selection) error
 		mark = 1
 	}
 	if progress.Running && mark+last[selective] > 0 {
-		return web.Errorf(http.StatusConflict, "another reindex is running; wait for it, or cancel it in the console or with DELETE /admin/reindex")
+		return web.Errorf(http.StatusConflict,
+			"another reindex is running; wait for it, or cancel it in the console or with DELETE /admin/reindex")
 	}
 	return o.Store.SetTally(ctx, store.ListForReindex, selective, mark)
 }

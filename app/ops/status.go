@@ -101,12 +101,14 @@ func (o *Ops) RecentStatus(ctx context.Context) Status {
 func (o *Ops) stages() []Lag {
 	kafka := o.Kafka
 	lags := []Lag{
-		{Stage: StageIntake, Group: kafka.Group, Topic: kafka.ContentTopic}, {Stage: StageIntake, Group: kafka.Group, Topic: kafka.MetadataTopic},
+		{Stage: StageIntake, Group: kafka.Group, Topic: kafka.ContentTopic},
+		{Stage: StageIntake, Group: kafka.Group, Topic: kafka.MetadataTopic},
 		{Stage: StageWork, Group: kafka.WorkTopic(), Topic: kafka.WorkTopic()},
 	}
 	group := output.GroupOf(kafka)
 	for _, name := range o.Outputs.Readers() {
-		lags = append(lags, Lag{Stage: name, Group: group, Topic: kafka.CombinedTopic}, Lag{Stage: name, Group: group, Topic: kafka.ForcedTopic})
+		lags = append(lags, Lag{Stage: name, Group: group, Topic: kafka.CombinedTopic},
+			Lag{Stage: name, Group: group, Topic: kafka.ForcedTopic})
 	}
 	return lags
 }

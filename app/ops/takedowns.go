@@ -56,7 +56,8 @@ func (o *Ops) Takedown(ctx context.Context, request TakedownRequest) error {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
 	if err := o.Recovery.Takedowns.Publish(ctx, entries...); err != nil {
-		return web.Errorf(http.StatusServiceUnavailable, "the change is stored and takes effect, but is not confirmed until Kafka has it too, which the service keeps trying: %v", err)
+		return web.Errorf(http.StatusServiceUnavailable,
+			"the change is stored and takes effect, but is not confirmed until Kafka has it too, which the service keeps trying: %v", err)
 	}
 	return nil
 }
@@ -69,7 +70,8 @@ func (o *Ops) takedownNotStored(ctx context.Context, entry store.TakedownEntry, 
 	if entry.InForce() && o.Recovery.Takedowns.Check(ctx) == nil && o.Recovery.Takedowns.Publish(ctx, entry) == nil {
 		next = "Kafka has it, so it takes effect by itself once that is mended"
 	}
-	return web.Errorf(http.StatusServiceUnavailable, "the change has not taken effect, since the database cannot store it (%v); %s", cause, next)
+	return web.Errorf(http.StatusServiceUnavailable, "the change has not taken effect, since the database cannot store it (%v); %s", cause,
+		next)
 }
 
 // entries are what the request adds to a scope's history, or changes in it.

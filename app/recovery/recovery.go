@@ -196,7 +196,8 @@ func (r *Recovery) checkRewind(ctx context.Context) error {
 	}
 	r.rewound = rewound
 	if r.behind.Swap(behind) != behind {
-		r.Log.WithField("catching_up", behind).Warn("The database has gone back in time. Public routes answer 503 while the outputs catch up")
+		r.Log.WithField("catching_up", behind).
+			Warn("The database has gone back in time. Public routes answer 503 while the outputs catch up")
 	}
 	return nil
 }

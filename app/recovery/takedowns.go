@@ -57,7 +57,9 @@ func (l *TakedownLog) Check(context.Context) error {
 	if l.refusal.Load() == nil {
 		return nil
 	}
-	return fmt.Errorf("takedowns are kept in the database alone: create the topic %s with cleanup.policy=compact, and let the service describe, read and write it", l.kafka.TakedownsTopic())
+	return fmt.Errorf(
+		"takedowns are kept in the database alone: create the topic %s with cleanup.policy=compact, and let the service describe, "+
+			"read and write it", l.kafka.TakedownsTopic())
 }
 
 func keyOf(entry store.TakedownEntry) string {
@@ -97,7 +99,8 @@ func (l *TakedownLog) Run(ctx context.Context) {
 // Reconcile gives each copy what only the other has. Calls must not overlap.
 func (l *TakedownLog) Reconcile(ctx context.Context) error {
 	name := l.kafka.TakedownsTopic()
-	refusal := l.cluster.Ensure(ctx, l.kafka.CombinedTopic, stream.Topic{Name: name, Partitions: 1, MaxRecordBytes: 1 << 20, Compacted: true})
+	refusal := l.cluster.Ensure(ctx, l.kafka.CombinedTopic, stream.Topic{Name: name, Partitions: 1, MaxRecordBytes: 1 << 20,
+		Compacted: true})
 	var spans []stream.Span
 	var err error
 	switch {

@@ -160,7 +160,8 @@ func (s *Server) getTakedown(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) changeTakedown(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	request := ops.TakedownRequest{
-		Name: web.Param(r, "*"), By: web.CallerOf(r).KeyName, Scope: rules.WholeDocument, Undo: r.Method == http.MethodDelete, TransactionID: ops.TransactionID(w, r),
+		Name: web.Param(r, "*"), By: web.CallerOf(r).KeyName, Scope: rules.WholeDocument, Undo: r.Method == http.MethodDelete,
+		TransactionID: ops.TransactionID(w, r),
 	}
 	if query.Has("only") {
 		if !strings.EqualFold(strings.TrimSpace(query.Get("only")), "recipes") {

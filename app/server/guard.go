@@ -61,7 +61,8 @@ func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 			recorded := middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 			w = recorded
 			defer func() {
-				s.Log.WithFields(logrus.Fields{"key_name": key.Name, "method": r.Method, "path": r.URL.RequestURI(), "status": recorded.Status()}).Info("A change was asked for")
+				s.Log.WithFields(logrus.Fields{"key_name": key.Name, "method": r.Method, "path": r.URL.RequestURI(),
+					"status": recorded.Status()}).Info("A change was asked for")
 			}()
 		}
 		caller := web.Caller{KeyName: key.Name, ReadOnly: key.Scope == config.ReadOnly, Log: s.Log}

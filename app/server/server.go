@@ -112,8 +112,9 @@ func (s *Server) serve(ctx context.Context, listener net.Listener, routes http.H
 	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
 	server := &http.Server{
-		Handler: routes, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: errorLog(s.Log),
+		Handler: routes, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		BaseContext:    func(net.Listener) context.Context { return requests }, ErrorLog: errorLog(s.Log),
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(watchedListener{listener, ctx}) }()

@@ -75,7 +75,8 @@ func TestThePortAnswersWhileKafkaAndTheDatabaseDoNot(t *testing.T) {
 	assert.Equal(t, http.StatusServiceUnavailable, r.Get("/__ready").Status)
 	bed.Eventually("the checks to say why", func() bool {
 		health := r.Get("/__health")
-		return strings.Contains(health.Text(`checks.#(id=="kafka").checkOutput`), "refused") && strings.Contains(health.Text(`checks.#(id=="database").checkOutput`), "refused")
+		return strings.Contains(health.Text(`checks.#(id=="kafka").checkOutput`), "refused") &&
+			strings.Contains(health.Text(`checks.#(id=="database").checkOutput`), "refused")
 	})
 	gtg := r.Get("/__gtg")
 	assert.Equal(t, http.StatusServiceUnavailable, gtg.Status)

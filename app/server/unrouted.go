@@ -38,7 +38,8 @@ func (s *Server) answerUnrouted(w http.ResponseWriter, r *http.Request, mux *chi
 		return
 	}
 	s.guard(needsKey, func(w http.ResponseWriter, r *http.Request) error {
-		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}, func(method string) bool {
+		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch,
+			http.MethodDelete}, func(method string) bool {
 			pattern := mux.Find(chi.NewRouteContext(), method, r.URL.EscapedPath())
 			return pattern == "" || pattern == forcePattern && !isUUID(r.URL.Path[1:])
 		})

@@ -73,7 +73,8 @@ type Pairs struct {
 
 // NewPairs keeps waiting messages in a folder.
 func NewPairs(folder string) *Pairs {
-	return &Pairs{folder: folder, earlier: map[string]bool{}, entries: map[key]*entry{}, paired: map[model.Digest]bool{}, latest: map[model.UUID]time.Time{}}
+	return &Pairs{folder: folder, earlier: map[string]bool{}, entries: map[key]*entry{}, paired: map[model.Digest]bool{},
+		latest: map[model.UUID]time.Time{}}
 }
 
 func (k key) digest() model.Digest { return model.DigestOf([]byte(k.requestID), []byte(k.id)) }

@@ -51,7 +51,9 @@ func (r *Report) list(into *[]Finding, k key, finding Finding) {
 func (p *Pairs) report(end time.Time) (*Report, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	keys := slices.SortedFunc(maps.Keys(p.entries), func(a, b key) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.requestID, b.requestID)) })
+	keys := slices.SortedFunc(maps.Keys(p.entries), func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.requestID, b.requestID))
+	})
 	p.pairLeftovers(keys)
 	r := new(Report)
 	for _, k := range keys {
@@ -75,7 +77,8 @@ func (p *Pairs) report(end time.Time) (*Report, error) {
 	return r, p.failure
 }
 
-// pairLeftovers pairs what differs in its contentUri, and the messages of an event without a request id, for which each service has made one up.
+// pairLeftovers pairs what differs in its contentUri, and the messages of an event without a request id, for which each service has
+// made one up.
 func (p *Pairs) pairLeftovers(keys []key) {
 	orphans := map[model.UUID][]*entry{}
 	for _, k := range keys {
@@ -116,7 +119,8 @@ func (p *Pairs) onlyOriginal(k key, e *entry) Finding {
 	switch {
 	case e.verdict != "":
 		// The original applies the other filters too, so a difference in those is one of settings.
-		known := slices.Contains([]rules.Reason{rules.ReasonDeleted, rules.ReasonNothing, rules.ReasonSchema, rules.ReasonRelease}, e.reason)
+		known := slices.Contains([]rules.Reason{rules.ReasonDeleted, rules.ReasonNothing, rules.ReasonSchema, rules.ReasonRelease},
+			e.reason)
 		return Finding{Verdict: e.verdict, Cause: fmt.Sprintf("we would not send it (%s)", e.reason), Explained: known}
 	case e.open > 0:
 		return Finding{Verdict: "wait: upstream has not answered", Cause: "we had no verdict by the end"}
@@ -161,7 +165,8 @@ func printByCause(out io.Writer, heading string, findings []Finding) {
 		}
 		fmt.Fprintf(out, "\n%s, %d: %s (%s)\n", heading, len(group), model.OneLine(cause), standing)
 		for _, finding := range group[:min(len(group), examples)] {
-			fmt.Fprintln(out, model.OneLine(fmt.Sprintf("  %s  %s  %s%.300s", finding.UUID, finding.RequestID, finding.Verdict, []byte(finding.Patch))))
+			fmt.Fprintln(out,
+				model.OneLine(fmt.Sprintf("  %s  %s  %s%.300s", finding.UUID, finding.RequestID, finding.Verdict, []byte(finding.Patch))))
 		}
 	}
 }

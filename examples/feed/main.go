@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log"
@@ -40,7 +41,8 @@ func main() {
 }
 
 func read(cursor string) (next page, status int, err error) {
-	request, err := http.NewRequest(http.MethodGet, os.Getenv("COMBINER_URL")+"/admin/messages?wait=30s&after="+cursor, nil)
+	address := os.Getenv("COMBINER_URL") + "/admin/messages?wait=30s&after=" + cursor
+	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, address, nil)
 	if err != nil {
 		return next, 0, err
 	}

@@ -53,7 +53,8 @@ func main() {
 
 // readFeed applies one page, and returns the next cursor, or "" at the end.
 func readFeed(cursor string) string {
-	request, err := http.NewRequest(http.MethodGet, os.Getenv("COMBINER_URL")+"/admin/messages?after="+cursor, nil)
+	address := os.Getenv("COMBINER_URL") + "/admin/messages?after=" + cursor
+	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, address, nil)
 	check(err)
 	request.Header.Set("X-Api-Key", os.Getenv("COMBINER_API_KEY"))
 	response, err := http.DefaultClient.Do(request)

@@ -58,10 +58,13 @@ func TestABadSettingIsNamedAndItsSecretIsNot(t *testing.T) {
 		"PORT": "65536", "LOG_LEVEL": "loud", "KAFKA_ADDR": "user:hunter2@host", "MAX_CONCURRENCY": "0", "UPSTREAM_TIMEOUT": "-1s",
 		"API_KEYS": "hunter2", "DATABASE_URL": "mysql://user:hunter2@host", "DOCUMENT_STORE_BASE_URL": "http://user:hunter2@",
 		"DOCUMENT_STORE_API_ENDPOINT": "/content", "DEPENDENCY_PATHS": "mainImage", "SCHEMAS_DIR": t.TempDir() + "/absent",
-		"OPEN_POLICY_AGENT_ADDRESS": "http://127.0.0.1:1", "KAFKA_COMBINED_TOPIC_NAME": "PostPublicationEvents", "KAFKA_CONSUMER_GROUP": "a b",
-		"KAFKA_SASL_PASSWORD": "hunter2", "KAFKA_SASL_MECHANISM": "GSSAPI", "KAFKA_TLS_CA_FILE": t.TempDir() + "/absent", "ADOPT_DATABASE": "perhaps",
+		"OPEN_POLICY_AGENT_ADDRESS": "http://127.0.0.1:1", "KAFKA_COMBINED_TOPIC_NAME": "PostPublicationEvents",
+		"KAFKA_CONSUMER_GROUP": "a b",
+		"KAFKA_SASL_PASSWORD":  "hunter2", "KAFKA_SASL_MECHANISM": "GSSAPI", "KAFKA_TLS_CA_FILE": t.TempDir() + "/absent",
+		"ADOPT_DATABASE":                   "perhaps",
 		"KAFKA_FORCED_COMBINED_TOPIC_NAME": "CombinedPostPublicationEvents", "KAFKA_METADATA_TOPIC_NAME": "PostPublicationEvents",
-		"KAFKA_CONTENT_TOPIC_NAME": "content-post-publication-combiner-work", "KAFKA_OAUTH_TOKEN_URL": "http://127.0.0.1:1", "KAFKA_OAUTH_EXTENSIONS": "hunter2",
+		"KAFKA_CONTENT_TOPIC_NAME": "content-post-publication-combiner-work", "KAFKA_OAUTH_TOKEN_URL": "http://127.0.0.1:1",
+		"KAFKA_OAUTH_EXTENSIONS": "hunter2",
 	} {
 		_, err := read(map[string]string{name: value})
 		require.ErrorContains(t, err, name)

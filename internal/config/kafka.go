@@ -50,18 +50,24 @@ func (k *Kafka) Topics() []string {
 func (k *Kafka) settings() []Setting {
 	return []Setting{
 		{"kafkaAddress", "KAFKA_ADDR", "kafka:9092", "brokers, as host:port", Each(k.addBroker)},
-		{"kafkaConsumerGroupID", "KAFKA_CONSUMER_GROUP", "content-post-publication-combiner", "intake's group, and the prefix of the service's own topics and groups", topicName(&k.Group)},
+		{"kafkaConsumerGroupID", "KAFKA_CONSUMER_GROUP", "content-post-publication-combiner",
+			"intake's group, and the prefix of the service's own topics and groups", topicName(&k.Group)},
 		{"kafkaClusterArn", "KAFKA_CLUSTER_ARN", "", "accepted, and has no effect", Text(&k.ClusterARN)},
 		{"contentTopic", "KAFKA_CONTENT_TOPIC_NAME", "PostPublicationEvents", "topic of content events", topicName(&k.ContentTopic)},
-		{"metadataTopic", "KAFKA_METADATA_TOPIC_NAME", "PostConceptAnnotations", "topic of annotations events", topicName(&k.MetadataTopic)},
-		{"combinedTopic", "KAFKA_COMBINED_TOPIC_NAME", "CombinedPostPublicationEvents", "topic of combined messages", topicName(&k.CombinedTopic)},
-		{"forcedCombinedTopic", "KAFKA_FORCED_COMBINED_TOPIC_NAME", "ForcedCombinedPostPublicationEvents", "topic of forced and reindexed messages", topicName(&k.ForcedTopic)},
-		{"consumerLagTolerance", "KAFKA_LAG_TOLERANCE", "120", "events that may wait for each partition before the health check fails", Int(&k.LagTolerance, 0, math.MaxInt32)},
+		{"metadataTopic", "KAFKA_METADATA_TOPIC_NAME", "PostConceptAnnotations", "topic of annotations events",
+			topicName(&k.MetadataTopic)},
+		{"combinedTopic", "KAFKA_COMBINED_TOPIC_NAME", "CombinedPostPublicationEvents", "topic of combined messages",
+			topicName(&k.CombinedTopic)},
+		{"forcedCombinedTopic", "KAFKA_FORCED_COMBINED_TOPIC_NAME", "ForcedCombinedPostPublicationEvents",
+			"topic of forced and reindexed messages", topicName(&k.ForcedTopic)},
+		{"consumerLagTolerance", "KAFKA_LAG_TOLERANCE", "120", "events that may wait for each partition before the health check fails",
+			Int(&k.LagTolerance, 0, math.MaxInt32)},
 		{"kafkaTLS", "KAFKA_TLS", "false", "connect with TLS; implied by any of the TLS files", Bool(&k.useTLS)},
 		{"kafkaTLSCAFile", "KAFKA_TLS_CA_FILE", "", "PEM certificates to trust, in place of the system's", Text(&k.caFile)},
 		{"kafkaTLSCertFile", "KAFKA_TLS_CERT_FILE", "", "PEM client certificate, for mutual TLS", Text(&k.certFile)},
 		{"kafkaTLSKeyFile", "KAFKA_TLS_KEY_FILE", "", "its PEM private key", Text(&k.keyFile)},
-		{"kafkaSASLMechanism", "KAFKA_SASL_MECHANISM", "", "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM", Value{Set: k.setMechanism}},
+		{"kafkaSASLMechanism", "KAFKA_SASL_MECHANISM", "", "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM",
+			Value{Set: k.setMechanism}},
 		{"kafkaSASLUsername", "KAFKA_SASL_USERNAME", "", "SASL user, or OAuth client ID", Text(&k.Username)},
 		{"kafkaSASLPassword", "KAFKA_SASL_PASSWORD", "", "SASL password, or OAuth client secret", Text(&k.Password)},
 		{"kafkaOAuthTokenURL", "KAFKA_OAUTH_TOKEN_URL", "", "token endpoint, for OAUTHBEARER", HTTP(&k.OAuth.TokenURL)},
@@ -137,7 +143,8 @@ func (k *Kafka) validate() error {
 func (k *Kafka) validateTopics() error {
 	settings := []string{
 		"KAFKA_CONTENT_TOPIC_NAME", "KAFKA_METADATA_TOPIC_NAME", "KAFKA_COMBINED_TOPIC_NAME", "KAFKA_FORCED_COMBINED_TOPIC_NAME",
-		"the work topic of KAFKA_CONSUMER_GROUP", "the dead-letter topic of KAFKA_CONSUMER_GROUP", "the takedowns' topic of KAFKA_CONSUMER_GROUP",
+		"the work topic of KAFKA_CONSUMER_GROUP", "the dead-letter topic of KAFKA_CONSUMER_GROUP",
+		"the takedowns' topic of KAFKA_CONSUMER_GROUP",
 	}
 	topics := append(k.Topics(), k.TakedownsTopic())
 	for i, setting := range settings {
@@ -153,7 +160,8 @@ func (k *Kafka) validateSASL() error {
 	named := k.Mechanism != "" && !iam
 	switch {
 	case iam && (k.AWSRegion == "" || k.Username != "" || k.Password != ""):
-		return errors.New("KAFKA_SASL_MECHANISM=AWS_MSK_IAM needs KAFKA_AWS_REGION, and takes no KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD")
+		return errors.New(
+			"KAFKA_SASL_MECHANISM=AWS_MSK_IAM needs KAFKA_AWS_REGION, and takes no KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD")
 	case named != (k.Username != "") || named != (k.Password != ""):
 		return errors.New("KAFKA_SASL_MECHANISM, KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD must be set together")
 	case (k.Mechanism == stream.OAuthBearer) != (k.OAuth.TokenURL != ""):

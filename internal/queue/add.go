@@ -17,10 +17,13 @@ type Condition string
 
 // If makes a Condition from SQL in which $1 is the job's key, and $2 a number that is given with the job.
 func If(sql string) Condition {
-	return Condition(`INSERT INTO queue (key, kind, seq, key_hash, stamp, priority, since, due, latest, attempts, transaction_id, cause, error, written, size, payload)
+	return Condition(`INSERT INTO queue
+		(key, kind, seq, key_hash, stamp, priority, since, due, latest, attempts, transaction_id, cause, error, written, size, payload)
 		SELECT $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17 WHERE CAST($2 AS BIGINT) = $2 AND ` + sql + `
-		ON CONFLICT (key, kind, seq) DO UPDATE SET stamp = excluded.stamp, attempts = excluded.attempts, cause = excluded.cause, written = excluded.written,
-		payload = CASE WHEN excluded.size = 0 THEN queue.payload ELSE excluded.payload END, size = CASE WHEN excluded.size = 0 THEN queue.size ELSE excluded.size END,
+		ON CONFLICT (key, kind, seq) DO UPDATE SET
+		stamp = excluded.stamp, attempts = excluded.attempts, cause = excluded.cause, written = excluded.written,
+		payload = CASE WHEN excluded.size = 0 THEN queue.payload ELSE excluded.payload END,
+		size = CASE WHEN excluded.size = 0 THEN queue.size ELSE excluded.size END,
 		priority = CASE WHEN excluded.priority < queue.priority THEN excluded.priority ELSE queue.priority END,
 		due = CASE WHEN excluded.due < queue.latest THEN excluded.due ELSE queue.latest END,
 		latest = CASE WHEN excluded.latest < queue.latest THEN excluded.latest ELSE queue.latest END,
@@ -55,7 +58,8 @@ func (j *Job) insertion(condition Condition, number int64) sqldb.Statement {
 	now := time.Now().UnixMilli()
 	due := cmp.Or(sqldb.Millis(j.Due), now)
 	return sqldb.Statement{Key: j.Key, Query: string(condition), Args: []any{
-		j.Key, number, string(j.Kind), j.seq, murmur.Hash([]byte(j.Key)), j.stamp, int64(j.Priority), now, due, max(due, sqldb.Millis(j.Latest)),
+		j.Key, number, string(j.Kind), j.seq, murmur.Hash([]byte(j.Key)), j.stamp, int64(j.Priority), now, due,
+		max(due, sqldb.Millis(j.Latest)),
 		int64(j.Attempts), j.TransactionID, j.Cause, j.shortError(), sqldb.Millis(j.Written), max(j.Size, int64(len(j.Payload))), j.Payload,
 	}}
 }

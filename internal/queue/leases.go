@@ -36,7 +36,8 @@ func (q *Queue) ready(ctx context.Context, share Share, kinds []Kind) ([]class, 
 	table, list := sqldb.Values(q.db, 3, kinds)
 	return sqldb.All(q.db.Read(ctx), func(c *class) []any { return []any{&c.kind, &c.priority} },
 		`SELECT value, level FROM `+table+`, (SELECT -1 AS level UNION ALL SELECT 0 UNION ALL SELECT 1) AS levels
-		WHERE (SELECT 1 FROM queue WHERE kind = value AND holder = 0 AND priority = level AND due <= $4 AND `+inShare+` LIMIT 1) = 1 ORDER BY level`,
+		WHERE (SELECT 1 FROM queue WHERE kind = value AND holder = 0 AND priority = level AND due <= $4 AND `+inShare+
+			` LIMIT 1) = 1 ORDER BY level`,
 		share.args(list, time.Now().UnixMilli())...)
 }
 
@@ -51,8 +52,10 @@ func (q *Queue) lease(ctx context.Context, share Share, c class, holder int64, l
 	now := time.Now()
 	err = q.db.Write(ctx, func(tx sqldb.Querier) (err error) {
 		jobs, err = sqldb.All(tx, columnsOf, `UPDATE queue SET holder = $7, leased_until = $8, latest = $9
-			WHERE `+q.picked(`kind = $3 AND holder = 0 AND priority = $4 AND due <= $5 AND `+inShare+` ORDER BY due LIMIT $6`)+` RETURNING `+jobColumns,
-			share.args(string(c.kind), int64(c.priority), now.UnixMilli(), limit, holder, now.Add(leaseLength).UnixMilli(), int64(math.MaxInt64))...)
+			WHERE `+q.picked(`kind = $3 AND holder = 0 AND priority = $4 AND due <= $5 AND `+inShare+` ORDER BY due LIMIT $6`)+
+			` RETURNING `+jobColumns,
+			share.args(string(c.kind), int64(c.priority), now.UnixMilli(), limit, holder, now.Add(leaseLength).UnixMilli(),
+				int64(math.MaxInt64))...)
 		return err
 	})
 	slices.SortStableFunc(jobs, func(a, b Job) int { return a.Due.Compare(b.Due) })
@@ -74,7 +77,8 @@ func (q *Queue) renewAndRescue(ctx context.Context, kinds []Kind, holders []int6
 		return err
 	}
 	return q.db.Write(ctx, func(tx sqldb.Querier) error {
-		_, err := tx.Exec(`UPDATE queue SET leased_until = $4 WHERE `+q.picked(ending+` AND holder `+ofHolders), kindList, aged, holderList, now.Add(leaseLength).UnixMilli())
+		_, err := tx.Exec(`UPDATE queue SET leased_until = $4 WHERE `+q.picked(ending+` AND holder `+ofHolders), kindList, aged, holderList,
+			now.Add(leaseLength).UnixMilli())
 		if err == nil {
 			_, err = tx.Exec(`UPDATE queue SET holder = 0, latest = due WHERE `+q.picked(ending), kindList, now.UnixMilli())
 		}
@@ -163,7 +167,8 @@ func HeldBy(kind Kind) string {
 // Take deletes up to limit jobs of a kind that has no Worker, and returns their keys. It is for work that is done
 // wholly within the same transaction, and so needs no lease.
 func (q *Queue) Take(tx sqldb.Querier, kind Kind, limit int) ([]string, error) {
-	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM queue WHERE `+q.picked(`kind = $1 LIMIT $2`)+` RETURNING key`, string(kind), limit)
+	return sqldb.All(tx, sqldb.Column[string], `DELETE FROM queue WHERE `+q.picked(`kind = $1 LIMIT $2`)+` RETURNING key`, string(kind),
+		limit)
 }
 
 // Drop deletes all jobs of a kind, even running ones, and counts them.

@@ -45,7 +45,8 @@ func (q *Queue) Payloads(ctx context.Context, jobs ...*Job) ([][]byte, error) {
 const ifAdded = `EXISTS (SELECT 1 FROM queue WHERE key = $1 AND kind = $2 AND seq = $3 AND stamp = $4)`
 
 func (j *Job) partsDeletion() sqldb.Statement {
-	return sqldb.Statement{Key: j.Key, Query: `DELETE FROM queue_parts WHERE key = $1 AND kind = $2 AND seq = $3 AND ` + ifAdded, Args: []any{j.Key, string(j.Kind), j.seq, j.stamp}}
+	return sqldb.Statement{Key: j.Key, Query: `DELETE FROM queue_parts WHERE key = $1 AND kind = $2 AND seq = $3 AND ` + ifAdded,
+		Args: []any{j.Key, string(j.Kind), j.seq, j.stamp}}
 }
 
 func (j *Job) partInsertion(number int, part []byte) sqldb.Statement {
@@ -58,7 +59,8 @@ func (j *Job) partInsertion(number int, part []byte) sqldb.Statement {
 // payloadReading returns the statement that reads a job's payload. A payload in the row is later than any parts, so the parts are then
 // ignored.
 func (j *Job) payloadReading(payload *[]byte) sqldb.Statement {
-	const query = `SELECT coalesce(payload, bytes) FROM queue q LEFT JOIN queue_parts p ON payload IS NULL AND p.key = q.key AND p.kind = q.kind AND p.seq = q.seq
+	const query = `SELECT coalesce(payload, bytes) FROM queue q LEFT JOIN queue_parts p ON payload IS NULL AND p.key = q.key
+		AND p.kind = q.kind AND p.seq = q.seq
 		WHERE q.key = $1 AND q.kind = $2 AND q.seq = $3 ORDER BY part`
 	return sqldb.Statement{Key: j.Key, Query: query, Args: []any{j.Key, string(j.Kind), j.seq}, Read: func(rows sqldb.Rows) error {
 		for *payload = nil; rows.Next(); {

@@ -121,7 +121,8 @@ func TestAddingAJobAgainPutsItOffOnlyUntilItsLatest(t *testing.T) {
 
 func TestJobsStartByPriorityAndThenByDueTime(t *testing.T) {
 	b, now := newBed(t), time.Now()
-	b.add(queue.Job{Key: "routine", Priority: queue.Routine, Due: now.Add(-time.Hour)}, queue.Job{Key: "later"}, queue.Job{Key: "earlier", Due: now.Add(-time.Minute)},
+	b.add(queue.Job{Key: "routine", Priority: queue.Routine, Due: now.Add(-time.Hour)}, queue.Job{Key: "later"},
+		queue.Job{Key: "earlier", Due: now.Add(-time.Minute)},
 		queue.Job{Key: "urgent", Priority: queue.Urgent}, queue.Job{Key: "not due", Priority: queue.Urgent, Due: now.Add(time.Hour)})
 	b.work(queue.Everything, queue.Worker{})
 	assert.Equal(t, []string{"urgent", "earlier", "later", "routine"}, []string{b.finish(), b.finish(), b.finish(), b.finish()})

@@ -82,10 +82,12 @@ type Summary struct {
 
 // Summary returns the summary of one kind of job.
 func (q *Queue) Summary(ctx context.Context, kind Kind) (s Summary, err error) {
-	_, err = q.db.Read(ctx).Row(`SELECT count(*), count(*) FILTER (WHERE error <> ''), coalesce(min(CASE WHEN error = '' AND due > since THEN due ELSE since END), 0),
+	_, err = q.db.Read(ctx).
+		Row(`SELECT count(*), count(*) FILTER (WHERE error <> ''),
+			coalesce(min(CASE WHEN error = '' AND due > since THEN due ELSE since END), 0),
 		coalesce((SELECT error FROM queue WHERE kind = $1 AND error <> '' ORDER BY due DESC LIMIT 1), '')
 		FROM queue WHERE kind = $1 AND (priority <= 0 OR due <= $2 OR error <> '')`,
-		string(kind), time.Now().UnixMilli()).Scan(&s.Waiting, &s.Failing, sqldb.Time(&s.Oldest), &s.LastError)
+			string(kind), time.Now().UnixMilli()).Scan(&s.Waiting, &s.Failing, sqldb.Time(&s.Oldest), &s.LastError)
 	return s, err
 }
 
@@ -103,13 +105,15 @@ func (q *Queue) AnyUrgent(ctx context.Context, kinds ...Kind) (bool, error) {
 // Failing lists the jobs of some kinds whose last try failed, oldest first.
 func (q *Queue) Failing(ctx context.Context, limit int, kinds ...Kind) ([]Job, error) {
 	ofKinds, list := sqldb.OneOf(q.db, 1, kinds)
-	return sqldb.All(q.db.Read(ctx), columnsOf, `SELECT `+jobColumns+` FROM queue WHERE kind `+ofKinds+` AND error <> '' ORDER BY since, key LIMIT $2`, list, limit)
+	return sqldb.All(q.db.Read(ctx), columnsOf, `SELECT `+jobColumns+` FROM queue WHERE kind `+ofKinds+
+		` AND error <> '' ORDER BY since, key LIMIT $2`, list, limit)
 }
 
 // Of lists a key's jobs of some kinds, oldest first.
 func (q *Queue) Of(ctx context.Context, key string, limit int, kinds ...Kind) ([]Job, error) {
 	ofKinds, list := sqldb.OneOf(q.db, 2, kinds)
-	return sqldb.All(q.db.Read(ctx), columnsOf, `SELECT `+jobColumns+` FROM queue WHERE key = $1 AND kind || '' `+ofKinds+` ORDER BY since, kind LIMIT $3`, key, list, limit)
+	return sqldb.All(q.db.Read(ctx), columnsOf, `SELECT `+jobColumns+` FROM queue WHERE key = $1 AND kind || '' `+ofKinds+
+		` ORDER BY since, kind LIMIT $3`, key, list, limit)
 }
 
 // RetryNow makes failed jobs of some kinds due at once, and counts them. It takes the jobs of one key, or of every key where key is
@@ -122,7 +126,8 @@ func (q *Queue) RetryNow(ctx context.Context, key string, kinds ...Kind) (count 
 	}
 	// Every rebalance calls RetryNow. So it locks no job that is due anyway, and waits for no job that another replica has locked.
 	err = q.db.Write(ctx, func(tx sqldb.Querier) error {
-		_, err := tx.Exec(`UPDATE queue SET due = $3, latest = $3 WHERE `+q.picked(failed+` AND due > $3`), key, list, time.Now().UnixMilli())
+		_, err := tx.Exec(`UPDATE queue SET due = $3, latest = $3 WHERE `+q.picked(failed+` AND due > $3`), key, list,
+			time.Now().UnixMilli())
 		return err
 	})
 	return count, err

@@ -62,7 +62,8 @@ type postgresEngine struct {
 func openPostgres(open context.Context, url string, log logrus.FieldLogger) (engine, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, errors.New("DATABASE_URL is not a PostgreSQL URL, such as postgres://user:password@host:5432/database") // err may quote the password.
+		// err may quote the password.
+		return nil, errors.New("DATABASE_URL is not a PostgreSQL URL, such as postgres://user:password@host:5432/database")
 	}
 	e := &postgresEngine{renewals: rate.Sometimes{Interval: time.Second}}
 	each := config.ConnConfig

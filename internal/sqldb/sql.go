@@ -24,7 +24,8 @@ const (
 		set_config('lock_timeout', '` + lockTimeout + `', true),
 		CASE WHEN current_setting('transaction_read_only') = 'on' THEN pg_terminate_backend(pg_backend_pid()) END`
 
-	ownSessions = `pg_stat_activity WHERE datname = current_database() AND usename = current_user AND application_name = current_setting('application_name')`
+	ownSessions = `pg_stat_activity WHERE datname = current_database() AND usename = current_user
+		AND application_name = current_setting('application_name')`
 	// A replica that froze halfway through sending a group is not idle, so no time-out ends its session.
 	endFrozenSessions = `SELECT pg_terminate_backend(pid) FROM ` + ownSessions + `
 		AND wait_event IN ('ClientRead', 'ClientWrite') AND backend_xid IS NOT NULL AND state_change < now() - interval '5 seconds'`
@@ -73,9 +74,11 @@ const (
 	listTables = `SELECT name, type = 'virtual' FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')
 		AND name NOT LIKE 'sqlite\_%' ESCAPE '\' AND name NOT LIKE 'migrations\_%' ESCAPE '\' ORDER BY name`
 	listColumns        = `SELECT name, type, "notnull" <> 0 FROM pragma_table_info($1)`
-	listSequenceResets = `SELECT format('SELECT setval(%L, coalesce(max(%I), 0) + 1, false) FROM %I', pg_get_serial_sequence(quote_ident(table_name), column_name), column_name, table_name)
+	listSequenceResets = `SELECT format('SELECT setval(%L, coalesce(max(%I), 0) + 1, false) FROM %I',
+		pg_get_serial_sequence(quote_ident(table_name), column_name), column_name, table_name)
 		FROM information_schema.columns WHERE table_schema = current_schema() AND is_identity = 'YES'`
-	withoutTimeouts = `SELECT set_config('idle_in_transaction_session_timeout', '10min', true), set_config('lock_timeout', '0', true), set_config('statement_timeout', '0', true)`
+	withoutTimeouts = `SELECT set_config('idle_in_transaction_session_timeout', '10min', true), set_config('lock_timeout', '0', true),
+		set_config('statement_timeout', '0', true)`
 	// SQLite sorts an index's terms by their documents, which takes more room than memory has.
 	sortOnDisk   = `PRAGMA temp_store = FILE`
 	sortInMemory = `PRAGMA temp_store = MEMORY`

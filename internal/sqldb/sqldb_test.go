@@ -106,7 +106,8 @@ func eraseAndSearch(t *testing.T, random *rand.Rand) {
 	}))
 	require.NoError(t, write(t, db, `DELETE FROM notes WHERE id % 10 = 0`))
 	contents := func() []string {
-		bodies, err := sqldb.All(db.Read(t.Context()), sqldb.Column[string], `SELECT body FROM notes UNION ALL SELECT * FROM pragma_integrity_check`)
+		bodies, err := sqldb.All(db.Read(t.Context()), sqldb.Column[string],
+			`SELECT body FROM notes UNION ALL SELECT * FROM pragma_integrity_check`)
 		require.NoError(t, err)
 		return bodies
 	}

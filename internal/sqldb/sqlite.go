@@ -74,7 +74,8 @@ func openSQLite(dir string) (engine, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("DATA_DIR: opening %s: %w", path, err), pool.Close())
 	}
-	e := &sqliteEngine{pool: pool, readers: newPrepared(pool), conn: conn, writer: newPrepared(conn), watching: watching, watcher: newPrepared(watching)}
+	e := &sqliteEngine{pool: pool, readers: newPrepared(pool), conn: conn, writer: newPrepared(conn), watching: watching,
+		watcher: newPrepared(watching)}
 	e.changes.Run = e.applyChanges
 	_ = e.emptyLog() // A crash may have come between an erasure and its scrub. Any trouble shows in the first write.
 	return e, nil
@@ -196,11 +197,13 @@ func (e *sqliteEngine) mark(context.Context) (version string, err error) {
 }
 
 func (*sqliteEngine) permanent(err error) bool {
-	return hasSQLiteCode(err, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_RANGE)
+	return hasSQLiteCode(err, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH,
+		sqlite3.SQLITE_RANGE)
 }
 
 func (*sqliteEngine) unwritable(err error) bool {
-	return hasSQLiteCode(err, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT)
+	return hasSQLiteCode(err, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN,
+		sqlite3.SQLITE_CORRUPT)
 }
 
 func hasSQLiteCode(err error, codes ...int) bool {

@@ -128,7 +128,8 @@ type Finding struct {
 func (s *Store) NoteFindings(ctx context.Context, findings ...Finding) error {
 	statements := make([]sqldb.Statement, len(findings))
 	for i, f := range findings {
-		statements[i] = sqldb.Statement{Key: string(f.UUID), Query: addFinding, Args: []any{string(f.UUID), sqldb.Millis(f.Found), f.Verdict, shorten(f.Detail)}}
+		statements[i] = sqldb.Statement{Key: string(f.UUID), Query: addFinding,
+			Args: []any{string(f.UUID), sqldb.Millis(f.Found), f.Verdict, shorten(f.Detail)}}
 	}
 	return s.db.Commit(ctx, statements...)
 }

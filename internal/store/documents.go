@@ -34,7 +34,8 @@ func (d *Document) scan(rows sqldb.Rows) error {
 	n, a, sent := &d.Newest, &d.Allowed, &d.Delivery
 	err := rows.Scan((*string)(&d.UUID), &d.Revision, &stated, (*string)(&d.State), &d.Takedown,
 		&sent.Version, &sent.CombinedVersion, &sent.RemovedAt, (*int64)(&sent.Sent),
-		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince), &n.Announced, &n.ContentURI, &n.Packages,
+		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince), &n.Announced, &n.ContentURI,
+		&n.Packages,
 		(*int64)(&a.Time), (*int64)(&a.Digest), &a.Origin, &a.ContentType, &a.ImpliedOrigin, &a.LastModified, &a.Title, &a.Type,
 		sqldb.Time(&a.Published), sqldb.Time(&d.Checked), &d.HasEdges, (*int64)(&d.namesDigest), &d.history, (*int64)(&stored), &marked)
 	if err != nil {
@@ -53,7 +54,8 @@ func (d *Document) values(revision int64, names model.Digest) []any {
 	n, a, sent := &d.Newest, &d.Allowed, &d.Delivery
 	return append(make([]any, 0, 31), string(d.UUID), revision, string(d.State), int64(d.Takedown),
 		sent.Version, sent.CombinedVersion, sent.RemovedAt, int64(sent.Sent),
-		int64(n.Time), int64(n.Digest), int64(n.Presence), int64(n.Dispute), sqldb.Millis(n.BehindSince), n.Announced, n.ContentURI, n.Packages,
+		int64(n.Time), int64(n.Digest), int64(n.Presence), int64(n.Dispute), sqldb.Millis(n.BehindSince), n.Announced, n.ContentURI,
+		n.Packages,
 		int64(a.Time), int64(a.Digest), a.Origin, a.ContentType, a.ImpliedOrigin, a.LastModified, a.Title, a.Type,
 		sqldb.Millis(a.Published), sqldb.Millis(d.Checked), d.HasEdges, int64(names), d.history, int64(d.marks()))
 }

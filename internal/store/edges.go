@@ -37,7 +37,8 @@ func (e Edge) View() (view model.View, err error) {
 func (s *Store) AddEdges(ctx context.Context, edges []Edge) error {
 	statements := make([]sqldb.Statement, len(edges))
 	for i, e := range edges {
-		statements[i] = sqldb.Statement{Key: string(e.Dependant), Query: addEdge, Args: []any{string(e.Target), string(e.Dependant), int64(e.ViewID), e.view}}
+		statements[i] = sqldb.Statement{Key: string(e.Dependant), Query: addEdge,
+			Args: []any{string(e.Target), string(e.Dependant), int64(e.ViewID), e.view}}
 	}
 	return s.db.Commit(ctx, statements...)
 }
@@ -45,7 +46,8 @@ func (s *Store) AddEdges(ctx context.Context, edges []Edge) error {
 func replaceEdges(dependant string, revision int64, edges []Edge) []sqldb.Statement {
 	statements := make([]sqldb.Statement, 0, len(edges)+1)
 	for _, e := range edges {
-		statements = append(statements, sqldb.Statement{Key: dependant, Query: confirmEdge, Args: []any{dependant, revision, string(e.Target), int64(e.ViewID), int64(e.Seen)}})
+		statements = append(statements, sqldb.Statement{Key: dependant, Query: confirmEdge,
+			Args: []any{dependant, revision, string(e.Target), int64(e.ViewID), int64(e.Seen)}})
 	}
 	return append(statements, sqldb.Statement{Key: dependant, Query: deleteOtherEdges, Args: []any{dependant, revision}})
 }

@@ -94,7 +94,8 @@ func (d *Document) holdStatements(revision int64, follow FollowUps) (statements 
 	return []sqldb.Statement{
 		{Key: id, Query: endOtherHold, Args: []any{id, revision, int64(h.Change), string(h.Harm), h.Finder.Asked}},
 		{Key: id, Query: addHold, Args: []any{
-			id, revision, murmur.Hash([]byte(id)), string(h.Harm), int64(h.Change), shorten(h.Detail), string(h.Finder.Name), h.Finder.Asked,
+			id, revision, murmur.Hash([]byte(id)), string(h.Harm), int64(h.Change), shorten(h.Detail), string(h.Finder.Name),
+			h.Finder.Asked,
 			h.TransactionID, sqldb.Millis(h.Since), sqldb.Millis(h.NotBefore), sqldb.Millis(h.Due),
 		}},
 	}
@@ -138,7 +139,8 @@ func (g HoldGroup) args(more ...any) []any {
 func (s *Store) HoldGroups(ctx context.Context) ([]HoldGroup, error) {
 	return sqldb.All(s.db.Read(ctx), func(g *HoldGroup) []any {
 		return []any{
-			&g.Harm, &g.Finder.Name, &g.Finder.Asked, &g.Status, &g.Count, sqldb.Time(&g.Oldest), sqldb.Time(&g.Newest), &g.Listed, &g.List, &g.Why,
+			&g.Harm, &g.Finder.Name, &g.Finder.Asked, &g.Status, &g.Count, sqldb.Time(&g.Oldest), sqldb.Time(&g.Newest), &g.Listed, &g.List,
+			&g.Why,
 		}
 	}, groupHolds)
 }

@@ -144,7 +144,8 @@ func TestThePreviousReleasesHoldsStayWholeUntilThisReleaseWeighsThem(t *testing.
 	t.Parallel()
 	db := open(t)
 	for n := 1; n <= 3; n++ {
-		db.follow(t, n, store.FollowUps{Jobs: []queue.Job{{Kind: "held", Key: string(testbed.ID(n)), Cause: "audit", Error: "it is skipped"}}})
+		db.follow(t, n,
+			store.FollowUps{Jobs: []queue.Job{{Kind: "held", Key: string(testbed.ID(n)), Cause: "audit", Error: "it is skipped"}}})
 	}
 	db.run(t, `INSERT INTO settings (name, value) VALUES ('brake', 'the audit would remove 3')`)
 
@@ -169,7 +170,8 @@ func TestThePreviousReleasesHoldsStayWholeUntilThisReleaseWeighsThem(t *testing.
 func TestARowThatThePreviousReleaseWroteLastTellsFromItsHistoryWhatKeepsItBack(t *testing.T) {
 	t.Parallel()
 	db := open(t)
-	const skipped, wrongType, draft = "the policy skips it: legal", `the type "Ledger" is not accepted`, "the document is not public: a draft"
+	const skipped, wrongType, draft = "the policy skips it: legal", `the type "Ledger" is not accepted`,
+		"the document is not public: a draft"
 	for n, c := range []struct {
 		state   rules.State
 		reasons []string

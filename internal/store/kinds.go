@@ -56,7 +56,8 @@ const (
 const Singleton = "00000000-0000-0000-0000-000000000000"
 
 // Pending lists the kinds that operators see as work that is put off.
-var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex, ListForReindex, Released, Announce}
+var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex,
+	ListForReindex, Released, Announce}
 
 // IsPrecaution reports whether a kind only looks again at something that has been dealt with. No message waits for it.
 func IsPrecaution(kind queue.Kind) bool { return kind == Recheck || kind == Reread || kind == Delete }

@@ -11,7 +11,8 @@ import (
 
 const watchedSetting = "watched_offsets"
 
-// UnconfirmedWrite is a write to the combined topic whose outcome nobody learned. It may yet land, behind a later message about its document.
+// UnconfirmedWrite is a write to the combined topic whose outcome nobody learned. It may yet land, behind a later message about its
+// document.
 type UnconfirmedWrite struct {
 	UUID  model.UUID
 	Since time.Time
@@ -22,10 +23,13 @@ type UnconfirmedWrite struct {
 // Watched is the next offset to read of each partition of the combined topic.
 type Watched map[int]int64
 
-// UnconfirmedWrites lists the writes that were last noted after a time, and forgets the others. It also returns how far the topic has been read.
+// UnconfirmedWrites lists the writes that were last noted after a time, and forgets the others. It also returns how far the topic has
+// been read.
 func (s *Store) UnconfirmedWrites(ctx context.Context, after time.Time) (writes []UnconfirmedWrite, watched Watched, err error) {
 	err = s.db.Commit(ctx, sqldb.Statement{Query: expireUnconfirmed(s.db), Args: []any{sqldb.Millis(after)}},
-		sqldb.Statement{Query: listUnconfirmed, Read: sqldb.Collect(&writes, func(d *UnconfirmedWrite) []any { return []any{&d.UUID, sqldb.Time(&d.Since), &d.Highest} })})
+		sqldb.Statement{Query: listUnconfirmed, Read: sqldb.Collect(&writes, func(d *UnconfirmedWrite) []any {
+			return []any{&d.UUID, sqldb.Time(&d.Since), &d.Highest}
+		})})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -37,7 +41,8 @@ func (s *Store) UnconfirmedWrites(ctx context.Context, after time.Time) (writes 
 func (s *Store) NoteWatched(ctx context.Context, watched Watched, risen []UnconfirmedWrite, repairs []queue.Job) error {
 	statements := []sqldb.Statement{{Key: Singleton, Query: setSetting, Args: []any{watchedSetting, encode(watched)}}}
 	for _, write := range risen {
-		statements = append(statements, sqldb.Statement{Key: string(write.UUID), Query: raiseUnconfirmed, Args: []any{string(write.UUID), write.Highest}})
+		statements = append(statements, sqldb.Statement{Key: string(write.UUID), Query: raiseUnconfirmed,
+			Args: []any{string(write.UUID), write.Highest}})
 	}
 	for _, job := range repairs {
 		statements = append(statements, queue.Add(job)...)

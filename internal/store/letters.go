@@ -36,7 +36,8 @@ func (s *Store) NoteLetters(ctx context.Context, notes ...LetterNote) error {
 		args := []any{n.Partition, n.Offset, string(n.UUID), shorten(n.TransactionID), sqldb.Millis(n.Time), shorten(n.Reason)}
 		statements = append(statements, sqldb.Statement{Key: lettersKey, Query: addLetterNote, Args: args})
 		for _, name := range n.Names {
-			statements = append(statements, sqldb.Statement{Key: lettersKey, Query: addLetterName, Args: []any{name, n.Partition, n.Offset}})
+			statements = append(statements, sqldb.Statement{Key: lettersKey, Query: addLetterName,
+				Args: []any{name, n.Partition, n.Offset}})
 		}
 	}
 	return s.db.Commit(ctx, statements...)

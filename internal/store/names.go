@@ -84,7 +84,9 @@ func (s *Store) claimsByName(ctx context.Context, names []string) (map[string][]
 		return nil, nil
 	}
 	oneOf, arg := sqldb.OneOf(s.db, 1, names)
-	all, err := sqldb.All(s.db.Read(ctx), func(c *Claim) []any { return []any{&c.name, &c.UUID, &c.Former, &c.Deleted} }, listClaims(oneOf), arg)
+	all, err := sqldb.All(s.db.Read(ctx), func(c *Claim) []any {
+		return []any{&c.name, &c.UUID, &c.Former, &c.Deleted}
+	}, listClaims(oneOf), arg)
 	byName := map[string][]Claim{}
 	for _, claim := range all {
 		if !slices.ContainsFunc(byName[claim.name], func(other Claim) bool { return other.UUID == claim.UUID }) {

@@ -15,7 +15,9 @@ func (s *Store) Positions(ctx context.Context, group, topic string) (map[int]str
 		partition int
 		stream.Position
 	}
-	rows, err := sqldb.All(s.db.Read(ctx), func(r *row) []any { return []any{&r.partition, &r.Offset, &r.TopicID} }, listPositions, group, topic)
+	rows, err := sqldb.All(s.db.Read(ctx), func(r *row) []any {
+		return []any{&r.partition, &r.Offset, &r.TopicID}
+	}, listPositions, group, topic)
 	positions := make(map[int]stream.Position, len(rows))
 	for _, r := range rows {
 		positions[r.partition] = r.Position
@@ -27,7 +29,8 @@ func (s *Store) Positions(ctx context.Context, group, topic string) (map[int]str
 func (s *Store) SetPositions(ctx context.Context, group, topic string, from, to map[int]stream.Position) (stored bool, err error) {
 	var statements []sqldb.Statement
 	for _, partition := range slices.Sorted(maps.Keys(to)) {
-		statement := sqldb.Statement{Key: group, Query: setPosition, Args: []any{group, topic, partition, to[partition].Offset, to[partition].TopicID}, Changed: new(int64)}
+		statement := sqldb.Statement{Key: group, Query: setPosition, Args: []any{group, topic, partition, to[partition].Offset,
+			to[partition].TopicID}, Changed: new(int64)}
 		if before, known := from[partition]; known {
 			statement.Query, statement.Args = advancePosition, append(statement.Args, before.Offset)
 		}

@@ -62,9 +62,9 @@ func (s Selection) Has(contentType string, published time.Time) bool {
 type Progress struct {
 	Running bool `json:"running"`
 	// Listing is set while Total is still growing.
-	Listing bool `json:"listing"`
-	Cancelled      bool `json:"cancelled"`
-	Total          int  `json:"total"`
+	Listing   bool `json:"listing"`
+	Cancelled bool `json:"cancelled"`
+	Total     int  `json:"total"`
 	// Done is the sum of Sent and Skipped. Dropped counts those that a cancel came before.
 	Done    int `json:"done"`
 	Sent    int `json:"sent"`
@@ -91,7 +91,8 @@ func (s *Store) StartReindex(ctx context.Context, ids []model.UUID, selection Se
 		if _, err := q.Exec(forgetReindexed, ids == nil); err != nil {
 			return err
 		}
-		return errors.Join(resetTallies(q, Reindex), set(q, rateSetting, strconv.Itoa(rate)), set(q, noteSetting, ""), set(q, cancelledSetting, ""))
+		return errors.Join(resetTallies(q, Reindex), set(q, rateSetting, strconv.Itoa(rate)), set(q, noteSetting, ""),
+			set(q, cancelledSetting, ""))
 	})
 	if err != nil {
 		return err
@@ -191,7 +192,8 @@ func (s *Store) ReindexRate(ctx context.Context) (int, error) {
 func (s *Store) ReindexProgress(ctx context.Context) (p Progress, err error) {
 	var left int
 	_, err = s.db.Read(ctx).Row(reindexProgress, cancelledSetting, noteSetting, tallyName(Reindex, Unreadable), tallyName(Reindex, Listed)).
-		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &p.Unselected, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable, &p.Listed)
+		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &p.Unselected, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable,
+			&p.Listed)
 	if err != nil {
 		return p, err
 	}

@@ -30,20 +30,21 @@ func TestACancelLeavesNothingOfAPageThatIsBeingQueued(t *testing.T) {
 	for round := range 10 {
 		require.NoError(t, db.StartReindex(t.Context(), nil, store.Selection{}, 1, "tid"))
 		ctx, stop := context.WithCancel(t.Context())
-		db.Run(ctx, queue.Everything, queue.Worker{Kind: store.ListForReindex, Slots: 1, Do: queue.Each(func(ctx context.Context, listing *queue.Job) error {
-			defer stop()
-			var lister sync.WaitGroup
-			lister.Go(func() {
-				if err := db.QueueReindexes(t.Context(), listing, page()); !errors.Is(err, store.ErrCancelled) {
-					assert.NoError(t, err)
-				}
-			})
-			time.Sleep(time.Duration(round) * 2 * time.Millisecond) // Each round cancels at another point of the page.
-			assert.NoError(t, db.CancelReindex(ctx))
-			lister.Wait()
-			assert.ErrorIs(t, db.QueueReindexes(ctx, listing, page()), store.ErrCancelled)
-			return nil
-		})})
+		db.Run(ctx, queue.Everything,
+			queue.Worker{Kind: store.ListForReindex, Slots: 1, Do: queue.Each(func(ctx context.Context, listing *queue.Job) error {
+				defer stop()
+				var lister sync.WaitGroup
+				lister.Go(func() {
+					if err := db.QueueReindexes(t.Context(), listing, page()); !errors.Is(err, store.ErrCancelled) {
+						assert.NoError(t, err)
+					}
+				})
+				time.Sleep(time.Duration(round) * 2 * time.Millisecond) // Each round cancels at another point of the page.
+				assert.NoError(t, db.CancelReindex(ctx))
+				lister.Wait()
+				assert.ErrorIs(t, db.QueueReindexes(ctx, listing, page()), store.ErrCancelled)
+				return nil
+			})})
 
 		progress, err := db.ReindexProgress(t.Context())
 		require.NoError(t, err)
@@ -57,7 +58,8 @@ func TestCancellingAReindexOutlastsADeadlock(t *testing.T) {
 		t.Cleanup(canceller.Wait)
 		canceller.Go(func() { assert.NoError(t, db.CancelReindex(context.WithoutCancel(t.Context()))) })
 		testbed.Eventually(t, "the cancellation to wait for the locked job", func() bool {
-			found, _ := db.Read(t.Context()).Row(`SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(new(int))
+			found, _ := db.Read(t.Context()).
+				Row(`SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(new(int))
 			return found
 		})
 		_ = lockTheOther() // PostgreSQL may end this transaction instead.
@@ -83,7 +85,8 @@ func whileAJobIsLocked(t *testing.T, during func(db database, lockTheOther func(
 	}
 	first, second := testbed.ID(1), testbed.ID(2)
 	for _, id := range []model.UUID{first, second} {
-		require.NoError(t, db.Add(t.Context(), queue.Job{Kind: store.Reindex, Key: string(id), Error: "failed", Due: time.Now().Add(time.Hour)}))
+		require.NoError(t,
+			db.Add(t.Context(), queue.Job{Kind: store.Reindex, Key: string(id), Error: "failed", Due: time.Now().Add(time.Hour)}))
 	}
 	_ = db.Write(t.Context(), func(q sqldb.Querier) error {
 		lock := func(id model.UUID) error {

@@ -16,7 +16,8 @@ const (
 		$26, $27, $28, $29, $30, $26`
 
 	loadDocuments  = `SELECT uuid, revision, ` + documentColumns + ` FROM documents WHERE uuid `
-	insertDocument = `INSERT INTO documents (uuid, revision, ` + documentColumns + `) VALUES ($1, $2, ` + documentValues + `) ON CONFLICT (uuid) DO NOTHING`
+	insertDocument = `INSERT INTO documents (uuid, revision, ` + documentColumns + `) VALUES ($1, $2, ` + documentValues +
+		`) ON CONFLICT (uuid) DO NOTHING`
 	setDocument    = `UPDATE documents SET revision = $2, (` + documentColumns + `) = (` + documentValues + `)`
 	updateDocument = setDocument + ` WHERE uuid = $1 AND revision = $31`
 	setSettled     = `UPDATE documents SET revision = $2, stated = $2, sent_digest = $4, has_edges = $5`
@@ -62,10 +63,11 @@ var (
 
 // Names.
 const (
-	keepFormerNames = `INSERT INTO former_names (name, uuid) SELECT name, uuid FROM names WHERE uuid = $1 AND ` + stillAt + ` ON CONFLICT DO NOTHING`
-	deleteNames     = `DELETE FROM names WHERE uuid = $1 AND ` + stillAt
-	addName         = `INSERT INTO names (uuid, name) SELECT $1, $3 WHERE ` + stillAt + ` ON CONFLICT DO NOTHING`
-	listNames       = `SELECT name FROM names WHERE uuid = $1 ORDER BY name`
+	keepFormerNames = `INSERT INTO former_names (name, uuid) SELECT name, uuid FROM names WHERE uuid = $1 AND ` + stillAt +
+		` ON CONFLICT DO NOTHING`
+	deleteNames = `DELETE FROM names WHERE uuid = $1 AND ` + stillAt
+	addName     = `INSERT INTO names (uuid, name) SELECT $1, $3 WHERE ` + stillAt + ` ON CONFLICT DO NOTHING`
+	listNames   = `SELECT name FROM names WHERE uuid = $1 ORDER BY name`
 )
 
 // listClaims takes a condition on the name. The presence 2 is rules.Gone.
@@ -84,7 +86,8 @@ const (
 
 // Edges.
 const (
-	addEdge          = `INSERT INTO edges (target, dependant, view_id, view_json) VALUES ($1, $2, $3, $4) ON CONFLICT (target, dependant, view_id) DO UPDATE SET seen = 0`
+	addEdge = `INSERT INTO edges (target, dependant, view_id, view_json) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (target, dependant, view_id) DO UPDATE SET seen = 0`
 	confirmEdge      = `UPDATE edges SET seen = $5, confirmed = $2 WHERE target = $3 AND dependant = $1 AND view_id = $4 AND ` + stillAt
 	deleteOtherEdges = `DELETE FROM edges WHERE dependant = $1 AND confirmed <> $2 AND ` + stillAt
 	selectEdges      = `SELECT target, dependant, view_id, seen, view_json FROM edges `
@@ -94,7 +97,8 @@ const (
 	listTargets      = `SELECT DISTINCT target FROM edges WHERE dependant = $1 ORDER BY 1 LIMIT $2`
 	countDependants  = `SELECT count(DISTINCT dependant) FROM edges WHERE target = $1`
 	listDependants   = `SELECT DISTINCT dependant FROM edges WHERE target = $1 ORDER BY 1 LIMIT $2`
-	countRetracting  = `SELECT count(*) FROM queue WHERE kind = 'retract' AND EXISTS (SELECT 1 FROM edges WHERE target = $1 AND dependant = queue.key)`
+	countRetracting  = `SELECT count(*) FROM queue WHERE kind = 'retract' AND EXISTS (SELECT 1 FROM edges
+		WHERE target = $1 AND dependant = queue.key)`
 )
 
 // Takedowns.
@@ -103,10 +107,12 @@ const (
 	allTakedowns   = `SELECT ` + takedownFields + ` FROM takedown_history ORDER BY taken_at DESC, uuid`
 	takedownsOf    = `SELECT ` + takedownFields + ` FROM takedown_history WHERE uuid = $1 ORDER BY taken_at DESC`
 	recordTakedown = `INSERT INTO takedown_history (` + takedownFields + `) SELECT $1, $3, $4, $5, $6, $7, $8, $9 WHERE ` + stillAt + `
-		ON CONFLICT (uuid, scope, taken_at) DO UPDATE SET undone_at = excluded.undone_at, undone_by = excluded.undone_by WHERE takedown_history.undone_at = 0`
+		ON CONFLICT (uuid, scope, taken_at) DO UPDATE SET undone_at = excluded.undone_at, undone_by = excluded.undone_by
+		WHERE takedown_history.undone_at = 0`
 	// The table takedowns lists those in force for the previous release, which would undo any that it did not find there.
 	clearTakedown = `DELETE FROM takedowns WHERE uuid = $1 AND scope = $3 AND ` + stillAt
-	listTakedown  = `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) SELECT uuid, scope, name, taken_by, taken_at FROM takedown_history
+	listTakedown  = `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) SELECT uuid, scope, name, taken_by, taken_at
+		FROM takedown_history
 		WHERE uuid = $1 AND scope = $3 AND undone_at = 0 AND ` + stillAt + ` ORDER BY taken_at LIMIT 1`
 	hastenWaiting   = `UPDATE queue SET due = 1, latest = 1 WHERE key = $1 AND kind IN ('parked', 'recheck')`
 	digestTakedowns = `SELECT CAST(coalesce(sum(1 + (taken_at + undone_at) % 1000003), 0) AS BIGINT) FROM takedown_history`
@@ -130,7 +136,8 @@ const (
 	setSetting     = `INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`
 	deleteSetting  = `DELETE FROM settings WHERE name = $1`
 
-	addToTally    = `INSERT INTO tallies (name, count) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET count = tallies.count + excluded.count`
+	addToTally = `INSERT INTO tallies (name, count) VALUES ($1, $2) ON CONFLICT (name)
+		DO UPDATE SET count = tallies.count + excluded.count`
 	setTally      = `INSERT INTO tallies (name, count) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET count = excluded.count`
 	listTallies   = `SELECT name, count FROM tallies WHERE name LIKE $1`
 	deleteTallies = `DELETE FROM tallies WHERE name LIKE $1`
@@ -140,14 +147,17 @@ const (
 const (
 	isQueued = `EXISTS (SELECT 1 FROM queue WHERE queue.key = reindexed.uuid AND kind = 'reindex')`
 	// forgetReindexed starts the count again where $1 is set, or no reindex is running.
-	forgetReindexed = `DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))) AND NOT ` + isQueued
-	isRebuilding    = `SELECT 1 FROM settings WHERE name = $1 AND EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))`
-	addReindexed    = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex' ON CONFLICT (uuid) DO UPDATE SET outcome = ''`
+	forgetReindexed = `DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))) AND NOT ` +
+		isQueued
+	isRebuilding = `SELECT 1 FROM settings WHERE name = $1 AND EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))`
+	addReindexed = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex' ON CONFLICT (uuid)
+		DO UPDATE SET outcome = ''`
 	noteReindexed   = `UPDATE reindexed SET outcome = $2 WHERE uuid = $1`
 	noteHeldSent    = `UPDATE reindexed SET outcome = 'sent' WHERE uuid = $1 AND outcome = 'held'`
 	noteDropped     = `UPDATE reindexed SET outcome = 'dropped' WHERE outcome = '' AND ` + isQueued
 	reindexProgress = `SELECT count(*) FILTER (WHERE outcome <> 'unselected'), count(*) FILTER (WHERE outcome IN ('skipped', 'held')),
-		count(*) FILTER (WHERE outcome = 'held'), count(*) FILTER (WHERE outcome = 'dropped'), count(*) FILTER (WHERE outcome = 'unselected'),
+		count(*) FILTER (WHERE outcome = 'held'), count(*) FILTER (WHERE outcome = 'dropped'),
+		count(*) FILTER (WHERE outcome = 'unselected'),
 		(SELECT count(*) FROM queue WHERE kind = 'reindex'), (SELECT count(*) FROM queue WHERE kind = 'reindex' AND error <> ''),
 		EXISTS (SELECT 1 FROM queue WHERE kind = 'listing'), EXISTS (SELECT 1 FROM settings WHERE name = $1 AND value <> ''),
 		coalesce((SELECT error FROM queue WHERE kind = 'listing'), (SELECT value FROM settings WHERE name = $2), ''),
@@ -161,20 +171,23 @@ const (
 	// lastCheck takes a row of the first release as checked when its last message was sent.
 	lastCheck = `CASE WHEN checked <> 0 THEN checked ELSE version / 1000 END`
 	// leastChecked leaves out the rows that only ignored events have made.
-	leastChecked = `SELECT uuid FROM documents WHERE ` + lastCheck + ` < $1 AND (checked <> 0 OR version <> 0 OR announced OR payload_digest <> 0)
+	leastChecked = `SELECT uuid FROM documents WHERE ` + lastCheck +
+		` < $1 AND (checked <> 0 OR version <> 0 OR announced OR payload_digest <> 0)
 		AND uuid NOT IN (SELECT key FROM queue WHERE kind = 'patrol') ORDER BY ` + lastCheck + ` LIMIT $2`
-	oldestCheck    = `SELECT coalesce(min(` + lastCheck + `), 0) FROM documents WHERE checked <> 0 OR version <> 0`
-	addFinding     = `INSERT INTO findings (uuid, found, verdict, detail) VALUES ($1, $2, $3, $4) ON CONFLICT (uuid) DO UPDATE SET found = $2, verdict = $3, detail = $4`
+	oldestCheck = `SELECT coalesce(min(` + lastCheck + `), 0) FROM documents WHERE checked <> 0 OR version <> 0`
+	addFinding  = `INSERT INTO findings (uuid, found, verdict, detail) VALUES ($1, $2, $3, $4) ON CONFLICT (uuid)
+		DO UPDATE SET found = $2, verdict = $3, detail = $4`
 	listFindings   = `SELECT uuid, found, verdict, detail FROM findings WHERE uuid > $1 ORDER BY uuid LIMIT $2`
 	deleteFindings = `DELETE FROM findings`
 )
 
 // Holds.
 const (
-	selectHolds = `SELECT uuid, harm, change, detail, found_by, asked, transaction_id, since, not_before, due, status, why, list FROM holds `
-	holdOf      = selectHolds + `WHERE uuid = $1`
-	listHolds   = selectHolds + `WHERE uuid > $1 AND status <> 'dismissed' ORDER BY uuid LIMIT $2`
-	groupHolds  = `SELECT g.*, (SELECT why FROM holds
+	selectHolds = `SELECT uuid, harm, change, detail, found_by, asked, transaction_id, since, not_before, due, status, why, list
+		FROM holds `
+	holdOf     = selectHolds + `WHERE uuid = $1`
+	listHolds  = selectHolds + `WHERE uuid > $1 AND status <> 'dismissed' ORDER BY uuid LIMIT $2`
+	groupHolds = `SELECT g.*, (SELECT why FROM holds
 			WHERE list = g.newest_list AND (harm, found_by, asked, status) = (g.harm, g.found_by, g.asked, g.status) LIMIT 1)
 		FROM (SELECT harm, found_by, asked, status, count(*) AS found, min(since) AS oldest, max(since) AS newest,
 			count(*) FILTER (WHERE list > 0) AS listed, max(list) AS newest_list FROM holds GROUP BY harm, found_by, asked, status) AS g
@@ -225,7 +238,8 @@ func unknownOf(values string) string {
 
 // Dead letters.
 const (
-	addLetterNote     = `INSERT INTO dead_letter_notes (part, record, uuid, transaction_id, written, reason) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
+	addLetterNote = `INSERT INTO dead_letter_notes (part, record, uuid, transaction_id, written, reason)
+		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
 	nextLetter        = `SELECT coalesce(max(record) + 1, 0) FROM dead_letter_notes WHERE part = $1`
 	deleteLetterNotes = `DELETE FROM dead_letter_notes WHERE part = $1`
 	addLetterName     = `INSERT INTO dead_letter_names (name, part, record) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`
@@ -247,7 +261,8 @@ const (
 	listPositions = `SELECT part, next_offset, topic_id FROM positions WHERE consumer = $1 AND topic = $2`
 	setPosition   = `INSERT INTO positions (consumer, topic, part, next_offset, topic_id) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (consumer, topic, part) DO UPDATE SET next_offset = $4, topic_id = $5`
-	advancePosition = `UPDATE positions SET next_offset = $4, topic_id = $5 WHERE consumer = $1 AND topic = $2 AND part = $3 AND next_offset >= $6`
+	advancePosition = `UPDATE positions SET next_offset = $4, topic_id = $5 WHERE consumer = $1 AND topic = $2 AND part = $3
+		AND next_offset >= $6`
 )
 
 // A restore. A database is in use once it has a position.
@@ -255,7 +270,8 @@ var (
 	beforeRestore = []string{
 		`CREATE TEMPORARY TABLE kept_documents AS SELECT * FROM documents WHERE takedown <> 0 OR state IN ('deleted', 'withdrawn')`,
 		`CREATE TEMPORARY TABLE kept_takedowns AS SELECT * FROM takedown_history WHERE undone_at = 0`,
-		`CREATE TEMPORARY TABLE kept_settings AS SELECT * FROM settings WHERE name IN ('identity', 'BUCKET_URL', 'PUBLIC_BUCKET_URL') AND EXISTS (SELECT 1 FROM positions)`,
+		`CREATE TEMPORARY TABLE kept_settings AS SELECT * FROM settings WHERE name IN ('identity', 'BUCKET_URL', 'PUBLIC_BUCKET_URL')
+			AND EXISTS (SELECT 1 FROM positions)`,
 		`CREATE TEMPORARY TABLE kept_jobs AS SELECT * FROM queue WHERE kind IN ('takedown', 'amend', 'removal', 'retract')`,
 	}
 	afterRestore = []string{

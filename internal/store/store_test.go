@@ -73,8 +73,10 @@ func TestARowComesBackAsItWasSaved(t *testing.T) {
 	then := time.UnixMilli(7).UTC()
 	row.HasEdges, row.Memory = true, rules.Memory{
 		State: rules.Kept, Takedown: rules.RecipesOnly, Checked: then,
-		Newest:   rules.Newest{Time: 5, Digest: -6, Presence: rules.Skipped, Dispute: rules.LateDelete, BehindSince: then, Announced: true, ContentURI: "uri", Packages: "{}"},
-		Allowed:  rules.Allowed{Time: 4, Digest: -3, Origin: "origin", ContentType: "json", ImpliedOrigin: "implied", LastModified: "then", Title: "title", Type: "type", Published: then},
+		Newest: rules.Newest{Time: 5, Digest: -6, Presence: rules.Skipped, Dispute: rules.LateDelete, BehindSince: then, Announced: true,
+			ContentURI: "uri", Packages: "{}"},
+		Allowed: rules.Allowed{Time: 4, Digest: -3, Origin: "origin", ContentType: "json", ImpliedOrigin: "implied", LastModified: "then",
+			Title: "title", Type: "type", Published: then},
 		Delivery: rules.Delivery{Version: 1 << 62, CombinedVersion: 2, RemovedAt: 8, Sent: 9},
 	}
 	for i := range 10 {
@@ -125,7 +127,10 @@ func TestOfWritersWhoReadTheSameRowOnlyOneSaves(t *testing.T) {
 		var writers sync.WaitGroup
 		for range 20 {
 			writers.Go(func() {
-				if saved, err := db.Save(t.Context(), new(*read), store.FollowUps{Jobs: []queue.Job{{Kind: store.Parked, Key: string(read.UUID), Distinct: true}}}); assert.NoError(t, err) && saved {
+				if saved,
+					err := db.Save(t.Context(), new(*read),
+					store.FollowUps{Jobs: []queue.Job{{Kind: store.Parked, Key: string(read.UUID), Distinct: true}}}); assert.NoError(t,
+					err) && saved {
 					winners.Add(1)
 				}
 			})
@@ -204,7 +209,8 @@ func TestAnOvertakenSettlementRecordsNothingAndQueuesAResend(t *testing.T) {
 func TestSettlingReplacesEdgesAndAddingOneClearsWhatItSaw(t *testing.T) {
 	t.Parallel()
 	db := open(t)
-	kept, dropped := store.NewEdge(testbed.ID(1), testbed.ID(2), model.View{Fields: []string{"title"}}), store.NewEdge(testbed.ID(1), testbed.ID(3), model.View{})
+	kept, dropped := store.NewEdge(testbed.ID(1), testbed.ID(2), model.View{Fields: []string{"title"}}),
+		store.NewEdge(testbed.ID(1), testbed.ID(3), model.View{})
 	edgesTo := func(n int) []store.Edge {
 		edges, err := db.EdgesAfter(t.Context(), store.Edge{Target: testbed.ID(n)}, 10)
 		require.NoError(t, err)
@@ -280,7 +286,8 @@ func TestTakedownEntriesGiveTheSameResultInAnyOrderAndAnyNumberOfTimes(t *testin
 		assert.Equal(r, inForce[1] || inForce[2] || inForce[3], load(t, db, n).Takedown.Has(rules.WholeDocument))
 	})
 	var listed, inForce int
-	_, err := db.Read(t.Context()).Row(`SELECT count(*), (SELECT count(DISTINCT uuid) FROM takedown_history WHERE undone_at = 0) FROM takedowns`).
+	_, err := db.Read(t.Context()).
+		Row(`SELECT count(*), (SELECT count(DISTINCT uuid) FROM takedown_history WHERE undone_at = 0) FROM takedowns`).
 		Scan(&listed, &inForce)
 	require.NoError(t, err)
 	assert.Equal(t, inForce, listed, "the list that the previous release reads agrees with the history")
@@ -332,7 +339,8 @@ func TestReplicasThatStartTogetherShareOneIdentity(t *testing.T) {
 func TestADatabaseOfALaterReleaseIsRefused(t *testing.T) {
 	t.Parallel()
 	db := open(t)
-	files := fstest.MapFS{"migrations/001_a.sql": {Data: []byte(`CREATE TABLE a (x {{.Key}})`)}, "migrations/002_b.sql": {Data: []byte(`CREATE TABLE b (x {{.Bytes}})`)}}
+	files := fstest.MapFS{"migrations/001_a.sql": {Data: []byte(`CREATE TABLE a (x {{.Key}})`)},
+		"migrations/002_b.sql": {Data: []byte(`CREATE TABLE b (x {{.Bytes}})`)}}
 	require.NoError(t, db.DB.Migrate(t.Context(), "trial", files))
 	delete(files, "migrations/002_b.sql")
 	require.ErrorIs(t, db.DB.Migrate(t.Context(), "trial", files), sqldb.ErrNewerSchema)
@@ -349,7 +357,8 @@ func BenchmarkOneEventsRoundTrips(b *testing.B) {
 			row.Note(store.Entry{Time: time.Now(), TransactionID: "tid_0123456789abcdef", Outcome: "sent"})
 			save(b, db, row)
 			job := queue.Job{Kind: store.FanOut, Key: string(row.UUID)}
-			assert.NoError(b, db.Settle(b.Context(), row, store.Settlement{Record: true, IfOvertaken: &job, FollowUps: store.FollowUps{IfDependedOn: []queue.Job{job}}}))
+			assert.NoError(b, db.Settle(b.Context(), row,
+				store.Settlement{Record: true, IfOvertaken: &job, FollowUps: store.FollowUps{IfDependedOn: []queue.Job{job}}}))
 		}
 	})
 }

@@ -81,7 +81,8 @@ func (s *Store) RecordTakedown(ctx context.Context, entry TakedownEntry, transac
 func (s *Store) saveTakedown(ctx context.Context, row *Document, t TakedownEntry, down bool, transactionID string) (saved bool, err error) {
 	id, revision := string(t.UUID), sqldb.Token()
 	statements := []sqldb.Statement{
-		{Key: id, Query: recordTakedown, Args: []any{id, revision, int64(t.Scope), sqldb.Millis(t.At), shorten(t.Name), t.By, shorten(t.Reason), sqldb.Millis(t.UndoneAt), t.UndoneBy}},
+		{Key: id, Query: recordTakedown, Args: []any{id, revision, int64(t.Scope), sqldb.Millis(t.At), shorten(t.Name), t.By,
+			shorten(t.Reason), sqldb.Millis(t.UndoneAt), t.UndoneBy}},
 		{Key: id, Query: clearTakedown, Args: []any{id, revision, int64(t.Scope)}},
 		{Key: id, Query: listTakedown, Args: []any{id, revision, int64(t.Scope)}},
 	}

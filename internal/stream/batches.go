@@ -114,8 +114,10 @@ func (f *fetcher) readBatch(b *recordBatch, raw []byte, at *cursor) error {
 	if !errors.Is(err, errMalformed) {
 		return err
 	}
-	f.cluster.log.WithError(err).Errorf("Offsets %d to %d in partition %d of %s cannot be read as records", at.Offset, b.last, at.partition, f.topic)
-	return f.pass(&Record{Offset: b.last, Time: time.UnixMilli(b.lastTime), Value: copyIfPooled(raw, len(raw)), Truncated: true}, b.epoch, at)
+	f.cluster.log.WithError(err).Errorf("Offsets %d to %d in partition %d of %s cannot be read as records", at.Offset, b.last, at.partition,
+		f.topic)
+	return f.pass(&Record{Offset: b.last, Time: time.UnixMilli(b.lastTime), Value: copyIfPooled(raw, len(raw)), Truncated: true}, b.epoch,
+		at)
 }
 
 // pass delivers a record and moves the cursor past it. It skips records before the cursor, since the broker sends whole batches.

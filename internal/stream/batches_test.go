@@ -28,7 +28,8 @@ func encodeRecord(record kmsg.Record) []byte {
 }
 
 func encodeBatch(attributes int16, count int, records []byte) []byte {
-	b := kmsg.RecordBatch{Magic: 2, Attributes: attributes, FirstTimestamp: 1000, MaxTimestamp: 9000, NumRecords: int32(count), LastOffsetDelta: int32(count - 1), Records: records}
+	b := kmsg.RecordBatch{Magic: 2, Attributes: attributes, FirstTimestamp: 1000, MaxTimestamp: 9000, NumRecords: int32(count),
+		LastOffsetDelta: int32(count - 1), Records: records}
 	raw := b.AppendTo(nil)
 	b.Length = int32(len(raw) - lengthEnd)
 	b.CRC = int32(crc32.Checksum(raw[attributesAt:], crc32.MakeTable(crc32.Castagnoli)))
@@ -66,7 +67,8 @@ func TestRecordsComeOutAsTheyWentInWithEveryCodec(t *testing.T) {
 		var want []*Record
 		var parts [][]byte
 		for i := range rapid.IntRange(1, 5).Draw(t, "records") {
-			record := &Record{Offset: int64(i), Time: time.UnixMilli(int64(1000 + i)), Key: nullable.Draw(t, "key"), Value: nullable.Draw(t, "value")}
+			record := &Record{Offset: int64(i), Time: time.UnixMilli(int64(1000 + i)), Key: nullable.Draw(t, "key"),
+				Value: nullable.Draw(t, "value")}
 			encoded := kmsg.Record{OffsetDelta: int32(i), TimestampDelta64: int64(i), Key: record.Key, Value: record.Value}
 			for range rapid.IntRange(0, 3).Draw(t, "headers") {
 				header := Header{Key: rapid.String().Draw(t, "name"), Value: nullable.Draw(t, "text")}
@@ -94,12 +96,14 @@ func TestRecordsComeOutAsTheyWentInWithEveryCodec(t *testing.T) {
 func TestNoBatchWithARightChecksumStopsTheReader(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		records := rapid.SliceOf(rapid.Byte()).Draw(t, "records")
-		assert.NotEmpty(t, decodeAll(t, encodeBatch(rapid.Int16Range(0, 7).Draw(t, "codec"), rapid.IntRange(1, 3).Draw(t, "count"), records)))
+		assert.NotEmpty(t,
+			decodeAll(t, encodeBatch(rapid.Int16Range(0, 7).Draw(t, "codec"), rapid.IntRange(1, 3).Draw(t, "count"), records)))
 	})
 }
 
 func TestARecordThatInflatesHugelyIsCutOffInLittleMemory(t *testing.T) {
-	huge, next := encodeRecord(kmsg.Record{Key: []byte("huge"), Value: make([]byte, 100<<20)}), encodeRecord(kmsg.Record{OffsetDelta: 1, Value: []byte("next")})
+	huge, next := encodeRecord(kmsg.Record{Key: []byte("huge"), Value: make([]byte, 100<<20)}),
+		encodeRecord(kmsg.Record{OffsetDelta: 1, Value: []byte("next")})
 	for _, compression := range []compress.Compression{compress.Gzip, compress.Snappy, compress.Lz4, compress.Zstd} {
 		var parts [][]byte
 		for part := range slices.Chunk(huge, 32<<10) {
@@ -120,7 +124,8 @@ func TestARecordThatInflatesHugelyIsCutOffInLittleMemory(t *testing.T) {
 	raw := encodeBatch(int16(compress.Snappy), 1, snappy.Encode(nil, huge))
 	got := decodeAll(t, raw)
 	require.Len(t, got, 1)
-	assert.True(t, got[0].Truncated && bytes.Equal(raw, got[0].Value), "a bare block cannot be inflated in parts, so the batch is handed over")
+	assert.True(t, got[0].Truncated && bytes.Equal(raw, got[0].Value),
+		"a bare block cannot be inflated in parts, so the batch is handed over")
 }
 
 func TestAWideZstdWindowIsNoObstacle(t *testing.T) {

@@ -48,7 +48,8 @@ type Record struct {
 	Headers    []Header
 	// Replayed is set where the group had committed past this record before the database was rewound.
 	Replayed bool
-	// Truncated is set where the record was too large to inflate whole, or had too many headers. For a batch that cannot be inflated at all,
+	// Truncated is set where the record was too large to inflate whole, or had too many headers. For a batch that cannot be inflated at
+	// all,
 	// there is one such record, whose value is the batch.
 	Truncated bool
 	// OmittedBytes is the size of the value where Consumer.LeaveLarge has left the value and the headers in Kafka, and otherwise 0.

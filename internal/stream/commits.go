@@ -49,7 +49,8 @@ func (c commit) encode(partition int) offsetcommit.RequestPartition {
 	if c.inStore {
 		metadata += storedSuffix
 	}
-	return offsetcommit.RequestPartition{PartitionIndex: int32(partition), CommittedOffset: c.Offset, CommittedLeaderEpoch: c.epoch, CommittedMetadata: metadata}
+	return offsetcommit.RequestPartition{PartitionIndex: int32(partition), CommittedOffset: c.Offset, CommittedLeaderEpoch: c.epoch,
+		CommittedMetadata: metadata}
 }
 
 // decodeCommit believes only the epochs that this package wrote, since some clients commit 0 for any epoch.
@@ -80,12 +81,15 @@ func (c *Cluster) committed(ctx context.Context, group, topic string) (commits m
 	return commits, known.id, err
 }
 
-func (c *Cluster) fetchOffsets(ctx context.Context, group, topic string, partitions int) (fetched []offsetfetch.ResponsePartition, err error) {
+func (c *Cluster) fetchOffsets(
+	ctx context.Context, group, topic string, partitions int,
+) (fetched []offsetfetch.ResponsePartition, err error) {
 	wanted := offsetfetch.RequestTopic{Name: topic}
 	for partition := range int32(partitions) {
 		wanted.PartitionIndexes = append(wanted.PartitionIndexes, partition)
 	}
-	response, err := c.askCoordinator(ctx, group, requestTimeout, &offsetfetch.Request{GroupID: group, Topics: []offsetfetch.RequestTopic{wanted}})
+	response, err := c.askCoordinator(ctx, group, requestTimeout,
+		&offsetfetch.Request{GroupID: group, Topics: []offsetfetch.RequestTopic{wanted}})
 	if errors.Is(err, kafka.GroupIdNotFound) {
 		return nil, nil
 	} else if err != nil {

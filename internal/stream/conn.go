@@ -100,14 +100,16 @@ func (d dialer) greet(ctx context.Context, c *conn) error {
 	return c.signIn(ctx, d.mechanism)
 }
 
-var errTurnedAway = errors.New("the broker turned the connection away; do KAFKA_TLS, KAFKA_TLS_CERT_FILE and KAFKA_SASL_MECHANISM fit its listener?")
+var errTurnedAway = errors.New(
+	"the broker turned the connection away; do KAFKA_TLS, KAFKA_TLS_CERT_FILE and KAFKA_SASL_MECHANISM fit its listener?")
 
 // hungUp reports whether the broker closed the connection, or answered as it does to the wrong TLS or SASL settings.
 func hungUp(err error) bool {
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		return failure.Op != "dial" && !failure.Timeout()
 	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errNotKafka) || errors.Is(err, kafka.IllegalSASLState)
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errNotKafka) ||
+		errors.Is(err, kafka.IllegalSASLState)
 }
 
 func (c *conn) close() { _ = c.socket.Close() }

@@ -38,7 +38,8 @@ func TestClosingCutsARequestThatWaitsForItsAnswer(t *testing.T) {
 
 func TestASASLHandshakeThatHangsIsTriedAgain(t *testing.T) {
 	t.Parallel()
-	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "topic"), kfake.EnableSASL(), kfake.Superuser("PLAIN", "user", "secret"))
+	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "topic"), kfake.EnableSASL(),
+		kfake.Superuser("PLAIN", "user", "secret"))
 	require.NoError(t, err)
 	t.Cleanup(fake.Close)
 	hangOnce(fake, kmsg.SASLHandshake)
@@ -78,7 +79,8 @@ func TestSlowMetadataIsNoOutage(t *testing.T) {
 
 func TestNothingIsAskedOfABrokerWhileItThrottles(t *testing.T) {
 	const pause = 500 * time.Millisecond
-	b, arrivals := fakeBroker(t, 1, nil), map[kmsg.Key]chan time.Time{kmsg.Produce: make(chan time.Time, 99), kmsg.Fetch: make(chan time.Time, 99)}
+	b, arrivals := fakeBroker(t, 1, nil), map[kmsg.Key]chan time.Time{kmsg.Produce: make(chan time.Time, 99),
+		kmsg.Fetch: make(chan time.Time, 99)}
 	for key, arrived := range arrivals {
 		b.fake.ControlKey(int16(key), func(request kmsg.Request) (kmsg.Response, error, bool) {
 			b.fake.KeepControl()

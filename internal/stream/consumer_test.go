@@ -165,7 +165,8 @@ func TestAbortedRecordsAndMarkersAreSteppedOver(t *testing.T) {
 func TestReadingStartsInTheMiddleOfACompressedBatch(t *testing.T) {
 	b := anyBroker(t, 1)
 	var want []string
-	for i, codec := range []kgo.CompressionCodec{kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()} {
+	for i, codec := range []kgo.CompressionCodec{kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(),
+		kgo.ZstdCompression()} {
 		values := []string{strings.Repeat(fmt.Sprint("a", i), 200), strings.Repeat(fmt.Sprint("b", i), 200)}
 		require.NoError(t, b.client(kgo.ProducerBatchCompression(codec)).ProduceSync(t.Context(), records(values...)...).FirstErr())
 		want = append(want, values...)
@@ -221,7 +222,8 @@ func TestAMissingTopicHoldsUpNoOtherAndNewPartitionsAreRead(t *testing.T) {
 func TestTheGroupCanBeSharedWithAnotherClientThatOffersRange(t *testing.T) {
 	b := anyBroker(t, 2)
 	other := func() *kgo.Client {
-		return b.client(kgo.ConsumerGroup(b.group), kgo.ConsumeTopics(b.topic), kgo.Balancers(kgo.RangeBalancer()), kgo.HeartbeatInterval(200*time.Millisecond))
+		return b.client(kgo.ConsumerGroup(b.group), kgo.ConsumeTopics(b.topic), kgo.Balancers(kgo.RangeBalancer()),
+			kgo.HeartbeatInterval(200*time.Millisecond))
 	}
 	leader := other()
 	b.awaitMembers(1)
@@ -239,11 +241,12 @@ func (b *broker) awaitMembers(count int) {
 	testbed.Eventually(b.t, "a share for each", func() bool {
 		groups, _ := b.admin.DescribeGroups(b.t.Context(), b.group)
 		group := groups[b.group]
-		return group.State == "Stable" && len(group.Members) == count && !slices.ContainsFunc(group.Members, func(m kadm.DescribedGroupMember) bool {
-			_, whole := m.Join.AsConsumer()
-			share, ok := m.Assigned.AsConsumer()
-			return !whole || !ok || len(share.Topics) != 1 || len(share.Topics[0].Partitions) != 2/count
-		})
+		return group.State == "Stable" && len(group.Members) == count &&
+			!slices.ContainsFunc(group.Members, func(m kadm.DescribedGroupMember) bool {
+				_, whole := m.Join.AsConsumer()
+				share, ok := m.Assigned.AsConsumer()
+				return !whole || !ok || len(share.Topics) != 1 || len(share.Topics[0].Partitions) != 2/count
+			})
 	})
 }
 
@@ -298,7 +301,8 @@ func TestLagAsksEachLeaderForAllItsPartitionsAtOnce(t *testing.T) {
 func TestAConsumerFindsASessionTimeoutThatTheBrokerTakes(t *testing.T) {
 	for _, limits := range [][2]time.Duration{{11, 1800}, {30, 30}, {100, 300}, {6, 8}} {
 		t.Run(fmt.Sprint(int(limits[0]), " to ", int(limits[1])), func(t *testing.T) {
-			b := fakeBroker(t, 1, nil, kfake.GroupMinSessionTimeout(limits[0]*time.Second), kfake.GroupMaxSessionTimeout(limits[1]*time.Second))
+			b := fakeBroker(t, 1, nil, kfake.GroupMinSessionTimeout(limits[0]*time.Second),
+				kfake.GroupMaxSessionTimeout(limits[1]*time.Second))
 			b.write(records("a")...)
 			b.consume(nil).await("a")
 			assert.NoError(t, b.Check(t.Context(), b.topic))

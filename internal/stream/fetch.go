@@ -77,12 +77,14 @@ func (f *fetcher) request(ctx context.Context, cursors []*cursor, maxWait time.D
 	wanted := fetch.RequestTopic{Topic: f.topic}
 	for _, at := range cursors {
 		wanted.Partitions = append(wanted.Partitions, fetch.RequestPartition{
-			Partition: int32(at.partition), FetchOffset: at.Offset, CurrentLeaderEpoch: at.leaderEpoch, LogStartOffset: -1, PartitionMaxBytes: fetchBytes / 4,
+			Partition: int32(at.partition), FetchOffset: at.Offset, CurrentLeaderEpoch: at.leaderEpoch, LogStartOffset: -1,
+			PartitionMaxBytes: fetchBytes / 4,
 		})
 	}
 	request := &fetch.Request{
-		ReplicaID: -1, MaxWaitTime: int32(maxWait.Milliseconds()), MinBytes: 1, MaxBytes: fetchBytes, IsolationLevel: readCommitted, SessionEpoch: -1,
-		Topics: []fetch.RequestTopic{wanted},
+		ReplicaID: -1, MaxWaitTime: int32(maxWait.Milliseconds()), MinBytes: 1, MaxBytes: fetchBytes, IsolationLevel: readCommitted,
+		SessionEpoch: -1,
+		Topics:       []fetch.RequestTopic{wanted},
 	}
 	to := route{f.leader, reads}
 	f.cluster.pool.awaitQuota(ctx, to)
@@ -134,7 +136,8 @@ func (f *fetcher) rewind(ctx context.Context, at *cursor) error {
 		return err
 	}
 	if at.Offset > 0 {
-		f.cluster.log.Errorf("Offset %d is no longer in partition %d of %s; reading on from the oldest record, %d", at.Offset, at.partition, f.topic, first[at.partition])
+		f.cluster.log.Errorf("Offset %d is no longer in partition %d of %s; reading on from the oldest record, %d", at.Offset, at.partition,
+			f.topic, first[at.partition])
 	}
 	at.Offset = first[at.partition]
 	at.epoch = noEpoch

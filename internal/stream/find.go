@@ -15,7 +15,9 @@ const (
 )
 
 // Find returns the first record of a key, written at or after a time, that match accepts. It is nil where there is none.
-func (c *Cluster) Find(ctx context.Context, topic string, key []byte, since time.Time, match func(*Record) bool) (found *Record, err error) {
+func (c *Cluster) Find(
+	ctx context.Context, topic string, key []byte, since time.Time, match func(*Record) bool,
+) (found *Record, err error) {
 	spans, err := c.SpansSince(ctx, topic, since)
 	if err != nil {
 		return nil, err

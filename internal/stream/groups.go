@@ -44,8 +44,10 @@ func (c *Cluster) Note(ctx context.Context, group, topic string) (string, error)
 // SetNote keeps a short text in Kafka, as the commit metadata of a group that has no members.
 // Kafka forgets it after offsets.retention.minutes, unless it is set again.
 func (c *Cluster) SetNote(ctx context.Context, group, topic, text string) error {
-	note := offsetcommit.RequestTopic{Name: topic, Partitions: []offsetcommit.RequestPartition{{CommittedLeaderEpoch: noEpoch, CommittedMetadata: text}}}
-	_, err := c.askCoordinator(ctx, group, requestTimeout, &offsetcommit.Request{GroupID: group, GenerationID: -1, Topics: []offsetcommit.RequestTopic{note}})
+	note := offsetcommit.RequestTopic{Name: topic,
+		Partitions: []offsetcommit.RequestPartition{{CommittedLeaderEpoch: noEpoch, CommittedMetadata: text}}}
+	_, err := c.askCoordinator(ctx, group, requestTimeout, &offsetcommit.Request{GroupID: group, GenerationID: -1,
+		Topics: []offsetcommit.RequestTopic{note}})
 	return err
 }
 
@@ -69,7 +71,9 @@ func (c *Cluster) Members(ctx context.Context, group string) (count int, err err
 
 // askCoordinator sends a request to a group's coordinator, and tries once more where the coordinator has moved. Where the answer has
 // an error code, it returns both the answer and the error.
-func (c *Cluster) askCoordinator(ctx context.Context, group string, timeout time.Duration, request protocol.Message) (response protocol.Message, err error) {
+func (c *Cluster) askCoordinator(
+	ctx context.Context, group string, timeout time.Duration, request protocol.Message,
+) (response protocol.Message, err error) {
 	for range 2 {
 		var coordinator string
 		coordinator, err = c.coordinator(ctx, group)
@@ -81,7 +85,8 @@ func (c *Cluster) askCoordinator(ctx context.Context, group string, timeout time
 		if err == nil {
 			err = failure(groupErrorCode(response))
 		}
-		moved := errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.GroupCoordinatorNotAvailable) || errors.Is(err, errNotSent)
+		moved := errors.Is(err, kafka.NotCoordinatorForGroup) || errors.Is(err, kafka.GroupCoordinatorNotAvailable) ||
+			errors.Is(err, errNotSent)
 		if moved || unanswered {
 			c.setCoordinator(group, "")
 		}

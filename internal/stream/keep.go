@@ -56,7 +56,8 @@ func (c *Cluster) keep(ctx context.Context, replicatedLike string, k *keptTopic)
 	if anew {
 		loss := "How many of its records were lost is not known"
 		if !k.counted.IsZero() {
-			loss = fmt.Sprintf("Lost with it are the %d records that were not committed at %s, and any written since", k.uncommitted, k.counted.UTC().Format(time.RFC3339))
+			loss = fmt.Sprintf("Lost with it are the %d records that were not committed at %s, and any written since", k.uncommitted,
+				k.counted.UTC().Format(time.RFC3339))
 		}
 		c.log.Errorf("Topic %s vanished, and has been made anew. %s", k.Name, loss)
 		*k = keptTopic{Topic: k.Topic}

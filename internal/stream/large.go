@@ -11,7 +11,8 @@ import (
 
 // stub returns a stand-in for a large record, without its value and headers. The stub shares no memory with the record.
 func (r *Record) stub() *Record {
-	return &Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time, Key: bytes.Clone(r.Key), OmittedBytes: len(r.Value)}
+	return &Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time, Key: bytes.Clone(r.Key),
+		OmittedBytes: len(r.Value)}
 }
 
 // Whole fetches the full record for a stub that Consumer.LeaveLarge has made, and returns any other record as it is. It returns nil
@@ -22,7 +23,8 @@ func (c *Cluster) Whole(ctx context.Context, stub *Record) (whole *Record, err e
 	}
 	defer func() {
 		if whole == nil && err == nil {
-			c.log.WithField("key", string(stub.Key)).Errorf("Offset %d has gone from partition %d of %s before it was handled", stub.Offset, stub.Partition, stub.Topic)
+			c.log.WithField("key", string(stub.Key)).Errorf("Offset %d has gone from partition %d of %s before it was handled", stub.Offset,
+				stub.Partition, stub.Topic)
 		}
 	}()
 	if held, err := c.holds(ctx, stub); !held {

@@ -81,7 +81,8 @@ func (c *Consumer) resume(ctx context.Context, topic string, partitions []int) (
 			}
 			if offset := p.stored[partition].Offset; offset < commit.Offset {
 				start = place{Position{offset, topicID}, noEpoch}
-				c.log().Warnf("The database has gone back: reading partition %d of %s again from offset %d, in place of %d", partition, topic, offset, commit.Offset)
+				c.log().Warnf("The database has gone back: reading partition %d of %s again from offset %d, in place of %d", partition,
+					topic, offset, commit.Offset)
 			}
 		}
 		p.ledgers[partition] = &ledger{fetched: start, floor: commit.place}

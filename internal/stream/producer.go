@@ -141,7 +141,8 @@ func (p *Producer) round(ctx context.Context, lists [][]*parcel, receipt *Receip
 			if receipt.Refused == nil {
 				receipt.Refused = map[*Record]error{}
 			}
-			receipt.Refused[first.records[0]] = fmt.Errorf("a record of %d bytes for %s was %w: %w", len(first.records[0].Value), p.topic, ErrRefused, result.err)
+			receipt.Refused[first.records[0]] = fmt.Errorf("a record of %d bytes for %s was %w: %w", len(first.records[0].Value), p.topic,
+				ErrRefused, result.err)
 			list = list[1:]
 		case refused(result.err):
 			list = append(first.singly(), list[1:]...)

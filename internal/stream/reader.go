@@ -62,7 +62,8 @@ func (r *reader) cursors(known *layout) map[string][]*cursor {
 	for partition, ledger := range r.ledgers {
 		next, _ := ledger.next()
 		if !next.in(known.id) {
-			r.log().Errorf("Topic %s has been made anew; reading partition %d from its start, in place of offset %d", r.topic, partition, next.Offset)
+			r.log().Errorf("Topic %s has been made anew; reading partition %d from its start, in place of offset %d", r.topic, partition,
+				next.Offset)
 			next = origin(known.id)
 			ledger.cutBack(next)
 		}
@@ -190,7 +191,8 @@ func (r *reader) endEpoch(at *cursor, end place) {
 	if end.Offset < 0 || end.Offset >= furthest.Offset {
 		return
 	}
-	r.log().Errorf("Partition %d of %s has been cut back from offset %d to %d; reading what was written over it", at.partition, r.topic, furthest.Offset, end.Offset)
+	r.log().Errorf("Partition %d of %s has been cut back from offset %d to %d; reading what was written over it", at.partition, r.topic,
+		furthest.Offset, end.Offset)
 	ledger.cutBack(end)
 	at.place, _ = ledger.next()
 }

@@ -13,7 +13,8 @@ import (
 // sessionTimeouts are tried in turn until the broker accepts one. A refusal does not name the broker's group.min.session.timeout.ms
 // and group.max.session.timeout.ms, and reading those settings needs a right on the cluster.
 var sessionTimeouts = func() (timeouts []time.Duration) {
-	for _, seconds := range []time.Duration{10, 12, 15, 20, 25, 30, 40, 45, 50, 60, 90, 120, 180, 240, 300, 600, 900, 1800, 9, 8, 7, 6, 5, 3} {
+	for _, seconds := range []time.Duration{10, 12, 15, 20, 25, 30, 40, 45, 50, 60, 90, 120, 180, 240, 300, 600, 900, 1800, 9, 8, 7, 6, 5,
+		3} {
 		timeouts = append(timeouts, seconds*time.Second)
 	}
 	return timeouts

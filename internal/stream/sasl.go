@@ -48,7 +48,8 @@ func (c Connection) mechanism() (sasl.Mechanism, error) {
 	case "SCRAM-SHA-512":
 		return c.scram(scram.SHA512)
 	case OAuthBearer:
-		client := &clientcredentials.Config{ClientID: c.Username, ClientSecret: c.Password, TokenURL: c.OAuth.TokenURL, Scopes: c.OAuth.Scopes}
+		client := &clientcredentials.Config{ClientID: c.Username, ClientSecret: c.Password, TokenURL: c.OAuth.TokenURL,
+			Scopes: c.OAuth.Scopes}
 		return &bearer{issue: client.Token, extensions: c.OAuth.Extensions, turn: semaphore.NewWeighted(1)}, nil
 	case MSKIAM:
 		return &bearer{issue: c.mskToken, turn: semaphore.NewWeighted(1)}, nil
@@ -59,7 +60,8 @@ func (c Connection) mechanism() (sasl.Mechanism, error) {
 func (c Connection) scram(algorithm scram.Algorithm) (sasl.Mechanism, error) {
 	mechanism, err := scram.Mechanism(algorithm, c.Username, c.Password)
 	if err != nil {
-		return nil, fmt.Errorf("the Kafka SASL credentials cannot be used with %s", c.Mechanism) // err is left out, since it quotes the password.
+		// err is left out, since it quotes the password.
+		return nil, fmt.Errorf("the Kafka SASL credentials cannot be used with %s", c.Mechanism)
 	}
 	return mechanism, nil
 }
@@ -125,7 +127,8 @@ func (*bearer) Name() string { return OAuthBearer }
 func (b *bearer) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
 	token, err := b.current(ctx)
 	if err != nil {
-		return nil, nil, fmt.Errorf("no token for Kafka: %v", err) //nolint:errorlint // The issuer's network errors must not pass for the broker's.
+		//nolint:errorlint // The issuer's network errors must not pass for the broker's.
+		return nil, nil, fmt.Errorf("no token for Kafka: %v", err)
 	}
 	fields := append([]string{"n,,", "auth=Bearer " + token}, b.extensions...)
 	return b, []byte(strings.Join(fields, "\x01") + "\x01\x01"), nil

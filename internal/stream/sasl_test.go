@@ -54,7 +54,8 @@ func TestATokenIsSharedAndIsReplacedOnceRevoked(t *testing.T) {
 	var issued, valid, sessions atomic.Int64
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		id, secret, _ := r.BasicAuth()
-		assert.Equal(t, []string{"client", "secret", "client_credentials", "read write"}, []string{id, secret, r.FormValue("grant_type"), r.FormValue("scope")})
+		assert.Equal(t, []string{"client", "secret", "client_credentials", "read write"},
+			[]string{id, secret, r.FormValue("grant_type"), r.FormValue("scope")})
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"access_token":"token-%d","expires_in":3600}`, issued.Add(1))
 	}))
@@ -68,7 +69,9 @@ func TestATokenIsSharedAndIsReplacedOnceRevoked(t *testing.T) {
 		Brokers: brokers, Mechanism: stream.OAuthBearer, Username: "client", Password: "secret",
 		OAuth: stream.OAuth{TokenURL: issuer.URL, Scopes: []string{"read", "write"}, Extensions: []string{"logicalCluster=one"}},
 	})
-	testbed.Eventually(t, "several sessions", func() bool { return assert.NoError(t, cluster.Check(t.Context(), "topic")) && sessions.Load() > 4 })
+	testbed.Eventually(t, "several sessions", func() bool {
+		return assert.NoError(t, cluster.Check(t.Context(), "topic")) && sessions.Load() > 4
+	})
 	assert.EqualValues(t, 1, issued.Load())
 
 	valid.Store(2)
@@ -78,7 +81,8 @@ func TestATokenIsSharedAndIsReplacedOnceRevoked(t *testing.T) {
 func TestMSKGetsARequestToConnectThatIsSignedWithTheAWSCredentials(t *testing.T) {
 	credentials, none := aws.Credentials{AccessKeyID: "AKIDSTANDIN", SecretAccessKey: "stand-in"}, filepath.Join(t.TempDir(), "none")
 	for name, value := range map[string]string{
-		"AWS_ACCESS_KEY_ID": credentials.AccessKeyID, "AWS_SECRET_ACCESS_KEY": credentials.SecretAccessKey, "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "",
+		"AWS_ACCESS_KEY_ID": credentials.AccessKeyID, "AWS_SECRET_ACCESS_KEY": credentials.SecretAccessKey, "AWS_SESSION_TOKEN": "",
+		"AWS_PROFILE":               "",
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": none, "AWS_SHARED_CREDENTIALS_FILE": none,
 	} {
 		t.Setenv(name, value)
@@ -101,7 +105,8 @@ func TestMSKGetsARequestToConnectThatIsSignedWithTheAWSCredentials(t *testing.T)
 	unsigned := &http.Request{Method: http.MethodGet, Header: http.Header{}, URL: &url.URL{
 		Scheme: "https", Host: "kafka.eu-west-1.amazonaws.com", Path: "/", RawQuery: "Action=kafka-cluster%3AConnect&X-Amz-Expires=900",
 	}}
-	want, _, err := v4.NewSigner().PresignHTTP(t.Context(), credentials, unsigned, fmt.Sprintf("%x", sha256.Sum256(nil)), "kafka-cluster", "eu-west-1", signedAt)
+	want, _, err := v4.NewSigner().PresignHTTP(t.Context(), credentials, unsigned, fmt.Sprintf("%x", sha256.Sum256(nil)), "kafka-cluster",
+		"eu-west-1", signedAt)
 	require.NoError(t, err)
 	assert.Contains(t, want, "X-Amz-Signature="+got.Query().Get("X-Amz-Signature"))
 	assert.Len(t, got.Query().Get("X-Amz-Signature"), 64)

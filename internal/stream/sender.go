@@ -93,14 +93,16 @@ func (p *Producer) request(to route, batches map[int][]*parcel) (answerFor func(
 		var records []protocol.Record
 		for _, d := range parcels {
 			for _, r := range d.records {
-				records = append(records, protocol.Record{Key: protocol.NewBytes(r.Key), Value: protocol.NewBytes(r.Value), Headers: r.Headers})
+				records = append(records, protocol.Record{Key: protocol.NewBytes(r.Key), Value: protocol.NewBytes(r.Value),
+					Headers: r.Headers})
 			}
 		}
 		topic.Partitions = append(topic.Partitions, produce.RequestPartition{
 			Partition: int32(partition), RecordSet: protocol.RecordSet{Version: 2, Records: protocol.NewRecordReader(records...)},
 		})
 	}
-	response, err := p.cluster.pool.call(context.Background(), to, requestTimeout, &produce.Request{Acks: -1, Timeout: brokerTimeoutMs, Topics: []produce.RequestTopic{topic}})
+	response, err := p.cluster.pool.call(context.Background(), to, requestTimeout,
+		&produce.Request{Acks: -1, Timeout: brokerTimeoutMs, Topics: []produce.RequestTopic{topic}})
 	if err == nil {
 		p.cluster.pool.throttle(to, response.(*produce.Response).ThrottleTimeMs)
 	}

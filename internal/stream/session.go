@@ -144,7 +144,8 @@ func (s *session) commitLast(ctx context.Context) {
 
 // commitRetriable reports whether a commit failed in a way that another try can mend.
 func commitRetriable(err error) bool {
-	return err != nil && !errors.Is(err, kafka.IllegalGeneration) && !errors.Is(err, kafka.UnknownMemberId) && !errors.Is(err, kafka.UnknownTopicOrPartition)
+	return err != nil && !errors.Is(err, kafka.IllegalGeneration) && !errors.Is(err, kafka.UnknownMemberId) &&
+		!errors.Is(err, kafka.UnknownTopicOrPartition)
 }
 
 // checkpoint stores the positions in the OffsetStore, and returns the offsets that may then be committed.
@@ -170,7 +171,8 @@ func (s *session) commit(ctx context.Context, offsets []offsetcommit.RequestTopi
 	if reflect.DeepEqual(offsets, s.committed) {
 		return nil
 	}
-	_, err := s.Cluster.askCoordinator(ctx, s.Group, requestTimeout, &offsetcommit.Request{GroupID: s.Group, GenerationID: s.id, MemberID: s.memberID, Topics: offsets})
+	_, err := s.Cluster.askCoordinator(ctx, s.Group, requestTimeout, &offsetcommit.Request{GroupID: s.Group, GenerationID: s.id,
+		MemberID: s.memberID, Topics: offsets})
 	if err == nil {
 		s.committed = offsets
 	}

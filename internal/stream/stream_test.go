@@ -83,7 +83,8 @@ func (b *broker) logged(text string) bool {
 }
 
 func (b *broker) client(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(b.addresses...), kgo.DefaultProduceTopic(b.topic), kgo.RecordPartitioner(kgo.ManualPartitioner())}, options...)...)
+	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(b.addresses...), kgo.DefaultProduceTopic(b.topic),
+		kgo.RecordPartitioner(kgo.ManualPartitioner())}, options...)...)
 	require.NoError(b.t, err)
 	b.t.Cleanup(client.Close)
 	return client

@@ -125,7 +125,8 @@ func (c *Cluster) askToCreate(ctx context.Context, wanted createtopics.RequestTo
 
 // setting returns one setting of a topic, or "" where the broker has no such setting.
 func (c *Cluster) setting(ctx context.Context, topic, name string) (value string, err error) {
-	resource := describeconfigs.RequestResource{ResourceType: int8(kafka.ResourceTypeTopic), ResourceName: topic, ConfigNames: []string{name}}
+	resource := describeconfigs.RequestResource{ResourceType: int8(kafka.ResourceTypeTopic), ResourceName: topic,
+		ConfigNames: []string{name}}
 	response, err := c.askAny(ctx, &describeconfigs.Request{Resources: []describeconfigs.RequestResource{resource}})
 	if errors.Is(err, kafka.UnsupportedVersion) {
 		return "", nil

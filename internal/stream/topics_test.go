@@ -24,7 +24,8 @@ func TestOwnTopicsAreCreatedOnceAndKeepANote(t *testing.T) {
 	b := anyBroker(t, 1)
 	for _, partitions := range []int{3, 5} {
 		testbed.Eventually(t, "the topic", func() bool {
-			return b.Ensure(t.Context(), b.topic, stream.Topic{Name: b.other, Partitions: partitions, MaxRecordBytes: 17 << 20}) == nil && b.Check(t.Context(), b.other) == nil
+			return b.Ensure(t.Context(), b.topic, stream.Topic{Name: b.other, Partitions: partitions, MaxRecordBytes: 17 << 20}) == nil &&
+				b.Check(t.Context(), b.other) == nil
 		})
 	}
 	spans, err := b.Spans(t.Context(), b.other)
@@ -49,7 +50,8 @@ func TestOwnTopicsNeedAsManyReplicasInSyncAsTheirModel(t *testing.T) {
 func TestARefusalToCreateIsToldFromAnOutage(t *testing.T) {
 	b := fakeBroker(t, 1, nil)
 	own := stream.Topic{Name: b.other, Partitions: 1, MaxRecordBytes: 1 << 20}
-	for refusal, lasting := range map[*kerr.Error]bool{kerr.TopicAuthorizationFailed: true, kerr.PolicyViolation: true, kerr.NotController: false} {
+	for refusal, lasting := range map[*kerr.Error]bool{kerr.TopicAuthorizationFailed: true, kerr.PolicyViolation: true,
+		kerr.NotController: false} {
 		b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: refusal})
 		err := b.Ensure(t.Context(), b.topic, own)
 		require.ErrorContains(t, err, b.other)

@@ -54,7 +54,8 @@ type occupancy struct {
 
 // newWindow runs each batch through finish, which reports whether the records were handled or parked.
 func newWindow(work context.Context, consumer *Consumer, finish func(context.Context, []*Record) bool) *window {
-	w := &window{consumer: consumer, room: semaphore.NewWeighted(consumer.WindowBytes), held: map[string]*occupancy{}, evicted: map[string]time.Time{}}
+	w := &window{consumer: consumer, room: semaphore.NewWeighted(consumer.WindowBytes), held: map[string]*occupancy{},
+		evicted: map[string]time.Time{}}
 	w.lanes.Run = func(entries []*entry) []*entry { return w.run(work, entries, finish) }
 	return w
 }

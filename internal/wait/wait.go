@@ -26,7 +26,8 @@ type Backoff struct{ backoff.ExponentialBackOff }
 
 // NewBackoff goes from 50 ms to at most 3 s, so that a recovery is soon noticed.
 func NewBackoff() Backoff {
-	return Backoff{backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second, RandomizationFactor: 0.5}}
+	return Backoff{backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, MaxInterval: 2 * time.Second,
+		RandomizationFactor: 0.5}}
 }
 
 // Sleep takes the next pause, and reports false if ctx ended first.
@@ -67,7 +68,9 @@ const stepTimeout = time.Minute
 
 // Repeat runs a step of background work until ctx ends: again at once while it reports more, and otherwise after a rest.
 // A failure is logged as "Cannot <what> yet", and tried again with back-off.
-func Repeat(ctx context.Context, log logrus.FieldLogger, rest time.Duration, what string, step func(context.Context) (more bool, err error)) {
+func Repeat(
+	ctx context.Context, log logrus.FieldLogger, rest time.Duration, what string, step func(context.Context) (more bool, err error),
+) {
 	for pause := NewBackoff(); ctx.Err() == nil; {
 		bounded, cancel := context.WithTimeout(ctx, stepTimeout)
 		more, err := step(bounded)

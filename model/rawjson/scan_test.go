@@ -28,14 +28,16 @@ func TestEveryByteAtEveryPlaceOfAStringIsJudgedAsTheStandardLibraryDoes(t *testi
 	for c := range 256 {
 		for place := range 18 {
 			for _, lead := range []string{"", `\`, `\u00e`, "é", "#]!"} {
-				requireAgreement(t, []byte(`{"a":"`+strings.Repeat("x", place)+lead+string([]byte{byte(c)})+strings.Repeat("y", 17-place)+`"}`))
+				requireAgreement(t,
+					[]byte(`{"a":"`+strings.Repeat("x", place)+lead+string([]byte{byte(c)})+strings.Repeat("y", 17-place)+`"}`))
 			}
 		}
 	}
 }
 
 func TestAnySequenceOfTokensIsJudgedAsTheStandardLibraryDoes(t *testing.T) {
-	tokens := rapid.SampledFrom([]string{"{", "}", "[", "]", ",", ":", `"a"`, `"a":`, `"`, "1", "-0.5e+3", "01", "true", "nul", " ", "\x00", "{}", "[]"})
+	tokens := rapid.SampledFrom([]string{"{", "}", "[", "]", ",", ":", `"a"`, `"a":`, `"`, "1", "-0.5e+3", "01", "true", "nul", " ", "\x00",
+		"{}", "[]"})
 	rapid.Check(t, func(t *rapid.T) {
 		for _, value := range rapid.SliceOfN(rapid.SliceOfN(tokens, 0, 6), 50, 50).Draw(t, "values") {
 			requireAgreement(t, []byte(`{"k":`+strings.Join(value, "")+"}"))

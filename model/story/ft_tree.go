@@ -173,7 +173,8 @@ func (t *ftTree) embed(kind string, n members) bool {
 		t.element("div", func() { t.xml.WriteString(string(sanitised(n.text("html")))) })
 	case kind == "tweet", treePlayers[kind] != "":
 		t.element("p", func() {
-			t.element("a", nil, "href", cmp.Or(n.line("url"), id), "data-asset-type", cmp.Or(treePlayers[kind], kind), "data-embedded", "true")
+			t.element("a", nil, "href", cmp.Or(n.line("url"), id), "data-asset-type", cmp.Or(treePlayers[kind], kind), "data-embedded",
+				"true")
 		})
 	default:
 		return false

@@ -190,7 +190,8 @@ func fileSize(bytes int) string {
 func references(m members) string {
 	var found []string
 	for _, kind := range [][2]string{
-		{"isbn", "ISBN "}, {"unique_reference", ""}, {"command_paper_number", ""}, {"hoc_paper_number", "HC "}, {"parliamentary_session", ""},
+		{"isbn", "ISBN "}, {"unique_reference", ""}, {"command_paper_number", ""}, {"hoc_paper_number", "HC "},
+		{"parliamentary_session", ""},
 	} {
 		if m.line(kind[0]) != "" {
 			found = append(found, kind[1]+m.line(kind[0]))

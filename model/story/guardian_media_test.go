@@ -9,14 +9,16 @@ import (
 )
 
 func mediaAtom(data string) string {
-	return `"atoms":{"media":[{"id":"a","atomType":"media","defaultHtml":"<video src='/race.mp4'></video>","data":{"media":{` + data + `}}}]}`
+	return `"atoms":{"media":[{"id":"a","atomType":"media","defaultHtml":"<video src='/race.mp4'></video>","data":{"media":{` + data +
+		`}}}]}`
 }
 
 func TestAVideoPlaysItsActiveFileThatBrowsersKnow(t *testing.T) {
 	t.Parallel()
 	for data, want := range map[string]string{
 		`"activeVersion":2,"assets":[{"version":1,"id":"/old.mp4"},{"version":2,"assetType":"subtitles","id":"/s"},
-			{"version":2,"id":"/a.m3u8"},{"version":2,"id":"/a","mimeType":"video/mp4"},{"version":3,"id":"/next.mp4"}]`: `<video src="/a" ` +
+			{"version":2,"id":"/a.m3u8"},{"version":2,"id":"/a","mimeType":"video/mp4"},{"version":3,"id":"/next.mp4"}]`: "" +
+			`<video src="/a" ` +
 			`controls="controls" preload="none"><track kind="captions" src="/s"></video>`,
 		`"assets":[{"version":1,"id":"/old.mp4"},{"version":2,"id":"/new.mp4"}]`: `<video src="/new.mp4"`,
 		`"assets":[{"platform":"Youtube","id":"a1"}]`:                            `watch?v=a1">View this video</a>`,
@@ -35,7 +37,8 @@ func TestAnExpiredVideoPlaysInNoFormOfTheBody(t *testing.T) {
 		`"blocks":{"main":{"bodyHtml":` + placed + `,"elements":[{"contentAtomTypeData":{"atomId":"a"}}]}}`,
 	} {
 		expiring := func(at time.Time) string {
-			return report + body + "," + mediaAtom(fmt.Sprintf(`"assets":[{"id":"/race.mp4"}],"metadata":{"expiryDate":%d}`, at.UnixMilli()))
+			return report + body + "," + mediaAtom(fmt.Sprintf(`"assets":[{"id":"/race.mp4"}],"metadata":{"expiryDate":%d}`,
+				at.UnixMilli()))
 		}
 		page := pageOf(t, read(t, expiring(future)))
 		assert.Contains(t, page.Lead+page.Body, "race.mp4", body)

@@ -51,9 +51,13 @@ func TestNoUnpublishedBlockHidesAtTheEndOfALongList(t *testing.T) {
 // Any value may stand under any name that a reader knows.
 func TestNoShapeBreaksAReader(t *testing.T) {
 	t.Parallel()
-	names := strings.Fields(`details links parent body parts blocks main elements assets type imageTypeData listTypeData items atoms data fields tags members embeds mainImage
-		content_id id title url attachments content content_type metadata redirects routes published dataSource options next_node image recipes leadImages steps`)
-	scalars := []string{`null`, `false`, `-1`, `""`, `"#2"`, `"image"`, `"<b>a<script>"`, `"[Contact:#2] {{embed:content_block:#2/a}}"`, `"javascript:x"`, `"2026-01-01"`, `"/a"`}
+	names := strings.Fields(
+		`details links parent body parts blocks main elements assets type imageTypeData listTypeData items atoms data fields tags ` +
+			`members embeds mainImage
+		content_id id title url attachments content content_type metadata redirects routes published dataSource options next_node ` +
+			`image recipes leadImages steps`)
+	scalars := []string{`null`, `false`, `-1`, `""`, `"#2"`, `"image"`, `"<b>a<script>"`, `"[Contact:#2] {{embed:content_block:#2/a}}"`,
+		`"javascript:x"`, `"2026-01-01"`, `"/a"`}
 	random := rand.New(rand.NewPCG(1, 2))
 	var members func(depth int) string
 	members = func(depth int) string {
@@ -81,11 +85,15 @@ func TestNoShapeBreaksAReader(t *testing.T) {
 
 // BenchmarkArticle reads 10 KB of HTML in each format: for the core, for a list, and for its page.
 func BenchmarkArticle(b *testing.B) {
-	body := fmt.Sprintf("%q", strings.Repeat(`<p>`+strings.Repeat("The tide turned at noon. ", 16)+`<a href="https://example.com/more">More</a>.</p>`, 22))
+	body := fmt.Sprintf("%q",
+		strings.Repeat(`<p>`+strings.Repeat("The tide turned at noon. ", 16)+`<a href="https://example.com/more">More</a>.</p>`, 22))
 	for name, members := range map[string]string{
-		"ft":       `"uuid":"#1","title":"Tides","publishedDate":"2026-01-01T00:00:00Z","bodyXML":` + body,
-		"govuk":    item + `"base_path":"/tides","first_published_at":"2026-01-01T00:00:00Z","links":{"parent":["#2"]},"details":{"body":` + body + `}`,
-		"guardian": report + `"webPublicationDate":"2026-01-01T00:00:00Z","fields":{"trailText":"Tides"},"blocks":{"body":[{"published":true,"bodyHtml":` + body + `}]}`,
+		"ft": `"uuid":"#1","title":"Tides","publishedDate":"2026-01-01T00:00:00Z","bodyXML":` + body,
+		"govuk": item + `"base_path":"/tides","first_published_at":"2026-01-01T00:00:00Z","links":{"parent":["#2"]},"details":{"body":` +
+			body + `}`,
+		"guardian": report +
+			`"webPublicationDate":"2026-01-01T00:00:00Z","fields":{"trailText":"Tides"},"blocks":{"body":[{"published":true,"bodyHtml":` +
+			body + `}]}`,
 	} {
 		message := &model.Message{UUID: id(1), Content: doc(b, members)}
 		b.Run(name+"/core", func(b *testing.B) {

@@ -49,7 +49,8 @@ func TestAStorySaysThatItIsWithdrawnOrNotToBeIndexed(t *testing.T) {
 func TestOrganisationsComeFromCopiesAndFromTargets(t *testing.T) {
 	t.Parallel()
 	s := read(t, item+`"links":{"organisations":["#2"],"primary_publishing_organisation":["#2","#4","#5","#6"],"taxons":["#7"]},
-		"expanded_links":{"organisations":[{"content_id":"#2","title":"Ports Office","base_path":"/org/ports","details":{"acronym":"PO"}}]}`,
+		"expanded_links":{"organisations":[{"content_id":"#2","title":"Ports Office","base_path":"/org/ports",`+
+		`"details":{"acronym":"PO"}}]}`,
 		resolved(4, `"title":"Swyddfa","base_path":"/org/lights.cy","locale":"cy"`), `{"uuid":"#5","status":"withheld"}`)
 	assert.Equal(t, []story.Organisation{
 		{ID: string(id(2)), Slug: "ports", Name: "Ports Office", Acronym: "PO"},

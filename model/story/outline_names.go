@@ -29,7 +29,8 @@ var (
 	containers = markup.Set(`blocks contents items links list groups collections collection_groups child_section_groups child_sections
 		content_ids steps nodes options variants sections sub_sections divisions years events allowed_values sub_facets facet_choices
 		step_by_step_nav corporate_information_groups navigation_groups organisations_with_embassy_offices telephone_numbers
-		ordered_promotional_features public_timestamp published_at public_updated_at date document_type flexible_sections contents_list item`)
+		ordered_promotional_features public_timestamp published_at public_updated_at date document_type flexible_sections ` +
+		`contents_list item`)
 
 	// machineNames are never shown, and nor are those that match machineName, unless they hold a sentence.
 	machineNames = markup.Set(`id slug kind type style theme logic key keys filter reject sort format language locale brand crest tags

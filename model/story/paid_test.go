@@ -16,7 +16,8 @@ func TestAPaidStoryShowsItsHeadlineStandfirstAndPictureOnly(t *testing.T) {
 		`"accessLevel":"premium","title":"Profit","standfirst":"It doubled","description":"secret","image":"` + picture + `",
 			"bodyXML":"<p>secret</p>","summary":{"bodyXML":"secret"},"parts":[{"slug":"a","body":"secret"}],"transcript":"secret",
 			"recipes":[{"id":"a","title":"secret"}],"addedNextYear":"secret"`,
-		`"webTitle":"Profit","fields":{"membershipAccess":"paid-members-only","standfirst":"It doubled","body":"secret","bodyText":"secret"},
+		`"webTitle":"Profit","fields":{"membershipAccess":"paid-members-only","standfirst":"It doubled","body":"secret",` +
+			`"bodyText":"secret"},
 			"blocks":{"main":{"elements":[{"type":"image","assets":[{"file":"` + picture + `"}]},
 				{"type":"text","textTypeData":{"html":"secret"}}]},
 			"body":[{"bodyHtml":"secret"}]},"atoms":{"guides":[{"defaultHtml":"secret"}]}`,

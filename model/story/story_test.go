@@ -32,7 +32,8 @@ func doc(t testing.TB, members string) *model.Document {
 
 // read makes document 1 a message, with some entries in one group of dependencies.
 func read(t testing.TB, members string, dependencies ...string) *story.Story {
-	message := &model.Message{UUID: id(1), Content: doc(t, members), Dependencies: []byte(withIDs(`{"embeds":[` + strings.Join(dependencies, ",") + `]}`))}
+	message := &model.Message{UUID: id(1), Content: doc(t, members),
+		Dependencies: []byte(withIDs(`{"embeds":[` + strings.Join(dependencies, ",") + `]}`))}
 	message.Recipes, message.RecipeErrors = message.Content.Recipes(message.UUID)
 	return story.Of(message)
 }
@@ -73,20 +74,27 @@ func words(page *story.Page) string {
 func TestEachFormatReadsTheSame(t *testing.T) {
 	t.Parallel()
 	for _, members := range []string{
-		`"title":" Tides\nturn","type":"http://www.ft.com/ontology/content/Note","basePath":"/sea/tides","standfirst":"At last","bodyXML":"<body><p>High water</p></body>",
-			"publishedDate":"2025-03-01T09:00:00Z","lastModified":"2026-01-01T00:00:00Z","leadImages":[{"image":{"binaryUrl":"https://example.com/sea"}}]`,
-		`"title":"Tides turn","document_type":"Note","base_path":"/sea/tides","description":"<p>At last</p>","first_published_at":"2025-03-01T10:00:00.000+01:00",
-			"public_updated_at":"2026-01-01T00:00:00Z","details":{"body":[{"content_type":"text/govspeak","content":"High *water*"}],"image":{"url":"https://example.com/sea"}}`,
+		`"title":" Tides\nturn","type":"http://www.ft.com/ontology/content/Note","basePath":"/sea/tides","standfirst":"At last",` +
+			`"bodyXML":"<body><p>High water</p></body>",
+			"publishedDate":"2025-03-01T09:00:00Z","lastModified":"2026-01-01T00:00:00Z",` +
+			`"leadImages":[{"image":{"binaryUrl":"https://example.com/sea"}}]`,
+		`"title":"Tides turn","document_type":"Note","base_path":"/sea/tides","description":"<p>At last</p>",` +
+			`"first_published_at":"2025-03-01T10:00:00.000+01:00",
+			"public_updated_at":"2026-01-01T00:00:00Z","details":{"body":[{"content_type":"text/govspeak","content":"High *water*"}],` +
+			`"image":{"url":"https://example.com/sea"}}`,
 		`"title":null,"webTitle":"Tides turn","type":"Note","id":"sea/tides","webPublicationDate":"2025-03-01 09:00:00",
-			"fields":{"standfirst":"<p>At <b>last</b></p>","thumbnail":"https://example.com/sea"},"blocks":{"body":[{"bodyHtml":"<p>High</p><p>water</p>"}]}`,
+			"fields":{"standfirst":"<p>At <b>last</b></p>","thumbnail":"https://example.com/sea"},` +
+			`"blocks":{"body":[{"bodyHtml":"<p>High</p><p>water</p>"}]}`,
 	} {
 		s := read(t, members)
 		path, err := story.Path(s.Content, id(1))
 		require.NoError(t, err)
 		want := []string{"Tides turn", "Note", "/sea/tides", "2025-03-01T09:00:00Z"}
 		assert.Equal(t, want, []string{s.Title, s.Type, s.Path, s.Published.UTC().Format(time.RFC3339)})
-		assert.Equal(t, want, []string{story.Title(s.Content), story.Type(s.Content), path, story.Published(s.Content).UTC().Format(time.RFC3339)})
-		assert.Equal(t, []string{"At last", "High water", "https://example.com/sea"}, []string{s.Standfirst, markup.PlainText(pageOf(t, s).Body), s.Picture().URL})
+		assert.Equal(t, want, []string{story.Title(s.Content), story.Type(s.Content), path,
+			story.Published(s.Content).UTC().Format(time.RFC3339)})
+		assert.Equal(t, []string{"At last", "High water", "https://example.com/sea"},
+			[]string{s.Standfirst, markup.PlainText(pageOf(t, s).Body), s.Picture().URL})
 	}
 }
 
@@ -109,10 +117,12 @@ func TestADocumentHasOneIdentity(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[model.UUID]int{
-		id(1): 0, "f20e8266-ef43-5165-96af-d1184b47937f": 1, "14edfb20-c14c-51fb-8597-847f4f49cfb1": 2, "df977c0c-5b8f-5089-8485-e0c130dfa48f": 3, "8284bd81-b2e2-5e44-b334-bf1abf7ad32a": 4,
+		id(1): 0, "f20e8266-ef43-5165-96af-d1184b47937f": 1, "14edfb20-c14c-51fb-8597-847f4f49cfb1": 2,
+		"df977c0c-5b8f-5089-8485-e0c130dfa48f": 3, "8284bd81-b2e2-5e44-b334-bf1abf7ad32a": 4,
 	}, groupOf, "stored UUIDs must not change")
 
-	for members, member := range map[string]string{`"uuid":7`: "uuid is not", `"id":"a"`: "id does not end", govuk + `"content_id":"x"`: "content_id is not", `"webTitle":"A"`: "id is missing"} {
+	for members, member := range map[string]string{`"uuid":7`: "uuid is not", `"id":"a"`: "id does not end",
+		govuk + `"content_id":"x"`: "content_id is not", `"webTitle":"A"`: "id is missing"} {
 		_, err := story.Identify(doc(t, members))
 		assert.ErrorContains(t, err, member)
 	}
@@ -123,7 +133,8 @@ func TestNames(t *testing.T) {
 	assert.Subset(t, story.Names(doc(t, `"webTitle":"A","id":"sea/a","fields":{"internalPageCode":7,"internalContentCode":"8"}`), id(1)),
 		[]string{"/sea/a", "sea/a", "internal-code/page/7", "internal-code/content/8"})
 	assert.Equal(t, []string{"/a", string(id(2))}, story.Names(doc(t, `"schema_name":"guide","content_id":"#2","base_path":"/a/"`), id(1)))
-	assert.Equal(t, []string{"/a.cy"}, story.Names(doc(t, `"schema_name":"guide","content_id":"#2","base_path":"/a.cy","locale":"cy"`), id(1)))
+	assert.Equal(t, []string{"/a.cy"}, story.Names(doc(t, `"schema_name":"guide","content_id":"#2","base_path":"/a.cy","locale":"cy"`),
+		id(1)))
 	assert.Equal(t, "publication", story.SchemaName(doc(t, `"schema_name":"publication","document_type":"guidance"`)))
 }
 
@@ -132,16 +143,19 @@ func TestImpliedDependencies(t *testing.T) {
 	declared := func(members string, shown bool) (found []string) {
 		for _, group := range story.Declared(doc(t, members), nil, shown) {
 			for _, reference := range group.References {
-				found = append(found, strings.TrimSpace(fmt.Sprint(group.Name, " ", string(reference.UUID[35:]), " ", reference.View.Follow)))
+				found = append(found,
+					strings.TrimSpace(fmt.Sprint(group.Name, " ", string(reference.UUID[35:]), " ", reference.View.Follow)))
 			}
 		}
 		return found
 	}
-	ft := `"dependencies":{"related":["#5"]},"mainImage":"#2","bodyXML":"<content id='#3' type='http://www.ft.com/ontology/content/ImageSet'/>` +
+	ft := `"dependencies":{"related":["#5"]},"mainImage":"#2",` +
+		`"bodyXML":"<content id='#3' type='http://www.ft.com/ontology/content/ImageSet'/>` +
 		`<ft-content url='http://api.ft.com/content/#4'>a link needs none</ft-content>"`
 	assert.Equal(t, []string{"related 5"}, declared(ft, false))
 	assert.Equal(t, []string{"related 5", "mainImage 2 members", "embeds 3 members"}, declared(ft, true))
-	assert.Equal(t, []string{"parent 2 parent", "taxons 3", "embeds 4"}, declared(`"schema_name":"guide","content_id":"#1","details":{"body":"[Contact:#4]"},
+	assert.Equal(t, []string{"parent 2 parent", "taxons 3", "embeds 4"},
+		declared(`"schema_name":"guide","content_id":"#1","details":{"body":"[Contact:#4]"},
 		"links":{"parent":["#2"],"taxons":[{"content_id":"#3"}],"available_translations":[{"content_id":"#1"}]}`, false))
 }
 
@@ -168,7 +182,8 @@ func TestABasePathHasOneSpelling(t *testing.T) {
 }
 
 func FuzzBasePath(f *testing.F) {
-	for _, seed := range []string{"/help", "//example.com/a", `/\example.com`, "/a/../../b", "/%2e%2e/x", "/%252F", "/a?b#c", "http://h/%zz", "/e\u0301"} {
+	for _, seed := range []string{"/help", "//example.com/a", `/\example.com`, "/a/../../b", "/%2e%2e/x", "/%252F", "/a?b#c",
+		"http://h/%zz", "/e\u0301"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -183,7 +198,8 @@ func FuzzBasePath(f *testing.F) {
 		link, err := url.Parse(markup.PageURL(path))
 		require.NoError(t, err)
 		followed := (&url.URL{Scheme: "http", Host: "news.example", Path: "/pages/from"}).ResolveReference(link)
-		require.Equal(t, []string{"news.example", "/pages" + path, "", ""}, []string{followed.Host, followed.Path, followed.RawQuery, followed.Fragment})
+		require.Equal(t, []string{"news.example", "/pages" + path, "", ""},
+			[]string{followed.Host, followed.Path, followed.RawQuery, followed.Fragment})
 		require.False(t, strings.ContainsAny(markup.PageURL(path), "\\\"<> \r\n"))
 	})
 }
@@ -191,8 +207,9 @@ func FuzzBasePath(f *testing.F) {
 func TestAPhoneLinkCallsOnlyTheNumber(t *testing.T) {
 	t.Parallel()
 	for phone, want := range map[string]string{
-		"0300 200 1900": "tel:03002001900", "+44 (0)20 7946 0000 (option 2)": "tel:+442079460000", "Call (020) 7946-0000 9am to 5pm": "tel:02079460000",
-		"0100 111 or 0100 222": "tel:0100111", "+1 (202) 555.0100": "tel:+12025550100", "closed": "",
+		"0300 200 1900": "tel:03002001900", "+44 (0)20 7946 0000 (option 2)": "tel:+442079460000",
+		"Call (020) 7946-0000 9am to 5pm": "tel:02079460000",
+		"0100 111 or 0100 222":            "tel:0100111", "+1 (202) 555.0100": "tel:+12025550100", "closed": "",
 	} {
 		assert.EqualValues(t, want, story.Contact{Phones: []string{phone}}.Links()[0].URL, phone)
 	}
@@ -200,7 +217,8 @@ func TestAPhoneLinkCallsOnlyTheNumber(t *testing.T) {
 
 func TestALocaleGivesALanguageAndADirection(t *testing.T) {
 	t.Parallel()
-	for locale, want := range map[string]string{"cy": "cy", "ar": "ar rtl", "dr": "fa-AF rtl", "pa": "pa", "pa-pk": "pa-Arab-PK rtl", "es-419": "es-419", "yi": "yi rtl", `\"><`: ""} {
+	for locale, want := range map[string]string{"cy": "cy", "ar": "ar rtl", "dr": "fa-AF rtl", "pa": "pa", "pa-pk": "pa-Arab-PK rtl",
+		"es-419": "es-419", "yi": "yi rtl", `\"><`: ""} {
 		language := read(t, `"schema_name":"guide","locale":"`+locale+`"`).Language
 		assert.Equal(t, want, strings.TrimSpace(language+" "+story.Direction(language)))
 	}

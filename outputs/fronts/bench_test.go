@@ -42,8 +42,10 @@ func site(d desk) (config func(title string)) {
 			}
 			id, tag := fmt.Sprint(f, "/", c), corpus.Tag((f*benchCollections+c)%corpus.Tags)
 			d.writeBehindItsBack("collection/"+id+"/collection.json", `{"live":[`+strings.Join(trails, ",")+`]}`)
-			query := []string{tag, "search?tag=" + tag + "|" + corpus.Tag(100+f) + ",-" + corpus.Tag(c), "search?tag=" + tag + "&q=" + corpus.Word(f), corpus.Section(f % corpus.Sections)}[c%4]
-			ids, collections = append(ids, `"`+id+`"`), append(collections, fmt.Sprintf(`%q:{"type":"dynamic/fast","backfill":{"type":"capi","query":%q}}`, id, query))
+			query := []string{tag, "search?tag=" + tag + "|" + corpus.Tag(100+f) + ",-" + corpus.Tag(c),
+				"search?tag=" + tag + "&q=" + corpus.Word(f), corpus.Section(f % corpus.Sections)}[c%4]
+			ids, collections = append(ids, `"`+id+`"`),
+				append(collections, fmt.Sprintf(`%q:{"type":"dynamic/fast","backfill":{"type":"capi","query":%q}}`, id, query))
 		}
 		fronts = append(fronts, fmt.Sprintf(`"front/%d":{"title":"TITLE","collections":[%s]}`, f, strings.Join(ids, ",")))
 	}
@@ -70,7 +72,8 @@ func BenchmarkServing(b *testing.B) {
 	corpus.Load(d.Bed, d.Replica, 0, 200)
 	var ids, collections []string
 	for c := range benchCollections {
-		ids, collections = append(ids, fmt.Sprintf(`"%d"`, c)), append(collections, fmt.Sprintf(`"%d":{"type":"news","apiQuery":"search"}`, c))
+		ids, collections = append(ids, fmt.Sprintf(`"%d"`, c)),
+			append(collections, fmt.Sprintf(`"%d":{"type":"news","apiQuery":"search"}`, c))
 	}
 	d.config(`"news":{"collections":[`+strings.Join(ids, ",")+`]}`, strings.Join(collections, ","))
 	d.Idle()

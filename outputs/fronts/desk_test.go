@@ -44,7 +44,8 @@ func replicas(bed *testbed.Bed) []desk {
 
 // story publishes document n, which is newer than those of lower numbers.
 func (d desk) story(n, revision int, title string, members ...string) {
-	d.Publish(testbed.Article(n, revision, append([]string{fmt.Sprintf(`"title":%q,"publishedDate":%q`, title, testbed.Stamp(n))}, members...)...))
+	d.Publish(testbed.Article(n, revision, append([]string{fmt.Sprintf(`"title":%q,"publishedDate":%q`, title, testbed.Stamp(n))},
+		members...)...))
 }
 
 // must sends JSON in which #n is the UUID of document n.
@@ -98,7 +99,8 @@ func (d desk) outline(route string) string {
 	}
 	var collections []string
 	for _, c := range answer.Get("collections").Array() {
-		collections = append(collections, strings.TrimSpace(strings.TrimSuffix(headlines(c.Get("curated"))+" + "+headlines(c.Get("backfill")), " + ")))
+		collections = append(collections,
+			strings.TrimSpace(strings.TrimSuffix(headlines(c.Get("curated"))+" + "+headlines(c.Get("backfill")), " + ")))
 	}
 	return strings.Join(collections, " / ")
 }

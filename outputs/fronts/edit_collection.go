@@ -44,7 +44,8 @@ func hasOtherDraft(c *collection, live []jsontext.Value) bool {
 // withStoredMembers lays the members that were sent over those of the stored file. A member that is null is removed.
 func withStoredMembers(sent rawjson.Object, old input) ([]byte, error) {
 	if old.collection.unreadable != nil {
-		return nil, web.Errorf(http.StatusConflict, "send live too, since the collection's file cannot be read: %v", old.collection.unreadable)
+		return nil, web.Errorf(http.StatusConflict, "send live too, since the collection's file cannot be read: %v",
+			old.collection.unreadable)
 	}
 	replaced := make(map[string]bool, len(sent))
 	for _, member := range sent {

@@ -27,7 +27,8 @@ func TestLaunchAndDiscardKeepUnknownMembers(t *testing.T) {
 
 	for range 2 {
 		d.must(http.StatusNoContent, http.MethodPost, "launch/top", "")
-		assert.Equal(t, withIDs(`{"updatedBy":"Night desk","live":[{"id":"#2","n":1e400}]}`), string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body))
+		assert.Equal(t, withIDs(`{"updatedBy":"Night desk","live":[{"id":"#2","n":1e400}]}`),
+			string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body))
 	}
 	d.live("news", "Two")
 	d.collection("top", `{"live":[{"id":"#1"}],"draft":[]}`)
@@ -69,7 +70,8 @@ func TestNoIDReachesOutsideItsFolder(t *testing.T) {
 	d := start(t)
 	d.simple(`{}`)
 	d.draft("news", "")
-	for _, id := range []string{"../draft/news", "%2e%2e%2fdraft%2fnews", "a/./b", "a//b", "a%5c..%5cb", "a%00", "%ff", "top/collection.json/x", "top/collection.json.attrs", "news/fapi/pressed.v2.json", strings.Repeat("a", 300)} {
+	for _, id := range []string{"../draft/news", "%2e%2e%2fdraft%2fnews", "a/./b", "a//b", "a%5c..%5cb", "a%00", "%ff",
+		"top/collection.json/x", "top/collection.json.attrs", "news/fapi/pressed.v2.json", strings.Repeat("a", 300)} {
 		d.must(http.StatusBadRequest, http.MethodPut, "collections/"+id, `{}`)
 		d.must(http.StatusBadRequest, http.MethodGet, "collections/"+id, "")
 		assert.Equal(t, http.StatusNotFound, d.Get("/api/fronts/"+id).Status, id)
@@ -88,7 +90,8 @@ func TestIfMatchLosesNoEdit(t *testing.T) {
 			d, trail, status := desks[n%len(desks)], fmt.Sprintf(`{"id":"%d"}`, n), http.StatusPreconditionFailed
 			for status == http.StatusPreconditionFailed {
 				read := d.Admin(http.MethodGet, route, "")
-				status = d.Admin(http.MethodPut, route, strings.Replace(string(read.Body), "[", "["+trail+",", 1), "If-Match", read.Header.Get("ETag")).Status
+				status = d.Admin(http.MethodPut, route, strings.Replace(string(read.Body), "[", "["+trail+",", 1), "If-Match",
+					read.Header.Get("ETag")).Status
 			}
 			assert.Equal(t, http.StatusNoContent, status)
 		})
@@ -167,7 +170,8 @@ func TestAPatchChangesOneFrontAndLeavesTheOthers(t *testing.T) {
 	}
 	patch(http.StatusNoContent, `{"fronts":{"/uk/":{"webTitle":"UK","collections":["a"],"n":1e400}},"collections":{"a":{"type":"news"}}}`)
 	etag := patch(http.StatusNoContent, `{"fronts":{"sport":{"isHidden":null},"gone":{}}}`).Header.Get("ETag")
-	patch(http.StatusNoContent, `{"fronts":{"uk":{"collections":["a","b"],"webTitle":null},"gone":null},"collections":{"b":{}}}`, "If-Match", etag)
+	patch(http.StatusNoContent, `{"fronts":{"uk":{"collections":["a","b"],"webTitle":null},"gone":null},"collections":{"b":{}}}`,
+		"If-Match", etag)
 	patch(http.StatusPreconditionFailed, `{}`, "If-Match", etag)
 	for body, want := range map[string]string{
 		`{"fronts":null}`: "/fronts", `{"fronts":{"uk":{"collections":1}}}`: "/collections: expected a list", `[]`: "expected an object",

@@ -20,7 +20,8 @@ func TestAQueryIsAnsweredAsAskedOrTheStatusSaysWhyNot(t *testing.T) {
 	t.Parallel()
 	d := start(t)
 	for n, kind := range []string{"Article", "Video", "Article"} {
-		d.story(n+1, 1, fmt.Sprint("S", n+1), fmt.Sprintf(`"type":%q,"sectionId":"news","tags":["t/%d"],"publishedDate":"2024-03-0%dT12:00:00Z"`, kind, n+1, n+1))
+		d.story(n+1, 1, fmt.Sprint("S", n+1),
+			fmt.Sprintf(`"type":%q,"sectionId":"news","tags":["t/%d"],"publishedDate":"2024-03-0%dT12:00:00Z"`, kind, n+1, n+1))
 	}
 	cases := []struct{ config, shows, reason string }{
 		{`"apiQuery":"news?edition=uk&show-editors-picks=false&show-fields=all"`, "+ S3, S2, S1", ""},
@@ -36,7 +37,8 @@ func TestAQueryIsAnsweredAsAskedOrTheStatusSaysWhyNot(t *testing.T) {
 	}
 	var fronts, collections []string
 	for i, c := range cases {
-		fronts, collections = append(fronts, fmt.Sprintf(`"%d":{"collections":["%[1]d"]}`, i)), append(collections, fmt.Sprintf(`"%d":{%s}`, i, c.config))
+		fronts, collections = append(fronts, fmt.Sprintf(`"%d":{"collections":["%[1]d"]}`, i)),
+			append(collections, fmt.Sprintf(`"%d":{%s}`, i, c.config))
 	}
 	d.config(strings.Join(fronts, ","), strings.Join(collections, ","))
 	d.Idle()
@@ -57,15 +59,21 @@ func TestCardsHaveFormattedTextSponsorsLabelsAndAFeed(t *testing.T) {
 		`"tags":[{"activeSponsorships":[{"sponsorshipType":"paid-content","sponsorName":"The Mill"}]}]`)
 	d.story(2, 1, "Plain", `"standfirst":"1 <b>2</b>"`)
 	d.story(3, 1, "Unlisted")
-	d.collection("top", `{"displayName":"Renamed","live":[{"id":"#1"},{"id":"#2"},{"id":"#3","meta":{"excludeFromRss":true,"isBreaking":true,"imageAdjust":"boost",
-		"trailText":"<h1 id=main>A</h1><em onclick=x>b</em><script>c</script><img src=/d.png><a href='javascript:e'>e</a> <a href=/f>f</a>"}}]}`)
+	d.collection("top",
+		`{"displayName":"Renamed","live":[{"id":"#1"},{"id":"#2"},{"id":"#3","meta":{"excludeFromRss":true,"isBreaking":true,`+
+			`"imageAdjust":"boost",
+		"trailText":"<h1 id=main>A</h1><em onclick=x>b</em><script>c</script><img src=/d.png><a href='javascript:e'>e</a> <a `+
+			`href=/f>f</a>"}}]}`)
 	d.config(`"news":{"collections":["top"],"description":"Fish &amp; more"}`, `"top":{"displayName":"Top"}`)
 	d.live("news", "Paid, Plain, Unlisted")
-	assert.Equal(t, `["Review: fish & chips","1 <b>2</b>","A b e f"]`, d.Get("/api/fronts/news").Text("collections.0.curated.#.card.trailText"))
+	assert.Equal(t, `["Review: fish & chips","1 <b>2</b>","A b e f"]`,
+		d.Get("/api/fronts/news").Text("collections.0.curated.#.card.trailText"))
 	page := string(d.Get("/fronts/news").Body)
 	for _, want := range []string{
-		"<strong>Review:</strong> fish &amp; chips", "1 &lt;b&gt;2", `A <em>b</em> e <a href="/pages/f">f</a>`, "Paid content. Paid for by The Mill", "Renamed", "Breaking news", "card boosted",
-		`content="Fish &amp; more"`, `rel="canonical" href="https://news.example/fronts/news"`, `og:image" content="https://news.example/fish.jpg"`, "https://news.example/feeds/fronts/news.atom",
+		"<strong>Review:</strong> fish &amp; chips", "1 &lt;b&gt;2", `A <em>b</em> e <a href="/pages/f">f</a>`,
+		"Paid content. Paid for by The Mill", "Renamed", "Breaking news", "card boosted",
+		`content="Fish &amp; more"`, `rel="canonical" href="https://news.example/fronts/news"`,
+		`og:image" content="https://news.example/fish.jpg"`, "https://news.example/feeds/fronts/news.atom",
 	} {
 		assert.Contains(t, page, want)
 	}
@@ -86,8 +94,10 @@ func TestAnEmbedIsFramedAndOutlastsItsSource(t *testing.T) {
 		_, _ = w.Write([]byte(`{"html":"<p>Subscribe</p>"}`))
 	})
 	d.simple(strings.ReplaceAll(`{"live":[{"id":"snap/1","meta":{"snapType":"json.html","snapUri":"@/a.json","headline":"A"}},
-		{"id":"snap/2","meta":{"snapType":"document","snapUri":"@/b.html","headline":"B"}},{"id":"snap/3","meta":{"snapType":"json.html","snapUri":"@/c.json"}},
-		{"id":"snap/4","meta":{"snapType":"document","snapUri":"javascript:1","href":"/d","headline":"D"}},{"id":"snap/5","meta":{"snapType":"interactive","atomId":"e"}}]}`, "@", source))
+		{"id":"snap/2","meta":{"snapType":"document","snapUri":"@/b.html","headline":"B"}},{"id":"snap/3",`+
+		`"meta":{"snapType":"json.html","snapUri":"@/c.json"}},
+		{"id":"snap/4","meta":{"snapType":"document","snapUri":"javascript:1","href":"/d","headline":"D"}},{"id":"snap/5",`+
+		`"meta":{"snapType":"interactive","atomId":"e"}}]}`, "@", source))
 	d.live("news", "A, B, D")
 	d.Idle()
 	page := d.Get("/fronts/news")
@@ -200,7 +210,8 @@ func TestACorrectionChangesUpdatedInTheFeed(t *testing.T) {
 	for _, revision := range []int{1, 30} {
 		d.story(1, revision, testbed.Title(revision))
 		d.live("news", testbed.Title(revision))
-		assert.Contains(t, string(d.Get("/feeds/fronts/news.atom").Body), "</published><updated>"+testbed.Stamp(revision)[:len("2006-01-02T15:04:05")])
+		assert.Contains(t, string(d.Get("/feeds/fronts/news.atom").Body),
+			"</published><updated>"+testbed.Stamp(revision)[:len("2006-01-02T15:04:05")])
 	}
 }
 

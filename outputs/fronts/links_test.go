@@ -142,12 +142,15 @@ func TestCardsFollowWhatAStorySaysOfItself(t *testing.T) {
 	d.Inject(d.CombinedTopic, corpus.Message(2, 1, `"title":"Picture","type":"Image"`))
 	d.story(3, 1, "App only", `"webTitle":"App only","channels":[{"channelId":"feast","fields":{"isAvailable":true}}]`)
 	d.story(4, 1, "Old", `"schema_name":"answer","base_path":"/old","withdrawn_notice":{"explanation":"Permit mooring"}`)
-	d.collection("top", `{"live":[{"id":"/pages/guide/fees"},{"id":"#2"},{"id":"#3"},{"id":"/guide/none"},{"meta":{"snapType":"link","href":"/guide/fees"}}]}`)
+	d.collection("top",
+		`{"live":[{"id":"/pages/guide/fees"},{"id":"#2"},{"id":"#3"},{"id":"/guide/none"},{"meta":{"snapType":"link",`+
+			`"href":"/guide/fees"}}]}`)
 	d.config(`"news":{"collections":["top"]},"all":{"collections":["all"]},"phrase":{"collections":["phrase"]}`,
 		`"top":{},"all":{"apiQuery":"search?lang=en"},"phrase":{"apiQuery":"search?q=\"mooring permit\""}`)
 	d.Idle()
 	d.live("news", "Guide, Picture, /guide/fees")
-	assert.Equal(t, `["/pages/guide/fees","/pages/guide/fees"]`, d.Get("/api/fronts/news").Text("collections.0.curated.[0.header.url,2.header.url]"))
+	assert.Equal(t, `["/pages/guide/fees","/pages/guide/fees"]`,
+		d.Get("/api/fronts/news").Text("collections.0.curated.[0.header.url,2.header.url]"))
 	assert.Contains(t, d.status("news").Text("live.problems.0.reason"), "not on the channel open")
 	d.live("all", "+ Old, Guide")
 	assert.Equal(t, "Withdrawn", d.Get("/api/fronts/all").Text("collections.0.backfill.0.header.kicker"))

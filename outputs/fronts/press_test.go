@@ -25,11 +25,14 @@ func TestThePressedFileHoldsOverridesSnapsAndTreats(t *testing.T) {
 	d.story(4, 1, "Money", `"basePath":"/uk/money","standfirst":"All about it"`)
 	d.collection("top", `{"live":[
 		{"id":"#1","meta":{"customKicker":"Unused","imageSrc":"/unused.jpg"}},
-		{"id":"#1","meta":{"headline":"New","trailText":"New text","byline":"New desk","href":"/new","imageReplace":true,"imageSrc":"/new.jpg",
+		{"id":"#1","meta":{"headline":"New","trailText":"New text","byline":"New desk","href":"/new","imageReplace":true,`+
+		`"imageSrc":"/new.jpg",
 			"customKicker":"Live","showKickerCustom":true,"isBoosted":true,"group":"2","supporting":[{"id":"#9"},{"id":"#3"}]}},
 		{"id":"snap/1","meta":{"snapType":"latest","snapUri":"tone/letters?order-by=oldest"}}],
-		"treats":[{"id":"snap/2","meta":{"snapType":"link","href":"https://example.com/","headline":"Crossword"}},{"id":"#1","meta":{"imageHide":true}}]}`)
-	d.config(`"uk/money":{"collections":["top"],"title":"Your money","edition":{"x":1}},"bare":{}`, `"top":{"displayName":"Top","type":"dynamic/fast","uneditable":true}`)
+		"treats":[{"id":"snap/2","meta":{"snapType":"link","href":"https://example.com/","headline":"Crossword"}},{"id":"#1",`+
+		`"meta":{"imageHide":true}}]}`)
+	d.config(`"uk/money":{"collections":["top"],"title":"Your money","edition":{"x":1}},"bare":{}`,
+		`"top":{"displayName":"Top","type":"dynamic/fast","uneditable":true}`)
 	d.live("uk/money", "Own, New, Newest")
 	d.Idle()
 
@@ -47,15 +50,20 @@ func TestThePressedFileHoldsOverridesSnapsAndTreats(t *testing.T) {
 		return card(kind, `"uuid":"#3",`, `"headline":"Newest","url":"https://example.com/3","kicker":""`, bare, "")
 	}
 	answer := d.Get("/api/fronts/uk/money")
-	assert.JSONEq(t, withIDs(`{"id":"uk/money","seoData":{"id":"uk/money","webTitle":"Money","title":"Your money","description":"All about it"},
+	assert.JSONEq(t,
+		withIDs(`{"id":"uk/money","seoData":{"id":"uk/money","webTitle":"Money","title":"Your money","description":"All about it"},
 		"frontProperties":{"title":"Your money","edition":{"x":1}},"writtenAt":"`+answer.Text("writtenAt")+`",
-		"collections":[{"id":"top","displayName":"Top","collectionType":"dynamic/fast","config":{"displayName":"Top","type":"dynamic/fast","uneditable":true},"backfill":[],"curated":[`+
-		card("CuratedContent", `"uuid":"#1",`, own, `"trailText":"Own text","byline":"Own desk","image":"/own.jpg","group":"0"`, "")+","+
-		card("CuratedContent", `"uuid":"#1",`, `"headline":"New","url":"/new","kicker":"Live"`,
-			`"trailText":"New text","byline":"New desk","image":"/new.jpg","imageReplaced":true,"group":"2","isBoosted":true`, newest("CuratedContent"))+","+
-		newest("LatestSnap")+`],"treats":[`+
-		card("LinkSnap", "", `"headline":"Crossword","url":"https://example.com/","kicker":""`, bare, "")+","+
-		card("CuratedContent", `"uuid":"#1",`, own, `"trailText":"Own text","byline":"Own desk","image":"","group":"0"`, "")+`]}]}`), string(answer.Body))
+		"collections":[{"id":"top","displayName":"Top","collectionType":"dynamic/fast","config":{"displayName":"Top",`+
+			`"type":"dynamic/fast","uneditable":true},"backfill":[],"curated":[`+
+			card("CuratedContent", `"uuid":"#1",`, own, `"trailText":"Own text","byline":"Own desk","image":"/own.jpg","group":"0"`, "")+
+			","+
+			card("CuratedContent", `"uuid":"#1",`, `"headline":"New","url":"/new","kicker":"Live"`,
+				`"trailText":"New text","byline":"New desk","image":"/new.jpg","imageReplaced":true,"group":"2","isBoosted":true`,
+				newest("CuratedContent"))+","+
+			newest("LatestSnap")+`],"treats":[`+
+			card("LinkSnap", "", `"headline":"Crossword","url":"https://example.com/","kicker":""`, bare, "")+","+
+			card("CuratedContent", `"uuid":"#1",`, own, `"trailText":"Own text","byline":"Own desk","image":"","group":"0"`, "")+`]}]}`),
+		string(answer.Body))
 	stored, err := os.ReadFile(d.file("pressed/live/uk/money/fapi/pressed.v2.json"))
 	require.NoError(t, err)
 	assert.Equal(t, string(answer.Body), string(stored))
@@ -73,7 +81,8 @@ func TestBackfillLeavesOutWhatIsShownAndFillsUpAgain(t *testing.T) {
 	}
 	d.collection("a", `{"live":[{"id":"#8","meta":{"supporting":[{"id":"#7"}]}}]}`)
 	d.collection("picks", `{"live":[{"id":"#8"},{"id":"#1"},{"id":"#1"}],"draft":[{"id":"#2"}]}`)
-	d.config(`"sport":{"collections":["a","b","c","d","e"]}`, `"a":{"backfill":{"type":"capi","query":"/search?tag=sport%2Fgolf, -tone/news&page-size=2"}},
+	d.config(`"sport":{"collections":["a","b","c","d","e"]}`,
+		`"a":{"backfill":{"type":"capi","query":"/search?tag=sport%2Fgolf, -tone/news&page-size=2"}},
 		"b":{"backfill":{"type":"capi","query":"sport?edition=uk&page-size=1"}},"c":{"backfill":{"type":"collection","query":"picks"}},
 		"d":{"backfill":{"type":"capi","query":"sport/golf?order-by=oldest"}},"e":{"backfill":{"type":"capi","query":"search?q=marathon"}},
 		"picks":{"backfill":{"type":"capi","query":"sport"}}`)
@@ -105,7 +114,8 @@ func TestBackfillRepeatsNoLink(t *testing.T) {
 // It runs alone, since under the race detector its megabytes need a core.
 func TestAFrontTooLargeForItsFileLosesItsLastCollections(t *testing.T) {
 	d := start(t)
-	d.config(`"news":{"collections":["small","large","large","small"]}`, `"small":{},"large":{"notes":"`+strings.Repeat("x", 4<<20-1000)+`"}`)
+	d.config(`"news":{"collections":["small","large","large","small"]}`, `"small":{},"large":{"notes":"`+strings.Repeat("x", 4<<20-1000)+
+		`"}`)
 	d.Idle()
 	assert.JSONEq(t, `["small","large"]`, d.Get("/api/fronts/news").Text("collections.#.id"))
 	assert.Contains(t, d.status("news").Text("live.problems.#.reason"), "left out")
@@ -121,9 +131,11 @@ func TestACollectionHoldsTwentyCardsAndACardFourLinks(t *testing.T) {
 	d.collection("full", `{"live":[{"id":"gone"},{"id":"#1","meta":{"supporting":[`+trails(5)+`]}},`+trails(20)+`]}`)
 	d.collection("some", `{"live":[`+trails(3)+`]}`)
 	d.config(`"news":{"collections":["full","some"]},"ten":{"collections":["ten"]}`,
-		`"full":{"backfill":{"type":"capi","query":"search"}},"some":{"backfill":{"type":"capi","query":"search?page-size=50"}},"ten":{"backfill":{"type":"capi","query":"search"}}`)
+		`"full":{"backfill":{"type":"capi","query":"search"}},"some":{"backfill":{"type":"capi","query":"search?page-size=50"}},`+
+			`"ten":{"backfill":{"type":"capi","query":"search"}}`)
 	d.Idle()
-	assert.JSONEq(t, `[[20,3],[0,17],4]`, d.Get("/api/fronts/news").Text("[collections.#.curated.#,collections.#.backfill.#,collections.0.curated.0.supportingContent.#]"))
+	assert.JSONEq(t, `[[20,3],[0,17],4]`,
+		d.Get("/api/fronts/news").Text("[collections.#.curated.#,collections.#.backfill.#,collections.0.curated.0.supportingContent.#]"))
 	assert.EqualValues(t, 10, d.Get("/api/fronts/ten").Get("collections.0.backfill.#").Int())
 	assert.JSONEq(t, `["/live/0","/live/1/meta/supporting/4","/live/21"]`, d.status("news").Text("live.problems.#.at"))
 }
@@ -143,7 +155,8 @@ func TestAMissingStoryShowsOncePublishedUnderAnyName(t *testing.T) {
 	var fronts, collections []string
 	for n, name := range names {
 		d.collection(fmt.Sprint(n), fmt.Sprintf(`{"live":[{"id":%q}]}`, name.trail))
-		fronts, collections = append(fronts, fmt.Sprintf(`"%d":{"collections":["%[1]d"]}`, n)), append(collections, fmt.Sprintf(`"%d":{}`, n))
+		fronts, collections = append(fronts, fmt.Sprintf(`"%d":{"collections":["%[1]d"]}`, n)),
+			append(collections, fmt.Sprintf(`"%d":{}`, n))
 	}
 	d.config(strings.Join(fronts, ","), strings.Join(collections, ","))
 	d.Idle()
@@ -171,7 +184,8 @@ func TestOnlyPublishedStoriesAreLiveAndTheStatusSaysWhy(t *testing.T) {
 	d.Drafts.Put(testbed.ID(3), testbed.Article(3, 2, `"title":"Withdrawn"`))
 	d.Drafts.Put(testbed.ID(4), testbed.Article(4, 1, `"title":"Embargoed"`))
 	d.collection("top", `{"live":[{"id":"#1"},{"id":"#2"},{"id":"#3"},{"id":"#4"},{"id":"nobody"},{},
-		{"id":"s","meta":{"snapType":"latest","snapUri":"search?tag=(a"}},{"id":"s","meta":{"snapType":"link","href":"javascript:alert(1)"}}]}`)
+		{"id":"s","meta":{"snapType":"latest","snapUri":"search?tag=(a"}},{"id":"s","meta":{"snapType":"link",`+
+		`"href":"javascript:alert(1)"}}]}`)
 	d.config(`"news":{"collections":["top","undefined"]}`, `"top":{"backfill":{"type":"capi","query":"search?tag=a,,b"}}`)
 	d.live("news", "S1, S2, S3")
 	d.Delete(testbed.ID(2), 2)
@@ -181,7 +195,8 @@ func TestOnlyPublishedStoriesAreLiveAndTheStatusSaysWhy(t *testing.T) {
 	d.Idle()
 
 	problems := d.status("news").Get("live.problems").Array()
-	wanted := []string{"deleted", "withdrawn", "not published", "has this name", "no id", "position 3", "href", "position 3", "does not define"}
+	wanted := []string{"deleted", "withdrawn", "not published", "has this name", "no id", "position 3", "href", "position 3",
+		"does not define"}
 	require.Len(t, problems, len(wanted))
 	for i, reason := range wanted {
 		assert.Contains(t, problems[i].Get("reason").Str, reason)
@@ -247,7 +262,8 @@ func TestTimersGoByPriority(t *testing.T) {
 	t.Parallel()
 	d := join(testbed.New(t), testbed.Env{"FRONTS_HIGH_PRIORITY": "/uk/"})
 	d.story(1, 1, "Unannounced")
-	d.config(`"uk":{"collections":["top"]},"mail":{"priority":"email"},"ads":{"priority":"commercial"},"class":{"priority":"training"}`, `"top":{}`)
+	d.config(`"uk":{"collections":["top"]},"mail":{"priority":"email"},"ads":{"priority":"commercial"},"class":{"priority":"training"}`,
+		`"top":{}`)
 	d.Idle()
 	for path, minutes := range map[string]float64{"uk": 1, "mail": 5, "ads": 60, "class": 60} {
 		status := d.status(path)
@@ -327,7 +343,8 @@ func TestChangedURLsArePurgedOnceTheNewAnswerIsVisible(t *testing.T) {
 	cdn := bed.Serve(func(_ http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
-		purges[strings.TrimPrefix(r.URL.Path, "/purge/www.example.com")] = d.outline("/api/fronts/news") + "; soft=" + r.Header.Get("Fastly-Soft-Purge")
+		purges[strings.TrimPrefix(r.URL.Path, "/purge/www.example.com")] = d.outline("/api/fronts/news") + "; soft=" +
+			r.Header.Get("Fastly-Soft-Purge")
 	})
 	mu.Lock()
 	d = join(bed, testbed.Env{"CDN_HOST": "www.example.com", "FASTLY_API_KEY": "key", "FASTLY_API_URL": cdn, "FRONTS_HOME": "news"})
@@ -336,7 +353,8 @@ func TestChangedURLsArePurgedOnceTheNewAnswerIsVisible(t *testing.T) {
 		d.Eventually("purges at "+want, func() bool {
 			mu.Lock()
 			defer mu.Unlock()
-			return purges["/fronts/news"] == want && purges["/api/fronts/news"] == want && purges["/fronts/"] == want && purges["/"] == want && len(purges) == 4
+			return purges["/fronts/news"] == want && purges["/api/fronts/news"] == want && purges["/fronts/"] == want &&
+				purges["/"] == want && len(purges) == 4
 		})
 		d.Idle()
 	}

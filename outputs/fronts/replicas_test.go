@@ -49,7 +49,8 @@ func TestFrontsEndCurrentWhenStoriesAndEditsRace(t *testing.T) {
 	const count = 20
 	var fronts, collections []string
 	for n := 1; n <= count; n++ {
-		fronts, collections = append(fronts, fmt.Sprintf(`"f%d":{"collections":["c%[1]d"]}`, n)), append(collections, fmt.Sprintf(`"c%d":{}`, n))
+		fronts, collections = append(fronts, fmt.Sprintf(`"f%d":{"collections":["c%[1]d"]}`, n)),
+			append(collections, fmt.Sprintf(`"c%d":{}`, n))
 	}
 	desks[0].config(strings.Join(fronts, ","), strings.Join(collections, ","))
 	for n := 1; n <= count; n++ {
@@ -107,7 +108,8 @@ func TestOnS3(t *testing.T) {
 
 	behindFreezer := func(t *testing.T, prefix, part string) (desk, *freezer) {
 		bed := testbed.New(t)
-		f := &freezer{s3: httputil.NewSingleHostReverseProxy(endpoint), part: part, held: make(chan *http.Request, 1), resume: make(chan struct{})}
+		f := &freezer{s3: httputil.NewSingleHostReverseProxy(endpoint), part: part, held: make(chan *http.Request, 1),
+			resume: make(chan struct{})}
 		return join(bed, testbed.Env{"BUCKET_URL": strings.Replace(bucket, endpoint.String(), bed.Serve(f.serve), 1) + prefix}), f
 	}
 	const one, two = `{"live":[{"id":"#1"}]}`, `{"live":[{"id":"#2"}]}`
@@ -125,7 +127,8 @@ func TestOnS3(t *testing.T) {
 		d.Eventually("the slower editor's write", func() bool { return len(f.held) == 1 })
 		d.must(http.StatusNoContent, http.MethodPut, "collections/top", two, "If-Match", etag)
 		close(f.resume)
-		assert.Contains(t, []int{http.StatusPreconditionFailed, http.StatusInternalServerError}, <-slower, "it is refused, unless it has run out of time")
+		assert.Contains(t, []int{http.StatusPreconditionFailed, http.StatusInternalServerError}, <-slower,
+			"it is refused, unless it has run out of time")
 		assert.Equal(t, withIDs(two), string(d.must(http.StatusOK, http.MethodGet, "collections/top", "").Body))
 	})
 

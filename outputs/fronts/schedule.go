@@ -31,7 +31,8 @@ func (s stage) kind() queue.Kind { return queue.Kind("press:" + s) }
 // and can share their results.
 func (o *Output) syncerOf(s stage) *bucket.Syncer {
 	return &bucket.Syncer{
-		Env: o.env.Files(), Kind: s.kind(), Bucket: o.env.Private, Conditional: true, Slots: 6, LongestBackoff: failureRetry, Walk: o.walkOf(s),
+		Env: o.env.Files(), Kind: s.kind(), Bucket: o.env.Private, Conditional: true, Slots: 6, LongestBackoff: failureRetry,
+		Walk: o.walkOf(s),
 		Render: func(ctx context.Context, mark *queue.Job, memory *budget.Lease) (bucket.Update, error) {
 			return o.pressFront(ctx, s, mark, memory)
 		},

@@ -95,7 +95,8 @@ type pressState struct {
 
 func readPressState(q sqldb.Querier, t target) (pressState, error) {
 	s := pressState{problems: "[]"}
-	_, err := q.Row(`SELECT pressed_at, free, problems, writing FROM front_pressings WHERE path = $1 AND stage = $2`, t.path, string(t.stage)).
+	_, err := q.Row(`SELECT pressed_at, free, problems, writing FROM front_pressings WHERE path = $1 AND stage = $2`, t.path,
+		string(t.stage)).
 		Scan(sqldb.Time(&s.pressedAt), sqldb.Time(&s.free), &s.problems, &s.writing)
 	return s, err
 }

@@ -31,7 +31,10 @@ type pageWriter struct {
 	messages int
 }
 
-func (p *pageWriter) write(text []byte) { _, _ = p.to.Write(text) } // A failure means that the reader has gone, which its context tells.
+// write ignores a failure, which means that the reader has gone. The request's context tells that too.
+func (p *pageWriter) write(text []byte) {
+	_, _ = p.to.Write(text) //nolint:gosec // The answer is JSON, and is sent as that.
+}
 
 func (p *pageWriter) begin() {
 	p.to.Header().Set("Content-Type", "application/json")

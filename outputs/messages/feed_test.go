@@ -107,7 +107,8 @@ func TestARequestWaitsForAMessageOfItsTypeAndEndsWithTheService(t *testing.T) {
 func TestABadRequestNamesItsCause(t *testing.T) {
 	service := start(newBed(t))
 	for query, cause := range map[string]string{
-		"after=yesterday": "after", "limit=0": "limit", "limit=many": "limit", "wait=soon": "wait", "wait=-1s": "wait", "since=now": "since",
+		"after=yesterday": "after", "limit=0": "limit", "limit=many": "limit", "wait=soon": "wait", "wait=-1s": "wait",
+		"since=now": "since",
 	} {
 		answer := service.Admin(http.MethodGet, messages.Route+"?"+query, "")
 		assert.Equal(t, http.StatusBadRequest, answer.Status, query)
@@ -138,7 +139,8 @@ func TestOneDocumentIsFoundByAnyNameWithAnETag(t *testing.T) {
 	answer := service.Admin(http.MethodGet, messages.Route+"/news/tides", "")
 	assert.Equal(t, string(sent.Body), string(answer.Body))
 	again := func() int {
-		return service.Admin(http.MethodGet, messages.Route+"/"+string(testbed.ID(1)), "", "If-None-Match", answer.Header.Get("ETag")).Status
+		return service.Admin(http.MethodGet, messages.Route+"/"+string(testbed.ID(1)), "", "If-None-Match", answer.Header.Get("ETag")).
+			Status
 	}
 	assert.Equal(t, http.StatusNotModified, again())
 	bed.Await(bed.Publish(testbed.Article(1, 2)))

@@ -63,7 +63,8 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 		return errors.New("WEBHOOK_URLS needs WEBHOOK_SECRET; make one with: echo whsec_$(openssl rand -base64 32)")
 	}
 	o.env = env
-	o.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, ForceAttemptHTTP2: true}
+	o.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
+		ForceAttemptHTTP2: true}
 	for _, address := range o.addresses {
 		o.receivers = append(o.receivers, newReceiver(address, o.signer, o.transport))
 	}

@@ -38,7 +38,8 @@ func (s *signer) set(text string) error {
 	for i, secret := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
 		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
 		if err != nil || len(key) < minKeyBytes {
-			return fmt.Errorf("secret %d is not whsec_ followed by at least %d bytes in base64; make one with: echo whsec_$(openssl rand -base64 32)",
+			return fmt.Errorf(
+				"secret %d is not whsec_ followed by at least %d bytes in base64; make one with: echo whsec_$(openssl rand -base64 32)",
 				i+1, minKeyBytes)
 		}
 		webhook, err := standardwebhooks.NewWebhookRaw(key)

@@ -56,7 +56,8 @@ func TestUnversionedAndUnreadableMessagesArePassedOver(t *testing.T) {
 	r := bed.Start(nil, new(probe))
 	original := fmt.Sprintf("FTMSG/1.0\r\n\r\n"+`{"uuid":%q,"content":{"title":"original"},"deleted":false}`, testbed.ID(1))
 	require.NoError(t, bed.Produce(t.Context(),
-		&kgo.Record{Topic: bed.CombinedTopic, Value: []byte(original)}, &kgo.Record{Topic: bed.CombinedTopic, Value: []byte("{")}, &kgo.Record{Topic: bed.CombinedTopic}))
+		&kgo.Record{Topic: bed.CombinedTopic, Value: []byte(original)}, &kgo.Record{Topic: bed.CombinedTopic, Value: []byte("{")},
+		&kgo.Record{Topic: bed.CombinedTopic}))
 	bed.Inject(bed.CombinedTopic, message(t, 1, 1, "ours"))
 	r.Idle()
 	assert.Equal(t, "ours", state(r, 1, "state"))
@@ -67,7 +68,8 @@ func TestUnversionedAndUnreadableMessagesArePassedOver(t *testing.T) {
 func TestARejectedDocumentIsReportedKeepsItsResultAndBlocksNoOther(t *testing.T) {
 	bed := newBed(t)
 	r := bed.Start(nil, new(probe))
-	bed.Inject(bed.CombinedTopic, message(t, 1, 1, "good"), message(t, 1, 3, "unusable"), message(t, 1, 2, "late"), message(t, 2, 1, "unstorable"), message(t, 3, 1, "other"))
+	bed.Inject(bed.CombinedTopic, message(t, 1, 1, "good"), message(t, 1, 3, "unusable"), message(t, 1, 2, "late"),
+		message(t, 2, 1, "unstorable"), message(t, 3, 1, "other"))
 	r.Idle()
 	assert.Equal(t, []string{"good", "", "other"}, []string{state(r, 1, "state"), state(r, 2, "state"), state(r, 3, "state")})
 	assert.Equal(t, "the title is unusable", state(r, 1, "problem"))

@@ -54,17 +54,20 @@ func TestBadBucketAndCDNSettingsStopTheStart(t *testing.T) {
 		{"", strings.Replace(s3, "news", "news/drafts", 1), "BUCKET_URL: a place within an S3 bucket is written"},
 		{"", "ftp://127.0.0.1/drafts", "BUCKET_URL"},
 	} {
-		require.ErrorContains(t, bed.Launch(testbed.Env{"PUBLIC_BUCKET_URL": c.public, "BUCKET_URL": c.private}, new(probe)).Exit(), c.want, c)
+		require.ErrorContains(t, bed.Launch(testbed.Env{"PUBLIC_BUCKET_URL": c.public, "BUCKET_URL": c.private}, new(probe)).Exit(), c.want,
+			c)
 	}
 	bed.UseCDN()
-	require.ErrorContains(t, bed.Launch(testbed.Env{"FASTLY_API_KEY": ""}, new(probe)).Exit(), "CDN_HOST and FASTLY_API_KEY must be set together")
+	require.ErrorContains(t, bed.Launch(testbed.Env{"FASTLY_API_KEY": ""}, new(probe)).Exit(),
+		"CDN_HOST and FASTLY_API_KEY must be set together")
 	require.ErrorContains(t, bed.Launch(testbed.Env{"CDN_HOST": "cdn.example/recipes"}, new(probe)).Exit(), "CDN_HOST")
 }
 
 func TestAPrefixIsAFolderHoweverItIsWritten(t *testing.T) {
 	bed := newBed(t)
 	dir := t.TempDir()
-	r := bed.Start(testbed.Env{"PUBLIC_BUCKET_URL": "file://" + dir + "?prefix=stage", "BUCKET_URL": "file://" + dir + "?prefix=/stage-drafts/"}, new(probe))
+	r := bed.Start(testbed.Env{"PUBLIC_BUCKET_URL": "file://" + dir + "?prefix=stage",
+		"BUCKET_URL": "file://" + dir + "?prefix=/stage-drafts/"}, new(probe))
 	bed.Inject(bed.CombinedTopic, message(t, 1, 1, "one"))
 	r.Idle()
 	assert.FileExists(t, filepath.Join(dir, "stage", "recipes", ".bucket-id"))

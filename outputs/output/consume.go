@@ -108,7 +108,8 @@ func (s *Set) parse(record *stream.Record) (message *model.Message, outcome stri
 	}
 	message, err := model.ParseMessage(record.Value)
 	if err != nil {
-		s.env.Log.WithError(err).Warnf("Offset %d of %s, partition %d, is not a combined message", record.Offset, record.Topic, record.Partition)
+		s.env.Log.WithError(err).Warnf("Offset %d of %s, partition %d, is not a combined message", record.Offset, record.Topic,
+			record.Partition)
 		return nil, outcomeUnreadable
 	}
 	if message.Version <= 0 {

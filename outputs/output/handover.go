@@ -33,7 +33,8 @@ func (s *Set) handOver(ctx context.Context, job *queue.Job, copies OldCopies) er
 		size int64
 	}
 	page, err := sqldb.All(s.env.DB.Read(ctx), func(row *sized) []any { return []any{&row.id, &row.size} },
-		`SELECT uuid, coalesce(length(`+copies.Column+`), 0) FROM `+copies.Table+` WHERE uuid > $1 ORDER BY uuid LIMIT $2`, job.Cause, historyPage)
+		`SELECT uuid, coalesce(length(`+copies.Column+`), 0) FROM `+copies.Table+` WHERE uuid > $1 ORDER BY uuid LIMIT $2`, job.Cause,
+		historyPage)
 	if err != nil || len(page) == 0 {
 		return err
 	}

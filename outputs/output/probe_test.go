@@ -27,7 +27,8 @@ type probe struct {
 
 func (*probe) Describe() output.Description {
 	return output.Description{Name: "probe", PublicBucket: true, PrivateBucket: true, Migrations: fstest.MapFS{
-		"migrations/001_probe.sql": {Data: []byte(`CREATE TABLE probe (id {{.Serial}}, uuid TEXT NOT NULL, title TEXT NOT NULL CHECK (title <> 'unstorable'))`)},
+		"migrations/001_probe.sql": {Data: []byte(
+			`CREATE TABLE probe (id {{.Serial}}, uuid TEXT NOT NULL, title TEXT NOT NULL CHECK (title <> 'unstorable'))`)},
 	}}
 }
 
@@ -40,7 +41,8 @@ func (*probe) Run(context.Context) error            { return nil }
 func (*probe) Backlog(context.Context) (int, error) { return 0, nil }
 
 func (p *probe) Explain(ctx context.Context, id model.UUID) (titles string, err error) {
-	_, err = p.env.DB.Read(ctx).Row(`SELECT coalesce(string_agg(title, ' ' ORDER BY id), '') FROM probe WHERE uuid = $1`, string(id)).Scan(&titles)
+	_, err = p.env.DB.Read(ctx).Row(`SELECT coalesce(string_agg(title, ' ' ORDER BY id), '') FROM probe WHERE uuid = $1`,
+		string(id)).Scan(&titles)
 	return titles, err
 }
 

@@ -50,9 +50,12 @@ func NewSet(known ...Output) *Set {
 func (s *Set) Settings() []config.Setting {
 	settings := append([]config.Setting{
 		{Flag: "outputs", Env: "OUTPUTS", Usage: "outputs to run: " + strings.Join(names(s.known), ", "), Value: config.Each(s.choose)},
-		{Flag: "publicBucketURL", Env: s.public.Name, Usage: "file:// or s3:// URL for the recipe feed; a folder in DATA_DIR by default", Value: config.URL(&s.public.URL, "file", "s3")},
-		{Flag: "bucketURL", Env: s.private.Name, Usage: "file:// or s3:// URL for snapshots and fronts; a folder in DATA_DIR by default", Value: config.URL(&s.private.URL, "file", "s3")},
-		{Flag: "draftContentURL", Env: "DRAFT_CONTENT_URL", Usage: "address of a document's draft, with {uuid}", Value: config.WithUUID(config.HTTP(&s.draftURL))},
+		{Flag: "publicBucketURL", Env: s.public.Name, Usage: "file:// or s3:// URL for the recipe feed; a folder in DATA_DIR by default",
+			Value: config.URL(&s.public.URL, "file", "s3")},
+		{Flag: "bucketURL", Env: s.private.Name, Usage: "file:// or s3:// URL for snapshots and fronts; a folder in DATA_DIR by default",
+			Value: config.URL(&s.private.URL, "file", "s3")},
+		{Flag: "draftContentURL", Env: "DRAFT_CONTENT_URL", Usage: "address of a document's draft, with {uuid}",
+			Value: config.WithUUID(config.HTTP(&s.draftURL))},
 	}, slices.Concat(s.site.settings(), s.cdn.Settings())...)
 	for _, output := range s.known {
 		settings = append(settings, output.Describe().Settings...)

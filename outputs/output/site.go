@@ -29,10 +29,14 @@ const PresentersUsage = "folder of the site's own look: <type>.html presenters, 
 
 func (s *siteSettings) settings() []config.Setting {
 	return []config.Setting{
-		{Flag: "siteName", Env: "SITE_NAME", Default: "The Newsroom", Usage: "name in the masthead of public pages", Value: config.Text(&s.name)},
-		{Flag: "siteURL", Env: "SITE_URL", Usage: "where readers find the site, for canonical links, the sitemap and feeds", Value: config.Value{Set: s.setOrigin}},
-		{Flag: "siteLinks", Env: "SITE_LINKS", Usage: "title=address pairs for the masthead, such as Business=/fronts/uk/business", Value: config.Each(s.addLink)},
-		{Flag: "siteAddresses", Env: "SITE_ADDRESSES", Default: "prefixed", Usage: "prefixed (/pages/vehicle-tax) or own (/vehicle-tax)", Value: config.Value{Set: s.setAddresses}},
+		{Flag: "siteName", Env: "SITE_NAME", Default: "The Newsroom", Usage: "name in the masthead of public pages",
+			Value: config.Text(&s.name)},
+		{Flag: "siteURL", Env: "SITE_URL", Usage: "where readers find the site, for canonical links, the sitemap and feeds",
+			Value: config.Value{Set: s.setOrigin}},
+		{Flag: "siteLinks", Env: "SITE_LINKS", Usage: "title=address pairs for the masthead, such as Business=/fronts/uk/business",
+			Value: config.Each(s.addLink)},
+		{Flag: "siteAddresses", Env: "SITE_ADDRESSES", Default: "prefixed", Usage: "prefixed (/pages/vehicle-tax) or own (/vehicle-tax)",
+			Value: config.Value{Set: s.setAddresses}},
 		{
 			Flag: "sitePaidContent", Env: "SITE_PAID_CONTENT", Default: "teaser", Value: config.Value{Set: s.setPaidContent},
 			Usage: "teaser (a paid story's headline, standfirst and picture) or whole (for a site that something else guards)",

@@ -34,7 +34,8 @@ func lastApplied(q sqldb.Querier, output string, id model.UUID) (last applied, e
 // listApplied leaves out the documents of which the output has had no message.
 func listApplied(ctx context.Context, db *sqldb.DB, output string, ids []model.UUID) ([]applied, error) {
 	oneOf, list := sqldb.OneOf(db, 2, ids)
-	return sqldb.All(db.Read(ctx), (*applied).columns, `SELECT `+appliedColumns+` FROM applied WHERE output = $1 AND uuid `+oneOf, output, list)
+	return sqldb.All(db.Read(ctx), (*applied).columns, `SELECT `+appliedColumns+` FROM applied WHERE output = $1 AND uuid `+oneOf, output,
+		list)
 }
 
 // advancing is the statement that notes an application, unless the follower has had a later one. It counts that in newer.

@@ -15,7 +15,8 @@ import (
 
 func TestTheSitePassesWCAGAtPhoneAndDesktopWidth(t *testing.T) {
 	t.Parallel()
-	axe, s := testbed.Axe(t), startWithFronts(t, testbed.Env{"SITE_URL": origin, "SITE_LINKS": "UK=/fronts/uk, Business=/fronts/uk/business, Help=/pages/govuk"})
+	axe, s := testbed.Axe(t),
+		startWithFronts(t, testbed.Env{"SITE_URL": origin, "SITE_LINKS": "UK=/fronts/uk, Business=/fronts/uk/business, Help=/pages/govuk"})
 	wide := "| " + strings.Repeat("Heading | ", 12) + `\n|` + strings.Repeat("-|", 12) + `\n|` + strings.Repeat(" 1,000,000 |", 12)
 	s.send(everyField(`"Harbour news"`),
 		item(3, 1, "/govuk", under("parent", 1), `"withdrawn_notice":{"explanation":"It ended.","withdrawn_at":"2025-01-01"}`,
@@ -32,7 +33,8 @@ func TestTheSitePassesWCAGAtPhoneAndDesktopWidth(t *testing.T) {
 			}
 		}
 	}
-	check("/", "/fronts/uk/business", "/find?q=harbour", "/nothing", "/pages/all/one", "/pages/all/print", "/pages/govuk", "/pages/arabic", "/pages/gone")
+	check("/", "/fronts/uk/business", "/find?q=harbour", "/nothing", "/pages/all/one", "/pages/all/print", "/pages/govuk", "/pages/arabic",
+		"/pages/gone")
 
 	s.admin(http.MethodPut, "/admin/fronts/config", `{"fronts":{"uk":{"collections":[]}},"collections":{}}`)
 	s.bed.Eventually("the latest stories", func() bool { return strings.Contains(s.page("/"), `class="latest"`) })

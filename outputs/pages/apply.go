@@ -96,7 +96,8 @@ func (o *Output) render(ctx context.Context, s *story.Story, memory *budget.Leas
 	}
 	if result.problem != "" && ctx.Err() == nil {
 		about := logrus.Fields{"uuid": s.Message.UUID, "transaction_id": s.Message.Headers.Get(model.HeaderRequestID)}
-		o.env.Log.WithFields(about).WithField(logrus.ErrorKey, result.problem).Warn("A document's pages could not be made as it was written")
+		o.env.Log.WithFields(about).WithField(logrus.ErrorKey, result.problem).
+			Warn("A document's pages could not be made as it was written")
 	}
 	return result, ctx.Err()
 }
@@ -120,7 +121,9 @@ func (d *document) show(result rendering, at int64) error {
 	if err := d.saveRendering(result); err != nil || !publish {
 		return err
 	}
-	next.kept = slices.DeleteFunc(slices.Clone(d.claims), func(c claim) bool { return !c.live() || !c.outside || c.version < result.version })
+	next.kept = slices.DeleteFunc(slices.Clone(d.claims), func(c claim) bool {
+		return !c.live() || !c.outside || c.version < result.version
+	})
 	return d.replace(next)
 }
 

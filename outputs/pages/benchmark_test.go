@@ -32,7 +32,8 @@ func article(n int) *model.Combination {
 		}
 		body.WriteString(`<a href="https://example.com/more">more</a>.</p>`)
 	}
-	m := message(n, 1, at(fmt.Sprint("/news/", n)), fmt.Sprintf(`"standfirst":"What happened, and why","byline":"News desk","body":%q`, body.String()))
+	m := message(n, 1, at(fmt.Sprint("/news/", n)), fmt.Sprintf(`"standfirst":"What happened, and why","byline":"News desk","body":%q`,
+		body.String()))
 	m.Internal, _ = model.ParseDocument(fmt.Appendf(nil, `{"annotations":%s}`, testbed.Annotations("Economy", "Trade", "Shipping")))
 	return m
 }
@@ -78,7 +79,8 @@ func BenchmarkStore(b *testing.B) {
 			b.SetParallelism(8)
 			b.RunParallel(func(next *testing.PB) {
 				for next.Next() {
-					if status := s.Get(fmt.Sprint("/pages/news/", rand.IntN(many)), "Accept-Encoding", encoding).Status; status != http.StatusOK {
+					if status := s.Get(fmt.Sprint("/pages/news/", rand.IntN(many)), "Accept-Encoding", encoding).
+						Status; status != http.StatusOK {
 						b.Errorf("a page answered %d", status)
 					}
 				}

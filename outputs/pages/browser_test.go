@@ -18,10 +18,14 @@ import (
 // everyField has one JSON string in every field that an editor can type.
 func everyField(text string) *model.Combination {
 	fill := strings.NewReplacer("TEXT", text[1:len(text)-1], "DESK", string(testbed.ID(2))).Replace
-	m := message(1, 1, at("/all"), fill(`"title":"TEXT","standfirst":"TEXT","byline":"TEXT","sectionId":"TEXT","locale":"TEXT","type":"Contact","phone":"TEXT","email":"TEXT",
+	m := message(1, 1, at("/all"),
+		fill(
+			`"title":"TEXT","standfirst":"TEXT","byline":"TEXT","sectionId":"TEXT","locale":"TEXT","type":"Contact","phone":"TEXT",`+
+				`"email":"TEXT",
 		"image":{"url":"/TEXT","alt":"TEXT"},"body":"TEXT\n\n[Contact:DESK] [embed:link:DESK]\n\n| a | b |\n|-|-|\n| TEXT | TEXT |",
 		"parts":[{"slug":"one","title":"TEXT","body":"<p>TEXT</p><pre>TEXT</pre>"},{"slug":"TEXT","title":"TEXT"}],
-		"recipes":[{"id":"r","title":"TEXT","description":"TEXT","byline":["TEXT"],"featuredImage":{"url":"/TEXT"},"serves":[{"text":"TEXT"}],
+		"recipes":[{"id":"r","title":"TEXT","description":"TEXT","byline":["TEXT"],"featuredImage":{"url":"/TEXT"},`+
+				`"serves":[{"text":"TEXT"}],
 			"ingredients":[{"recipeSection":"TEXT","ingredientsList":[{"text":"TEXT"}]}],"instructions":[{"description":"TEXT"}]}]`))
 	m.Recipes, _ = m.Content.Recipes(m.UUID)
 	m.Internal, _ = model.ParseDocument([]byte(fill(`{"annotations":[{"prefLabel":"TEXT"}]}`)))
@@ -55,7 +59,8 @@ func TestAListRunsTheWayOfItsBody(t *testing.T) {
 	s.send(message(1, 1, at("/rtl"), `"body":"- ميناء"`), message(2, 1, at("/ltr"), `"body":"- Harbour"`))
 	for _, want := range []string{"rtl", "ltr"} {
 		require.NoError(t, chromedp.Do(browser, chromedp.Navigate(s.URL+"/pages/"+want)))
-		direction, err := chromedp.Run(browser, chromedp.Evaluate[string](`getComputedStyle(document.querySelector('.prose ul')).direction`))
+		direction,
+			err := chromedp.Run(browser, chromedp.Evaluate[string](`getComputedStyle(document.querySelector('.prose ul')).direction`))
 		require.NoError(t, err)
 		assert.Equal(t, want, direction)
 	}
@@ -64,10 +69,13 @@ func TestAListRunsTheWayOfItsBody(t *testing.T) {
 func TestMarkupInAnyFieldStaysInertEvenWithoutThePolicy(t *testing.T) {
 	t.Parallel()
 	browser, s := testbed.Browser(t), start(t, nil)
-	const markup = `"'></title></script></style><script>window.ran=1</script><img src=x onerror="window.ran=1"><svg onload="window.ran=1"><a href="javascript:window.ran=1">go</a><iframe srcdoc="x"></iframe><form>`
+	const markup = `"'></title></script></style><script>window.ran=1</script><img src=x onerror="window.ran=1">` +
+		`<svg onload="window.ran=1"><a href="javascript:window.ran=1">go</a><iframe srcdoc="x"></iframe><form>`
 	s.send(everyField(fmt.Sprintf("%q", markup)))
 	require.Contains(t, s.Get("/pages/all").Header.Get("Content-Security-Policy"), "default-src 'none'")
-	unguarded := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(s.Get(r.URL.Path).Body) }))
+	unguarded := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write(s.Get(r.URL.Path).Body)
+	}))
 	t.Cleanup(unguarded.Close)
 	type findings struct {
 		Ran             bool

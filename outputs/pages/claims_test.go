@@ -42,7 +42,8 @@ func TestWhateverHappenedAPathAnswersWithAPageOrLeadsToOne(t *testing.T) {
 			if len(revisions) > 0 {
 				last = revisions[len(revisions)-1]
 			}
-			require.Len(t, last.edits(slices.Collect(maps.Values(rows))), len(last.pages), "seed %d: a repeat rewrites only the pages", seed)
+			require.Len(t, last.edits(slices.Collect(maps.Values(rows))), len(last.pages), "seed %d: a repeat rewrites only the pages",
+				seed)
 			for _, c := range last.pages {
 				live[c.path] = true
 			}

@@ -18,7 +18,8 @@ type document struct {
 	tx     sqldb.Querier
 
 	id model.UUID
-	// version is the highest that a message or an outside presenter has brought, and sourceVersion the last message's, or 0 after a removal.
+	// version is the highest that a message or an outside presenter has brought, and sourceVersion the last message's, or 0 after a
+	// removal.
 	version, sourceVersion int64
 	deleted                bool
 	problem                string

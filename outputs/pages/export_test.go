@@ -36,7 +36,8 @@ func SkipClaims(t *testing.T, databaseURL, dataDir string, count int) {
 	db, err := sqldb.Open(databaseURL, dataDir, logrus.New())
 	require.NoError(t, err)
 	defer db.Close()
-	statement := `INSERT INTO page_claims (id, path, uuid, precedence, status, slug, location, outside, version, digest) VALUES ($1, '/skipped', '', 0, 410, '', '', FALSE, 0, 0)`
+	statement := `INSERT INTO page_claims (id, path, uuid, precedence, status, slug, location, outside, version, digest)
+		VALUES ($1, '/skipped', '', 0, 410, '', '', FALSE, 0, 0)`
 	if db.Postgres() {
 		statement = `SELECT setval(pg_get_serial_sequence('page_claims', 'id'), $1)`
 	}

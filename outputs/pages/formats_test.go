@@ -24,11 +24,13 @@ func under(group string, n int) string { return fmt.Sprintf(`"links":{%q:[%q]}`,
 func TestRedirectsAndPrefixRoutes(t *testing.T) {
 	t.Parallel()
 	s := start(t, nil)
-	s.send(item(1, 1, "/old", `"parts":[{"slug":"part"}]`), item(2, 1, "/old/kept"), item(3, 1, "/tool", `"routes":[{"path":"/tool","type":"prefix"},{"path":"/tool.json"}]`))
+	s.send(item(1, 1, "/old", `"parts":[{"slug":"part"}]`), item(2, 1, "/old/kept"),
+		item(3, 1, "/tool", `"routes":[{"path":"/tool","type":"prefix"},{"path":"/tool.json"}]`))
 	s.send(item(1, 2, "/old", `"schema_name":"redirect","redirects":[{"path":"/old","type":"prefix","destination":"/new"},
 		{"path":"/old/away","type":"exact","destination":"https://example.com/a?b=c"},{"path":"/old/bad","destination":"javascript:x"}]`))
 	for path, want := range map[string]string{
-		"/old": "301 /pages/new", "/old/a%20b?c=d": "301 /pages/new/a%20b?c=d", "/old/away": "301 https://example.com/a?b=c", "/old/kept": "200 Item /old/kept",
+		"/old": "301 /pages/new", "/old/a%20b?c=d": "301 /pages/new/a%20b?c=d", "/old/away": "301 https://example.com/a?b=c",
+		"/old/kept": "200 Item /old/kept",
 		"/old/part": "301 /pages/new/part", "/older": "404", "/tool/step/2": "200 Item /tool", "/tool.json": "301 /pages/tool",
 	} {
 		assert.Equal(t, want, s.answer(path), path)
@@ -44,8 +46,10 @@ func TestWhatHasGoneOrIsNotPublicLeavesNoPage(t *testing.T) {
 	s := start(t, nil)
 	s.send(item(1, 1, "/gone"), item(2, 1, "/vanished"), item(3, 1, "/held"))
 	s.send(item(1, 2, "/gone", `"schema_name":"gone","details":{"explanation":"It <em>silted</em> up.","alternative_path":"/new"}`),
-		item(2, 2, "/vanished", `"schema_name":"vanish"`), item(3, 2, "/held", `"publish_time":"2999-01-01"`), item(4, 1, "/draft", `"publication_state":"draft"`))
-	assert.Equal(t, []string{"410", "404", "410", "404"}, []string{s.answer("/gone"), s.answer("/vanished"), s.answer("/held"), s.answer("/draft")})
+		item(2, 2, "/vanished", `"schema_name":"vanish"`), item(3, 2, "/held", `"publish_time":"2999-01-01"`),
+		item(4, 1, "/draft", `"publication_state":"draft"`))
+	assert.Equal(t, []string{"410", "404", "410", "404"}, []string{s.answer("/gone"), s.answer("/vanished"), s.answer("/held"),
+		s.answer("/draft")})
 	assert.Regexp(t, `(?s)It <em>silted</em> up.*href="/pages/new"`, s.html("/gone"))
 	assert.Equal(t, "It silted up.", s.Get("/api/pages/gone").Text("message"))
 
@@ -69,7 +73,8 @@ func TestAPageListsThoseThatLinkToIt(t *testing.T) {
 	bed := testbed.New(t)
 	cdn := bed.UseCDN()
 	s := site{bed.Start(testbed.Env{"OUTPUTS": "pages"}, pages.New()), bed}
-	s.send(item(2, 1, "/early", under("parent", 1)), item(1, 1, "/boats"), item(3, 1, "/late", under("parent", 1)), item(4, 1, "/report", under("organisations", 1)))
+	s.send(item(2, 1, "/early", under("parent", 1)), item(1, 1, "/boats"), item(3, 1, "/late", under("parent", 1)),
+		item(4, 1, "/report", under("organisations", 1)))
 	assert.Regexp(t, `(?s)In this section.*/pages/early.*/pages/late.*Documents.*/pages/report`, s.html("/boats"))
 	assert.NotContains(t, s.Get("/api/pages/boats").Text("html"), "<!--")
 

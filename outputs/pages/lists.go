@@ -53,7 +53,8 @@ func (o *Output) Latest(ctx context.Context) (teasers []site.Teaser, err error) 
 		c := decodeCard(e.card, e.version)
 		if c.Title != "" {
 			teasers = append(teasers, site.Teaser{
-				Title: c.Title, URL: site.DocumentURL(e.path), Standfirst: c.Standfirst, Byline: c.Byline, Image: c.Image, Published: c.Published,
+				Title: c.Title, URL: site.DocumentURL(e.path), Standfirst: c.Standfirst, Byline: c.Byline, Image: c.Image,
+				Published: c.Published,
 			})
 		}
 	}

@@ -47,7 +47,8 @@ func TestStoredPagesTakeNewLabels(t *testing.T) {
 	t.Parallel()
 	s := start(t, nil)
 	s.send(message(1, 1, at("/llanw"), `"language":"cy","publishedDate":"2026-03-04"`, twoParts), message(2, 1, at("/tide"), twoParts))
-	s = s.restart(testbed.Env{"PRESENTERS_DIR": folder(t, "labels/cy.json", `{"Contents":"Cynnwys","March":"Mawrth","Front page":"Hafan"}`)})
+	s = s.restart(testbed.Env{"PRESENTERS_DIR": folder(t, "labels/cy.json",
+		`{"Contents":"Cynnwys","March":"Mawrth","Front page":"Hafan"}`)})
 	s.bed.Eventually("the Welsh labels", func() bool { return strings.Contains(s.html("/llanw"), ">Cynnwys<") })
 	assert.Regexp(t, `(?s)>Hafan<.*>4 Mawrth 2026<`, s.html("/llanw"))
 	assert.Regexp(t, `(?s)>Front page<.*>Contents<`, s.html("/tide"))

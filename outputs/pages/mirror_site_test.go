@@ -61,7 +61,8 @@ func TestTheMirrorHasTheFrontsAndNoLinkThatLeadsNowhere(t *testing.T) {
 			s := startWithFronts(t, mirroring("SITE_ADDRESSES", scheme, "PRESENTERS_DIR", dir,
 				"SITE_LINKS", "Business=/fronts/uk/business,Sections=/fronts/,Boats=/find?tag=boats,Apps="+origin+"/feeds/all.atom"))
 			s.admin(http.MethodPut, "/admin/fronts/collections/top",
-				fmt.Sprintf(`{"live":[{"id":%q},{"meta":{"snapType":"link","href":"/find?q=tides","headline":"All about tides"}}]}`, testbed.ID(1)))
+				fmt.Sprintf(`{"live":[{"id":%q},{"meta":{"snapType":"link","href":"/find?q=tides","headline":"All about tides"}}]}`,
+					testbed.ID(1)))
 			s.bed.Publish(testbed.Article(2, 1, at("/"+strings.Repeat("long", 100))))
 			s.bed.Publish(testbed.Article(1, 1, at("/café"), `"title":"Libel"`, twoParts))
 			s.bed.Annotate(testbed.ID(1), "Harbours")

@@ -57,8 +57,10 @@ func TestAMirrorThatIsSwitchedOnLaterServesTheSiteWithoutTheService(t *testing.T
 
 	s.URL = s.bed.Serve(http.FileServerFS(s.mirror()).ServeHTTP)
 	for address, want := range map[string]string{
-		"/": `href="/caf%C3%A9"`, "/café/": "Before you start", "/café/pay/": "By card", "/café/print/": "By card", "/outside/": "Made elsewhere",
-		"/old/": `url=/caf%C3%A9"`, fmt.Sprint("/content/", testbed.ID(1), "/"): `url=/caf%C3%A9"`, "/robots.txt": "Sitemap:", "/deleted/": "404",
+		"/": `href="/caf%C3%A9"`, "/café/": "Before you start", "/café/pay/": "By card", "/café/print/": "By card",
+		"/outside/": "Made elsewhere",
+		"/old/":     `url=/caf%C3%A9"`, fmt.Sprint("/content/", testbed.ID(1), "/"): `url=/caf%C3%A9"`, "/robots.txt": "Sitemap:",
+		"/deleted/": "404",
 	} {
 		assert.Contains(t, s.page(address), want, address)
 	}

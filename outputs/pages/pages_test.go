@@ -42,11 +42,13 @@ func message(n, version int, members ...string) *model.Combination {
 	if err != nil {
 		panic(err)
 	}
-	return &model.Combination{UUID: testbed.ID(n), Version: int64(version), Content: content, Trigger: model.Trigger{Kind: model.TriggerContent}}
+	return &model.Combination{UUID: testbed.ID(n), Version: int64(version), Content: content,
+		Trigger: model.Trigger{Kind: model.TriggerContent}}
 }
 
 func deletion(n, version int) *model.Combination {
-	return &model.Combination{UUID: testbed.ID(n), Version: int64(version), Deleted: true, Trigger: model.Trigger{Kind: model.TriggerContent}}
+	return &model.Combination{UUID: testbed.ID(n), Version: int64(version), Deleted: true,
+		Trigger: model.Trigger{Kind: model.TriggerContent}}
 }
 
 func at(path string) string { return fmt.Sprintf(`"basePath":%q`, path) }
@@ -88,7 +90,8 @@ func TestAPageFollowsItsDependenciesAndShowsNothingInternal(t *testing.T) {
 		return testbed.Article(2, revision, `"type":"Contact","title":"Help desk","phone":"`+phone+`"`)
 	}
 	s.bed.Publish(contact(1, "0123"))
-	event := s.bed.Saved(testbed.Article(1, 1, at("/help"), `"sectionId":"money","tags":["a",{"id":"b"}],"publishedDate":"2025-01-02T10:00:00+01:00"`,
+	event := s.bed.Saved(testbed.Article(1, 1, at("/help"),
+		`"sectionId":"money","tags":["a",{"id":"b"}],"publishedDate":"2025-01-02T10:00:00+01:00"`,
 		fmt.Sprintf(`"body":"Call [Contact:%s]","dependencies":[%[1]q]`, testbed.ID(2))))
 	s.bed.Internal.Put(testbed.ID(1), fmt.Appendf(nil, `{"note":"for staff","annotations":%s}`, testbed.Annotations("Pensions")))
 	s.bed.Send(event)
@@ -97,8 +100,9 @@ func TestAPageFollowsItsDependenciesAndShowsNothingInternal(t *testing.T) {
 	s.bed.Eventually("the new number", func() bool { return strings.Contains(s.html("/help"), "0456") })
 
 	page := s.Get("/api/pages/help")
-	assert.JSONEq(t, fmt.Sprintf(`{"type":"Article","section":"money","tags":["a","b",%q],"publishedDate":"2025-01-02T09:00:00.000Z","lastModified":%q}`,
-		testbed.ID(1_000_000), testbed.Stamp(1)), page.Get("analytics").Raw)
+	assert.JSONEq(t,
+		fmt.Sprintf(`{"type":"Article","section":"money","tags":["a","b",%q],"publishedDate":"2025-01-02T09:00:00.000Z","lastModified":%q}`,
+			testbed.ID(1_000_000), testbed.Stamp(1)), page.Get("analytics").Raw)
 	assert.JSONEq(t, `["basePath","uuid","type","title","html","analytics","version"]`, page.Get("@keys").Raw)
 	assert.Contains(t, page.Text("html"), "Pensions")
 	assert.NotContains(t, page.Text("html"), "masthead")
@@ -130,7 +134,8 @@ func TestPublicAnswersCanBeCached(t *testing.T) {
 func TestOldPathsLeadToTheCurrentOnesInOneHop(t *testing.T) {
 	t.Parallel()
 	s := start(t, nil)
-	const both, one = `"parts":[{"slug":"x","title":"X","body":"x"},{"slug":"y","title":"Y","body":"y"}]`, `"parts":[{"slug":"x","title":"X","body":"x"}]`
+	const both, one = `"parts":[{"slug":"x","title":"X","body":"x"},{"slug":"y","title":"Y","body":"y"}]`,
+		`"parts":[{"slug":"x","title":"X","body":"x"}]`
 	s.send(message(1, 1, at("/a"), both), message(1, 2, at("/b"), both), message(1, 3, at("/c"), one))
 	for path, want := range map[string]string{
 		"/a": "301 /pages/c", "/b": "301 /pages/c", "/c": "200 Edition 3",
@@ -188,7 +193,8 @@ func TestARefusedMessageKeepsTheLastGoodPageUntilThePresentersTakeIt(t *testing.
 	t.Parallel()
 	schemas := folder(t, "frontend/Article.json", `{"properties":{"title":{"maxLength":9}}}`)
 	s := start(t, testbed.Env{"SCHEMAS_DIR": schemas})
-	s.send(message(1, 1, at("/one")), message(1, 10, at("/one")), message(2, 1, at("/two")), message(3, 1, at("/three")), message(3, 10, at("/three")))
+	s.send(message(1, 1, at("/one")), message(1, 10, at("/one")), message(2, 1, at("/two")), message(3, 1, at("/three")),
+		message(3, 10, at("/three")))
 	assert.Equal(t, "200 Edition 1", s.answer("/one"))
 	assert.Contains(t, s.problem(1), "/title")
 	s.send(deletion(3, 11))
@@ -235,7 +241,9 @@ func TestABrokenPresenterStopsTheStart(t *testing.T) {
 }
 
 func outside(n, version int, path string) string {
-	return fmt.Sprintf(`{"basePath":%q,"uuid":%q,"type":"Article","title":"Outside %d","html":"<p>Made elsewhere</p>","analytics":{"own":1},"version":%[3]d}`, path, testbed.ID(n), version)
+	return fmt.Sprintf(
+		`{"basePath":%q,"uuid":%q,"type":"Article","title":"Outside %d","html":"<p>Made elsewhere</p>","analytics":{"own":1},`+
+			`"version":%[3]d}`, path, testbed.ID(n), version)
 }
 
 func (s site) put(n, version int, path string) int {
@@ -321,7 +329,8 @@ func TestChangedAddressesArePurged(t *testing.T) {
 	const same = `"title":"Same","publishedDate":"2025-01-01","lastModified":"2025-01-01T00:00:00Z"`
 	assert.Equal(t, map[string]string{"/pages/a": "1", "/api/pages/a": "1"}, after(message(1, 1, at("/a"), same)))
 	assert.Equal(t, map[string]string{"/api/pages/a": "1"}, after(message(1, 2, at("/a"), same)))
-	assert.Equal(t, map[string]string{"/pages/a": "", "/api/pages/a": "", "/pages/b": "1", "/api/pages/b": "1"}, after(message(1, 3, at("/b"))))
+	assert.Equal(t, map[string]string{"/pages/a": "", "/api/pages/a": "", "/pages/b": "1", "/api/pages/b": "1"},
+		after(message(1, 3, at("/b"))))
 	assert.Equal(t, map[string]string{"/pages/a": "", "/api/pages/a": "", "/pages/b": "", "/api/pages/b": ""}, after(deletion(1, 4)))
 }
 

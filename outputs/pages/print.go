@@ -53,11 +53,13 @@ func (v *View) whole(path string) *View {
 	for i, part := range view.Parts {
 		id := "part-" + strings.Join(strings.Fields(part.Slug), "-")
 		view.Parts[i].URL = "#" + id
-		body.WriteString(`<section class="chapter" id="` + html.EscapeString(id) + `"><h2 class="part">` + html.EscapeString(part.Title) + "</h2>\n")
+		body.WriteString(`<section class="chapter" id="` + html.EscapeString(id) + `"><h2 class="part">` + html.EscapeString(part.Title) +
+			"</h2>\n")
 		body.WriteString(string(part.Body))
 		body.WriteString("</section>\n")
 	}
 	view.Body = ""
-	view.Part = &Part{Title: v.Title, URL: markup.PageURL(path), Body: template.HTML(body.String())} //nolint:gosec // Its pieces are safe or escaped.
+	//nolint:gosec // Its pieces are safe or escaped.
+	view.Part = &Part{Title: v.Title, URL: markup.PageURL(path), Body: template.HTML(body.String())}
 	return &view
 }

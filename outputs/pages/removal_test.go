@@ -43,7 +43,8 @@ func TestATakedownShowsOnEveryRouteBeforeTheOutputHasAppliedIt(t *testing.T) {
 	bed, slow := testbed.New(t), &lagging{Output: pages.New()}
 	s := site{bed.Start(testbed.Env{"OUTPUTS": "pages", "SITE_URL": origin, "SITE_ADDRESSES": "own"}, slow), bed}
 	govuk := func(n int, path string, members ...string) []byte {
-		return testbed.Article(n, 1, append(members, `"schema_name":"guide","document_type":"Article"`, fmt.Sprintf(`"content_id":%q,"base_path":%q`, testbed.ID(n), path))...)
+		return testbed.Article(n, 1, append(members, `"schema_name":"guide","document_type":"Article"`,
+			fmt.Sprintf(`"content_id":%q,"base_path":%q`, testbed.ID(n), path))...)
 	}
 	bed.Publish(govuk(1, "/libel", `"title":"Libel"`, under("parent", 2), twoParts))
 	bed.Publish(govuk(2, "/parent"))
@@ -121,7 +122,9 @@ func TestARemovedPageLeavesNoBytesInSQLite(t *testing.T) {
 		}
 		return false
 	}
-	said := strings.ReplaceAll(`"title":"W","standfirst":"W","byline":"W","image":{"url":"/W.jpg","alt":"W"},"parts":[{"slug":"one","title":"W","body":"W"}]`, "W", word)
+	said := strings.ReplaceAll(
+		`"title":"W","standfirst":"W","byline":"W","image":{"url":"/W.jpg","alt":"W"},"parts":[{"slug":"one","title":"W","body":"W"}]`, "W",
+		word)
 	s.send(item(1, 1, "/a", said, under("parent", 2)), item(1, 2, "/b", said, under("parent", 2)))
 	require.True(t, holds())
 	s.send(deletion(1, 3))

@@ -33,7 +33,8 @@ func (d *document) report() (err error) {
 	return output.Report(d.tx, name, d.id, problem)
 }
 
-// queueReports renews the report of the first other document at each of some paths. The jobs merge with none, so adding them waits for nobody.
+// queueReports renews the report of the first other document at each of some paths. The jobs merge with none, so adding them waits for
+// nobody.
 func (d *document) queueReports(paths []string) error {
 	for _, path := range paths {
 		rival, err := holder(d.tx, path, d.id)

@@ -69,7 +69,8 @@ func TestAVideoStopsPlayingWhenItsRightsEnd(t *testing.T) {
 		return fmt.Sprintf(`"webTitle":"Regatta","body":null,"bodyXML":null,"atoms":{"media":[{"id":"a","atomType":"media","data":{"media":{
 			"assets":[{"id":"https://v.example/race.mp4"}],"metadata":{"expiryDate":%d}}}}]}`, expires.UnixMilli())
 	}
-	s.send(message(1, 1, at("/later"), video(time.Now().AddDate(1, 0, 0))), message(2, 1, at("/soon"), video(time.Now().Add(2*time.Second))))
+	s.send(message(1, 1, at("/later"), video(time.Now().AddDate(1, 0, 0))),
+		message(2, 1, at("/soon"), video(time.Now().Add(2*time.Second))))
 	s.bed.Eventually("the expiry", func() bool { return strings.Contains(s.file("pages/soon/index.html"), "have expired") })
 	assert.NotContains(t, s.html("/soon"), "race.mp4")
 	assert.Contains(t, s.html("/later"), "race.mp4")
@@ -80,7 +81,8 @@ func TestListsHaveOnlyTheStoriesThatBelongThere(t *testing.T) {
 	t.Parallel()
 	s := start(t, testbed.Env{"SITE_URL": origin})
 	s.send(item(1, 1, "/current"), item(2, 1, "/trial", `"details":{"no_index":true}`),
-		item(3, 1, "/withdrawn", `"withdrawn_notice":{"explanation":"Ended"}`), message(4, 1, at("/picture"), `"type":"ImageSet","title":null`))
+		item(3, 1, "/withdrawn", `"withdrawn_notice":{"explanation":"Ended"}`),
+		message(4, 1, at("/picture"), `"type":"ImageSet","title":null`))
 	assert.ElementsMatch(t, []string{"/", "/pages/current", "/pages/withdrawn"}, s.mapped(t))
 	assert.Equal(t, []string{`href="/pages/current"`}, regexp.MustCompile(`href="/pages/\w+"`).FindAllString(s.page("/"), -1))
 	assert.Contains(t, s.html("/trial"), `<meta name="robots" content="noindex">`)

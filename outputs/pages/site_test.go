@@ -21,7 +21,8 @@ import (
 
 const (
 	origin   = "https://news.example"
-	twoParts = `"body":"Before you start","parts":[{"slug":"apply","title":"Apply","body":"Fill in the form"},{"slug":"pay","title":"Pay","body":"By card"}]`
+	twoParts = `"body":"Before you start","parts":[{"slug":"apply","title":"Apply","body":"Fill in the form"},{"slug":"pay",` +
+		`"title":"Pay","body":"By card"}]`
 )
 
 // startWithFronts has the fronts home and uk/business, each with document 1.
@@ -30,7 +31,8 @@ func startWithFronts(t *testing.T, env testbed.Env) site {
 	bed.Env["OUTPUTS"] = "pages,fronts"
 	s := site{bed.Start(env, pages.New(), index, fronts.New(index)), bed}
 	s.admin(http.MethodPut, "/admin/fronts/collections/top", fmt.Sprintf(`{"live":[{"id":%q}]}`, testbed.ID(1)))
-	s.admin(http.MethodPut, "/admin/fronts/config", `{"fronts":{"home":{"collections":["top"]},"uk/business":{"collections":["top"],"webTitle":"Business"}},
+	s.admin(http.MethodPut, "/admin/fronts/config",
+		`{"fronts":{"home":{"collections":["top"]},"uk/business":{"collections":["top"],"webTitle":"Business"}},
 		"collections":{"top":{"displayName":"Top stories"}}}`)
 	return s
 }
@@ -67,12 +69,14 @@ func (s site) mapped(t *testing.T) []string {
 func TestAPageDescribesItselfToCrawlers(t *testing.T) {
 	t.Parallel()
 	s := start(t, testbed.Env{"SITE_URL": "HTTPS://News.example/"})
-	s.send(message(1, 1, at("/tide"), `"title":"High </script> \"water\"","standfirst":"Gates close","byline":"Desk","image":{"url":"/tide.jpg","alt":"A gate"}`,
+	s.send(message(1, 1, at("/tide"),
+		`"title":"High </script> \"water\"","standfirst":"Gates close","byline":"Desk","image":{"url":"/tide.jpg","alt":"A gate"}`,
 		`"publishedDate":"2025-01-02T10:00:00+01:00"`))
 	page := s.html("/tide/?from=mail")
 	for _, want := range []string{
 		`<link rel="canonical" href="https://news.example/pages/tide">`, `<meta property="og:type" content="article">`,
-		`<meta property="og:title" content="High &lt;/script&gt; &#34;water&#34;">`, `<meta property="og:image" content="https://news.example/tide.jpg">`,
+		`<meta property="og:title" content="High &lt;/script&gt; &#34;water&#34;">`,
+		`<meta property="og:image" content="https://news.example/tide.jpg">`,
 	} {
 		assert.Contains(t, page, want)
 	}
@@ -90,7 +94,8 @@ func TestAPageDescribesItselfToCrawlers(t *testing.T) {
 func TestTheSitemapListsEachServedPageOnce(t *testing.T) {
 	t.Parallel()
 	s := startWithFronts(t, testbed.Env{"SITE_URL": origin})
-	s.send(message(1, 1, at("/old")), message(1, 2, at("/a&b"), twoParts), message(2, 3, at("/a&b")), message(3, 1, at("/deleted")), deletion(3, 2))
+	s.send(message(1, 1, at("/old")), message(1, 2, at("/a&b"), twoParts), message(2, 3, at("/a&b")), message(3, 1, at("/deleted")),
+		deletion(3, 2))
 	pages.SkipClaims(t, s.bed.Env["DATABASE_URL"], s.bed.Env["DATA_DIR"], 1_000_000)
 	s.send(message(4, 1, at("/far")))
 	assert.Equal(t, []string{"/", "/fronts/uk/business", "/pages/a&b", "/pages/a&b/apply", "/pages/a&b/pay", "/pages/far"}, s.mapped(t))
@@ -105,8 +110,10 @@ func TestTheHomePageIsTheLatestStoriesUntilADocumentIsThere(t *testing.T) {
 	dated := func(n int, title, date string, members ...string) *model.Combination {
 		return message(n, 1, append(members, at("/"+title), fmt.Sprintf(`"title":%q,"publishedDate":%q`, title, date))...)
 	}
-	s.send(dated(1, "Older", "2025-01-01", twoParts), dated(2, "Newer", "2025-02-01"), dated(3, "Helpline", "2025-03-01", `"type":"Contact"`))
-	assert.Equal(t, []string{`">Newer</a>`, `">Older</a>`}, regexp.MustCompile(`">(Newer|Older|Helpline)</a>`).FindAllString(s.page("/"), -1))
+	s.send(dated(1, "Older", "2025-01-01", twoParts), dated(2, "Newer", "2025-02-01"),
+		dated(3, "Helpline", "2025-03-01", `"type":"Contact"`))
+	assert.Equal(t, []string{`">Newer</a>`, `">Older</a>`}, regexp.MustCompile(`">(Newer|Older|Helpline)</a>`).FindAllString(s.page("/"),
+		-1))
 	s.send(message(4, 1, at("/"), `"title":"Welcome"`))
 	assert.Contains(t, s.page("/"), "<h1>Welcome</h1>")
 }
@@ -134,12 +141,15 @@ func TestErrorsArePagesForBrowsersAndJSONForPrograms(t *testing.T) {
 
 func TestASiteAtItsOwnAddresses(t *testing.T) {
 	t.Parallel()
-	s := startWithFronts(t, testbed.Env{"SITE_URL": origin, "SITE_ADDRESSES": "Own", "PUBLIC_PORT": "0", "SITE_LINKS": "Money = /fronts/uk/business"})
+	s := startWithFronts(t, testbed.Env{"SITE_URL": origin, "SITE_ADDRESSES": "Own", "PUBLIC_PORT": "0",
+		"SITE_LINKS": "Money = /fronts/uk/business"})
 	const links = `"body":"[a](/fees?x=1#top) [b](/fronts/uk/business) [c](/metrics) [d](/pages//elsewhere.example)"`
-	s.send(message(1, 1, at("/tax")), message(1, 2, at("/vehicle-tax"), twoParts), message(2, 1, at("/links"), links), message(3, 1, at("/metrics")),
+	s.send(message(1, 1, at("/tax")), message(1, 2, at("/vehicle-tax"), twoParts), message(2, 1, at("/links"), links),
+		message(3, 1, at("/metrics")),
 		message(4, 1, at("/uk/business")), deletion(4, 2))
 	assert.Contains(t, s.page("/metrics"), "combiner_", "the service's own port keeps its routes")
-	assert.ElementsMatch(t, []string{"/", "/uk/business", "/vehicle-tax", "/vehicle-tax/apply", "/vehicle-tax/pay", "/links", "/pages/metrics"}, s.mapped(t))
+	assert.ElementsMatch(t, []string{"/", "/uk/business", "/vehicle-tax", "/vehicle-tax/apply", "/vehicle-tax/pay", "/links",
+		"/pages/metrics"}, s.mapped(t))
 
 	s.URL = s.PublicURL
 	assert.Contains(t, s.page("/vehicle-tax"), `href="/vehicle-tax/pay"`)
@@ -162,9 +172,11 @@ func TestOnePageHasAllOfADocumentsParts(t *testing.T) {
 	s.send(message(1, 1, at("/guide"), twoParts), message(2, 1, at("/paid"), twoParts, `"type":"Video"`), message(3, 1, at("/plain")),
 		message(4, 1, at("/press"), `"parts":[{"slug":"print","title":"In print","body":"Papers"}]`))
 	assert.Contains(t, s.html("/guide/pay"), `href="/pages/guide/print"`)
-	assert.Regexp(t, `(?s)noindex.*href="#part-pay".*Before you start.*Apply.*Fill in the form.*id="part-pay".*By card`, s.html("/guide/print"))
+	assert.Regexp(t, `(?s)noindex.*href="#part-pay".*Before you start.*Apply.*Fill in the form.*id="part-pay".*By card`,
+		s.html("/guide/print"))
 	assert.NotContains(t, s.html("/paid/print"), "By card", "its presenter shows no part")
-	assert.Equal(t, []string{"404", "200 Edition 1: In print", "200 Edition 1"}, []string{s.answer("/plain/print"), s.answer("/press/print"), s.answer("/press/print-all")})
+	assert.Equal(t, []string{"404", "200 Edition 1: In print", "200 Edition 1"},
+		[]string{s.answer("/plain/print"), s.answer("/press/print"), s.answer("/press/print-all")})
 
 	s.send(message(1, 2, at("/moved"), twoParts), message(5, 9, at("/moved/print")))
 	assert.Equal(t, []string{"301 /pages/moved/print", "200 Edition 9"}, []string{s.answer("/guide/print"), s.answer("/moved/print")})
@@ -178,7 +190,9 @@ func TestADocumentIsFoundByAnyOfItsAddresses(t *testing.T) {
 		s.bed.Publish(testbed.Article(1, revision+1, at(path), twoParts))
 		s.bed.Eventually(path, func() bool { return s.Get("/pages"+path).Status == http.StatusOK })
 	}
-	for _, address := range []string{"/pages/guide/pay", "/api/pages/old/pay", "/guide/print", "news.example/guide/apply/", "/pages/guide/index.html"} {
-		assert.Equal(t, string(testbed.ID(1)), s.Admin(http.MethodGet, "/admin/documents/"+strings.TrimPrefix(address, "/"), "").Text("uuid"), address)
+	for _, address := range []string{"/pages/guide/pay", "/api/pages/old/pay", "/guide/print", "news.example/guide/apply/",
+		"/pages/guide/index.html"} {
+		assert.Equal(t, string(testbed.ID(1)), s.Admin(http.MethodGet, "/admin/documents/"+strings.TrimPrefix(address, "/"),
+			"").Text("uuid"), address)
 	}
 }

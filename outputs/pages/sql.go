@@ -31,7 +31,8 @@ func (d *document) insertRendering(r rendering) (bool, error) {
 }
 
 func (d *document) saveRendering(r rendering) error {
-	_, err := d.tx.Exec(`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = NULL, source = NULL,
+	_, err := d.tx.Exec(
+		`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = NULL, source = NULL,
 		source_version = $5, expires = $6 WHERE uuid = $1`,
 		string(d.id), max(d.version, r.version), d.problem, d.shows, r.version, sqldb.Millis(d.expires))
 	return err
@@ -56,7 +57,8 @@ func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 			published, unlisted)`
 		insert = `INSERT INTO page_claims ` + columns + ` VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`
 		update = `UPDATE page_claims SET page = $3, precedence = $4, status = $5, slug = $6, location = $7, outside = $8, version = $9,
-			digest = $10, declared = $11, prefix = $12, preserve = $13, card = $14, published = $15, unlisted = $16 WHERE uuid = $1 AND path = $2`
+			digest = $10, declared = $11, prefix = $12, preserve = $13, card = $14, published = $15, unlisted = $16
+			WHERE uuid = $1 AND path = $2`
 		rival = ` RETURNING EXISTS (SELECT 1 FROM page_claims AS other WHERE other.path = $2 AND other.uuid <> $1 AND other.status = 200)`
 	)
 	query := update + rival
@@ -67,7 +69,8 @@ func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 	if c.slug != "" {
 		published = 0
 	}
-	_, err = d.tx.Row(query, string(d.id), c.path, c.page, c.precedence, c.status, c.slug, c.location, c.outside, c.version, int64(c.digest),
+	_, err = d.tx.Row(query, string(d.id), c.path, c.page, c.precedence, c.status, c.slug, c.location, c.outside, c.version,
+		int64(c.digest),
 		c.declared, c.prefix, c.preserve, c.card, published, c.unlisted).Scan(&rivalled)
 	return rivalled, err
 }
@@ -142,7 +145,8 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 	for _, relation := range b.relations {
 		_, err := d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			string(d.id), string(relation.Target), relation.Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title, b.standfirst)
+			string(d.id), string(relation.Target), relation.Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title,
+			b.standfirst)
 		if err != nil {
 			return nil, err
 		}

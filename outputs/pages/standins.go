@@ -40,7 +40,8 @@ func withRoutes(s *story.Story, claims []claim) (all []claim, flaws []string) {
 	}
 	for _, route := range s.Routes[:min(len(s.Routes), maxRoutes)] {
 		path, err := model.ParsePath(route.Path)
-		if err != nil || route.Path == "" || route.Destination != "" && (!markup.IsAddress(route.Destination) || route.Destination == path) {
+		if err != nil || route.Path == "" || route.Destination != "" && (!markup.IsAddress(route.Destination) ||
+			route.Destination == path) {
 			flaws = append(flaws, fmt.Sprintf("the route %.100q is left out, since it has no path, or no usable destination", route.Path))
 			continue
 		}
@@ -48,7 +49,8 @@ func withRoutes(s *story.Story, claims []claim) (all []claim, flaws []string) {
 		if !exists {
 			i = len(claims)
 			at[path] = i
-			claims = append(claims, claim{path: path, status: own.status, slug: path, declared: true, version: own.version, page: own.page, digest: own.digest})
+			claims = append(claims, claim{path: path, status: own.status, slug: path, declared: true, version: own.version, page: own.page,
+				digest: own.digest})
 		}
 		c := &claims[i]
 		c.prefix = c.prefix || route.Prefix
@@ -65,7 +67,8 @@ func withRoutes(s *story.Story, claims []claim) (all []claim, flaws []string) {
 }
 
 func (c *claim) redirectTo(destination string, preserve bool) {
-	*c = claim{path: c.path, slug: c.slug, version: c.version, prefix: c.prefix, declared: true, status: http.StatusMovedPermanently, location: destination, preserve: preserve}
+	*c = claim{path: c.path, slug: c.slug, version: c.version, prefix: c.prefix, declared: true, status: http.StatusMovedPermanently,
+		location: destination, preserve: preserve}
 }
 
 // goneTitle heads the notice of a page that has gone.

@@ -89,7 +89,8 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 		UUID: s.Message.UUID, Version: s.Message.Version, Type: s.Type, Section: s.Section, Kicker: page.Kicker,
 		Title: s.Heading(), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
 		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: s.Published, Image: s.Picture(),
-		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices, Facts: page.Facts,
+		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices,
+		Facts:   page.Facts,
 		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations,
 		Translations: page.Translations,
 		Labels:       r.frame.Labels(s.Language), story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
@@ -132,7 +133,8 @@ func (v *View) addParts(parts []story.Part) {
 		path, err := model.CleanPath(v.BasePath + "/" + part.Slug)
 		slug, below := within(path, v.BasePath)
 		if err != nil || !below || taken[path] {
-			v.flaws = append(v.flaws, fmt.Sprintf("parts.%d is left out, since its slug %.60q is empty, repeated or not a path", i, part.Slug))
+			v.flaws = append(v.flaws, fmt.Sprintf("parts.%d is left out, since its slug %.60q is empty, repeated or not a path", i,
+				part.Slug))
 			continue
 		}
 		taken[path] = true

@@ -127,8 +127,9 @@ func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, recipes
 	}
 	if len(message.RecipeErrors) > 0 {
 		first := message.RecipeErrors[0]
-		return output.Report(tx, name, message.UUID, fmt.Sprintf("%d of its recipes cannot be used, so none is dropped from the feed; %s: %s",
-			len(message.RecipeErrors), first.At, first.Error))
+		return output.Report(tx, name, message.UUID,
+			fmt.Sprintf("%d of its recipes cannot be used, so none is dropped from the feed; %s: %s",
+				len(message.RecipeErrors), first.At, first.Error))
 	} else if len(stored) == 0 {
 		return nil
 	}

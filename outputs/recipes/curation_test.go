@@ -36,7 +36,8 @@ func TestCurationNamesOnlyWhatTheIndexLists(t *testing.T) {
 	const (
 		day  = "2020-03-01"
 		chef = `{"chef":{"id":"profile/desk"}}`
-		all  = `[{"title":"Tonight","extra":1,"items":[{"recipe":{"id":"soup"}},` + chef + `,{"collection":{"title":"Bakes","recipes":["pie","soup"]}}]}]`
+		all  = `[{"title":"Tonight","extra":1,"items":[{"recipe":{"id":"soup"}},` + chef +
+			`,{"collection":{"title":"Bakes","recipes":["pie","soup"]}}]}]`
 	)
 	k := newKitchen(t).open()
 	k.curate(day, all)
@@ -91,7 +92,8 @@ func TestABadCurationIsRefusedWithItsPlace(t *testing.T) {
 	k := newKitchen(t).open()
 	for body, want := range map[string]string{
 		`[`: "not JSON", `{}`: "a list of containers", `[{"items":[]}]`: "/0/title", `[{"title":"A"}]`: "/0/items",
-		`[{"title":"A","items":[7]}]`: "/0/items/0: expected a recipe", `[{"title":"A","items":[{"recipe":"soup"}]}]`: "/0/items/0/recipe/id",
+		`[{"title":"A","items":[7]}]`:                                   "/0/items/0: expected a recipe",
+		`[{"title":"A","items":[{"recipe":"soup"}]}]`:                   "/0/items/0/recipe/id",
 		`[{"title":"A","items":[{"collection":{"recipes":["a",{}]}}]}]`: "/0/items/0/collection/recipes/1",
 	} {
 		answer := k.Admin(http.MethodPut, curationAdmin+"2026-03-01", body)

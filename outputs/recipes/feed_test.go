@@ -34,7 +34,8 @@ func TestTheIndexListsEveryRecipeInOrder(t *testing.T) {
 		{"recipeUID":"soup","checksum":%q,"capiArticleId":"food/2026/soups","sponsorshipCount":2}]}`,
 		index.Text("lastUpdated"), sums[0], sums[1], testbed.ID(2), sums[2]), string(index.Body))
 	assert.Equal(t, index.Get("lastUpdated").Time().Format(http.TimeFormat), index.Header.Get("Last-Modified"))
-	assert.Equal(t, "the index lists 2 of its 2 recipes", k.admin(http.MethodGet, "/admin/documents/food/2026/soups").Text("outputs.0.state"))
+	assert.Equal(t, "the index lists 2 of its 2 recipes", k.admin(http.MethodGet, "/admin/documents/food/2026/soups").
+		Text("outputs.0.state"))
 	assert.Equal(t, []string{"recipes"}, k.bucket.Names(""))
 	assert.Equal(t, []string{".bucket-id", "content", "index.json", "v1", "v2", "v3"}, k.bucket.Names("recipes"))
 }
@@ -44,7 +45,8 @@ func TestPublicRoutesAreCacheableCompressedAndAnswerHEAD(t *testing.T) {
 	title := strings.Repeat("Soup ", 100)
 	k.Publish(article(1, 1, recipe("a", title), recipe("b", title)))
 	sums := k.shows(title, title)
-	for path, caching := range map[string]string{indexPath: "max-age=300", contentPath + sums[0]: "immutable", byUID + "?ids=a,b": "no-cache"} {
+	for path, caching := range map[string]string{indexPath: "max-age=300", contentPath + sums[0]: "immutable",
+		byUID + "?ids=a,b": "no-cache"} {
 		plain, head := k.Get(path), k.Do(http.MethodHead, path, "")
 		assert.Contains(t, plain.Header.Get("Cache-Control"), caching)
 		assert.Equal(t, strconv.Itoa(len(plain.Body)), head.Header.Get("Content-Length"), path)
@@ -73,8 +75,9 @@ func TestRecipesAreLookedUpByAnyID(t *testing.T) {
 	assert.Equal(t, "[]", k.Get(byUID+"?ids=%00,%ff").Get("results").Raw)
 
 	for path, status := range map[string]int{
-		byUID + "/cake": 404, byUID + "/%00%ff": 404, contentPath + "nothing": 404, contentPath + "..%2Findex.json": 404, contentPath + "..%2F.bucket-id": 404,
-		byUID: 400, byUID + "?ids=,": 400, byUID + "?ids=" + strings.Repeat("a,", 501): 400,
+		byUID + "/cake": 404, byUID + "/%00%ff": 404, contentPath + "nothing": 404, contentPath + "..%2Findex.json": 404,
+		contentPath + "..%2F.bucket-id": 404,
+		byUID:                           400, byUID + "?ids=,": 400, byUID + "?ids=" + strings.Repeat("a,", 501): 400,
 	} {
 		answer := k.Get(path)
 		assert.Equal(t, status, answer.Status, path)
@@ -158,7 +161,8 @@ func TestAChecksumThatIsNotTheContentsIsRejected(t *testing.T) {
 	wrong.Recipes[0].Checksum = "../index.json"
 	k.Inject(k.CombinedTopic, message(t, 1, 1, model.TriggerContent, recipe("soup", "Soup")), wrong)
 	k.shows("Soup")
-	assert.Contains(t, k.admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(1))).Text("outputs.0.problem"), "does not have the checksum")
+	assert.Contains(t, k.admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(1))).Text("outputs.0.problem"),
+		"does not have the checksum")
 }
 
 func TestContentIsCanonicalAlsoWhereTheMessageKeepsMoreDigits(t *testing.T) {

@@ -54,7 +54,8 @@ func article(n, revision int, recipes ...string) []byte {
 func message(t testing.TB, n, revision int, trigger model.TriggerKind, recipes ...string) *model.Combination {
 	content, err := model.ParseDocument(article(n, revision, recipes...))
 	require.NoError(t, err)
-	m := &model.Combination{UUID: testbed.ID(n), Version: int64(revision), LastModified: testbed.Stamp(revision), Trigger: model.Trigger{Kind: trigger}, Content: content}
+	m := &model.Combination{UUID: testbed.ID(n), Version: int64(revision), LastModified: testbed.Stamp(revision),
+		Trigger: model.Trigger{Kind: trigger}, Content: content}
 	m.Recipes, m.RecipeErrors = content.Recipes(m.UUID)
 	return m
 }

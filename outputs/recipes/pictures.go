@@ -22,7 +22,8 @@ const (
 type resizer string
 
 func (r *resizer) set(text string) error {
-	text = strings.NewReplacer(widthField, widthField, qualityField, qualityField, "{width}", widthField, "{quality}", qualityField).Replace(text)
+	text = strings.NewReplacer(widthField, widthField, qualityField, qualityField, "{width}", widthField, "{quality}", qualityField).
+		Replace(text)
 	namesPicture := strings.Contains(text, "{url}") || strings.Contains(text, "{path}")
 	if !namesPicture || !strings.Contains(text, widthField) || !strings.Contains(text, qualityField) {
 		return errors.New("it needs {url} or {path}, and both {width} and {quality}")
@@ -58,7 +59,8 @@ func (r resizer) resized(picture jsontext.Value) jsontext.Value {
 	if err != nil || source.Host == "" || source.Scheme != "https" && source.Scheme != "http" {
 		return nil
 	}
-	template := strings.NewReplacer("{url}", url.QueryEscape(source.String()), "{path}", strings.TrimPrefix(source.EscapedPath(), "/")).Replace(string(r))
+	template := strings.NewReplacer("{url}", url.QueryEscape(source.String()), "{path}", strings.TrimPrefix(source.EscapedPath(), "/")).
+		Replace(string(r))
 	address := strings.NewReplacer(widthField, usualWidth, qualityField, usualQuality).Replace(template)
 	return members.With("url", rawjson.AppendString(nil, address)).With("templateUrl", rawjson.AppendString(nil, template)).Append(nil)
 }

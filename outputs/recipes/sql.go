@@ -317,7 +317,8 @@ func updateContributor(tx sqldb.Querier, tag string) (bool, error) {
 }
 
 func allContributors(q sqldb.Querier) ([]profile, error) {
-	return sqldb.All(q, func(p *profile) []any { return []any{&p.tag, &p.json} }, `SELECT tag, profile FROM recipe_contributors ORDER BY tag`)
+	return sqldb.All(q, func(p *profile) []any { return []any{&p.tag, &p.json} },
+		`SELECT tag, profile FROM recipe_contributors ORDER BY tag`)
 }
 
 func (id *curationID) columns() []any { return []any{&id.front, &id.day} }

@@ -102,7 +102,8 @@ func TestAStoryThatIsNoLongerPublicTakesItsRecipesWithIt(t *testing.T) {
 	k.Inject(k.CombinedTopic, message(t, 1, 1, model.TriggerContent, recipe("soup", "Soup")))
 	sums := k.shows("Soup")
 	expired := message(t, 1, 2, model.TriggerContent, recipe("soup", "Soup"))
-	expired.Content, _ = model.ParseDocument(expired.Content.With("webTitle", []byte(`"Soups"`)).With("isExpired", []byte("true")).Append(nil))
+	expired.Content,
+		_ = model.ParseDocument(expired.Content.With("webTitle", []byte(`"Soups"`)).With("isExpired", []byte("true")).Append(nil))
 	k.Inject(k.CombinedTopic, expired)
 	k.shows()
 	k.Idle()

@@ -18,7 +18,8 @@ import (
 const (
 	templated = `{"id":"pie","title":"Pie","template":"stays","ingredients":[{"ingredientsList":[{"name":"flour","template":"{}"},"salt"]}],
 		"instructions":[{"description":"Bake.","descriptionTemplate":"Bake at {}."}]}`
-	untemplated = `{"canonicalArticle":%q,"id":"pie","ingredients":[{"ingredientsList":[{"name":"flour"},"salt"]}],"instructions":[{"description":"Bake."}],"template":"stays","title":"Pie"}`
+	untemplated = `{"canonicalArticle":%q,"id":"pie","ingredients":[{"ingredientsList":[{"name":"flour"},"salt"]}],` +
+		`"instructions":[{"description":"Bake."}],"template":"stays","title":"Pie"}`
 )
 
 // version gives the entries of a versioned index, on which the route and the bucket must agree.
@@ -41,7 +42,8 @@ func TestEachVersionHasItsIndexAndATakedownRemovesAll(t *testing.T) {
 	whole := k.shows("Pie", "Soup")
 	plain := checksum(fmt.Appendf(nil, untemplated, testbed.ID(1)))
 	entry := func(sum string, version int) string {
-		return fmt.Sprintf(`{"recipeUID":"pie","checksum":%q,"capiArticleId":%q,"sponsorshipCount":0,"version":%d}`, sum, testbed.ID(1), version)
+		return fmt.Sprintf(`{"recipeUID":"pie","checksum":%q,"capiArticleId":%q,"sponsorshipCount":0,"version":%d}`, sum, testbed.ID(1),
+			version)
 	}
 	v1, v2, v3 := k.version("v1"), k.version("v2"), k.version("v3")
 	require.Equal(t, []int{1, 2, 2}, []int{len(v1), len(v2), len(v3)})
@@ -84,14 +86,16 @@ func TestWhatTheFirstReleaseStoredGainsVersion2AndKeepsItsChecksums(t *testing.T
 
 func TestPicturesGoThroughTheResizer(t *testing.T) {
 	k := newKitchen(t)
-	assert.ErrorContains(t, k.Launch(testbed.Env{"RECIPE_IMAGE_RESIZER_URL": "https://resize.example/{path}"}, recipes.New()).Exit(), "{width}")
+	assert.ErrorContains(t, k.Launch(testbed.Env{"RECIPE_IMAGE_RESIZER_URL": "https://resize.example/{path}"}, recipes.New()).Exit(),
+		"{width}")
 	k.Env["RECIPE_IMAGE_RESIZER_URL"] = "https://resize.example/{path}?from={url}&w={width}&q=#{quality}"
 	k.open().Publish(article(1, 1, `{"id":"a","title":"A","featuredImage":{"url":"https://media.example/a b.jpg?x=1","caption":"Pie"}}`,
 		`{"id":"b","title":"B","featuredImage":"https://media.example/b.jpg","previewImage":{"url":"/local.jpg"}}`))
 	sums := k.shows("A", "B")
 	a, b := k.Get(contentPath+sums[0]), k.Get(contentPath+sums[1])
 	const address = "https://resize.example/a%20b.jpg?from=https%3A%2F%2Fmedia.example%2Fa%2520b.jpg%3Fx%3D1"
-	assert.JSONEq(t, `{"caption":"Pie","url":"`+address+`&w=1600&q=85","templateUrl":"`+address+`&w=#{width}&q=#{quality}"}`, a.Get("featuredImage").Raw)
+	assert.JSONEq(t, `{"caption":"Pie","url":"`+address+`&w=1600&q=85","templateUrl":"`+address+`&w=#{width}&q=#{quality}"}`,
+		a.Get("featuredImage").Raw)
 	assert.Equal(t, a.Get("featuredImage").Raw, a.Get("previewImage").Raw)
 	assert.Contains(t, b.Text("featuredImage.templateUrl"), "https://resize.example/b.jpg")
 	assert.JSONEq(t, `{"url":"/local.jpg"}`, b.Get("previewImage").Raw)
@@ -107,7 +111,9 @@ func TestContributorsAreAsTheirLatestArticleDescribesThem(t *testing.T) {
 		assert.JSONEq(t, want, string(k.bucket.Read(path)))
 	}
 	byTheDesk := func(n int, bio string) []byte {
-		return testbed.Article(n, n, fmt.Sprintf(`"tags":[{"id":"food/food","webTitle":"Food"},{"id":"profile/desk","webTitle":"Food desk","bio":%q,"internalName":"x"}],
+		return testbed.Article(n, n,
+			fmt.Sprintf(
+				`"tags":[{"id":"food/food","webTitle":"Food"},{"id":"profile/desk","webTitle":"Food desk","bio":%q,"internalName":"x"}],
 			"recipes":[{"id":"dish-%d","contributors":["profile/desk","profile/untagged"]}]`, bio, n))
 	}
 	describes(`{}`)

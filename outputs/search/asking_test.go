@@ -44,9 +44,11 @@ func listed(replica *testbed.Replica, query string) (links []string) {
 func TestQuotesMakeAPhrase(t *testing.T) {
 	bed, replica := startSite(t)
 	far := strings.Repeat("Nothing happened. ", 4000)
-	inject(t, bed, replica, `"title":"Renew a mooring permit"`, `"title":"Permit mooring at night"`, `"title":"Mooring","standfirst":"Permit"`,
+	inject(t, bed, replica, `"title":"Renew a mooring permit"`, `"title":"Permit mooring at night"`,
+		`"title":"Mooring","standfirst":"Permit"`,
 		`"body":"<p>A permit for mooring. `+strings.Repeat("Wait. ", 60)+`All <b>Mooring</b>, permits end.</p>"`,
-		`"body":"<p>Mooring</p><p>Permit</p><p>To be, or not to be</p>"`, `"body":"<p>`+far+`The bank of England.</p>"`, `"title":"Bank in England"`,
+		`"body":"<p>Mooring</p><p>Permit</p><p>To be, or not to be</p>"`, `"body":"<p>`+far+`The bank of England.</p>"`,
+		`"title":"Bank in England"`,
 		`"title":"東京の天気"`, `"title":"京東"`)
 	for query, want := range map[string][]int{
 		`"mooring permit"`: {1, 4}, `“Mooring permits” renew`: {1}, `"mooring permit" "renew a"`: {1}, `"mooring permit`: {2, 1, 3, 5, 4},
@@ -105,7 +107,8 @@ func TestWhereFewStoriesHaveEveryWordThoseWithMostFollow(t *testing.T) {
 
 func TestPunctuationWithinAWordDoesNotMatter(t *testing.T) {
 	bed, replica := startSite(t)
-	inject(t, bed, replica, `"title":"COVID-19 grants of £10,000 by e‑mail in the U.K."`, `"title":"Covid19 grants of 10000 by email in the UK"`,
+	inject(t, bed, replica, `"title":"COVID-19 grants of £10,000 by e‑mail in the U.K."`,
+		`"title":"Covid19 grants of 10000 by email in the UK"`,
 		`"title":"Rooms 10,12 and 3.5 in 2019-20"`)
 	for _, query := range []string{
 		"covid19", "covid-19", "covid 19", "covid", "10000", "10,000", "£10,000", "email", "e-mail", "uk", "U.K.",
@@ -162,14 +165,17 @@ func TestFiltersTakeLanguagesOrganisationsAndTheNamesThatPagesShow(t *testing.T)
 	const department = "Department for Culture, Media and Sport"
 	inject(t, bed, replica,
 		fmt.Sprintf(`"type":null,"schema_name":"news_article","document_type":"press_release","base_path":"/a","locale":"cy","title":"A",
-			"links":{"organisations":[{"content_id":%q,"title":%q,"base_path":"/government/organisations/culture","details":{"acronym":"DCMS"}}]}`,
+			"links":{"organisations":[{"content_id":%q,"title":%q,"base_path":"/government/organisations/culture",`+
+			`"details":{"acronym":"DCMS"}}]}`,
 			testbed.ID(9), department),
-		`"title":"B","webTitle":"B","sectionId":"lifeandstyle","sectionName":"Life and style","tags":[{"id":"travel/ferries","webTitle":"Ferries (UK)"}]`,
+		`"title":"B","webTitle":"B","sectionId":"lifeandstyle","sectionName":"Life and style","tags":[{"id":"travel/ferries",`+
+			`"webTitle":"Ferries (UK)"}]`,
 		`"language":"en-GB","tags":[{"id":"a","webTitle":"Boats"}],"title":"C","webTitle":"C"`)
 	for query, want := range map[string][]int{
 		"lang=cy": {1}, "lang=Cymraeg": {1}, "lang=EN": {3, 2}, "lang=en_gb": {3}, "lang=-en": {1}, "lang=cy|en-GB": {3, 1}, "lang=fr": {},
-		"organisation=dcms": {1}, "organisation=culture": {1}, "organisation=" + department: {1}, "organisation=" + string(testbed.ID(9)): {1},
-		"organisation=-dcms": {3, 2}, "type=Press release": {1}, "tag=boats": {},
+		"organisation=dcms": {1}, "organisation=culture": {1}, "organisation=" + department: {1},
+		"organisation=" + string(testbed.ID(9)): {1},
+		"organisation=-dcms":                    {3, 2}, "type=Press release": {1}, "tag=boats": {},
 	} {
 		assert.ElementsMatch(t, want, found(t, replica, query), query)
 	}
@@ -206,12 +212,15 @@ func TestWhatCannotBeAnsweredIsAnError(t *testing.T) {
 func TestAWordInAGuidesPartLeadsToThatPart(t *testing.T) {
 	bed, replica := startSite(t)
 	long := strings.Repeat("Nothing happened. ", 3000)
-	inject(t, bed, replica, `"title":"Moorings","basePath":"/guide","parts":[{"slug":"a","title":"Overview","body":"Berths. See appeals. `+long+`"},
+	inject(t, bed, replica, `"title":"Moorings","basePath":"/guide","parts":[{"slug":"a","title":"Overview","body":"Berths. See appeals. `+
+		long+`"},
 		{"slug":"b","title":"Appeals","body":"Write to us."},{"slug":"c d","title":"Fees","body":"Moorings for a kayak or berths."},
 		{"slug":"..","title":"Odd","body":"Zebra"}]`)
 	for query, want := range map[string]string{
-		"kayak": "/pages/guide/c%20d Moorings: Fees", "kayak berths": "/pages/guide/c%20d Moorings: Fees", "appeal": "/pages/guide/b Moorings: Appeals",
-		"berths": "/pages/guide Moorings", "moorings": "/pages/guide Moorings", "zebra": "/pages/guide Moorings", "": "/pages/guide Moorings",
+		"kayak": "/pages/guide/c%20d Moorings: Fees", "kayak berths": "/pages/guide/c%20d Moorings: Fees",
+		"appeal": "/pages/guide/b Moorings: Appeals",
+		"berths": "/pages/guide Moorings", "moorings": "/pages/guide Moorings", "zebra": "/pages/guide Moorings",
+		"": "/pages/guide Moorings",
 	} {
 		assert.Equal(t, []string{want}, listed(replica, asking(query)), query)
 	}

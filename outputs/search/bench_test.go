@@ -58,7 +58,9 @@ func BenchmarkSearch(b *testing.B) {
 		{"question", func(i int) url.Values {
 			return url.Values{"q": {"how do I " + word(i%20) + " my " + word(300+i) + " " + word(2000+i) + " " + word(9000+i)}}
 		}},
-		{"common-word-oldest-page-50", func(i int) url.Values { return url.Values{"q": {word(i % 20)}, "order-by": {"oldest"}, "page": {"50"}} }},
+		{"common-word-oldest-page-50", func(i int) url.Values {
+			return url.Values{"q": {word(i % 20)}, "order-by": {"oldest"}, "page": {"50"}}
+		}},
 		{"tag-expression", func(i int) url.Values {
 			return url.Values{"tag": {fmt.Sprintf("%s|%s|(%s,%s),-%s", tag(i%3), tag(3+i%5), tag(8), tag(9+i%20), tag(30+i%9))}}
 		}},

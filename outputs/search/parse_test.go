@@ -12,7 +12,8 @@ import (
 )
 
 func FuzzAnExpressionParsesOrGivesAPosition(f *testing.F) {
-	for _, seed := range []string{"a", "a,(b|-c),-(d,e)", "-a|-b|(-c,-d)", "(-a|b),(-c|d)", " a | b ", "", "a,,", "((a)", "--a", "é)", "'\"\x00\xff"} {
+	for _, seed := range []string{"a", "a,(b|-c),-(d,e)", "-a|-b|(-c,-d)", "(-a|b),(-c|d)", " a | b ", "", "a,,", "((a)", "--a", "é)",
+		"'\"\x00\xff"} {
 		f.Add(seed)
 	}
 	position, onlyTerms := regexp.MustCompile(`^at position (\d+): `), regexp.MustCompile(`^(_[a-z0-9]+|[()&|!'])+$`)
@@ -37,7 +38,8 @@ func FuzzAnExpressionParsesOrGivesAPosition(f *testing.F) {
 
 func TestEndingsAreRemoved(t *testing.T) {
 	t.Parallel()
-	for _, family := range []string{"close closes closed closing", "party parties", "run runs running", "die dies died dying", "nation national nationally", "hope hoping hopeful"} {
+	for _, family := range []string{"close closes closed closing", "party parties", "run runs running", "die dies died dying",
+		"nation national nationally", "hope hoping hopeful"} {
 		for word := range strings.FieldsSeq(family) {
 			assert.Equal(t, stem(strings.Fields(family)[0]), stem(word), word)
 		}
@@ -49,7 +51,8 @@ func TestEndingsAreRemoved(t *testing.T) {
 // Stems are stored, so a later version of the algorithm, which differs on these words, needs a new index.
 func TestStemsAreThoseThatAreStored(t *testing.T) {
 	t.Parallel()
-	for word, want := range map[string]string{"university": "univers", "organization": "organ", "emergency": "emerg", "added": "ad", "evening": "even", "naïve": "naïve"} {
+	for word, want := range map[string]string{"university": "univers", "organization": "organ", "emergency": "emerg", "added": "ad",
+		"evening": "even", "naïve": "naïve"} {
 		assert.Equal(t, want, stem(word))
 	}
 }

@@ -29,7 +29,8 @@ func startSite(t *testing.T) (*testbed.Bed, *testbed.Replica) {
 func TestAnExcerptIsThePassageWithTheMostOfTheWords(t *testing.T) {
 	bed, replica := startSite(t)
 	filler := strings.Repeat("Nothing happened. ", 200)
-	publish(bed, replica, `"standfirst":"A quiet day.","body":"<p>One ferry. `+filler+`The Ferries & their crews return, at last. `+filler+`</p>"`,
+	publish(bed, replica, `"standfirst":"A quiet day.","body":"<p>One ferry. `+filler+`The Ferries & their crews return, at last. `+filler+
+		`</p>"`,
 		`"recipes":[{"id":"a","description":"A warming broth.","instructions":[{"description":"Simmer the leeks."}]}]`,
 		`"body":"`+strings.Repeat("天気", 200)+"東京"+strings.Repeat("天気", 200)+`"`)
 	for query, want := range map[string]string{
@@ -38,18 +39,22 @@ func TestAnExcerptIsThePassageWithTheMostOfTheWords(t *testing.T) {
 	} {
 		assert.Regexp(t, want, replica.Get("/search?q="+query).Text("results.0.excerpt"), query)
 	}
-	assert.Contains(t, string(replica.Get("/find?q=ferry+returns").Body), `The <mark>Ferries</mark> &amp; their crews <mark>return</mark>, at last`)
+	assert.Contains(t, string(replica.Get("/find?q=ferry+returns").Body),
+		`The <mark>Ferries</mark> &amp; their crews <mark>return</mark>, at last`)
 }
 
 func TestATopicHasItsNameItsPagesAndItsFeed(t *testing.T) {
 	bed, replica := startSite(t)
-	publish(bed, replica, append(slices.Repeat([]string{`"webTitle":"Boats","tags":[{"id":"travel/ferries","webTitle":"Ferries & boats"}]`}, 9), `"title":"<Annotated>"`)...)
+	publish(bed, replica, append(slices.Repeat([]string{`"webTitle":"Boats","tags":[{"id":"travel/ferries","webTitle":"Ferries & boats"}]`},
+		9), `"title":"<Annotated>"`)...)
 	bed.Annotate(testbed.ID(10), "Harbours")
 	replica.Idle()
 	page := string(replica.Get("/find?tag=travel/ferries&page=4&page-size=1").Body)
 	for _, want := range []string{
-		"<h1>Ferries &amp; boats</h1>", "Page 4 of 9", `aria-label="Page 4" aria-current="page"`, `aria-label="Page 9"`, `property="og:title"`,
-		`rel="canonical" href="https://news.example/find?page=4&amp;tag=travel%2Fferries"`, `href="https://news.example/feeds/tags/travel/ferries.atom"`,
+		"<h1>Ferries &amp; boats</h1>", "Page 4 of 9", `aria-label="Page 4" aria-current="page"`, `aria-label="Page 9"`,
+		`property="og:title"`,
+		`rel="canonical" href="https://news.example/find?page=4&amp;tag=travel%2Fferries"`,
+		`href="https://news.example/feeds/tags/travel/ferries.atom"`,
 	} {
 		assert.Contains(t, page, want)
 	}
@@ -71,7 +76,8 @@ func TestATopicHasItsNameItsPagesAndItsFeed(t *testing.T) {
 	}
 	require.NoError(t, xml.Unmarshal(replica.Get("/feeds/all.atom").Body, &feed))
 	require.Len(t, feed.Entries, 10)
-	assert.Equal(t, []string{"urn:uuid:" + string(testbed.ID(10)), "<Annotated>", "https://news.example/pages/content/" + string(testbed.ID(10))},
+	assert.Equal(t, []string{"urn:uuid:" + string(testbed.ID(10)), "<Annotated>",
+		"https://news.example/pages/content/" + string(testbed.ID(10))},
 		[]string{feed.Entries[0].ID, feed.Entries[0].Title, feed.Entries[0].Link.Href})
 	feed.Entries = nil
 	require.NoError(t, xml.Unmarshal(replica.Get("/feeds/tags/travel/ferries.atom").Body, &feed))
@@ -86,8 +92,10 @@ func TestDatesFilterAndOrder(t *testing.T) {
 		`"publishedDate":"2024-03-02T23:59:59.999Z","lastModified":"2024-03-08T00:00:00Z","firstPublishedDate":"2020-01-01"`,
 		`"publishedDate":"2024-03-03T00:00:00Z","lastModified":"2024-03-07T00:00:00Z"`, `"lastModified":null`)
 	for query, want := range map[string][]int{
-		"from-date=2024-03-01&to-date=2024-03-02": {2, 1}, "from-date=2024-03-03": {3}, "to-date=2024-03-01": {1}, "to-date=2024-03-03T01:00:00+01:00": {3, 2, 1},
-		"from-date=2024-03-04&to-date=2024-03-01": {}, "use-date=last-modified&from-date=2024-03-08": {2, 1}, "use-date=Last-Modified": {1, 2, 3, 4},
+		"from-date=2024-03-01&to-date=2024-03-02": {2, 1}, "from-date=2024-03-03": {3}, "to-date=2024-03-01": {1},
+		"to-date=2024-03-03T01:00:00+01:00":       {3, 2, 1},
+		"from-date=2024-03-04&to-date=2024-03-01": {}, "use-date=last-modified&from-date=2024-03-08": {2, 1},
+		"use-date=Last-Modified":                       {1, 2, 3, 4},
 		"order-date=first-publication&order-by=oldest": {2, 1, 3, 4}, "use-date=newspaper-edition&to-date=2024-03-02": {1},
 	} {
 		assert.Equal(t, want, found(t, replica, query), query)

@@ -49,14 +49,18 @@ func TestEveryPublicFieldIsSearched(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
 	publish(bed, replica,
-		`"title":"Harbour","standfirst":"Ferries","byline":"Transport desk","body":"<p class=\"hidden\">Dred<b>ging</b></p><script>secret</script>"`,
-		`"body":"**Orchards** [and](https://example.com/unseen) bees","parts":[{"slug":"a","title":"Pruning","body":"Secateurs"}],"notes":"private"`,
-		`"recipes":[{"id":"soup","title":"Gazpacho","ingredients":[{"ingredientsList":[{"name":"tomato","text":"6 ripe tomatoes"}]},{"ingredientsList":[{"name":"cucumber"}]}]}]`)
+		`"title":"Harbour","standfirst":"Ferries","byline":"Transport desk","body":"<p class=\"hidden\">Dred<b>ging</b></p>`+
+			`<script>secret</script>"`,
+		`"body":"**Orchards** [and](https://example.com/unseen) bees","parts":[{"slug":"a","title":"Pruning","body":"Secateurs"}],`+
+			`"notes":"private"`,
+		`"recipes":[{"id":"soup","title":"Gazpacho","ingredients":[{"ingredientsList":[{"name":"tomato","text":"6 ripe tomatoes"}]},`+
+			`{"ingredientsList":[{"name":"cucumber"}]}]}]`)
 	bed.Annotate(testbed.ID(2), "Pollination")
 	replica.Idle()
 	for query, want := range map[string][]int{
-		"q=harbour": {1}, "q=ferry": {1}, "q=transport": {1}, "q=dredge": {1}, "q=orchard": {2}, "q=prune": {2}, "q=secateurs": {2}, "q=pollination": {2},
-		"q=gazpacho": {3}, "q=ripe": {3}, "q=cucumbers": {3}, "tag=" + strings.ToUpper(string(testbed.ID(1_000_000))): {2},
+		"q=harbour": {1}, "q=ferry": {1}, "q=transport": {1}, "q=dredge": {1}, "q=orchard": {2}, "q=prune": {2}, "q=secateurs": {2},
+		"q=pollination": {2},
+		"q=gazpacho":    {3}, "q=ripe": {3}, "q=cucumbers": {3}, "tag=" + strings.ToUpper(string(testbed.ID(1_000_000))): {2},
 		"q=hidden": {}, "q=secret": {}, "q=unseen": {}, "q=private": {}, "q=harbour orchard&order-by=newest": {},
 	} {
 		assert.Equal(t, want, found(t, replica, query), query)
@@ -84,10 +88,12 @@ func TestOnlyWhatAPageShowsIsFound(t *testing.T) {
 func TestSpellingDoesNotMatter(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
-	publish(bed, replica, `"title":"Zürich’s CAFÉS are closing"`, `"title":"Straße in Łódź, co\u00adoperative"`, `"title":"The Who"`, `"title":"東京の天気, Москва"`, `"title":"O'Neill won't say"`,
+	publish(bed, replica, `"title":"Zürich’s CAFÉS are closing"`, `"title":"Straße in Łódź, co\u00adoperative"`, `"title":"The Who"`,
+		`"title":"東京の天気, Москва"`, `"title":"O'Neill won't say"`,
 		`"title":"Acme™ \u2764\ufe0fgifts\u200bshop"`, `"title":"مُحَمَّـد שָׁלוֹם"`, `"title":"パン"`, `"title":"バンとハム"`)
 	for query, want := range map[string]int{
-		"zurich cafe closed": 1, "ZU\u0308RICH": 1, "the café of Zürich": 1, "ｃａｆｅ": 1, "strasse lodz cooperative": 2, "the": 3, "who": 3, "東京": 4, "МОСКВА": 4, "o’neill's wont": 5,
+		"zurich cafe closed": 1, "ZU\u0308RICH": 1, "the café of Zürich": 1, "ｃａｆｅ": 1, "strasse lodz cooperative": 2, "the": 3, "who": 3,
+		"東京": 4, "МОСКВА": 4, "o’neill's wont": 5,
 		"acme gift shop": 6, "محمد שלום": 7, "ﾊﾟﾝ": 8, "バン": 9, "ハ": 9,
 	} {
 		assert.Equal(t, []int{want}, found(t, replica, "q="+url.QueryEscape(query)), query)
@@ -120,7 +126,10 @@ func TestResultsAreOrderedAndPaged(t *testing.T) {
 	assert.Equal(t, []int{5, 4, 3, 2, 1, 6}, found(t, replica, "q=flood&order-by=Newest"))
 	assert.Equal(t, []int{7, 6, 1}, found(t, replica, "order-by=oldest&page-size=3"))
 	assert.JSONEq(t, `{"total":6,"page":9,"pages":1,"results":[]}`, string(replica.Get("/search?q=flood&page=9").Body))
-	assert.JSONEq(t, fmt.Sprintf(`{"total":6,"page":1,"pages":6,"results":[{"uuid":%q,"type":"Article","title":"Flood barrier","basePath":"/news/barrier","publishedDate":"1953-02-01T08:30:00.000Z"}]}`, testbed.ID(1)),
+	assert.JSONEq(t,
+		fmt.Sprintf(
+			`{"total":6,"page":1,"pages":6,"results":[{"uuid":%q,"type":"Article","title":"Flood barrier","basePath":"/news/barrier",`+
+				`"publishedDate":"1953-02-01T08:30:00.000Z"}]}`, testbed.ID(1)),
 		string(replica.Get("/search?q=flood+barrier&page-size=1").Body))
 }
 
@@ -128,9 +137,11 @@ func TestBadParametersAreNamed(t *testing.T) {
 	t.Parallel()
 	_, replica := start(t)
 	for query, want := range map[string]string{
-		"tag=a,,b": "tag: at position 3", "section=(é|b": "section: at position 5", "tag=a)": "position 2", "tag=-": "position 2", "tag=a(b)": "position 2",
-		"tag=" + strings.Repeat("(", 5000): "nested", "tag=a" + strings.Repeat("|a", 100): "100 names", "tag=" + strings.Repeat("a", 9000): "longer",
-		"order-by=best": "order-by", "page=0": "page", "page=99999999999999999999": "page", "page-size=201": "page-size",
+		"tag=a,,b": "tag: at position 3", "section=(é|b": "section: at position 5", "tag=a)": "position 2", "tag=-": "position 2",
+		"tag=a(b)":                         "position 2",
+		"tag=" + strings.Repeat("(", 5000): "nested", "tag=a" + strings.Repeat("|a", 100): "100 names",
+		"tag=" + strings.Repeat("a", 9000): "longer",
+		"order-by=best":                    "order-by", "page=0": "page", "page=99999999999999999999": "page", "page-size=201": "page-size",
 	} {
 		answer := replica.Get("/search?" + query)
 		assert.Equal(t, http.StatusBadRequest, answer.Status, "%.40s", query)
@@ -208,7 +219,8 @@ func TestTagExpressionsMeanWhatTheySay(t *testing.T) {
 func TestARenamedDependencyIsFoundByItsNewNameOnly(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
-	publish(bed, replica, `"title":"Rivers Board","details":{"acronym":"RVB"}`, fmt.Sprintf(`"title":"Permits","dependencies":{"organisations":[%q]}`, testbed.ID(1)))
+	publish(bed, replica, `"title":"Rivers Board","details":{"acronym":"RVB"}`,
+		fmt.Sprintf(`"title":"Permits","dependencies":{"organisations":[%q]}`, testbed.ID(1)))
 	bed.Eventually("the dependant to be found", func() bool { return slices.Equal(found(t, replica, "q=rivers rvb"), []int{2}) })
 	bed.Publish(testbed.Article(1, 9, `"title":"Water Agency"`))
 	bed.Eventually("the new name", func() bool { return slices.Equal(found(t, replica, "q=water"), []int{1, 2}) })
@@ -225,7 +237,8 @@ func message(t *testing.T, n, version int, members ...string) *model.Combination
 func TestNoLateMessageBringsADocumentBack(t *testing.T) {
 	t.Parallel()
 	bed, replica := start(t)
-	bed.Inject(bed.CombinedTopic, message(t, 1, 1), &model.Combination{UUID: testbed.ID(1), Version: 3, Deleted: true}, message(t, 2, 5, `"title":"Current"`))
+	bed.Inject(bed.CombinedTopic, message(t, 1, 1), &model.Combination{UUID: testbed.ID(1), Version: 3, Deleted: true},
+		message(t, 2, 5, `"title":"Current"`))
 	replica.Idle()
 	bed.Inject(bed.ForcedTopic, message(t, 1, 2), message(t, 2, 4, `"title":"Old"`))
 	replica.Idle()
@@ -273,7 +286,8 @@ func TestOddDocumentsAreIndexed(t *testing.T) {
 	}
 	messages := []*model.Combination{
 		message(t, 1, 1, fmt.Sprintf(`"title":"Glossary","body":%q`, huge.String())),
-		message(t, 2, 1, `"title":"Nul\u0000 \ud800 `+strings.Repeat("é", 5000)+`","publishedDate":"0000-01-01T00:00:00+10:00","tags":[1,null,{}],"basePath":"/a\u0001"`),
+		message(t, 2, 1, `"title":"Nul\u0000 \ud800 `+strings.Repeat("é", 5000)+
+			`","publishedDate":"0000-01-01T00:00:00+10:00","tags":[1,null,{}],"basePath":"/a\u0001"`),
 		message(t, 3, 1, `"title":7,"body":[],"tags":"one","publishedDate":"9999-12-31T23:59:59-10:00"`),
 	}
 	for n, wanted := 4, map[int64]int{}; len(messages) == 3; n++ { // Two of one date that want the same position.

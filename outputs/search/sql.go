@@ -126,7 +126,8 @@ func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
 	}
 	if e.terms != "" && x.db.Postgres() { // Two more round trips would add a tenth to a document's CPU.
-		inserted, err := tx.Exec(`WITH d AS (`+insertDocument+` RETURNING uuid, position), t AS (`+insertTexts+`SELECT uuid, $9, $10 FROM d) `+
+		inserted,
+			err := tx.Exec(`WITH d AS (`+insertDocument+` RETURNING uuid, position), t AS (`+insertTexts+`SELECT uuid, $9, $10 FROM d) `+
 			insertSequence+`SELECT position, $11 FROM d`, append(document, e.topics, e.text, e.sequence)...)
 		return inserted > 0, err
 	}

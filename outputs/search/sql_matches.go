@@ -64,7 +64,8 @@ func (x *Index) selectRows(query Query, c condition) *selection {
 		tests[i] = fmt.Sprintf(x.engine.hasPhrase, s.parameter(phrase))
 	}
 	// A story that an earlier release indexed has no sequence, and is found by the phrase's words.
-	s.where += ` AND coalesce((SELECT ` + strings.Join(tests, " AND ") + ` FROM search_sequences WHERE position = search_terms.rowid), TRUE)`
+	s.where += ` AND coalesce((SELECT ` + strings.Join(tests, " AND ") +
+		` FROM search_sequences WHERE position = search_terms.rowid), TRUE)`
 	return s
 }
 
@@ -115,7 +116,8 @@ func (x *Index) firstMatches(ctx context.Context, query Query, tier condition, l
 	s := x.selectRows(query, tier)
 	last := ` LIMIT ` + s.parameter(limit)
 	list := func(from, by string, args ...any) ([]int64, error) {
-		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+s.where+` ORDER BY `+by+direction+last, args...)
+		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+s.where+` ORDER BY `+by+direction+last,
+			args...)
 	}
 	switch {
 	case query.orderBy != published:
@@ -123,7 +125,8 @@ func (x *Index) firstMatches(ctx context.Context, query Query, tier condition, l
 	case x.engine.ordered:
 		return list("search_terms", "rowid", s.args...)
 	case limit <= maxWalk && query.period.kind == "":
-		walked := fmt.Sprintf(`(SELECT rowid, terms FROM search_terms ORDER BY rowid%s LIMIT $%d) AS search_terms`, direction, len(s.args)+1)
+		walked := fmt.Sprintf(`(SELECT rowid, terms FROM search_terms ORDER BY rowid%s LIMIT $%d) AS search_terms`, direction,
+			len(s.args)+1)
 		found, err := list(walked, "rowid", append(s.args, min(walkPerResult*limit, maxWalk))...)
 		if len(found) == limit || err != nil {
 			return found, err

@@ -179,5 +179,6 @@ func namingTargets(s *story.Story, page *story.Page) []*story.Target {
 	if page.Key == "" || s.Content.Get("dependencies") != nil {
 		return s.Targets()
 	}
-	return slices.Concat(s.Group("organisations"), s.Group("people"), s.Group("taxons"), s.Group("topical_events"), s.Group("world_locations"))
+	return slices.Concat(s.Group("organisations"), s.Group("people"), s.Group("taxons"), s.Group("topical_events"),
+		s.Group("world_locations"))
 }

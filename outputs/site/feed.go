@@ -90,7 +90,8 @@ func (f Frame) RenderFeed(feed Feed) ([]byte, error) {
 
 func (f Frame) atomEntry(e FeedEntry) atomEntry {
 	address := f.Absolute(e.URL)
-	entry := atomEntry{ID: address, Title: cmp.Or(e.Title, "Untitled"), Links: []atomLink{{"alternate", address}}, Published: instant(e.Published), Summary: e.Standfirst}
+	entry := atomEntry{ID: address, Title: cmp.Or(e.Title, "Untitled"), Links: []atomLink{{"alternate", address}},
+		Published: instant(e.Published), Summary: e.Standfirst}
 	if e.UUID != "" {
 		entry.ID = "urn:uuid:" + string(e.UUID)
 	}

@@ -67,7 +67,8 @@ func march() time.Time { return time.Date(2026, 3, 1, 9, 0, 1, 0, time.UTC) }
 func message(t testing.TB, n, revision int, sent time.Time, trigger model.TriggerKind, members ...string) *model.Combination {
 	content, err := model.ParseDocument(testbed.Article(n, revision, members...))
 	require.NoError(t, err)
-	return &model.Combination{UUID: testbed.ID(n), Version: sent.UnixMicro(), LastModified: testbed.Stamp(revision), Trigger: model.Trigger{Kind: trigger}, Content: content}
+	return &model.Combination{UUID: testbed.ID(n), Version: sent.UnixMicro(), LastModified: testbed.Stamp(revision),
+		Trigger: model.Trigger{Kind: trigger}, Content: content}
 }
 
 // history is revisions of a document that are a second apart.

@@ -22,7 +22,8 @@ import (
 func spell(random *rand.Rand, depth int) string {
 	kind, parts := random.IntN(3), []string{}
 	if depth == 0 || kind == 0 {
-		spellings := [][]string{{"null"}, {`"null"`}, {"1"}, {`"1"`, `"\u0031"`}, {"9007199254740992"}, {"9007199254740993"}, {`"é/"`, `"\u00e9\/"`}}[random.IntN(7)]
+		spellings := [][]string{{"null"}, {`"null"`}, {"1"}, {`"1"`, `"\u0031"`}, {"9007199254740992"}, {"9007199254740993"},
+			{`"é/"`, `"\u00e9\/"`}}[random.IntN(7)]
 		return spellings[random.IntN(len(spellings))]
 	}
 	for _, name := range random.Perm(2)[:random.IntN(3)] {

@@ -47,7 +47,8 @@ type editor struct {
 
 func newEditor(t *testing.T, interval string) *editor {
 	e := &editor{desk: newDesk(t), changed: map[model.UUID]int64{}}
-	e.Env["DRAFT_CONTENT_URL"], e.Env["DRAFT_CHANGES_URL"], e.Env["SNAPSHOT_INTERVAL"] = e.DraftURL(), e.Drafts.URL+"/changes?desk=all", interval
+	e.Env["DRAFT_CONTENT_URL"], e.Env["DRAFT_CHANGES_URL"], e.Env["SNAPSHOT_INTERVAL"] = e.DraftURL(), e.Drafts.URL+"/changes?desk=all",
+		interval
 	e.Drafts.Mux.HandleFunc("GET /changes", func(w http.ResponseWriter, r *http.Request) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -180,5 +181,6 @@ func TestADraftThatIsListedByItsComposerCodeJoinsItsStory(t *testing.T) {
 	require.NoError(t, err)
 	id, err := story.Identify(document)
 	require.NoError(t, err)
-	assert.Equal(t, titles(), e.read("/admin/snapshots/"+string(id)).Text("snapshots.#.info.summary.preview.title"), "it has the UUID that it will be published under")
+	assert.Equal(t, titles(), e.read("/admin/snapshots/"+string(id)).Text("snapshots.#.info.summary.preview.title"),
+		"it has the UUID that it will be published under")
 }

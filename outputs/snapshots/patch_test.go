@@ -24,9 +24,11 @@ func TestListsAreMatchedByIdentity(t *testing.T) {
 		"a new post": {blog, `{"id":"101"},` + blog, `[{"op":"add","path":"/0","value":{"id":"101"}}]`},
 		"a new post above a corrected one": {blog, `{"id":"101"},` + strings.Replace(blog, "Post 100", "Corrected", 1),
 			`[{"op":"replace","path":"/0/text","value":"Corrected"},{"op":"add","path":"/0","value":{"id":"101"}}]`},
-		"a post in place of another": {`{"id":1,"a":1}`, `{"id":2,"a":1}`, `[{"op":"remove","path":"/0"},{"op":"add","path":"/-","value":{"id":2,"a":1}}]`},
+		"a post in place of another": {`{"id":1,"a":1}`, `{"id":2,"a":1}`,
+			`[{"op":"remove","path":"/0"},{"op":"add","path":"/-","value":{"id":2,"a":1}}]`},
 		"elements without ids": {`"a",{"p":1},"b","c","d"`, `"new","a",{"p":2},"b"`,
-			`[{"op":"replace","path":"/1/p","value":2},{"op":"remove","path":"/4"},{"op":"remove","path":"/3"},{"op":"add","path":"/0","value":"new"}]`},
+			`[{"op":"replace","path":"/1/p","value":2},{"op":"remove","path":"/4"},{"op":"remove","path":"/3"},{"op":"add","path":"/0",` +
+				`"value":"new"}]`},
 		"another spelling": {`{"a":"é","b":1}`, `{ "b": 1, "a": "\u00e9" }`, `[]`},
 	} {
 		patch, err := patchBetween([]byte("["+c.from+"]"), []byte("["+c.to+"]"))

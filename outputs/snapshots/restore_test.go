@@ -44,7 +44,8 @@ func (s restorer) newest() string {
 func (s restorer) command(answer string, args ...string) (out, aside string, err error) {
 	var stdout, stderr strings.Builder
 	root := &urfave.Command{Commands: cli.All(nil), Reader: strings.NewReader(answer), Writer: &stdout, ErrWriter: &stderr}
-	err = root.Run(s.T.Context(), append([]string{"combiner", "restore-snapshot", s.name, "--url", s.r.URL, "--apiKey", testbed.Key}, args...))
+	err = root.Run(s.T.Context(), append([]string{"combiner", "restore-snapshot", s.name, "--url", s.r.URL, "--apiKey", testbed.Key},
+		args...))
 	return stdout.String(), stderr.String(), err
 }
 
@@ -75,10 +76,12 @@ func TestTheButtonLosesNoEditAndEndsNoTakedown(t *testing.T) {
 	s.change(http.MethodPost, "/admin/content", testbed.Article(1, 2))
 	open := func() (page string, press func() int) {
 		page = string(s.r.Admin(http.MethodGet, "/console/documents/"+s.name+"/restore?snapshot="+wanted, "").Body)
-		form := regexp.MustCompile(`action="(/console/actions/[^"]+)">\s*<input type="hidden" name="etag" value="([^"]*)"`).FindStringSubmatch(page)
+		form := regexp.MustCompile(`action="(/console/actions/[^"]+)">\s*<input type="hidden" name="etag" value="([^"]*)"`).
+			FindStringSubmatch(page)
 		require.NotNil(t, form, page)
 		return page, func() int {
-			return s.r.Admin(http.MethodPost, html.UnescapeString(form[1]), "etag="+url.QueryEscape(html.UnescapeString(form[2])), "Content-Type", "application/x-www-form-urlencoded").Status
+			return s.r.Admin(http.MethodPost, html.UnescapeString(form[1]), "etag="+url.QueryEscape(html.UnescapeString(form[2])),
+				"Content-Type", "application/x-www-form-urlencoded").Status
 		}
 	}
 	page, press := open()
@@ -108,7 +111,9 @@ func TestWithAnOutsideStoreTheDocumentIsHandedOver(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, string(testbed.Article(1, 1)), document)
 	assert.Contains(t, shown, "  - Edition 2\n  + Edition 1")
-	assert.JSONEq(t, document, string(s.r.Admin(http.MethodGet, "/console/documents/"+s.name+"/restore?download&snapshot="+wanted, "").Body))
-	assert.Equal(t, `[false,"Edition 1"]`, s.r.Admin(http.MethodPost, "/admin/restores/"+s.name+"?snapshot="+wanted, "").Text("[published,document.title]"))
+	assert.JSONEq(t, document,
+		string(s.r.Admin(http.MethodGet, "/console/documents/"+s.name+"/restore?download&snapshot="+wanted, "").Body))
+	assert.Equal(t, `[false,"Edition 1"]`, s.r.Admin(http.MethodPost, "/admin/restores/"+s.name+"?snapshot="+wanted, "").
+		Text("[published,document.title]"))
 	assert.Equal(t, newest, s.newest())
 }

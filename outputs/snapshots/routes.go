@@ -86,7 +86,8 @@ func (a *Archive) ofWholeDocument(change web.Handler) web.Handler {
 		if errors.Is(err, store.ErrUnknownName) && (dated || last == "diff") {
 			if _, err := a.resolve(r.Context(), name); err == nil {
 				w.Header().Set("Allow", "GET, HEAD")
-				return web.Errorf(http.StatusMethodNotAllowed, "this route takes GET, HEAD; %s is for a document's snapshots as a whole", r.Method)
+				return web.Errorf(http.StatusMethodNotAllowed, "this route takes GET, HEAD; %s is for a document's snapshots as a whole",
+					r.Method)
 			}
 		}
 		return err

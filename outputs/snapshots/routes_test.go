@@ -37,13 +37,17 @@ func TestADiffNamesTheLeavesThatDifferAndKeepsTheirDigits(t *testing.T) {
 	d := newDesk(t).open(nil)
 	d.Inject(d.CombinedTopic,
 		message(t, 1, 1, march(), model.TriggerContent, `"a/b":{"n":9007199254740992,"same":1},"old":1,"emptied":1,"tags":["x"]`),
-		message(t, 1, 1, march().Add(time.Second), model.TriggerContent, `"a/b":{"n":9007199254740993,"same":1},"emptied":null,"tags":["x","y"]`),
+		message(t, 1, 1, march().Add(time.Second), model.TriggerContent,
+			`"a/b":{"n":9007199254740993,"same":1},"emptied":null,"tags":["x","y"]`),
 		message(t, 1, 1, march().Add(2*time.Second), model.TriggerContent, `"many":[`+strings.Repeat("0,", 1000)+`0]`))
 	d.Idle()
 	diff := route(1) + "/diff?from=2026-03-01T09:00:01.000Z&to="
 	patch := d.read(diff + "2026-03-01T10:00:02+01:00")
-	assert.JSONEq(t, `[{"op":"replace","path":"/live/content/a~1b/n","value":9007199254740993},{"op":"replace","path":"/live/content/emptied","value":null},
-		{"op":"remove","path":"/live/content/old"},{"op":"add","path":"/live/content/tags/-","value":"y"},{"op":"replace","path":"/live/version","value":1772355602000000}]`, string(patch.Body))
+	assert.JSONEq(t,
+		`[{"op":"replace","path":"/live/content/a~1b/n","value":9007199254740993},{"op":"replace","path":"/live/content/emptied",`+
+			`"value":null},
+		{"op":"remove","path":"/live/content/old"},{"op":"add","path":"/live/content/tags/-","value":"y"},{"op":"replace",`+
+			`"path":"/live/version","value":1772355602000000}]`, string(patch.Body))
 	assert.Equal(t, "9007199254740993", patch.Get("0.value").Raw)
 	assert.JSONEq(t, "[]", string(d.read(diff+"2026-03-01T09:00:01Z").Body))
 	assert.Equal(t, http.StatusUnprocessableEntity, d.read(diff+"2026-03-01T09:00:03Z").Status)
@@ -63,9 +67,11 @@ func TestAnyNameWorksAndABadOneIsRefused(t *testing.T) {
 	assert.JSONEq(t, "[]", string(d.read(name+"/diff?from="+at+"&to="+at).Body))
 
 	for path, status := range map[string]int{
-		"/admin/snapshots/": 404, "/admin/snapshots/no/such/page": 404, route(3): 404, route(3) + "/" + at: 404, route(1) + "/2020-01-01T00:00:00.000Z": 404,
-		route(1) + "/..%2F..%2F.bucket-id": 404, "/admin/snapshots/..%2F.bucket-id": 404, route(1) + "/diff?from=2020-01-01&to=" + at: 404,
-		route(1) + "/diff": 400, route(1) + "/diff?from=../x&to=" + at: 400, route(1) + "?before=soon": 400,
+		"/admin/snapshots/": 404, "/admin/snapshots/no/such/page": 404, route(3): 404, route(3) + "/" + at: 404,
+		route(1) + "/2020-01-01T00:00:00.000Z": 404,
+		route(1) + "/..%2F..%2F.bucket-id":     404, "/admin/snapshots/..%2F.bucket-id": 404,
+		route(1) + "/diff?from=2020-01-01&to=" + at: 404,
+		route(1) + "/diff":                          400, route(1) + "/diff?from=../x&to=" + at: 400, route(1) + "?before=soon": 400,
 	} {
 		answer := d.read(path)
 		assert.Equal(t, status, answer.Status, path)

@@ -64,7 +64,8 @@ func (a *Archive) settings() []config.Setting {
 		{Flag: "snapshotInterval", Env: "SNAPSHOT_INTERVAL", Default: "5m", Usage: "how often that list is asked for",
 			Value: config.Duration(&a.interval)},
 		{Flag: "snapshotRetention", Env: "SNAPSHOT_RETENTION",
-			Usage: "age at which snapshots are deleted, but for each document's newest; never by default", Value: config.Duration(&a.retention)},
+			Usage: "age at which snapshots are deleted, but for each document's newest; never by default",
+			Value: config.Duration(&a.retention)},
 	}
 }
 

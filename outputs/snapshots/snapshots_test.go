@@ -50,7 +50,9 @@ func TestTheFilesHoldTheMessageAndItsSummary(t *testing.T) {
 	_, body, _ := strings.Cut(string(m.Append(nil, nil)), "\r\n\r\n")
 	assert.Equal(t, `{"live":`+body+`,"preview":null}`, string(d.bucket.Read(folder(1)+at+".json")))
 	assert.Equal(t, d.bucket.Read(folder(1)+at+".json"), d.newest(1).Body)
-	info := fmt.Sprintf(`{"metadata":{"reason":"Published"},"summary":{"live":{"deleted":false,"lastModified":%q,"content":{"title":"Edition 1","type":"Article"}}}}`, testbed.Stamp(1))
+	info := fmt.Sprintf(
+		`{"metadata":{"reason":"Published"},"summary":{"live":{"deleted":false,"lastModified":%q,"content":{"title":"Edition 1",`+
+			`"type":"Article"}}}}`, testbed.Stamp(1))
 	assert.JSONEq(t, info, string(d.bucket.Read(folder(1)+at+".info.json")))
 	assert.JSONEq(t, `{"snapshots":[{"timestamp":"`+at+`","info":`+info+`}],"next":null}`, string(d.read(route(1)).Body))
 }
@@ -76,7 +78,8 @@ func TestTheSummaryIsConfigurableAndBounded(t *testing.T) {
 	d.Inject(d.CombinedTopic, message(t, 1, 1, march(), model.TriggerContent, `"body":"short"`),
 		message(t, 1, 2, time.Now(), model.TriggerContent, `"body":"`+strings.Repeat("long", 20_000)+`"`))
 	d.Idle()
-	assert.Equal(t, []string{`{"live":{"content":{"title":"Edition 2"}}}`, `{"live":{"content":{"title":"Edition 1","body":"short"}}}`}, d.column(1, "info.summary"))
+	assert.Equal(t, []string{`{"live":{"content":{"title":"Edition 2"}}}`, `{"live":{"content":{"title":"Edition 1","body":"short"}}}`},
+		d.column(1, "info.summary"))
 }
 
 func TestTheSummaryHasTheTitleOfAnyFormat(t *testing.T) {
@@ -92,7 +95,8 @@ func TestTheSummaryHasTheTitleOfAnyFormat(t *testing.T) {
 func TestBadSettingsStopTheStart(t *testing.T) {
 	d := newDesk(t)
 	for setting, value := range map[string]string{
-		"SNAPSHOT_SUMMARY_FIELDS": "content.title", "SNAPSHOT_RETENTION": "0", "SNAPSHOT_INTERVAL": "often", "DRAFT_CHANGES_URL": d.Drafts.URL + "/changes",
+		"SNAPSHOT_SUMMARY_FIELDS": "content.title", "SNAPSHOT_RETENTION": "0", "SNAPSHOT_INTERVAL": "often",
+		"DRAFT_CHANGES_URL": d.Drafts.URL + "/changes",
 	} {
 		require.ErrorContains(t, d.Launch(testbed.Env{setting: value}, snapshots.New()).Exit(), setting)
 	}
@@ -156,7 +160,8 @@ func TestErasingGoesOnWhereAnotherReplicaDeletesItsBatchFirst(t *testing.T) {
 func TestRetentionDeletesOldSnapshotsButNeverTheNewest(t *testing.T) {
 	d := newDesk(t).open(nil)
 	d.Inject(d.CombinedTopic, append(history(t, 1, 3), history(t, 2, 2)...)...)
-	d.Inject(d.CombinedTopic, message(t, 2, 3, time.Now().Add(-time.Hour), model.TriggerContent), message(t, 2, 4, time.Now(), model.TriggerContent))
+	d.Inject(d.CombinedTopic, message(t, 2, 3, time.Now().Add(-time.Hour), model.TriggerContent),
+		message(t, 2, 4, time.Now(), model.TriggerContent))
 	d.Idle()
 	require.Len(t, d.reasons(1), 3)
 	require.NoError(t, d.Stop())
@@ -170,7 +175,8 @@ func TestRetentionDeletesOldSnapshotsButNeverTheNewest(t *testing.T) {
 func TestOnS3ThePublicBucketGetsTheFeedAndNothingElse(t *testing.T) {
 	d := newDesk(t)
 	public, private, _ := testbed.S3(t)
-	d.Replica = d.Start(testbed.Env{"OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private, "DRAFT_CONTENT_URL": d.DraftURL()},
+	d.Replica = d.Start(testbed.Env{"OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private,
+		"DRAFT_CONTENT_URL": d.DraftURL()},
 		recipes.New(), snapshots.New())
 	contents := func(address string) (all string) {
 		files, err := (&bucket.Setting{URL: address}).Open(t.Context(), "")

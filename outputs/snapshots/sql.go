@@ -122,7 +122,8 @@ func saveDigest(tx sqldb.Querier, d document) error {
 func saveErasure(tx sqldb.Querier, id model.UUID, e erasure) error {
 	_, err := tx.Exec(`UPDATE snapshot_documents SET erased_until = newest,
 		erased_version = CASE WHEN erased_version > $2 THEN erased_version ELSE $2 END,
-		erased_modified = CASE WHEN erased_version > $2 THEN erased_modified ELSE $3 END WHERE uuid = $1`, string(id), e.version, e.modified)
+		erased_modified = CASE WHEN erased_version > $2 THEN erased_modified ELSE $3 END WHERE uuid = $1`, string(id), e.version,
+		e.modified)
 	return err
 }
 

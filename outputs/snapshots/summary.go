@@ -35,14 +35,18 @@ func (a *Archive) summarise(live *model.Message, draft *model.Document) jsontext
 		return summary
 	}
 	share := maxSummaryBytes / len(a.summaryFields)
-	return whole.Cut(slices.DeleteFunc(slices.Clone(a.summaryFields), func(path string) bool { return len(whole.Cut([]string{path})) > share }))
+	return whole.Cut(slices.DeleteFunc(slices.Clone(a.summaryFields), func(path string) bool {
+		return len(whole.Cut([]string{path})) > share
+	}))
 }
 
 // wanted drops the members of the object at a path that no field reaches, so that a long body is not scanned again.
 func (a *Archive) wanted(path string, object rawjson.Object) (kept rawjson.Object) {
 	for _, member := range object {
 		own := path + "." + rawjson.Text(member.Name)
-		if slices.ContainsFunc(a.summaryFields, func(field string) bool { return strings.HasPrefix(field, own) || strings.HasPrefix(own, field) }) {
+		if slices.ContainsFunc(a.summaryFields, func(field string) bool {
+			return strings.HasPrefix(field, own) || strings.HasPrefix(own, field)
+		}) {
 			kept = append(kept, member)
 		}
 	}

@@ -85,7 +85,8 @@ func (a *archive) find(count int, harm rules.Harm, finder store.Finder) {
 
 func (a *archive) findChanges(count int, change rules.Hold, finder store.Finder) {
 	a.save(a.found, a.found+count, func(row *store.Document) store.FollowUps {
-		return store.FollowUps{Hold: &store.Hold{Hold: change, UUID: row.UUID, Finder: finder, Since: a.now, Due: a.now.Add(rules.RevisitAfter)}}
+		return store.FollowUps{Hold: &store.Hold{Hold: change, UUID: row.UUID, Finder: finder, Since: a.now,
+			Due: a.now.Add(rules.RevisitAfter)}}
 	})
 	a.found += count
 }

@@ -20,14 +20,15 @@ func TestOnceAPassHasEnded(t *testing.T) {
 	}{
 		"20 go, however few were checked": {20, 20, 80, rules.Removal, ""},
 		"21 go of 1,050 checked":          {21, 1050, 84, rules.Removal, ""},
-		"21 are held of 1,049 checked":    {21, 1049, 84, rules.Removal, "21 documents would be removed or degraded, of 1049 that were checked"},
-		"5 go, however few are out":       {5, 5, 5, rules.Removal, ""},
-		"6 go of 24 that are out":         {6, 24, 24, rules.Degradation, ""},
-		"6 are held of 23 that are out":   {6, 23, 23, rules.Degradation, "6 documents would be removed or degraded, in an archive of 23"},
-		"500 go of a large archive":       {500, 1e6, 2000, rules.Removal, ""},
-		"501 are held of any":             {501, 1e6, 2100, rules.Removal, "at most 500 such changes go by themselves in a day"},
-		"few exposures go":                {5, 5, 5, rules.Exposure, ""},
-		"many exposures are held":         {21, 0, 84, rules.Exposure, "21 documents that were kept back would be let out, of 21 that"},
+		"21 are held of 1,049 checked": {21, 1049, 84, rules.Removal,
+			"21 documents would be removed or degraded, of 1049 that were checked"},
+		"5 go, however few are out":     {5, 5, 5, rules.Removal, ""},
+		"6 go of 24 that are out":       {6, 24, 24, rules.Degradation, ""},
+		"6 are held of 23 that are out": {6, 23, 23, rules.Degradation, "6 documents would be removed or degraded, in an archive of 23"},
+		"500 go of a large archive":     {500, 1e6, 2000, rules.Removal, ""},
+		"501 are held of any":           {501, 1e6, 2100, rules.Removal, "at most 500 such changes go by themselves in a day"},
+		"few exposures go":              {5, 5, 5, rules.Exposure, ""},
+		"many exposures are held":       {21, 0, 84, rules.Exposure, "21 documents that were kept back would be let out, of 21 that"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newArchive(t, c.out)

@@ -99,7 +99,9 @@ func (g *Graph) Retract(ctx context.Context, job *queue.Job) error {
 
 // queueDependants adds a job for each dependant whose last message does not show the target as given, and counts all the target's
 // edges. It stores no position: when it runs again after a crash, it passes over the dependants that have caught up.
-func (g *Graph) queueDependants(ctx context.Context, cause *queue.Job, target model.Target, newJob func(now time.Time) queue.Job) (count int, err error) {
+func (g *Graph) queueDependants(
+	ctx context.Context, cause *queue.Job, target model.Target, newJob func(now time.Time) queue.Job,
+) (count int, err error) {
 	current := map[model.Digest]model.Digest{} // What each view shows now.
 	after := store.Edge{Target: model.UUID(cause.Key)}
 	for {

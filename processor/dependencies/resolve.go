@@ -26,7 +26,8 @@ const (
 var (
 	errTooManyTargets = fmt.Errorf("the document reaches more than %d targets", model.MaxTargets)
 	errTooManyEntries = fmt.Errorf("the document's dependencies list more than %d entries", model.MaxEntries)
-	errTargetsTooBig  = fmt.Errorf("the document's dependencies are larger than %d MiB; declare the fields that it needs", model.MaxRecordBytes>>20)
+	errTargetsTooBig  = fmt.Errorf("the document's dependencies are larger than %d MiB; declare the fields that it needs",
+		model.MaxRecordBytes>>20)
 )
 
 // Resolution is a document's dependencies as they were read.

@@ -94,7 +94,9 @@ func (c *targetCache) peek(row *store.Document) (rules.TargetDecision, bool) {
 	return entry.TargetDecision, found && c.now().Before(entry.expires)
 }
 
-func (c *targetCache) get(ctx context.Context, row *store.Document, read func() (rules.TargetDecision, error)) (rules.TargetDecision, error) {
+func (c *targetCache) get(
+	ctx context.Context, row *store.Document, read func() (rules.TargetDecision, error),
+) (rules.TargetDecision, error) {
 	for ctx.Err() == nil {
 		if found, cached := c.peek(row); cached {
 			return found, nil

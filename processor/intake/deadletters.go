@@ -69,7 +69,8 @@ func (in *Intake) keepDeadLetter(ctx context.Context, record *stream.Record, rea
 		header("Reason", reason.Error()), header("Topic", record.Topic),
 		header("Partition", strconv.Itoa(record.Partition)), header("Offset", strconv.FormatInt(record.Offset, 10)),
 	}
-	receipt, err := in.deadLetters.Produce(ctx, &stream.Record{Key: record.Key, Value: record.Value, Headers: append(ownHeaders(record), own...)})
+	receipt, err := in.deadLetters.Produce(ctx,
+		&stream.Record{Key: record.Key, Value: record.Value, Headers: append(ownHeaders(record), own...)})
 	if err == nil && len(receipt.Refused) > 0 {
 		// Only a topic with a lower limit than the source's refuses. The letter then says where the whole record is.
 		short := &stream.Record{Value: preview(record), Headers: append(own, header("Truncated", "true"))}
@@ -95,7 +96,8 @@ func ownHeaders(record *stream.Record) []stream.Header {
 }
 
 // subject finds a document's UUID in a record that need not be JSON.
-var subject = regexp.MustCompile(`"(?:contentUri|uuid|content_id)"\s*:\s*"[^"]{0,500}?([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"`)
+var subject = regexp.MustCompile(
+	`"(?:contentUri|uuid|content_id)"\s*:\s*"[^"]{0,500}?([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"`)
 
 // naming finds the members that give a document its other names.
 var naming = regexp.MustCompile(`"(basePath|base_path|webUrl|id|internalComposerCode|identifierValue)"\s*:\s*("(?:[^"\\]|\\.){1,500}")`)
@@ -142,7 +144,9 @@ func (in *Intake) DeadLetters(ctx context.Context, before int64, limit int) (let
 		total += span.End - span.First
 		span.End = min(span.End, before)
 		span.First = max(span.First, span.End-int64(limit))
-		err := in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), partition, span, func(r *stream.Record) { letters = append(letters, Describe(r)) })
+		err := in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), partition, span, func(r *stream.Record) {
+			letters = append(letters, Describe(r))
+		})
 		if err != nil {
 			return nil, 0, err
 		}
@@ -180,7 +184,8 @@ func (in *Intake) noteLetters(ctx context.Context, partition int, span stream.Sp
 	for next = max(next, span.First); next < span.End; next += store.PageSize {
 		var notes []store.LetterNote
 		page := stream.Span{First: next, End: min(next+store.PageSize, span.End)}
-		err := in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), partition, page, func(r *stream.Record) { notes = append(notes, noteOf(r)) })
+		err := in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), partition, page,
+			func(r *stream.Record) { notes = append(notes, noteOf(r)) })
 		if err != nil {
 			return err
 		}
@@ -207,7 +212,8 @@ func (in *Intake) Letter(ctx context.Context, at Position) (letter *stream.Recor
 	}
 	partitionExists := at.Partition >= 0 && at.Partition < len(spans)
 	if partitionExists && spans[at.Partition].First <= at.Offset && at.Offset < spans[at.Partition].End {
-		err = in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), at.Partition, stream.Span{First: at.Offset, End: at.Offset + 1}, func(r *stream.Record) { letter = r })
+		err = in.cluster.Read(ctx, in.kafka.DeadLetterTopic(), at.Partition, stream.Span{First: at.Offset, End: at.Offset + 1},
+			func(r *stream.Record) { letter = r })
 	}
 	if err == nil && letter == nil {
 		err = fmt.Errorf("partition %d, offset %d: %w", at.Partition, at.Offset, ErrNoSuchLetter)
@@ -222,7 +228,8 @@ func (in *Intake) Replay(ctx context.Context, at Position) (problem, err error) 
 		return nil, err
 	}
 	event, problem := in.read(&stream.Record{
-		Topic: letter.Header(deadLetterPrefix + "Topic"), Time: letter.Time, Key: letter.Key, Value: letter.Value, Headers: ownHeaders(letter),
+		Topic: letter.Header(deadLetterPrefix + "Topic"), Time: letter.Time, Key: letter.Key, Value: letter.Value,
+		Headers: ownHeaders(letter),
 	})
 	if problem != nil {
 		return problem, nil

@@ -59,15 +59,18 @@ type Intake struct {
 // New connects to nothing yet.
 func New(kafka *config.Kafka, cluster *stream.Cluster, db *store.Store, registry prometheus.Registerer, log logrus.FieldLogger) *Intake {
 	return &Intake{
-		kafka: kafka, cluster: cluster, store: db, log: log, work: cluster.Producer(kafka.WorkTopic()), deadLetters: cluster.Producer(kafka.DeadLetterTopic()),
-		lettersWritten: promauto.With(registry).NewCounter(prometheus.CounterOpts{Name: "combiner_dead_letters_total", Help: "Records that this replica could not read."}),
+		kafka: kafka, cluster: cluster, store: db, log: log, work: cluster.Producer(kafka.WorkTopic()),
+		deadLetters: cluster.Producer(kafka.DeadLetterTopic()),
+		lettersWritten: promauto.With(registry).NewCounter(prometheus.CounterOpts{Name: "combiner_dead_letters_total",
+			Help: "Records that this replica could not read."}),
 	}
 }
 
 // Topics lists the topics that the service must create for intake.
 func (in *Intake) Topics() []stream.Topic {
 	return []stream.Topic{
-		{Name: in.kafka.WorkTopic(), Partitions: workPartitions, MaxRecordBytes: model.MaxRecordBytes + headerRoom, Retention: workRetention},
+		{Name: in.kafka.WorkTopic(), Partitions: workPartitions, MaxRecordBytes: model.MaxRecordBytes + headerRoom,
+			Retention: workRetention},
 		{Name: in.kafka.DeadLetterTopic(), Partitions: 1, MaxRecordBytes: deadLetterBytes},
 	}
 }

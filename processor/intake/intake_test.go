@@ -30,7 +30,8 @@ func TestAnEventComesThroughTheWorkTopicAsItWasPublished(t *testing.T) {
 		record stream.Record
 		kind   model.TriggerKind
 	}{
-		"an envelope":   {stream.Record{Topic: "content", Value: []byte("FTMSG/1.0\nX-Request-Id: tid_1\n\n" + body)}, model.TriggerContent},
+		"an envelope": {stream.Record{Topic: "content", Value: []byte("FTMSG/1.0\nX-Request-Id: tid_1\n\n" + body)},
+			model.TriggerContent},
 		"a bare record": {stream.Record{Topic: "content", Value: []byte(body), Headers: requestID}, model.TriggerContent},
 		"annotations":   {stream.Record{Topic: "annotations", Value: []byte(body), Headers: requestID}, model.TriggerAnnotations},
 		"a tombstone":   {stream.Record{Topic: "content", Key: []byte(strings.ToUpper(harbour)), Headers: requestID}, model.TriggerContent},

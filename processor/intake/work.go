@@ -34,7 +34,8 @@ const (
 // Read reads an event from a publisher's record. An error means that the record can never be read.
 func Read(kafka *config.Kafka, record *stream.Record) (processor.Event, error) {
 	if len(record.Value) > model.MaxRecordBytes {
-		return processor.Event{}, fmt.Errorf("the record has %d bytes, and the limit is %d MiB", len(record.Value), model.MaxRecordBytes>>20)
+		return processor.Event{}, fmt.Errorf("the record has %d bytes, and the limit is %d MiB", len(record.Value),
+			model.MaxRecordBytes>>20)
 	}
 	kind := model.TriggerAnnotations
 	if record.Topic == kafka.ContentTopic {
@@ -78,7 +79,8 @@ func (in *Intake) traced(event *processor.Event, source *stream.Record) tracing.
 		return tracing.Span{}
 	}
 	parent := cmp.Or(event.Headers.Get(tracing.Header), source.Header(tracing.Header))
-	span := in.Tracer.Start("intake", tracing.Subject{Parent: parent, UUID: string(event.UUID), TransactionID: event.Headers.Get(model.HeaderRequestID)})
+	span := in.Tracer.Start("intake", tracing.Subject{Parent: parent, UUID: string(event.UUID),
+		TransactionID: event.Headers.Get(model.HeaderRequestID)})
 	event.Headers = event.Headers.With(tracing.Header, span.Traceparent())
 	event.Record = event.Encode()
 	return span

@@ -128,7 +128,8 @@ func (r *reading) visit(record *stream.Record) {
 func (r *reading) findings() (risen []store.UnconfirmedWrite, repairs []queue.Job) {
 	for _, write := range r.writes {
 		if r.stale[write.UUID] {
-			repairs = append(repairs, queue.Job{Kind: store.Resend, Key: string(write.UUID), TransactionID: "tid_late_write_" + string(write.UUID[:8])})
+			repairs = append(repairs, queue.Job{Kind: store.Resend, Key: string(write.UUID),
+				TransactionID: "tid_late_write_" + string(write.UUID[:8])})
 		}
 		if r.highest[write.UUID] > write.Highest {
 			risen = append(risen, store.UnconfirmedWrite{UUID: write.UUID, Highest: r.highest[write.UUID]})

@@ -115,7 +115,8 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 
 func (p *Passes) check(ctx context.Context, job *queue.Job, pass store.AuditPass) (*rules.Decision, error) {
 	if !pass.DryRun {
-		return p.Processor.Look(ctx, job, processor.PassOptions{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: pass.Asked}})
+		return p.Processor.Look(ctx, job,
+			processor.PassOptions{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: pass.Asked}})
 	}
 	var policy facts.Policy
 	if pass.Policy != "" {

@@ -81,7 +81,8 @@ func (p *Passes) queuePatrols(ctx context.Context) error {
 	for i, row := range rows {
 		if now.Sub(row.Checked) >= checkLife {
 			due := now.Add(rotaStep * time.Duration(i) / time.Duration(count)).Truncate(time.Second)
-			jobs = append(jobs, queue.Job{Kind: store.BackgroundAudit, Key: string(row.UUID), Due: due, TransactionID: model.NewTransactionID()})
+			jobs = append(jobs, queue.Job{Kind: store.BackgroundAudit, Key: string(row.UUID), Due: due,
+				TransactionID: model.NewTransactionID()})
 		}
 	}
 	return p.Store.Add(ctx, jobs...)

@@ -146,7 +146,8 @@ func (l *look) restricted(ruling Ruling) *finding {
 
 // accepts also goes by the member as it was written, so that a list may name an ontology URL, or content without a type.
 func (l *look) accepts(content *model.Document) bool {
-	return l.Settings.AllTypes || slices.Contains(l.Settings.Types, content.Type()) || slices.Contains(l.Settings.Types, story.Type(content))
+	return l.Settings.AllTypes || slices.Contains(l.Settings.Types, content.Type()) ||
+		slices.Contains(l.Settings.Types, story.Type(content))
 }
 
 func (l *look) checkType() *finding {

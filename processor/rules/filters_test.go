@@ -51,7 +51,8 @@ func TestATakedown(t *testing.T) {
 	scenarios{
 		"needs no upstream, and outlasts a newer revision": func(d *desk) {
 			d.publish(1)
-			d.takeDown(rules.WholeDocument).sendsDelete(rules.TakenDown).asksFor(rules.StoredContent, false).hasTrigger(model.TriggerWithdrawn)
+			d.takeDown(rules.WholeDocument).sendsDelete(rules.TakenDown).asksFor(rules.StoredContent, false).
+				hasTrigger(model.TriggerWithdrawn)
 			d.publish(2).sendsNothing(rules.ReasonTakedown).asksFor(rules.StoredContent, false)
 			d.annotate().sendsNothing(rules.ReasonTakedown)
 		},
@@ -164,7 +165,8 @@ func TestThePolicy(t *testing.T) {
 		"lets that revision out once it allows its event": func(d *desk) {
 			d.publish(1, skippedUnseen)
 			d.allowsAll = true
-			d.decide(rules.Facts{Trigger: rules.Recheck, Event: d.event(1, skippedUnseen)}).shows(1).remembers(rules.Present, rules.Undisputed)
+			d.decide(rules.Facts{Trigger: rules.Recheck, Event: d.event(1, skippedUnseen)}).shows(1).remembers(rules.Present,
+				rules.Undisputed)
 		},
 		"lets a skipped revision out once it allows a copy that is the same as the payload": func(d *desk) {
 			d.publish(1, skipped)

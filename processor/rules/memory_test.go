@@ -44,7 +44,8 @@ func TestTheTwoScopesOfATakedownAreMadeAndEndedApart(t *testing.T) {
 }
 
 func TestARemovalForgetsWhatWasSentUnlessThatIsADeleteOrUnacknowledged(t *testing.T) {
-	for before, after := range map[model.Digest]model.Digest{7: 0, model.DeleteDigest: model.DeleteDigest, rules.Unsettled: rules.Unsettled} {
+	for before, after := range map[model.Digest]model.Digest{7: 0, model.DeleteDigest: model.DeleteDigest,
+		rules.Unsettled: rules.Unsettled} {
 		memory := rules.Memory{Delivery: rules.Delivery{Sent: before}}
 		assert.Equal(t, after, memory.WithTakedown(rules.WholeDocument, true, start).Delivery.Sent)
 	}

@@ -30,7 +30,8 @@ func TestEventsOutOfOrder(t *testing.T) {
 		},
 		"an event that was overtaken while it waited disputes nothing": func(d *desk) {
 			d.publish(2)
-			d.decide(rules.Facts{Trigger: rules.Event, Event: d.event(1), SeenBefore: true}).shows(2).remembers(rules.Present, rules.Undisputed)
+			d.decide(rules.Facts{Trigger: rules.Event, Event: d.event(1), SeenBefore: true}).shows(2).remembers(rules.Present,
+				rules.Undisputed)
 		},
 		"neither does the copy of a delete that was overtaken": func(d *desk) {
 			d.publish(3)

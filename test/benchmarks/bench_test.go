@@ -181,8 +181,10 @@ func (r *run) remember(count int) {
 	require.NoError(r.b, r.Spawn(r.binary, nil).Ready().Stop())
 	r.Exec(fmt.Sprintf(`WITH RECURSIVE n (i) AS (SELECT CAST(1 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i < %d),
 		digits (i, d) AS (SELECT i, CAST(100000000 + i * 48271 %% 99999989 AS TEXT) FROM n)
-		INSERT INTO documents (uuid, revision, version, combined_version, newest_time, payload_digest, content_digest, sent_digest, last_modified, origin, history)
-		SELECT substr('0123456789abcdef', CAST(1 + i %% 16 AS INTEGER), 1) || substr('0123456789abcdef', CAST(1 + i / 16 %% 16 AS INTEGER), 1) || substr(d, 2, 6) || '-0000-4000-8000-000' || d,
+		INSERT INTO documents (uuid, revision, version, combined_version, newest_time, payload_digest, content_digest, sent_digest,
+		last_modified, origin, history)
+		SELECT substr('0123456789abcdef', CAST(1 + i %% 16 AS INTEGER), 1) || substr('0123456789abcdef',
+		CAST(1 + i / 16 %% 16 AS INTEGER), 1) || substr(d, 2, 6) || '-0000-4000-8000-000' || d,
 			i, i, i, i, i, i, i, '%s', '%s', '%s' FROM digits`, count, testbed.Stamp(1), newsroom.ContentOrigin, strings.Repeat("h", 200)))
 }
 

@@ -34,7 +34,8 @@ func BenchmarkPublish(b *testing.B) {
 				return
 			case <-edit:
 				start := time.Now()
-				assert.Equal(b, http.StatusOK, p.Admin(http.MethodPost, "/admin/content", string(testbed.Article(content.MaxDocuments, 1))).Status)
+				assert.Equal(b, http.StatusOK, p.Admin(http.MethodPost, "/admin/content", string(testbed.Article(content.MaxDocuments, 1))).
+					Status)
 				slowest = max(slowest, time.Since(start))
 			}
 		}

@@ -53,10 +53,14 @@ func Message(n, revision int, members ...string) *model.Combination {
 		return strings.Join(list, " ")
 	}
 	tag := func() string { return Tag(int(tags.Uint64())) }
-	own := fmt.Sprintf(`"title":%q,"standfirst":%q,"byline":"News desk","body":"<p>%s</p>","basePath":%q,"sectionId":%q,"publishedDate":%q,"tags":[%q,%q,%q,%q,%q]`,
-		text(8), text(20), text(320), Path(n), Section(n%Sections), testbed.Stamp(-random.IntN(100_000_000)), tag(), tag(), tag(), tag(), tag())
+	own := fmt.Sprintf(
+		`"title":%q,"standfirst":%q,"byline":"News desk","body":"<p>%s</p>","basePath":%q,"sectionId":%q,"publishedDate":%q,`+
+			`"tags":[%q,%q,%q,%q,%q]`,
+		text(8), text(20), text(320), Path(n), Section(n%Sections), testbed.Stamp(-random.IntN(100_000_000)), tag(), tag(), tag(), tag(),
+		tag())
 	content, _ := model.ParseDocument(testbed.Article(n, revision, append([]string{own}, members...)...)) // Article has parsed it.
-	return &model.Combination{UUID: testbed.ID(n), Version: int64(revision), Trigger: model.Trigger{Kind: model.TriggerContent}, Content: content}
+	return &model.Combination{UUID: testbed.ID(n), Version: int64(revision), Trigger: model.Trigger{Kind: model.TriggerContent},
+		Content: content}
 }
 
 // Load sends documents from one number up to another to the outputs, and returns how many the index took in each second.

@@ -121,13 +121,16 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 
 	found := w.judge(s)
 	t.Logf("seed %d, %d events, %d documents, %d faults, %d messages: %d lost, %d stale, %d stale dependants, %d versions out of order",
-		*seed, len(w.events), len(w.documents), count, found.messages, len(found.lost), len(found.stale), len(found.staleDependants), len(found.misordered))
+		*seed, len(w.events), len(w.documents), count, found.messages, len(found.lost), len(found.stale), len(found.staleDependants),
+		len(found.misordered))
 	var wrong []string
 	if *withOutputs {
 		wrong = w.judgeOutputs(s, reader)
-		t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls, len(reader.titles), len(wrong))
+		t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls,
+			len(reader.titles), len(wrong))
 	}
-	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants, "misordered": found.misordered, "outputs": wrong} {
+	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants,
+		"misordered": found.misordered, "outputs": wrong} {
 		assert.Empty(t, list[:min(len(list), 20)], what)
 	}
 }
@@ -200,7 +203,8 @@ func (s *site) awaitQuiet() {
 			quiet = 0
 		}
 		if time.Now().After(end) {
-			s.bed.T.Fatalf("not quiet %v after the last fault: %s\n%s", healingTime(), status.Body, s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Body)
+			s.bed.T.Fatalf("not quiet %v after the last fault: %s\n%s", healingTime(), status.Body,
+				s.anyReplica().Admin(http.MethodGet, "/admin/pending", "").Body)
 		}
 	}
 }

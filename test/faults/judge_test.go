@@ -24,7 +24,8 @@ type findings struct {
 	lost, stale, staleDependants, misordered []string
 }
 
-// trail is what the topics say about one document. A consumer keeps either its last combined message, or its highest version of both topics.
+// trail is what the topics say about one document. A consumer keeps either its last combined message, or its highest version of both
+// topics.
 type trail struct {
 	last, highest gjson.Result
 	states        []state
@@ -46,7 +47,8 @@ func (t *trail) add(m gjson.Result, combined bool) {
 		t.highest = m
 	}
 	if m.Get("content").Type != gjson.Null {
-		t.states = append(t.states, state{version, m.Get("content.revision").Int(), m.Get("metadata.0.thing.prefLabel").Int(), strings.Clone(m.Get("internalContent.lastModified").Str)})
+		t.states = append(t.states, state{version, m.Get("content.revision").Int(), m.Get("metadata.0.thing.prefLabel").Int(),
+			strings.Clone(m.Get("internalContent.lastModified").Str)})
 	}
 }
 
@@ -85,7 +87,8 @@ func (w *world) judge(s *site) (f findings) {
 			}
 			trails[id].add(gjson.ParseBytes(m.Body), combined)
 			// A refresh carries its cause's transaction id too, and is not that event's own message.
-			if tid, kind := m.Headers.Get(model.HeaderRequestID), m.Text("trigger.kind"); combined && testbed.ID(w.events[tid].document) == id && kind != "dependency" && kind != "recheck" {
+			if tid, kind := m.Headers.Get(model.HeaderRequestID), m.Text("trigger.kind"); combined &&
+				testbed.ID(w.events[tid].document) == id && kind != "dependency" && kind != "recheck" {
 				delete(unanswered, tid)
 			}
 		})
@@ -96,7 +99,8 @@ func (w *world) judge(s *site) (f findings) {
 		f.misordered = append(f.misordered, misordered(id, trails[id].states)...)
 		for _, m := range []gjson.Result{trails[id].last, trails[id].highest} {
 			complain := func(list *[]string, want string) {
-				*list = append(*list, fmt.Sprintf("want %s\ngot %s\n%s\n", want, m.Raw, s.anyReplica().Admin(http.MethodGet, "/admin/documents/"+string(id), "").Body))
+				*list = append(*list, fmt.Sprintf("want %s\ngot %s\n%s\n", want, m.Raw,
+					s.anyReplica().Admin(http.MethodGet, "/admin/documents/"+string(id), "").Body))
 			}
 			if !w.current(n, m) {
 				complain(&f.stale, fmt.Sprintf("%+v", w.documents[n]))
@@ -115,7 +119,8 @@ func (w *world) lost(s *site, unanswered map[string]published) (lost []string) {
 			if !strings.Contains(line, `"msg":"Sent nothing"`) {
 				continue
 			}
-			if entry := gjson.Parse(line); entry.Get("reason").Str != "" && (entry.Get("trigger").Str == "content" || entry.Get("trigger").Str == "annotations") {
+			if entry := gjson.Parse(line); entry.Get("reason").Str != "" && (entry.Get("trigger").Str == "content" ||
+				entry.Get("trigger").Str == "annotations") {
 				delete(unanswered, entry.Get("transaction_id").Str)
 			}
 		}

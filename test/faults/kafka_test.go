@@ -94,7 +94,8 @@ func (s *site) throttle() {
 		s.until("the quota", func(ctx context.Context, client *kgo.Client) error {
 			altered, err := kadm.NewClient(client).AlterClientQuotas(ctx, []kadm.AlterClientQuotaEntry{{
 				Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: new("post-publication-combiner")}},
-				Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: quota, Remove: remove}, {Key: "consumer_byte_rate", Value: 3 * quota, Remove: remove}},
+				Ops: []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: quota, Remove: remove},
+					{Key: "consumer_byte_rate", Value: 3 * quota, Remove: remove}},
 			}})
 			for _, entry := range altered {
 				err = errors.Join(err, entry.Err)
@@ -208,14 +209,17 @@ func (s *site) elect(broker *testbed.Server, id int32) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker.Address))
 	require.NoError(s.bed.T, err)
 	defer client.Close()
-	election := &kmsg.ElectLeadersRequest{ElectionType: int8(kadm.ElectLiveReplica), TimeoutMillis: 3000, Topics: []kmsg.ElectLeadersRequestTopic{{Topic: s.bed.ContentTopic}}}
+	election := &kmsg.ElectLeadersRequest{ElectionType: int8(kadm.ElectLiveReplica), TimeoutMillis: 3000,
+		Topics: []kmsg.ElectLeadersRequestTopic{{Topic: s.bed.ContentTopic}}}
 	for partition := range int32(newsroom.Partitions) {
 		election.Topics[0].Partitions = append(election.Topics[0].Partitions, partition)
 	}
 	s.until("the election", func(ctx context.Context, _ *kgo.Client) error {
 		_, _ = election.RequestWith(ctx, client.SeedBrokers()[0]) // The metadata shows whether it worked.
-		described, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &s.bed.ContentTopic}}}).RequestWith(ctx, client.SeedBrokers()[0])
-		if err == nil && slices.ContainsFunc(described.Topics[0].Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader != id }) {
+		described, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &s.bed.ContentTopic}}}).RequestWith(ctx,
+			client.SeedBrokers()[0])
+		if err == nil && slices.ContainsFunc(described.Topics[0].Partitions,
+			func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader != id }) {
 			err = errors.New("a partition has another leader, or none")
 		}
 		return err

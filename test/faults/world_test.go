@@ -64,9 +64,11 @@ type world struct {
 const ghosts = 5
 
 func newWorld(bed *testbed.Bed, seed uint64, documents int) *world {
-	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]published{}, garbage: map[string]bool{}, takedowns: map[int]chan struct{}{}}
+	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]published{},
+		garbage: map[string]bool{}, takedowns: map[int]chan struct{}{}}
 	var err error
-	w.publisher, err = bed.Client(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0), kgo.MetadataMinAge(200*time.Millisecond))
+	w.publisher, err = bed.Client(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0),
+		kgo.MetadataMinAge(200*time.Millisecond))
 	require.NoError(bed.T, err)
 	bed.T.Cleanup(w.publisher.Close)
 	for n := range w.documents {
@@ -84,7 +86,8 @@ func (r revision) content(n int) []byte {
 	if r.parent >= 0 {
 		parent = fmt.Sprintf(`{"uuid":%q,"fields":["title"],"follow":true}`, testbed.ID(r.parent))
 	}
-	members := []string{fmt.Sprintf(`"revision":%d,"title":%q,"dependencies":{"links":[%s],"parent":[%s]}`, r.number, testbed.Title(r.title), strings.Join(links, ","), parent)}
+	members := []string{fmt.Sprintf(`"revision":%d,"title":%q,"dependencies":{"links":[%s],"parent":[%s]}`, r.number,
+		testbed.Title(r.title), strings.Join(links, ","), parent)}
 	if r.restricted {
 		members = append(members, testbed.Restricted)
 	}

@@ -63,7 +63,8 @@ var (
 		`INSERT INTO front_edits VALUES (1, 'file', 5)`,
 		`INSERT INTO front_pressings (path, stage, due, touched) VALUES ('uk', 'live', 5, TRUE)`,
 	}
-	moved = []string{"recipe soup 0", "draft-list  1", "draft a 0", "page-report b 0", "indexed c 0", "front-edit file 1", "press:live uk 0"}
+	moved = []string{"recipe soup 0", "draft-list  1", "draft a 0", "page-report b 0", "indexed c 0", "front-edit file 1",
+		"press:live uk 0"}
 )
 
 func TestStoredWorkMovesToTheQueue(t *testing.T) {

@@ -29,7 +29,8 @@ func TestStoredHistoriesAreFoundByTheirTransactions(t *testing.T) {
 	entry := func(id string) string {
 		return `{"time":"2026-01-01T00:00:00Z","transactionId":"` + id + `","trigger":"content","outcome":"sent"}` + "\n"
 	}
-	db.exec(`INSERT INTO documents (uuid, revision, history) VALUES ('a', 1, '` + entry("tid_1") + entry(`é\"\n\u0000`) + entry("tid_1") + `'),
+	db.exec(`INSERT INTO documents (uuid, revision, history) VALUES ('a', 1, '` + entry("tid_1") + entry(`é\"\n\u0000`) + entry("tid_1") +
+		`'),
 		('b', 1, '` + entry("tid_2") + entry("tid_1") + `'), ('c', 1, '')`)
 	require.NoError(t, core.Migrate(t.Context()))
 	for id, want := range map[string][]model.UUID{"tid_1": {"a", "b"}, "tid_2": {"b"}, "é\"\n\x00": {"a"}, "tid_": {}} {

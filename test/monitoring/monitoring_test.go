@@ -68,7 +68,8 @@ func TestTheRunbookHasAnEntryForEachAlertAndHealthCheckAndNoOther(t *testing.T) 
 	b.Env["WEBHOOK_URLS"] = b.Drafts.URL
 	b.Env["WEBHOOK_SECRET"] = "whsec_" + base64.StdEncoding.EncodeToString(make([]byte, 32))
 	replica := b.Start(testbed.Env{"PANIC_GUIDE_URL": "https://docs.example/runbook", "OPEN_POLICY_AGENT_ADDRESS": b.Drafts.URL,
-		"OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH": "content", "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH": "metadata"}, messages.New())
+		"OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH": "content", "OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH": "metadata"},
+		messages.New())
 	var links, entries []string
 	for _, guide := range replica.Get("/__health").Get("checks.#.panicGuide").Array() {
 		links = append(links, strings.Replace(guide.Str, "https://docs.example/runbook", "docs/runbook.md", 1))
@@ -93,9 +94,12 @@ func startPrometheus(t *testing.T, program, target string) prometheus {
 	rules, err := filepath.Abs(alertsFile)
 	require.NoError(t, err)
 	dir, address := t.TempDir(), fmt.Sprint("127.0.0.1:", testbed.FreePort(t))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), fmt.Appendf(nil, `{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q],
-  scrape_configs: [{job_name: %s, static_configs: [{targets: [%q], labels: {namespace: news}}]}]}`, rules, job, strings.TrimPrefix(target, "http://")), 0o600))
-	command := exec.CommandContext(t.Context(), program, "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address="+address, "--log.level=warn")
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"),
+		fmt.Appendf(nil, `{global: {scrape_interval: 1s, evaluation_interval: 1s}, rule_files: [%q],
+  scrape_configs: [{job_name: %s, static_configs: [{targets: [%q], labels: {namespace: news}}]}]}`, rules, job,
+			strings.TrimPrefix(target, "http://")), 0o600))
+	command := exec.CommandContext(t.Context(), program, "--config.file=prometheus.yml", "--storage.tsdb.path=data",
+		"--web.listen-address="+address, "--log.level=warn")
 	command.Dir, command.Stderr = dir, t.Output()
 	require.NoError(t, command.Start())
 	t.Cleanup(func() { _ = command.Wait() }) // The test's end kills it.

@@ -59,10 +59,12 @@ func Open(ctx context.Context, brokers []string) (n *Newsroom, err error) {
 		CombinedTopic: "CombinedPostPublicationEvents" + suffix, ForcedTopic: "ForcedCombinedPostPublicationEvents" + suffix,
 	}
 	if n.publisher, err = n.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.UnknownTopicRetries(-1),
-		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(recordBytes), kgo.MaxBufferedBytes(2*recordBytes)); err == nil {
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(recordBytes),
+		kgo.MaxBufferedBytes(2*recordBytes)); err == nil {
 		n.Admin = kadm.NewClient(n.publisher)
 		var created kadm.CreateTopicResponses
-		created, err = n.Admin.CreateTopics(ctx, Partitions, -1, map[string]*string{"max.message.bytes": new(strconv.Itoa(recordBytes))}, n.publicTopics()...)
+		created, err = n.Admin.CreateTopics(ctx, Partitions, -1, map[string]*string{"max.message.bytes": new(strconv.Itoa(recordBytes))},
+			n.publicTopics()...)
 		err = errors.Join(err, created.Error())
 	}
 	if err != nil {
@@ -93,7 +95,8 @@ func (n *Newsroom) Settings() map[string]string {
 		"LISTEN_HOST": "127.0.0.1", "PORT": "0", "KAFKA_ADDR": strings.Join(n.Brokers, ","), "KAFKA_CONSUMER_GROUP": n.Group,
 		"KAFKA_CONTENT_TOPIC_NAME": n.ContentTopic, "KAFKA_METADATA_TOPIC_NAME": n.AnnotationsTopic,
 		"KAFKA_COMBINED_TOPIC_NAME": n.CombinedTopic, "KAFKA_FORCED_COMBINED_TOPIC_NAME": n.ForcedTopic,
-		"DOCUMENT_STORE_BASE_URL": n.Store.URL, "INTERNAL_CONTENT_API_BASE_URL": n.Internal.URL, "CONTENT_COLLECTION_RW_BASE_URL": n.Collections.URL,
+		"DOCUMENT_STORE_BASE_URL": n.Store.URL, "INTERNAL_CONTENT_API_BASE_URL": n.Internal.URL,
+		"CONTENT_COLLECTION_RW_BASE_URL": n.Collections.URL,
 	}
 }
 

@@ -30,7 +30,8 @@ func newEvent(topic, messageType, origin string, id model.UUID, payload []byte, 
 			{Name: model.HeaderRequestID, Value: tid}, {Name: model.HeaderMessageType, Value: messageType},
 			{Name: model.HeaderOrigin, Value: origin}, {Name: model.HeaderContentType, Value: "application/json"},
 		},
-		Body: fmt.Appendf(nil, `{"contentUri":"http://publisher.example/content/%s","payload":%s,"lastModified":%q}`, id, payload, lastModified),
+		Body: fmt.Appendf(nil, `{"contentUri":"http://publisher.example/content/%s","payload":%s,"lastModified":%q}`, id, payload,
+			lastModified),
 	}
 	return Event{topic, tid, envelope.Encode()}
 }
@@ -88,7 +89,8 @@ func (n *Newsroom) AnnotationsEvent(id model.UUID) Event {
 func (n *Newsroom) Remove(id model.UUID, lastModified string) Event {
 	n.Store.Put(id, nil)
 	n.Internal.Put(id, nil)
-	return newEvent(n.ContentTopic, "cms-content-published", ContentOrigin, id, fmt.Appendf(nil, `{"uuid":%q,"deleted":true,"lastModified":%q}`, id, lastModified), lastModified)
+	return newEvent(n.ContentTopic, "cms-content-published", ContentOrigin, id,
+		fmt.Appendf(nil, `{"uuid":%q,"deleted":true,"lastModified":%q}`, id, lastModified), lastModified)
 }
 
 // Announce writes events as publishers do: with no key, to each partition in turn.

@@ -26,7 +26,8 @@ func (d *desk) newAgent(banned string) (*agent, string) {
 	return a, d.Serve(func(w http.ResponseWriter, r *http.Request) {
 		input, _ := io.ReadAll(r.Body) // A caller that has gone needs no verdict.
 		word := a.banned.Load().(string)
-		fmt.Fprintf(w, `{"provenance":{"bundles":{"ingest":{"revision":%q}}},"result":{"skip":%t,"reasons":["banned"]}}`, word, bytes.Contains(input, []byte(word)))
+		fmt.Fprintf(w, `{"provenance":{"bundles":{"ingest":{"revision":%q}}},"result":{"skip":%t,"reasons":["banned"]}}`, word,
+			bytes.Contains(input, []byte(word)))
 	})
 }
 
@@ -69,7 +70,9 @@ func TestAnAuditGivesAnOutputTheMessagesThatKafkaNoLongerHas(t *testing.T) {
 	require.Equal(t, http.StatusNotFound, d.service.Get(pageOf(1)).Status)
 
 	// A message is given some seconds to reach the outputs.
-	d.Eventually("the audit to miss the pages", func() bool { return strings.Contains(d.run("audit"), "the output pages lacks its last message") })
+	d.Eventually("the audit to miss the pages", func() bool {
+		return strings.Contains(d.run("audit"), "the output pages lacks its last message")
+	})
 	d.Eventually("the page", func() bool { return d.service.Get(pageOf(1)).Status == http.StatusOK })
 }
 
@@ -88,7 +91,9 @@ func TestANewPolicyCanBePreviewedAndIsAppliedOnceItsRevisionChanges(t *testing.T
 	assert.Regexp(t, name(2)+` +remove`, listed)
 	assert.Len(t, d.AllRecords(d.CombinedTopic), 1)
 
-	d.Eventually("the first revision to be known", func() bool { return d.Exec(`UPDATE settings SET value = value WHERE value LIKE '%Quince 1%'`) > 0 })
+	d.Eventually("the first revision to be known", func() bool {
+		return d.Exec(`UPDATE settings SET value = value WHERE value LIKE '%Quince 1%'`) > 0
+	})
 	live.banned.Store("Quince 2")
 	d.AwaitLast(testbed.ID(1), "content.title", testbed.Title(1))
 	d.AwaitLast(testbed.ID(2), "deleted", "true")

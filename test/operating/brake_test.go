@@ -109,7 +109,9 @@ func TestAPolicyThatSkipsNothingForAWhileExposesNothing(t *testing.T) {
 	d.start()
 	d.publishAnnotated(2)
 	d.Exec(`DELETE FROM queue WHERE kind = 'recheck'`) // A recheck may undo the skip that called for it.
-	d.Eventually("the policy's revision", func() bool { return d.Exec(`UPDATE settings SET value = value WHERE value LIKE '%Quince%'`) > 0 })
+	d.Eventually("the policy's revision", func() bool {
+		return d.Exec(`UPDATE settings SET value = value WHERE value LIKE '%Quince%'`) > 0
+	})
 
 	policy.banned.Store("nothing")
 	d.awaitHeld(2)

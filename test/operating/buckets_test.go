@@ -95,7 +95,8 @@ func TestARestorePutsNoRemovedFileBackAndEndsWithAWholeBucket(t *testing.T) {
 	d.start()
 	const fronts = `{"collections":{"all":{"apiQuery":"search"}},"fronts":{"home":{"collections":["all"]}`
 	d.put("/admin/fronts/config", fronts+`}}`)
-	d.put("/admin/recipes/curation/north/all/2020-01-01", `[{"title":"Tonight","items":[{"recipe":{"id":"libel"}},{"recipe":{"id":"jam"}}]}]`)
+	d.put("/admin/recipes/curation/north/all/2020-01-01",
+		`[{"title":"Tonight","items":[{"recipe":{"id":"libel"}},{"recipe":{"id":"jam"}}]}]`)
 	d.Await(d.Publish(dish(1, "Libel")))
 	d.Await(d.Publish(dish(2, "Jam")))
 	d.service.Idle()

@@ -26,7 +26,8 @@ func TestExplainSaysWhereAnEventWaits(t *testing.T) {
 	assert.Regexp(t, `(?s)Internal content.*`+paused, d.run("explain", name(1)))
 	assert.Contains(t, d.run("explain", "/news/1"), name(1))
 
-	d.Send(newsroom.Event{Topic: d.ContentTopic, Value: []byte("FTMSG/1.0\nX-Request-Id: tid_torn\n\n" + `{"payload":{"uuid":"` + name(2) + `","title":`)})
+	d.Send(newsroom.Event{Topic: d.ContentTopic,
+		Value: []byte("FTMSG/1.0\nX-Request-Id: tid_torn\n\n" + `{"payload":{"uuid":"` + name(2) + `","title":`)})
 	d.Eventually("the dead letter", func() bool { return d.ask("/admin/dead-letters?q=tid_torn").Get("deadLetters.#").Int() == 1 })
 	assert.Contains(t, d.run("explain", name(2)), "dead letter")
 	assert.Contains(t, d.run("explain", "tid_torn"), "dead letter")

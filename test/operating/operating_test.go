@@ -67,7 +67,8 @@ func (d *desk) ask(path string) testbed.Response { return d.service.Admin(http.M
 
 // story is a revision of document n, whose page is at pageOf(n).
 func story(n, revision int, members ...string) []byte {
-	return testbed.Article(n, revision, append([]string{fmt.Sprintf(`"basePath":"/news/%d","bodyXML":"<p>Quince %d</p>"`, n, n)}, members...)...)
+	return testbed.Article(n, revision, append([]string{fmt.Sprintf(`"basePath":"/news/%d","bodyXML":"<p>Quince %d</p>"`, n, n)},
+		members...)...)
 }
 
 func pageOf(n int) string { return fmt.Sprint("/pages/news/", n) }

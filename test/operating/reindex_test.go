@@ -78,7 +78,9 @@ func TestAReindexThatIsCancelledInAnOutageSendsNothingAfterIt(t *testing.T) {
 	d.publishAnnotated(20)
 	d.Internal.SetFault(testbed.Failing(http.StatusServiceUnavailable))
 	require.Equal(t, http.StatusAccepted, d.service.Admin(http.MethodPost, "/admin/reindex", `{"all":true}`).Status)
-	d.Eventually("looks that wait", func() bool { return d.Exec(`UPDATE queue SET key = key WHERE kind = 'reindex' AND holder <> 0`) == 20 })
+	d.Eventually("looks that wait", func() bool {
+		return d.Exec(`UPDATE queue SET key = key WHERE kind = 'reindex' AND holder <> 0`) == 20
+	})
 	d.service.Admin(http.MethodDelete, "/admin/reindex", "")
 	time.Sleep(time.Second) // A replica learns of a cancel when it next polls the queue.
 

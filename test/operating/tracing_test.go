@@ -57,7 +57,8 @@ func TestOneTraceLeadsFromTheEventThroughUpstreamToEachOutput(t *testing.T) {
 	})
 	d.start()
 	event := d.Saved(story(1, 1))
-	event.Value = bytes.Replace(event.Value, []byte("X-Request-Id"), []byte("traceparent: 00-"+traceID+"-00f067aa0ba902b7-01\r\nX-Request-Id"), 1)
+	event.Value = bytes.Replace(event.Value, []byte("X-Request-Id"),
+		[]byte("traceparent: 00-"+traceID+"-00f067aa0ba902b7-01\r\nX-Request-Id"), 1)
 
 	assert.Contains(t, d.Await(d.Send(event)).Headers.Get("traceparent"), traceID)
 	assert.Contains(t, <-passedOn, traceID)

@@ -59,7 +59,8 @@ func issue(t *testing.T, name string, issuer *certificate) *certificate {
 	require.NoError(t, err)
 	public := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	require.NoError(t, os.WriteFile(c.file, public, 0o600))
-	require.NoError(t, os.WriteFile(c.keyFile, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), public...), 0o600))
+	require.NoError(t, os.WriteFile(c.keyFile, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), public...),
+		0o600))
 	return c
 }
 
@@ -94,7 +95,8 @@ func startBroker(t *testing.T) *broker {
 		ssl.principal.mapping.rules=RULE:^CN=(.*)$/$1/,DEFAULT
 		listener.name.mutual.ssl.client.auth=required
 		listener.name.sasl.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,OAUTHBEARER
-		listener.name.sasl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+		listener.name.sasl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required `+
+		`unsecuredLoginStringClaim_sub="broker";
 		connections.max.reauth.ms=5000
 		listener.name.sasl.plain.sasl.jaas.config=%[9]s
 		listener.name.sasl.scram-sha-256.sasl.jaas.config=%[10]s
@@ -105,7 +107,8 @@ func startBroker(t *testing.T) *broker {
 
 	admin := b.newBed(t).Admin
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
-		altered, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: user, Mechanism: mechanism, Iterations: 4096, Password: password}})
+		altered, err := admin.AlterUserSCRAMs(t.Context(), nil,
+			[]kadm.UpsertSCRAM{{User: user, Mechanism: mechanism, Iterations: 4096, Password: password}})
 		require.NoError(t, err)
 		require.NoError(t, altered.Error())
 	}
@@ -142,7 +145,8 @@ func documented(bed *testbed.Bed, heading string) (rows [][]string) {
 	_, section, _ := strings.Cut(string(page), "## "+heading+"\n")
 	_, table, _ := strings.Cut(section, "---|\n")
 	table, _, _ = strings.Cut(table, "\n\n")
-	names := strings.NewReplacer("<group>", bed.Group, "`PostPublicationEvents", bed.ContentTopic, "`PostConceptAnnotations", bed.AnnotationsTopic,
+	names := strings.NewReplacer("<group>", bed.Group, "`PostPublicationEvents", bed.ContentTopic, "`PostConceptAnnotations",
+		bed.AnnotationsTopic,
 		"`CombinedPostPublicationEvents", bed.CombinedTopic, "`ForcedCombinedPostPublicationEvents", bed.ForcedTopic, "`", "")
 	for line := range strings.Lines(names.Replace(table)) {
 		rows = append(rows, strings.Split(strings.Trim(line, "| \n"), " | "))

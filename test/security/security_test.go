@@ -106,7 +106,9 @@ func TestKafkaSecurity(t *testing.T) {
 		bed := b.newBed(t)
 		allow(bed, "Create")
 		replica := bed.Start(merged(at(b.sasl), sasl("PLAIN", password)))
-		bed.Eventually("the refusal to be logged", func() bool { return strings.Contains(replica.Log(), "creating topic "+bed.WorkTopic()) })
+		bed.Eventually("the refusal to be logged", func() bool {
+			return strings.Contains(replica.Log(), "creating topic "+bed.WorkTopic())
+		})
 		awaitCause(t, replica, bed.WorkTopic())
 		for _, topic := range documentedTopics(bed) {
 			_, err := bed.Admin.CreateTopic(t.Context(), int32(topic.partitions), 1, topic.settings, topic.name)

@@ -142,7 +142,9 @@ func (d *database) Payloads(ctx context.Context, jobs ...*queue.Job) (payloads [
 }
 
 // UnconfirmedWrites has none once every late write has landed, which spares the history a day of watching.
-func (d *database) UnconfirmedWrites(ctx context.Context, after time.Time) (unconfirmed []store.UnconfirmedWrite, watched store.Watched, err error) {
+func (d *database) UnconfirmedWrites(
+	ctx context.Context, after time.Time,
+) (unconfirmed []store.UnconfirmedWrite, watched store.Watched, err error) {
 	err = d.do(ctx, "unconfirmed", func() {
 		if d.elapsed() < faultsEnd+latestWrite+time.Minute {
 			unconfirmed, watched, err = d.tables.UnconfirmedWrites(instantly, after)

@@ -108,7 +108,8 @@ func (k *kafka) take(record []byte, kind model.TriggerKind, written time.Time) {
 	k.lanes[event.UUID].events = append(k.lanes[event.UUID].events, event)
 	k.work.records = append(k.work.records, &stream.Record{
 		Topic: topicNames.WorkTopic(), Value: record, Time: time.Now(),
-		Headers: []stream.Header{{Key: "Event-Kind", Value: []byte(kind)}, {Key: "Event-Written", Value: fmt.Append(nil, written.UnixMilli())}},
+		Headers: []stream.Header{{Key: "Event-Kind", Value: []byte(kind)},
+			{Key: "Event-Written", Value: fmt.Append(nil, written.UnixMilli())}},
 	})
 	k.judge.unanswered[event.Headers.Get(model.HeaderRequestID)] = true
 	if event.IsDelete() && time.Since(written) < rules.TrustWindow {

@@ -18,12 +18,12 @@ type memoryTables struct {
 	// revisions is shared with copies, so that no revision is used twice.
 	revisions *int64
 	// edges are in the order of their targets, dependants and views.
-	edges   []store.Edge
-	unconfirmed  []store.UnconfirmedWrite
-	watched store.Watched
-	holds   []store.Hold
-	brake   store.BrakeMemory
-	jobs    []queue.Job
+	edges       []store.Edge
+	unconfirmed []store.UnconfirmedWrite
+	watched     store.Watched
+	holds       []store.Hold
+	brake       store.BrakeMemory
+	jobs        []queue.Job
 }
 
 func newMemoryTables() *memoryTables {

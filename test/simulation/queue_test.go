@@ -30,7 +30,9 @@ func (q *jobQueue) add(jobs ...queue.Job) {
 		job.Due = cmp.Or(job.Due, time.Now())
 		job.Latest = later(job.Latest, job.Due)
 		job.Since, job.Size = time.Now(), int64(len(job.Payload))
-		i := slices.IndexFunc(q.jobs, func(known *queuedJob) bool { return !job.Distinct && known.Kind == job.Kind && known.Key == job.Key })
+		i := slices.IndexFunc(q.jobs, func(known *queuedJob) bool {
+			return !job.Distinct && known.Kind == job.Kind && known.Key == job.Key
+		})
 		if i < 0 {
 			i = len(q.jobs)
 			q.jobs = append(q.jobs, &queuedJob{Job: job})

@@ -50,7 +50,8 @@ func (w *world) startReplica() {
 	}
 	r.processor = processor.New(processor.Parts{
 		Budget: budget.New(budget.Total),
-		Store:  &w.database, Sources: &facts.Sources{Settings: settings, Documents: &w.newsroom, Policy: &w.newsroom, Schemas: backendSchemas()},
+		Store:  &w.database, Sources: &facts.Sources{Settings: settings, Documents: &w.newsroom, Policy: &w.newsroom,
+			Schemas: backendSchemas()},
 		Combined: &w.kafka.combined, Forced: &w.kafka.forced, Now: now, Log: log,
 	})
 	watcher := &latewrites.Watcher{Store: &w.database, Log: &w.kafka.combined, Now: now}

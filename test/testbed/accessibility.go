@@ -24,8 +24,10 @@ func Axe(t testing.TB) string {
 // Violations lists how the browser's page fails axe-core's rules for WCAG 2.2 at levels A and AA.
 func Violations(browser context.Context, t testing.TB, axe string) []string {
 	t.Helper()
-	const check = `;axe.run(document, {runOnly: ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa'], preload: false, iframes: false, resultTypes: ['violations']})
-		.then(result => result.violations.map(rule => rule.id + ': ' + rule.nodes[0].html.slice(0, 200) + ' ' + rule.nodes[0].failureSummary))`
+	const check = `;axe.run(document, {runOnly: ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa'], preload: false, iframes: ` +
+		`false, resultTypes: ['violations']})
+		.then(result => result.violations.map(rule => rule.id + ': ' + rule.nodes[0].html.slice(0, ` +
+		`200) + ' ' + rule.nodes[0].failureSummary))`
 	violations, err := chromedp.Run(browser, chromedp.Evaluate[[]string](axe+check, chromedp.EvalAwaitPromise))
 	require.NoError(t, err)
 	return violations

@@ -12,7 +12,8 @@ import (
 // Browser starts a headless Chromium that can reach loopback alone, and skips the test where none is installed.
 func Browser(t testing.TB) context.Context {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Tool(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(Timeout),
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Tool(t, "chromium")), chromedp.DisableGPU,
+		chromedp.WSURLReadTimeout(Timeout),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, expire := context.WithTimeout(context.Background(), 3*Timeout)

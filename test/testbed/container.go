@@ -33,7 +33,8 @@ func containerBroker(t testing.TB) string {
 	_, err := testcontainers.Run(context.Background(), "apache/kafka:4.1.2",
 		testcontainers.WithExposedPorts("9092/tcp"),
 		testcontainers.WithHostConfigModifier(func(host *container.HostConfig) {
-			host.PortBindings = network.PortMap{network.MustParsePort("9092/tcp"): {{HostIP: netip.MustParseAddr("127.0.0.1"), HostPort: port}}}
+			host.PortBindings = network.PortMap{network.MustParsePort("9092/tcp"): {{HostIP: netip.MustParseAddr("127.0.0.1"),
+				HostPort: port}}}
 		}),
 		testcontainers.WithEnv(map[string]string{
 			"KAFKA_NODE_ID": "1", "KAFKA_PROCESS_ROLES": "broker,controller", "KAFKA_CONTROLLER_QUORUM_VOTERS": "1@localhost:9093",
@@ -41,7 +42,8 @@ func containerBroker(t testing.TB) string {
 			"KAFKA_LISTENERS":                      "HOST://:9092,CONTROLLER://:9093,INSIDE://:9094",
 			"KAFKA_ADVERTISED_LISTENERS":           "HOST://" + address + ",INSIDE://localhost:9094",
 			"KAFKA_LISTENER_SECURITY_PROTOCOL_MAP": "HOST:PLAINTEXT,CONTROLLER:PLAINTEXT,INSIDE:PLAINTEXT",
-			"KAFKA_AUTO_CREATE_TOPICS_ENABLE":      "false", "KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS": "0", "KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR": "1",
+			"KAFKA_AUTO_CREATE_TOPICS_ENABLE":      "false", "KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS": "0",
+			"KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR":         "1",
 			"KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR": "1", "KAFKA_TRANSACTION_STATE_LOG_MIN_ISR": "1",
 		}),
 		testcontainers.WithWaitStrategy(wait.ForLog("Kafka Server started")))

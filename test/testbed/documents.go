@@ -45,7 +45,9 @@ func object(members string) rawjson.Object {
 func Annotations(labels ...string) []byte {
 	entries := make([]string, len(labels))
 	for i, label := range labels {
-		entries[i] = fmt.Sprintf(`{"id":"http://api.ft.com/things/%s","prefLabel":%q,"predicate":"http://www.ft.com/ontology/annotation/about"}`, ID(1_000_000+i), label)
+		entries[i] = fmt.Sprintf(
+			`{"id":"http://api.ft.com/things/%s","prefLabel":%q,"predicate":"http://www.ft.com/ontology/annotation/about"}`,
+			ID(1_000_000+i), label)
 	}
 	return []byte("[" + strings.Join(entries, ",") + "]")
 }

@@ -26,14 +26,16 @@ func (b *Bed) UsePolicy() {
 		defer inputs.Put(input)
 		input.Reset()
 		_, _ = input.ReadFrom(r.Body) // A caller that has gone needs no verdict.
-		_, _ = io.WriteString(w, `{"result":{"skip":`+strconv.FormatBool(bytes.Contains(input.Bytes(), []byte(Restricted)))+`,"reasons":["legal hold"]}}`)
+		_, _ = io.WriteString(w, `{"result":{"skip":`+strconv.FormatBool(bytes.Contains(input.Bytes(), []byte(Restricted)))+
+			`,"reasons":["legal hold"]}}`)
 	}))
 }
 
 // UsePolicyAt gives later replicas the agent at an address, with the example policy's paths.
 func (b *Bed) UsePolicyAt(address string) {
 	b.Env["OPEN_POLICY_AGENT_ADDRESS"] = address
-	b.Env["OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH"], b.Env["OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH"] = "ingest/content", "ingest/metadata"
+	b.Env["OPEN_POLICY_AGENT_KAFKA_INGEST_CONTENT_PATH"], b.Env["OPEN_POLICY_AGENT_KAFKA_INGEST_METADATA_PATH"] = "ingest/content",
+		"ingest/metadata"
 }
 
 // Serve runs a handler until the test ends, and returns its address.

@@ -22,8 +22,9 @@ import (
 func S3(t testing.TB) (publicURL, privateURL string, env Env) {
 	t.Helper()
 	env = Env{
-		"AWS_ACCESS_KEY_ID": "test-key", "AWS_SECRET_ACCESS_KEY": "test-secret", "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_SESSION_TOKEN": "", "AWS_PROFILE": "", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+		"AWS_ACCESS_KEY_ID": "test-key", "AWS_SECRET_ACCESS_KEY": "test-secret", "AWS_REGION": "us-east-1",
+		"AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_SESSION_TOKEN":         "", "AWS_PROFILE": "", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 	}
 	for name, value := range env {
 		require.NoError(t, os.Setenv(name, value)) //nolint:usetesting // t.Setenv rules out t.Parallel, and every test sets the same.
@@ -46,21 +47,26 @@ func startSeaweed(t testing.TB, env Env) (endpoint string) {
 	t.Helper()
 	weed, dir := Tool(t, "weed"), t.TempDir()
 	identities := filepath.Join(dir, "identities.json")
-	require.NoError(t, os.WriteFile(identities, fmt.Appendf(nil, `{"identities":[{"name":"test","actions":["Admin"],"credentials":[{"accessKey":%q,"secretKey":%q}]}]}`,
-		env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"]), 0o600))
+	require.NoError(t, os.WriteFile(identities,
+		fmt.Appendf(nil, `{"identities":[{"name":"test","actions":["Admin"],"credentials":[{"accessKey":%q,"secretKey":%q}]}]}`,
+			env["AWS_ACCESS_KEY_ID"], env["AWS_SECRET_ACCESS_KEY"]), 0o600))
 	args := []string{
-		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.raftHashicorp", "-master.electionTimeout=200ms",
-		"-master.heartbeatInterval=50ms", "-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0", "-filer", "-s3", "-s3.config=" + identities,
+		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.raftHashicorp",
+		"-master.electionTimeout=200ms",
+		"-master.heartbeatInterval=50ms", "-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0", "-filer", "-s3",
+		"-s3.config=" + identities,
 		"-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
 	}
 	parts := []string{"master", "volume", "filer", "s3"}
 	first := FreePorts(t, 2*len(parts))
 	for i, part := range parts {
 		port, grpc := first+2*i, first+2*i+1
-		args, endpoint = append(args, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc)), fmt.Sprint("http://127.0.0.1:", port)
+		args, endpoint = append(args, fmt.Sprintf("-%s.port=%d", part, port), fmt.Sprintf("-%s.port.grpc=%d", part, grpc)),
+			fmt.Sprint("http://127.0.0.1:", port)
 		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, grpc)) }) // No flag moves it.
 	}
-	command, log := exec.Command(weed, args...), new(logBuffer) //nolint:noctx // It must outlive the replicas, which stop after the test's context ends.
+	//nolint:noctx // It must outlive the replicas, which stop after the test's context ends.
+	command, log := exec.Command(weed, args...), new(logBuffer)
 	command.Dir, command.Env, command.Stdout, command.Stderr = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}, log, log
 	require.NoError(t, command.Start())
 	t.Cleanup(func() {

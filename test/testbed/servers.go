@@ -86,7 +86,8 @@ func newKafka(t testing.TB, port int, properties string) *Server {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "extra.properties")
 	require.NoError(t, os.WriteFile(file, []byte(properties+"\n"), 0o600))
-	s := &Server{Address: fmt.Sprint("127.0.0.1:", port), t: t, script: "kafka", port: port, crash: syscall.SIGKILL, env: []string{"KAFKA_DIR=" + dir, "KAFKA_PROPERTIES=" + file}}
+	s := &Server{Address: fmt.Sprint("127.0.0.1:", port), t: t, script: "kafka", port: port, crash: syscall.SIGKILL,
+		env: []string{"KAFKA_DIR=" + dir, "KAFKA_PROPERTIES=" + file}}
 	s.answers = func(ctx context.Context) error {
 		client, err := kgo.NewClient(kgo.SeedBrokers(s.Address))
 		if err != nil {
@@ -106,7 +107,8 @@ func StartPostgres(t testing.TB) *Server {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	port := FreePort(t)
-	s := &Server{Address: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres", port), t: t, script: "postgres", port: port, crash: syscall.SIGQUIT, env: []string{"POSTGRES_DIR=" + dir}}
+	s := &Server{Address: fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres", port), t: t, script: "postgres", port: port,
+		crash: syscall.SIGQUIT, env: []string{"POSTGRES_DIR=" + dir}}
 	s.answers = func(ctx context.Context) error { return execute(ctx, s.Address, "SELECT 1") }
 	t.Cleanup(s.Stop)
 	s.Start()
@@ -120,7 +122,8 @@ func StartPgBouncer(t testing.TB, postgresPort, mode string) string {
 		Tool(t, "pgbouncer")
 	}
 	port := FreePort(t)
-	s := &Server{Address: fmt.Sprint("127.0.0.1:", port), t: t, script: "pgbouncer", port: port, crash: syscall.SIGTERM, env: []string{"POSTGRES_PORT=" + postgresPort, "POOL_MODE=" + mode}}
+	s := &Server{Address: fmt.Sprint("127.0.0.1:", port), t: t, script: "pgbouncer", port: port, crash: syscall.SIGTERM,
+		env: []string{"POSTGRES_PORT=" + postgresPort, "POOL_MODE=" + mode}}
 	s.answers = func(ctx context.Context) error {
 		return execute(ctx, "postgres://postgres@"+s.Address+"/postgres", "SELECT 1")
 	}

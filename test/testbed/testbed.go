@@ -60,7 +60,8 @@ func NewOn(t testing.TB, brokers []string, postgres string) *Bed {
 		room.Close(ctx)
 	})
 	b := &Bed{Newsroom: room, T: t, Env: room.Settings(), watched: map[string][]*kgo.Record{}}
-	maps.Copy(b.Env, Env{"DATA_DIR": t.TempDir(), "DATABASE_URL": DatabaseOn(t, postgres), "API_KEYS": "writer:" + Key + ",reader:" + ReadKey + ":read"})
+	maps.Copy(b.Env, Env{"DATA_DIR": t.TempDir(), "DATABASE_URL": DatabaseOn(t, postgres),
+		"API_KEYS": "writer:" + Key + ",reader:" + ReadKey + ":read"})
 	return b
 }
 
@@ -148,7 +149,8 @@ func (b *Bed) Inject(topic string, messages ...*model.Combination) {
 	b.T.Helper()
 	records := make([]*kgo.Record, len(messages))
 	for i, m := range messages {
-		records[i] = &kgo.Record{Topic: topic, Key: []byte(m.UUID), Value: m.Append(nil, nil), Partition: int32(m.UUID[0] % newsroom.Partitions)}
+		records[i] = &kgo.Record{Topic: topic, Key: []byte(m.UUID), Value: m.Append(nil, nil),
+			Partition: int32(m.UUID[0] % newsroom.Partitions)}
 	}
 	require.NoError(b.T, b.Produce(b.T.Context(), records...))
 }

@@ -14,7 +14,8 @@ const pagesPrefix = "/pages"
 func PageURL(path string) string { return (&url.URL{Path: pagesPrefix + path}).EscapedPath() }
 
 // notAPage is the site's own routes, and files.
-var notAPage = regexp.MustCompile(`^(/pages/|/fronts/|/find$)|(?i:\.(pdf|csv|txt|xml|json|zip|docx?|xlsx?|pptx?|od[tsp]|jpe?g|png|gif|svg|webp|mp[34]))$`)
+var notAPage = regexp.MustCompile(
+	`^(/pages/|/fronts/|/find$)|(?i:\.(pdf|csv|txt|xml|json|zip|docx?|xlsx?|pptx?|od[tsp]|jpe?g|png|gif|svg|webp|mp[34]))$`)
 
 // Href is "" for an address that is not safe to link to. It takes one from the root for a base path, as editors mean it.
 func Href(address string) string {

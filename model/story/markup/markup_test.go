@@ -64,7 +64,8 @@ func TestMarkdownThatWouldStallTheParserIsShownAsText(t *testing.T) {
 	for _, body := range []string{
 		strings.Repeat(">", 50_000), strings.Repeat("- ", 50_000), strings.Repeat("[a](", 50_000), strings.Repeat("*a* b\n\n", 50_000),
 		strings.Repeat("|a", 5000) + "\n" + strings.Repeat("|-", 5000) + strings.Repeat("\nx", 1000),
-		strings.Repeat("- ", 150) + "a" + strings.Repeat("\n", 40_000), "[a]: /" + strings.Repeat("x", 500_000) + strings.Repeat("\n\n[a]", 5000),
+		strings.Repeat("- ", 150) + "a" + strings.Repeat("\n", 40_000),
+		"[a]: /" + strings.Repeat("x", 500_000) + strings.Repeat("\n\n[a]", 5000),
 	} {
 		w := markup.NewWriter(t.Context())
 		w.Body(body + "<end>")

@@ -69,7 +69,8 @@ var hostile = append([]string{
 var secondOpinion = func() *bluemonday.Policy {
 	elements := strings.Fields(`a abbr acronym address article aside audio b bdi bdo blockquote br caption cite code col colgroup dd del
 		details dfn div dl dt em figcaption figure h1 h2 h3 h4 h5 h6 hgroup hr i img ins kbd li mark meter ol p picture pre progress q rp rt
-		ruby s samp section small source span strike strong sub summary sup table tbody td tfoot th thead time tr track tt u ul var video wbr`)
+		ruby s samp section small source span strike strong sub summary sup table tbody td tfoot th thead time tr track tt u ul var ` +
+		`video wbr`)
 	policy := bluemonday.NewPolicy()
 	policy.AllowNoAttrs().OnElements(elements...)
 	policy.AllowAttrs(strings.Fields(`abbr align alt class colspan controls datetime dir headers height id kind label lang max media min
