@@ -299,7 +299,7 @@ func TestOddDocumentsAreIndexed(t *testing.T) {
 	}
 	bed.Inject(bed.CombinedTopic, messages...)
 	replica.Idle()
-	assert.EqualValues(t, len(messages), replica.Get("/search").Get("total").Int())
+	assert.EqualValues(t, len(messages)-1, replica.Get("/search").Get("total").Int(), "a story that is dated in the future is held")
 	assert.Equal(t, []int{1}, found(t, replica, fmt.Sprintf("q=glossary %060d", 5000)))
 	assert.Equal(t, []int{2}, found(t, replica, "q=nul"))
 }
