@@ -65,3 +65,14 @@ func TestOnlyACheckThatIgnoresItsTimeoutWedgesTheReplica(t *testing.T) {
 		assert.Contains(t, stuck.Report().Wedged(), "stuck")
 	})
 }
+
+func TestThePublicIsToldTheKindOfACauseAndNoHost(t *testing.T) {
+	for cause, public := range map[string]string{
+		"dial tcp 10.1.2.3:5432: connection refused":               "connection refused",
+		"30 changes are held, since 30 documents would be removed": "changes are held",
+	} {
+		report := health.Report{Checks: []health.Check{{CheckOutput: cause}}}
+		assert.Equal(t, public+"; ask with a key for the whole cause", report.ForThePublic().Checks[0].CheckOutput)
+		assert.Equal(t, cause, report.Checks[0].CheckOutput)
+	}
+}
