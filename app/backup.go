@@ -28,7 +28,8 @@ func newBackups(db *sqldb.DB, c *config.Config, outputs *output.Set, log logrus.
 	}
 }
 
-// WithBackups opens the database that the settings name, without starting the service. With create unset, it must be there.
+// WithBackups calls use with the backups of the database that the settings name, without starting the service. Unless create is set, a
+// SQLite database must exist already.
 func (s *Service) WithBackups(settings config.Source, create bool, use func(*backup.Backups) error) error {
 	if err := config.Read(settings, s.Settings()); err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 
 const delayed = "Published content does not reach search, apps and pages until this is mended. No event is lost."
 
-// checks are those of /__health.
+// checks returns the checks that /__health reports.
 func (r *replica) checks() []health.Check {
 	checks := []health.Check{{
 		ID: "kafka", Name: "Kafka and its topics", BusinessImpact: delayed,

@@ -36,13 +36,13 @@ func (s *Service) Command(others ...*cli.Command) *cli.Command {
 	return root
 }
 
-// given keeps a flag's values as text, so that flags and variables are parsed and refused in one place.
-type given struct {
+// flagValue keeps a flag's values as text, so that flags and environment variables are parsed and validated in one place.
+type flagValue struct {
 	setting config.Setting
 	values  []string
 }
 
-func (g *given) Set(text string) error {
+func (g *flagValue) Set(text string) error {
 	if !g.setting.Value.List {
 		g.values = nil
 	}
@@ -50,13 +50,13 @@ func (g *given) Set(text string) error {
 	return nil
 }
 
-func (g *given) String() string   { return strings.Join(g.values, ",") }
-func (g *given) Get() any         { return g.String() }
-func (g *given) IsBoolFlag() bool { return g.setting.Value.Switch }
+func (g *flagValue) String() string   { return strings.Join(g.values, ",") }
+func (g *flagValue) Get() any         { return g.String() }
+func (g *flagValue) IsBoolFlag() bool { return g.setting.Value.Switch }
 
 func flag(setting config.Setting) cli.Flag {
 	return &cli.GenericFlag{
-		Name: setting.Flag, Usage: setting.Usage + " [$" + setting.Env + "]", Value: &given{setting: setting},
+		Name: setting.Flag, Usage: setting.Usage + " [$" + setting.Env + "]", Value: &flagValue{setting: setting},
 		DefaultText: setting.Default, HideDefault: setting.Default == "", Local: true,
 	}
 }

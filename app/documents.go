@@ -12,7 +12,7 @@ import (
 	"post-publication-combiner/processor/passes"
 )
 
-// documents is the upstream services, or the built-in store in their place.
+// documents is where documents are read and listed: the upstream services, or the built-in store.
 type documents interface {
 	facts.Documents
 	passes.Lister
@@ -50,8 +50,8 @@ func (r *replica) runDocuments(ctx context.Context) {
 	}
 }
 
-// createPublicTopics is for the built-in store, whose newsroom has no publisher to make them.
-// The combined topic comes first, since the others are replicated as it is.
+// createPublicTopics creates the input and output topics when the built-in store is used, since no other publisher exists to create them.
+// The combined topic is created first, because the other topics copy its replication factor.
 func (r *replica) createPublicTopics(ctx context.Context) error {
 	if r.content == nil {
 		return nil

@@ -13,8 +13,9 @@ import (
 	"post-publication-combiner/processor/facts"
 )
 
-// lendDrafts gives the outputs what they need to show a revision that is not public yet, and the built-in store their verdict on a write.
-func (r *replica) lendDrafts(env *output.Env, sources *facts.Sources) {
+// connectDrafts lets the outputs preview revisions that are not public yet, and lets the built-in store ask the outputs whether a document
+// that is being written has problems.
+func (r *replica) connectDrafts(env *output.Env, sources *facts.Sources) {
 	graph := dependencies.New(r.store, sources, r.config.DependencyPaths, r.outputs.ShowsImplied(), r.budget, time.Now)
 	env.Combine = func(ctx context.Context, caller clients.Caller, id model.UUID, draft *model.Document) (*model.Message, error) {
 		resolved, err := graph.Resolve(ctx, dependencies.Request{UUID: id, Content: draft, Caller: caller, Sources: sources, DryRun: true})

@@ -10,7 +10,8 @@ import (
 	"post-publication-combiner/model"
 )
 
-// runRemovals carries removals to dependants and, at the same time, to the outputs. It needs no share of the work topic.
+// runRemovals applies each removal to the document's dependants and to the outputs, concurrently, until ctx ends. Any replica runs these
+// jobs, whichever work partitions it owns.
 func (r *replica) runRemovals(ctx context.Context) {
 	worker := r.ops.Processor.RemovalWorker()
 	retract := worker.Do

@@ -40,7 +40,7 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// replica has the parts of a running service.
+// replica holds the parts of a running service.
 type replica struct {
 	config   *config.Config
 	outputs  *output.Set
@@ -55,10 +55,10 @@ type replica struct {
 	store            *store.Store
 	clients          *clients.Pool
 	backend          schemas.Set
-	// content is the built-in store. Either it or upstream is nil.
+	// Exactly one of upstream and content, the built-in store, is set.
 	upstream *clients.Upstream
 	content  *content.Store
-	// policy is nil where there is none.
+	// policy is nil if no policy agent is configured.
 	policy *clients.Policy
 
 	ops     *ops.Ops
@@ -114,7 +114,7 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 		Log:          r.log, Metrics: promauto.With(r.registry), Clients: r.clients, Tracer: r.tracer, SchemasDir: r.config.SchemasDir,
 		Routed: r.server.Routed,
 	}
-	r.lendDrafts(&env, p.Sources)
+	r.connectDrafts(&env, p.Sources)
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
 		return err
 	}

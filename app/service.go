@@ -30,7 +30,7 @@ type Service struct {
 	api     []byte
 }
 
-// New takes api.yml, and the outputs that OUTPUTS can choose from.
+// New returns a service. api is the text of api.yml, and available lists the outputs that OUTPUTS can choose from.
 func New(api []byte, available ...output.Output) *Service {
 	return &Service{outputs: output.NewSet(available...), api: api}
 }
@@ -50,8 +50,8 @@ func (s *Service) readSettings(settings config.Source, log *logrus.Logger) error
 	return s.config.Validate()
 }
 
-// Run serves until ctx ends, and returns nil after a clean stop. An error is a bad setting, or a database or bucket
-// that is not the group's; it has been logged. Everything else is waited out.
+// Run serves until ctx ends, and returns nil after a clean stop. It returns an error, which it has logged, for a bad setting or for a
+// database or bucket that belongs to another deployment. It retries after every other failure.
 func (s *Service) Run(ctx context.Context, settings config.Source, logs io.Writer) error {
 	log := newLogger(logs)
 	err := s.readSettings(settings, log)
@@ -135,7 +135,8 @@ func (s *Service) listen(ctx context.Context, r *replica) (listener, public net.
 	return listener, public, nil
 }
 
-// prepare waits for the database and for Kafka. Nothing is sent or served until it is done.
+// prepare migrates the database and checks it against Kafka, waiting for either to become reachable. Nothing is sent or
+// served until prepare has returned.
 func (r *replica) prepare(ctx context.Context) error {
 	var newer error // Waiting does not mend a database that a later release has migrated.
 	err := wait.Until(ctx, func() error {

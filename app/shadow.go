@@ -18,7 +18,7 @@ import (
 	"post-publication-combiner/internal/config"
 )
 
-// shadowCommand takes the service's own settings.
+// shadowCommand returns the command "shadow", which takes the same settings as the service.
 func (s *Service) shadowCommand() *cli.Command {
 	command := &cli.Command{
 		Name: "shadow", Usage: "run beside the original, write nothing, and report where our messages would differ",
@@ -56,7 +56,7 @@ func (s *Service) shadowCommand() *cli.Command {
 	return command
 }
 
-// shadow gives the processor a database of its own, in a temporary folder.
+// shadow runs one comparison. Its processor gets a temporary database, so the service's own database is not touched.
 func (s *Service) shadow(ctx context.Context, settings config.Source, window shadow.Window, logs io.Writer) (*shadow.Report, error) {
 	log := newLogger(logs)
 	if err := s.readSettings(settings, log); err != nil {
@@ -93,6 +93,6 @@ func (s *Service) shadow(ctx context.Context, settings config.Source, window sha
 	defer confirmer.Wait()
 	defer stop()
 	confirmer.Go(func() { r.upstream.Confirm(confirming, log) })
-	return (&shadow.Run{Kafka: &s.config.Kafka, Cluster: r.cluster, Store: r.store, Processor: p, Pairs: pairs, Window: window}).
-		Compare(ctx)
+	run := &shadow.Run{Kafka: &s.config.Kafka, Cluster: r.cluster, Store: r.store, Processor: p, Pairs: pairs, Window: window}
+	return run.Compare(ctx)
 }

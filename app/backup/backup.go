@@ -27,10 +27,10 @@ type Backups struct {
 	// Schemas has every owner of tables, in the order in which they are migrated.
 	Schemas []sqldb.Schema
 	DataDir string
-	// Folders are the buckets within DataDir.
+	// Folders are the buckets that lie within DataDir.
 	Folders []Folder
-	// Unwanted has, for some owners of tables, a test of whether a backup's file is to stay out of its bucket.
-	// It is given the file's key, and the tables as they are before the restore.
+	// Unwanted maps an owner of tables to a function that reports whether a backup's file must not be restored. The function gets the
+	// file's key, and the tables as they are before the restore.
 	Unwanted map[string]func(q sqldb.Querier, key string) (bool, error)
 	Log      logrus.FieldLogger
 }
@@ -64,7 +64,8 @@ func (b *Backups) Write(ctx context.Context, send func(file *os.File, size int64
 	return send(file, info.Size())
 }
 
-// fill takes the files after the tables, so that it has each that a row names.
+// fill writes the backup's SQLite file into folder. It copies the tables before the buckets' files, so that the backup
+// has every file that a row names.
 func (b *Backups) fill(ctx context.Context, folder string) (err error) {
 	owners, err := b.DB.Owners(ctx, b.Schemas)
 	if err != nil {
@@ -163,7 +164,7 @@ func (b *Backups) Restore(ctx context.Context, from io.Reader) (restored Restore
 	return restored, err
 }
 
-// replace lets each owner of tables carry over what must not go back in time.
+// replace replaces the tables inside each owner's AroundRestore hook, which carries over what must not go back in time.
 func replace(target sqldb.BulkTx, owners []sqldb.Schema, tables []sqldb.Table, source sqldb.BulkTx) (rows int64, err error) {
 	if len(owners) == 0 {
 		return target.Replace(tables, source)

@@ -33,7 +33,8 @@ type Folder struct {
 func (f Folder) holds(name string) bool {
 	key, inFolder := strings.CutPrefix(name, f.Name+"/")
 	isTemporary := strings.HasSuffix(key, ".tmp") || strings.HasSuffix(key, oldTemporarySuffix)
-	return inFolder && fs.ValidPath(name) && !isTemporary && (f.Only == "" || key == f.Only)
+	isIncluded := !isTemporary && (f.Only == "" || key == f.Only)
+	return inFolder && fs.ValidPath(name) && isIncluded
 }
 
 // oldTemporarySuffix ends the name of a file that an interrupted restore of release 8666825 has left in a bucket.
@@ -48,13 +49,13 @@ func (b *Backups) packFiles(ctx context.Context, file *sqldb.DB) error {
 		for _, folder := range b.Folders {
 			err := fs.WalkDir(data, path.Join(folder.Name, folder.Only), func(name string, entry fs.DirEntry, err error) error {
 				if err != nil || !entry.Type().IsRegular() || !folder.holds(name) {
-					return unlessGone(err)
+					return ignoreNotExist(err)
 				}
 				body, err := fs.ReadFile(data, name)
 				if err == nil {
 					_, err = tx.Exec(addFile, name, body)
 				}
-				return unlessGone(err)
+				return ignoreNotExist(err)
 			})
 			if err != nil {
 				return err
@@ -64,8 +65,8 @@ func (b *Backups) packFiles(ctx context.Context, file *sqldb.DB) error {
 	})
 }
 
-// unlessGone passes over a folder that was never used, and a file that the service has deleted meanwhile.
-func unlessGone(err error) error {
+// ignoreNotExist drops the error for a folder that was never used, or a file that the service has deleted meanwhile.
+func ignoreNotExist(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -83,7 +84,7 @@ type unpacker struct {
 	scratch *scratch
 }
 
-// unpackFiles passes over the files of a bucket that is elsewhere now.
+// unpackFiles restores the backup's files, and counts them. It skips the files of a bucket that is no longer in DataDir.
 func (b *Backups) unpackFiles(ctx context.Context, file *sqldb.DB, owners []sqldb.Schema) (written int, err error) {
 	for _, folder := range b.Folders {
 		u := &unpacker{Backups: b, file: file, owners: owners, folder: folder}
@@ -124,13 +125,14 @@ func (u *unpacker) unpack(ctx context.Context) (written int, err error) {
 	}
 }
 
-// wants leaves a file that is there, which is the same or newer, and one that its owner does not want back.
+// wants reports whether a backup's file is to be restored. A file that exists is the same or newer, and is left alone. A file
+// that Unwanted refuses is skipped.
 func (u *unpacker) wants(ctx context.Context, name string) (bool, error) {
 	if !u.folder.holds(name) {
 		return false, nil
 	}
 	target := filepath.Join(u.DataDir, name)
-	if err := os.Remove(target + oldTemporarySuffix); unlessGone(err) != nil {
+	if err := os.Remove(target + oldTemporarySuffix); ignoreNotExist(err) != nil {
 		return false, err
 	}
 	if _, err := os.Lstat(target); !errors.Is(err, fs.ErrNotExist) {

@@ -12,17 +12,17 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// scratchPrefix begins the name of each scratch folder. It is no name that an operator would give a folder of their own.
+// scratchPrefix begins the name of each scratch folder. No operator is likely to give another folder such a name.
 const scratchPrefix = ".combiner-scratch-"
 
-// scratch is a folder that holds a backup on its way in or out.
-// It is locked for as long as its process lives, which tells it from one that a crash has left.
+// scratch is a temporary folder for a backup that is being written or restored. Its process holds a lock on it, so an unlocked scratch
+// folder has been left by a crash.
 type scratch struct {
 	path string
 	lock *os.File
 }
 
-// scratchRoot is beside the database with SQLite, where there is most likely room.
+// scratchRoot returns where scratch folders are made. With SQLite that is beside the database, where there is most likely room.
 func (b *Backups) scratchRoot() string {
 	if b.DB.Postgres() {
 		return os.TempDir()
@@ -41,8 +41,8 @@ func (b *Backups) newScratch() (*scratch, error) {
 	return lockScratch(path)
 }
 
-// newScratchFor gives a scratch folder from which files can be renamed into a bucket. It is beside the bucket's folder,
-// unless that is a file system of its own.
+// newScratchFor returns a scratch folder from which files can be renamed into a bucket. The scratch folder lies beside the bucket's folder,
+// or inside it if the bucket is a file system of its own.
 func (b *Backups) newScratchFor(folder Folder) (*scratch, error) {
 	root := filepath.Join(b.DataDir, folder.Name)
 	if err := os.MkdirAll(root, folderMode); err != nil {
@@ -95,7 +95,7 @@ func (b *Backups) removeAbandoned() error {
 func removeAbandonedIn(root string) error {
 	entries, err := os.ReadDir(root)
 	if err != nil {
-		return unlessGone(err)
+		return ignoreNotExist(err)
 	}
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), scratchPrefix) {

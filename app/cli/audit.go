@@ -76,7 +76,7 @@ func heldBack(a ops.Audit) error {
 		"if not, mend the store or the policy, and the holds end by themselves", a.Held, a.Brake, a.List)
 }
 
-// decideHolds prints a list of held changes, and then confirms or dismisses that very list where the request says so.
+// decideHolds prints a list of held changes. If the request says so, it then confirms or dismisses exactly the printed list.
 func (c client) decideHolds(ctx context.Context, request ops.AuditRequest) error {
 	count, held := 0, 0
 	err := c.eachAuditPage(ctx, func(page ops.AuditReport) {

@@ -16,7 +16,8 @@ import (
 	"post-publication-combiner/internal/config"
 )
 
-// Database opens the service's own, for the commands that also work while no replica runs. With create unset, it must be there.
+// Database opens the service's database, for the commands that also work while no replica runs. Unless create is set,
+// the database must exist already.
 type Database func(settings config.Source, create bool, use func(*backup.Backups) error) error
 
 func databaseCommand(name, usage string, run func(context.Context, client) error) *cli.Command {
@@ -28,16 +29,18 @@ func databaseCommand(name, usage string, run func(context.Context, client) error
 	}}, run)
 }
 
-// throughReplica prefers what was given on the command line, and then a database to a replica.
+// throughReplica reports whether the command should call a replica, and not open the database itself. Flags outrank environment variables,
+// and among either a database outranks a replica.
 func (c client) throughReplica() bool {
-	typed := func(flag, variable string) bool { return c.IsSet(flag) && c.String(flag) != os.Getenv(variable) }
+	onCommandLine := func(flag, variable string) bool { return c.IsSet(flag) && c.String(flag) != os.Getenv(variable) }
 	switch {
-	case typed("dataDir", "DATA_DIR") || typed("databaseURL", "DATABASE_URL"):
+	case onCommandLine("dataDir", "DATA_DIR") || onCommandLine("databaseURL", "DATABASE_URL"):
 		return false
-	case typed("url", "COMBINER_URL"):
+	case onCommandLine("url", "COMBINER_URL"):
 		return true
 	}
-	return c.String("dataDir")+c.String("databaseURL") == "" && (c.IsSet("url") || c.IsSet("apiKey"))
+	namesDatabase := c.String("dataDir") != "" || c.String("databaseURL") != ""
+	return !namesDatabase && (c.IsSet("url") || c.IsSet("apiKey"))
 }
 
 func (c client) settings(setting config.Setting) (string, bool) {

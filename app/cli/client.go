@@ -42,7 +42,7 @@ type client struct {
 	out io.Writer
 }
 
-// calling gives a command the flags that find the service, and checks how many arguments it has.
+// calling adds the flags that locate the service to a command, and makes the command check its arguments and call run.
 func calling(command *cli.Command, run func(context.Context, client) error) *cli.Command {
 	command.Flags = append(command.Flags,
 		&cli.StringFlag{Name: "url", Value: "http://localhost:8080", Usage: "address of any replica", Sources: cli.EnvVars("COMBINER_URL")},
@@ -56,7 +56,8 @@ func calling(command *cli.Command, run func(context.Context, client) error) *cli
 	return command
 }
 
-// printf keeps what publishers wrote from reaching the terminal as control codes.
+// printf prints to the command's output. It flattens string arguments, so that a publisher's text cannot send
+// control codes to the terminal.
 func (c client) printf(format string, args ...any) {
 	for i, arg := range args {
 		if text, ok := arg.(string); ok {
@@ -66,7 +67,7 @@ func (c client) printf(format string, args ...any) {
 	fmt.Fprintf(c.out, format, args...)
 }
 
-// call returns a *web.Error where the service answers with one.
+// call sends a request and returns the response's body. It returns a *web.Error for an error status.
 func (c client) call(ctx context.Context, method, path string, body []byte) (answer []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -118,5 +119,5 @@ func encode[T any](request T) []byte {
 	return body
 }
 
-// named is the route for the command's NAME argument.
+// named returns a route's path: prefix, and then the command's NAME argument.
 func (c client) named(prefix string) string { return prefix + url.PathEscape(c.Args().First()) }

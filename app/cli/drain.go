@@ -63,7 +63,7 @@ func drain(ctx context.Context, c client) error {
 	}
 }
 
-// undrained is "" once nothing is left.
+// undrained describes the work that is left, or returns "" if there is none.
 func undrained(s ops.Status) string {
 	if err := incomplete(s); err != nil {
 		return err.Error()

@@ -15,7 +15,7 @@ func (c client) progressBar(description string) progressBar {
 		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))}
 }
 
-// show passes over a full bar, which would close itself while the total may still grow.
+// show updates the bar. It skips an update that would fill the bar, since a full bar closes itself and the total may still grow.
 func (p progressBar) show(done, total int) {
 	if done < total {
 		p.bar.ChangeMax(total)

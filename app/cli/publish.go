@@ -48,7 +48,7 @@ func (c client) printPlaced(document content.Placed) {
 	}
 }
 
-// publish prints a line for each document, and fails where a file of JSON could not be stored.
+// publish prints a line for each stored document, and fails if a JSON file could not be stored.
 func publish(ctx context.Context, c client) error {
 	bar := c.progressBar("Publishing, in KiB")
 	defer bar.close()

@@ -18,7 +18,7 @@ import (
 	"post-publication-combiner/processor/passes"
 )
 
-// stallTimeout is how long the command watches a reindex in which everything that is left fails.
+// stallTimeout is how long a command keeps watching a pass whose remaining jobs all fail.
 const stallTimeout = 10 * time.Second
 
 var selectors = []string{"uuid", "composerId", "capiUri", "recipeUid", "all", "index-only"}

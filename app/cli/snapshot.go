@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// shownRunes is how much of a changed value is shown, of which leadRunes come before the first difference.
+	// shownRunes is how many characters of a changed value are shown. The first leadRunes of them come before the first difference.
 	shownRunes = 200
 	leadRunes  = 40
 )
@@ -32,7 +32,7 @@ func restoreSnapshotCommand() *cli.Command {
 	}, restoreSnapshot)
 }
 
-// restoreSnapshot keeps standard output for the result, so that a document can be sent to a file.
+// restoreSnapshot writes only its result to standard output, so that a printed document can be redirected to a file.
 func restoreSnapshot(ctx context.Context, c client) error {
 	if c.String("snapshot") == "" {
 		return listSnapshots(ctx, c)

@@ -18,23 +18,23 @@ const maxFormBytes = 4 << 20
 // action is what a button does. Its subject is in the query, so that the log of changes names it.
 type action struct {
 	run func(press) error
-	// next is the page that shows the result, unless the button was on a document's.
+	// next is the page that shows the result, unless the button was on a document's page. notice is the message on that page.
 	next, notice string
 }
 
 // press is one use of a button.
 type press struct {
 	*http.Request
-	// uuid is the query's, or "".
+	// uuid is the document that the query names, or "".
 	uuid          model.UUID
 	transactionID string
 }
 
-func plainly(do func(context.Context) error) func(press) error {
+func withoutForm(do func(context.Context) error) func(press) error {
 	return func(p press) error { return do(p.Context()) }
 }
 
-// action is zero for a name that it does not know.
+// action returns the action with a name, or the zero action.
 func (c *Console) action(name string) action {
 	switch name {
 	case "retry":
@@ -53,11 +53,11 @@ func (c *Console) action(name string) action {
 	case "reindex":
 		return action{c.beginReindex, "/reindex", "The reindex has been accepted. It gives way to live events."}
 	case "cancel-reindex":
-		return action{plainly(c.ops.Store.CancelReindex), "/reindex", "The reindex is cancelled. What it had not sent is dropped."}
+		return action{withoutForm(c.ops.Store.CancelReindex), "/reindex", "The reindex is cancelled. What it had not sent is dropped."}
 	case "audit":
 		return action{c.beginAudit, "/audit", "The pass has been accepted. It gives way to live events."}
 	case "cancel-audit":
-		return action{plainly(c.ops.Store.CancelAudit), "/audit",
+		return action{withoutForm(c.ops.Store.CancelAudit), "/audit",
 			"The pass is cancelled. None of the harmful changes that it found goes by itself."}
 	case "dismiss":
 		return action{c.decideHolds(ops.AuditRequest{Dismiss: true}), "/audit",
@@ -66,9 +66,9 @@ func (c *Console) action(name string) action {
 		return action{c.decideHolds(ops.AuditRequest{Confirm: true}), "/audit",
 			"The changes are going through. Each is checked once more first."}
 	case "pause":
-		return action{plainly(c.ops.Pause), "", "Intake is pausing on all replicas. New events wait in Kafka."}
+		return action{withoutForm(c.ops.Pause), "", "Intake is pausing on all replicas. New events wait in Kafka."}
 	case "resume":
-		return action{plainly(c.ops.Resume), "", "Intake is resuming on all replicas."}
+		return action{withoutForm(c.ops.Resume), "", "Intake is resuming on all replicas."}
 	}
 	return action{}
 }
@@ -126,7 +126,7 @@ func (c *Console) takedown(undo bool) func(press) error {
 	}
 }
 
-// rate is 0, which is refused, where the form's is not a number.
+// rate returns the form's rate, or otherwise if the form has none. A rate that is not a number becomes 0, which package ops refuses.
 func (p press) rate(otherwise int) int {
 	if !p.Form.Has("rate") {
 		return otherwise

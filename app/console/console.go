@@ -1,4 +1,4 @@
-// Package console is the operator's screen. It shows and changes nothing that package ops does not.
+// Package console is the operator's web interface. It reads and changes the service only through package ops.
 package console
 
 import (
@@ -23,7 +23,7 @@ var files embed.FS
 const securityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// Console is one replica's.
+// Console serves one replica's console pages.
 type Console struct {
 	ops       *ops.Ops
 	log       logrus.FieldLogger
@@ -34,7 +34,7 @@ type Console struct {
 // page is what a template is given.
 type page struct {
 	Template, Title string
-	// Data is the template's own type.
+	// Data is the page's own data, whose type depends on Template.
 	Data any
 
 	Caller        web.Caller
@@ -42,7 +42,7 @@ type page struct {
 	Now           time.Time
 }
 
-// New registers its routes, which must ask for a key.
+// New returns a console, and registers its pages with routes, which must require a key.
 func New(o *ops.Ops, routes web.Routes, log logrus.FieldLogger) *Console {
 	c := &Console{
 		ops: o, log: log, meter: &meter{cluster: o.Cluster, kafka: o.Kafka},
@@ -59,7 +59,7 @@ func New(o *ops.Ops, routes web.Routes, log logrus.FieldLogger) *Console {
 			return handler(w, r)
 		})
 	}
-	// The first two are most wanted while the database is away, so they do not wait for it.
+	// The overview and the failures are most needed while the database is unreachable, so they do not wait for it.
 	always(http.MethodGet, "", c.overview)
 	always(http.MethodGet, "/failures", c.failures)
 	always(http.MethodGet, "/", func(w http.ResponseWriter, r *http.Request) error { return redirect(w, r, "") })
@@ -100,7 +100,7 @@ func (c *Console) asPage(handler web.Handler) web.Handler {
 	}
 }
 
-// errorPage says in its title what became of the request, in place of the status's name.
+// errorPage returns the page for a failed request. Its title says what happened, in place of the status's name.
 func errorPage(status int, cause string) page {
 	p := page{Template: "error", Title: "That was refused", Data: failure{Cause: cause}}
 	switch {
@@ -122,7 +122,7 @@ type failure struct {
 	MayBeOutage bool
 }
 
-// ErrorPage is a web.ErrorPage for every route that needs a key. The caller may have none, so the page names no group.
+// ErrorPage is the web.ErrorPage of every route that needs a key. The caller may have no key, so the page does not name the consumer group.
 func (c *Console) ErrorPage(w http.ResponseWriter, failure web.Error) error {
 	w.Header().Set("Content-Security-Policy", securityPolicy)
 	p := errorPage(failure.Status, failure.Message)
@@ -155,8 +155,9 @@ func redirect(w http.ResponseWriter, r *http.Request, path string) error {
 
 func asset(w http.ResponseWriter, r *http.Request) error {
 	name := web.Param(r, "file")
-	contentType := map[string]string{"console.css": "text/css; charset=utf-8", "console.js": "text/javascript; charset=utf-8",
-		"icon.svg": "image/svg+xml"}[name]
+	contentType := map[string]string{
+		"console.css": "text/css; charset=utf-8", "console.js": "text/javascript; charset=utf-8", "icon.svg": "image/svg+xml",
+	}[name]
 	body, err := files.ReadFile("files/" + name)
 	if err != nil || contentType == "" {
 		return web.Errorf(http.StatusNotFound, "the console has no such file")

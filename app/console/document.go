@@ -17,7 +17,7 @@ import (
 	"post-publication-combiner/model/story/markup"
 )
 
-// pictured is how many neighbours fit on each side of the picture. The rest are listed below them.
+// pictured is how many neighbours fit on each side of the dependency diagram. The rest are listed below it.
 const pictured = 8
 
 type foundPage struct {
@@ -49,18 +49,18 @@ func (c *Console) find(w http.ResponseWriter, r *http.Request) (err error) {
 	return c.render(w, r, status, page{Template: "found", Title: "Look-up", Data: data})
 }
 
-// node is a document in the picture.
+// node is a document in the dependency diagram.
 type node struct {
 	UUID  model.UUID
 	Label string
-	// Group and Status are a dependency's, as the last message has them.
+	// Group and Status are set for a dependency, from the last message.
 	Group, Status string
 }
 
-// side is one half of the picture.
+// side is one half of the dependency diagram: a document's targets, or its dependants.
 type side struct {
 	Nodes []node
-	// Rest is the first of the More that are not pictured.
+	// More counts the neighbours that do not fit in the diagram, and Rest lists the first of them.
 	Rest []node
 	More int
 }
@@ -98,7 +98,7 @@ type documentPage struct {
 	// Snapshots is nil where that output does not run.
 	Snapshots                    *snapshotList
 	MessageError, SnapshotsError error
-	// Editions are the built-in store's. HasPages is set where they can be seen as pages.
+	// Editions are the document's editions in the built-in store. HasPages is set if the pages output can show them.
 	Editions []content.Revision
 	HasPages bool
 }

@@ -62,7 +62,7 @@ func size(bytes int) string {
 	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
 }
 
-// tone is the CSS class of a document's state, an event's outcome or a dependency's status.
+// tone returns the CSS class for a document's state, an event's outcome or a dependency's status.
 func tone(word string) string {
 	switch word {
 	case "published", "sent", "ok":
@@ -76,7 +76,7 @@ func tone(word string) string {
 	return "plain"
 }
 
-// clip keeps an editor's text of any length to that of a long headline.
+// clip cuts a publisher's text to the length of a long headline.
 func clip(text string) string { return beginning(text, 300) }
 
 func beginning(text string, bytes int) string {

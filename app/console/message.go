@@ -33,10 +33,10 @@ type messagePart struct {
 	Cut bool
 }
 
-// jsonLine has a member's name, with its indentation, apart from the rest.
+// jsonLine is a line of indented JSON. Name has the indentation and the member's name, if there is one.
 type jsonLine struct{ Name, Rest string }
 
-// viewOf leaves out the parts that are empty.
+// viewOf prepares a message for its template, and leaves out the empty parts.
 func viewOf(message *model.Message) *messageView {
 	view := &messageView{Headers: message.Headers, Version: message.Version, Trigger: message.Trigger, Deleted: message.Deleted}
 	body, _ := rawjson.ParseObject(message.Body) // It has been parsed before.
@@ -52,7 +52,8 @@ func viewOf(message *model.Message) *messageView {
 
 var memberName = regexp.MustCompile(`^ *"(?:[^"\\]|\\.)*":`)
 
-// indent goes token by token, since indenting deep nesting whole could take a hundred times its size.
+// indent returns the first shownBytes of a value's indented form. It works token by token, since a deeply nested value could grow a
+// hundredfold if it were indented whole.
 func indent(value jsontext.Value) (lines []jsonLine, cut bool) {
 	var out bytes.Buffer
 	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

@@ -15,9 +15,9 @@ import (
 
 const (
 	meterInterval = 5 * time.Second
-	// meterBars at that interval make ten minutes.
+	// meterBars is how many intervals the chart shows: ten minutes.
 	meterBars = 120
-	// barHeight is that of the chart's viewBox.
+	// barHeight is the height of the chart's viewBox.
 	barHeight = 100
 )
 
@@ -30,7 +30,7 @@ type meter struct {
 	readings []reading
 }
 
-// reading counts the records that the topics have ever taken.
+// reading counts the records that had ever been written to the topics at one time.
 type reading struct {
 	at               time.Time
 	events, messages int64
@@ -71,14 +71,14 @@ type throughput struct{ Events, Messages chart }
 
 // chart has rates in records a second.
 type chart struct {
-	// Current is set where Now is known, which takes two readings of which one is recent.
+	// Current is set if Now is known, which takes two readings, the later of them recent.
 	Current   bool
 	Now, Peak float64
 	Total     int64
 	Bars      []bar
 }
 
-// bar is in the chart's units, in which the present is at meterBars. It is wide where readings were missed.
+// bar is in the chart's coordinates, where the present is at x = meterBars. A bar is wider if readings were missed.
 type bar struct{ X, Width, Height float64 }
 
 func (m *meter) throughput() throughput {

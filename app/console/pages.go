@@ -14,13 +14,13 @@ import (
 	"post-publication-combiner/processor/passes"
 )
 
-// lettersPerPage is low because each is read whole from Kafka, and being large is one way to become a dead letter.
+// lettersPerPage is low, because each dead letter is read whole from Kafka and may be very large.
 const lettersPerPage = 20
 
-// titles names the documents of a list. One that it lacks is shown by its UUID.
+// titles maps the documents of a list to their titles.
 type titles map[model.UUID]string
 
-// Of is for templates.
+// Of returns a document's title, or its UUID if it has none.
 func (t titles) Of(id model.UUID) string {
 	if title := t[id]; title != "" {
 		return clip(title)
@@ -28,7 +28,7 @@ func (t titles) Of(id model.UUID) string {
 	return string(id)
 }
 
-// titlesOf is empty while the database is away, which the page says elsewhere.
+// titlesOf looks up the titles of a list's documents. It returns none while the database is unreachable, which the page reports elsewhere.
 func titlesOf[T any](ctx context.Context, o *ops.Ops, list []T, uuidOf func(T) model.UUID) titles {
 	ids := make([]model.UUID, len(list))
 	for i, element := range list {
@@ -86,7 +86,7 @@ func (s situation) Troubled() []output.Status {
 
 // Running reports whether nothing holds up the service as a whole.
 func (s situation) Running() bool {
-	return s.Health.OK && s.KafkaError == "" && s.DatabaseError == "" && s.PausedSince.IsZero()
+	return s.IsHealthy() && s.PausedSince.IsZero()
 }
 
 // Well reports whether nothing needs an operator.
@@ -130,7 +130,8 @@ func (c *Console) failures(w http.ResponseWriter, r *http.Request) error {
 
 type reindexPage struct {
 	store.Progress
-	// Offered is the rate that the forms start with. One more document must not speed up a reindex that was throttled.
+	// Offered is the rate that the forms start with. While a reindex runs it is that reindex's rate, so that adding a
+	// document does not speed it up.
 	Offered int
 }
 

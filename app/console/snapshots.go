@@ -13,7 +13,7 @@ import (
 
 type snapshotRow struct {
 	output.Snapshot
-	// Previous is the timestamp of the one to compare it with, or "".
+	// Previous is the timestamp of the next older snapshot, or "".
 	Previous string
 }
 
@@ -23,7 +23,7 @@ type snapshotList struct {
 	Older string
 }
 
-// snapshots is nil where that output does not run.
+// snapshots returns a page of a document's snapshots, or nil if the snapshots output is off.
 func (c *Console) snapshots(ctx context.Context, id model.UUID, before string) (*snapshotList, error) {
 	keeper := c.ops.Outputs.SnapshotKeeper()
 	if keeper == nil {
@@ -40,7 +40,7 @@ func (c *Console) snapshots(ctx context.Context, id model.UUID, before string) (
 		}
 		list.Rows = append(list.Rows, snapshotRow{Snapshot: snapshot})
 	}
-	if more { // The last is left for the next page, which also has the one to compare it with.
+	if more { // The last snapshot moves to the next page, which also has its predecessor to compare it with.
 		list.Rows = list.Rows[:len(list.Rows)-1]
 		list.Older = list.Rows[len(list.Rows)-1].Timestamp
 	}
@@ -51,7 +51,7 @@ type changesPage struct {
 	UUID            model.UUID
 	Title, From, To string
 	Changes         []change
-	// More counts those that only the whole patch shows.
+	// More counts the changes that are not listed.
 	More int
 }
 

@@ -18,7 +18,7 @@ const (
 // passage is one place in which two texts differ, with some of what is around it.
 type passage []run
 
-// run is text that is in both, or has the name of the HTML element that marks it: del or ins.
+// run is a stretch of text. Mark is "del" or "ins" for an edit, after the HTML element, and "" for unchanged text.
 type run struct{ Mark, Text string }
 
 // token is a tag, a word or any other character.
@@ -58,7 +58,7 @@ func passagesOf(before, after string) []passage {
 	return inContext(append(runs, run{"", before[len(before)-suffix:]}))
 }
 
-// maxTextBytes keeps the distinct tokens within the characters that there are.
+// maxTextBytes bounds the texts that are compared word by word, so that each distinct token can have a Unicode code point.
 const maxTextBytes = 1 << 20
 
 // sharedEnds measures, in whole words, what two texts have in common at their start and at their end.

@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	// stepTimeout only matters when something is broken, or on a very busy machine.
+	// stepTimeout bounds each wait of the demo. It is reached only when something is broken, or on a very busy machine.
 	stepTimeout = time.Minute
 	poll        = 25 * time.Millisecond
 )
 
-// await asks until the answer is yes.
+// await polls done until it reports true or fails.
 func await(ctx context.Context, what string, done func() (bool, error)) error {
 	for end := time.Now().Add(stepTimeout); time.Now().Before(end); {
 		if yes, err := done(); yes || err != nil {
@@ -49,7 +49,7 @@ func (a api) call(ctx context.Context, method, path string, body []byte) ([]byte
 	return answer, nil
 }
 
-// stream returns a *web.Error where the service refuses.
+// stream sends a request and returns the response's body. It returns a *web.Error for an error status.
 func (a api) stream(ctx context.Context, method, path string, body io.Reader) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, a.url+path, body)
 	if err != nil {
@@ -102,8 +102,9 @@ func (d *demo) settle(ctx context.Context) error {
 }
 
 func isQuiet(status ops.Status) bool {
-	return status.Health.OK && status.KafkaError == "" && status.DatabaseError == "" &&
-		!slices.ContainsFunc(status.Lags, func(lag ops.Lag) bool { return lag.Records > 0 }) &&
-		!slices.ContainsFunc(status.Pending, func(jobs queue.Backlog) bool { return !store.IsPrecaution(jobs.Kind) }) &&
-		!slices.ContainsFunc(status.Outputs, func(output output.Status) bool { return output.Backlog > 0 })
+	hasLag := slices.ContainsFunc(status.Lags, func(lag ops.Lag) bool { return lag.Records > 0 })
+	hasJobs := slices.ContainsFunc(status.Pending, func(jobs queue.Backlog) bool { return !store.IsPrecaution(jobs.Kind) })
+	hasBacklog := slices.ContainsFunc(status.Outputs, func(output output.Status) bool { return output.Backlog > 0 })
+	hasWork := hasLag || hasJobs || hasBacklog
+	return status.IsHealthy() && !hasWork
 }

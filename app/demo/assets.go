@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// shelf stands in for what a newsroom has beside its content store: a host for pictures and embeds.
-type shelf struct{ *httptest.Server }
+// assetHost serves the samples' pictures and embeds, as a newsroom's image host would.
+type assetHost struct{ *httptest.Server }
 
-func openShelf() *shelf {
-	s := new(shelf)
+func startAssetHost() *assetHost {
+	s := new(assetHost)
 	files, _ := fs.Sub(sample, "sample") // The name is valid.
 	mux := http.NewServeMux()
 	mux.Handle("GET /pictures/", http.FileServerFS(files))
@@ -21,7 +21,7 @@ func openShelf() *shelf {
 }
 
 // read gives a sample file, in which {shelf} stands for this server.
-func (s *shelf) read(name string) ([]byte, error) {
+func (s *assetHost) read(name string) ([]byte, error) {
 	text, err := sample.ReadFile("sample/" + name)
 	return []byte(strings.ReplaceAll(string(text), "{shelf}", s.URL)), err
 }

@@ -31,7 +31,7 @@ const (
 	forcedTopic   = "ForcedCombinedPostPublicationEvents"
 )
 
-// Command takes a function that makes a service with every output available.
+// Command returns the command "demo". newService must make a service with every output available.
 func Command(newService func() *app.Service) *cli.Command {
 	return &cli.Command{
 		Name: "demo", Usage: "run the service in a sample newsroom, with nothing else installed",
@@ -64,15 +64,15 @@ func Command(newService func() *app.Service) *cli.Command {
 type demo struct {
 	in        io.Reader
 	out, logs io.Writer
-	// own is the user's file or folder, or "".
+	// own is the user's file or folder from --load, or "".
 	own  string
 	port int
 	once bool
 
-	broker string
-	api    api
-	shelf  *shelf
-	ticker *ticker
+	broker    string
+	api       api
+	assetHost *assetHost
+	ticker    *ticker
 }
 
 func (d *demo) run(ctx context.Context, replica *app.Service) (err error) {
@@ -87,8 +87,8 @@ func (d *demo) run(ctx context.Context, replica *app.Service) (err error) {
 	}
 	defer cluster.Close()
 	d.broker = cluster.ListenAddrs()[0]
-	d.shelf = openShelf()
-	defer d.shelf.Close()
+	d.assetHost = startAssetHost()
+	defer d.assetHost.Close()
 
 	if err := d.choosePort(ctx); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (d *demo) run(ctx context.Context, replica *app.Service) (err error) {
 	return err
 }
 
-// choosePort finds a free one where none is given. The site must know its address before it starts.
+// choosePort finds a free port if none was given, since the site must know its address before it starts.
 func (d *demo) choosePort(ctx context.Context) error {
 	if d.port != 0 {
 		return nil
@@ -128,7 +128,7 @@ func (d *demo) choosePort(ctx context.Context) error {
 	return listener.Close()
 }
 
-// settings is all that the service reads: the user's own environment has no say.
+// settings returns the service's whole configuration. The user's environment variables are ignored.
 func (d *demo) settings(dataDir string) map[string]string {
 	return map[string]string{
 		"LISTEN_HOST": "127.0.0.1", "PORT": strconv.Itoa(d.port), "KAFKA_ADDR": d.broker, "DATA_DIR": dataDir, "LOG_LEVEL": "ERROR",

@@ -20,15 +20,15 @@ import (
 	"post-publication-combiner/outputs/output"
 )
 
-// listed is how many of someone's documents are described one by one.
+// listed is how many of the user's documents are described one by one.
 const listed = 300
 
-// newestFront is the home page of someone's own documents.
+// newestFront configures the home page for the user's own documents.
 const newestFront = `{"fronts": {"home": {"webTitle": "Front page", "collections": ["newest"]}},
 	"collections": {"newest": {"displayName": "Newest", "type": "fixed/large/slow-XIV",
 		"backfill": {"type": "capi", "query": "search?order-by=newest&page-size=14"}}}}`
 
-// load publishes someone's own files, and says what became of each document.
+// load publishes the user's files, and says what became of each document.
 func (d *demo) load(ctx context.Context, path string) error {
 	var documents []content.Placed
 	var passedOver []string

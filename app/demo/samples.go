@@ -38,21 +38,21 @@ type scene struct {
 
 // step is one request, and has one of its first four members.
 type step struct {
-	// Content adds to what the document has already, and File is sent as it is.
+	// Content is merged into the stored document. File is published as it is.
 	Content jsontext.Value `json:"content"`
 	File    string         `json:"file"`
-	// Annotate names the document that gets the topics, and Restore one that goes back to its first snapshot.
+	// Annotate names a document that gets the Topics. Restore names a document that goes back to its first snapshot.
 	Annotate string `json:"annotate"`
 	Restore  string `json:"restore"`
 
 	Topics []string `json:"topics"`
-	// Dependants counts the further messages that it causes.
+	// Dependants counts the messages about other documents that the step causes.
 	Dependants int `json:"dependants"`
 	// InMinutes schedules the content for so long after the step.
 	InMinutes int `json:"inMinutes"`
 }
 
-// messages counts those that a step causes at once.
+// messages counts the messages that a step causes at once.
 func (s step) messages() int {
 	if s.InMinutes != 0 || gjson.GetBytes(s.Content, "draft").Bool() {
 		return 0
@@ -61,7 +61,7 @@ func (s step) messages() int {
 }
 
 func (d *demo) playSamples(ctx context.Context) error {
-	text, err := d.shelf.read(scriptFile)
+	text, err := d.assetHost.read(scriptFile)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (d *demo) take(ctx context.Context, s step, published time.Time) (err error
 	case s.Restore != "":
 		return d.restore(ctx, s.Restore)
 	case s.File != "":
-		documents, err = d.shelf.read(s.File)
+		documents, err = d.assetHost.read(s.File)
 	default:
 		documents = d.edited(ctx, s, published)
 	}

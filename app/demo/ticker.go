@@ -24,7 +24,7 @@ type ticker struct {
 	mu      sync.Mutex
 	out     io.Writer
 	printed int
-	// titles names a document in its delete, which has no content.
+	// titles keeps each document's title for its delete message, which has no content.
 	titles map[model.UUID]string
 }
 

@@ -15,12 +15,12 @@ import (
 
 const (
 	checkInterval = 2 * time.Second
-	// recoveryInterval is for a check that fails, so that a start or a recovery shows soon.
+	// recoveryInterval replaces checkInterval while a check fails, so that a start or a recovery shows soon.
 	recoveryInterval = 500 * time.Millisecond
 	checkTimeout     = 5 * time.Second
-	// wedgedAfter is far above what the slowest round of a check can take.
+	// wedgedAfter is how old a result may be before the replica counts as stuck. It is far above the longest that a check can take.
 	wedgedAfter = 2 * time.Minute
-	// severity is that of every check, as it is of the original service's.
+	// severity is the same for every check, as in the original service.
 	severity = 2
 )
 
@@ -37,7 +37,7 @@ type Check struct {
 	LastUpdated      time.Time `json:"lastUpdated"`
 
 	Run func(context.Context) error `json:"-"`
-	// Advisory keeps it out of /__gtg: the replica does its work although the check fails.
+	// Advisory keeps the check out of /__gtg, because the replica can do its work while the check fails.
 	Advisory bool `json:"-"`
 }
 
@@ -60,7 +60,7 @@ type Monitor struct {
 	checks []Check
 }
 
-// New takes the service's name, and the address of its runbook.
+// New returns a monitor of checks. name is the service's name, and panicGuide the address of its runbook.
 func New(name, panicGuide string, checks []Check) *Monitor {
 	for i := range checks {
 		check := &checks[i]
@@ -106,7 +106,7 @@ func (m *Monitor) update(ctx context.Context, check *Check) time.Duration {
 	return checkInterval
 }
 
-// Report has the causes in full, which may name hosts.
+// Report returns the latest results. Their causes are complete, and may name hosts.
 func (m *Monitor) Report() Report {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -121,7 +121,7 @@ func (m *Monitor) Report() Report {
 	return report
 }
 
-// NotGoodToGo is "" while every check that is not advisory passes, and otherwise lists the failures in ASCII.
+// NotGoodToGo lists, in ASCII, the failing checks that are not advisory. It returns "" if there are none.
 func (r Report) NotGoodToGo() string {
 	var reasons []string
 	for _, check := range r.Checks {
@@ -133,7 +133,7 @@ func (r Report) NotGoodToGo() string {
 	return strings.Join(reasons, "\n")
 }
 
-// Wedged looks at whether the checks still finish, and not at what they find. It is "" while they do.
+// Wedged names a check that has stopped finishing, whatever its last result was. It returns "" while all checks run.
 func (r Report) Wedged() string {
 	for _, check := range r.Checks {
 		if time.Since(check.LastUpdated) > wedgedAfter {

@@ -15,10 +15,10 @@ import (
 	"post-publication-combiner/model"
 )
 
-// oldestCheckLife is long, since finding the oldest check reads every document.
-const oldestCheckLife = 10 * time.Minute
+// oldestCheckTTL is the longest that oldestCheck's result is cached. It is long, since the query reads every document's row.
+const oldestCheckTTL = 10 * time.Minute
 
-// Audit is how the audit stands. The counts are those of the last full pass and of the background audit together.
+// Audit is the audit's progress. Its counts add up the last full pass and the background audit.
 type Audit struct {
 	// Running is set during a full pass.
 	Running bool `json:"running"`
@@ -26,7 +26,7 @@ type Audit struct {
 	// Left counts the documents that the full pass has queued, and not checked yet.
 	Left    int `json:"left"`
 	Checked int `json:"checked"`
-	// Repaired counts those that differed. WouldRepair does for a dry run.
+	// Repaired counts the documents that differed from upstream. WouldRepair counts them in a dry run.
 	Repaired    int `json:"repaired"`
 	WouldRepair int `json:"wouldRepair"`
 	// PassChecked and PassRepaired are the full pass's parts of Checked and Repaired.
@@ -34,31 +34,31 @@ type Audit struct {
 	PassRepaired int `json:"passRepaired"`
 	// Unseen counts the documents that the document store lists, and that the service has never seen.
 	Unseen int `json:"unseen"`
-	// Failed counts those that could not be checked.
+	// Failed counts the documents that could not be checked.
 	Failed int `json:"failed"`
 	Holds
-	// Settled is unset while the changes that a pass has found are on their way through the brake.
+	// Settled is false while the brake has yet to decide on, or to apply, changes that a pass has found.
 	Settled     bool      `json:"settled"`
 	OldestCheck time.Time `json:"oldestCheck,omitzero"`
-	// OldestCheckSeconds is its age.
+	// OldestCheckSeconds is the age of OldestCheck.
 	OldestCheckSeconds int `json:"oldestCheckSeconds"`
 	// Error says why the full pass cannot list the documents.
 	Error string `json:"error,omitempty"`
 }
 
-// AuditReport adds a page of each list to the figures.
+// AuditReport is the audit's progress, with one page of its held changes and its findings.
 type AuditReport struct {
 	Audit
-	// HeldChanges has those of every harm.
+	// HeldChanges lists held changes of every kind of harm, although its JSON name mentions only removals.
 	HeldChanges []HeldChange    `json:"heldRemovals"`
 	Findings    []store.Finding `json:"findings"`
-	// Titles has those of the documents in both.
+	// Titles has the titles of the documents in HeldChanges and Findings.
 	Titles TitleMap `json:"titles"`
-	// Next is the UUID that the next page of both starts after, where there is one.
+	// Next is the UUID after which the next page of both lists starts, or "" on the last page.
 	Next model.UUID `json:"next,omitempty"`
 }
 
-// auditFigures reads whether a pass runs first, so the counts are final once it does not.
+// auditFigures returns the audit's progress. It reads Running first, so the counts are final whenever Running is false.
 func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
 	a.Running, err = o.Store.Auditing(ctx)
 	if err != nil {
@@ -98,20 +98,21 @@ func (o *Ops) auditFigures(ctx context.Context) (a Audit, err error) {
 	return a, errors.Join(failures[:]...)
 }
 
-// oldestCheck is kept for a thousand times as long as it took to find, so it is current wherever that is cheap.
+// oldestCheck returns when the least recently checked document was checked. The result is cached for a thousand times as long as the query
+// took, so a small database always gives a current value.
 func (o *Ops) oldestCheck(ctx context.Context) (oldest time.Time, err error) {
 	o.oldest.Lock()
 	defer o.oldest.Unlock()
 	if started := time.Now(); started.After(o.oldest.until) {
 		o.oldest.check, err = o.Store.OldestCheck(ctx)
 		if err == nil {
-			o.oldest.until = started.Add(min(1000*time.Since(started), oldestCheckLife))
+			o.oldest.until = started.Add(min(1000*time.Since(started), oldestCheckTTL))
 		}
 	}
 	return o.oldest.check, err
 }
 
-// AuditReport lists what comes after a UUID, which may be "".
+// AuditReport returns the audit's progress, and the page of both lists that starts after a UUID. Pass "" for the first page.
 func (o *Ops) AuditReport(ctx context.Context, after model.UUID) (report AuditReport, err error) {
 	report.Audit, err = o.auditFigures(ctx)
 	if err != nil {
@@ -160,7 +161,7 @@ type AuditRequest struct {
 // AuditStarted is the answer to an AuditRequest.
 type AuditStarted struct {
 	DryRun bool `json:"dryRun"`
-	// Confirmed counts the changes that were let through, and Dismissed those that were refused.
+	// Confirmed counts the changes that were let through, and Dismissed the changes that were refused.
 	Confirmed int64 `json:"confirmed"`
 	Dismissed int64 `json:"dismissed"`
 }
@@ -182,7 +183,8 @@ func (o *Ops) decideHolds(ctx context.Context, request AuditRequest) (done Audit
 	return done, err
 }
 
-// StartAudit replaces a full pass that is running, but a dry run replaces only another dry run.
+// StartAudit starts a full pass, or confirms or dismisses held changes if the request says so. A new pass replaces a running pass, except
+// that a dry run may replace only another dry run.
 func (o *Ops) StartAudit(ctx context.Context, request AuditRequest, transactionID string) (started AuditStarted, err error) {
 	if request.Confirm || request.Dismiss || request.List != "" {
 		return o.decideHolds(ctx, request)
@@ -219,7 +221,7 @@ func isPlainWebAddress(text string) bool {
 	return isWeb && address.Host != "" && address.User == nil
 }
 
-// refuseWhileRepairing keeps a dry run from ending the pass that applies a new policy.
+// refuseWhileRepairing returns a 409 while a real pass runs, so that a dry run cannot end the pass that applies a new policy.
 func (o *Ops) refuseWhileRepairing(ctx context.Context) error {
 	if repairing, err := o.isRepairing(ctx); !repairing {
 		return err
@@ -228,7 +230,7 @@ func (o *Ops) refuseWhileRepairing(ctx context.Context) error {
 		"a full pass is running, which a dry run would end; wait for it, or cancel it in the console or with DELETE /admin/audit")
 }
 
-// isRepairing reports whether a full pass is running that is no dry run.
+// isRepairing reports whether a full pass other than a dry run is running.
 func (o *Ops) isRepairing(ctx context.Context) (bool, error) {
 	if running, err := o.Store.Auditing(ctx); !running {
 		return false, err

@@ -7,21 +7,21 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Changes is a JSON Patch for a person.
+// Changes is a JSON Patch in a form that people can read.
 type Changes struct {
 	List []Change `json:"list"`
-	// More counts those past ListLimit.
+	// More counts the operations beyond ListLimit, which List leaves out.
 	More int `json:"more"`
 }
 
-// Change is one operation. Its values are texts as they read, and anything else as JSON. One that is absent is "".
+// Change is one operation of a patch. Before and After hold a string's text, any other value's JSON, or "" for an absent value.
 type Change struct {
 	Path   string `json:"path"`
 	Before string `json:"before"`
 	After  string `json:"after"`
 }
 
-// ChangesOf puts the old values, which a JSON Patch lacks, beside its new ones.
+// ChangesOf lists a patch's operations, and adds to each the value that it replaces in the old document.
 func ChangesOf(old, patch []byte) (changes Changes) {
 	document := gjson.ParseBytes(old)
 	for _, operation := range gjson.ParseBytes(patch).ForEach {

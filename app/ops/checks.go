@@ -14,10 +14,11 @@ import (
 const (
 	// stallAfter is how long work may wait while nothing of its stage moves.
 	stallAfter = time.Minute
-	stallStep  = 4 * time.Second
+	// stallStep is the shortest pause between two samples of the backlogs.
+	stallStep = 4 * time.Second
 )
 
-// Checks are those that need the figures of the whole service.
+// Checks returns the health checks that look at the whole service, and not only at this replica.
 func (o *Ops) Checks() []health.Check {
 	return []health.Check{{
 		ID: "lag", Name: "Consumer lag", BusinessImpact: "Published content reaches search, apps and pages late.",
@@ -28,7 +29,7 @@ func (o *Ops) Checks() []health.Check {
 		BusinessImpact: "Published content does not reach search, apps or pages until this is mended. No event is lost.",
 		TechnicalSummary: "Wherever work waits, some of it must have moved within the last minute, and the outputs must not be " +
 			"catching up with a database that went back.",
-		Run: (&stalls{ops: o}).check,
+		Run: (&stallDetector{ops: o}).check,
 	}, {
 		ID: "brake", Name: "The brake",
 		BusinessImpact: "Documents that upstream or the policy would now remove, let out or degrade stay as they are until an " +
@@ -38,11 +39,12 @@ func (o *Ops) Checks() []health.Check {
 	}}
 }
 
-// checkLag counts the work topic as if its records were still in intake's partitions, since intake moves a backlog there at once.
+// checkLag fails if more events wait for one partition than KAFKA_LAG_TOLERANCE allows. Intake moves a backlog to the work topic at once,
+// so that topic's records count as if they were still in intake's partitions.
 func (o *Ops) checkLag(ctx context.Context) error {
 	total, worst := map[string]int64{}, map[string]int64{}
 	intakePartitions := int64(0)
-	for _, stage := range o.stages()[:3] {
+	for _, stage := range o.coreStages() {
 		spans, err := o.Cluster.Uncommitted(ctx, stage.Group, stage.Topic)
 		if err != nil {
 			return err
@@ -74,22 +76,22 @@ func (o *Ops) checkBrake(ctx context.Context) error {
 	return nil
 }
 
-// stalls notices work that waits while nothing moves. Only one check at a time uses it.
-type stalls struct {
+// stallDetector is a health check that fails when work waits and none of it has moved for stallAfter. Calls of check must not overlap.
+type stallDetector struct {
 	ops     *Ops
 	sampled time.Time
-	// places has an entry for each place in which work waits.
-	places map[string]place
-	found  error
+	// backlogs has an entry, by name, for each topic, job kind or output that had work waiting at the last sample.
+	backlogs map[string]backlogSample
+	found    error
 }
 
-// place has moved when less waits in it than before, or when its mark has changed.
-type place struct {
-	waiting, mark int64
-	moved         time.Time
+// backlogSample is one backlog's size and position. A backlog has moved when it has shrunk, or when its position has changed.
+type backlogSample struct {
+	waiting, position int64
+	moved             time.Time
 }
 
-func (s *stalls) check(ctx context.Context) error {
+func (s *stallDetector) check(ctx context.Context) error {
 	if err := s.ops.Recovery.CatchingUp(); err != nil {
 		return err
 	}
@@ -100,19 +102,19 @@ func (s *stalls) check(ctx context.Context) error {
 	return s.found
 }
 
-func (s *stalls) sample(status Status, now time.Time) {
-	before := s.places
-	s.places = map[string]place{}
+func (s *stallDetector) sample(status Status, now time.Time) {
+	before := s.backlogs
+	s.backlogs = map[string]backlogSample{}
 	var stalled []string
-	note := func(name string, waiting, mark int64) {
+	note := func(name string, waiting, position int64) {
 		if waiting == 0 {
 			return
 		}
 		at, known := before[name]
-		if !known || waiting < at.waiting || mark != at.mark {
+		if !known || waiting < at.waiting || position != at.position {
 			at.moved = now
 		}
-		s.places[name] = place{waiting, mark, at.moved}
+		s.backlogs[name] = backlogSample{waiting, position, at.moved}
 		if now.Sub(at.moved) >= stallAfter-stallStep {
 			stalled = append(stalled, fmt.Sprintf("%s (%d)", name, waiting))
 		}

@@ -25,7 +25,7 @@ func (o *Ops) Publish(ctx context.Context, body io.Reader, request content.Reque
 	return o.Content.Put(ctx, body, request)
 }
 
-// Stored gives an edition of a document in the built-in store as it was sent.
+// Stored returns one edition of a document in the built-in store, as its publisher sent it.
 func (o *Ops) Stored(ctx context.Context, name string, edition content.Edition) (content.Revision, error) {
 	id, err := o.resolveStored(ctx, name, edition)
 	if err != nil {
@@ -53,7 +53,7 @@ func (o *Ops) StoredPage(ctx context.Context, after model.UUID, limit int, only 
 	return o.Content.Page(ctx, after, limit, only)
 }
 
-// Export writes all that the built-in store has, in a form that Publish takes.
+// Export writes every document of the built-in store, in a form that Publish accepts.
 func (o *Ops) Export(ctx context.Context, out io.Writer) error {
 	if err := o.awaitContent(ctx); err != nil {
 		return err
@@ -79,7 +79,7 @@ func (o *Ops) Annotate(ctx context.Context, name string, annotations []byte, req
 	return o.Content.Annotate(ctx, id, annotations, request)
 }
 
-// Annotations gives those of a document in the built-in store as a JSON list, with the ETag that a change of them can name.
+// Annotations returns the annotations of a document in the built-in store as a JSON list, and the ETag for a conditional change of them.
 func (o *Ops) Annotations(ctx context.Context, name string) (list jsontext.Value, etag string, err error) {
 	// The ETag is read first, so that it is never later than the list.
 	stored, err := o.Stored(ctx, name, content.AnyEdition)
@@ -100,7 +100,7 @@ func (o *Ops) resolveStored(ctx context.Context, name string, edition content.Ed
 	return o.ResolveOne(ctx, name)
 }
 
-// awaitContent fails without a built-in store, and while that is catching up after a restore.
+// awaitContent fails if there is no built-in store, or if the store is still catching up after a restore.
 func (o *Ops) awaitContent(ctx context.Context) error {
 	if o.Content == nil {
 		return errNoStore
@@ -108,7 +108,8 @@ func (o *Ops) awaitContent(ctx context.Context) error {
 	return Await(ctx, func() error { return o.Content.CheckCaughtUp(ctx) })
 }
 
-// storedAt is the only document that has a name in the built-in store, which knows that before any look does. It may be "".
+// storedAt returns the document that has a name in the built-in store, or "" unless exactly one has. The store knows a name as soon as it
+// is written, before the processor does.
 func (o *Ops) storedAt(ctx context.Context, name string) (model.UUID, error) {
 	return o.storedEditionAt(ctx, name, content.AnyEdition)
 }
@@ -138,8 +139,9 @@ func (o *Ops) explainStored(ctx context.Context, e *Explanation) {
 	if first.Edition() != content.LiveEdition {
 		e.Title = cmp.Or(e.Title, first.Title)
 	}
+	isProcessed := e.State != "never received" && e.State != "unknown"
 	switch {
-	case e.State != "never received" && e.State != "unknown":
+	case isProcessed:
 	case first.Edition() == content.LiveEdition:
 		e.State = "waiting"
 		e.Summary += " The content store has it, and its announcement is on its way."

@@ -21,21 +21,21 @@ import (
 // Explanation answers "why is this document not there?".
 type Explanation struct {
 	UUID model.UUID `json:"uuid"`
-	// State is one of rules.Memory.Describe's, or for a document that has none yet "waiting", "dead letter", or "unknown" while Kafka
-	// is away.
+	// State is a state from rules.Memory.Describe. For a document that has not been processed yet, it may also be "waiting", "dead letter"
+	// or, while Kafka is unreachable, "unknown".
 	State   string   `json:"state"`
 	Summary string   `json:"summary"`
 	Title   string   `json:"title,omitempty"`
 	Names   []string `json:"names"`
-	// Version is that of its last message, or 0.
+	// Version is the version of the document's last message, or 0.
 	Version      int64     `json:"version"`
 	LastModified time.Time `json:"lastModified,omitzero"`
 	Checked      time.Time `json:"checked,omitzero"`
-	// Verdict is what the rules make of the document now. It is there only on request, since it asks upstream.
+	// Verdict is what the rules would decide now. It is set only on request, since it costs upstream requests.
 	Verdict *Verdict `json:"verdict,omitempty"`
 	// Events has the newest first.
 	Events []store.Entry `json:"events"`
-	// Waiting has events that are still in Kafka, and DeadLetters those that could not be read.
+	// Waiting lists the events that are still in Kafka, and DeadLetters the events that could not be parsed.
 	Waiting      []intake.Waiting      `json:"waiting"`
 	DeadLetters  []store.LetterNote    `json:"deadLetters"`
 	Dependencies store.Neighbours      `json:"dependencies"`
@@ -43,7 +43,7 @@ type Explanation struct {
 	Pending      []Work                `json:"pending"`
 	Takedowns    []store.TakedownEntry `json:"takedowns"`
 	Outputs      []output.State        `json:"outputs"`
-	// Titles has those of its dependencies and dependants.
+	// Titles has the titles of the document's dependencies and dependants.
 	Titles TitleMap `json:"titles"`
 }
 
@@ -51,11 +51,11 @@ type Explanation struct {
 type Verdict struct {
 	Verdict rules.Verdict `json:"verdict"`
 	Detail  string        `json:"detail,omitempty"`
-	// Differs is set where consumers would have to be sent a message to match it.
+	// Differs is set if the document's last message does not match the verdict.
 	Differs bool `json:"differs"`
 }
 
-// String is a sentence for a person.
+// String describes the verdict to an operator.
 func (v Verdict) String() string {
 	text := string(v.Verdict)
 	if v.Detail != "" {
@@ -67,8 +67,8 @@ func (v Verdict) String() string {
 	return text
 }
 
-// Explain reads the database. It asks Kafka as well about a document that the database does not know, and with thorough
-// about any, along with upstream.
+// Explain says what has become of a document, from the database. It also searches Kafka if the database does not know the document. With
+// thorough set, it always searches Kafka, and asks upstream for a current verdict.
 func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Explanation, error) {
 	rows, err := o.Store.Load(ctx, id)
 	if err != nil {
@@ -86,10 +86,10 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	e.Dependencies, failures[2] = o.Store.Targets(ctx, id, ListLimit)
 	e.Dependants, failures[3] = o.Store.Dependants(ctx, id, ListLimit)
 	e.Pending, failures[4] = workOf(o.Store.Of(ctx, string(id), ListLimit, append([]queue.Kind{store.Timed}, store.Pending...)...))
-	hold, failures[8] = o.Store.HoldOf(ctx, id)
-	e.Takedowns, failures[5] = o.Store.Takedowns(ctx, id)
-	e.Outputs, failures[6] = o.Outputs.Explain(ctx, id)
-	e.Titles, failures[7] = o.TitleMap(ctx, slices.Concat(e.Dependencies.UUIDs, e.Dependants.UUIDs))
+	hold, failures[5] = o.Store.HoldOf(ctx, id)
+	e.Takedowns, failures[6] = o.Store.Takedowns(ctx, id)
+	e.Outputs, failures[7] = o.Outputs.Explain(ctx, id)
+	e.Titles, failures[8] = o.TitleMap(ctx, slices.Concat(e.Dependencies.UUIDs, e.Dependants.UUIDs))
 	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}
@@ -110,6 +110,7 @@ func (o *Ops) Explain(ctx context.Context, id model.UUID, thorough bool) (*Expla
 	return e, nil
 }
 
+// explainLastLook adds the most telling fact to the summary: a hold, a failing job, or why the last event was not sent.
 func (e *Explanation) explainLastLook(row *store.Document, hold *store.Hold) {
 	failing := slices.IndexFunc(e.Pending, func(w Work) bool { return w.Error != "" })
 	switch {
@@ -129,7 +130,7 @@ func (e *Explanation) explainLastLook(row *store.Document, hold *store.Hold) {
 	}
 }
 
-// explainDelay says what holds up work on the document that has not failed by itself, as during an outage.
+// explainDelay names the failing health check, as during an outage, if the document has pending work that has not itself failed.
 func (o *Ops) explainDelay(e *Explanation) {
 	if slices.ContainsFunc(e.Pending, func(w Work) bool { return w.Error != "" }) {
 		return
@@ -138,12 +139,12 @@ func (o *Ops) explainDelay(e *Explanation) {
 	if !slices.ContainsFunc(e.Pending, isAwaited) {
 		return
 	}
-	if hindrance := o.failingCheck(); hindrance != "" {
-		e.Summary += fmt.Sprintf(" Its next message has to wait: %s.", hindrance)
+	if check := o.failingCheck(); check != "" {
+		e.Summary += fmt.Sprintf(" Its next message has to wait: %s.", check)
 	}
 }
 
-// removal returns the first of the entries that have followed the last message with content. It is zero where there is none.
+// removal returns the oldest removal that was sent after the last message with content, or the zero Entry.
 func (e *Explanation) removal() (first store.Entry) {
 	for _, entry := range e.Events {
 		if entry.Version != 0 && entry.Reason == "" {
@@ -193,7 +194,7 @@ func (o *Ops) explainKafka(ctx context.Context, e *Explanation, row *store.Docum
 	unsearched := o.whyUnsearched(ctx, cmp.Or(waitingErr, lettersErr))
 	switch {
 	case len(e.Waiting) > 0:
-		why := cmp.Or(o.hindrance(ctx), "other events are ahead of it")
+		why := cmp.Or(o.whyEventsWait(ctx), "other events are ahead of it")
 		e.Summary += fmt.Sprintf(" An event about it waits in the topic %s: %s.", e.Waiting[0].Topic, why)
 	case unsearched != "" && row.Revision == 0 && !unread:
 		e.State = "unknown"
@@ -204,8 +205,8 @@ func (o *Ops) explainKafka(ctx context.Context, e *Explanation, row *store.Docum
 	}
 }
 
-// hindrance is why events wait, or "".
-func (o *Ops) hindrance(ctx context.Context) string {
+// whyEventsWait returns what keeps intake from reading events, or "".
+func (o *Ops) whyEventsWait(ctx context.Context) string {
 	if since, err := o.Store.PausedSince(ctx); err == nil && !since.IsZero() {
 		return "intake has been paused since " + since.Format(time.RFC3339)
 	}
@@ -222,7 +223,7 @@ func (o *Ops) failingCheck() string {
 	return ""
 }
 
-// LastMessage is nil where the topics hold none about a document.
+// LastMessage returns a document's last message, or nil if the topics hold none.
 func (o *Ops) LastMessage(ctx context.Context, id model.UUID) (*model.Message, error) {
 	rows, err := o.Store.Load(ctx, id)
 	if err != nil {

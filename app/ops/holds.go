@@ -18,10 +18,10 @@ import (
 
 // Holds sums up the harmful changes that have not been made.
 type Holds struct {
-	// Held counts those that the brake has yet to weigh, and those that wait for an operator. HeldByHarm has its parts.
+	// Held counts the changes that wait for the brake's decision or for an operator. HeldByHarm splits the count by harm.
 	Held       int                `json:"held"`
 	HeldByHarm map[rules.Harm]int `json:"heldByHarm"`
-	// Dismissed counts those that an operator has refused.
+	// Dismissed counts the changes that an operator has refused.
 	Dismissed int `json:"dismissed"`
 	// Brake says why changes wait for an operator, where any do.
 	Brake string `json:"brake,omitempty"`
@@ -58,7 +58,7 @@ func (o *Ops) holds(ctx context.Context) (Holds, error) {
 	return h, err
 }
 
-// listName is "" for a hold that is on no list yet.
+// listName formats a list's number for operators. It returns "" for 0, the number of a hold that is on no list yet.
 func listName(number int64) string {
 	if number == 0 {
 		return ""
@@ -103,7 +103,7 @@ func (o *Ops) heldChanges(ctx context.Context, after model.UUID) ([]HeldChange, 
 	return changes, err
 }
 
-// chooseList returns the number of a named list. Without a name it stands for all that is held, unless a pass may be adding to that.
+// chooseList returns the number of a named list. No name means every hold, which is refused while a running pass may add more.
 func (o *Ops) chooseList(ctx context.Context, name string) (int64, error) {
 	if strings.TrimSpace(name) != "" {
 		return o.knownList(ctx, name)
@@ -123,7 +123,7 @@ func (o *Ops) chooseList(ctx context.Context, name string) (int64, error) {
 	return store.EveryHold, nil
 }
 
-// knownList refuses a number from the future, which would take in changes that nobody has seen.
+// knownList parses a list's name. It refuses a list that does not exist yet, which would include changes that nobody has seen.
 func (o *Ops) knownList(ctx context.Context, name string) (int64, error) {
 	number, err := parseListName(name)
 	if err != nil {
@@ -136,7 +136,7 @@ func (o *Ops) knownList(ctx context.Context, name string) (int64, error) {
 	return number, err
 }
 
-// describeHold is a sentence for explain.
+// describeHold returns a sentence about a hold, for an Explanation's summary.
 func describeHold(h *store.Hold) string {
 	change := map[rules.Harm]string{
 		rules.Removal: "Its removal", rules.Exposure: "Letting it out", rules.Degradation: "Its next message",
@@ -151,7 +151,7 @@ func describeHold(h *store.Hold) string {
 	return fmt.Sprintf("%s is held for an operator, since %s: %s.", change, h.Why, found)
 }
 
-// holdAsWork lets a hold stand in a document's list of pending work.
+// holdAsWork presents a hold as an entry in a document's list of pending work.
 func holdAsWork(h *store.Hold) Work {
 	due := h.Due
 	if due.Before(h.Since) {

@@ -12,15 +12,15 @@ import (
 	"post-publication-combiner/processor/intake"
 )
 
-// DeadLetters is a page of them, newest first.
+// DeadLetters is a page of dead letters, newest first.
 type DeadLetters struct {
-	// Total counts all that the topic has.
+	// Total counts all records in the dead-letter topic.
 	Total   int64               `json:"total"`
 	Letters []intake.DeadLetter `json:"deadLetters"`
 }
 
-// DeadLetters lists the letters about a UUID, a transaction id or a name. Without a subject, it lists those before an offset, which may
-// be "".
+// DeadLetters lists the dead letters about a subject: a UUID, a transaction id or a name. Without a subject, it lists the letters before an
+// offset, or the newest letters if before is "".
 func (o *Ops) DeadLetters(ctx context.Context, subject, before string, limit int) (page DeadLetters, err error) {
 	end := int64(math.MaxInt64)
 	if before != "" {
@@ -58,7 +58,8 @@ func (o *Ops) DeadLetters(ctx context.Context, subject, before string, limit int
 	return page, nil
 }
 
-// markReplayed takes letters with the newest first. It leaves them as they are while the database is away, since they are in Kafka.
+// markReplayed sets Replayed in letters, which must be sorted newest first. It does nothing while the database is unreachable, so that the
+// letters, which are in Kafka, can still be listed.
 func (o *Ops) markReplayed(ctx context.Context, letters []intake.DeadLetter) {
 	if len(letters) == 0 || o.HasTables() != nil {
 		return
@@ -75,7 +76,7 @@ func (o *Ops) markReplayed(ctx context.Context, letters []intake.DeadLetter) {
 	}
 }
 
-// ParsePosition reads a dead letter's.
+// ParsePosition parses a dead letter's partition and offset.
 func ParsePosition(partition, offset string) (at intake.Position, err error) {
 	at.Partition, err = strconv.Atoi(partition)
 	if err == nil {
@@ -87,7 +88,7 @@ func ParsePosition(partition, offset string) (at intake.Position, err error) {
 	return at, nil
 }
 
-// DeadLetter is the whole record, as its publisher wrote it.
+// DeadLetter returns a dead letter's whole record, as its publisher wrote it.
 func (o *Ops) DeadLetter(ctx context.Context, at intake.Position) ([]byte, error) {
 	record, err := o.Intake.Letter(ctx, at)
 	if errors.Is(err, intake.ErrNoSuchLetter) {

@@ -16,8 +16,8 @@ import (
 	"post-publication-combiner/model/story"
 )
 
-// Claimants lists the documents that a name may mean. It also takes the address of a page, or of a part of one.
-// Where live documents go by the name, those that are deleted or once went by it are left out.
+// Claimants lists the documents that a name may mean. The name may also be a page's URL, with a query or a fragment. If a live document has
+// the name now, deleted documents and former owners of the name are left out.
 func (o *Ops) Claimants(ctx context.Context, name string) ([]model.UUID, error) {
 	stored, err := o.storedAt(ctx, name)
 	if err != nil {
@@ -77,7 +77,7 @@ func (o *Ops) Resolve(ctx context.Context, name string) (model.UUID, error) {
 	return ids[0], nil
 }
 
-// ResolveOne is Resolve for a change, which must not hit the wrong one of several documents.
+// ResolveOne is Resolve for requests that change a document. It refuses a name that several documents share.
 func (o *Ops) ResolveOne(ctx context.Context, name string) (model.UUID, error) {
 	ids, err := o.Claimants(ctx, name)
 	if err != nil || len(ids) < 2 {
@@ -98,15 +98,14 @@ func (o *Ops) ResolveOne(ctx context.Context, name string) (model.UUID, error) {
 // Found is the documents that a name or a transaction id leads to.
 type Found struct {
 	Documents []Titled `json:"documents"`
-	// ByTransaction is set where the query is a transaction id among their last few events.
+	// ByTransaction is set if the query matched a transaction id in the documents' recent history.
 	ByTransaction bool `json:"byTransaction"`
-	// DeadLetters are searched for only where no document has been found. KafkaError says why they, or the events that wait, could not
-	// all be.
+	// DeadLetters are searched only if no document was found. KafkaError says why the search of Kafka is incomplete.
 	DeadLetters []store.LetterNote `json:"deadLetters"`
 	KafkaError  string             `json:"kafkaError,omitempty"`
 }
 
-// Find takes a name or a transaction id.
+// Find returns the documents that have a name, or whose recent history has a transaction id.
 func (o *Ops) Find(ctx context.Context, query string) (found Found, err error) {
 	query = strings.TrimSpace(model.OneLine(strings.ToValidUTF8(query, "")))
 	ids, err := o.Claimants(ctx, query)
@@ -165,7 +164,7 @@ func (o *Ops) findInKafka(ctx context.Context, query string, found *Found) []mod
 	return ids
 }
 
-// whyUnsearched puts the failure of a search of Kafka into words. It is "" for nil.
+// whyUnsearched explains why a search of Kafka failed. It returns "" if failure is nil.
 func (o *Ops) whyUnsearched(ctx context.Context, failure error) string {
 	if failure == nil {
 		return ""
@@ -174,13 +173,13 @@ func (o *Ops) whyUnsearched(ctx context.Context, failure error) string {
 	if errors.Is(failure, context.DeadlineExceeded) {
 		cause = fmt.Sprintf("the search took more than %v", PartTimeout)
 	}
-	return cmp.Or(o.hindrance(ctx), cause)
+	return cmp.Or(o.whyEventsWait(ctx), cause)
 }
 
 // Titled is a document as a list shows it.
 type Titled struct {
 	UUID model.UUID `json:"uuid"`
-	// Title is the most telling of its names where it has none, or has been removed.
+	// Title is the document's most readable name if the document has no title, or has been removed.
 	Title string `json:"title"`
 	State string `json:"state"`
 }
@@ -207,10 +206,10 @@ func (o *Ops) Titles(ctx context.Context, ids ...model.UUID) ([]Titled, error) {
 	return titled, nil
 }
 
-// TitleMap has the title of each document that has more than its UUID to go by.
+// TitleMap maps documents to their titles. It lacks the documents that have neither a title nor a name.
 type TitleMap map[model.UUID]string
 
-// TitleMap is for lists that have only UUIDs.
+// TitleMap looks up the titles of documents.
 func (o *Ops) TitleMap(ctx context.Context, ids []model.UUID) (TitleMap, error) {
 	titled, err := o.Titles(ctx, ids...)
 	titles := TitleMap{}
@@ -222,7 +221,7 @@ func (o *Ops) TitleMap(ctx context.Context, ids []model.UUID) (TitleMap, error) 
 	return titles, err
 }
 
-// label is the name that says most to a person: a path, and any other before one that only repeats the UUID.
+// label returns a document's most readable name: a path, else any name that does not contain the UUID, else the UUID.
 func label(id model.UUID, names []string) string {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.Contains(name, string(id)) })
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, "/") }); i >= 0 {

@@ -15,10 +15,10 @@ import (
 // Collector reports the figures that all replicas share. Every replica reports the same, so queries take their max.
 type Collector struct{ Ops *Ops }
 
-// Describe leaves the collector unchecked: registering it would otherwise have to wait for Kafka.
+// Describe sends nothing, which makes the collector unchecked. Otherwise registering it would have to wait for Kafka.
 func (Collector) Describe(chan<- *prometheus.Desc) {}
 
-// Collect is prometheus.Collector's.
+// Collect implements prometheus.Collector.
 func (c Collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, value float64, labels prometheus.Labels) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("combiner_"+name, help, nil, labels), prometheus.GaugeValue, value)

@@ -34,7 +34,7 @@ const (
 	ListLimit = 100
 	// Timeout bounds an operator's request while Kafka or the database is away.
 	Timeout = 25 * time.Second
-	// PartTimeout is for one part of an answer, so that Kafka or the database being away does not hide the other's figures.
+	// PartTimeout bounds each part of a response, so that an outage of Kafka does not hide the database's figures, nor the reverse.
 	PartTimeout = 3 * time.Second
 	// startTimeout is how long a request that comes right after the start waits for the service to be ready for it.
 	startTimeout = 3 * time.Second
@@ -71,16 +71,17 @@ func ForRequest(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(sqldb.ForOperator(ctx), Timeout)
 }
 
-// Await gives a condition a moment to come about, and is otherwise a 503.
+// Await polls ready for up to startTimeout, and returns a 503 if it still fails.
 func Await(ctx context.Context, ready func() error) error {
-	err := ready()
-	for end := time.Now().Add(startTimeout); err != nil && time.Now().Before(end) && wait.Sleep(ctx, 20*time.Millisecond); {
-		err = ready()
+	for end := time.Now().Add(startTimeout); ; {
+		err := ready()
+		if err == nil {
+			return nil
+		}
+		if !time.Now().Before(end) || !wait.Sleep(ctx, 20*time.Millisecond) {
+			return web.Errorf(http.StatusServiceUnavailable, "%v", err)
+		}
 	}
-	if err != nil {
-		return web.Errorf(http.StatusServiceUnavailable, "%v", err)
-	}
-	return nil
 }
 
 // Forced is the answer to a force request.
@@ -112,7 +113,7 @@ func (o *Ops) Force(ctx context.Context, id model.UUID, transactionID string) (F
 // Pause stops intake on every replica.
 func (o *Ops) Pause(ctx context.Context) error { return o.Store.SetPaused(ctx, true) }
 
-// AwaitPause returns once no replica reads events any more, or after leaveTimeout. Status tells which.
+// AwaitPause returns once no replica reads events any more, or after leaveTimeout. Status.IntakeMembers tells the two apart.
 func (o *Ops) AwaitPause(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
@@ -126,7 +127,7 @@ func (o *Ops) AwaitPause(ctx context.Context) {
 // Resume starts intake on every replica.
 func (o *Ops) Resume(ctx context.Context) error { return o.Store.SetPaused(ctx, false) }
 
-// TransactionID is the caller's X-Request-Id, or a new one. The answer carries it too.
+// TransactionID returns the caller's X-Request-Id or a new id, and sets it on the response.
 func TransactionID(w http.ResponseWriter, r *http.Request) string {
 	id := cmp.Or(strings.TrimSpace(model.OneLine(r.Header.Get(model.HeaderRequestID))), model.NewTransactionID())
 	w.Header().Set(model.HeaderRequestID, id)

@@ -32,14 +32,14 @@ func workOf(jobs []queue.Job, err error) ([]Work, error) {
 	return work, err
 }
 
-// Pending is the work that is put off.
+// Pending sums up the queued jobs.
 type Pending struct {
 	Counts map[queue.Kind]int `json:"counts"`
-	// Parked has the oldest of the work that is failing.
+	// Parked lists the oldest of the jobs that are failing.
 	Parked []Work `json:"parked"`
 }
 
-// Pending counts every kind.
+// Pending counts the queued jobs of every kind, and lists the failing jobs.
 func (o *Ops) Pending(ctx context.Context) (Pending, error) {
 	pending := Pending{Counts: map[queue.Kind]int{}}
 	for _, kind := range store.Pending {
@@ -64,7 +64,7 @@ func (o *Ops) Failing(ctx context.Context) ([]Work, error) {
 	return workOf(o.Store.Failing(ctx, ListLimit, store.Pending...))
 }
 
-// Retry makes failed work due at once, and has held documents looked at again: one document, or all where id is "". It counts both.
+// Retry makes failed jobs and held documents due at once, and returns how many there were. An id of "" means all documents.
 func (o *Ops) Retry(ctx context.Context, id model.UUID) (int64, error) {
 	retried, err := o.Store.RetryNow(ctx, string(id), store.Pending...)
 	if err != nil {

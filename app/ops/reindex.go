@@ -32,9 +32,9 @@ type ReindexRequest struct {
 	DryRun bool   `json:"dryRun,omitzero"`
 }
 
-// ReindexPlan is its answer.
+// ReindexPlan is the answer to a ReindexRequest.
 type ReindexPlan struct {
-	// UUIDs is what the names mean.
+	// UUIDs lists the documents that the request's names resolve to.
 	UUIDs []model.UUID `json:"uuids"`
 	// Known counts the documents that the service knows, for a reindex of all. The document store may list more.
 	Known int `json:"known,omitzero"`
@@ -73,7 +73,7 @@ func (r ReindexRequest) selection() (selection store.Selection, err error) {
 	return selection, nil
 }
 
-// parseBound takes a time, or how long ago that was.
+// parseBound parses a date, a time, or an age such as 48h. It returns the zero time for "".
 func parseBound(name, text string) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	if bound, ok := model.ParseTime(text); ok || text == "" {
@@ -94,8 +94,10 @@ func (o *Ops) Reindex(ctx context.Context, request ReindexRequest, transactionID
 		return plan, err
 	}
 	named := len(request.Names) > 0
+	asksForBoth := request.All && named
+	asksForNothing := !request.All && !named && !selection.Filters()
 	switch {
-	case request.All && named || !request.All && !named && !selection.Filters():
+	case asksForBoth || asksForNothing:
 		return plan, web.Errorf(http.StatusBadRequest, `give either {"names":[…]} or {"all":true}`)
 	case len(request.Names) > maxReindexNames:
 		return plan, web.Errorf(http.StatusBadRequest, "names has more than %d entries", maxReindexNames)
@@ -126,10 +128,11 @@ func (o *Ops) Reindex(ctx context.Context, request ReindexRequest, transactionID
 	return plan, o.Store.StartReindex(ctx, plan.UUIDs, selection, request.Rate, transactionID)
 }
 
-// selective is 1 where the last listing had a filter or another topic, and else 0.
+// selective is a tally that is 1 if the last reindex of all documents had a filter or went to the combined topic, and otherwise 0.
 const selective store.Tally = "selective"
 
-// admitListing lets only a plain reindex join a plain one, since the documents that wait keep the selection that queued them.
+// admitListing refuses a reindex of all documents while another runs, unless neither has a selection. Documents that are queued already
+// would keep the earlier reindex's selection.
 func (o *Ops) admitListing(ctx context.Context, selection store.Selection) error {
 	progress, err := o.Store.ReindexProgress(ctx)
 	if err != nil {
@@ -139,13 +142,13 @@ func (o *Ops) admitListing(ctx context.Context, selection store.Selection) error
 	if err != nil {
 		return err
 	}
-	mark := 0
+	isSelective := 0
 	if selection != (store.Selection{}) {
-		mark = 1
+		isSelective = 1
 	}
-	if progress.Running && mark+last[selective] > 0 {
+	if progress.Running && (isSelective == 1 || last[selective] == 1) {
 		return web.Errorf(http.StatusConflict,
 			"another reindex is running; wait for it, or cancel it in the console or with DELETE /admin/reindex")
 	}
-	return o.Store.SetTally(ctx, store.ListForReindex, selective, mark)
+	return o.Store.SetTally(ctx, store.ListForReindex, selective, isSelective)
 }

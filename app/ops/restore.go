@@ -27,16 +27,16 @@ type Restoration struct {
 	Document    jsontext.Value `json:"document"`
 	Annotations jsontext.Value `json:"annotations"`
 	Changes     Changes        `json:"changes"`
-	// CanPublish is unset with an outside store, whose publisher has to send the document.
+	// CanPublish is false with an external store. The document's publisher then has to send it again.
 	CanPublish bool `json:"canPublish"`
 	Published  bool `json:"published"`
-	// TakenDown is set where a takedown keeps the document from the public even so.
+	// TakenDown is set if a takedown keeps the document from the public even after the restore.
 	TakenDown bool `json:"takenDown"`
-	// ETag is that of the stored document which the changes start from, or "" where there is none.
+	// ETag is the ETag of the stored document that Changes starts from, or "" if none is stored.
 	ETag string `json:"etag"`
 }
 
-// edition is what a publisher has said of a document. Each part is nil where there is none.
+// edition is a document with its annotations. Either may be nil.
 type edition struct{ document, annotations jsontext.Value }
 
 func editionOf(message *model.Message) (e edition) {
@@ -54,7 +54,7 @@ func (e edition) json() []byte {
 	return fmt.Appendf(nil, `{"document":%s,"annotations":%s}`, cmp.Or(string(e.document), "{}"), cmp.Or(string(e.annotations), "[]"))
 }
 
-// PlanRestore changes nothing.
+// PlanRestore returns what restoring a snapshot would change, and changes nothing.
 func (o *Ops) PlanRestore(ctx context.Context, name, timestamp string) (*Restoration, error) {
 	keeper := o.Outputs.SnapshotKeeper()
 	if keeper == nil {
@@ -96,7 +96,7 @@ func (o *Ops) PlanRestore(ctx context.Context, name, timestamp string) (*Restora
 	return plan, err
 }
 
-// storedEdition gives the live edition. Where only a draft or a schedule is stored, it gives just that edition's ETag.
+// storedEdition returns the live edition and its ETag. If only a draft or a scheduled edition is stored, it returns just that ETag.
 func (o *Ops) storedEdition(ctx context.Context, id model.UUID) (e edition, etag string, err error) {
 	editions, err := o.Content.Editions(ctx, id)
 	if err != nil || len(editions) == 0 {
@@ -113,7 +113,8 @@ func (o *Ops) storedEdition(ctx context.Context, id model.UUID) (e edition, etag
 	return edition{live.Body, annotations}, live.ETag(), err
 }
 
-// lastEdition goes by the newest snapshot, since a restore is most wanted while the outside store is in trouble.
+// lastEdition returns the newest snapshot's edition. It does not ask the external store, since a restore is most needed
+// while that store is in trouble.
 func lastEdition(ctx context.Context, keeper output.SnapshotKeeper, id model.UUID) (edition, error) {
 	snapshots, _, err := keeper.Snapshots(ctx, id, "")
 	if err != nil || len(snapshots) == 0 {
@@ -133,7 +134,7 @@ func (o *Ops) Restore(ctx context.Context, name, timestamp string, request conte
 	if err != nil {
 		return nil, err
 	}
-	// An outside store may have kept it under a UUID that it does not have itself.
+	// An external store may have kept the document under a UUID that the document itself does not contain.
 	if id, _ := story.Identify(document); id != plan.UUID {
 		return nil, web.Errorf(http.StatusUnprocessableEntity,
 			"the snapshot's document does not say that it is %s; download it, add that uuid, and publish it", plan.UUID)

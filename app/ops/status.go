@@ -13,7 +13,7 @@ import (
 	"post-publication-combiner/outputs/output"
 )
 
-// Status is the state of the whole service, over all replicas. Health alone is this replica's.
+// Status is the state of the whole service, over all replicas. Only Health describes this replica alone.
 type Status struct {
 	Health      health.Report `json:"health"`
 	PausedSince time.Time     `json:"pausedSince,omitzero"`
@@ -25,7 +25,7 @@ type Status struct {
 	Reindex       store.Progress  `json:"reindex"`
 	Audit         Audit           `json:"audit"`
 	Outputs       []output.Status `json:"outputs"`
-	// KafkaError and DatabaseError say why the figures from there are missing.
+	// KafkaError and DatabaseError say why the figures from Kafka or the database are missing.
 	KafkaError    string `json:"kafkaError,omitempty"`
 	DatabaseError string `json:"databaseError,omitempty"`
 }
@@ -47,6 +47,9 @@ type Lag struct {
 	committed int64
 }
 
+// IsHealthy reports whether every health check passes, and no figure is missing.
+func (s Status) IsHealthy() bool { return s.Health.OK && s.KafkaError == "" && s.DatabaseError == "" }
+
 // Lag sums a stage's topics.
 func (s Status) Lag(stage string) (records int64) {
 	for _, lag := range s.Lags {
@@ -57,12 +60,13 @@ func (s Status) Lag(stage string) (records int64) {
 	return records
 }
 
-// Receivers lists those of Outputs that are webhooks' receivers.
+// Receivers returns the entries of Outputs that are webhook receivers.
 func (s Status) Receivers() []output.Status {
 	return slices.DeleteFunc(slices.Clone(s.Outputs), func(status output.Status) bool { return !status.Receiver })
 }
 
-// Status reads each stage before the one that it feeds, so work that moves on meanwhile is counted in one of them.
+// Status returns the service's state. It reads the stages in the order in which work flows, so work that moves
+// on meanwhile is still counted.
 func (o *Ops) Status(ctx context.Context) Status {
 	status := Status{Health: o.Health.Report()}
 	if err := o.kafkaStatus(ctx, &status); err != nil {
@@ -74,14 +78,14 @@ func (o *Ops) Status(ctx context.Context) Status {
 	return status
 }
 
-// recentStatus spares the database the counts of every scrape.
+// recentStatus caches a Status, so that not every scrape of the metrics queries the database.
 type recentStatus struct {
 	sync.Mutex
 	Status
 	until time.Time
 }
 
-// RecentStatus is kept for a second, or for twenty times as long as it took to count, up to half a minute.
+// RecentStatus returns a cached Status. The cache lasts twenty times as long as the queries took, but from 1 to 30 seconds.
 func (o *Ops) RecentStatus(ctx context.Context) Status {
 	o.recent.Lock()
 	defer o.recent.Unlock()
@@ -98,16 +102,23 @@ func (o *Ops) RecentStatus(ctx context.Context) Status {
 	return status
 }
 
-func (o *Ops) stages() []Lag {
+// coreStages lists the groups and topics that an event passes before it is combined. Their Records are not filled in.
+func (o *Ops) coreStages() []Lag {
 	kafka := o.Kafka
-	lags := []Lag{
+	return []Lag{
 		{Stage: StageIntake, Group: kafka.Group, Topic: kafka.ContentTopic},
 		{Stage: StageIntake, Group: kafka.Group, Topic: kafka.MetadataTopic},
 		{Stage: StageWork, Group: kafka.WorkTopic(), Topic: kafka.WorkTopic()},
 	}
+}
+
+// stages is coreStages followed by the outputs' stages.
+func (o *Ops) stages() []Lag {
+	kafka, lags := o.Kafka, o.coreStages()
 	group := output.GroupOf(kafka)
 	for _, name := range o.Outputs.Readers() {
-		lags = append(lags, Lag{Stage: name, Group: group, Topic: kafka.CombinedTopic},
+		lags = append(lags,
+			Lag{Stage: name, Group: group, Topic: kafka.CombinedTopic},
 			Lag{Stage: name, Group: group, Topic: kafka.ForcedTopic})
 	}
 	return lags

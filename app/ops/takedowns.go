@@ -22,14 +22,15 @@ const (
 
 // TakedownRequest makes a takedown, or with Undo ends it.
 type TakedownRequest struct {
-	// Name is what the operator calls the document, and By is the name of their key.
+	// Name is what the operator calls the document, and By is the name of the operator's API key.
 	Name, By, Reason string
 	Scope            rules.Scope
 	Undo             bool
 	TransactionID    string
 }
 
-// Takedown takes effect once the database has it, and succeeds once the topic of takedowns has it too.
+// Takedown makes or ends a takedown. The change takes effect once the database has it, and the call succeeds once
+// the takedowns' topic has it too.
 func (o *Ops) Takedown(ctx context.Context, request TakedownRequest) error {
 	request.Reason = strings.TrimSpace(request.Reason)
 	if len(request.Reason) > maxReasonBytes {
@@ -62,7 +63,8 @@ func (o *Ops) Takedown(ctx context.Context, request TakedownRequest) error {
 	return nil
 }
 
-// takedownNotStored leaves a takedown that the database has refused in its topic, from which it is stored as soon as it can be.
+// takedownNotStored returns the error for a change that the database has refused. It first tries to write a new takedown to the takedowns'
+// topic, from which the database gets it later.
 func (o *Ops) takedownNotStored(ctx context.Context, entry store.TakedownEntry, cause error) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -70,15 +72,15 @@ func (o *Ops) takedownNotStored(ctx context.Context, entry store.TakedownEntry, 
 	if entry.InForce() && o.Recovery.Takedowns.Check(ctx) == nil && o.Recovery.Takedowns.Publish(ctx, entry) == nil {
 		next = "Kafka has it, so it takes effect by itself once that is mended"
 	}
-	return web.Errorf(http.StatusServiceUnavailable, "the change has not taken effect, since the database cannot store it (%v); %s", cause,
-		next)
+	return web.Errorf(http.StatusServiceUnavailable,
+		"the change has not taken effect, since the database cannot store it (%v); %s", cause, next)
 }
 
-// entries are what the request adds to a scope's history, or changes in it.
+// entries returns the entries that the request adds to a scope's history, or changes in it.
 func (r TakedownRequest) entries(id model.UUID, history []store.TakedownEntry, now time.Time) (entries []store.TakedownEntry) {
 	at := now
 	for _, entry := range history {
-		if !entry.At.Before(at) { // An entry is known by its time.
+		if !entry.At.Before(at) { // An entry's time is part of its key, so a new entry must be later than all others.
 			at = entry.At.Add(time.Millisecond)
 		}
 		if entry.InForce() && r.Undo {
@@ -94,10 +96,10 @@ func (r TakedownRequest) entries(id model.UUID, history []store.TakedownEntry, n
 	return []store.TakedownEntry{{UUID: id, Scope: r.Scope, Name: r.Name, By: r.By, At: at, Reason: r.Reason}}
 }
 
-// Removal is how far a document's takedowns have come.
+// Removal is the progress of a document's takedowns.
 type Removal struct {
 	UUID model.UUID `json:"uuid"`
-	// State is the document's.
+	// State is the document's state.
 	State string `json:"state"`
 	// InForce is set where there is a takedown, and nothing is left in Waiting.
 	InForce bool `json:"inForce"`
@@ -107,7 +109,8 @@ type Removal struct {
 	History []store.TakedownEntry `json:"history"`
 }
 
-// Removal reads each step before the one that it leads to, so that work which moves on meanwhile is seen in one of them.
+// Removal returns the progress of a document's takedowns. It reads the steps in the order in which they run, so work that
+// moves on meanwhile is still seen.
 func (o *Ops) Removal(ctx context.Context, id model.UUID) (removal Removal, err error) {
 	removal = Removal{UUID: id, Waiting: []string{}}
 	removal.History, err = o.Store.TakedownHistory(ctx, id)
@@ -146,13 +149,13 @@ func (o *Ops) Removal(ctx context.Context, id model.UUID) (removal Removal, err 
 	return removal, err
 }
 
-// Takedowns has the newest first in each list.
+// Takedowns is the history of takedowns. Each list has the newest first.
 type Takedowns struct {
 	InForce []store.TakedownEntry `json:"takedowns"`
 	Undone  []store.TakedownEntry `json:"undone"`
 }
 
-// Takedowns lists all that were ever made.
+// Takedowns lists every takedown that was ever made.
 func (o *Ops) Takedowns(ctx context.Context) (all Takedowns, err error) {
 	history, err := o.Store.TakedownHistory(ctx, "")
 	for _, entry := range history {

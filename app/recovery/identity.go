@@ -8,46 +8,48 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// ErrForeignDatabase stops a replica that would split the group's memory in two.
+// ErrForeignDatabase stops a replica whose database is not the one that the rest of its consumer group uses.
 var ErrForeignDatabase = errors.New("this database is not the one that the consumer group has been using. " +
 	"Replicas must share one through DATABASE_URL; if the old one is lost, start once with --adoptDatabase (ADOPT_DATABASE=true)")
 
-// ErrEmptyStore stops the adoption of a database that lacks the built-in store's documents, of which the old one has the only copy.
+// ErrEmptyStore stops the adoption of a database that lacks the built-in store's documents, since only the old database has them.
 var ErrEmptyStore = errors.New("this database has none of the built-in store's documents, so adopting it would lose them. " +
 	"Move them with the commands backup and restore. If the old database and its backups are lost, also set ADOPT_EMPTY_STORE=true, " +
 	"which regains only the writes that Kafka still has")
 
 const (
-	// claimSettling lets a rival that read "no database yet" at the same moment write its claim, so that one of the two loses.
+	// claimSettling is the pause before a claim is read back. If two replicas claim the group at once, both then see the same winner.
 	claimSettling = 250 * time.Millisecond
 	identityCheck = 5 * time.Second
 	// identityRenewal is far below the week after which Kafka forgets the offsets of a group with no members.
 	identityRenewal = time.Hour
 )
 
-// The group's database is named in Kafka, as the note of a consumer group that is used for nothing else.
-func (r *Recovery) identities(ctx context.Context) (own, groups string, err error) {
+// identities returns the identity of this replica's database, and the identity that Kafka has for the group's database. Kafka keeps it as
+// the offset metadata of a consumer group that is used for nothing else.
+func (r *Recovery) identities(ctx context.Context) (own, claimed string, err error) {
 	own, err = r.Store.Identity(ctx)
 	if err == nil {
-		groups, err = r.Cluster.Note(ctx, r.Kafka.Own("identity"), r.Kafka.WorkTopic())
+		claimed, err = r.Cluster.Note(ctx, r.Kafka.Own("identity"), r.Kafka.WorkTopic())
 	}
-	return own, groups, err
+	return own, claimed, err
 }
 
 func (r *Recovery) noteIdentity(ctx context.Context, own string) error {
 	return r.Cluster.SetNote(ctx, r.Kafka.Own("identity"), r.Kafka.WorkTopic(), own)
 }
 
+// claimDatabase records in Kafka that the group uses this database. If the group has used another, that takes Adopt.
 func (r *Recovery) claimDatabase(ctx context.Context) error {
-	own, groups, err := r.identities(ctx)
+	own, claimed, err := r.identities(ctx)
 	switch {
 	case err != nil:
 		return err
-	case groups == own:
+	case claimed == own:
 		return r.noteIdentity(ctx, own)
-	case groups != "" && !r.Adopt:
+	case claimed != "" && !r.Adopt:
 		return ErrForeignDatabase
-	case groups != "":
+	case claimed != "":
 		if err := r.adoptContent(ctx); err != nil {
 			return err
 		}
@@ -61,8 +63,8 @@ func (r *Recovery) claimDatabase(ctx context.Context) error {
 		return err
 	}
 	wait.Sleep(ctx, claimSettling)
-	own, groups, err = r.identities(ctx)
-	if err == nil && groups != own {
+	own, claimed, err = r.identities(ctx)
+	if err == nil && claimed != own {
 		return ErrForeignDatabase
 	}
 	return err
@@ -85,12 +87,12 @@ func (r *Recovery) adoptContent(ctx context.Context) error {
 // WatchDatabase stops this replica once another has adopted a different database.
 func (r *Recovery) WatchDatabase(ctx context.Context) error {
 	for renewed := time.Now(); wait.Sleep(ctx, identityCheck); {
-		own, groups, err := r.identities(ctx)
+		own, claimed, err := r.identities(ctx)
 		switch {
 		case err != nil: // The health checks report it.
-		case groups != "" && groups != own:
+		case claimed != "" && claimed != own:
 			return ErrForeignDatabase
-		case groups == "" || time.Since(renewed) > identityRenewal:
+		case claimed == "" || time.Since(renewed) > identityRenewal:
 			if r.noteIdentity(ctx, own) == nil {
 				renewed = time.Now()
 			}

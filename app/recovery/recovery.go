@@ -1,6 +1,6 @@
-// Package recovery holds the database against what Kafka remembers, so that one which has been lost, swapped or restored
-// from a backup does no harm: it must be the group's own, it gets back the takedowns that it lacks, and nothing is
-// served from it until the outputs have caught up.
+// Package recovery checks the database against Kafka, so that a database which was lost, swapped or restored from a backup does no
+// harm. The database must be the consumer group's own, it gets back the takedowns that it lacks, and nothing is served from it
+// until the outputs have caught up.
 package recovery
 
 import (
@@ -35,7 +35,7 @@ type ContentStore interface {
 	RegainWrites(ctx context.Context, since time.Time) error
 }
 
-// Recovery is one replica's.
+// Recovery checks one replica's database, at the start and while the replica runs.
 type Recovery struct {
 	Store     *store.Store
 	Cluster   *stream.Cluster
@@ -43,17 +43,18 @@ type Recovery struct {
 	Takedowns *TakedownLog
 	// Outputs are the readers whose results the public is served.
 	Outputs []Reader
-	// Adopt makes a database the group's own, and Rebuild then fills it.
+	// Adopt makes this database the group's own, in place of another. Rebuild is then called to fill it.
 	Adopt bool
-	// AdoptEmptyStore does so although the built-in store's documents are lost with the old database.
+	// AdoptEmptyStore allows the adoption although the built-in store's documents are lost with the old database.
 	AdoptEmptyStore bool
 	// Content is nil with an outside store.
 	Content ContentStore
 	Rebuild func(context.Context) error
 	Log     logrus.FieldLogger
 
+	// prepared is set once Prepare has succeeded, and behind while the outputs catch up after a rewind.
 	prepared, behind atomic.Bool
-	// rewound belongs to checkRewind. It is set while any reader is behind.
+	// rewound is set while any reader's stored offsets are behind Kafka's. Only checkRewind uses it.
 	rewound bool
 }
 
@@ -111,10 +112,10 @@ func (r *Recovery) CatchingUp() error {
 	return nil
 }
 
-// MayServe fails while either of those does.
+// MayServe fails while MaySend or CatchingUp does.
 func (r *Recovery) MayServe() error { return cmp.Or(r.MaySend(), r.CatchingUp()) }
 
-// catchUpWorker reads what Kafka has had since the database was copied.
+// catchUpWorker returns the worker that restores, from Kafka, the writes and messages that a rewound database has forgotten.
 func (r *Recovery) catchUpWorker() queue.Worker {
 	messages := &rewind.Reader{Store: r.Store, Log: r.Cluster, Kafka: r.Kafka, Now: time.Now}
 	catchUp := func(ctx context.Context, job *queue.Job) error {
@@ -129,7 +130,7 @@ func (r *Recovery) catchUpWorker() queue.Worker {
 	return queue.Worker{Kind: store.CatchUp, Slots: 1, Do: queue.Each(catchUp), LongestBackoff: 5 * time.Second}
 }
 
-// catchUpNow keeps a replica that starts on a restored database from acting on its old memory.
+// catchUpNow finishes any queued catch-up, so that a replica which starts on a restored database does not act on outdated rows.
 func (r *Recovery) catchUpNow(ctx context.Context) error {
 	if behind, err := r.Store.Any(ctx, store.CatchUp); err == nil && !behind {
 		return nil
@@ -156,7 +157,8 @@ func (r *Recovery) WatchRewinds(ctx context.Context) {
 	}
 }
 
-// isBehind reads Kafka first. A position is stored in the database before it is committed, so it can be lower there only after a rewind.
+// isBehind reports whether any reader's offset is lower in the database than in Kafka. An offset is stored before it is committed, and
+// isBehind reads Kafka first, so only a rewind of the database can cause that.
 func (r *Recovery) isBehind(ctx context.Context, readers ...Reader) (bool, error) {
 	for _, reader := range readers {
 		committed, err := r.Cluster.StoredCommits(ctx, reader.Group, reader.Topic)
@@ -178,7 +180,7 @@ func (r *Recovery) isBehind(ctx context.Context, readers ...Reader) (bool, error
 
 func (r *Recovery) workReader() Reader { return Reader{r.Kafka.WorkTopic(), r.Kafka.WorkTopic()} }
 
-// checkRewind has the database catch up, once for each rewind.
+// checkRewind queues a catch-up, once for each rewind, and notes whether the outputs are behind.
 func (r *Recovery) checkRewind(ctx context.Context) error {
 	behind, err := r.isBehind(ctx, r.Outputs...)
 	if err != nil {
@@ -202,7 +204,7 @@ func (r *Recovery) checkRewind(ctx context.Context) error {
 	return nil
 }
 
-// skipHistory keeps an adopted database from being taken for one that has been rewound to the beginning.
+// skipHistory copies Kafka's committed offsets into an adopted database, which would otherwise look as if it had been rewound.
 func (r *Recovery) skipHistory(ctx context.Context) error {
 	for _, reader := range append([]Reader{r.workReader()}, r.Outputs...) {
 		committed, err := r.Cluster.StoredCommits(ctx, reader.Group, reader.Topic)

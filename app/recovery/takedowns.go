@@ -22,7 +22,7 @@ import (
 
 const (
 	reconcileInterval = time.Second
-	// creationRetry is how often a topic that may not be created is looked for.
+	// creationRetry is how often the service looks for the topic while it is not allowed to create it.
 	creationRetry = 10 * time.Second
 	// restoresAtOnce lets takedowns that are restored together share their commits.
 	restoresAtOnce = 32
@@ -37,38 +37,37 @@ type TakedownLog struct {
 	producer *stream.Producer
 	log      logrus.FieldLogger
 
-	// refusal is set while the topic is missing, and may not be created.
-	refusal atomic.Pointer[error]
+	// unavailable is set while the topic is missing, and the service is not allowed to create it.
+	unavailable atomic.Bool
 
-	// agreed is how both copies looked when they were last found the same.
+	// agreed is the state of the topic and of the database when Reconcile last made them equal.
 	agreed struct {
 		spans  []stream.Span
 		digest int64
 	}
 }
 
-// NewTakedownLog connects to nothing yet.
+// NewTakedownLog returns a log, without connecting to Kafka.
 func NewTakedownLog(db *store.Store, cluster *stream.Cluster, kafka *config.Kafka, log logrus.FieldLogger) *TakedownLog {
 	return &TakedownLog{store: db, cluster: cluster, kafka: kafka, producer: cluster.Producer(kafka.TakedownsTopic()), log: log}
 }
 
-// Check says what to create, where the service may not.
+// Check fails while the topic is missing and the service is not allowed to create it. The error says what to create.
 func (l *TakedownLog) Check(context.Context) error {
-	if l.refusal.Load() == nil {
+	if !l.unavailable.Load() {
 		return nil
 	}
-	return fmt.Errorf(
-		"takedowns are kept in the database alone: create the topic %s with cleanup.policy=compact, and let the service describe, "+
-			"read and write it", l.kafka.TakedownsTopic())
+	return fmt.Errorf("takedowns are kept in the database alone: create the topic %s with cleanup.policy=compact, "+
+		"and let the service describe, read and write it", l.kafka.TakedownsTopic())
 }
 
 func keyOf(entry store.TakedownEntry) string {
 	return fmt.Sprintf("%s/%s/%d", entry.UUID, entry.Scope, entry.At.UnixMilli())
 }
 
-// Publish returns once the topic has the entries, and at once where there can be no topic.
+// Publish returns once the topic has the entries. It does nothing while Check fails.
 func (l *TakedownLog) Publish(ctx context.Context, entries ...store.TakedownEntry) error {
-	if l.refusal.Load() != nil {
+	if l.unavailable.Load() {
 		return nil
 	}
 	records := make([]*stream.Record, len(entries))
@@ -89,43 +88,48 @@ func (l *TakedownLog) Publish(ctx context.Context, entries ...store.TakedownEntr
 // Run reconciles until ctx ends.
 func (l *TakedownLog) Run(ctx context.Context) {
 	wait.Repeat(ctx, l.log, reconcileInterval, "compare the takedowns with their topic", func(ctx context.Context) (bool, error) {
-		if l.refusal.Load() != nil {
+		if l.unavailable.Load() {
 			wait.Sleep(ctx, creationRetry)
 		}
 		return false, l.Reconcile(ctx)
 	})
 }
 
-// Reconcile gives each copy what only the other has. Calls must not overlap.
+// Reconcile copies to the database the entries that only the topic has, and the reverse. Calls must not overlap.
 func (l *TakedownLog) Reconcile(ctx context.Context) error {
-	name := l.kafka.TakedownsTopic()
-	refusal := l.cluster.Ensure(ctx, l.kafka.CombinedTopic, stream.Topic{Name: name, Partitions: 1, MaxRecordBytes: 1 << 20,
-		Compacted: true})
-	var spans []stream.Span
-	var err error
-	switch {
-	case errors.Is(refusal, stream.ErrNotAllowed):
-		if l.refusal.Swap(&refusal) == nil {
-			l.log.WithError(refusal).Warn(l.Check(ctx))
-		}
-	case refusal != nil:
-		return refusal
-	default:
-		l.refusal.Store(nil)
-		spans, err = l.cluster.Spans(ctx, name)
-		if err != nil {
-			return err
-		}
+	spans, err := l.openTopic(ctx)
+	if err != nil {
+		return err
 	}
 	digest, err := l.store.TakedownsDigest(ctx)
-	if err != nil || digest == l.agreed.digest && slices.Equal(spans, l.agreed.spans) {
+	if err != nil {
 		return err
+	}
+	if digest == l.agreed.digest && slices.Equal(spans, l.agreed.spans) {
+		return nil
 	}
 	if err := l.join(ctx, spans); err != nil {
 		return err
 	}
 	l.agreed.spans, l.agreed.digest = spans, digest
 	return nil
+}
+
+// openTopic creates the topic if it is missing, and returns its offsets. It returns none if the topic may not be created.
+func (l *TakedownLog) openTopic(ctx context.Context) ([]stream.Span, error) {
+	topic := stream.Topic{Name: l.kafka.TakedownsTopic(), Partitions: 1, MaxRecordBytes: 1 << 20, Compacted: true}
+	err := l.cluster.Ensure(ctx, l.kafka.CombinedTopic, topic)
+	if errors.Is(err, stream.ErrNotAllowed) {
+		if wasUnavailable := l.unavailable.Swap(true); !wasUnavailable {
+			l.log.WithError(err).Warn(l.Check(ctx))
+		}
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.unavailable.Store(false)
+	return l.cluster.Spans(ctx, topic.Name)
 }
 
 func (l *TakedownLog) join(ctx context.Context, spans []stream.Span) error {
@@ -167,7 +171,9 @@ func (l *TakedownLog) read(ctx context.Context, spans []stream.Span) (map[string
 		err := l.cluster.Read(ctx, l.kafka.TakedownsTopic(), partition, span, func(record *stream.Record) {
 			var entry store.TakedownEntry
 			err := json.Unmarshal(record.Value, &entry)
-			if id, isUUID := model.ParseUUID(string(entry.UUID)); err != nil || !isUUID || id != entry.UUID || entry.At.IsZero() {
+			id, isUUID := model.ParseUUID(string(entry.UUID))
+			hasKey := isUUID && id == entry.UUID && !entry.At.IsZero()
+			if err != nil || !hasKey {
 				l.log.Warnf("Offset %d of %s is not a takedown", record.Offset, record.Topic)
 				return
 			}

@@ -65,7 +65,7 @@ func answer[T any](w http.ResponseWriter, status int, value T, err error) error 
 	return web.JSON(w, status, value)
 }
 
-// get is a route that takes no parameters.
+// get turns a function without parameters into a handler that answers with the function's result as JSON.
 func get[T any](read func(context.Context) (T, error)) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		value, err := read(r.Context())
@@ -156,7 +156,7 @@ func (s *Server) getTakedown(w http.ResponseWriter, r *http.Request) error {
 	return answer(w, http.StatusOK, removal, err)
 }
 
-// changeTakedown takes a reason in the query, or in a body, which keeps it out of logs.
+// changeTakedown makes a takedown, or ends it on DELETE. The reason may come in the query, or in a body, which keeps it out of logs.
 func (s *Server) changeTakedown(w http.ResponseWriter, r *http.Request) error {
 	query := r.URL.Query()
 	request := ops.TakedownRequest{

@@ -12,7 +12,8 @@ import (
 	"post-publication-combiner/internal/web"
 )
 
-// backupRoutes have no time limit. A backup is asked for with POST, so that a key which may only read cannot take everything.
+// backupRoutes adds the backup and restore routes, which have no time limit. A backup needs POST, so that a read-only key
+// cannot download the whole database.
 func (s *Server) backupRoutes() {
 	s.Route(http.MethodPost, "/admin/backup", func(w http.ResponseWriter, r *http.Request) error {
 		withoutDeadlines(w)

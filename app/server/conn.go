@@ -8,16 +8,16 @@ import (
 	"time"
 )
 
-// A reader must take leastProgress bytes in each readerTimeout, about what a dial-up modem does.
+// A client must accept leastProgress bytes in each readerTimeout, about what a dial-up modem does, or it is disconnected.
 const (
 	readerTimeout = 30 * time.Second
 	leastProgress = 128 << 10
-	// progressCheck is also all that a reader who takes nothing can add to a stop.
+	// progressCheck is how often a blocked write checks its progress. It is also the longest that a stalled client can delay a shutdown.
 	progressCheck = time.Second
 )
 
-// watchedListener gives connections that drop a reader who does not read. http.Server's WriteTimeout would also
-// cut off a long answer that is being read, and a route that takes long to answer.
+// watchedListener accepts connections that disconnect a client which has stopped reading. http.Server's WriteTimeout would also cut off a
+// long response that is being read, and a route that is slow to answer.
 type watchedListener struct {
 	net.Listener
 	serving context.Context //nolint:containedctx // Accept and Write take none.
@@ -36,6 +36,7 @@ type watchedConn struct {
 	serving context.Context //nolint:containedctx // See watchedListener.
 }
 
+// Write fails if the client reads too slowly, or reads nothing while the server is stopping.
 func (c *watchedConn) Write(data []byte) (written int, err error) {
 	due, owed := time.Now().Add(readerTimeout), leastProgress
 	for {
@@ -56,7 +57,7 @@ func (c *watchedConn) Write(data []byte) (written int, err error) {
 	}
 }
 
-// CloseWrite lets net/http end a refused upload without a reset, which would lose its answer.
+// CloseWrite lets net/http end a refused upload without a TCP reset, which could make the client lose the response.
 func (c *watchedConn) CloseWrite() error {
 	if tcp, ok := c.Conn.(*net.TCPConn); ok {
 		return tcp.CloseWrite()

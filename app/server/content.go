@@ -20,10 +20,10 @@ import (
 	"post-publication-combiner/model/submission"
 )
 
-// bodyStall is how long a request that publishes may send nothing. As a whole it may take any time.
-const bodyStall = time.Minute
+// bodyIdleTimeout is how long a publishing request may send nothing. The request as a whole has no time limit.
+const bodyIdleTimeout = time.Minute
 
-func changeOf(w http.ResponseWriter, r *http.Request) content.Request {
+func writeRequestOf(w http.ResponseWriter, r *http.Request) content.Request {
 	return content.Request{
 		TransactionID: ops.TransactionID(w, r),
 		IfMatch:       strings.Join(r.Header.Values("If-Match"), ","), IfNoneMatch: strings.Join(r.Header.Values("If-None-Match"), ","),
@@ -34,12 +34,12 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) error {
 	if r.ContentLength > content.MaxRequestBytes {
 		return content.ErrTooLarge
 	}
-	if r.URL.Query().Has("edition") { // To ignore it would publish what its sender takes for a draft.
+	if r.URL.Query().Has("edition") { // Ignoring the parameter would publish what its sender takes for a draft.
 		return web.Errorf(http.StatusBadRequest,
 			`a document says which edition it is, with "draft": true or "publishAt"; leave out ?edition`)
 	}
 	body := &streamedBody{from: http.MaxBytesReader(w, r.Body, content.MaxRequestBytes), connection: http.NewResponseController(w)}
-	receipt, err := s.Ops.Publish(r.Context(), body, changeOf(w, r))
+	receipt, err := s.Ops.Publish(r.Context(), body, writeRequestOf(w, r))
 	if refusal, ok := errors.AsType[web.StatusError](err); ok && refusal.StatusCode() != http.StatusRequestEntityTooLarge {
 		_, _ = io.Copy(io.Discard, body) // A caller that is still sending would see a broken connection, and not the answer.
 	}
@@ -49,7 +49,7 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request) error {
 	return answer(w, http.StatusOK, receipt, err)
 }
 
-// streamedBody puts the server's deadline for a request off for as long as its body keeps coming.
+// streamedBody extends the request's read deadline for as long as its body keeps arriving.
 type streamedBody struct {
 	from       io.Reader
 	connection *http.ResponseController
@@ -59,7 +59,7 @@ type streamedBody struct {
 func (b *streamedBody) Read(into []byte) (int, error) {
 	if time.Since(b.renewed) > time.Second {
 		b.renewed = time.Now()
-		_ = b.connection.SetReadDeadline(b.renewed.Add(bodyStall)) // Without it, the server's own deadline holds.
+		_ = b.connection.SetReadDeadline(b.renewed.Add(bodyIdleTimeout)) // On failure, the server's own deadline applies.
 	}
 	return b.from.Read(into)
 }
@@ -105,7 +105,8 @@ func (s *Server) listContent(w http.ResponseWriter, r *http.Request) error {
 	return answer(w, http.StatusOK, page, err)
 }
 
-// exportContent breaks the connection off after a failure that comes once it has begun, so that no caller takes a part for the whole.
+// exportContent streams every document as JSON lines. After a failure in mid-stream it aborts the connection, so that no caller mistakes a
+// partial export for a whole one.
 func (s *Server) exportContent(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	if r.Method == http.MethodHead {
@@ -120,12 +121,13 @@ func (s *Server) exportContent(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-// annotationsOf takes the end off a route's path, which the router cannot, since names have slashes.
+// annotationsOf returns the document's name if the path ends in /annotations. The router cannot match that
+// suffix, since names contain slashes.
 func annotationsOf(r *http.Request) (name string, found bool) {
 	return strings.CutSuffix(strings.TrimRight(web.Param(r, "*"), "/"), "/annotations")
 }
 
-// getContent gives annotations only where no document's own path ends in /annotations.
+// getContent serves a stored document, or its annotations. A document whose own path ends in /annotations takes precedence.
 func (s *Server) getContent(w http.ResponseWriter, r *http.Request) error {
 	edition, err := content.ParseEdition(r.URL.Query().Get("edition"))
 	if err != nil {
@@ -154,7 +156,7 @@ func (s *Server) deleteContent(w http.ResponseWriter, r *http.Request) error {
 	if r.URL.RawQuery != "" && edition == content.AnyEdition {
 		return web.Errorf(http.StatusBadRequest, "a delete takes ?edition=live, draft or scheduled, or no query to delete all three")
 	}
-	return web.NoContent(w, s.Ops.Delete(r.Context(), web.Param(r, "*"), edition, changeOf(w, r)))
+	return web.NoContent(w, s.Ops.Delete(r.Context(), web.Param(r, "*"), edition, writeRequestOf(w, r)))
 }
 
 func (s *Server) annotate(w http.ResponseWriter, r *http.Request) error {
@@ -168,7 +170,7 @@ func (s *Server) annotate(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	etag, err := s.Ops.Annotate(r.Context(), name, body, changeOf(w, r))
+	etag, err := s.Ops.Annotate(r.Context(), name, body, writeRequestOf(w, r))
 	if err == nil {
 		w.Header().Set("ETag", etag)
 	}
@@ -182,7 +184,7 @@ func (s *Server) planRestore(w http.ResponseWriter, r *http.Request) error {
 
 // restoreSnapshot also takes a plan's ETag in the query, where an empty one means that the document was not there.
 func (s *Server) restoreSnapshot(w http.ResponseWriter, r *http.Request) error {
-	query, request := r.URL.Query(), changeOf(w, r)
+	query, request := r.URL.Query(), writeRequestOf(w, r)
 	if query.Has("etag") {
 		request = request.IfStill(query.Get("etag"))
 	}

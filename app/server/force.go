@@ -25,6 +25,7 @@ func (s *Server) forceRoute() {
 	}
 	force := s.guard(needsKey, s.force)
 	s.mux.Post(forcePattern, func(w http.ResponseWriter, r *http.Request) {
+		// The pattern also matches paths such as /metrics, for which POST is the wrong method.
 		anotherRoute := !isUUID(r.URL.Path[1:]) && s.mux.Find(chi.NewRouteContext(), http.MethodGet, r.URL.Path) != ""
 		if anotherRoute {
 			s.unrouted(w, r)

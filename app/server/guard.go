@@ -27,7 +27,7 @@ var scopedPaths = map[config.Scope][]string{
 	config.Consume: {"/admin/messages"},
 }
 
-// isInScope goes by the path as it was sent, as the router does.
+// isInScope reports whether a key's scope allows the request's path. Like the router, it compares the path as it was sent.
 func isInScope(scope config.Scope, r *http.Request) bool {
 	paths, confined := scopedPaths[scope]
 	path := cmp.Or(r.URL.RawPath, r.URL.Path) + "/"
@@ -61,8 +61,8 @@ func (s *Server) guard(needsKey bool, handler web.Handler) http.Handler {
 			recorded := middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 			w = recorded
 			defer func() {
-				s.Log.WithFields(logrus.Fields{"key_name": key.Name, "method": r.Method, "path": r.URL.RequestURI(),
-					"status": recorded.Status()}).Info("A change was asked for")
+				fields := logrus.Fields{"key_name": key.Name, "method": r.Method, "path": r.URL.RequestURI(), "status": recorded.Status()}
+				s.Log.WithFields(fields).Info("A change was asked for")
 			}()
 		}
 		caller := web.Caller{KeyName: key.Name, ReadOnly: key.Scope == config.ReadOnly, Log: s.Log}
@@ -78,7 +78,8 @@ func refuse(status int, message string) web.Handler {
 	return func(http.ResponseWriter, *http.Request) error { return &web.Error{Status: status, Message: message} }
 }
 
-// keyOf is zero where the request has no valid key. It compares hashes, so that time tells nothing of a secret, nor its length.
+// keyOf returns the request's key, or the zero Key if it has no valid key. It compares hashes, so that timing reveals
+// neither a secret nor its length.
 func (s *Server) keyOf(r *http.Request) (found config.Key) {
 	_, password, _ := r.BasicAuth()
 	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get("X-Api-Key"), password)))

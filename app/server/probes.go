@@ -17,7 +17,7 @@ import (
 // Name is the service's name in logs and health checks.
 const Name = "post-publication-combiner"
 
-// A build may set these with -ldflags -X. Otherwise they come from what Go records.
+// A build may set these variables with -ldflags -X. Otherwise BuildInfo uses what the Go toolchain has recorded.
 var version, repository, revision, dateTime string
 
 // Build is the answer of /__build-info.
@@ -45,7 +45,7 @@ func BuildInfo() Build {
 	}
 }
 
-// probeRoutes answer from the moment that the port opens.
+// probeRoutes adds the routes that need neither a key nor the database, and so answer as soon as the port is open.
 func (s *Server) probeRoutes() {
 	get := func(pattern string, handler web.Handler) { handle(s.mux, http.MethodGet, pattern, handler) }
 	get("/__health", func(w http.ResponseWriter, r *http.Request) error {
@@ -61,7 +61,8 @@ func (s *Server) probeRoutes() {
 	handle(s.mux, http.MethodGet, "/metrics", promhttp.HandlerFor(s.Registry, promhttp.HandlerOpts{}))
 }
 
-// hidesCauses reports whether an answer may name no host: its caller has no operator's key, on a port that the public may reach.
+// hidesCauses reports whether error details, which may name hosts, must be left out of the response. That is so when the public may reach
+// the port and the caller has no operator's key.
 func (s *Server) hidesCauses(r *http.Request) bool {
 	key := s.keyOf(r)
 	return s.Ops.Outputs.Public() && (key.Name == "" || !isInScope(key.Scope, r))
@@ -74,7 +75,7 @@ func (s *Server) health(r *http.Request) health.Report {
 	return s.Ops.Health.Report()
 }
 
-// unready is "" once the replica can answer the requests that it is there for.
+// unready returns why the replica cannot serve requests, or "" if it is ready.
 func (s *Server) unready(*http.Request) string {
 	err := s.Ops.HasTables()
 	if err == nil && s.Ops.Outputs.Public() {
@@ -102,7 +103,7 @@ func probe(good string, problem func(*http.Request) string) web.Handler {
 	}
 }
 
-// profileRoutes leave out pprof's cmdline, which would show secrets that were given as flags.
+// profileRoutes adds the pprof routes, except cmdline, which would show secrets that were given as flags.
 func (s *Server) profileRoutes() {
 	s.RouteAlways(http.MethodGet, "/admin/pprof/{profile}", func(w http.ResponseWriter, r *http.Request) error {
 		switch name := web.Param(r, "profile"); name {

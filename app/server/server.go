@@ -1,4 +1,4 @@
-// Package server is the HTTP side: routing, API keys, probes, and the routes to what package ops can do.
+// Package server owns the HTTP listeners: routing, API keys, probes, and the routes that call package ops.
 package server
 
 import (
@@ -41,12 +41,13 @@ type Server struct {
 	stopping    atomic.Bool
 	// OperatorsErrorPage answers a browser on the routes that need a key. Set it before the server serves.
 	OperatorsErrorPage web.ErrorPage
-	// errorPage is nil without a public site, and ownAddresses unless that has its publisher's own.
+	// errorPage is nil without a public site. ownAddresses serves pages at their publishers' own paths, and is
+	// nil unless the site does that.
 	errorPage    web.ErrorPage
 	ownAddresses http.Handler
 }
 
-// New has the service's own routes. The outputs and the console add theirs.
+// New returns a server with the service's own routes. The outputs and the console add their routes afterwards.
 func New(parts Parts) *Server {
 	s := &Server{Parts: parts, mux: chi.NewMux(), public: chi.NewMux()}
 	s.mux.NotFound(s.unrouted)
@@ -61,8 +62,8 @@ func New(parts Parts) *Server {
 	return s
 }
 
-// Route adds a route that needs the database, and is a web.Routes. A public one is also on the public port,
-// and waits until the database is known to have nothing that has been removed.
+// Route adds a route that needs the database. It is a web.Routes. A public route is also served on the public port, and answers 503 while
+// the database may still hold content that has been removed.
 func (s *Server) Route(method, pattern string, handler web.Handler) {
 	if protected(pattern) {
 		s.RouteAlways(method, pattern, when(s.Ops.HasTables, handler))

@@ -10,7 +10,7 @@ import (
 	"post-publication-combiner/internal/web"
 )
 
-// SetSite must come before the server serves.
+// SetSite installs the public site's error page and its handler for unrouted paths. Call it before Serve.
 func (s *Server) SetSite(site web.Site) {
 	s.errorPage = site.ErrorPage
 	if site.Unrouted != nil {
@@ -18,7 +18,7 @@ func (s *Server) SetSite(site web.Site) {
 	}
 }
 
-// Routed reports whether a path is the service's own on either port, so that no page can have it.
+// Routed reports whether the service reserves a path on either port, so that no page may be published there.
 func (s *Server) Routed(path string) bool {
 	return protected(path) || s.mux.Find(chi.NewRouteContext(), http.MethodGet, path) != ""
 }
@@ -38,8 +38,8 @@ func (s *Server) answerUnrouted(w http.ResponseWriter, r *http.Request, mux *chi
 		return
 	}
 	s.guard(needsKey, func(w http.ResponseWriter, r *http.Request) error {
-		allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch,
-			http.MethodDelete}, func(method string) bool {
+		methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+		allowed := slices.DeleteFunc(methods, func(method string) bool {
 			pattern := mux.Find(chi.NewRouteContext(), method, r.URL.EscapedPath())
 			return pattern == "" || pattern == forcePattern && !isUUID(r.URL.Path[1:])
 		})

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// A message larger than this is compared only as bytes, since a comparison decodes both.
+	// maxComparedBytes is the size above which messages are compared only as bytes, since a JSON comparison decodes both.
 	maxComparedBytes = 4 << 20
-	// maxPatchBytes is for one patch, and patchesKept says how many differences keep theirs.
+	// maxPatchBytes bounds one patch, and patchesKept is how many differences keep their patch.
 	maxPatchBytes, patchesKept = 32 << 10, 2000
 )
 
@@ -33,15 +33,15 @@ type difference struct {
 	key
 	// patch leads from the original's message to ours.
 	patch []byte
-	// members are those of the message in which they differ.
+	// members names the top-level members in which the messages differ.
 	members   []string
 	withdrawn bool
-	// revised is set where the two have different revisions, and written is when their event was.
+	// revised is set if the messages show different revisions. written is when their event was written.
 	revised bool
 	written time.Time
 }
 
-// annotationMember is where we keep what the original drops.
+// annotationMember matches the paths of annotation members that this service keeps and the original drops.
 var annotationMember = regexp.MustCompile(`^/metadata/\d+/thing/[^/]+$`)
 
 func (p *Pairs) compare(k key, e *entry, bodies [2][]byte, withdrawn bool) {
@@ -77,7 +77,7 @@ func (p *Pairs) compare(k key, e *entry, bodies [2][]byte, withdrawn bool) {
 	p.changed = append(p.changed, d)
 }
 
-// encodeWithin keeps a long patch's paths, and leaves out its values.
+// encodeWithin encodes a patch. Above maxPatchBytes, it keeps only the first operations, without their values.
 func encodeWithin(patch jsondiff.Patch) []byte {
 	encoded, _ := json.Marshal(patch) // Its values have been decoded from JSON.
 	if len(encoded) <= maxPatchBytes {

@@ -24,14 +24,16 @@ const (
 	theirs
 )
 
+func (s side) other() side { return theirs - s }
+
 // key is what the two services' messages about one event share.
 type key struct {
 	requestID string
 	id        model.UUID
 }
 
-// single is a message that has no partner yet. Its body waits in a file.
-type single struct {
+// unpaired is a message whose counterpart from the other service has not arrived. Its body waits in a file.
+type unpaired struct {
 	file, contentURI string
 	withdrawn        bool
 	// contentless is set for the message of an annotations event whose document the store does not have.
@@ -39,17 +41,17 @@ type single struct {
 	written     time.Time
 }
 
-// entry is what is known under a key, for as long as something is missing.
+// entry is the state of one key, kept while an event lacks a verdict or a message lacks its counterpart.
 type entry struct {
-	singles [2][]single
-	// events counts those that were read, and open those of them that have no final verdict.
+	waiting [2][]unpaired
+	// events counts the events that were read, and open the events that have no final verdict yet.
 	events, open int
 	written      time.Time
-	// unnamed is set where the event had no request id.
-	unnamed bool
-	// emptyPayload is set where it had no payload.
+	// lacksRequestID is set if the event had no request id.
+	lacksRequestID bool
+	// emptyPayload is set if the event had no payload.
 	emptyPayload bool
-	// reason and verdict are the last for which we sent nothing.
+	// reason and verdict describe the last decision for which this service sent nothing.
 	reason  rules.Reason
 	verdict string
 }
@@ -57,12 +59,12 @@ type entry struct {
 // Pairs matches the two services' messages. It is also the topic that our processor writes to.
 type Pairs struct {
 	folder string
-	// earlier has the request ids of the events just before the run. It is filled first.
+	// earlier has the request ids of the events just before the run. It is complete before any message is added.
 	earlier map[string]bool
 
 	mu      sync.Mutex
 	entries map[key]*entry
-	// paired has the keys that have had a pair, and latest when each document's last event was written.
+	// paired has the keys whose messages have been compared. latest has the time of each document's last event.
 	paired  map[model.Digest]bool
 	latest  map[model.UUID]time.Time
 	files   int
@@ -73,8 +75,10 @@ type Pairs struct {
 
 // NewPairs keeps waiting messages in a folder.
 func NewPairs(folder string) *Pairs {
-	return &Pairs{folder: folder, earlier: map[string]bool{}, entries: map[key]*entry{}, paired: map[model.Digest]bool{},
-		latest: map[model.UUID]time.Time{}}
+	return &Pairs{
+		folder: folder, earlier: map[string]bool{}, entries: map[key]*entry{},
+		paired: map[model.Digest]bool{}, latest: map[model.UUID]time.Time{},
+	}
 }
 
 func (k key) digest() model.Digest { return model.DigestOf([]byte(k.requestID), []byte(k.id)) }
@@ -88,7 +92,7 @@ func (p *Pairs) update(k key, change func(*entry)) {
 	}
 	e := p.entries[k]
 	change(e)
-	if e.open == 0 && e.verdict == "" && len(e.singles[ours])+len(e.singles[theirs]) == 0 {
+	if e.open == 0 && e.verdict == "" && len(e.waiting[ours])+len(e.waiting[theirs]) == 0 {
 		delete(p.entries, k)
 	}
 }
@@ -101,7 +105,7 @@ func (p *Pairs) expect(event processor.Event) {
 	p.update(keyOf(event.Headers, event.UUID), func(e *entry) {
 		e.events++
 		e.open++
-		e.written, e.unnamed = event.Written, event.Unnamed
+		e.written, e.lacksRequestID = event.Written, event.Unnamed
 		e.emptyPayload = event.Payload == nil
 		if event.Written.After(p.latest[event.UUID]) {
 			p.latest[event.UUID] = event.Written
@@ -116,7 +120,7 @@ func (p *Pairs) unreadable(letter intake.DeadLetter, why error) {
 	})
 }
 
-// Observe is processor.Parts.Observe.
+// Observe records the processor's decision about an event. It is meant for processor.Parts.Observe.
 func (p *Pairs) Observe(event processor.Event, d *rules.Decision) {
 	p.update(keyOf(event.Headers, event.UUID), func(e *entry) {
 		if d.Verdict != rules.Wait {
@@ -130,7 +134,7 @@ func (p *Pairs) Observe(event processor.Event, d *rules.Decision) {
 	})
 }
 
-// Produce is processor.Topic's.
+// Produce implements processor.Topic. It compares the records, and sends nothing to Kafka.
 func (p *Pairs) Produce(_ context.Context, records ...*stream.Record) (stream.Receipt, error) {
 	for _, record := range records {
 		message, err := model.ParseMessage(record.Value)
@@ -142,13 +146,13 @@ func (p *Pairs) Produce(_ context.Context, records ...*stream.Record) (stream.Re
 	return stream.Receipt{}, nil
 }
 
-// Find is processor.Topic's. Nothing is kept to be found.
+// Find implements processor.Topic. It finds nothing, since no record is kept.
 func (*Pairs) Find(context.Context, []byte, time.Time, func(*stream.Record) bool) (*stream.Record, error) {
 	return nil, nil
 }
 
-// add pairs a message at once where its partner has the same contentUri, which tells a content event's message from
-// that of annotations with the same request id.
+// add compares a message with its counterpart, or keeps the message until the counterpart arrives. The counterpart must have the same
+// contentUri, since a content event and an annotations event may share a request id.
 func (p *Pairs) add(from side, message *model.Message, written time.Time) {
 	switch message.Trigger.Kind {
 	case "", model.TriggerContent, model.TriggerAnnotations, model.TriggerWithdrawn:
@@ -156,13 +160,13 @@ func (p *Pairs) add(from side, message *model.Message, written time.Time) {
 		return // No event has caused it.
 	}
 	k, body := keyOf(message.Headers, message.UUID), originalMembers(message)
-	arrived := single{contentURI: body.Text("contentUri"), withdrawn: message.Trigger.Kind == model.TriggerWithdrawn, written: written}
+	arrived := unpaired{contentURI: body.Text("contentUri"), withdrawn: message.Trigger.Kind == model.TriggerWithdrawn, written: written}
 	arrived.contentless = message.Trigger.Kind == model.TriggerAnnotations && message.Content == nil
 	p.update(k, func(e *entry) {
-		waiting := &e.singles[theirs-from]
-		if i := slices.IndexFunc(*waiting, func(s single) bool { return s.contentURI == arrived.contentURI }); i >= 0 {
+		waiting := &e.waiting[from.other()]
+		if i := slices.IndexFunc(*waiting, func(s unpaired) bool { return s.contentURI == arrived.contentURI }); i >= 0 {
 			var bodies [2][]byte
-			bodies[from], bodies[theirs-from] = body.Append(nil), p.take((*waiting)[i])
+			bodies[from], bodies[from.other()] = body.Append(nil), p.take((*waiting)[i])
 			p.compare(k, e, bodies, arrived.withdrawn || (*waiting)[i].withdrawn)
 			*waiting = slices.Delete(*waiting, i, i+1)
 			return
@@ -170,11 +174,11 @@ func (p *Pairs) add(from side, message *model.Message, written time.Time) {
 		p.files++
 		arrived.file = filepath.Join(p.folder, strconv.Itoa(p.files))
 		p.fail(os.WriteFile(arrived.file, body.Append(nil), 0o600))
-		e.singles[from] = append(e.singles[from], arrived)
+		e.waiting[from] = append(e.waiting[from], arrived)
 	})
 }
 
-func (p *Pairs) take(s single) []byte {
+func (p *Pairs) take(s unpaired) []byte {
 	body, err := os.ReadFile(s.file)
 	p.fail(errors.Join(err, os.Remove(s.file)))
 	return body
@@ -191,7 +195,7 @@ func (p *Pairs) awaited() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, e := range p.entries {
-		if e.open > 0 || slices.ContainsFunc(e.singles[ours], func(s single) bool { return !onlyOurs(e, s).Explained }) {
+		if e.open > 0 || slices.ContainsFunc(e.waiting[ours], func(s unpaired) bool { return !onlyOurs(e, s).Explained }) {
 			return true
 		}
 	}

@@ -32,7 +32,7 @@ type Finding struct {
 	RequestID string     `json:"requestId"`
 	// Patch leads from the original's message to ours.
 	Patch jsontext.Value `json:"patch,omitempty"`
-	// Verdict is ours, where we would not send the message.
+	// Verdict is this service's verdict, if it would not send the message.
 	Verdict string `json:"verdict,omitempty"`
 	Cause   string `json:"cause"`
 	// Explained is set where the cause is a known difference between the services, or the run's own timing.
@@ -47,7 +47,7 @@ func (r *Report) list(into *[]Finding, k key, finding Finding) {
 	}
 }
 
-// report covers the events that were written up to a time.
+// report returns the findings about the events that were written up to end.
 func (p *Pairs) report(end time.Time) (*Report, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -58,15 +58,15 @@ func (p *Pairs) report(end time.Time) (*Report, error) {
 	r := new(Report)
 	for _, k := range keys {
 		e := p.entries[k]
-		for _, s := range e.singles[ours] {
+		for _, s := range e.waiting[ours] {
 			r.list(&r.OnlyOurs, k, onlyOurs(e, s))
 		}
-		for _, s := range e.singles[theirs] {
+		for _, s := range e.waiting[theirs] {
 			if outside := e.events == 0 && (s.written.After(end) || p.earlier[k.requestID]); !outside {
 				r.list(&r.OnlyOriginal, k, p.onlyOriginal(k, e))
 			}
 		}
-		if e.verdict != "" && len(e.singles[theirs]) == 0 {
+		if e.verdict != "" && len(e.waiting[theirs]) == 0 {
 			r.Skipped++
 		}
 	}
@@ -77,8 +77,8 @@ func (p *Pairs) report(end time.Time) (*Report, error) {
 	return r, p.failure
 }
 
-// pairLeftovers pairs what differs in its contentUri, and the messages of an event without a request id, for which each service has
-// made one up.
+// pairLeftovers pairs the messages that add could not: messages that differ in their contentUri, and the messages of an event without a
+// request id, for which each service has made up its own.
 func (p *Pairs) pairLeftovers(keys []key) {
 	orphans := map[model.UUID][]*entry{}
 	for _, k := range keys {
@@ -88,13 +88,13 @@ func (p *Pairs) pairLeftovers(keys []key) {
 	}
 	for _, k := range keys {
 		e, partners := p.entries[k], []*entry{p.entries[k]}
-		if e.unnamed {
+		if e.lacksRequestID {
 			partners = append(partners, orphans[k.id]...)
 		}
 		for _, partner := range partners {
-			for len(e.singles[ours]) > 0 && len(partner.singles[theirs]) > 0 {
-				own, other := e.singles[ours][0], partner.singles[theirs][0]
-				e.singles[ours], partner.singles[theirs] = e.singles[ours][1:], partner.singles[theirs][1:]
+			for len(e.waiting[ours]) > 0 && len(partner.waiting[theirs]) > 0 {
+				own, other := e.waiting[ours][0], partner.waiting[theirs][0]
+				e.waiting[ours], partner.waiting[theirs] = e.waiting[ours][1:], partner.waiting[theirs][1:]
 				p.compare(k, e, [2][]byte{ours: p.take(own), theirs: p.take(other)}, own.withdrawn)
 			}
 		}
@@ -103,7 +103,7 @@ func (p *Pairs) pairLeftovers(keys []key) {
 
 const withdrawal = "we withdraw an earlier revision, which the original leaves public"
 
-func onlyOurs(e *entry, s single) Finding {
+func onlyOurs(e *entry, s unpaired) Finding {
 	switch {
 	case s.withdrawn:
 		return Finding{Cause: withdrawal, Explained: true}
@@ -119,8 +119,8 @@ func (p *Pairs) onlyOriginal(k key, e *entry) Finding {
 	switch {
 	case e.verdict != "":
 		// The original applies the other filters too, so a difference in those is one of settings.
-		known := slices.Contains([]rules.Reason{rules.ReasonDeleted, rules.ReasonNothing, rules.ReasonSchema, rules.ReasonRelease},
-			e.reason)
+		onlyOurReasons := []rules.Reason{rules.ReasonDeleted, rules.ReasonNothing, rules.ReasonSchema, rules.ReasonRelease}
+		known := slices.Contains(onlyOurReasons, e.reason)
 		return Finding{Verdict: e.verdict, Cause: fmt.Sprintf("we would not send it (%s)", e.reason), Explained: known}
 	case e.open > 0:
 		return Finding{Verdict: "wait: upstream has not answered", Cause: "we had no verdict by the end"}
@@ -132,11 +132,13 @@ func (p *Pairs) onlyOriginal(k key, e *entry) Finding {
 
 func (p *Pairs) different(d difference) Finding {
 	finding := Finding{Patch: d.patch, Cause: strings.Join(d.members, ", ") + " differs"}
-	readLater := !slices.ContainsFunc(d.members, func(member string) bool { return member != "internalContent" && member != "metadata" })
+	onlyInternalDiffers := !slices.ContainsFunc(d.members, func(member string) bool {
+		return member != "internalContent" && member != "metadata"
+	})
 	switch {
 	case d.withdrawn:
 		finding.Cause, finding.Explained = withdrawal, true
-	case p.latest[d.id].After(d.written) && (d.revised || readLater):
+	case p.latest[d.id].After(d.written) && (d.revised || onlyInternalDiffers):
 		finding.Cause, finding.Explained = "a later event changed the document between the two services' reads", true
 	}
 	return finding
@@ -165,8 +167,8 @@ func printByCause(out io.Writer, heading string, findings []Finding) {
 		}
 		fmt.Fprintf(out, "\n%s, %d: %s (%s)\n", heading, len(group), model.OneLine(cause), standing)
 		for _, finding := range group[:min(len(group), examples)] {
-			fmt.Fprintln(out,
-				model.OneLine(fmt.Sprintf("  %s  %s  %s%.300s", finding.UUID, finding.RequestID, finding.Verdict, []byte(finding.Patch))))
+			line := fmt.Sprintf("  %s  %s  %s%.300s", finding.UUID, finding.RequestID, finding.Verdict, []byte(finding.Patch))
+			fmt.Fprintln(out, model.OneLine(line))
 		}
 	}
 }

@@ -27,11 +27,12 @@ const (
 	grace = 10 * time.Second
 	// windowBytes bounds the events in memory, each of which counts for at least eventBytes.
 	windowBytes, eventBytes = 16 << 20, 32 << 10
-	// readStep is how many records of one partition are read before the next has its turn.
+	// readStep is how many records of one partition are read before the next partition has its turn.
 	readStep = 200
 )
 
-// Window is the time whose events are compared. With neither length, it lasts until the run is interrupted.
+// Window is the period whose events are compared: from Since ago until For from now. If both are 0, the period
+// lasts until the run is interrupted.
 type Window struct{ Since, For time.Duration }
 
 // Run is one comparison. Its processor must have Pairs as its topics and its observer.
@@ -44,7 +45,7 @@ type Run struct {
 	Window
 }
 
-// Compare ends early when interrupted does, and still reports on the events that it has read.
+// Compare runs the comparison. If the context ends, Compare stops early and still reports on the events that it has read.
 func (r *Run) Compare(interrupted context.Context) (*Report, error) {
 	start := time.Now().Add(-r.Since)
 	reading := interrupted
@@ -94,10 +95,10 @@ func (r *Run) Compare(interrupted context.Context) (*Report, error) {
 	return r.Pairs.report(end)
 }
 
-// leadIn is how far behind the original may be, as far as its first messages are concerned.
+// leadIn is how far before the run's start an event may lie that the original answers during the run.
 const leadIn = time.Minute
 
-// noteEarlier tells the messages that answer events from just before the run from those that answer none.
+// noteEarlier records the request ids of the events in the leadIn, so that the original's late answers to them are not reported.
 func (r *Run) noteEarlier(ctx context.Context, start time.Time) error {
 	for _, topic := range []string{r.Kafka.ContentTopic, r.Kafka.MetadataTopic} {
 		spans, err := r.Cluster.SpansSince(ctx, topic, start.Add(-leadIn))
@@ -121,7 +122,7 @@ func (r *Run) noteEarlier(ctx context.Context, start time.Time) error {
 	return nil
 }
 
-// combine handles the events until reading ends, and then those that the topics have by then. It returns that time.
+// combine processes events until reading ends, and then the events that the topics have by then. It returns when reading ended.
 func (r *Run) combine(ctx, reading context.Context, readers []*reader) (end time.Time, err error) {
 	handling, giveUp := context.WithCancel(ctx)
 	defer giveUp()
