@@ -26,7 +26,7 @@ type File struct {
 	Body []byte
 	// Stream takes the place of Body, for a file that is too large for memory.
 	Stream io.Reader
-	// ContentType is JSON by default. A folder keeps neither of these headers.
+	// ContentType is JSON by default. Only S3 stores ContentType and CacheControl.
 	ContentType, CacheControl string
 	// Replaces is for a conditional write: the ETag that the key must still have, or "" where it must still have no file.
 	Replaces string
@@ -41,7 +41,7 @@ type Info struct {
 	Modified time.Time
 }
 
-// write is some files that belong together, on their way into a bucket. None changes unless the first has.
+// write is a group of files on their way into a bucket. No file of the group changes unless the first has.
 type write struct {
 	files       []File
 	conditional bool
@@ -50,22 +50,22 @@ type write struct {
 	err    error
 }
 
-// permit is asked just before readers can see a change, and stops the change by failing.
+// permit is called just before a change becomes visible to readers. An error from it stops the change.
 type permit func(context.Context) error
 
 func always(context.Context) error { return nil }
 
 // driver is a folder or S3.
 type driver interface {
-	// open gives a nil reader where there is no file.
+	// open returns a nil reader if there is no file.
 	open(ctx context.Context, key string) (io.ReadCloser, Info, error)
 	stat(ctx context.Context, key string) (Info, error)
 	list(ctx context.Context, folder string, use func(keys []string) error) error
-	// stage takes the files' bodies, which the caller may then let go. S3 shows them at once, and a folder after commit.
+	// stage takes the files' bodies, which the caller may then free. S3 shows the files at once, and a folder only after commit.
 	stage(ctx context.Context, w *write, allowed permit) error
 	// commit returns once some staged writes would survive a power cut. It sets the err of each that has failed.
 	commit(ctx context.Context, writes []*write, allowed permit)
-	// batching says how many writes are worth one commit, and how many of those are worth staging at a time.
+	// batching returns how many writes should share one commit, and how many of them should be staged concurrently.
 	batching() (writes, atOnce int)
 	close() error
 }
@@ -73,7 +73,7 @@ type driver interface {
 // Bucket is a folder, or a place on S3.
 type Bucket struct{ driver driver }
 
-// Open gives a nil reader where there is no file. The reader works until ctx ends.
+// Open returns a reader of a file, or nil if there is no file. The reader works until ctx ends.
 func (b *Bucket) Open(ctx context.Context, key string) (io.ReadCloser, error) {
 	reader, _, err := b.driver.open(ctx, key)
 	return reader, err
@@ -105,7 +105,7 @@ func (b *Bucket) List(ctx context.Context, folder string, use func(keys []string
 	return b.driver.list(ctx, folder, use)
 }
 
-// Keys is all that List gives, sorted.
+// Keys returns all keys beneath a folder, sorted.
 func (b *Bucket) Keys(ctx context.Context, folder string) (all []string, err error) {
 	err = b.List(ctx, folder, func(keys []string) error {
 		all = append(all, keys...)

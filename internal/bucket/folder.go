@@ -83,15 +83,15 @@ func unescape(name string) string {
 	})
 }
 
-// infoOf makes the ETag of the time and the size. A folder is no file.
+// infoOf describes a file, with an ETag made of its modification time and size. A directory counts as no file.
 func infoOf(info fs.FileInfo, err error) (Info, error) {
 	if err != nil || info.IsDir() {
-		return Info{}, unlessMissing(err)
+		return Info{}, ignoreNotExist(err)
 	}
 	return Info{ETag: fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), info.Size()), Size: info.Size(), Modified: info.ModTime()}, nil
 }
 
-func unlessMissing(err error) error {
+func ignoreNotExist(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (f *folder) stat(_ context.Context, key string) (Info, error) {
 func (f *folder) open(_ context.Context, key string) (io.ReadCloser, Info, error) {
 	file, err := openFile(f.pathOf(key), os.O_RDONLY)
 	if err != nil {
-		return nil, Info{}, unlessMissing(err)
+		return nil, Info{}, ignoreNotExist(err)
 	}
 	info, err := infoOf(file.Stat())
 	if info.ETag == "" {
@@ -135,7 +135,7 @@ func (f *folder) list(ctx context.Context, beneath string, use func(keys []strin
 func eachFile(ctx context.Context, path, prefix string, visit func(key string) error) error {
 	dir, err := os.Open(path)
 	if err != nil {
-		return unlessMissing(err)
+		return ignoreNotExist(err)
 	}
 	defer dir.Close()
 	for ctx.Err() == nil {

@@ -19,7 +19,7 @@ import (
 // A folder's files change in four steps, each for a whole batch: write temporary files, sync those, rename them, and sync
 // their folders. So no reader, and no power cut, ever finds half a file.
 
-// openFile is os.OpenFile without the five system calls by which that tries to poll the file.
+// openFile is os.OpenFile without the five system calls with which os.OpenFile tries to make the file pollable.
 func openFile(path string, flags int) (*os.File, error) {
 	for {
 		descriptor, err := syscall.Open(path, flags|syscall.O_CLOEXEC, 0o666)
@@ -32,8 +32,8 @@ func openFile(path string, flags int) (*os.File, error) {
 	}
 }
 
-// temporaryOf is where an unconditional write of a path is staged. The name is fixed, so that the next write or removal of
-// the path finds what a replica has left there. That deletes a crash's leftover, and fails a frozen replica's rename.
+// temporaryOf returns where an unconditional write of a path is staged. The name is fixed, so that the next write or removal of the path
+// deletes whatever a replica has left there. That cleans up after a crash, and makes a frozen replica's rename fail.
 func temporaryOf(path string) string {
 	dir, name := filepath.Split(path)
 	return dir + "." + name + ".tmp"
@@ -76,7 +76,8 @@ func (f *folder) writeTemporary(file File, conditional bool) (path string, err e
 	return temporary.Name(), err
 }
 
-// createTemporary gives the file a name of its own where other writers of the path are to be expected, or have been seen.
+// createTemporary creates the temporary file for a path. The file gets a random name if other writers of the path are expected,
+// or if the fixed name was taken.
 func (f *folder) createTemporary(path string, hasRivals bool) (*os.File, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	name := temporaryOf(path)
@@ -91,7 +92,7 @@ func (f *folder) createTemporary(path string, hasRivals bool) (*os.File, error) 
 		}
 		return openFile(name, flags)
 	case errors.Is(err, fs.ErrExist) && !hasRivals:
-		if err := removeFile(name); unlessMissing(err) != nil {
+		if err := removeFile(name); ignoreNotExist(err) != nil {
 			return nil, err
 		}
 		return f.createTemporary(path, true)
@@ -99,7 +100,7 @@ func (f *folder) createTemporary(path string, hasRivals bool) (*os.File, error) 
 	return file, err
 }
 
-// makeFolder needs one system call where the parent is there.
+// makeFolder is os.MkdirAll with a single system call if the parent exists.
 func (f *folder) makeFolder(path string) error {
 	if os.Mkdir(path, f.mode) == nil {
 		return nil
@@ -107,7 +108,7 @@ func (f *folder) makeFolder(path string) error {
 	return os.MkdirAll(path, f.mode)
 }
 
-// removeFile fails with fs.ErrNotExist for a folder too.
+// removeFile removes a file. For a directory it returns fs.ErrNotExist.
 func removeFile(path string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
@@ -180,10 +181,10 @@ func (f *folder) reveal(ctx context.Context, w *write, changed []string) ([]stri
 	return changed, nil
 }
 
-// replaceFile removes the file at a path where temporary is "".
+// replaceFile renames temporary to path, or removes the file at path if temporary is "".
 func replaceFile(path, temporary string) error {
 	if temporary == "" {
-		_ = removeFile(temporaryOf(path)) // There is hardly ever one.
+		_ = removeFile(temporaryOf(path)) // Only a crash leaves a temporary file.
 		return removeFile(path)
 	}
 	if err := syscall.Rename(temporary, path); err != nil { // os.Rename would first look at the target.

@@ -51,7 +51,7 @@ func s3Code(err error) string {
 	return ""
 }
 
-// explain404 follows up S3's 404 to a HEAD, which has no body to say whether the file or the bucket is missing.
+// explain404 repeats a HEAD request's 404 as a GET, since only a response with a body says whether the file or the bucket is missing.
 func (d s3Driver) explain404(ctx context.Context, key string, err error) error {
 	if s3Code(err) != "NotFound" {
 		return err

@@ -19,9 +19,9 @@ const folderScheme = "file"
 
 // Setting is one of the two bucket settings, and what it opens.
 type Setting struct {
-	// Name is the environment variable's, and URL its value.
+	// Name is the environment variable's name, and URL its value.
 	Name, URL string
-	// Folder is its default place in DATA_DIR, and Marker the key that holds its identity.
+	// Folder is the bucket's default place in DATA_DIR, and Marker the key of the file that holds the bucket's identity.
 	Folder, Marker string
 
 	opened    *Bucket
@@ -89,7 +89,7 @@ func withoutLinks(folder string) string {
 	return filepath.Join(withoutLinks(filepath.Dir(folder)), filepath.Base(folder))
 }
 
-// Open does not wait for the network.
+// Open opens the bucket, without waiting for the network.
 func (b *Setting) Open(ctx context.Context, dataDir string) (*Bucket, error) {
 	address, err := b.address(dataDir)
 	if err != nil {
@@ -108,7 +108,7 @@ func (b *Setting) Open(ctx context.Context, dataDir string) (*Bucket, error) {
 	return b.opened, nil
 }
 
-// Close does nothing where the bucket was never opened.
+// Close closes the bucket, if it was opened.
 func (b *Setting) Close() error {
 	if b.opened == nil {
 		return nil
@@ -116,8 +116,8 @@ func (b *Setting) Close() error {
 	return b.opened.driver.close()
 }
 
-// Verify waits for the bucket, and fails if the database has been used with another.
-// agree returns the identity that was first proposed under a name.
+// Verify waits until the bucket is reachable, and fails if the database has been used with another bucket. agree must return the first
+// value that any replica proposed for a name.
 func (b *Setting) Verify(
 	ctx context.Context, log logrus.FieldLogger, agree func(ctx context.Context, name, proposal string) (string, error),
 ) error {

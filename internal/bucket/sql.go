@@ -14,7 +14,7 @@ var migrations embed.FS
 func Schema() sqldb.Schema { return sqldb.Schema{Owner: "buckets", Files: migrations} }
 
 func readBasis(q sqldb.Querier, kind queue.Kind) (b basis, err error) {
-	_, err = q.Row(`SELECT era, look FROM bucket_walks WHERE kind = $1`, string(kind)).Scan(&b.era, &b.look)
+	_, err = q.Row(`SELECT era, look FROM bucket_walks WHERE kind = $1`, string(kind)).Scan(&b.era, &b.fingerprint)
 	return b, err
 }
 
@@ -22,6 +22,6 @@ func readBasis(q sqldb.Querier, kind queue.Kind) (b basis, err error) {
 func saveBasis(tx sqldb.Querier, kind queue.Kind, stored, next basis) (bool, error) {
 	changed, err := tx.Exec(`INSERT INTO bucket_walks AS w (kind, era, look) VALUES ($1, $2, $3)
 		ON CONFLICT (kind) DO UPDATE SET era = $2, look = $3 WHERE w.era = $4 AND w.look = $5`,
-		string(kind), next.era, next.look, stored.era, stored.look)
+		string(kind), next.era, next.fingerprint, stored.era, stored.fingerprint)
 	return changed > 0, err
 }

@@ -27,7 +27,7 @@ func SyncPaths(paths []string) error {
 func syncPath(path string) error {
 	file, err := openFile(path, os.O_RDONLY)
 	if err != nil {
-		return unlessMissing(err)
+		return ignoreNotExist(err)
 	}
 	return errors.Join(file.Sync(), file.Close())
 }

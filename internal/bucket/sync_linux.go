@@ -39,7 +39,7 @@ func syncTogether(paths []string) (left []string, err error) {
 	}
 	first, err := openFile(paths[0], os.O_RDONLY)
 	if err != nil {
-		return paths, unlessMissing(err)
+		return paths, ignoreNotExist(err)
 	}
 	defer first.Close()
 	descriptor := int(first.Fd())

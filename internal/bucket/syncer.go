@@ -18,11 +18,11 @@ import (
 const (
 	// defaultSlots is how many batches a replica works on at a time, so that writing goes on while one is synced.
 	defaultSlots = 4
-	// batchTime is how long a batch takes on further marks. It bounds the time for which a removal waits for a slot.
+	// batchTime is how long a batch keeps starting further marks. It bounds how long a removal waits for a slot.
 	batchTime = 500 * time.Millisecond
 	// removalsAtOnce is how many urgent marks of a batch are worked on at a time.
 	removalsAtOnce = 16
-	// renderCopies is about how many times a mark's size is in memory while it is rendered.
+	// renderCopies is roughly the memory that rendering a mark takes, as a multiple of the mark's size.
 	renderCopies   = 2
 	longestBackoff = 4 * time.Second
 )
@@ -37,17 +37,18 @@ type Env struct {
 	Era func(context.Context) (string, error)
 }
 
-// Syncer keeps files of a bucket as some tables say they should be. Their owner marks a name in the transaction that changes
-// what the name stands for, and any replica renders and writes its files. A mark is a job, and stays until they are durable.
+// Syncer keeps a bucket's files in step with database tables. The tables' owner marks a name in the transaction that changes what the name
+// stands for, and any replica then renders and writes the name's files. A mark is a job, which stays queued until the files are durable.
 //
-// A replica that wakes to find its lease gone marks the name again, which undoes whatever it has written late.
-// A Conditional Syncer's late writes are refused instead.
+// A replica that finds its lease gone after a pause marks the name again, which repairs whatever it has written late. A Conditional
+// Syncer's late writes are refused instead.
 type Syncer struct {
 	Env
-	// Kind is that of the marks, whose keys are names.
+	// Kind is the job kind of the marks. A mark's key is its name.
 	Kind   queue.Kind
 	Bucket *Bucket
-	// Render gives a name's files as they should be now. It may grow memory, which lasts until the bucket has their bodies.
+	// Render returns a name's files as they should be now. It may grow the memory lease, which lasts until
+	// the bucket has the files' bodies.
 	Render func(ctx context.Context, mark *queue.Job, memory *budget.Lease) (Update, error)
 	// Conditional writes each file on the condition File.Replaces, which Render must read before it reads the tables.
 	// Such marks are not batched, and one whose condition fails is rendered again.
@@ -63,7 +64,7 @@ type Syncer struct {
 type Update struct {
 	// Files change together. None changes unless the first has.
 	Files []File
-	// Confirm runs once the files are durable, and fails the mark where they will not do.
+	// Confirm runs once the files are durable. An error from it has the mark retried.
 	Confirm func(context.Context) error
 	// Written then runs in a transaction that the batch shares. It is where purges are queued.
 	Written func(tx sqldb.Querier) error
@@ -92,7 +93,7 @@ func (s *Syncer) Await(ctx context.Context, prefix string) error {
 	}
 }
 
-// Backlog counts the marks, but for timers, and a walk as one more.
+// Backlog counts the marks other than timers. A walk counts as one more.
 func (s *Syncer) Backlog(ctx context.Context) (int, error) {
 	_, walking, err := s.Walking(ctx)
 	if err != nil {
@@ -138,7 +139,7 @@ func (s *Syncer) longestBackoff() time.Duration {
 	return longestBackoff
 }
 
-// writeAll takes marks of one priority. Each removal is a batch by itself, so that it waits for no other file.
+// writeAll writes the files of marks that have the same priority. Each removal is a batch by itself, so that it waits for no other file.
 func (s *Syncer) writeAll(ctx context.Context, marks []*queue.Job) error {
 	allowed, err := s.permitNow(ctx)
 	if err != nil {
@@ -152,7 +153,7 @@ func (s *Syncer) writeAll(ctx context.Context, marks []*queue.Job) error {
 	return ctx.Err()
 }
 
-// startInTime calls work for each mark, so many at a time. After batchTime it gives the remaining marks back to the queue.
+// startInTime calls work for each mark, atOnce at a time. After batchTime it gives the remaining marks back to the queue.
 func startInTime(marks []*queue.Job, atOnce int, work func(i int)) {
 	began := time.Now()
 	var taken atomic.Int64
@@ -180,7 +181,7 @@ type task struct {
 	update Update
 }
 
-// writeBatch has a mark that fails retried, and finishes the others.
+// writeBatch stages and commits the files of some marks. A mark that fails is retried later, and does not hold up the others.
 func (s *Syncer) writeBatch(ctx context.Context, marks []*queue.Job, allowed permit) {
 	tasks := make([]*task, len(marks))
 	_, atOnce := s.Bucket.driver.batching()
@@ -215,7 +216,8 @@ func unfailed(tasks []*task) (good []*task) {
 	return good
 }
 
-// stage takes no urgent lease, also for a removal: Render may have to wait for a task that does.
+// stage renders a task's files and hands them to the driver. Its memory lease is never urgent, even for a removal, since Render may have to
+// wait for a task that holds an urgent lease.
 func (s *Syncer) stage(ctx context.Context, t *task, allowed permit) error {
 	memory := s.Budget.Lease(budget.Output)
 	defer memory.Release()

@@ -27,8 +27,8 @@ type synced struct {
 	bucket.Syncer
 	wanted sync.Map
 	// era stands for the database's, and caughtUp for whether its tables have caught up with that era.
-	era, look atomic.Int64
-	caughtUp  atomic.Bool
+	era, fingerprint atomic.Int64
+	caughtUp         atomic.Bool
 }
 
 // newSynced calls rendered between reading what a file should be and writing it.
@@ -51,8 +51,8 @@ func newSynced(t testing.TB, rendered func(name string) error) *synced {
 // withWalk gives the Syncer a walk that marks the names 0, 1 and 2, one in each step.
 func (s *synced) withWalk() *synced {
 	s.Walk = &bucket.Walk{
-		Look:     func(context.Context) (int64, error) { return s.look.Load(), nil },
-		CaughtUp: func(context.Context, time.Time) (bool, error) { return s.caughtUp.Load(), nil },
+		Fingerprint: func(context.Context) (int64, error) { return s.fingerprint.Load(), nil },
+		CaughtUp:    func(context.Context, time.Time) (bool, error) { return s.caughtUp.Load(), nil },
 		Step: func(ctx context.Context, cursor string) (string, error) {
 			if len(cursor) == 3 {
 				return "", nil
@@ -193,7 +193,7 @@ func TestANewLookAndARebuildEachWriteEveryName(t *testing.T) {
 	t.Parallel()
 	s := newSynced(t, func(string) error { return nil }).withWalk().run()
 	assert.Empty(t, s.read("2"), "nothing has called for a walk")
-	s.look.Store(7)
+	s.fingerprint.Store(7)
 	assert.Equal(t, "oldoldold", s.read("0")+s.read("1")+s.read("2"))
 
 	s.want("new")

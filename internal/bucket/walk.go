@@ -15,37 +15,39 @@ const (
 	watchInterval = 500 * time.Millisecond
 	// walkPage is how many names a walk marks at a time, and how many marks must be waiting for it to pause.
 	walkPage = 500
-	// lookSettling is how long after a change of look the walk starts once more. By then the last replica with the other look
-	// has either gone, or has changed the look back.
-	lookSettling = 15 * time.Second
+	// fingerprintSettling is how long after a change of fingerprint the walk starts once more. By then the last replica with the other
+	// fingerprint has either stopped, or has changed the fingerprint back.
+	fingerprintSettling = 15 * time.Second
 	// The keys of a walk's jobs: the walk itself, whose Cause is its cursor, and the timer that starts it once more.
 	walkKey, settlingKey = "", "settling"
 )
 
-// Walk marks every name. It runs when the look has changed, when the database has gone back in time, and on Rebuild.
+// Walk marks every name, so that all files are written again. It runs when the fingerprint has changed, when the database has
+// gone back in time, and on Rebuild.
 //
-// A Syncer that has a Walk writes nothing from the moment that the database goes back until it has caught up,
-// since its tables may have what has been removed since.
+// A Syncer that has a Walk writes nothing from the moment that the database goes back until it has caught up, since its tables may hold
+// content that has been removed since.
 type Walk struct {
 	// Step passes some names to Syncer.MarkAll, and returns the next step's cursor. The first cursor and the last are "".
 	Step func(ctx context.Context, cursor string) (next string, err error)
 	// CaughtUp reports whether the tables have everything that happened before a time.
 	CaughtUp func(ctx context.Context, since time.Time) (bool, error)
-	// Look covers all but the tables that decides what the files are. It is nil where nothing else does.
-	Look func(context.Context) (int64, error)
+	// Fingerprint returns a digest of everything besides the tables that the files depend on, such as templates. It is nil
+	// if they depend on nothing else.
+	Fingerprint func(context.Context) (int64, error)
 }
 
-// basis is what a Syncer's files are made from, beside the rows. The last walk's is stored, and is zero before any.
+// basis is what a Syncer's files depend on besides the rows. The last walk's basis is stored, and is zero before the first walk.
 type basis struct {
-	era  string
-	look int64
+	era         string
+	fingerprint int64
 }
 
 var errRewound = errors.New("the database has gone back in time, and has not caught up yet")
 
 func (s *Syncer) walkKind() queue.Kind { return "walk:" + s.Kind }
 
-// permitNow fails while the database has not caught up. Its permit fails once the database has gone back again.
+// permitNow fails while the database has not caught up after a rewind. The permit that it returns fails after the next rewind.
 func (s *Syncer) permitNow(ctx context.Context) (permit, error) {
 	if s.Walk == nil {
 		return always, nil
@@ -64,7 +66,7 @@ func (s *Syncer) permitNow(ctx context.Context) (permit, error) {
 	return inSameEra, inSameEra(ctx)
 }
 
-// pace leaves the jobs in the queue while nothing may be written. A database that is away fails the lease that follows.
+// pace takes no jobs from the queue while nothing may be written. It ignores a database error, since leasing the jobs then fails too.
 func (s *Syncer) pace(ctx context.Context, _ queue.Share, room int) int {
 	if _, err := s.permitNow(ctx); errors.Is(err, errRewound) {
 		return 0
@@ -78,8 +80,8 @@ func (s *Syncer) bases(ctx context.Context) (stored, current basis, err error) {
 		return stored, current, err
 	}
 	current.era, err = s.Era(ctx)
-	if err == nil && s.Walk.Look != nil {
-		current.look, err = s.Walk.Look(ctx)
+	if err == nil && s.Walk.Fingerprint != nil {
+		current.fingerprint, err = s.Walk.Fingerprint(ctx)
 	}
 	return stored, current, err
 }
@@ -110,19 +112,19 @@ func (s *Syncer) rebase(tx sqldb.Querier, stored, current basis) error {
 		return err
 	}
 	s.Rebuild(tx)
-	if stored.look != current.look {
-		due := time.Now().Add(lookSettling)
+	if stored.fingerprint != current.fingerprint {
+		due := time.Now().Add(fingerprintSettling)
 		tx.Defer(queue.Add(queue.Job{Kind: s.walkKind(), Key: settlingKey, Due: due, Latest: due.Add(time.Hour)})...)
 	}
 	return nil
 }
 
-// RunSwitchedOff takes the place of Run on a replica that makes no marks of a kind. It keeps the stored look at 0,
-// so that any replica which writes those files walks them all.
+// RunSwitchedOff replaces Run on a replica that makes no marks of a kind. It keeps the stored fingerprint at 0, so that any replica which
+// does write those files walks them all.
 func RunSwitchedOff(ctx context.Context, env Env, kind queue.Kind) {
 	wait.Repeat(ctx, env.Log, watchInterval, "note that some files are not kept current", func(ctx context.Context) (bool, error) {
 		stored, err := readBasis(env.DB.Read(ctx), kind)
-		if err != nil || stored.look == 0 {
+		if err != nil || stored.fingerprint == 0 {
 			return false, err
 		}
 		return false, env.DB.Write(ctx, func(tx sqldb.Querier) error {

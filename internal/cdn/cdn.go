@@ -16,7 +16,7 @@ import (
 	"post-publication-combiner/internal/sqldb"
 )
 
-// Kind is that of the jobs. Their keys are paths, and a removal's is urgent.
+// Kind is the job kind of purges. A job's key is the path to purge, and the purge of a removal is urgent.
 const Kind queue.Kind = "purge"
 
 const (
@@ -26,7 +26,7 @@ const (
 	longestBackoff = 8 * time.Second
 )
 
-// CDN does nothing unless its settings name a host.
+// CDN queues and sends purges. It does nothing unless its settings name a host.
 type CDN struct{ host, key, apiURL string }
 
 // Settings lists the settings, bound to c. Call Validate once they are read.
@@ -41,7 +41,7 @@ func (c *CDN) Settings() []config.Setting {
 	}
 }
 
-// setHost also takes the host as a URL.
+// setHost takes a host name, or a URL that has only a host.
 func (c *CDN) setHost(text string) error {
 	c.host = strings.ToLower(strings.TrimRight(text, "/"))
 	c.host = strings.TrimPrefix(strings.TrimPrefix(c.host, "https://"), "http://")
@@ -88,7 +88,7 @@ func (c *CDN) Run(ctx context.Context, jobs *queue.Queue) {
 	})
 }
 
-// send follows no redirect, which would carry the key to wherever it leads.
+// send makes one purge request. It follows no redirect, which would carry the API key to another address.
 func (c *CDN) send(ctx context.Context, transport http.RoundTripper, job *queue.Job) error {
 	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
 	defer cancel()

@@ -30,19 +30,19 @@ type Kafka struct {
 	caFile, certFile, keyFile string
 }
 
-// Own names one of the service's own topics or consumer groups.
+// Own returns the name of one of the service's own topics or consumer groups.
 func (k *Kafka) Own(purpose string) string { return k.Group + "-" + purpose }
 
-// WorkTopic is also the name of the group that reads it.
+// WorkTopic returns the work topic's name, which is also the name of the group that reads the topic.
 func (k *Kafka) WorkTopic() string { return k.Own("work") }
 
-// DeadLetterTopic keeps the records that can never be read.
+// DeadLetterTopic returns the name of the topic for records that cannot be parsed.
 func (k *Kafka) DeadLetterTopic() string { return k.Own("dead-letters") }
 
-// TakedownsTopic keeps the history of takedowns. The service also runs without it.
+// TakedownsTopic returns the name of the topic for the history of takedowns. The service also runs without this topic.
 func (k *Kafka) TakedownsTopic() string { return k.Own("takedowns") }
 
-// Topics lists those that the service cannot run without.
+// Topics lists the topics that the service cannot run without.
 func (k *Kafka) Topics() []string {
 	return []string{k.ContentTopic, k.MetadataTopic, k.CombinedTopic, k.ForcedTopic, k.WorkTopic(), k.DeadLetterTopic()}
 }
@@ -86,7 +86,7 @@ func (k *Kafka) addBroker(entry string) error {
 	return nil
 }
 
-// The length leaves room for a suffix within Kafka's 249 characters.
+// legalName matches a topic's or a group's name. Its length leaves room for a suffix within Kafka's limit of 249 characters.
 var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,230}$`)
 
 func topicName(into *string) Value {
@@ -127,19 +127,20 @@ func (k *Kafka) validate() error {
 	if err := cmp.Or(k.validateTopics(), k.validateSASL()); err != nil {
 		return err
 	}
+	impliesTLS := k.caFile != "" || k.certFile != "" || k.Mechanism == stream.MSKIAM
 	switch {
 	case len(k.Brokers) == 0:
 		return errors.New("KAFKA_ADDR names no broker")
 	case (k.certFile == "") != (k.keyFile == ""):
 		return errors.New("KAFKA_TLS_CERT_FILE and KAFKA_TLS_KEY_FILE must be set together")
-	case k.useTLS || k.caFile != "" || k.certFile != "" || k.Mechanism == stream.MSKIAM:
+	case k.useTLS || impliesTLS:
 		return k.loadTLS()
 	}
 	return nil
 }
 
-// validateTopics refuses a topic with two jobs. The service would read its own messages, take one kind of event for the other,
-// or let a forced message land after a newer one.
+// validateTopics refuses one topic in two roles. The service would read its own messages, mistake one kind of event for the other, or let a
+// forced message land after a newer message.
 func (k *Kafka) validateTopics() error {
 	settings := []string{
 		"KAFKA_CONTENT_TOPIC_NAME", "KAFKA_METADATA_TOPIC_NAME", "KAFKA_COMBINED_TOPIC_NAME", "KAFKA_FORCED_COMBINED_TOPIC_NAME",
@@ -157,12 +158,13 @@ func (k *Kafka) validateTopics() error {
 
 func (k *Kafka) validateSASL() error {
 	iam := k.Mechanism == stream.MSKIAM
-	named := k.Mechanism != "" && !iam
+	needsCredentials := k.Mechanism != "" && !iam
+	hasCredentials := k.Username != "" || k.Password != ""
 	switch {
-	case iam && (k.AWSRegion == "" || k.Username != "" || k.Password != ""):
+	case iam && (k.AWSRegion == "" || hasCredentials):
 		return errors.New(
 			"KAFKA_SASL_MECHANISM=AWS_MSK_IAM needs KAFKA_AWS_REGION, and takes no KAFKA_SASL_USERNAME or KAFKA_SASL_PASSWORD")
-	case named != (k.Username != "") || named != (k.Password != ""):
+	case needsCredentials != (k.Username != "") || needsCredentials != (k.Password != ""):
 		return errors.New("KAFKA_SASL_MECHANISM, KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD must be set together")
 	case (k.Mechanism == stream.OAuthBearer) != (k.OAuth.TokenURL != ""):
 		return errors.New("KAFKA_SASL_MECHANISM=OAUTHBEARER and KAFKA_OAUTH_TOKEN_URL must be set together")

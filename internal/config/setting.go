@@ -29,7 +29,7 @@ type Value struct {
 // Source returns what was given for a setting, if anything was.
 type Source func(Setting) (text string, given bool)
 
-// Environment is a Source of variables, in which an empty one is unset.
+// Environment returns a Source that reads environment variables. An empty variable counts as not given.
 func Environment(get func(name string) string) Source {
 	return func(s Setting) (string, bool) {
 		text := get(s.Env)
@@ -117,7 +117,7 @@ func List(into *[]string) Value {
 	}}
 }
 
-// Each is a list whose entries are parsed one by one. Empty ones mean nothing, and are passed over.
+// Each takes a comma-separated list, and calls add for each entry that is not empty.
 func Each(add func(entry string) error) Value {
 	return Value{List: true, Set: func(text string) error {
 		for entry := range strings.SplitSeq(text, ",") {
@@ -137,8 +137,8 @@ func Each(add func(entry string) error) Value {
 func URL(into *string, schemes ...string) Value {
 	return Value{Set: func(text string) error {
 		address, err := url.Parse(text)
-		if err != nil || !slices.Contains(schemes, address.Scheme) || !strings.Contains(text, "://") ||
-			address.Host == "" && strings.HasPrefix(address.Scheme, "http") {
+		isAbsolute := err == nil && slices.Contains(schemes, address.Scheme) && strings.Contains(text, "://")
+		if !isAbsolute || address.Host == "" && strings.HasPrefix(address.Scheme, "http") {
 			return fmt.Errorf("it is not a URL that starts with %s://", strings.Join(schemes, ":// or "))
 		}
 		*into = address.Scheme + text[len(address.Scheme):]
@@ -149,7 +149,7 @@ func URL(into *string, schemes ...string) Value {
 // HTTP takes an http or https URL.
 func HTTP(into *string) Value { return URL(into, "http", "https") }
 
-// WithUUID also requires the {uuid} placeholder.
+// WithUUID wraps a Value so that its text must contain the placeholder {uuid}.
 func WithUUID(value Value) Value {
 	return Value{Set: func(text string) error {
 		if !strings.Contains(text, "{uuid}") {

@@ -23,7 +23,7 @@ type AuditPass struct {
 	// DryRun changes nothing, and Policy is then the address of another agent to ask, or "".
 	DryRun bool   `json:"dryRun"`
 	Policy string `json:"policy,omitempty"`
-	// Asked is set where an operator has started the pass, and not a change of the policy.
+	// Asked is set if an operator started the pass, and false if a change of the policy did.
 	Asked     bool `json:"asked,omitzero"`
 	Cancelled bool `json:"cancelled,omitzero"`
 	// Revisit marks the job of another look at a held document, which belongs to no pass.
@@ -66,36 +66,36 @@ func (s *Store) CancelAudit(ctx context.Context) error {
 }
 
 func dropAudit(q sqldb.Querier) (dropped int64, err error) {
-	surveys, err := queue.Drop(q, ListForAudit)
+	listings, err := queue.Drop(q, ListForAudit)
 	if err != nil {
 		return 0, err
 	}
 	checks, err := queue.Drop(q, Audit)
-	return surveys + checks, err
+	return listings + checks, err
 }
 
 // Auditing reports whether a full pass is running.
 func (s *Store) Auditing(ctx context.Context) (bool, error) {
-	surveying, err := s.Any(ctx, ListForAudit)
-	if surveying || err != nil {
-		return surveying, err
+	listing, err := s.Any(ctx, ListForAudit)
+	if listing || err != nil {
+		return listing, err
 	}
 	return s.Any(ctx, Audit)
 }
 
-// AuditPass is the current or last one.
+// AuditPass returns the current or last full pass.
 func (s *Store) AuditPass(ctx context.Context) (AuditPass, error) {
 	return decoded[AuditPass](s.db.Read(ctx), auditSetting)
 }
 
-// QueueAudits queues a page of a survey's documents. Their cause says how they are to be checked.
-func (s *Store) QueueAudits(ctx context.Context, survey *queue.Job, pass AuditPass, page []model.UUID) error {
+// QueueAudits queues a check of each document in a page. Each job's Cause carries the pass, which says how to check.
+func (s *Store) QueueAudits(ctx context.Context, listing *queue.Job, pass AuditPass, page []model.UUID) error {
 	statements := make([]sqldb.Statement, len(page))
 	for i, id := range page {
-		job := queue.Job{Kind: Audit, Key: string(id), TransactionID: survey.TransactionID, Cause: encode(pass)}
-		statements[i] = ifSurveying.Add(survey.Holder(), job)[0]
+		job := queue.Job{Kind: Audit, Key: string(id), TransactionID: listing.TransactionID, Cause: encode(pass)}
+		statements[i] = ifListingForAudit.Add(listing.Holder(), job)[0]
 	}
-	return s.whileListing(ctx, survey, statements)
+	return s.whileListing(ctx, listing, statements)
 }
 
 // LeastChecked lists the documents that were last checked before a time and have no audit waiting, the longest ago first.
@@ -110,7 +110,7 @@ func (s *Store) OldestCheck(ctx context.Context) (oldest time.Time, err error) {
 	return oldest, err
 }
 
-// Unknown lists those of some documents that have no row.
+// Unknown returns the documents among ids that have no row.
 func (s *Store) Unknown(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
 	table, arg := sqldb.Values(s.db, 1, ids)
 	return sqldb.All(s.db.Read(ctx), sqldb.Column[model.UUID], unknownOf(table), arg)
@@ -124,7 +124,7 @@ type Finding struct {
 	Detail  string     `json:"detail"`
 }
 
-// NoteFindings keeps the latest of each document, until the next full pass.
+// NoteFindings stores findings. Each document keeps its latest finding until the next full pass starts.
 func (s *Store) NoteFindings(ctx context.Context, findings ...Finding) error {
 	statements := make([]sqldb.Statement, len(findings))
 	for i, f := range findings {
@@ -138,12 +138,12 @@ func findingColumns(f *Finding) []any {
 	return []any{&f.UUID, sqldb.Time(&f.Found), &f.Verdict, &f.Detail}
 }
 
-// Findings pages through them, in the order of their UUIDs.
+// Findings returns a page of findings, in the order of their UUIDs.
 func (s *Store) Findings(ctx context.Context, after model.UUID, limit int) ([]Finding, error) {
 	return sqldb.All(s.db.Read(ctx), findingColumns, listFindings, after, limit)
 }
 
-// NotePolicyRevision stores the policy's revision. Where it replaces another, ifChanged must succeed first.
+// NotePolicyRevision stores the policy's revision. If another revision is stored, it first calls ifChanged, which must succeed.
 func (s *Store) NotePolicyRevision(ctx context.Context, revision string, ifChanged func() error) error {
 	known, err := s.Agree(ctx, revisionSetting, revision)
 	if err != nil || known == revision {

@@ -12,13 +12,13 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// Document is one document's row. A document that has none loads with revision 0.
+// Document is one document's row. A document without a row loads with Revision 0.
 type Document struct {
 	UUID model.UUID
 	// Revision is a token that every write replaces.
 	Revision int64
 	rules.Memory
-	// HasEdges is set while it may depend on others.
+	// HasEdges is set while the document may depend on other documents.
 	HasEdges bool
 
 	// mayBeHeld is set while the table of holds may have a row for the document.
@@ -34,15 +34,15 @@ func (d *Document) scan(rows sqldb.Rows) error {
 	n, a, sent := &d.Newest, &d.Allowed, &d.Delivery
 	err := rows.Scan((*string)(&d.UUID), &d.Revision, &stated, (*string)(&d.State), &d.Takedown,
 		&sent.Version, &sent.CombinedVersion, &sent.RemovedAt, (*int64)(&sent.Sent),
-		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince), &n.Announced, &n.ContentURI,
-		&n.Packages,
+		(*int64)(&n.Time), (*int64)(&n.Digest), &n.Presence, &n.Dispute, sqldb.Time(&n.BehindSince),
+		&n.Announced, &n.ContentURI, &n.Packages,
 		(*int64)(&a.Time), (*int64)(&a.Digest), &a.Origin, &a.ContentType, &a.ImpliedOrigin, &a.LastModified, &a.Title, &a.Type,
 		sqldb.Time(&a.Published), sqldb.Time(&d.Checked), &d.HasEdges, (*int64)(&d.namesDigest), &d.history, (*int64)(&stored), &marked)
 	if err != nil {
 		return err
 	}
 	d.savedHistory = d.history
-	if marked != sqldb.Millis(d.Checked) {
+	if marked != sqldb.Millis(d.Checked) { // An earlier release has written the row since, and does not update the marks.
 		stored = d.guessMarks(stored)
 	}
 	d.setMarks(stored)
@@ -54,8 +54,8 @@ func (d *Document) values(revision int64, names model.Digest) []any {
 	n, a, sent := &d.Newest, &d.Allowed, &d.Delivery
 	return append(make([]any, 0, 31), string(d.UUID), revision, string(d.State), int64(d.Takedown),
 		sent.Version, sent.CombinedVersion, sent.RemovedAt, int64(sent.Sent),
-		int64(n.Time), int64(n.Digest), int64(n.Presence), int64(n.Dispute), sqldb.Millis(n.BehindSince), n.Announced, n.ContentURI,
-		n.Packages,
+		int64(n.Time), int64(n.Digest), int64(n.Presence), int64(n.Dispute), sqldb.Millis(n.BehindSince),
+		n.Announced, n.ContentURI, n.Packages,
 		int64(a.Time), int64(a.Digest), a.Origin, a.ContentType, a.ImpliedOrigin, a.LastModified, a.Title, a.Type,
 		sqldb.Millis(a.Published), sqldb.Millis(d.Checked), d.HasEdges, int64(names), d.history, int64(d.marks()))
 }
@@ -176,7 +176,7 @@ type Settlement struct {
 	FollowUps
 	// Record stores Delivery.Sent and HasEdges again, unless another writer has begun a later message.
 	Record bool
-	// With ReplaceEdges, Edges become the document's only ones, on the same condition.
+	// If ReplaceEdges is set, Edges replace all of the document's edges, unless another writer has begun a later message.
 	ReplaceEdges bool
 	Edges        []Edge
 	// IfOvertaken is queued where another writer has begun a later message for the combined topic.
@@ -198,10 +198,10 @@ func (s *Store) Settle(ctx context.Context, d *Document, settlement Settlement) 
 	return err
 }
 
-// settle takes the statement that writes the row, without its arguments, and reports whether it did write.
+// settle commits a settlement, and reports whether the row was written. record is the statement that writes the row, without its arguments.
 func (s *Store) settle(ctx context.Context, d *Document, settlement Settlement, record sqldb.Statement) (recorded bool, err error) {
 	var statements []sqldb.Statement
-	// The new revision makes anyone who is adding edges just now start again, since theirs may be deleted here.
+	// The new revision makes any look that is adding edges just now start again, since its edges may be deleted here.
 	id, revision := string(d.UUID), sqldb.Token()
 	record.Changed = new(int64)
 	if settlement.Record {

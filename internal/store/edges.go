@@ -54,7 +54,7 @@ func replaceEdges(dependant string, revision int64, edges []Edge) []sqldb.Statem
 
 func edgeColumns(e *Edge) []any { return []any{&e.Target, &e.Dependant, &e.ViewID, &e.Seen, &e.view} }
 
-// EdgesAfter pages through the edges that lead to after.Target. Start with an edge that has only that set.
+// EdgesAfter returns the next page of the edges that lead to after.Target. For the first page, set only Target in after.
 func (s *Store) EdgesAfter(ctx context.Context, after Edge, limit int) ([]Edge, error) {
 	return list(ctx, s, edgeColumns, edgesAfter, string(after.Target), string(after.Dependant), int64(after.ViewID), limit)
 }

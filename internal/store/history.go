@@ -31,7 +31,7 @@ type Entry struct {
 	FoundBy string `json:"foundBy,omitempty"`
 }
 
-// Note adds to the document's last few entries, which are stored as JSON lines.
+// Note adds an entry to the document's history, which keeps the last historyLength entries as JSON lines.
 func (d *Document) Note(entry Entry) {
 	entry.Time = entry.Time.UTC().Truncate(time.Millisecond)
 	entry.TransactionID, entry.Reason = shorten(entry.TransactionID), shorten(entry.Reason)

@@ -26,7 +26,7 @@ const (
 	Waiting HoldStatus = "waiting"
 	// Held is a change that waits for an operator, or for its cause to go.
 	Held HoldStatus = "held"
-	// Cancelled is Held for a change that a cancelled pass found. It never goes by itself.
+	// Cancelled is Held for a change that a cancelled pass found. Only an operator can release it.
 	Cancelled HoldStatus = "cancelled"
 	// Dismissed is a change that an operator has refused. It is no longer listed or counted.
 	Dismissed HoldStatus = "dismissed"
@@ -68,9 +68,9 @@ type Hold struct {
 	// Due is when the document is next looked at.
 	Due    time.Time
 	Status HoldStatus
-	// Why is the brake's reason for holding it.
+	// Why is the brake's reason for holding the change.
 	Why string
-	// List is the number of the first list that it has been on, or 0. Every later list has it too.
+	// List is the number of the first list that has the hold, or 0. Every later list has the hold too.
 	List int64
 }
 
@@ -81,8 +81,8 @@ func holdColumns(h *Hold) []any {
 	}
 }
 
-// holdStatements keep the table in step with a write of the document's row. A hold that is found again keeps its status,
-// unless the change is another one, or an operator has asked for the pass.
+// holdStatements returns the statements that update the table of holds along with the document's row. A hold that is found again keeps its
+// status, unless the change differs or an operator has asked for the pass.
 func (d *Document) holdStatements(revision int64, follow FollowUps) (statements []sqldb.Statement) {
 	id, h := string(d.UUID), follow.Hold
 	if h == nil && follow.EndsHold && d.mayBeHeld {
@@ -94,9 +94,9 @@ func (d *Document) holdStatements(revision int64, follow FollowUps) (statements 
 	return []sqldb.Statement{
 		{Key: id, Query: endOtherHold, Args: []any{id, revision, int64(h.Change), string(h.Harm), h.Finder.Asked}},
 		{Key: id, Query: addHold, Args: []any{
-			id, revision, murmur.Hash([]byte(id)), string(h.Harm), int64(h.Change), shorten(h.Detail), string(h.Finder.Name),
-			h.Finder.Asked,
-			h.TransactionID, sqldb.Millis(h.Since), sqldb.Millis(h.NotBefore), sqldb.Millis(h.Due),
+			id, revision, murmur.Hash([]byte(id)), string(h.Harm), int64(h.Change), shorten(h.Detail),
+			string(h.Finder.Name), h.Finder.Asked, h.TransactionID,
+			sqldb.Millis(h.Since), sqldb.Millis(h.NotBefore), sqldb.Millis(h.Due),
 		}},
 	}
 }
@@ -139,14 +139,14 @@ func (g HoldGroup) args(more ...any) []any {
 func (s *Store) HoldGroups(ctx context.Context) ([]HoldGroup, error) {
 	return sqldb.All(s.db.Read(ctx), func(g *HoldGroup) []any {
 		return []any{
-			&g.Harm, &g.Finder.Name, &g.Finder.Asked, &g.Status, &g.Count, sqldb.Time(&g.Oldest), sqldb.Time(&g.Newest), &g.Listed, &g.List,
-			&g.Why,
+			&g.Harm, &g.Finder.Name, &g.Finder.Asked, &g.Status, &g.Count,
+			sqldb.Time(&g.Oldest), sqldb.Time(&g.Newest), &g.Listed, &g.List, &g.Why,
 		}
 	}, groupHolds)
 }
 
-// ListNewHolds puts the holds that are on no list yet on a new one, whose number is the time or above.
-// Only the brake's job calls it, so a list never gains a hold after its number has been seen.
+// ListNewHolds puts the holds that are on no list yet on a new list. Lists are numbered by the time in milliseconds, and always rise. Only
+// the brake's job calls ListNewHolds, so a list never gains a hold after an operator has seen its number.
 func (s *Store) ListNewHolds(ctx context.Context, now time.Time) error {
 	if err := s.moveEarlierHolds(ctx); err != nil {
 		return err
@@ -167,7 +167,7 @@ func (s *Store) ListNewHolds(ctx context.Context, now time.Time) error {
 	})
 }
 
-// HasList reports whether the lists have reached a number.
+// HasList reports whether a list with this number or a higher one has been made.
 func (s *Store) HasList(ctx context.Context, number int64) (bool, error) {
 	newest, err := decoded[int64](s.db.Read(ctx), newestListSetting)
 	return number <= newest, err
@@ -183,7 +183,7 @@ func (s *Store) SetHoldStatus(ctx context.Context, group HoldGroup, status HoldS
 
 // BrakeMemory is what the brake keeps between its runs.
 type BrakeMemory struct {
-	// Releases are the changes that it has let through by itself, for a day.
+	// Releases are the changes that the brake has released without an operator in the last day.
 	Releases []Release `json:"releases"`
 	// Held counts the holds that have the status Held, and HeldSince is when that count last changed.
 	Held      int       `json:"held"`
@@ -202,16 +202,16 @@ func (s *Store) BrakeMemory(ctx context.Context) (BrakeMemory, error) {
 	return decoded[BrakeMemory](s.db.Read(ctx), brakeSetting)
 }
 
-// SetBrakeMemory is for the brake's job alone.
+// SetBrakeMemory stores the brake's memory. Only the brake's job may call it.
 func (s *Store) SetBrakeMemory(ctx context.Context, memory BrakeMemory) error {
 	return s.exec(ctx, Singleton, setSetting, brakeSetting, encode(memory))
 }
 
-// ReleaseHolds lets through those of a group's holds that were found by one time and may go by another.
-// It adds them to the brake's memory in the same transaction.
+// ReleaseHolds releases the holds of a group that were found no later than foundBy, and whose NotBefore is no later than now. It adds them
+// to the brake's memory in the same transaction.
 func (s *Store) ReleaseHolds(ctx context.Context, group HoldGroup, foundBy, now time.Time) error {
 	return s.db.WriteMany(ctx, func(tx sqldb.Querier) error {
-		count, err := release(tx, ripeInGroup, group.args(sqldb.Millis(foundBy), sqldb.Millis(now)))
+		count, err := release(tx, dueInGroup, group.args(sqldb.Millis(foundBy), sqldb.Millis(now)))
 		if err != nil || count == 0 {
 			return err
 		}
@@ -238,7 +238,8 @@ func release(tx sqldb.Querier, condition string, args []any) (count int64, err e
 	return count, err
 }
 
-// Permission reads what a Released job may do, and what had found the change. A job of the previous release may only remove.
+// Permission returns which pass found a Released job's change, and which harm the job may do. A job of the
+// previous release may only remove.
 func Permission(job *queue.Job) (Finder, rules.Harm) {
 	finder, harm, found := strings.Cut(job.Cause, " ")
 	if !found {
@@ -278,9 +279,9 @@ func cancelHolds(tx sqldb.Querier, pass queue.Kind) error {
 	return err
 }
 
-// RevisitHolds queues another look at up to limit held documents that are due for one, and sets when each is next due.
-// It queues none while earlier looks wait. A look ends a hold only where the document's row has markHeld, which a row
-// that a restore has carried over may lack, so each row is given the mark again.
+// RevisitHolds queues another look at up to limit held documents that are due, and sets when each is next due. It queues nothing while
+// earlier looks wait. It also sets markHeld on each row again: a look ends a hold only if the row has that mark, and a row that a
+// restore has carried over may lack it.
 func (s *Store) RevisitHolds(ctx context.Context, now, next, nextIfDismissed time.Time, limit int) error {
 	ids, err := sqldb.All(s.db.Read(ctx), sqldb.Column[string], holdsDue, sqldb.Millis(now), limit)
 	if err != nil {
@@ -296,7 +297,7 @@ func (s *Store) RevisitHolds(ctx context.Context, now, next, nextIfDismissed tim
 	return s.db.Commit(ctx, statements...)
 }
 
-// HastenHolds makes held documents due for another look: one document, or all where id is "". It counts them.
+// HastenHolds makes held documents due for another look, and counts them. An id of "" means all held documents.
 func (s *Store) HastenHolds(ctx context.Context, id model.UUID) (count int64, err error) {
 	err = s.db.WriteMany(ctx, func(tx sqldb.Querier) (err error) {
 		count, err = tx.Exec(hastenHolds, string(id))
@@ -331,7 +332,7 @@ func (s *Store) PassState(ctx context.Context, finder Finder) (state PassState, 
 	return PassState{Checked: tallies[Checked] - tallies[CheckedBefore]}, err
 }
 
-// auditState reads whether the pass runs first, so that a pass which has ended is known to be cancelled or not.
+// auditState reads whether the pass runs before it reads the rest, so that Cancelled is final for a pass that has ended.
 func (s *Store) auditState(ctx context.Context) (state PassState, err error) {
 	running, err := s.Auditing(ctx)
 	if err != nil {

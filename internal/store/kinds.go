@@ -27,18 +27,18 @@ const (
 
 // The kinds of job that find a target's dependants.
 const (
-	// FanOut refreshes those that do not show the target as it is.
+	// FanOut refreshes the dependants whose messages do not show the target as it is now.
 	FanOut queue.Kind = "fanout"
-	// Reread is a FanOut that waits for a target which could not be read, or whose answer may be a passing one.
+	// Reread is a FanOut that waits for a target which could not be read, or whose answer was provisional.
 	Reread queue.Kind = "reread"
 	// Removal takes a removed document out of its dependants and the outputs. Any replica does it, also while Kafka is away.
 	Removal queue.Kind = "removal"
 )
 
-// CatchUp reads what Kafka has had since its Written time into a database that has gone back. Any replica does it.
+// CatchUp restores to a rewound database what Kafka has had since the job's Written time. Any replica may run it.
 const CatchUp queue.Kind = "catch-up"
 
-// Announce sends the events of one request to the built-in content store. Its key is the request's.
+// Announce sends the events of one request to the built-in content store. Its key identifies the request.
 const Announce queue.Kind = "announce"
 
 // The kinds of which there is one job at most, whose key is Singleton.
@@ -46,16 +46,17 @@ const (
 	// ListForReindex queues every document for a reindex, and ListForAudit for an audit.
 	ListForReindex queue.Kind = "listing"
 	ListForAudit   queue.Kind = "survey"
-	// ScheduleAudit queues the patrols, Brake decides on what is held, and WatchLateWrites looks for late writes.
+	// ScheduleAudit queues the background audit's checks, Brake decides on held changes, and WatchLateWrites looks for late writes.
 	ScheduleAudit   queue.Kind = "rota"
 	Brake           queue.Kind = "brake"
 	WatchLateWrites queue.Kind = "watch"
 )
 
-// Singleton gives a job that is about no document a work partition, and so an owner. It is the first key that a group locks.
+// Singleton is the key of jobs that are about no document. It gives them a work partition, and so an owner. It sorts first, so a group
+// commit locks it before any other key.
 const Singleton = "00000000-0000-0000-0000-000000000000"
 
-// Pending lists the kinds that operators see as work that is put off.
+// Pending lists the kinds of job that operators see as pending work.
 var Pending = []queue.Kind{Parked, Delete, Takedown, Amend, Review, FanOut, Removal, Refresh, Retract, Recheck, Reread, Resend, Reindex,
 	ListForReindex, Released, Announce}
 

@@ -11,8 +11,8 @@ import (
 
 const watchedSetting = "watched_offsets"
 
-// UnconfirmedWrite is a write to the combined topic whose outcome nobody learned. It may yet land, behind a later message about its
-// document.
+// UnconfirmedWrite is a write to the combined topic whose outcome is unknown. It may still reach the topic, after a later
+// message about the same document.
 type UnconfirmedWrite struct {
 	UUID  model.UUID
 	Since time.Time
@@ -23,8 +23,8 @@ type UnconfirmedWrite struct {
 // Watched is the next offset to read of each partition of the combined topic.
 type Watched map[int]int64
 
-// UnconfirmedWrites lists the writes that were last noted after a time, and forgets the others. It also returns how far the topic has
-// been read.
+// UnconfirmedWrites lists the writes that were last noted after a time, and deletes the older ones. It also returns how far
+// the combined topic has been read.
 func (s *Store) UnconfirmedWrites(ctx context.Context, after time.Time) (writes []UnconfirmedWrite, watched Watched, err error) {
 	err = s.db.Commit(ctx, sqldb.Statement{Query: expireUnconfirmed(s.db), Args: []any{sqldb.Millis(after)}},
 		sqldb.Statement{Query: listUnconfirmed, Read: sqldb.Collect(&writes, func(d *UnconfirmedWrite) []any {
@@ -37,7 +37,7 @@ func (s *Store) UnconfirmedWrites(ctx context.Context, after time.Time) (writes 
 	return writes, watched, err
 }
 
-// NoteWatched stores how far the topic has been read, each risen Highest, and the jobs that repair the topic.
+// NoteWatched stores how far the combined topic has been read, the writes whose Highest has risen, and the jobs that repair the topic.
 func (s *Store) NoteWatched(ctx context.Context, watched Watched, risen []UnconfirmedWrite, repairs []queue.Job) error {
 	statements := []sqldb.Statement{{Key: Singleton, Query: setSetting, Args: []any{watchedSetting, encode(watched)}}}
 	for _, write := range risen {

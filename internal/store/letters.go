@@ -8,7 +8,7 @@ import (
 	"post-publication-combiner/model"
 )
 
-// LetterNote finds a dead letter by what it seems to be about. UUID and TransactionID may be empty.
+// LetterNote is an index entry that finds a dead letter by its subject. UUID and TransactionID may be empty.
 type LetterNote struct {
 	Partition     int        `json:"partition"`
 	Offset        int64      `json:"offset"`
@@ -18,7 +18,7 @@ type LetterNote struct {
 	Reason        string     `json:"reason"`
 	// Replayed is when the letter last went through intake, or zero.
 	Replayed time.Time `json:"replayed,omitzero"`
-	// Names are only written.
+	// Names are stored for searching, and are not read back.
 	Names []string `json:"-"`
 }
 

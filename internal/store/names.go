@@ -22,7 +22,7 @@ func (unknownName) StatusCode() int { return http.StatusNotFound }
 // Claim is a document that goes, or once went, by a name.
 type Claim struct {
 	UUID model.UUID
-	// Former is set where it has other names now, and Deleted where its publisher has deleted it.
+	// Former is set if the document has other names now, and Deleted if its publisher has deleted it.
 	Former, Deleted bool
 
 	name string
@@ -53,8 +53,8 @@ func (s *Store) ResolveAll(ctx context.Context, names []string) ([]model.UUID, e
 	return ids, err
 }
 
-// Claims lists the documents that each name may mean, by its most literal spelling that any has:
-// present names before former ones, live documents before deleted ones, and then the one modified last.
+// Claims lists the documents that each name may mean, under the most literal spelling of the name that any document has. Present names come
+// before former names, live documents before deleted ones, and then the most recently modified first.
 func (s *Store) Claims(ctx context.Context, names ...string) ([][]Claim, error) {
 	claims, spellings := make([][]Claim, len(names)), make([][]string, len(names))
 	for i, name := range names {
@@ -71,7 +71,8 @@ func (s *Store) Claims(ctx context.Context, names ...string) ([][]Claim, error) 
 	for i := range names {
 		for _, spelling := range slices.Backward(spellings[i]) {
 			found := byName[spelling]
-			if len(found) > 0 && (!found[0].Former || len(claims[i]) == 0 || claims[i][0].Former) {
+			hasPresentClaim := len(claims[i]) > 0 && !claims[i][0].Former
+			if len(found) > 0 && (!found[0].Former || !hasPresentClaim) {
 				claims[i] = found
 			}
 		}
@@ -105,7 +106,7 @@ func (s *Store) claimsByName(ctx context.Context, names []string) (map[string][]
 	return byName, err
 }
 
-// withPresentClaim puts a document after the live ones that have a name now, unless it is among those.
+// withPresentClaim adds a document after the live documents that have the name now, unless it is one of them.
 func withPresentClaim(claims []Claim, id model.UUID) []Claim {
 	isPast := func(claim Claim) bool { return claim.Former || claim.Deleted }
 	claims = slices.DeleteFunc(claims, func(claim Claim) bool { return claim.UUID == id && isPast(claim) })

@@ -25,12 +25,13 @@ func (s *Store) Positions(ctx context.Context, group, topic string) (map[int]str
 	return positions, err
 }
 
-// SetPositions stores a group's offsets, unless the stored ones have gone back behind from. It reports whether it stored them all.
+// SetPositions stores a group's offsets, and reports whether it stored them all. It skips a partition whose stored offset is below the
+// offset in from, which shows that the database has been rewound.
 func (s *Store) SetPositions(ctx context.Context, group, topic string, from, to map[int]stream.Position) (stored bool, err error) {
 	var statements []sqldb.Statement
 	for _, partition := range slices.Sorted(maps.Keys(to)) {
-		statement := sqldb.Statement{Key: group, Query: setPosition, Args: []any{group, topic, partition, to[partition].Offset,
-			to[partition].TopicID}, Changed: new(int64)}
+		args := []any{group, topic, partition, to[partition].Offset, to[partition].TopicID}
+		statement := sqldb.Statement{Key: group, Query: setPosition, Args: args, Changed: new(int64)}
 		if before, known := from[partition]; known {
 			statement.Query, statement.Args = advancePosition, append(statement.Args, before.Offset)
 		}

@@ -34,7 +34,7 @@ type Selection struct {
 	Combined bool `json:"combined,omitzero"`
 }
 
-// SelectionOf reads a job's. The zero Selection is "".
+// SelectionOf decodes the Selection in a job's Cause. An empty Cause is the zero Selection.
 func SelectionOf(job *queue.Job) (selection Selection, err error) {
 	if job.Cause != "" {
 		err = json.Unmarshal([]byte(job.Cause), &selection)
@@ -49,12 +49,13 @@ func (s Selection) cause() string {
 	return encode(s)
 }
 
-// Filters reports whether it leaves any document out.
+// Filters reports whether the selection leaves any document out.
 func (s Selection) Filters() bool { return !s.Since.IsZero() || !s.Until.IsZero() || s.Type != "" }
 
-// Has reports whether it takes a document.
+// Has reports whether the selection includes a document.
 func (s Selection) Has(contentType string, published time.Time) bool {
-	inTime := !published.Before(s.Since) && (s.Until.IsZero() || !published.IsZero() && !published.After(s.Until))
+	earlyEnough := s.Until.IsZero() || !published.IsZero() && !published.After(s.Until)
+	inTime := !published.Before(s.Since) && earlyEnough
 	return inTime && (s.Type == "" || strings.EqualFold(s.Type, contentType))
 }
 
@@ -65,14 +66,14 @@ type Progress struct {
 	Listing   bool `json:"listing"`
 	Cancelled bool `json:"cancelled"`
 	Total     int  `json:"total"`
-	// Done is the sum of Sent and Skipped. Dropped counts those that a cancel came before.
+	// Done is the sum of Sent and Skipped. Dropped counts the documents that were still queued when the reindex was cancelled.
 	Done    int `json:"done"`
 	Sent    int `json:"sent"`
 	Skipped int `json:"skipped"`
 	Dropped int `json:"dropped"`
-	// Held counts those of Skipped whose change has come before the brake, and has not been let through.
+	// Held counts the Skipped documents whose change the brake has not released.
 	Held int `json:"held"`
-	// Unselected counts the documents that its filters have left out. They are not in Total.
+	// Unselected counts the documents that the filters have left out. They are not in Total.
 	Unselected int `json:"unselected"`
 	// Failing counts the documents that are being retried.
 	Failing int `json:"failing"`
@@ -118,12 +119,13 @@ func reindexing(ids []model.UUID, listing *queue.Job, condition queue.Condition)
 	return statements
 }
 
-// QueueReindexes queues those of a page of a listing's documents that this reindex has not had yet.
+// QueueReindexes queues the documents of a page that this reindex has not queued before.
 func (s *Store) QueueReindexes(ctx context.Context, listing *queue.Job, page []model.UUID) error {
 	return s.whileListing(ctx, listing, reindexing(page, listing, ifListingAndNew))
 }
 
-// whileListing locks the listing's job, so that a cancel comes wholly before a page or wholly after.
+// whileListing commits a page's statements while it locks the listing's job, so that a cancel comes wholly before the page or wholly after.
+// It returns ErrCancelled if the job has gone.
 func (s *Store) whileListing(ctx context.Context, listing *queue.Job, page []sqldb.Statement) error {
 	hold := listing.Hold()
 	if err := s.db.Commit(ctx, append([]sqldb.Statement{hold}, page...)...); err != nil {
@@ -138,7 +140,7 @@ func (s *Store) whileListing(ctx context.Context, listing *queue.Job, page []sql
 // ReindexOutcome is what became of one document of a reindex. The values are stored.
 type ReindexOutcome string
 
-// The outcomes. A document that a cancel has dropped gets its true outcome if its look was too far on to be stopped.
+// The outcomes. A document that was dropped by a cancel still gets one of these if its look could no longer be stopped.
 const (
 	ReindexSent    ReindexOutcome = "sent"
 	ReindexSkipped ReindexOutcome = "skipped"
@@ -183,17 +185,17 @@ func (s *Store) CancelReindex(ctx context.Context) error {
 	})
 }
 
-// ReindexRate is in documents a second, for all replicas together. It is 0 before the first reindex.
+// ReindexRate returns the reindex's rate in documents a second, for all replicas together. It is 0 before the first reindex.
 func (s *Store) ReindexRate(ctx context.Context) (int, error) {
 	return decoded[int](s.db.Read(ctx), rateSetting)
 }
 
-// ReindexProgress counts in one statement, so its figures agree.
+// ReindexProgress returns the progress of the current or last reindex. One statement counts everything, so the figures agree.
 func (s *Store) ReindexProgress(ctx context.Context) (p Progress, err error) {
 	var left int
 	_, err = s.db.Read(ctx).Row(reindexProgress, cancelledSetting, noteSetting, tallyName(Reindex, Unreadable), tallyName(Reindex, Listed)).
-		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &p.Unselected, &left, &p.Failing, &p.Listing, &p.Cancelled, &p.Error, &p.Unreadable,
-			&p.Listed)
+		Scan(&p.Total, &p.Skipped, &p.Held, &p.Dropped, &p.Unselected, &left, &p.Failing,
+			&p.Listing, &p.Cancelled, &p.Error, &p.Unreadable, &p.Listed)
 	if err != nil {
 		return p, err
 	}

@@ -8,7 +8,7 @@ import (
 
 // Removed says what has been removed of a document. It is zero for a document of which nothing ever was.
 type Removed struct {
-	// At is a version. Whatever was derived from an earlier message may show something that has been removed.
+	// At is the version of the last removal. Whatever was derived from an earlier message may show something that has been removed.
 	At int64
 
 	state    rules.State
@@ -33,12 +33,12 @@ func (r Removed) Recipes() bool { return r.takedown.Has(rules.RecipesOnly) }
 // Undone reports whether something was removed, and may be shown again.
 func (r Removed) Undone() bool { return r.At != 0 && !r.Whole() && !r.Recipes() }
 
-// AsTarget returns how dependants see the document, where they may not show it.
+// AsTarget reports whether dependants must hide the document, and returns the status that they then give it.
 func (r Removed) AsTarget() (target model.Target, hidden bool) {
 	return rules.RemovedTarget(rules.Memory{State: r.state, Takedown: r.takedown})
 }
 
-// RemovedOf has an entry for each of some documents of which anything has ever been removed.
+// RemovedOf returns an entry for each document among ids of which anything has ever been removed.
 func (s *Store) RemovedOf(q sqldb.Querier, ids []model.UUID) (map[model.UUID]Removed, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -51,7 +51,7 @@ func (s *Store) RemovedOf(q sqldb.Querier, ids []model.UUID) (map[model.UUID]Rem
 	return removed, q.Each(columns, func() { removed[id] = r }, listRemoved+oneOf, list)
 }
 
-// LastVersions gives the version of the last message of each of some documents that has had one.
+// LastVersions returns the version of the last message of each document among ids that has had a message.
 func (s *Store) LastVersions(q sqldb.Querier, ids []model.UUID) (map[model.UUID]int64, error) {
 	var id model.UUID
 	var version int64

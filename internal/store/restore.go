@@ -26,24 +26,24 @@ func aroundRestore(tx sqldb.Querier, replace func() error) error {
 	return tx.ExecAll(afterRestore...)
 }
 
-// QueueCatchUp is for a database that has gone back in time by other means than a restore.
+// QueueCatchUp queues a CatchUp job, for a database that has gone back in time by other means than the restore command.
 func (s *Store) QueueCatchUp(ctx context.Context) error { return s.db.Write(ctx, queueCatchUp) }
 
-// clockRoom is for the difference between the replicas' clocks and the brokers'.
-const clockRoom = 5 * time.Minute
+// maxClockSkew allows for the difference between the replicas' clocks and the brokers'.
+const maxClockSkew = 5 * time.Minute
 
-// queueCatchUp goes by the newest message that the database knows of, which is from before it was copied.
+// queueCatchUp queues a CatchUp job that starts at the newest message which the database knows, and begins a new era.
 func queueCatchUp(tx sqldb.Querier) error {
 	var newest int64
 	if _, err := tx.Row(newestVersion).Scan(&newest); err != nil {
 		return err
 	}
-	since := time.UnixMilli(max(time.UnixMicro(newest).Add(-clockRoom).UnixMilli(), 1))
+	since := time.UnixMilli(max(time.UnixMicro(newest).Add(-maxClockSkew).UnixMilli(), 1))
 	tx.Defer(queue.Add(queue.Job{Kind: CatchUp, Key: Singleton, Distinct: true, Written: since})...)
 	return set(tx, eraSetting, rand.Text())
 }
 
-// Regain changes the row, as it is in memory, to know of a later message. It returns the jobs that tell the dependants.
+// Regain updates the row in memory with a later message. It returns the jobs that tell the document's dependants.
 func (d *Document) Regain(message *model.Message, topic rules.Topic, now time.Time) FollowUps {
 	wasRemoved := d.State.Removed()
 	d.Memory = d.WithMessage(message, topic, now)

@@ -17,7 +17,7 @@ const (
 	adoptedSetting  = "adopted"
 )
 
-// setting is "" where there is none.
+// setting returns a stored setting, or "" if there is none.
 func setting(q sqldb.Querier, name string) (value string, err error) {
 	_, err = q.Row(getSetting, name).Scan(&value)
 	return value, err
@@ -55,12 +55,12 @@ func (s *Store) Agree(ctx context.Context, name, proposal string) (value string,
 	return value, err
 }
 
-// Identity tells this database from every other.
+// Identity returns the random id that tells this database from every other.
 func (s *Store) Identity(ctx context.Context) (string, error) {
 	return setting(s.db.Read(ctx), identitySetting)
 }
 
-// Era changes whenever the database goes back in time, or is replaced by another.
+// Era returns an id that changes whenever the database goes back in time, or is replaced by another.
 func (s *Store) Era(ctx context.Context) (string, error) {
 	era, err := setting(s.db.Read(ctx), eraSetting)
 	if err != nil || era != "" {
@@ -79,7 +79,7 @@ func (s *Store) IsRebuilding(ctx context.Context) (bool, error) {
 	return s.db.Read(ctx).Exists(isRebuilding, adoptedSetting)
 }
 
-// PausedSince is zero while intake runs.
+// PausedSince returns when intake was paused, or the zero time while intake runs.
 func (s *Store) PausedSince(ctx context.Context) (time.Time, error) {
 	value, err := setting(s.db.Read(ctx), pausedSetting)
 	if err != nil || value == "" {

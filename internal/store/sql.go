@@ -11,7 +11,7 @@ const (
 		newest_time, payload_digest, presence, dispute, lag_since, announced, content_uri, packages,
 		allowed_time, content_digest, origin, content_type, implied_origin, last_modified, title, type, published,
 		checked, has_edges, names_digest, history, marks, marked`
-	// documentValues gives stated the revision, which the previous release requires of a row whose state it is to believe.
+	// documentValues sets the column "stated" to the revision. The previous release trusts a row's state only if the two are equal.
 	documentValues = `$2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25,
 		$26, $27, $28, $29, $30, $26`
 
@@ -27,7 +27,7 @@ const (
 	hasNoDependants = `NOT EXISTS (` + dependedOn + ` OFFSET 0)`
 	noteLag         = `UPDATE documents SET lag_since = $3 WHERE uuid = $1 AND revision = $2`
 	listRemovals    = `SELECT uuid, removed_at FROM documents WHERE removed_at <> 0 AND uuid `
-	// listRemoved dates a removal by the first release, which did not, at the document's last message.
+	// listRemoved uses the last message's version for a removal by the first release, which did not set removed_at.
 	listRemoved = `SELECT uuid, CASE WHEN removed_at = 0 THEN version ELSE removed_at END, state, takedown FROM documents
 		WHERE (removed_at <> 0 OR takedown <> 0 OR state IN ('deleted', 'withdrawn', 'taken down')) AND uuid `
 	listVersions   = `SELECT uuid, version FROM documents WHERE version <> 0 AND uuid `
@@ -40,7 +40,7 @@ const (
 	dependedOn = `SELECT 1 FROM edges WHERE target = $1 LIMIT 1`
 )
 
-// The forms in which PostgreSQL does the statements of many looks as one.
+// These statements let PostgreSQL run the same statement of many looks as one.
 var (
 	loadMerged   = sqldb.Merge(loadDocuments+`= ANY($keys)`, "")
 	insertMerged = sqldb.Merge(`INSERT INTO documents (uuid, revision, `+documentColumns+`) SELECT $1, $2, `+documentValues+` FROM given
@@ -70,7 +70,7 @@ const (
 	listNames   = `SELECT name FROM names WHERE uuid = $1 ORDER BY name`
 )
 
-// listClaims takes a condition on the name. The presence 2 is rules.Gone.
+// listClaims returns the query for the claims whose name meets a condition. The presence 2 is rules.Gone.
 func listClaims(oneOf string) string {
 	return `SELECT name, uuid, former, presence = 2 FROM (SELECT name, uuid, FALSE AS former FROM names WHERE name ` + oneOf + `
 		UNION ALL SELECT name, uuid, TRUE FROM former_names WHERE name ` + oneOf + `) AS claims JOIN documents USING (uuid)
@@ -97,8 +97,8 @@ const (
 	listTargets      = `SELECT DISTINCT target FROM edges WHERE dependant = $1 ORDER BY 1 LIMIT $2`
 	countDependants  = `SELECT count(DISTINCT dependant) FROM edges WHERE target = $1`
 	listDependants   = `SELECT DISTINCT dependant FROM edges WHERE target = $1 ORDER BY 1 LIMIT $2`
-	countRetracting  = `SELECT count(*) FROM queue WHERE kind = 'retract' AND EXISTS (SELECT 1 FROM edges
-		WHERE target = $1 AND dependant = queue.key)`
+	countRetracting  = `SELECT count(*) FROM queue
+		WHERE kind = 'retract' AND EXISTS (SELECT 1 FROM edges WHERE target = $1 AND dependant = queue.key)`
 )
 
 // Takedowns.
@@ -109,10 +109,10 @@ const (
 	recordTakedown = `INSERT INTO takedown_history (` + takedownFields + `) SELECT $1, $3, $4, $5, $6, $7, $8, $9 WHERE ` + stillAt + `
 		ON CONFLICT (uuid, scope, taken_at) DO UPDATE SET undone_at = excluded.undone_at, undone_by = excluded.undone_by
 		WHERE takedown_history.undone_at = 0`
-	// The table takedowns lists those in force for the previous release, which would undo any that it did not find there.
+	// The table "takedowns" lists the takedowns in force for the previous release, which would undo any that it did not find there.
 	clearTakedown = `DELETE FROM takedowns WHERE uuid = $1 AND scope = $3 AND ` + stillAt
-	listTakedown  = `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at) SELECT uuid, scope, name, taken_by, taken_at
-		FROM takedown_history
+	listTakedown  = `INSERT INTO takedowns (uuid, scope, name, taken_by, taken_at)
+		SELECT uuid, scope, name, taken_by, taken_at FROM takedown_history
 		WHERE uuid = $1 AND scope = $3 AND undone_at = 0 AND ` + stillAt + ` ORDER BY taken_at LIMIT 1`
 	hastenWaiting   = `UPDATE queue SET due = 1, latest = 1 WHERE key = $1 AND kind IN ('parked', 'recheck')`
 	digestTakedowns = `SELECT CAST(coalesce(sum(1 + (taken_at + undone_at) % 1000003), 0) AS BIGINT) FROM takedown_history`
@@ -136,8 +136,8 @@ const (
 	setSetting     = `INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`
 	deleteSetting  = `DELETE FROM settings WHERE name = $1`
 
-	addToTally = `INSERT INTO tallies (name, count) VALUES ($1, $2) ON CONFLICT (name)
-		DO UPDATE SET count = tallies.count + excluded.count`
+	addToTally = `INSERT INTO tallies (name, count) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET count = tallies.count + excluded.count`
 	setTally      = `INSERT INTO tallies (name, count) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET count = excluded.count`
 	listTallies   = `SELECT name, count FROM tallies WHERE name LIKE $1`
 	deleteTallies = `DELETE FROM tallies WHERE name LIKE $1`
@@ -147,11 +147,11 @@ const (
 const (
 	isQueued = `EXISTS (SELECT 1 FROM queue WHERE queue.key = reindexed.uuid AND kind = 'reindex')`
 	// forgetReindexed starts the count again where $1 is set, or no reindex is running.
-	forgetReindexed = `DELETE FROM reindexed WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))) AND NOT ` +
-		isQueued
+	forgetReindexed = `DELETE FROM reindexed
+		WHERE ($1 OR NOT EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))) AND NOT ` + isQueued
 	isRebuilding = `SELECT 1 FROM settings WHERE name = $1 AND EXISTS (SELECT 1 FROM queue WHERE kind IN ('reindex', 'listing'))`
-	addReindexed = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex' ON CONFLICT (uuid)
-		DO UPDATE SET outcome = ''`
+	addReindexed = `INSERT INTO reindexed (uuid) SELECT key FROM queue WHERE key = $1 AND kind = 'reindex'
+		ON CONFLICT (uuid) DO UPDATE SET outcome = ''`
 	noteReindexed   = `UPDATE reindexed SET outcome = $2 WHERE uuid = $1`
 	noteHeldSent    = `UPDATE reindexed SET outcome = 'sent' WHERE uuid = $1 AND outcome = 'held'`
 	noteDropped     = `UPDATE reindexed SET outcome = 'dropped' WHERE outcome = '' AND ` + isQueued
@@ -171,12 +171,12 @@ const (
 	// lastCheck takes a row of the first release as checked when its last message was sent.
 	lastCheck = `CASE WHEN checked <> 0 THEN checked ELSE version / 1000 END`
 	// leastChecked leaves out the rows that only ignored events have made.
-	leastChecked = `SELECT uuid FROM documents WHERE ` + lastCheck +
-		` < $1 AND (checked <> 0 OR version <> 0 OR announced OR payload_digest <> 0)
+	leastChecked = `SELECT uuid FROM documents
+		WHERE ` + lastCheck + ` < $1 AND (checked <> 0 OR version <> 0 OR announced OR payload_digest <> 0)
 		AND uuid NOT IN (SELECT key FROM queue WHERE kind = 'patrol') ORDER BY ` + lastCheck + ` LIMIT $2`
 	oldestCheck = `SELECT coalesce(min(` + lastCheck + `), 0) FROM documents WHERE checked <> 0 OR version <> 0`
-	addFinding  = `INSERT INTO findings (uuid, found, verdict, detail) VALUES ($1, $2, $3, $4) ON CONFLICT (uuid)
-		DO UPDATE SET found = $2, verdict = $3, detail = $4`
+	addFinding  = `INSERT INTO findings (uuid, found, verdict, detail) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (uuid) DO UPDATE SET found = $2, verdict = $3, detail = $4`
 	listFindings   = `SELECT uuid, found, verdict, detail FROM findings WHERE uuid > $1 ORDER BY uuid LIMIT $2`
 	deleteFindings = `DELETE FROM findings`
 )
@@ -202,9 +202,9 @@ const (
 	anyUnlistedHold = `SELECT 1 FROM holds WHERE list = 0 LIMIT 1`
 	listNewHolds    = `UPDATE holds SET list = $1 WHERE list = 0`
 
-	inGroup     = `harm = $1 AND found_by = $2 AND asked = $3 AND status = $4 AND list > 0 AND list <= $5`
-	ripeInGroup = inGroup + ` AND since <= $6 AND not_before <= $7`
-	onList      = `status <> 'dismissed' AND (list > 0 AND list <= $1 OR $1 = -1)`
+	inGroup    = `harm = $1 AND found_by = $2 AND asked = $3 AND status = $4 AND list > 0 AND list <= $5`
+	dueInGroup = inGroup + ` AND since <= $6 AND not_before <= $7`
+	onList     = `status <> 'dismissed' AND (list > 0 AND list <= $1 OR $1 = -1)`
 
 	setHoldStatus      = `UPDATE holds SET status = $6, why = $7 WHERE ` + inGroup
 	cancelWaitingHolds = `UPDATE holds SET status = 'cancelled', why = $2 WHERE found_by = $1 AND status IN ('waiting', 'held')`
@@ -224,13 +224,13 @@ const (
 
 	anyHoldOfEitherRelease = `SELECT 1 WHERE EXISTS (SELECT 1 FROM holds) OR EXISTS (SELECT 1 FROM queue WHERE kind = 'held')`
 	// copyEarlierHolds gives each hold the change 0, which stands for whatever removal the next look finds.
-	copyEarlierHolds = `INSERT INTO holds (uuid, key_hash, harm, change, detail, found_by, asked, transaction_id, since, not_before, due,
-			status, why)
+	copyEarlierHolds = `INSERT INTO holds
+			(uuid, key_hash, harm, change, detail, found_by, asked, transaction_id, since, not_before, due, status, why)
 		SELECT key, key_hash, 'remove', 0, error, cause, FALSE, transaction_id, since, 0, 1, $1, $2 FROM queue WHERE kind = 'held'
 		ON CONFLICT DO NOTHING`
 )
 
-var ifSurveying = queue.If(queue.HeldBy(ListForAudit))
+var ifListingForAudit = queue.If(queue.HeldBy(ListForAudit))
 
 func unknownOf(values string) string {
 	return `SELECT value FROM ` + values + ` WHERE NOT EXISTS (SELECT 1 FROM documents WHERE uuid = value)`
@@ -249,7 +249,7 @@ const (
 	replayedLetters   = selectLetters + `WHERE record >= $1 AND record <= $2 AND replayed <> 0`
 )
 
-// lettersAbout takes a condition on the subject.
+// lettersAbout returns the query for the notes whose name, UUID or transaction id meets a condition.
 func lettersAbout(oneOf string) string {
 	return selectLetters + `WHERE (part, record) IN (SELECT part, record FROM dead_letter_names WHERE name ` + oneOf + `
 		UNION SELECT part, record FROM dead_letter_notes WHERE uuid ` + oneOf + `

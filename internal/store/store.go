@@ -21,13 +21,13 @@ var migrations embed.FS
 // Store reads and writes the tables, and the queue that goes with them.
 type Store struct {
 	*queue.Queue
-	// UnsentNames, where set, finds the documents that go by each of some names in a revision that no event has announced.
+	// UnsentNames, if set, finds documents by names that they have only in a revision which no event has announced, such as a draft.
 	UnsentNames func(ctx context.Context, names []string) (map[string][]model.UUID, error)
 
 	db *sqldb.DB
 }
 
-// New uses nothing yet. Call Migrate first.
+// New returns a store, without touching the database. Call Migrate before any other method.
 func New(db *sqldb.DB, jobs *queue.Queue) *Store { return &Store{Queue: jobs, db: db} }
 
 // Schema has the core's tables and the queue's.

@@ -10,8 +10,8 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// TakedownEntry says who took down what, when and why. Name is what they called the document.
-// Its UUID, scope and time tell it from every other. It changes only once, when it is undone.
+// TakedownEntry says who took down what, when and why. Name is what the operator called the document. UUID, Scope and At together identify
+// an entry. An entry changes only once, when it is undone.
 type TakedownEntry struct {
 	UUID     model.UUID  `json:"uuid"`
 	Scope    rules.Scope `json:"scope"`
@@ -23,14 +23,14 @@ type TakedownEntry struct {
 	UndoneAt time.Time   `json:"undoneAt,omitzero"`
 }
 
-// InForce reports whether it has not been undone.
+// InForce reports whether the takedown has not been undone.
 func (t TakedownEntry) InForce() bool { return t.UndoneAt.IsZero() }
 
 func takedownColumns(t *TakedownEntry) []any {
 	return []any{&t.UUID, &t.Scope, sqldb.Time(&t.At), &t.Name, &t.By, &t.Reason, sqldb.Time(&t.UndoneAt), &t.UndoneBy}
 }
 
-// TakedownHistory lists all that were ever made, newest first: of one document, or of all where id is "".
+// TakedownHistory lists every takedown of a document, newest first. An id of "" means all documents.
 func (s *Store) TakedownHistory(ctx context.Context, id model.UUID) ([]TakedownEntry, error) {
 	if id == "" {
 		return sqldb.All(s.db.Read(ctx), takedownColumns, allTakedowns)
@@ -38,7 +38,7 @@ func (s *Store) TakedownHistory(ctx context.Context, id model.UUID) ([]TakedownE
 	return sqldb.All(s.db.Read(ctx), takedownColumns, takedownsOf, id)
 }
 
-// Takedowns is the part of the history that is in force.
+// Takedowns lists a document's takedowns that are in force.
 func (s *Store) Takedowns(ctx context.Context, id model.UUID) ([]TakedownEntry, error) {
 	history, err := s.TakedownHistory(ctx, id)
 	inForce := []TakedownEntry{}
@@ -62,20 +62,26 @@ func (s *Store) RecordTakedown(ctx context.Context, entry TakedownEntry, transac
 		if err != nil {
 			return err
 		}
-		down := entry.InForce()
-		for _, known := range history {
-			if known.Scope == entry.Scope && known.At.Equal(entry.At) {
-				down = down && known.InForce()
-			}
-		}
-		for _, other := range history {
-			down = down || other.Scope == entry.Scope && !other.At.Equal(entry.At) && other.InForce()
-		}
-		saved, err := s.saveTakedown(ctx, &rows[0], entry, down, transactionID)
+		saved, err := s.saveTakedown(ctx, &rows[0], entry, isDownWith(entry, history), transactionID)
 		if saved || err != nil {
 			return err
 		}
 	}
+}
+
+// isDownWith reports whether an entry's scope is taken down once the entry has been merged into the document's history.
+func isDownWith(entry TakedownEntry, history []TakedownEntry) bool {
+	down := entry.InForce()
+	for _, stored := range history {
+		switch {
+		case stored.Scope != entry.Scope:
+		case stored.At.Equal(entry.At): // An entry that has been undone stays undone.
+			down = down && stored.InForce()
+		case stored.InForce():
+			return true
+		}
+	}
+	return down
 }
 
 func (s *Store) saveTakedown(ctx context.Context, row *Document, t TakedownEntry, down bool, transactionID string) (saved bool, err error) {
@@ -112,7 +118,7 @@ func (d *Document) SetTakedown(scope rules.Scope, down bool, transactionID strin
 	return FollowUps{Jobs: jobs}
 }
 
-// TakedownsDigest changes with every takedown that is made or undone.
+// TakedownsDigest returns a number that changes whenever a takedown is made or undone.
 func (s *Store) TakedownsDigest(ctx context.Context) (digest int64, err error) {
 	_, err = s.db.Read(ctx).Row(digestTakedowns).Scan(&digest)
 	return digest, err

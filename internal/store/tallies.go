@@ -18,7 +18,7 @@ const (
 	// CheckedBefore is the part of Checked that the brake no longer counts.
 	CheckedBefore Tally = "checked before"
 
-	// Unseen counts the documents in the document store's list that have no row, and Unreadable its lines that name none.
+	// Unseen counts the documents in the document store's list that have no row. Unreadable counts the list's lines that name no document.
 	Unseen     Tally = "unseen"
 	Unreadable Tally = "unreadable"
 	// Listed counts the lines of that list that do name a document.
@@ -37,7 +37,7 @@ func (s *Store) SetTally(ctx context.Context, pass queue.Kind, tally Tally, coun
 	return s.exec(ctx, tallyName(pass, tally), setTally, tallyName(pass, tally), count)
 }
 
-// Tallies reads a pass's.
+// Tallies returns all of a pass's tallies.
 func (s *Store) Tallies(ctx context.Context, pass queue.Kind) (map[Tally]int, error) {
 	type row struct {
 		name  string

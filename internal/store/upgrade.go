@@ -10,9 +10,10 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// This file reads what release 8666825 has stored, or stores while it runs beside this one. It can go once that need not open.
+// This file reads what release 8666825 has stored, or stores while it runs beside this release. The file can go once that release's
+// databases no longer have to open.
 
-// guessMarks returns the marks of a row that an earlier release has looked at last. stale is what the row has.
+// guessMarks returns the marks of a row that an earlier release has written last. stale is the row's outdated marks column.
 func (d *Document) guessMarks(stale marks) marks {
 	guessed := stale & (markUnrecorded | markHeld)
 	if d.State != rules.Withdrawn && d.State != rules.Unsent && d.State != rules.Kept {
@@ -32,14 +33,13 @@ func (d *Document) guessMarks(stale marks) marks {
 	return guessed | markIf(d.State == rules.Withdrawn, markKeptBackByPolicy)
 }
 
-// That release keeps each held removal as a job, and the reason for holding them as a setting.
+// Release 8666825 keeps each held removal as a job, and the reason for holding them as a setting.
 const (
 	earlierHold         = queue.Kind("held")
 	earlierBrakeSetting = "brake"
 )
 
-// AdoptEarlierHolds wakes the brake where either release holds a change. That release ends the brake's job once it has
-// no holds of its own.
+// AdoptEarlierHolds queues the brake's job if either release holds a change. Release 8666825 ends that job once it has no holds of its own.
 func (s *Store) AdoptEarlierHolds(ctx context.Context) error {
 	if found, err := s.db.Read(ctx).Exists(anyHoldOfEitherRelease); !found {
 		return err
@@ -47,8 +47,8 @@ func (s *Store) AdoptEarlierHolds(ctx context.Context) error {
 	return s.Add(ctx, queue.Job{Kind: Brake, Key: Singleton})
 }
 
-// moveEarlierHolds takes over that release's held removals. Only the brake's job may do so: while a replica of that release
-// has the job, it must count all of its holds, or it would take those that are left for few and let them through.
+// moveEarlierHolds moves release 8666825's held removals into the table of holds. Only the brake's job may call it. While a replica of that
+// release runs the job, it must count all of its holds, or it would take the remainder for few and release them.
 func (s *Store) moveEarlierHolds(ctx context.Context) error {
 	if found, err := s.Any(ctx, earlierHold); !found {
 		return err

@@ -56,7 +56,7 @@ func (o *Output) newMirror() (*mirror, error) {
 	caughtUp := func(ctx context.Context, since time.Time) (bool, error) { return o.env.CaughtUp(ctx, name, since) }
 	m.files = &bucket.Syncer{
 		Env: o.env.Files(), Kind: site.MirrorKind, Bucket: o.env.Public, Render: m.render,
-		Walk: &bucket.Walk{Step: m.walk, CaughtUp: caughtUp, Look: m.look},
+		Walk: &bucket.Walk{Step: m.walk, CaughtUp: caughtUp, Fingerprint: m.look},
 	}
 	return m, nil
 }

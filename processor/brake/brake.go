@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// weighingStep is the pause between two runs while a change waits, and holdingStep the pause otherwise.
+	// weighingStep is the pause between two runs while a change awaits the brake's decision, and holdingStep the pause otherwise.
 	weighingStep = 250 * time.Millisecond
 	holdingStep  = 2 * time.Second
 	// revisitsPerStep bounds what held documents cost upstream to 50 looks a second.
@@ -40,7 +40,7 @@ type Store interface {
 	CountOut(ctx context.Context, limit int) (int, error)
 }
 
-// Brake runs the one job that there is while any change is held.
+// Brake runs the single job that exists while any change is held.
 type Brake struct {
 	Store  Store
 	Limits Limits
@@ -51,7 +51,7 @@ type Brake struct {
 	revisited time.Time
 }
 
-// Worker does the job.
+// Worker returns the worker for the brake's job.
 func (b *Brake) Worker() queue.Worker {
 	return queue.Worker{Kind: store.Brake, Slots: 1, Do: queue.Each(b.run), LongestBackoff: 5 * time.Second}
 }
@@ -79,8 +79,8 @@ func (b *Brake) run(ctx context.Context, job *queue.Job) error {
 	return nil
 }
 
-// readSituation also brings the brake's memory up to date. It counts the holds after it has asked about their passes,
-// so that the count of a pass that has ended is final.
+// readSituation reads all that one run needs, and updates the brake's stored memory. It counts the holds after it has read their passes'
+// state, so that the count is final for a pass that has ended.
 func (b *Brake) readSituation(ctx context.Context, now time.Time) (s *situation, err error) {
 	s = &situation{limits: b.Limits, now: now}
 	s.passes, err = b.readPasses(ctx)

@@ -12,25 +12,25 @@ import (
 const (
 	// longestWait is how long a change waits, while its pass runs, to see whether many more follow.
 	longestWait = 30 * time.Second
-	// recently is for how long changes that have gone count together with those that wait.
-	recently = 10 * time.Minute
-	day      = 24 * time.Hour
-	// steadyAfter is how long the number of held changes must stand still before the few that are left may go.
-	// It is longer than rules.RevisitAfter, so each of them has been found again meanwhile.
+	// recentWindow is how long released changes still count together with waiting changes.
+	recentWindow = 10 * time.Minute
+	day          = 24 * time.Hour
+	// steadyAfter is how long the number of held changes must stay the same before the remaining few may be released. It is longer than
+	// rules.RevisitAfter, so each of those changes has been found again meanwhile.
 	steadyAfter = time.Minute
 )
 
-// Limits say how many changes are too many to go by themselves.
+// Limits say how many changes are too many to be released without an operator.
 type Limits struct {
 	// More than OfChecked changes are too many where they are also more than one in OneInChecked of the documents checked.
 	OfChecked, OneInChecked int
 	// More than OfOut changes are too many where they are also more than one in OneInOut of the documents that are out.
 	OfOut, OneInOut int
-	// PerDay is the most that go in a day.
+	// PerDay is the most changes that the brake releases in a day.
 	PerDay int
 }
 
-// DefaultLimits returns those of the service.
+// DefaultLimits returns the limits that the service uses.
 func DefaultLimits() Limits {
 	return Limits{OfChecked: 20, OneInChecked: 50, OfOut: 5, OneInOut: 4, PerDay: 500}
 }
@@ -43,7 +43,7 @@ type situation struct {
 	// passes has an entry for each finder whose holds waited when the run began.
 	passes map[store.Finder]store.PassState
 	memory store.BrakeMemory
-	// out counts the documents that consumers hold, as far as the limits need.
+	// out counts the documents that consumers hold. The count stops at the largest number that can affect a limit.
 	out int
 }
 
@@ -56,7 +56,7 @@ type ruling struct {
 	releaseFoundBy time.Time
 }
 
-// updateMemory forgets the releases of over a day ago, notes how many changes are held, and reports whether either is news.
+// updateMemory forgets releases that are over a day old, records how many changes are held, and reports whether the memory changed.
 func (s *situation) updateMemory() (changed bool) {
 	before := len(s.memory.Releases)
 	s.memory.Releases = slices.DeleteFunc(s.memory.Releases, func(r store.Release) bool { return s.now.Sub(r.At) >= day })
@@ -98,14 +98,14 @@ func (s *situation) weighWaiting(group store.HoldGroup) ruling {
 	case needsOperator(group):
 		return ruling{status: store.Held, why: "only an operator may let out what was kept back, and " + group.Finder.String() + " would"}
 	}
-	if why := s.whyTooMany(group, recently, pass.Checked); why != "" {
+	if why := s.whyTooMany(group, recentWindow, pass.Checked); why != "" {
 		return ruling{status: store.Held, why: why}
 	}
 	return ruling{releaseFoundBy: foundBy}
 }
 
-// weighHeld lets go of the few changes that are left once a common cause has gone. They must be few whatever the number of
-// documents checked, and together with all that have gone that day, so that time alone never ends a hold sooner.
+// weighHeld releases the few changes that are left once a common cause has gone. They must be few regardless of how many documents were
+// checked, and together with all of that day's releases, so that mere waiting never ends a hold.
 func (s *situation) weighHeld(group store.HoldGroup) ruling {
 	isSteady := s.now.Sub(s.memory.HeldSince) >= steadyAfter
 	if !isSteady || needsOperator(group) || s.whyTooMany(group, day, 0) != "" {
@@ -114,12 +114,12 @@ func (s *situation) weighHeld(group store.HoldGroup) ruling {
 	return ruling{releaseFoundBy: s.now}
 }
 
-// needsOperator reports whether changes can never go by themselves, since an exposure cannot be taken back.
+// needsOperator reports whether only an operator may release a group's changes, because an exposure cannot be taken back.
 func needsOperator(group store.HoldGroup) bool {
 	return group.Harm == rules.Exposure && !group.Finder.Asked
 }
 
-// isAboutToBeWeighed reports whether a group's pass may end, or its wait, at any moment.
+// isAboutToBeWeighed reports whether a group still awaits a decision, which is due as soon as its pass ends or longestWait has passed.
 func (s *situation) isAboutToBeWeighed(group store.HoldGroup) bool {
 	return group.Status == store.Waiting && s.now.Sub(group.Oldest) <= longestWait
 }
@@ -128,7 +128,7 @@ func (s *situation) isAboutToBeWeighed(group store.HoldGroup) bool {
 // so that a wider list of types holds up no removal.
 func countsWith(a, b rules.Harm) bool { return (a == rules.Exposure) == (b == rules.Exposure) }
 
-// released counts the changes of some harms that have gone by themselves within a span.
+// released counts the changes that the brake has released within a period, of the harms for which counts is true.
 func (s *situation) released(within time.Duration, counts func(rules.Harm) bool) (count int) {
 	for _, release := range s.memory.Releases {
 		if counts(release.Harm) && s.now.Sub(release.At) < within {
@@ -138,11 +138,11 @@ func (s *situation) released(within time.Duration, counts func(rules.Harm) bool)
 	return count
 }
 
-// pending counts the changes that have not gone and are weighed with a group, whatever has found them. Dismissed changes count
-// with those that were found at about the same time, so that dismissing some of many does not let the rest through.
+// pending counts the unreleased changes that are weighed together with a group, whichever pass found them. Dismissed changes count too if
+// they were found at about the same time, so that dismissing some of many does not release the rest.
 func (s *situation) pending(group store.HoldGroup) (count int) {
 	for _, other := range s.groups {
-		isBygone := other.Status == store.Dismissed && group.Oldest.Sub(other.Newest) >= recently
+		isBygone := other.Status == store.Dismissed && group.Oldest.Sub(other.Newest) >= recentWindow
 		if countsWith(other.Harm, group.Harm) && !isBygone {
 			count += other.Count
 		}
@@ -155,7 +155,7 @@ func (s *situation) archive(within time.Duration) int {
 	return s.out + s.released(within, func(harm rules.Harm) bool { return harm == rules.Removal })
 }
 
-// whyTooMany returns "" where the changes are few enough to go.
+// whyTooMany names the limit that a group's changes exceed, or returns "" if they are few enough to be released.
 func (s *situation) whyTooMany(group store.HoldGroup, within time.Duration, checked int) string {
 	isAlike := func(harm rules.Harm) bool { return countsWith(harm, group.Harm) }
 	pending, archive := s.pending(group), s.archive(within)

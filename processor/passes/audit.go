@@ -21,7 +21,7 @@ import (
 const (
 	// VerdictUnseen is a document that the store lists, and that the service has never looked at.
 	VerdictUnseen = "unseen"
-	// VerdictFailed is one that could not be checked.
+	// VerdictFailed is a document that could not be checked.
 	VerdictFailed = "failed"
 )
 
@@ -32,15 +32,15 @@ const (
 	unseenKept = 10_000
 )
 
-// survey queues a check of every document that has a row, and then compares the document store's list with those.
-func (p *Passes) survey(ctx context.Context, survey *queue.Job) error {
+// listForAudit queues a check of every document that has a row, and then looks for unseen documents in the document store's list.
+func (p *Passes) listForAudit(ctx context.Context, listing *queue.Job) error {
 	pass, err := p.Store.AuditPass(ctx)
-	if err == nil && survey.Cause == "" {
-		err = p.eachKnown(ctx, func(page []model.UUID) error { return p.Store.QueueAudits(ctx, survey, pass, page) })
+	if err == nil && listing.Cause == "" {
+		err = p.eachKnown(ctx, func(page []model.UUID) error { return p.Store.QueueAudits(ctx, listing, pass, page) })
 	}
 	if err == nil {
-		survey.Cause = "queued" // A second try has only the list to read.
-		err = p.findUnseen(ctx, survey.TransactionID)
+		listing.Cause = "queued" // A retry of this job then skips the rows, and only reads the store's list.
+		err = p.findUnseen(ctx, listing.TransactionID)
 	}
 	if errors.Is(err, store.ErrCancelled) || errors.Is(err, clients.ErrNoSuchRoute) {
 		return nil
@@ -68,7 +68,7 @@ func (p *Passes) findUnseen(ctx context.Context, transactionID string) error {
 	return errors.Join(err, p.Store.SetTally(ctx, store.Audit, store.Unseen, count))
 }
 
-// audit checks one document, for a full pass or a patrol.
+// audit checks one document, for a full pass or the background audit, and counts the result.
 func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 	var pass store.AuditPass
 	if job.Cause != "" {
@@ -107,7 +107,7 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 			return err
 		}
 	}
-	if pass.Revisit { // Counting it would make the same changes look ever fewer to the brake.
+	if pass.Revisit { // Counting revisits as checks would make the same held changes look ever rarer to the brake.
 		return nil
 	}
 	return p.Store.Count(ctx, job.Kind, store.Checked, 1)
@@ -115,8 +115,8 @@ func (p *Passes) audit(ctx context.Context, job *queue.Job) error {
 
 func (p *Passes) check(ctx context.Context, job *queue.Job, pass store.AuditPass) (*rules.Decision, error) {
 	if !pass.DryRun {
-		return p.Processor.Look(ctx, job,
-			processor.PassOptions{Trigger: rules.Audit, Finder: store.Finder{Name: job.Kind, Asked: pass.Asked}})
+		finder := store.Finder{Name: job.Kind, Asked: pass.Asked}
+		return p.Processor.Look(ctx, job, processor.PassOptions{Trigger: rules.Audit, Finder: finder})
 	}
 	var policy facts.Policy
 	if pass.Policy != "" {
@@ -149,6 +149,7 @@ func findingOf(id model.UUID, d *rules.Decision) store.Finding {
 	return store.Finding{UUID: id, Found: time.Now(), Verdict: string(d.Verdict), Detail: detail}
 }
 
+// repairOutputs has a document sent again if an output lacks its last message, and returns that output's name.
 func (p *Passes) repairOutputs(ctx context.Context, job *queue.Job, row *store.Document, dryRun bool) (output string, err error) {
 	output, err = p.OutputBehind(ctx, row)
 	if output == "" || dryRun {

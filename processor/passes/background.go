@@ -11,32 +11,32 @@ import (
 )
 
 const (
-	// checkLife is how long after any look a document is left alone.
-	checkLife = time.Hour
-	// rotaStep is how often the policy's revision is asked for, and the next patrols are queued.
-	rotaStep = 5 * time.Second
-	// rotaLength is how much work one search for the least recently checked documents finds, since it reads every row.
-	rotaLength = 10 * time.Minute
+	// minCheckAge is how long the background audit leaves a document alone after any look at it.
+	minCheckAge = time.Hour
+	// scheduleInterval is how often the policy's revision is read, and the next background checks are queued.
+	scheduleInterval = 5 * time.Second
+	// searchInterval is how often the least recently checked documents are searched for. It is long, since a search reads every row.
+	searchInterval = 10 * time.Minute
 )
 
-// rota is what is left of the last such search. Only the one Rota job uses it.
-type rota struct {
+// auditSchedule holds the documents of the last search that have not been queued yet. Only the ScheduleAudit job uses it.
+type auditSchedule struct {
 	ids      []model.UUID
 	searched time.Time
 	// owed is the fraction of a document that a low rate has left over.
 	owed float64
 }
 
-// planPatrols queues the background audit's next documents, spread out over one step.
-func (p *Passes) planPatrols(ctx context.Context, job *queue.Job) error {
+// scheduleAudit starts a full pass if the policy has changed, and queues the background audit's next checks.
+func (p *Passes) scheduleAudit(ctx context.Context, job *queue.Job) error {
 	if p.AuditRate == 0 {
 		return nil
 	}
-	err := errors.Join(p.followPolicy(ctx), p.queuePatrols(ctx))
+	err := errors.Join(p.followPolicy(ctx), p.queueBackgroundChecks(ctx))
 	if err != nil && ctx.Err() == nil {
 		p.Log.WithError(err).Warn("The audit cannot plan its next checks yet")
 	}
-	job.Again(time.Now().Add(rotaStep), queue.Normal)
+	job.Again(time.Now().Add(scheduleInterval), queue.Normal)
 	return nil
 }
 
@@ -55,23 +55,24 @@ func (p *Passes) followPolicy(ctx context.Context) error {
 	})
 }
 
-func (p *Passes) queuePatrols(ctx context.Context) error {
-	// Patrols that are still due show that there is no capacity to spare. Those that wait to be tried again do not.
+// queueBackgroundChecks queues one scheduleInterval's worth of checks, spread out over that interval.
+func (p *Passes) queueBackgroundChecks(ctx context.Context) error {
+	// Checks that are overdue show that there is no capacity to spare. Checks that wait for a retry do not count.
 	waiting, err := p.Store.Total(ctx, store.BackgroundAudit, store.Audit)
 	if err != nil || waiting.Due > int(p.AuditRate) {
 		return err
 	}
 	now := time.Now()
-	if now.Sub(p.rota.searched) >= rotaLength {
-		if err := p.searchRota(ctx, now); err != nil {
+	if now.Sub(p.schedule.searched) >= searchInterval {
+		if err := p.refillSchedule(ctx, now); err != nil {
 			return err
 		}
 	}
-	p.rota.owed += p.AuditRate * rotaStep.Seconds()
-	count := int(p.rota.owed)
-	p.rota.owed -= float64(count)
-	ids := p.rota.ids[:min(count, len(p.rota.ids))]
-	p.rota.ids = p.rota.ids[len(ids):]
+	p.schedule.owed += p.AuditRate * scheduleInterval.Seconds()
+	count := int(p.schedule.owed)
+	p.schedule.owed -= float64(count)
+	ids := p.schedule.ids[:min(count, len(p.schedule.ids))]
+	p.schedule.ids = p.schedule.ids[len(ids):]
 
 	rows, err := p.Store.Load(ctx, ids...)
 	if err != nil {
@@ -79,22 +80,23 @@ func (p *Passes) queuePatrols(ctx context.Context) error {
 	}
 	var jobs []queue.Job
 	for i, row := range rows {
-		if now.Sub(row.Checked) >= checkLife {
-			due := now.Add(rotaStep * time.Duration(i) / time.Duration(count)).Truncate(time.Second)
-			jobs = append(jobs, queue.Job{Kind: store.BackgroundAudit, Key: string(row.UUID), Due: due,
-				TransactionID: model.NewTransactionID()})
+		if now.Sub(row.Checked) >= minCheckAge {
+			due := now.Add(scheduleInterval * time.Duration(i) / time.Duration(count)).Truncate(time.Second)
+			job := queue.Job{Kind: store.BackgroundAudit, Key: string(row.UUID), Due: due, TransactionID: model.NewTransactionID()}
+			jobs = append(jobs, job)
 		}
 	}
 	return p.Store.Add(ctx, jobs...)
 }
 
-// searchRota also starts the brake's count again, so that it weighs removals against recent checks.
-func (p *Passes) searchRota(ctx context.Context, now time.Time) (err error) {
-	p.rota.ids, err = p.Store.LeastChecked(ctx, now.Add(-checkLife), 1+int(p.AuditRate*rotaLength.Seconds()))
+// refillSchedule finds the least recently checked documents. It also restarts the brake's count of checks, so that the brake compares
+// removals with recent checks only.
+func (p *Passes) refillSchedule(ctx context.Context, now time.Time) (err error) {
+	p.schedule.ids, err = p.Store.LeastChecked(ctx, now.Add(-minCheckAge), 1+int(p.AuditRate*searchInterval.Seconds()))
 	if err != nil {
 		return err
 	}
-	p.rota.searched = now
+	p.schedule.searched = now
 	tallies, err := p.Store.Tallies(ctx, store.BackgroundAudit)
 	if err != nil {
 		return err

@@ -20,10 +20,10 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// DefaultRate is that of a reindex or a full audit, in documents a second.
+// DefaultRate is the default rate of a reindex or a full audit, in documents a second.
 const DefaultRate = 500
 
-// Lister is a document store that can list its documents. It counts the entries that name none.
+// Lister is a document store that can list its documents. List returns how many entries of the list name no document.
 type Lister interface {
 	List(ctx context.Context, transactionID string, visit func(model.UUID) error) (unreadable int, err error)
 }
@@ -33,19 +33,20 @@ type Passes struct {
 	Store     *store.Store
 	Processor *processor.Processor
 	Lister    Lister
-	// AuditRate is that of the audit in the background. 0 turns it off.
+	// AuditRate is the background audit's rate, in documents a second. 0 turns that audit off.
 	AuditRate float64
-	// PolicyAt gives a client of another agent, and PolicyRevision what the service's own has loaded. That is nil without a policy.
+	// PolicyAt returns a client of another policy agent. PolicyRevision returns the revision that the service's own agent has loaded,
+	// and is nil if there is no agent.
 	PolicyAt       func(address string) facts.Policy
 	PolicyRevision func(context.Context) (string, error)
-	// OutputBehind names an output that should have a document's last message by now and does not, or is "".
+	// OutputBehind returns the name of an output that should have a document's last message by now and lacks it, or "".
 	OutputBehind func(context.Context, *store.Document) (string, error)
 	Log          logrus.FieldLogger
 
-	rota rota
+	schedule auditSchedule
 }
 
-// Workers do the passes' jobs.
+// Workers returns the workers for the passes' jobs.
 func (p *Passes) Workers() []queue.Worker {
 	auditRate := func(ctx context.Context) (float64, error) {
 		pass, err := p.Store.AuditPass(ctx)
@@ -58,9 +59,9 @@ func (p *Passes) Workers() []queue.Worker {
 	workers := []queue.Worker{
 		{Kind: store.ListForReindex, Slots: 1, Do: queue.Each(p.listForReindex)},
 		{Kind: store.Reindex, Slots: 512, Do: queue.Each(p.reindex), Pace: paced(reindexRate), Cancellable: true},
-		{Kind: store.ListForAudit, Slots: 1, Do: queue.Each(p.survey)},
+		{Kind: store.ListForAudit, Slots: 1, Do: queue.Each(p.listForAudit)},
 		{Kind: store.Audit, Slots: 256, Do: queue.Each(p.audit), Pace: paced(auditRate), Cancellable: true},
-		{Kind: store.ScheduleAudit, Slots: 1, Do: queue.Each(p.planPatrols)},
+		{Kind: store.ScheduleAudit, Slots: 1, Do: queue.Each(p.scheduleAudit)},
 		{Kind: store.BackgroundAudit, Slots: 32, Do: queue.Each(p.audit)},
 		{Kind: store.Released, Slots: 128, Do: queue.Each(p.release)},
 	}
@@ -75,7 +76,8 @@ func (p *Passes) Start(ctx context.Context) error {
 	return p.Store.Add(ctx, queue.Job{Kind: store.ScheduleAudit, Key: store.Singleton})
 }
 
-// paced holds a replica to its share of a rate. It reads the rate each time, since any replica may have been given a new one.
+// paced returns a queue.Worker's Pace, which limits a replica to its share of a total rate. The rate is read each time, since an operator
+// may change it through any replica.
 func paced(total func(context.Context) (perSecond float64, err error)) func(context.Context, queue.Share, int) int {
 	var mu sync.Mutex
 	var limiter *rate.Limiter
@@ -110,7 +112,7 @@ func (p *Passes) eachKnown(ctx context.Context, visit func([]model.UUID) error) 
 	}
 }
 
-// eachListed pages through the document store's list, and notes for a pass how much of it was unreadable.
+// eachListed pages through the document store's list, and stores in a pass's tallies how many entries were readable and how many not.
 func (p *Passes) eachListed(ctx context.Context, pass queue.Kind, transactionID string, visit func([]model.UUID) error) error {
 	var page []model.UUID
 	visited, listed := time.Now(), 0
@@ -131,8 +133,8 @@ func (p *Passes) eachListed(ctx context.Context, pass queue.Kind, transactionID 
 		p.Store.SetTally(ctx, pass, store.Unreadable, unreadable), p.Store.SetTally(ctx, pass, store.Listed, listed))
 }
 
-// finish keeps a job whose look has to be made again, and reports whether there is a verdict.
-// A store that is behind is no failure of the pass.
+// finish reschedules a job whose look has to be repeated, and reports whether the look came to a verdict. A store that is behind does not
+// count as a failure of the job.
 func (p *Passes) finish(job *queue.Job, d *rules.Decision) (decided bool) {
 	if d.Reason == rules.ReasonLag {
 		job.Again(time.Now().Add(rules.RetryAfter(d.Reason, 2)), queue.Normal)

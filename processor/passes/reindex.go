@@ -59,7 +59,7 @@ func (p *Passes) reindex(ctx context.Context, job *queue.Job) error {
 	return p.Store.NoteReindexed(ctx, id, store.ReindexSkipped)
 }
 
-// selects goes by the document's row where that knows its type and time, and otherwise reads the document.
+// selects reports whether a reindex's filters include a document. It reads the document only if its row lacks the type or the time.
 func (p *Passes) selects(ctx context.Context, selection store.Selection, job *queue.Job) (bool, error) {
 	if !selection.Filters() {
 		return true, nil

@@ -38,7 +38,7 @@ type Log interface {
 	Read(ctx context.Context, topic string, partition int, span stream.Span, visit func(*stream.Record)) error
 }
 
-// Reader reads the work topic, the combined topic and the forced one.
+// Reader restores rows from the work topic, the combined topic and the forced topic.
 type Reader struct {
 	Store Store
 	Log   Log
@@ -46,8 +46,8 @@ type Reader struct {
 	Now   func() time.Time
 }
 
-// RegainMessages notes each message since a time that its document's row does not know of.
-// It first notes which documents have had a content event.
+// RegainMessages updates each document's row with the messages since a time that the row does not know of. It first records which
+// documents have had a content event.
 func (r *Reader) RegainMessages(ctx context.Context, since time.Time) error {
 	if err := r.regainFirstEvents(ctx, since); err != nil {
 		return err
@@ -78,8 +78,8 @@ func (r *Reader) regainTopic(ctx context.Context, name string, topic rules.Topic
 	})
 }
 
-// regainFirstEvents makes the content rule judge a document at once. Otherwise a look that came before the document's events
-// had been read again could send a revision which only that rule skips.
+// regainFirstEvents marks the documents that have had a content event, so that the content rule applies to them at once. Otherwise a look
+// that ran before a document's events were read again could send a revision which only that rule skips.
 func (r *Reader) regainFirstEvents(ctx context.Context, since time.Time) error {
 	return EachPage(ctx, r.Log, r.Kafka.WorkTopic(), since, func(records []*stream.Record) error {
 		contentURIs := map[model.UUID]string{}
@@ -148,8 +148,8 @@ func edgesOf(message *model.Message) (edges []store.Edge) {
 	return edges
 }
 
-// lostJobs stand in for the work that was lost with a message's memory: its rechecks, and the retraction of any target
-// that has been removed since.
+// lostJobs returns the jobs that replace those lost in the rewind: a recheck of the document, and the retraction of any
+// target that has been removed since.
 func lostJobs(message *model.Message, edges []store.Edge) []queue.Job {
 	id, transactionID := string(message.UUID), message.Headers.Get(model.HeaderRequestID)
 	jobs := []queue.Job{{Kind: store.Recheck, Key: id, Written: time.UnixMicro(message.Version), TransactionID: transactionID}}

@@ -11,8 +11,8 @@ import (
 func (l *look) conclude(found *finding) Decision {
 	d := Decision{Verdict: found.verdict, Reason: found.reason, Detail: found.detail, LookAgain: l.lookAgain}
 	if found.verdict == Wait {
-		l.introduce()
-		// An event's time still counts, and its dependants do not wait for its own message.
+		l.noteNamesOfNewDocument()
+		// The memory keeps the event's time, and the document's dependants are refreshed without waiting for its own message.
 		d.Memory = l.memory
 		d.Announces = l.arrival != noEvent && l.ownEvent() && !l.SeenBefore
 		return d
@@ -51,12 +51,13 @@ func (l *look) conclude(found *finding) Decision {
 	return d
 }
 
+// needsRecheck reports whether the document must be looked at again, because the verdict may change without an event.
 func (l *look) needsRecheck(found *finding, removes, changed bool) bool {
-	// The brake has held documents looked at again, but only until the hold ends, which may be before another reason for a recheck does.
+	// The brake revisits a held document, but only until the hold ends, and another reason for a recheck may outlast the hold.
 	if found.reason == ReasonBrake {
 		return l.Trigger.alwaysRechecks()
 	}
-	// What has been let out without an event is taken back as soon as the filter refuses it again.
+	// A document that was let out without an event is rechecked, so that it is withdrawn as soon as the filter refuses it again.
 	if l.hold == nil && l.harm == Exposure && !l.ownEvent() {
 		return true
 	}
@@ -66,17 +67,18 @@ func (l *look) needsRecheck(found *finding, removes, changed bool) bool {
 	return l.provisional && (isNews || l.Trigger.alwaysRechecks())
 }
 
+// announces reports whether the document's dependants must be compared with it again.
 func (l *look) announces(found *finding, removes bool) bool {
 	if found.reason == ReasonOrigin || found.reason == ReasonBrake {
 		return false
 	}
-	// A refresh that told its own dependants of nothing new could go round a cycle for ever.
+	// A refresh announces only a visible change. Otherwise refreshes could go round a cycle of dependencies for ever.
 	seenDifferently := removes || l.memory.Allowed.Digest != l.before.Allowed.Digest
 	return l.Target == "" || seenDifferently
 }
 
-// introduce lets an operator find a new document while its first event waits.
-func (l *look) introduce() {
+// noteNamesOfNewDocument records a new document's names and title while its first event waits, so that an operator can find the document.
+func (l *look) noteNamesOfNewDocument() {
 	if l.memory.State != Unknown || !l.hasPayload() {
 		return
 	}
@@ -86,7 +88,7 @@ func (l *look) introduce() {
 	}
 }
 
-// remember notes the state, and the revision where that has passed the policy.
+// remember writes the finding's state to the memory, and the revision too if the revision has passed the policy.
 func (l *look) remember(found *finding) {
 	m := &l.memory
 	m.State = found.state
@@ -191,7 +193,7 @@ func (l *look) triggerOf(found *finding) model.Trigger {
 	return model.Trigger{Kind: cmp.Or(l.Trigger.Kind, model.TriggerRecheck), UUID: l.Target}
 }
 
-// sends reports whether a message is worth its place on the topic.
+// sends reports whether a message has to be sent: it differs from the last message, or the trigger asks for a repeat.
 func (l *look) sends(message *model.Combination) bool {
 	repeats := l.Trigger.Repeats && !l.skippedEvent.Refused
 	if message.Deleted {
@@ -200,6 +202,7 @@ func (l *look) sends(message *model.Combination) bool {
 	return repeats || message.Digest() != l.memory.Delivery.Sent
 }
 
+// sendsDelete is sends for a delete message. repeats is set if the trigger asks for a message even when nothing has changed.
 func (l *look) sendsDelete(repeats bool) bool {
 	m := &l.memory
 	everSent := m.Delivery.Version != 0
@@ -239,15 +242,16 @@ func (l *look) deliver(message *model.Combination) {
 	l.memory.noteSent(message, l.Trigger.Topic)
 }
 
+// noteSent records a message's version, and what consumers of the combined topic now hold.
 func (m *Memory) noteSent(message *model.Combination, topic Topic) {
 	delivery, digest := &m.Delivery, message.Digest()
-	isArchivesFirst := delivery.Version == 0 && !m.Newest.Announced && !message.Deleted
+	isFirstWithoutEvent := delivery.Version == 0 && !m.Newest.Announced && !message.Deleted
 	delivery.Version = max(delivery.Version, message.Version)
 	switch {
 	case topic == Combined:
 		delivery.CombinedVersion = message.Version
 		delivery.Sent = digest
-	case isArchivesFirst: // It says nothing that the combined topic is owed.
+	case isFirstWithoutEvent: // A reindex of an archived document is no change that the combined topic must hear of.
 		delivery.Sent = digest
 	case delivery.Sent != digest: // A forced message never hides a change from the combined topic.
 		delivery.forgetSent()

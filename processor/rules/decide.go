@@ -1,9 +1,13 @@
 // Package rules decides what becomes of a document. It is the product's state machine, and does no I/O and reads no clock.
 //
-// Every trigger means "look at this document again". Decide takes what is remembered and the facts that have been
-// gathered, and returns either the next fact that it needs, or a verdict with the new memory, the message and what
-// must follow. Start with decide.go. Its steps are in freshness.go and filters.go, and harm.go says which changes wait
-// for the brake.
+// A look is one evaluation of a document, and every trigger means "look at this document again". Decide takes the document's
+// Memory and the Facts gathered so far. It returns either the next fact that it needs, or a verdict with the new memory, the
+// message and the work that must follow.
+//
+// A document is "out" while consumers are meant to hold it. A target is a document that another, its dependant, shows a copy of. An answer
+// is provisional if it may change without an event, and is then rechecked.
+//
+// Start with decide.go. Its steps are in freshness.go and filters.go, and harm.go says which changes wait for the brake.
 package rules
 
 import (
@@ -45,7 +49,7 @@ const (
 	ReasonNothing   Reason = "nothing"
 	ReasonUnchanged Reason = "unchanged"
 	ReasonBrake     Reason = "brake"
-	// The rest come with Wait.
+	// The remaining reasons go with the verdict Wait.
 	ReasonLag     Reason = "lag"
 	ReasonFailure Reason = "failure"
 	ReasonStop    Reason = "stop"
@@ -56,7 +60,7 @@ type Decision struct {
 	Need Need
 
 	Verdict Verdict
-	// Reason is empty where the content is sent. Detail says the same to a person.
+	// Reason is empty if the content is sent. Detail explains the reason to an operator.
 	Reason Reason
 	Detail string
 
@@ -68,15 +72,15 @@ type Decision struct {
 
 	// Removes is set where something that could be shown until now no longer may be.
 	Removes bool
-	// Announces is set where dependants may have to be sent again.
+	// Announces is set if the document's dependants may have to be sent again.
 	Announces bool
 	// NeedsReview is set where the combined topic is owed something that this look does not send.
 	NeedsReview bool
 	// NeedsRecheck is set where the verdict rests on an answer that may be temporary.
 	NeedsRecheck bool
-	// Harm is that of the change which the look has found, whether the change is made or held.
+	// Harm classifies the change that the look has found, whether the change is made or held.
 	Harm Harm
-	// Hold is set where that change waits for the brake, and EndsHold where no change of the document does any more.
+	// Hold is set if the change waits for the brake. EndsHold is set if no change of the document waits any longer.
 	Hold     *Hold
 	EndsHold bool
 	// LookAgain is a time at which the verdict may change by itself, or zero.
@@ -103,7 +107,7 @@ type look struct {
 	hold        *Hold
 }
 
-// finding ends the steps: with a need, or with a verdict and the state that it leads to.
+// finding is the result of the step that ends a look: a fact that is needed, or a verdict and the state that it leads to.
 type finding struct {
 	need    Need
 	verdict Verdict
@@ -111,13 +115,13 @@ type finding struct {
 	reason  Reason
 	detail  string
 	err     error
-	// learnedNothing is set where the document is left as it was, whatever may be true of it.
+	// learnedNothing is set if the look says nothing about the document, whose state then stays as it was.
 	learnedNothing bool
-	// byLasting404 is set for a removal that rests only on the store's having lacked the document for a while.
+	// byLasting404 is set for a removal whose only evidence is that the store has answered 404 for longer than MaxStoreLag.
 	byLasting404 bool
-	// insteadOf is the harmful finding that this one replaces.
+	// insteadOf is the harmful finding that this finding replaces while the change is held.
 	insteadOf *finding
-	// lastMessage is the last message as it may stay, where Keep has to send it again.
+	// lastMessage is the last message without whatever has been removed since, if the verdict Keep has to send it again.
 	lastMessage *model.Combination
 }
 
@@ -164,16 +168,16 @@ func Decide(memory Memory, facts Facts, now time.Time) Decision {
 	return l.conclude(found)
 }
 
-// spareLooks saves an eighth of all that an event allocates: a look is large, and each new fact takes another.
-var spareLooks = sync.Pool{New: func() any { return new(look) }}
+// lookPool saves an eighth of all that an event allocates: a look is large, and Decide runs again after each new fact.
+var lookPool = sync.Pool{New: func() any { return new(look) }}
 
 func (l *look) release() {
 	*l = look{}
-	spareLooks.Put(l)
+	lookPool.Put(l)
 }
 
 func newLook(memory Memory, facts Facts, now time.Time) *look {
-	l := spareLooks.Get().(*look)
+	l := lookPool.Get().(*look)
 	*l = look{Facts: facts, now: now, before: memory, memory: memory}
 	if l.Trigger.DistrustsTopic {
 		l.memory.Delivery.forgetSent()
@@ -199,7 +203,7 @@ func (l *look) take(steps []step) *finding {
 	return nil
 }
 
-// await is nil once a fact is there to be used.
+// await returns nil if a fact is available. Otherwise it returns the finding that asks for the fact, or that waits after its failure.
 func await[T any](answer Answer[T], need Need) *finding {
 	switch {
 	case !answer.Known:
@@ -231,7 +235,7 @@ func remove(state State, reason Reason, format string, args ...any) *finding {
 	return &finding{verdict: Remove, state: state, reason: reason, detail: fmt.Sprintf(format, args...)}
 }
 
-// keep is for a revision that cannot be sent, but takes nothing away.
+// keep returns the finding for a revision that cannot be sent, but is no reason to remove an earlier revision.
 func (l *look) keep(reason Reason, format string, args ...any) *finding {
 	state := l.memory.State
 	switch {
@@ -243,7 +247,7 @@ func (l *look) keep(reason Reason, format string, args ...any) *finding {
 	return &finding{verdict: Keep, state: state, reason: reason, detail: fmt.Sprintf(format, args...)}
 }
 
-// leave is Keep where nothing has been learned that could change the state.
+// leave is keep for a look that has learned nothing, so the document's state stays as it is.
 func (l *look) leave(reason Reason, format string, args ...any) *finding {
 	found := l.keep(reason, format, args...)
 	found.learnedNothing = true
@@ -257,7 +261,7 @@ func wait(reason Reason, format string, args ...any) *finding {
 	return &finding{verdict: Wait, reason: reason, detail: fmt.Sprintf(format, args...)}
 }
 
-// failed waits for a service that has failed, or is behind.
+// failed returns the finding that waits for a service which has failed, or is behind.
 func failed(err error) *finding {
 	if errors.Is(err, ErrLag) {
 		return &finding{verdict: Wait, reason: ReasonLag, detail: err.Error(), err: err}

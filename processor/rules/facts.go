@@ -10,10 +10,10 @@ type Settings struct {
 	Types, Origins []string
 	// AllTypes sends every type, and OwnStore is set with the built-in content store.
 	AllTypes, OwnStore bool
-	// HoldsAnyFormat lets every format's marks of a draft or a schedule hold a document of any format.
-	// It is unset in a plain replacement of the original, which sent such documents.
+	// HoldsAnyFormat holds back a document that has any format's draft or schedule members, and not only its own format's. It is false in a
+	// plain replacement of the original service, which sent such documents.
 	HoldsAnyFormat bool
-	// Policy and Schemas say whether there are any to ask.
+	// Policy is set if there is a policy agent, and Schemas if there are backend schemas.
 	Policy, Schemas bool
 }
 
@@ -22,10 +22,10 @@ type Facts struct {
 	Settings *Settings
 	UUID     model.UUID
 	Trigger  Trigger
-	// TransactionID is that of the cause, and Target the dependency that has changed.
+	// TransactionID is the id of the request that caused the look. Target is the dependency that has changed, or "".
 	TransactionID string
 	Target        model.UUID
-	// Event is the trigger's own, or the skipped one that a recheck is about.
+	// Event is the trigger's event or, in a recheck, the skipped event that is checked again. It may be nil.
 	Event *model.Event
 	// SeenBefore is set where an earlier look has observed the event, and has had to wait.
 	SeenBefore bool
@@ -38,14 +38,15 @@ type Facts struct {
 
 	// Upstream may be shared by looks at one document whose triggers all came before it was read.
 	Upstream *Upstream
-	// Dependencies is the message's encoded member.
+	// Dependencies is the encoded "dependencies" member for the message.
 	Dependencies Answer[[]byte]
 	LastSent     Answer[LastSent]
 }
 
 // Upstream is what the services have answered about one document.
 type Upstream struct {
-	// Stored is the document store's answer, else the collection. Each is nil for a 404.
+	// Stored is the document store's answer or, if it lacks the document, the collections service's. Internal is the internal
+	// content. A Value is nil after a 404.
 	Stored, Internal Answer[*model.Document]
 	rulings          map[questionKey]Answer[Ruling]
 }
@@ -83,7 +84,7 @@ const (
 type Question struct {
 	Filter  Filter
 	Subject *model.Document
-	// Event is the one that carried the subject. Without it, the content rule is given one with ContentURI.
+	// Event is the event that carried the subject. If it is nil, the content rule gets an event made up from ContentURI.
 	Event      *model.Event
 	ContentURI string
 }

@@ -9,8 +9,9 @@ import (
 	"post-publication-combiner/model/story"
 )
 
+// checkOrigin ignores annotations events from sources that are not accepted.
 func (l *look) checkOrigin() *finding {
-	// An ignored event leaves a row, so that an operator can see why. That is no reason for an audit to send the document.
+	// An ignored event leaves a row, so that an operator can see why. Such a row is no reason for an audit to send the document.
 	neverChecked := l.memory.State == Unsent && l.memory.Checked.IsZero()
 	onlyIgnored := neverChecked && l.memory.Delivery.Version == 0 && !l.memory.Newest.Announced
 	if onlyIgnored && l.Event == nil && !l.Trigger.Repeats {
@@ -34,7 +35,7 @@ func (l *look) checkTakedown() *finding {
 	if l.hasTrustedDelete() {
 		return remove(TakenDown, ReasonDeleted, "the document is deleted")
 	}
-	// Consumers ignore a delete that does not say where its document came from. It goes out even so, and again once that is known.
+	// Consumers ignore a delete without its document's origin. The delete is sent even so, and again once the origin is known.
 	allowed := &l.memory.Allowed
 	lacksOrigin := allowed.Origin == "" && allowed.ImpliedOrigin == ""
 	if lacksOrigin && !l.ownEvent() && l.Trigger.alwaysRechecks() {
@@ -48,18 +49,23 @@ func (l *look) checkTakedown() *finding {
 	return remove(TakenDown, ReasonTakedown, "the document is taken down")
 }
 
-// ask returns a filter's ruling, or the finding that stands in for it.
+// ask returns a filter's ruling. Until the ruling is available, it returns a finding that asks or waits for it.
 func (l *look) ask(q Question) (Ruling, *finding) {
-	if q.Filter == Schema && !l.Settings.Schemas || q.Filter != Schema && !l.Settings.Policy {
+	isConfigured := l.Settings.Policy
+	if q.Filter == Schema {
+		isConfigured = l.Settings.Schemas
+	}
+	if !isConfigured {
 		return Ruling{}, nil
 	}
 	answer := l.Upstream.rulings[q.key()]
 	return answer.Value, await(answer, Need{Fact: FilterRuling, Question: q, InternalNext: l.likelyShown()})
 }
 
-// checkEvent asks the content rule about a content event. The delete of a document that is out does not wait for that.
+// checkEvent asks the content rule about a content event. A delete of a document that has been sent does not wait for the rule.
 func (l *look) checkEvent() *finding {
-	if l.arrival == noEvent || l.Event.IsDelete() && l.memory.State != Unknown && l.memory.State != Unsent {
+	mayHaveBeenSent := l.memory.State != Unknown && l.memory.State != Unsent
+	if l.arrival == noEvent || l.Event.IsDelete() && mayHaveBeenSent {
 		return nil
 	}
 	ruling, found := l.ask(Question{ContentRule, l.Event.Payload, l.Event, l.Event.ContentURI})
@@ -113,8 +119,8 @@ func (l *look) checkPolicy() *finding {
 	return l.keep(ReasonPolicy, "the policy skips it: %s", content.Why)
 }
 
-// askContentRule judges a stored revision as the event that announces it would be judged.
-// A document that has never had an event is the metadata rule's alone, as it is for the original.
+// askContentRule judges a stored revision as if an event had carried it. As in the original service, a document that has never had an event
+// is judged by the metadata rule alone.
 func (l *look) askContentRule() (Ruling, *finding) {
 	n := &l.memory.Newest
 	if !n.Announced {
@@ -131,20 +137,21 @@ func (l *look) askContentRule() (Ruling, *finding) {
 	return ruling, found
 }
 
-// isSkippedRevision reports whether the store's document is of an event that was skipped, perhaps for something that the
-// store strips. That holds against the revision, until the policy is seen to refuse the store's copy as well.
+// isSkippedRevision reports whether the store's document is the revision of an event that the content rule skipped. The rule may have
+// objected to a member that the store strips, so the revision stays skipped even if the store's copy passes.
 func (l *look) isSkippedRevision() bool {
 	n := &l.memory.Newest
 	return !l.fromEvent && n.Presence == Skipped && n.isRevisionAt(l.timeOf(l.content))
 }
 
-// restricted is provisional, since no event announces that a policy has changed its mind.
+// restricted withdraws a document that the policy refuses. The verdict is provisional, since no event announces a change of policy.
 func (l *look) restricted(ruling Ruling) *finding {
 	l.provisional = true
 	return remove(Withdrawn, ReasonPolicy, "the policy skips it: %s", ruling.Why)
 }
 
-// accepts also goes by the member as it was written, so that a list may name an ontology URL, or content without a type.
+// accepts reports whether the content's type is sent. It also compares the raw "type" member, so that the list of types may name an
+// ontology URL, or "" for content without a type.
 func (l *look) accepts(content *model.Document) bool {
 	return l.Settings.AllTypes || slices.Contains(l.Settings.Types, content.Type()) ||
 		slices.Contains(l.Settings.Types, story.Type(content))
@@ -177,7 +184,7 @@ func (l *look) findInternal() *finding {
 		return found
 	}
 	l.internal = l.Upstream.Internal.Value
-	if l.holdOf(l.internal).Reason != "" { // It is of another revision than the content.
+	if l.holdOf(l.internal).Reason != "" { // The content is public, so this is another revision, such as a draft.
 		l.internal = nil
 	}
 	if l.content == nil && !l.internal.HasAnnotations() {
@@ -190,20 +197,21 @@ func (l *look) findInternal() *finding {
 	if isEarlier && recent(l.memory.Delivery.RemovedAt) && recent(int64(contentAt)) {
 		return wait(ReasonLag, "internal content is still that of a revision from before the document was removed")
 	}
-	// The service answers in part while its own sources are away or behind.
+	// internal-content-api gives partial answers while its own sources are unreachable or behind.
 	partial := !l.internal.HasAnnotations() || isEarlier
 	expectsInternal := !l.Settings.OwnStore && l.content.Type() != model.CollectionType && !l.isStoryPackage()
 	if partial && expectsInternal {
 		l.provisional = true
 	}
-	judgedAlready := l.content != nil && (at != 0 && at == contentAt || l.internal.OnlyRepeats(l.content))
+	isSameRevision := at != 0 && at == contentAt
+	judgedAlready := l.content != nil && (isSameRevision || l.internal.OnlyRepeats(l.content))
 	if l.internal == nil || judgedAlready {
 		return nil
 	}
 	return l.judgeInternal(l.content == nil || at > contentAt && contentAt != 0)
 }
 
-// nothing takes back annotations that went out alone, once they have gone too.
+// nothing returns the finding for a document with neither content nor annotations. It removes annotations that were sent alone.
 func (l *look) nothing() *finding {
 	const detail = "there is neither content nor an annotation"
 	if l.memory.State == Annotated {
@@ -212,7 +220,8 @@ func (l *look) nothing() *finding {
 	return l.leave(ReasonNothing, detail)
 }
 
-// judgeInternal withdraws a document whose latest word is restricted, and otherwise leaves out what may not be sent.
+// judgeInternal asks the policy about the internal content. A refusal withdraws the document if the internal content is its latest
+// revision, and otherwise only leaves the internal content out.
 func (l *look) judgeInternal(latest bool) *finding {
 	ruling, found := l.ask(Question{Filter: MetadataRule, Subject: l.internal})
 	if found == nil && ruling.Refused && latest {
@@ -231,8 +240,8 @@ func (l *look) judgeInternal(latest bool) *finding {
 	return nil
 }
 
-// checkOutlived reads the annotations of a deleted document that has an event about them.
-// Any that have outlived the document are answered with its delete, lest they seem to bring it back.
+// checkOutlived reads a deleted document's annotations when an annotations event arrives. If annotations still exist, the delete is sent
+// again, so that the event does not seem to bring the document back.
 func (l *look) checkOutlived(found *finding) *finding {
 	annotated := l.ownEvent() && l.Event.Kind == model.TriggerAnnotations
 	if !annotated || found.reason != ReasonDeleted || l.memory.OwesDelete() {

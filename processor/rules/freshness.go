@@ -10,8 +10,8 @@ import (
 const (
 	// MaxStoreLag is how long the document store may disagree with the events before it is taken as right.
 	MaxStoreLag = 30 * time.Second
-	// maxLagOfRemovedRevision replaces MaxStoreLag where the store offers text that was removed,
-	// which is what a lagging store looks like after a replay, or after the document's return.
+	// maxLagOfRemovedRevision replaces MaxStoreLag if the store offers a revision that was removed. A lagging store does that after a
+	// replay, or after the document has been published again.
 	maxLagOfRemovedRevision = 10 * time.Minute
 )
 
@@ -27,7 +27,7 @@ type freshnessCase struct {
 	then    step
 }
 
-// freshnessCases is that table. The first case that applies decides.
+// freshnessCases is the table that chooses a document's current revision. The first case that applies decides.
 var freshnessCases = []freshnessCase{
 	{"Trusted delete", (*look).hasTrustedDelete, func(*look) *finding { return deleted() }},
 	{"Trusted payload", (*look).hasTrustedPayload, (*look).usePayload},
@@ -158,7 +158,7 @@ func (l *look) awaitStore() *finding {
 	return await(l.Upstream.Stored, Need{Fact: StoredContent, InternalNext: l.likelyShown()})
 }
 
-// useStored takes the store's document. Where that is the newest revision, it gets back what the store has stripped.
+// useStored takes the store's document as the content. If it is the newest revision, the members that the store strips are put back.
 func (l *look) useStored() *finding {
 	n, stored := &l.memory.Newest, l.Upstream.Stored.Value
 	l.memory.Allowed.ImpliedOrigin = impliedOrigin(stored)
@@ -184,6 +184,7 @@ func (l *look) useCurrentRevision() *finding {
 	return l.useStored()
 }
 
+// waitOutEarlierRevision waits for a store that is behind the newest event, and in the end takes the store's revision as right.
 func (l *look) waitOutEarlierRevision() *finding {
 	maxLag := MaxStoreLag
 	if l.storeMayHaveRemovedText() {
@@ -197,6 +198,7 @@ func (l *look) waitOutEarlierRevision() *finding {
 	return l.useStored()
 }
 
+// weighReturnAfterDelete decides whether a deleted document that the store still has was published again.
 func (l *look) weighReturnAfterDelete() *finding {
 	if found := l.waitOutReturn(deleted()); found != nil {
 		return found
@@ -206,6 +208,7 @@ func (l *look) weighReturnAfterDelete() *finding {
 	return l.useStored()
 }
 
+// weighReturnAfterWithdrawal decides whether the store's earlier revision replaces a newer revision that was withdrawn.
 func (l *look) weighReturnAfterWithdrawal() *finding {
 	l.provisional = true
 	reason := ReasonRelease
@@ -267,7 +270,8 @@ func (l *look) goOnWithoutContent() *finding {
 	return nil
 }
 
-// waitOut404 is for a document that the store should have: the store is behind, or has lost it, or its delete went elsewhere.
+// waitOut404 handles a 404 for a document that the store should have. It waits for MaxStoreLag in case the store is behind, and then
+// concludes that the store has lost the document, or that its delete event went elsewhere.
 func (l *look) waitOut404() *finding {
 	const detail = "the document store no longer has the document"
 	n := &l.memory.Newest

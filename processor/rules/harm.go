@@ -29,9 +29,9 @@ const freshDocumentGrace = time.Hour
 type Hold struct {
 	Harm   Harm
 	Detail string
-	// Change tells this change from any other that the document may come to have.
+	// Change is a digest that tells this change from any other change of the same document.
 	Change model.Digest
-	// NotBefore is the earliest time at which the change may go by itself, unless a pass has found it. It may be zero.
+	// NotBefore is the earliest time at which the brake may release the change without an operator. It may be zero.
 	NotBefore time.Time
 }
 
@@ -48,7 +48,7 @@ const (
 
 func (p Parts) has(part Parts) bool { return p&part != 0 }
 
-// parts returns those of the message that the look would send.
+// parts returns the parts of the message that the look would send.
 func (l *look) parts() Parts { return partsOf(l.content, l.internal) }
 
 func partsOf(content, internal *model.Document) Parts {
@@ -65,7 +65,7 @@ func partsOf(content, internal *model.Document) Parts {
 	return parts
 }
 
-// checkHarm replaces a harmful finding with one that leaves the document as it is, unless the change may go.
+// checkHarm replaces a harmful finding with a finding that leaves the document as it is, unless the change is permitted.
 func (l *look) checkHarm(found *finding) *finding {
 	harm, detail := l.harmOf(found)
 	l.harm = harm
@@ -88,7 +88,7 @@ func (l *look) checkHarm(found *finding) *finding {
 	return held
 }
 
-// harmOf judges a finding by the memory and the facts alone, and says why to a person.
+// harmOf classifies the harm that a finding would do, and explains it for an operator.
 func (l *look) harmOf(found *finding) (harm Harm, detail string) {
 	switch {
 	case !found.isConclusive():
@@ -108,6 +108,7 @@ func (l *look) harmOf(found *finding) (harm Harm, detail string) {
 	return Harmless, ""
 }
 
+// exposes reports whether a finding would let out a document that the policy or its type had kept back.
 func (l *look) exposes(found *finding) bool {
 	if found.reason == ReasonType { // Dependants show a document whatever its type.
 		return l.before.KeptBack == ReasonPolicy
@@ -120,6 +121,7 @@ func (l *look) isRevisionOut() bool {
 	return l.before.State.hasContent() && l.content.Digest() == l.before.Allowed.Digest
 }
 
+// takesAway reports whether a removal that nobody has announced would take a document from consumers or dependants.
 func (l *look) takesAway(found *finding) bool {
 	isAnnounced := found.state == TakenDown || l.memory.Newest.Presence == Gone
 	takesBackExposure := l.before.Exposed && (found.reason == ReasonPolicy || found.reason == ReasonType)
@@ -133,15 +135,15 @@ func (l *look) takesAway(found *finding) bool {
 	return l.mayBeHeldElsewhere(found)
 }
 
-// mayBeHeldElsewhere reports whether the policy skips a document which this service has never sent, and which
-// the service that it replaces may have.
+// mayBeHeldElsewhere reports whether the policy skips a document that this service has never sent, but that the service
+// which it replaces may have sent.
 func (l *look) mayBeHeldElsewhere(found *finding) bool {
 	isSkipped := found.verdict == Remove && found.reason == ReasonPolicy
 	neverSent := l.before.Delivery.Version == 0 && !l.Settings.OwnStore
 	return isSkipped && neverSent && (l.Trigger.TakesOver || l.before.Inherited)
 }
 
-// loss says what the message would lack that the last one had, or is "".
+// loss describes what the new message would lack compared with the last message, or returns "".
 func (l *look) loss() string {
 	had := l.memory.Allowed.Parts
 	if !had.has(PartsKnown) {
@@ -176,8 +178,8 @@ func (l *look) mayCause(harm Harm, found *finding) bool {
 	return l.Trigger.Cause == Announced
 }
 
-// undoesProvisionalVerdict reports whether the answer that was answered has changed: the policy allows what it had skipped,
-// or the store has caught up with an event.
+// undoesProvisionalVerdict reports whether the provisional answer behind the last verdict has changed: the policy allows what it had
+// skipped, or the store has caught up with an event.
 func (l *look) undoesProvisionalVerdict(harm Harm) bool {
 	if harm == Exposure && l.before.KeptBack == ReasonPolicy {
 		return true

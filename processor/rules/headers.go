@@ -23,7 +23,7 @@ var origins = []struct{ authority, system string }{
 	{"spark", "spark"},
 }
 
-// impliedOrigin is the Origin-System-Id that a document's events would have had, or "".
+// impliedOrigin returns the Origin-System-Id that a document's identifiers imply, or "".
 func impliedOrigin(document *model.Document) string {
 	if document == nil {
 		return ""
@@ -39,8 +39,8 @@ func impliedOrigin(document *model.Document) string {
 	return ""
 }
 
-// headers are the message's. A delete has no content, so consumers tell its kind by its origin alone:
-// it gets the document's, unless a content event has brought its own.
+// headers returns a message's headers. A delete has no content, so consumers tell its kind by its origin alone. A delete therefore gets the
+// document's remembered origin, unless a content event has brought its own.
 func (l *look) headers(message *model.Combination) model.Headers {
 	origin, contentType := l.memory.Allowed.Origin, l.memory.Allowed.ContentType
 	if message.Deleted {
@@ -48,8 +48,8 @@ func (l *look) headers(message *model.Combination) model.Headers {
 	}
 	if l.ownEvent() {
 		headers := l.Event.Headers.With(model.HeaderMessageType, model.CombinedMessageType)
-		hasKind := l.Event.Kind == model.TriggerContent && (l.Event.IsDelete() || message.Trigger.Kind != model.TriggerWithdrawn)
-		if !message.Deleted || hasKind || origin == "" {
+		eventHasOrigin := l.Event.Kind == model.TriggerContent && (l.Event.IsDelete() || message.Trigger.Kind != model.TriggerWithdrawn)
+		if !message.Deleted || eventHasOrigin || origin == "" {
 			return headers
 		}
 		return headers.With(model.HeaderOrigin, origin).With(model.HeaderContentType, cmp.Or(contentType, forcedContentType))

@@ -5,9 +5,9 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// fallBackToLastMessage is for a document that cannot be sent as it is now, and whose last message may show what has
-// been removed since, or may not be the last on the topic. That message is sent again without what has been removed.
-// Where Kafka no longer has the message, the document is withdrawn.
+// fallBackToLastMessage handles a document that cannot be sent as it is now, but whose last message may show something that has been
+// removed since, or may not be the last on the topic. The last message is sent again without the removed parts. If Kafka no longer has that
+// message, the document is withdrawn.
 func (l *look) fallBackToLastMessage(found *finding) *finding {
 	if found.verdict == Wait && l.Trigger.Priority == Urgent { // A Review, which has time to wait, takes over.
 		found = l.leave(found.reason, "%s", found.detail)
@@ -71,6 +71,7 @@ func (l *look) rebuildHeld(held *finding) *finding {
 	return nil
 }
 
+// withoutRemoved returns the last message without the recipes and the targets that have been removed since it was sent.
 func (l *look) withoutRemoved(last LastSent) *model.Combination {
 	message := last.Message.Combination()
 	if l.memory.Takedown.Has(RecipesOnly) {

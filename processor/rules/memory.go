@@ -15,14 +15,14 @@ type State string
 const (
 	// Unknown is a document that the service has never looked at.
 	Unknown State = ""
-	// Unsent has nothing out, for a reason that does not keep it from its dependants, such as its type.
+	// Unsent has no message out, for a reason such as its type. Its dependants may still show it.
 	Unsent State = "unsent"
 	// Annotated has only its annotations out, since upstream has no content.
 	Annotated State = "annotated"
 	Published State = "published"
 	// Kept has an earlier revision out, since its newest cannot be sent.
 	Kept State = "kept"
-	// Deleted is its publisher's doing, Withdrawn the policy's or that of a revision which is not public, and TakenDown an operator's.
+	// Deleted was removed by its publisher, Withdrawn by the policy or by a revision that is not public, and TakenDown by an operator.
 	Deleted   State = "deleted"
 	Withdrawn State = "withdrawn"
 	TakenDown State = "taken down"
@@ -56,7 +56,7 @@ func (s Scope) String() string {
 	return "document"
 }
 
-// MarshalText is String.
+// MarshalText encodes the scope as String does.
 func (s Scope) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalText is the reverse of MarshalText.
@@ -68,10 +68,10 @@ func (s *Scope) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Memory is all that is remembered about a document: its state, and the evidence that later answers are held against.
+// Memory is all that is remembered about a document: its state, and the evidence that later answers are compared with.
 type Memory struct {
 	State State
-	// Takedown is the operators' to change.
+	// Takedown is changed only by operators.
 	Takedown Scope
 	Newest   Newest
 	Allowed  Allowed
@@ -82,7 +82,7 @@ type Memory struct {
 	Exposed bool
 	// Inherited is set where the policy skips the document, and consumers may hold it from the service that this one replaces.
 	Inherited bool
-	// Regained is set where the removal is known only from its message, and not which revision called for it: see WithMessage.
+	// Regained is set if a removal was read back from its message after a rewind, so the revision behind it is unknown: see WithMessage.
 	Regained bool
 	// Checked is when a look last came to a verdict.
 	Checked time.Time
@@ -94,11 +94,11 @@ func (m Memory) isShown() bool { return m.State.Out() || m.State == Unsent && m.
 // Allowed is what is remembered of the last revision that passed the policy.
 type Allowed struct {
 	Time model.Instant
-	// Digest is that of its content, or 0 while dependants may not see it.
+	// Digest is the digest of the revision's content, or 0 while dependants may not see it.
 	Digest model.Digest
-	// Parts are those of the last message that showed the document.
+	// Parts are the parts of the last message that showed the document.
 	Parts Parts
-	// Origin and ContentType are its event's headers. ImpliedOrigin is for a document that has had no event.
+	// Origin and ContentType are headers of the revision's event. ImpliedOrigin stands in for Origin if the document has had no event.
 	Origin, ContentType, ImpliedOrigin string
 	// LastModified is what a delete message about the document carries.
 	LastModified string
@@ -110,7 +110,7 @@ type Allowed struct {
 	Names []string
 }
 
-// Describe notes what operators know a revision by.
+// Describe records a revision's title, type and time of publication, for operators.
 func (a *Allowed) Describe(content *model.Document) {
 	a.noteTitle(content)
 	a.Type, a.Published = fmt.Sprintf("%.200s", story.Type(content)), story.Published(content)
@@ -120,26 +120,27 @@ func (a *Allowed) noteTitle(content *model.Document) {
 	a.Title = fmt.Sprintf("%.200s", story.Title(content))
 }
 
-// Unsettled stands in Delivery.Sent from giving a message its version until Kafka has acknowledged it. No digest is even.
+// Unsettled is the value of Delivery.Sent from when a message gets its version until Kafka has acknowledged it. It cannot collide with a
+// real digest, since those are odd.
 const Unsettled model.Digest = 2
 
 // Delivery is what has been written to the topics.
 type Delivery struct {
-	// Version is that of the last message on either topic, and CombinedVersion that of the last on the combined topic.
+	// Version is the version of the last message on either topic, and CombinedVersion of the last on the combined topic.
 	Version, CombinedVersion int64
-	// RemovedAt is a version too. Whatever was derived from an earlier message may show something that has been removed.
+	// RemovedAt is the version of the last removal. Whatever was derived from an earlier message may show something that has been removed.
 	RemovedAt int64
 	// Sent is the digest of the message that consumers are known to end with, Unsettled, or 0.
 	Sent model.Digest
 }
 
-// next is the version of a message or a removal that happens now. It leaves out the one that follows the last,
-// which the outputs keep for dropping a document that shows something removed.
+// next returns the version for a message or a removal that happens now. It skips the last version plus 1, which the outputs use when they
+// drop a document that shows something removed.
 func (d Delivery) next(now time.Time) int64 {
 	return max(now.UnixMicro(), d.Version+2, d.RemovedAt+2)
 }
 
-// noteRemoval forgets what was sent, since the outputs may drop that before any message says so.
+// noteRemoval gives a removal its version. It forgets what was sent, since the outputs may drop the document before any message says so.
 func (d *Delivery) noteRemoval(now time.Time) {
 	d.RemovedAt = d.next(now)
 	if d.Sent != model.DeleteDigest {
@@ -153,8 +154,8 @@ func (d *Delivery) forgetSent() {
 	}
 }
 
-// OwesDelete reports whether consumers may hold something, should the document have to go.
-// A takedown also covers what another service has sent.
+// OwesDelete reports whether consumers may hold the document, so that removing it takes a delete message. After a takedown that includes
+// what another service may have sent.
 func (m Memory) OwesDelete() bool {
 	return m.Delivery.Sent != model.DeleteDigest && (m.Delivery.Version != 0 || m.Takedown.Has(WholeDocument))
 }
@@ -197,7 +198,7 @@ func (m Memory) Describe() (state, summary string) {
 	return "not sent", "No message about it has been sent."
 }
 
-// Forget takes back what was remembered of messages that Kafka has refused.
+// Forget undoes what was remembered about messages that Kafka has refused.
 func (m *Memory) Forget(before Memory) {
 	m.State = before.State
 	m.Allowed = before.Allowed

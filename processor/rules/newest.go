@@ -13,7 +13,7 @@ const TrustWindow = 5 * time.Minute
 // clockSlack is how far two clocks may differ before one of them counts as fast.
 const clockSlack = time.Minute
 
-// Presence is what the newest revision is. The values are stored, and docs/freshness.md lists them.
+// Presence says what kind of revision the newest is. The values are stored, and docs/freshness.md lists them.
 type Presence int
 
 // The presences.
@@ -50,14 +50,14 @@ const (
 // Newest is what events and the store have said about the newest revision, to judge late events and lagging answers by.
 type Newest struct {
 	Time model.Instant
-	// Digest is that of the payload that had that time, or 0 where the store told of the revision first.
+	// Digest is the digest of the payload with that Time, or 0 if the revision was first seen in the store.
 	Digest   model.Digest
 	Presence Presence
 	Dispute  Dispute
 	// BehindSince is when the store began to disagree, or zero.
 	BehindSince time.Time
 
-	// Announced is set once the document has had a content event, and ContentURI is the last event's.
+	// Announced is set once the document has had a content event. ContentURI is the last such event's contentUri.
 	Announced  bool
 	ContentURI string
 	// Packages is a JSON object of the payload's members that the store strips, or "".
@@ -93,21 +93,21 @@ func (n *Newest) NoteFirstEvent(contentURI string) bool {
 	return true
 }
 
-// noteLateRevision records the mildest dispute, unless there is another.
+// noteLateRevision records a LateRevision, the mildest dispute, unless there is another dispute.
 func (n *Newest) noteLateRevision() {
 	if !n.isDisputed() {
 		n.Dispute = LateRevision
 	}
 }
 
-// noteLateDelete records that dispute, unless times cannot be compared anyway.
+// noteLateDelete records a LateDelete, unless times cannot be compared anyway.
 func (n *Newest) noteLateDelete() {
 	if n.timesAreComparable() {
 		n.Dispute = LateDelete
 	}
 }
 
-// noteUnorderedRevision records that dispute, unless a delete awaits confirmation.
+// noteUnorderedRevision records an Unordered dispute, unless a delete awaits confirmation.
 func (n *Newest) noteUnorderedRevision() {
 	if n.Dispute != UnorderedDelete {
 		n.Dispute = Unordered
@@ -142,7 +142,7 @@ func (n *Newest) noteStored(at model.Instant) {
 	}
 }
 
-// arrival is where a content event stands among those that have been seen.
+// arrival is how a content event compares with the events that have been seen before it.
 type arrival int
 
 const (
@@ -192,7 +192,7 @@ func (m *Memory) observe(event *model.Event, seenBefore bool, now time.Time) arr
 	return trusted
 }
 
-// isOlder reports whether a time is before the newest revision's, or before that of a delete which awaits confirmation.
+// isOlder reports whether a time is before the newest revision's time, or before the time of a delete that awaits confirmation.
 func (m *Memory) isOlder(at model.Instant, now time.Time) bool {
 	beforeDelete := m.Newest.Dispute == UnorderedDelete && at < model.InstantOf(m.Allowed.LastModified, now)
 	return at != 0 && (at < m.Newest.Time || beforeDelete)
@@ -243,7 +243,8 @@ func (m *Memory) disputeAfter(event *model.Event, at model.Instant) Dispute {
 	return m.Newest.disputeOfFastClock(event, at)
 }
 
-// disputeOfFastClock is for an event that outranks the newest revision only by a fast clock, and so may be the earlier of the two.
+// disputeOfFastClock returns the dispute for an event whose time is ahead of its Kafka record's. Such an event may outrank the newest
+// revision only because its publisher's clock is fast, and so may be the earlier of the two.
 func (n *Newest) disputeOfFastClock(event *model.Event, at model.Instant) Dispute {
 	isAhead := func(at model.Instant) bool { return time.UnixMicro(int64(at)).Sub(event.Written) > clockSlack }
 	newestIsLongPast := time.UnixMicro(int64(n.Time)).Before(event.Written.Add(-clockSlack))

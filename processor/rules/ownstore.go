@@ -1,7 +1,7 @@
 package rules
 
-// findOwnContent is findContent with the built-in store. That orders its writes and is never behind, so what it has is
-// current whatever any event or clock says. A document that it has never had is judged as it would be with any other store.
+// findOwnContent is findContent for the built-in store. That store orders its writes and is never behind, so its document is current
+// whatever any event or clock says. A document that it has never had is judged as with an external store.
 func (l *look) findOwnContent() *finding {
 	if found := await(l.Upstream.Stored, Need{Fact: StoredContent}); found != nil {
 		return found

@@ -7,8 +7,8 @@ import (
 	"post-publication-combiner/model/story"
 )
 
-// HasForgotten reports whether a message on a topic is later than the memory. A forced delete never counts,
-// since it only repeats one on the combined topic, and does not say why the document was removed.
+// HasForgotten reports whether a message on a topic is later than any that the memory knows. A forced delete never counts, since it only
+// repeats a delete on the combined topic, and does not say why the document was removed.
 func (m Memory) HasForgotten(message *model.Message, topic Topic) bool {
 	if topic == Combined {
 		return message.Version > m.Delivery.CombinedVersion
@@ -43,7 +43,7 @@ func (m *Memory) regainRemoval(message *model.Message, now time.Time) {
 	m.Allowed.Title = ""
 	m.Allowed.LastModified = message.LastModified
 	if message.Trigger.Kind == model.TriggerWithdrawn && !m.Takedown.Has(WholeDocument) {
-		// The message does not say why. If it was not the policy, the document's own event or takedown is read again too.
+		// The message does not say why, so the policy is assumed. Any other cause is an event or a takedown, which is read again too.
 		m.State = Withdrawn
 		m.KeptBack = ReasonPolicy
 		return

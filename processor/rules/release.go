@@ -12,8 +12,8 @@ func (l *look) holdOf(document *model.Document) story.Hold {
 	return story.ReleaseByFormat(document, l.now)
 }
 
-// checkRelease holds back what its own publisher marks as not public. Unlike a policy's ruling, that changes only with
-// the document or the time, so it calls for no recheck.
+// checkRelease withdraws a document that its publisher marks as not public. Unlike a policy's ruling, that mark changes only with the
+// document or the time, so it needs no recheck.
 func (l *look) checkRelease() *finding {
 	if l.content == nil {
 		return nil

@@ -2,7 +2,8 @@ package rules
 
 import "time"
 
-// recheckAfter counts from the provisional answer. The second time leaves room to wait out a lagging store within 90 s.
+// recheckAfter returns the delays of the rechecks, each counted from the provisional answer. The second delay leaves room to wait
+// out a lagging store within 90 s.
 func recheckAfter() []time.Duration {
 	return []time.Duration{15 * time.Second, 55 * time.Second, 10 * time.Minute, time.Hour}
 }

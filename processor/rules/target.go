@@ -11,7 +11,7 @@ import (
 type TargetDecision struct {
 	Need Need
 	model.Target
-	// Err is why the target cannot be told yet: ErrLag, or a service's failure.
+	// Err is why the target's state is not known yet: ErrLag, or a service's failure.
 	Err error
 	// NeedsRecheck is set where the answer may be temporary.
 	NeedsRecheck bool
@@ -34,7 +34,7 @@ func (d TargetDecision) NextRead(answered, now time.Time) time.Time {
 	return recheck
 }
 
-// targetSteps are those of documentSteps that bear on a dependency. Its type need not be an accepted one.
+// targetSteps are the documentSteps that apply to a dependency. They lack checkType, since a target may have any type.
 var targetSteps = []step{(*look).findContent, (*look).checkPolicy, (*look).checkRelease, (*look).checkSchema}
 
 // RemovedTarget is how dependants see a document that has been removed. Only a look at the document itself brings it back.

@@ -35,7 +35,7 @@ type Headers int
 
 // The sources of headers.
 const (
-	// OfDocument are the headers of the last allowed content event, since consumers tell kinds of content by them.
+	// OfDocument are the headers of the last allowed content event. Consumers tell kinds of content apart by those headers.
 	OfDocument Headers = iota
 	OfEvent
 	// OfForce are the headers that the original service gives a force request's message.
@@ -74,7 +74,7 @@ type Trigger struct {
 	FallsBackToLastMessage bool
 	// DistrustsTopic assumes that the topic may end with any of the document's earlier messages.
 	DistrustsTopic bool
-	// TakesOver assumes that consumers may hold a message which another service sent.
+	// TakesOver assumes that consumers may hold a message which the replaced service sent.
 	TakesOver bool
 }
 

@@ -32,7 +32,7 @@ func (l *look) mayLackPackages() bool {
 	return isStoresCopy && l.before.State.hasContent()
 }
 
-// lastContent is nil where Kafka no longer has the last message, or that has no content.
+// lastContent returns the last message's content. It is nil if that message has none, or Kafka no longer has the message.
 func (l *look) lastContent() *model.Document {
 	if l.LastSent.Value.Message == nil {
 		return nil
@@ -86,8 +86,8 @@ func (l *look) recoverParts() *finding {
 	return nil
 }
 
-// guessParts is for such a row where Kafka no longer has its last message. Where the next one differs although neither
-// the content nor a target is known to have changed, the difference is taken to lie in the internal content.
+// guessParts guesses the parts of a row's last message if the row does not record them and Kafka no longer has the message. If the next
+// message differs although neither the content nor a target is known to have changed, the internal content is taken to differ.
 func (l *look) guessParts() Parts {
 	sent := l.before.Delivery.Sent
 	sentIsKnown := sent != 0 && sent != Unsettled
@@ -98,8 +98,8 @@ func (l *look) guessParts() Parts {
 	return 0
 }
 
-// adoptDigestOfReindexed is for a document that the first release only ever reindexed, and so noted no digest of.
-// While its content is the same, the combined topic is owed nothing.
+// adoptDigestOfReindexed records a digest for a document that the first release only ever reindexed, and so stored no digest for. While the
+// content is the same, the combined topic needs no message.
 func (l *look) adoptDigestOfReindexed(message *model.Combination) {
 	delivery := &l.memory.Delivery
 	onlyReindexed := delivery.Version != 0 && delivery.CombinedVersion == 0 && !l.memory.Newest.Announced
