@@ -29,7 +29,7 @@ const (
 	StatusInvalid     Status = "invalid"
 )
 
-// Dependencies is the member of that name in a message.
+// Dependencies is the parsed "dependencies" member of a message.
 type Dependencies []Resolved
 
 // Resolved is a group with its targets.
@@ -67,7 +67,7 @@ func (d Dependencies) walk(yield func(string, *Dependency) bool) bool {
 	return true
 }
 
-// ParseDependencies reads the member. What is nested deeper than a message can be is left out.
+// ParseDependencies parses a message's "dependencies" member. It leaves out anything nested deeper than MaxFollowDepth.
 func ParseDependencies(value jsontext.Value) Dependencies {
 	return parseDependencies(value, MaxFollowDepth)
 }
@@ -94,7 +94,7 @@ func parseDependencies(value jsontext.Value, depth int) (groups Dependencies) {
 	return groups
 }
 
-// Append writes the member.
+// Append writes the dependencies as JSON.
 func (d Dependencies) Append(out []byte) []byte {
 	out = append(out, '{')
 	for i, group := range d {

@@ -15,7 +15,7 @@ import (
 // CollectionType is the type that a collection is given, since its own service names none.
 const CollectionType = "ContentCollection"
 
-// Document is content or internal content. A nil *Document is one that does not exist; its methods allow that.
+// Document is content or internal content. A nil *Document is a document that does not exist, and its methods allow that.
 type Document struct {
 	Raw jsontext.Value
 	rawjson.Object
@@ -50,7 +50,8 @@ func documentOf(members rawjson.Object) *Document {
 	return &Document{Raw: members.Append(nil), Object: members}
 }
 
-// maxPackagesBytes is far above two UUIDs, and keeps a publisher from putting a whole document into the row that remembers them.
+// maxPackagesBytes is far above the size of two UUIDs. It keeps a publisher from putting a whole document
+// into the row that stores packages.
 const maxPackagesBytes = 1024
 
 // Packages is a JSON object of the members that the document store strips from a payload, or "" where there are none.
@@ -67,12 +68,12 @@ func (d *Document) Packages() string {
 	return string(packages.Append(nil))
 }
 
-// HasPackages reports whether the document has any of those members.
+// HasPackages reports whether the document has a storyPackage or a contentPackage.
 func (d *Document) HasPackages() bool {
 	return !rawjson.IsNull(d.members().Get("storyPackage")) || !rawjson.IsNull(d.members().Get("contentPackage"))
 }
 
-// IsList reports whether the document is nothing but a list of others, as a story package is.
+// IsList reports whether the document is only a list of other documents, as a story package is.
 func (d *Document) IsList() bool { return d.Type() == "" && d.members().Get("items").Kind() == '[' }
 
 // WithPackages puts back what Packages has taken from the payload of the same revision.
@@ -114,13 +115,13 @@ func (d *Document) Type() string {
 	return string(value)
 }
 
-// LastModified is the member as it was written.
+// LastModified returns the "lastModified" member as it was written.
 func (d *Document) LastModified() string { return d.members().Text("lastModified") }
 
-// SaysDeleted reports whether it is the payload of a delete.
+// SaysDeleted reports whether the document is the payload of a delete.
 func (d *Document) SaysDeleted() bool { return d.members().Get("deleted").Kind() == 't' }
 
-// HasAnnotations reports whether internal content has at least one.
+// HasAnnotations reports whether internal content has at least one annotation.
 func (d *Document) HasAnnotations() bool { return rawjson.HasElements(d.members().Get("annotations")) }
 
 // Digest tells states apart. Zero stands for no state. Digests are stored, so the hash must not change.
@@ -140,8 +141,8 @@ func mix(a, b uint64) uint64 {
 	return x ^ x>>31
 }
 
-// Digest ignores the order of the members, which differs between an event's payload and the document store.
-// It is not safe for concurrent use.
+// Digest hashes the document. It ignores the order of the members, which differs between an event's payload and the document store. It
+// is not safe for concurrent use.
 func (d *Document) Digest() Digest {
 	if d == nil {
 		return 0

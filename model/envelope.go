@@ -66,7 +66,8 @@ func (h Headers) size() int {
 // add drops a header whose name could not stand at the start of a line, and any after the first maxHeaders.
 func (h Headers) add(name, value string) Headers {
 	name = strings.TrimSpace(name)
-	if len(h) >= maxHeaders || name == "" || strings.Contains(name, ":") || OneLine(name) != name {
+	isValidName := name != "" && !strings.Contains(name, ":") && OneLine(name) == name
+	if len(h) >= maxHeaders || !isValidName {
 		return h
 	}
 	for _, known := range [...]string{HeaderRequestID, HeaderMessageType, HeaderOrigin, HeaderContentType} {
@@ -80,7 +81,9 @@ func (h Headers) add(name, value string) Headers {
 // OneLine turns control characters and line separators into spaces.
 func OneLine(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r < ' ' && r != '\t' || r == 0x7f || r == 0x85 || r == 0x2028 || r == 0x2029 {
+		isControl := r < ' ' && r != '\t' || r == 0x7f
+		isLineSeparator := r == 0x85 || r == 0x2028 || r == 0x2029
+		if isControl || isLineSeparator {
 			return ' '
 		}
 		return r

@@ -29,7 +29,7 @@ type Event struct {
 
 	ContentURI   string
 	LastModified string
-	// Payload is nil for a content event with a null or empty one, which may or may not be a delete.
+	// Payload is nil for a content event with a null or empty payload, which may or may not be a delete.
 	Payload *Document
 }
 
@@ -50,8 +50,9 @@ func ParseEvent(envelope Envelope, kind TriggerKind, written time.Time, identify
 	if len(payload) > MaxMembers {
 		return nil, ErrTooManyMembers
 	}
-	event := &Event{Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"),
-		LastModified: body.Text("lastModified")}
+	event := &Event{
+		Envelope: envelope, Kind: kind, Written: written, ContentURI: body.Text("contentUri"), LastModified: body.Text("lastModified"),
+	}
 
 	var ok bool
 	switch raw := body.Get("payload"); {

@@ -42,18 +42,18 @@ type Combination struct {
 	Version      int64
 	Trigger      Trigger
 
-	// Deleted leaves everything below empty.
+	// If Deleted is set, the fields below are empty.
 	Deleted bool
 	Content *Document
 	// Internal is internal-content-api's whole answer, annotations included.
 	Internal     *Document
 	Recipes      []Recipe
 	RecipeErrors []RecipeError
-	// Dependencies is the encoded member, or nil.
+	// Dependencies is the encoded "dependencies" member, or nil.
 	Dependencies jsontext.Value
 }
 
-// Digest covers the state that the message shows, and not why or when it is sent.
+// Digest hashes the state that the message shows, and not why or when the message is sent.
 func (c *Combination) Digest() Digest {
 	sum := mix(uint64(c.Content.Digest()), uint64(c.Internal.Digest()))
 	sum = mix(sum, uint64(len(c.Recipes)+len(c.RecipeErrors))) // Recipes follow from the content, so a count shows their takedown.
@@ -63,7 +63,7 @@ func (c *Combination) Digest() Digest {
 	return Digest(mix(sum, uint64(DigestOf(c.Dependencies))) | 1)
 }
 
-// FirstPublishedMember is the member of a message that has Document.FirstPublished. Other messages lack it.
+// FirstPublishedMember is the member of a message that carries Document.FirstPublished. A message lacks it if that time is zero.
 const FirstPublishedMember = "firstPublished"
 
 func (c *Combination) firstPublished() time.Time {
@@ -73,7 +73,7 @@ func (c *Combination) firstPublished() time.Time {
 	return c.Content.FirstPublished
 }
 
-// AppendFirstPublished writes a comma and that member, or nothing for the zero time.
+// AppendFirstPublished writes a comma and FirstPublishedMember, or nothing for the zero time.
 func AppendFirstPublished(out []byte, at time.Time) []byte {
 	if at.IsZero() {
 		return out
@@ -145,7 +145,7 @@ func appendMetadata(out []byte, annotations []jsontext.Value) []byte {
 // Message is a combined message as a consumer reads it. Its values point into the record.
 type Message struct {
 	Envelope
-	// Members are those of the body.
+	// Members are the members of the body.
 	Members      rawjson.Object
 	UUID         UUID
 	LastModified string

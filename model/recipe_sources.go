@@ -15,7 +15,7 @@ import (
 type recipeSource struct {
 	at   string
 	json []byte
-	// dates are its block's.
+	// dates are the dates of the block that holds the recipe.
 	dates recipeDates
 }
 
@@ -77,7 +77,7 @@ func (d *Document) hasRecipesInBlocks() bool {
 	return false
 }
 
-// WithoutRecipes drops the members that hold recipes, so that those that are taken down do not show through a dependant.
+// WithoutRecipes drops the members that hold recipes, so that recipes which are taken down do not show through a dependant.
 func (d *Document) WithoutRecipes() *Document {
 	if d == nil {
 		return nil
@@ -98,7 +98,8 @@ func datesOf(block rawjson.Object) recipeDates {
 	return recipeDates{dateOf(block.Get("lastModifiedDate")), dateOf(block.Get("firstPublishedDate")), dateOf(block.Get("publishedDate"))}
 }
 
-// recipeDates has none for an article without a time of publication. Its lastModified alone says only when it was sent.
+// recipeDates returns the article's dates. It returns none for an article without a time of publication, since lastModified alone says
+// only when the article was sent.
 func (d *Document) recipeDates() recipeDates {
 	fields := rawjson.ObjectOf(d.Get("fields"))
 	published := dateOf(d.Get("publishedDate"), d.Get("webPublicationDate"))
@@ -123,7 +124,7 @@ func dateOf(values ...jsontext.Value) string {
 	return ""
 }
 
-// withDates prefers a block's date to the recipe's own, and that to the article's.
+// withDates sets a recipe's dates. A block's date takes precedence over the recipe's own, and the recipe's own over the article's.
 func withDates(recipe rawjson.Object, block, article recipeDates) rawjson.Object {
 	for _, date := range [...]struct{ member, block, article string }{
 		{"lastModifiedDate", block.lastModified, article.lastModified},

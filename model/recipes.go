@@ -17,8 +17,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Recipe is a completed recipe. Its checksum is that of its canonical form (RFC 8785). JSON is in that form too,
-// unless that would round a number: then it is as the publisher wrote it.
+// Recipe is a completed recipe. Checksum is computed from its canonical form (RFC 8785). JSON is in that form too, unless that would round
+// a number, in which case it keeps the publisher's spelling.
 type Recipe struct {
 	UID      string         `json:"recipeUID"`
 	Checksum string         `json:"checksum"`
@@ -34,7 +34,7 @@ type RecipeError struct {
 // maxRecipeErrors keeps a flood of broken recipes from making their article too large to send.
 const maxRecipeErrors = 100
 
-// Recipes finds and completes the content's recipes. One that is broken is listed among the problems, and the others are kept.
+// Recipes finds and completes the content's recipes. A broken recipe is listed among the problems, and the others are kept.
 func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	if d.members().Get("recipes") == nil && d.members().Get("blocks") == nil {
 		return nil, nil
@@ -50,11 +50,9 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 		// the article's size.
 		repeated += len(article) + len(sponsors)
 		if repeated > MaxRecordBytes {
-			return recipes,
-				append(problems,
-					RecipeError{at,
-						"this recipe and all later ones are left out: each repeats the article's id and sponsors, " +
-							"and no message holds that much"})
+			const why = "this recipe and all later ones are left out: " +
+				"each repeats the article's id and sponsors, and no message holds that much"
+			return recipes, append(problems, RecipeError{at, why})
 		}
 		recipe, err := completeRecipe(source, article, sponsors, dates)
 		if first, taken := firstAt[recipe.UID]; err == nil && taken {
@@ -70,7 +68,7 @@ func (d *Document) Recipes(id UUID) (recipes []Recipe, problems []RecipeError) {
 	return recipes, problems
 }
 
-// sponsors is a list, or nil where there are none.
+// sponsors returns the sponsorships of the document's tags as a JSON list, or nil if there are none.
 func (d *Document) sponsors() jsontext.Value {
 	var sponsors []jsontext.Value
 	for _, tag := range rawjson.Elements(d.Get("tags")) {
@@ -113,7 +111,7 @@ func completeRecipe(source recipeSource, article string, sponsors jsontext.Value
 	return Recipe{uid, RecipeChecksum(canonical), whole}, nil
 }
 
-// RecipeChecksum takes a recipe in its canonical form.
+// RecipeChecksum returns the checksum of a recipe that is in its canonical form.
 func RecipeChecksum(canonical []byte) string {
 	sum := sha256.Sum256(canonical)
 	return base64.RawURLEncoding.EncodeToString(sum[:])
@@ -132,7 +130,7 @@ func exceedsFloat(value jsontext.Value) bool {
 		} else if token.Kind() != '0' {
 			continue
 		}
-		rounded, _ := strconv.ParseFloat(token.String(), 64) // One that is too large is infinite, which has other digits.
+		rounded, _ := strconv.ParseFloat(token.String(), 64) // A number that is too large becomes infinite, and so has other digits.
 		if digits(token.String()) != digits(strconv.FormatFloat(rounded, 'e', -1, 64)) {
 			return true
 		}
@@ -152,7 +150,7 @@ func CheckRecipeUID(uid string) error {
 	return nil
 }
 
-// recipeUID ties an id that is only a number, and so unique only within its article, to that article.
+// recipeUID returns a recipe's UID. An id of digits alone is unique only within its article, so it is hashed with the article's id.
 func recipeUID(id jsontext.Value, article string) (string, error) {
 	text := rawjson.Text(id)
 	if id.Kind() == '0' {

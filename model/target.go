@@ -10,7 +10,7 @@ import (
 type Target struct {
 	Status   Status
 	Document *Document
-	// Deleted tells a missing target that was once there from one that has never been heard of.
+	// Deleted distinguishes a missing target that was deleted from a target that has never been heard of.
 	Deleted bool
 }
 
@@ -20,7 +20,7 @@ type Excerpt struct {
 	Content jsontext.Value
 	// Removed marks a missing target as deleted, for a view that is Copied.
 	Removed bool
-	// Next is the followed group, with the view handed down; nil where there is none.
+	// Next is the followed group, whose references inherit the view. It is nil if the view follows nothing.
 	Next *Group
 	// Digest changes exactly when a dependant with this view would have to be sent again.
 	Digest Digest

@@ -67,10 +67,11 @@ func announceAnnotations(tx sqldb.Querier, id model.UUID, request Request) {
 	tx.Defer(append(queue.Add(job), addAnnotationsChange(job.Key, id))...)
 }
 
-// annotationsOrdinal names the row of content_bodies in which the annotations that come with a document are staged.
+// annotationsOrdinal returns the ordinal under which content_bodies stages the annotations that come with a document. It is negative, so it
+// cannot collide with a document's ordinal.
 func annotationsOrdinal(ordinal int) int { return -1 - ordinal }
 
-// Annotations is nil where a document has none.
+// Annotations returns a document's annotations as a JSON list, or nil if it has none.
 func (s *Store) Annotations(ctx context.Context, id model.UUID) (jsontext.Value, error) {
 	list, _, err := loadAnnotations(s.db.Read(ctx), id)
 	return list, err

@@ -29,11 +29,11 @@ const Origin = "builtin-content-store"
 const (
 	topicPartitions = 6
 	topicRetention  = 7 * 24 * time.Hour
-	// announceTurn is how long a large request's job runs at a time, so that its progress shows in the queue.
+	// announceTurn is how long a large request's job runs before it is rescheduled, so that its progress shows in the queue.
 	announceTurn = 5 * time.Second
 )
 
-// Topics are the four public ones, as they are created where they are missing. The combined topic is first.
+// Topics returns the two output and the two input topics, with the settings that they are created with. The combined topic is first.
 func (s *Store) Topics() (topics []stream.Topic) {
 	for _, name := range []string{s.kafka.CombinedTopic, s.kafka.ForcedTopic, s.kafka.ContentTopic, s.kafka.MetadataTopic} {
 		topics = append(topics, stream.Topic{
@@ -48,8 +48,8 @@ func (s *Store) CheckWrites() error {
 	return errors.Join(s.contentEvents.Check(), s.annotationsEvents.Check())
 }
 
-// Run does the background work until ctx ends. Of the processor's workers it runs the one for deletes as well,
-// since no replica owns a document while Kafka is away.
+// Run does the store's background work until ctx ends. looks are the processor's workers, of which Run also runs the worker for deletes,
+// since no replica owns a document's partition while Kafka is unreachable.
 func (s *Store) Run(ctx context.Context, looks []queue.Worker) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
@@ -65,7 +65,7 @@ func announcement(id string, request Request) queue.Job {
 	return queue.Job{Kind: store.Announce, Key: id, TransactionID: request.TransactionID}
 }
 
-// change is one that has yet to be announced. size is that of its document and annotations as they are now.
+// change is a write that has yet to be announced. size is the present size of its document and annotations.
 type change struct {
 	ordinal       int
 	id            model.UUID
@@ -95,7 +95,7 @@ func (s *Store) announce(ctx context.Context, job *queue.Job) error {
 	return nil
 }
 
-// fitInPage counts the first changes that come to no more than pageBytes. It is at least 1.
+// fitInPage returns how many of the first changes fit in pageBytes, but at least 1.
 func fitInPage(changes []change) int {
 	count, size := 1, changes[0].size
 	for ; count < len(changes) && size+changes[count].size <= pageBytes; count++ {
@@ -104,7 +104,7 @@ func fitInPage(changes []change) int {
 	return count
 }
 
-// announcePage also erases the bodies that its changes have replaced.
+// announcePage sends the events for some changes, and then erases the bodies that the changes have replaced.
 func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []change) error {
 	ids := make([]model.UUID, len(changes))
 	var size int64
@@ -118,7 +118,7 @@ func (s *Store) announcePage(ctx context.Context, job *queue.Job, changes []chan
 		return err
 	}
 	finish := append(eraseOldBodies(s.db, ids), dropChanges(job.Key, changes[len(changes)-1].ordinal))
-	if changes[0].ofAnnotations { // Such a request has no other change.
+	if changes[0].ofAnnotations { // A change of annotations is the only change of its request.
 		list, at, err := loadLiveAnnotations(s.db.Read(ctx), ids[0])
 		if err != nil {
 			return err
@@ -159,7 +159,8 @@ type event struct {
 	messageType string
 	at          time.Time
 	payload     jsontext.Value
-	// annotationsCleared tells a store that has gone back of a delete that a later write has overtaken before it was announced.
+	// annotationsCleared is when the document lost its annotations. A rewound store learns from it of a delete that a later write overtook
+	// before the delete was announced.
 	annotationsCleared time.Time
 	firstPublished     time.Time
 }
@@ -168,8 +169,8 @@ func contentEvent(r liveRevision) event {
 	return event{r.UUID, contentType, r.Modified, r.announcedPayload(), r.annotationsCleared, r.firstPublished}
 }
 
-// addedUUID begins the payload of a redirect or a gone item that has replaced another document's page.
-// The item has no UUID of its own, and an event is about the document that its payload names.
+// addedUUID returns the members that are put in front of the payload of a redirect or a gone item that has replaced another document's
+// page. Such an item has no UUID of its own, and an event is about the document that its payload names.
 func addedUUID(id model.UUID) []byte { return fmt.Appendf(nil, `{"uuidAdded":true,"uuid":%q,`, id) }
 
 func withoutAddedUUID(payload jsontext.Value, id model.UUID) jsontext.Value {
@@ -211,7 +212,8 @@ func (e event) record(transactionID string) *stream.Record {
 	return &stream.Record{Key: []byte(e.id), Value: append(append(value, e.payload...), '}')}
 }
 
-// send gives a topic that refuses an event for its size one that only names the document, which is all that a look needs.
+// send produces events. An event that the topic refuses as too large is sent again with only its UUID as the payload, which is enough,
+// since the processor reads the document from the store.
 func send(ctx context.Context, topic *stream.Producer, transactionID string, events ...event) error {
 	records := make([]*stream.Record, len(events))
 	for i, e := range events {
@@ -235,6 +237,7 @@ func send(ctx context.Context, topic *stream.Producer, transactionID string, eve
 	return err
 }
 
+// deleteCopy returns the job that applies a delete at once, without waiting for its event to pass through Kafka.
 func deleteCopy(id model.UUID, transactionID string) queue.Job {
 	now := time.Now()
 	record := contentEvent(liveRevision{Revision: Revision{UUID: id, Modified: now}}).record(transactionID).Value

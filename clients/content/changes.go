@@ -26,7 +26,7 @@ func (s *Store) Put(ctx context.Context, body io.Reader, request Request) (Recei
 	w := s.begin(request)
 	defer w.end(ctx)
 	reader := submission.NewReader(body)
-	reader.Holding = func(bytes int64) error { return w.hold(ctx, bytes) }
+	reader.Holding = func(bytes int64) error { return w.reserveMemory(ctx, bytes) }
 	for {
 		sent, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -51,8 +51,8 @@ func unreadable(err error) error {
 	return web.Errorf(http.StatusBadRequest, "%v", err)
 }
 
-// Replace stores a document and its annotations, which may be nil, together. It is for an operator who goes back to an earlier
-// revision, so it does so whatever the revision's payload_version.
+// Replace stores a document together with its annotations, which may be nil. It serves an operator who goes back to an earlier revision, so
+// it ignores the revision's payload_version.
 func (s *Store) Replace(ctx context.Context, document *model.Document, annotations jsontext.Value, request Request) error {
 	w := s.begin(request)
 	defer w.end(ctx)
@@ -69,8 +69,8 @@ func (s *Store) Replace(ctx context.Context, document *model.Document, annotatio
 	return err
 }
 
-// Delete drops one edition, or all. It fails with a 404 for an edition that is not there.
-// A delete of all editions fails so only for a document that has never been written, and is therefore safe to repeat.
+// Delete removes one edition, or all with AnyEdition. It fails with a 404 for an edition that does not exist. Deleting all editions fails
+// only for a document that has never been written, and is therefore safe to repeat.
 func (s *Store) Delete(ctx context.Context, id model.UUID, edition Edition, request Request) error {
 	w := s.begin(request)
 	defer w.end(ctx)
@@ -127,7 +127,7 @@ func (s *Store) validate(sent *submission.Submission) error {
 	return nil
 }
 
-// liveAt finds the document whose live edition has a path after the request's earlier documents, or "".
+// liveAt returns the document whose live edition has a path once the request's earlier documents are applied, or "".
 func (w *write) liveAt(ctx context.Context, path string) (model.UUID, error) {
 	if id := w.liveHolders[path]; id != "" && w.livePaths[id] == path {
 		return id, nil
@@ -165,7 +165,8 @@ func namesInWords(sent *submission.Submission) string {
 	return "its title, and it has no uuid, id, basePath or webUrl"
 }
 
-// documentToDelete goes by a delete's own UUID or code alone, where it has one, and otherwise by its names. It is "" where none fits.
+// documentToDelete returns the document that a delete is about, or "". A delete that has a UUID or a code is matched by that
+// alone, and any other by its names.
 func (w *write) documentToDelete(ctx context.Context, sent *submission.Submission) (model.UUID, error) {
 	if sent.Identity != submission.Stated {
 		for _, name := range story.Names(sent.Document, sent.UUID) {
@@ -195,7 +196,7 @@ func (w *write) hasMoved(id model.UUID, name string) bool {
 	return strings.HasPrefix(name, "/") && w.livePaths[id] != "" && w.livePaths[id] != name
 }
 
-// documentNamed passes over a document that only once had the name.
+// documentNamed returns the document that has a name now, or "". Former names do not count.
 func (w *write) documentNamed(ctx context.Context, name string) (model.UUID, error) {
 	spellings := model.Spellings(name)
 	for _, spelling := range spellings {

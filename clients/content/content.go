@@ -44,7 +44,7 @@ var migrations embed.FS
 
 // Store is one replica's view of the documents, which all replicas share.
 type Store struct {
-	// Inspect, where set, says what the page of a message could not show.
+	// Inspect, if set, returns the problems that a message's page would have.
 	Inspect func(ctx context.Context, message *model.Message, memory *budget.Lease) []string
 	// DraftKinds are the kinds of job that tell outputs of a change to a draft or a schedule.
 	DraftKinds []queue.Kind
@@ -58,11 +58,11 @@ type Store struct {
 
 	contentEvents, annotationsEvents, endRecords *stream.Producer
 	budget                                       *budget.Budget
-	// nextScrub belongs to the one worker that scrubs.
+	// nextScrub is the earliest time for the next scrub. Only the single worker that scrubs uses it.
 	nextScrub time.Time
 }
 
-// New uses nothing yet. Call Migrate first.
+// New returns a store, without touching the database or Kafka. Call Migrate before any other method.
 func New(
 	db *sqldb.DB, jobs *queue.Queue, cluster *stream.Cluster, kafka *config.Kafka, backend schemas.Set, memory *budget.Budget,
 	log logrus.FieldLogger,
@@ -76,17 +76,17 @@ func New(
 	return s
 }
 
-// Schema is its tables.
+// Schema describes the store's tables.
 func Schema() sqldb.Schema {
 	return sqldb.Schema{Owner: "content", Files: migrations, AroundRestore: aroundRestore}
 }
 
-// Migrate brings its tables up to date.
+// Migrate brings the store's tables up to date.
 func (s *Store) Migrate(ctx context.Context) error {
 	return s.db.Migrate(ctx, Schema().Owner, migrations)
 }
 
-// read gives a document as it is now. That of a UUID which has never been written has no edition.
+// read returns a document as it is now. For a UUID that has never been written, the document has no edition.
 func (s *Store) read(ctx context.Context, id model.UUID) (*document, error) {
 	documents, err := s.readAll(ctx, []model.UUID{id})
 	if err != nil {
@@ -116,12 +116,13 @@ func (s *Store) Editions(ctx context.Context, id model.UUID) ([]Revision, error)
 	return d.editions(), nil
 }
 
-// Get is GetEdition for the edition that stands for the document.
+// Get is GetEdition with AnyEdition.
 func (s *Store) Get(ctx context.Context, id model.UUID) (Revision, error) {
 	return s.GetEdition(ctx, id, AnyEdition, nil)
 }
 
-// GetEdition fails with a 404 where the document lacks the edition. It grows a lease, which may be nil, by what the body takes.
+// GetEdition returns an edition with its body, or a 404 if the document lacks the edition. It grows the memory lease, which may
+// be nil, by what the body takes.
 func (s *Store) GetEdition(ctx context.Context, id model.UUID, edition Edition, memory *budget.Lease) (Revision, error) {
 	d, err := s.read(ctx, id)
 	if err != nil {
@@ -130,7 +131,7 @@ func (s *Store) GetEdition(ctx context.Context, id model.UUID, edition Edition, 
 	return s.withBody(ctx, d, edition, memory)
 }
 
-// withBody reads the document again where the edition has been replaced before its body could be read.
+// withBody returns an edition with its body. It reads the document again if the edition was replaced before its body could be read.
 func (s *Store) withBody(ctx context.Context, d *document, edition Edition, memory *budget.Lease) (Revision, error) {
 	for previous := (Revision{}); ; {
 		r, err := d.edition(edition)
@@ -166,7 +167,7 @@ type Drafts struct {
 	Edition Edition
 }
 
-// Get is nil where the document lacks the edition.
+// Get returns the edition, or nil if the document lacks it.
 func (d Drafts) Get(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error) {
 	if err := d.Store.awaitCaughtUp(ctx, caller); err != nil {
 		return nil, err
@@ -184,8 +185,8 @@ func (d Drafts) Get(ctx context.Context, caller clients.Caller, id model.UUID) (
 // smallBytes is the size up to which a look reads a document before it has been granted the memory, which saves a query.
 const smallBytes = 32 << 10
 
-// Stored implements facts.Documents. For a document that it has deleted it gives a delete's payload, which the rules
-// tell from a document that it has never had.
+// Stored implements facts.Documents. For a deleted document it returns a delete's payload, so that the rules can tell it from a
+// document that the store has never had.
 func (s *Store) Stored(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error) {
 	if err := s.awaitCaughtUp(ctx, caller); err != nil {
 		return nil, err

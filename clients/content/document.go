@@ -10,7 +10,7 @@ import (
 	"post-publication-combiner/model"
 )
 
-// document is all that the store has of one UUID, but for the bodies. Its methods are the rules of editions, and do no I/O.
+// document is all that the store has for one UUID, except the bodies. Its methods are the rules of editions, and do no I/O.
 type document struct {
 	id                     model.UUID
 	live, draft, scheduled Revision
@@ -23,7 +23,7 @@ type document struct {
 	byEarlierRelease bool
 }
 
-// slot is where the editions of a state are kept.
+// slot returns the field that holds the edition with a state.
 func (d *document) slot(state State) *Revision {
 	switch state {
 	case Draft:
@@ -34,7 +34,7 @@ func (d *document) slot(state State) *Revision {
 	return &d.live
 }
 
-// editions lists those that exist, the one that stands for the document first.
+// editions lists the editions that exist. The first is the edition that AnyEdition means.
 func (d *document) editions() []Revision {
 	all := []Revision{d.live, d.draft, d.scheduled}
 	if d.live.State == Withdrawn {
@@ -47,11 +47,12 @@ func (d *document) editions() []Revision {
 	return all
 }
 
-// edition fails with a 404 where the document lacks it.
+// edition returns an edition, or a 404 if the document lacks it.
 func (d *document) edition(wanted Edition) (Revision, error) {
 	all := d.editions()
 	for _, r := range all {
-		if wanted == AnyEdition || wanted == r.Edition() || wanted == WaitingEdition && r.waits() {
+		isWantedAsWaiting := wanted == WaitingEdition && r.waits()
+		if wanted == AnyEdition || wanted == r.Edition() || isWantedAsWaiting {
 			return r, nil
 		}
 	}
@@ -75,7 +76,7 @@ type moment struct {
 	request string
 }
 
-// next is a time that is later than all the document's writes, whichever replicas' clocks made them.
+// next returns a time for a new write. It is later than all the document's writes, whichever replicas' clocks dated them.
 func (d *document) next(at moment) time.Time {
 	latest := slices.MaxFunc([]time.Time{d.live.Modified, d.draft.Modified, d.scheduled.Modified, d.annotated}, time.Time.Compare)
 	if at.now.After(latest) {
@@ -84,7 +85,7 @@ func (d *document) next(at moment) time.Time {
 	return latest.Add(time.Microsecond)
 }
 
-// put replaces the edition that a revision's state calls for.
+// put stores a revision as the edition that its state calls for.
 func (d *document) put(r Revision, at moment) {
 	r.Modified = d.next(at)
 	if r.State == Published {
@@ -123,7 +124,8 @@ func (d *document) drop(at moment, editions ...*Revision) {
 // delete drops all editions. A live edition that is deleted already is deleted again, so that its delete is sent again.
 func (d *document) delete(at moment) {
 	editions := []*Revision{&d.live, &d.draft, &d.scheduled}
-	d.drop(at, slices.DeleteFunc(editions, func(r *Revision) bool { return !r.exists() && (r != &d.live || !r.deleted()) })...)
+	needsNoDelete := func(r *Revision) bool { return !r.exists() && (r != &d.live || !r.deleted()) }
+	d.drop(at, slices.DeleteFunc(editions, needsNoDelete)...)
 }
 
 func (d *document) isDue(now time.Time) bool {

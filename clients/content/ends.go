@@ -19,8 +19,8 @@ import (
 // event would say so. A restored database would then publish a story that was cancelled. The store therefore records in a
 // compacted topic of its own when each waiting edition ended. A record has none of the edition's text.
 
-// end says that every revision of a waiting edition from before a time has ended.
-type end struct {
+// editionEnd is a record which says that every revision of a waiting edition from before a time has ended.
+type editionEnd struct {
 	UUID    model.UUID `json:"uuid"`
 	Edition State      `json:"edition"`
 	Before  time.Time  `json:"before"`
@@ -42,15 +42,16 @@ func (s *Store) ensureEndsTopic(ctx context.Context) (exists bool, err error) {
 	return err == nil, err
 }
 
-// recordEnds covers a draft that has ended, and any change of a schedule. A draft that has only been edited does no harm if it comes back.
+// recordEnds writes a record for each draft that has ended, and for each schedule that has changed. An edit of a draft needs no record,
+// since an older draft does no harm if it comes back.
 func (s *Store) recordEnds(ctx context.Context, documents []*document) error {
-	var ends []end
+	var ends []editionEnd
 	for _, d := range documents {
 		if d.draft.deleted() {
-			ends = append(ends, end{d.id, Draft, d.draft.Modified})
+			ends = append(ends, editionEnd{d.id, Draft, d.draft.Modified})
 		}
 		if d.scheduled.request != "" {
-			ends = append(ends, end{d.id, Scheduled, d.scheduled.Modified})
+			ends = append(ends, editionEnd{d.id, Scheduled, d.scheduled.Modified})
 		}
 	}
 	if len(ends) == 0 {
@@ -76,8 +77,8 @@ func (s *Store) recordEnds(ctx context.Context, documents []*document) error {
 	return err
 }
 
-// clockRoom is for the difference between the replicas' clocks and the brokers'.
-const clockRoom = 5 * time.Minute
+// maxClockSkew allows for the difference between the replicas' clocks and the brokers'.
+const maxClockSkew = 5 * time.Minute
 
 // regainEnds ends the waiting editions that the topic says have ended.
 func (s *Store) regainEnds(ctx context.Context) error {
@@ -88,10 +89,10 @@ func (s *Store) regainEnds(ctx context.Context) error {
 	if exists, err := s.ensureEndsTopic(ctx); !exists {
 		return err
 	}
-	return rewind.EachPage(ctx, s.cluster, s.endsTopic(), oldest.Add(-clockRoom), func(records []*stream.Record) error {
-		var ends []end
+	return rewind.EachPage(ctx, s.cluster, s.endsTopic(), oldest.Add(-maxClockSkew), func(records []*stream.Record) error {
+		var ends []editionEnd
 		for _, record := range records {
-			var e end
+			var e editionEnd
 			if json.Unmarshal(record.Value, &e) == nil { // The store writes no record that cannot be read.
 				ends = append(ends, e)
 			}
@@ -100,7 +101,7 @@ func (s *Store) regainEnds(ctx context.Context) error {
 	})
 }
 
-func (s *Store) applyEnds(tx sqldb.Querier, ends []end) error {
+func (s *Store) applyEnds(tx sqldb.Querier, ends []editionEnd) error {
 	if err := tx.Run(lockStore(s.db)...); err != nil {
 		return err
 	}

@@ -9,9 +9,9 @@ import (
 	"post-publication-combiner/model"
 )
 
-// Find lists the documents that have the first of some spellings as the path of an edition, or else as another name.
-// It knows a document from the moment that it is stored. Where a redirect or a gone item shares its path with another
-// document's waiting edition, the edition that is wanted decides between them.
+// Find lists the documents that have one of some spellings as an edition's path or, failing that, as another name. Earlier spellings take
+// precedence. Find knows a document from the moment that it is stored. If a redirect or a gone item shares its path with another document's
+// waiting edition, the wanted edition decides between the two.
 func (s *Store) Find(ctx context.Context, spellings []string, wanted Edition) ([]model.UUID, error) {
 	for _, list := range []listOfHolders{listHolders, listNamed} {
 		holders, err := list(s.db, s.db.Read(ctx), spellings)
@@ -45,8 +45,8 @@ func chooseHolders(holders []holder, name string, prefersLive bool) []model.UUID
 	return slices.Compact(preferred)
 }
 
-// findSent lists the store's documents whose last message had a name. The store has no names of its own for a document
-// that is deleted, or that it has regained, or that an earlier release wrote.
+// findSent lists the store's documents whose last message had a name. It covers the documents for which the store keeps no names: deleted
+// documents, regained documents, and documents that an earlier release wrote.
 func (s *Store) findSent(ctx context.Context, name string) (ids []model.UUID, err error) {
 	claims, err := store.New(s.db, s.queue).Claims(ctx, name)
 	if err != nil {

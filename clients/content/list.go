@@ -14,8 +14,8 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// Page lists documents in the order of their UUIDs. With only, it lists those that have a draft, or a scheduled edition, by that edition.
-// last is what to give as after for the next page, and "" at the end.
+// Page lists documents in the order of their UUIDs. Unless only is AnyEdition, it lists just the documents that have that edition, and
+// describes that edition. last is the next call's after, or "" on the last page.
 func (s *Store) Page(ctx context.Context, after model.UUID, limit int, only Edition) (listed []Placed, last model.UUID, err error) {
 	documents, last, err := s.readPage(ctx, after, limit, only)
 	for _, d := range documents {
@@ -42,7 +42,7 @@ func (s *Store) readPage(
 	return documents, last, err
 }
 
-// Export writes every edition of every document as JSON lines that Put takes. A live edition comes before those that wait.
+// Export writes every edition of every document as JSON lines that Put accepts. A live edition comes before its document's other editions.
 func (s *Store) Export(ctx context.Context, out io.Writer) error {
 	for after := model.UUID(""); ; {
 		documents, last, err := s.readPage(ctx, after, store.PageSize, AnyEdition)
@@ -98,7 +98,7 @@ func (s *Store) exportEdition(ctx context.Context, d *document, edition Edition,
 	return err
 }
 
-// exportedLine is the document itself, or a combined message where the store knows more of it than the document says.
+// exportedLine returns a revision's body. It wraps the body in a combined message if the store also has annotations or a date for it.
 func exportedLine(r Revision, annotations jsontext.Value) (jsontext.Value, error) {
 	document, err := r.Document()
 	if err != nil {

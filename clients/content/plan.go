@@ -21,16 +21,16 @@ type entry struct {
 	Revision
 	hold     story.HoldKind
 	identity submission.Identity
-	// only is the edition that a delete is of.
+	// only is the edition that a delete removes.
 	only Edition
 	// replacesPage is set for a redirect or a gone item that has been given the UUID of the page at its path.
 	replacesPage bool
-	// setsAnnotations is set where the document's annotations become those that are staged with it, which may be none.
+	// setsAnnotations is set if the annotations staged with the entry, which may be none, replace the document's.
 	setsAnnotations bool
 	problems        []string
 }
 
-// outcome is what a plan has made of an entry.
+// outcome is the result of applying an entry.
 type outcome struct {
 	state State
 	notes []string
@@ -48,8 +48,8 @@ type plan struct {
 
 	entries  []entry
 	outcomes []outcome
-	// documents are as they will be, and stored says how their rows are.
-	stored    map[model.UUID]rows
+	// documents holds the documents as they will be, and stored their rows as they are in the database.
+	stored    map[model.UUID]rowState
 	documents map[model.UUID]*document
 	// claimants lists the documents that have, or have had in this plan, an edition at each path.
 	claimants map[string][]*document
@@ -59,12 +59,12 @@ func newPlan(db *sqldb.DB, tx sqldb.Querier, request string, entries []entry) *p
 	return &plan{
 		moment: moment{request: request}, db: db, tx: tx,
 		entries: entries, outcomes: make([]outcome, len(entries)),
-		stored: map[model.UUID]rows{}, documents: map[model.UUID]*document{}, claimants: map[string][]*document{},
+		stored: map[model.UUID]rowState{}, documents: map[model.UUID]*document{}, claimants: map[string][]*document{},
 	}
 }
 
-// load takes the store's lock. It reads some documents, the entries' own, and all that hold a path which one of those may take.
-// It then publishes what is due.
+// load takes the store's lock. It reads the documents in ids, the entries' documents, and every document that holds a path which any of
+// them may take. It then publishes the schedules that are due.
 func (p *plan) load(ids []model.UUID) error {
 	ids = slices.Clone(ids)
 	var paths []string
@@ -89,8 +89,8 @@ func (p *plan) load(ids []model.UUID) error {
 	return nil
 }
 
-// read runs some statements, and loads documents and the holders of paths, in one round trip, since other writes wait meanwhile.
-// It returns what is to be read next: the holders that are new to the plan, and the paths of the schedules that are due.
+// read runs some statements, and loads documents and the holders of paths. It does so in one round trip, since other writes wait meanwhile.
+// It returns what to read next: the holders that are new to the plan, and the paths of the schedules that are due.
 func (p *plan) read(
 	statements []sqldb.Statement, ids []model.UUID, paths []string,
 ) (newHolders []model.UUID, duePaths []string, err error) {
@@ -112,7 +112,7 @@ func (p *plan) read(
 		return nil, nil, err
 	}
 	for _, d := range loaded {
-		p.stored[d.id], p.documents[d.id] = rowsOf(d), d
+		p.stored[d.id], p.documents[d.id] = rowStateOf(d), d
 		for _, edition := range d.editions() {
 			p.claim(edition.Path, d)
 		}
@@ -136,7 +136,7 @@ func (p *plan) claim(path string, d *document) {
 	}
 }
 
-// apply makes the entries' changes in their order. check may refuse the first entry's document as it is before them.
+// apply makes the entries' changes in order. Before any change, check may refuse the first entry's document.
 func (p *plan) apply(check func(*document, entry) error) error {
 	for i, e := range p.entries {
 		d := p.documents[e.UUID]
@@ -207,7 +207,7 @@ func (p *plan) applyDelete(d *document, e entry) (outcome, error) {
 	return outcome{state: Deleted}, nil
 }
 
-// applySuperseded stores nothing. It removes the live edition only where that is the edition which has been superseded.
+// applySuperseded stores nothing. It removes the live edition if that is the very edition which has been superseded.
 func (p *plan) applySuperseded(d *document, e entry) outcome {
 	if !e.isSameText(d.live) || e.isOlderThan(d.live) {
 		return ignored("it is a superseded edition")
@@ -217,7 +217,7 @@ func (p *plan) applySuperseded(d *document, e entry) outcome {
 	return outcome{state: Withdrawn, notes: []string{"the live edition has been superseded, and is removed"}}
 }
 
-// newerThan finds a revision with a higher payload_version among those that an entry would replace.
+// newerThan returns a revision that an entry would replace, and that has a higher payload_version than the entry.
 func (p *plan) newerThan(d *document, e entry) (Revision, bool) {
 	replaced := []Revision{*d.slot(e.State)}
 	if e.State == Published {
@@ -260,7 +260,7 @@ func conflict(e entry, format string, args ...any) error {
 	return web.Errorf(http.StatusConflict, "document %d (%s): %s", e.ordinal+1, e.UUID, fmt.Sprintf(format, args...))
 }
 
-// checkIdentity refuses a document without a UUID of its own where the UUID that it was given may be another story's.
+// checkIdentity refuses a document that came without a UUID if the UUID derived for it may belong to another story.
 func (p *plan) checkIdentity(d *document, e entry) error {
 	if e.replacesPage && d.live.Path != e.Path {
 		return conflict(e, "the page at %s has moved while the request was sent; send it again", e.Path)
@@ -296,8 +296,8 @@ func (p *plan) written(yield func(entry, *document) bool) {
 	}
 }
 
-// checkPaths comes after the changes, so that one request can hand a path from one document to another.
-// An edition that waits may share its path with a redirect or a gone item, whose place it takes when it goes live.
+// checkPaths refuses a path that two documents would share. It runs after all changes, so that one request can hand a path from one
+// document to another. A waiting edition may share its path with a redirect or a gone item, which it replaces when it goes live.
 func (p *plan) checkPaths() error {
 	for e, d := range p.written {
 		isRival := func(r Revision) bool {

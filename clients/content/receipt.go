@@ -17,7 +17,7 @@ import (
 // Receipt lists a request's documents, in the order sent.
 type Receipt struct {
 	Documents []Placed `json:"documents"`
-	// ETag is that of the only document, or "".
+	// ETag is the written document's ETag if the request had just one document, and otherwise "".
 	ETag string `json:"-"`
 }
 
@@ -49,7 +49,7 @@ func (s Summary) Status() string {
 	return string(s.State)
 }
 
-// Summary leaves out the body.
+// Summary describes the revision without its body.
 func (r Revision) Summary() Summary { return Summary{r.Path, r.Title, r.State, r.PublishAt} }
 
 // placed describes a revision of the document, with the editions that wait beside it.
@@ -88,7 +88,7 @@ func (p *plan) receipt() Receipt {
 // A request's receipts wait in memory until it ends, so each has only a few short problems.
 const maxProblems, maxProblemRunes = 5, 200
 
-// problemsOf says what a document's page could not show, were none of its dependencies published.
+// problemsOf returns the problems that a document's page would have if none of its dependencies were published.
 func (s *Store) problemsOf(ctx context.Context, id model.UUID, document *model.Document) []string {
 	if s.Inspect == nil {
 		return nil
@@ -126,7 +126,7 @@ func (w *write) trimProblems(ctx context.Context) error {
 	return nil
 }
 
-// shortened keeps the first problems. Those that name an embed come last, since they may turn out to be none.
+// shortened limits the number and the length of problems. It keeps every missing embed, at the end, since trimProblems may drop those.
 func shortened(problems []string) (kept []string) {
 	var embeds []string
 	for _, problem := range problems {

@@ -44,8 +44,8 @@ func (s *Store) IsEmpty(ctx context.Context) (bool, error) {
 	return !found, err
 }
 
-// aroundRestore runs a replacement of the store's tables. It carries over what no event could bring back:
-// the waiting editions are as they were before the restore, and what has been deleted since the backup is erased again.
+// aroundRestore wraps the replacement of the store's tables. It carries over what no event could bring back: the waiting editions stay as
+// they were before the restore, and what has been deleted since the backup is erased again.
 func aroundRestore(tx sqldb.Querier, replace func() error) error {
 	if err := keepUnannounced(tx); err != nil {
 		return err
@@ -64,8 +64,8 @@ func aroundRestore(tx sqldb.Querier, replace func() error) error {
 	return err
 }
 
-// RegainWrites makes the writes since a time again. It reads the work topic as well as the input topics,
-// since the work topic keeps its records for longer.
+// RegainWrites repeats the writes since a time from their events. It reads the work topic as well as the input topics, since the work
+// topic keeps its records for longer.
 func (s *Store) RegainWrites(ctx context.Context, since time.Time) error {
 	regainPage := func(records []*stream.Record) error {
 		var events []*model.Event
@@ -84,11 +84,11 @@ func (s *Store) RegainWrites(ctx context.Context, since time.Time) error {
 	return s.regainEnds(ctx)
 }
 
-// pastWrite is a write as one of the store's own events tells of it.
+// pastWrite is a write as one of the store's own events describes it.
 type pastWrite struct {
 	// Revision has only its UUID for a write of annotations.
 	Revision
-	// ofAnnotations marks a write of annotations. annotatedAt is zero where the event says nothing of them.
+	// ofAnnotations marks a write of annotations. annotatedAt is zero if the event says nothing about annotations.
 	ofAnnotations bool
 	annotations   []byte
 	annotatedAt   time.Time
@@ -99,7 +99,8 @@ func (w pastWrite) isDelete() bool { return !w.exists() && !w.ofAnnotations }
 // pastWriteOf reports false for another publisher's event, and for one that was too large to carry its document.
 func pastWriteOf(e *model.Event) (w pastWrite, ok bool) {
 	at, timed := model.ParseTime(e.LastModified)
-	if !timed || e.Headers.Get(model.HeaderOrigin) != Origin || e.Payload == nil || onlyNames(e.Payload) {
+	isOwn := timed && e.Headers.Get(model.HeaderOrigin) == Origin
+	if !isOwn || e.Payload == nil || hasOnlyUUID(e.Payload) {
 		return w, false
 	}
 	w = pastWrite{Revision: Revision{UUID: e.UUID}, annotatedAt: at}
@@ -123,13 +124,13 @@ func pastWriteOf(e *model.Event) (w pastWrite, ok bool) {
 	return w, err == nil
 }
 
-// onlyNames reports whether a payload stands in for one that was too large for its topic.
-func onlyNames(payload *model.Document) bool {
+// hasOnlyUUID reports whether a payload stands in for a document that was too large for its topic.
+func hasOnlyUUID(payload *model.Document) bool {
 	return len(payload.Object) == 1 && payload.Get("uuid") != nil
 }
 
-// Regain makes those writes again that some events tell of, and that the store lacks. Intake gives it every event,
-// since a failover can lose a write whose event has reached Kafka.
+// Regain repeats the writes that some events describe and that the store lacks. Intake gives it every event, since a database failover can
+// lose a write whose event has reached Kafka.
 func (s *Store) Regain(ctx context.Context, events ...*model.Event) error {
 	var lacking []pastWrite
 	for _, event := range events {
@@ -150,7 +151,8 @@ func (s *Store) Regain(ctx context.Context, events ...*model.Event) error {
 	return s.db.WriteMany(ctx, func(tx sqldb.Querier) error { return s.applyPast(tx, lacking) })
 }
 
-// applyPast checks no path: the writes come in no order across documents, and have passed that check once.
+// applyPast stores regained writes. It checks no paths, since the writes of different documents come in no order, and
+// each has passed that check before.
 func (s *Store) applyPast(tx sqldb.Querier, writes []pastWrite) error {
 	if err := tx.Run(lockStore(s.db)...); err != nil {
 		return err

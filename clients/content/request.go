@@ -8,14 +8,14 @@ import (
 	"post-publication-combiner/internal/web"
 )
 
-// Request is what comes with a change.
+// Request holds the transaction id and the preconditions of a change.
 type Request struct {
 	TransactionID string
 	// IfMatch and IfNoneMatch are HTTP's headers, or "". They are about one document.
 	IfMatch, IfNoneMatch string
 }
 
-// IfStill makes the request depend on the ETag that its document had when it was read, which is "" for one that was not there.
+// IfStill makes the request depend on the ETag that its document had when it was read. An ETag of "" means that the document did not exist.
 func (r Request) IfStill(etag string) Request {
 	r.IfMatch = etag
 	if etag == "" {
@@ -26,16 +26,17 @@ func (r Request) IfStill(etag string) Request {
 
 func (r Request) conditional() bool { return r.IfMatch != "" || r.IfNoneMatch != "" }
 
-// check tests the request's conditions for a write or a delete.
+// check tests the request's preconditions for a write or a delete.
 //
-// If-Match takes the ETag of the edition that is replaced. It takes another edition's where that loses nobody's work:
-// where nothing is replaced, or where a later edition is published or scheduled. A delete of all editions takes any edition's.
+// If-Match accepts the ETag of the edition that is replaced. It also accepts another edition's ETag if no work can be lost: when nothing is
+// replaced, or when a later waiting edition is published or scheduled. A delete of all editions accepts any edition's ETag.
 func (r Request) check(d *document, e entry) error {
 	accepted := d.editions()
 	replaced, err := d.edition(e.replaces())
 	if err == nil && e.replaces() != AnyEdition {
 		accepted = slices.DeleteFunc(accepted, func(other Revision) bool {
-			promotesLater := e.exists() && e.State != Draft && other.waits() && other.Modified.After(replaced.Modified)
+			isLaterAndWaits := other.waits() && other.Modified.After(replaced.Modified)
+			promotesLater := e.exists() && e.State != Draft && isLaterAndWaits
 			return !other.isSameWrite(replaced) && !promotesLater
 		})
 	}
@@ -45,7 +46,7 @@ func (r Request) check(d *document, e entry) error {
 	})
 }
 
-// replaces is the edition that an entry is written to, or deletes.
+// replaces returns the edition that an entry writes or deletes.
 func (e entry) replaces() Edition {
 	if e.State == Deleted {
 		return e.only

@@ -51,7 +51,7 @@ const (
 	Ignored State = "ignored"
 )
 
-// Revision is one write of a document. Where an edition has ended, its Revision has little more than the time of that.
+// Revision is one write of a document. For an edition that has ended, it is a tombstone with little more than the time of the end.
 type Revision struct {
 	UUID        model.UUID
 	State       State
@@ -68,13 +68,13 @@ type Revision struct {
 	size    int64
 	// version is GOV.UK's payload_version, or 0.
 	version int64
-	// text is the same for a draft and for that draft, published.
+	// text is a digest that stays the same when a draft is published: see story.TextDigest.
 	text model.Digest
 	// standsIn is set for a redirect or a gone item, and byPath for a story whose UUID is made from its path.
 	standsIn, byPath bool
 	// storedAsLive says under which key the body is stored: see waitingKey.
 	storedAsLive bool
-	// annotated and firstPublished are the document's.
+	// annotated and firstPublished are copied from the document.
 	annotated, firstPublished time.Time
 }
 
@@ -101,7 +101,7 @@ func (r *Revision) describe(body *model.Document, hold story.Hold) {
 	}
 }
 
-// Edition is the edition that the revision is.
+// Edition returns which edition the revision is.
 func (r Revision) Edition() Edition {
 	if r.waits() {
 		return Edition(r.State)
@@ -124,7 +124,7 @@ func (r Revision) isSameText(other Revision) bool {
 	return r.exists() && other.exists() && r.text == other.text && r.Path == other.Path
 }
 
-// isOlderThan goes by GOV.UK's payload_version. A revision without one is never older.
+// isOlderThan compares GOV.UK's payload_version. A revision without a version is never older.
 func (r Revision) isOlderThan(other Revision) bool { return r.version > 0 && r.version < other.version }
 
 // ETag changes with every write of the edition, and of the document's annotations.
@@ -140,7 +140,7 @@ const annotationsInTag = "~"
 
 func (r Revision) writeTag() string { return fmt.Sprintf("%s.%d", r.request, r.ordinal) }
 
-// payload is the body, or for a document that is deleted what a delete event has in its place.
+// payload returns the body or, for a deleted document, a delete event's payload.
 func (r Revision) payload() jsontext.Value {
 	if r.exists() {
 		return r.Body

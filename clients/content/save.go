@@ -9,15 +9,15 @@ import (
 	"post-publication-combiner/model"
 )
 
-// rows is enough of a document to tell which of its rows a plan has changed. The times are in microseconds.
-type rows struct {
+// rowState is enough of a document to tell which of its rows a plan has changed. The times are in microseconds.
+type rowState struct {
 	live, draft, scheduled, annotated, firstPublished int64
 	liveState                                         State
 	exists, isLive, waits, hasAnnotations             bool
 }
 
-func rowsOf(d *document) rows {
-	return rows{
+func rowStateOf(d *document) rowState {
+	return rowState{
 		live: microsOf(d.live.Modified), draft: microsOf(d.draft.Modified), scheduled: microsOf(d.scheduled.Modified),
 		annotated: microsOf(d.annotated), firstPublished: microsOf(d.firstPublished), liveState: d.live.State,
 		exists: d.exists(), isLive: d.live.exists(), waits: d.draft.exists() || d.scheduled.exists(), hasAnnotations: d.hasAnnotations,
@@ -29,16 +29,16 @@ type saving struct {
 	*plan
 	Request
 	draftKinds []queue.Kind
-	// announced has the documents whose live edition an entry has changed.
-	// unused has those of which an entry has staged a body that is no edition's.
+	// announced has the documents whose live edition an entry has changed. unused has the documents with a
+	// staged body that no edition uses.
 	announced, unused map[model.UUID]bool
-	// changes counts the request's rows of content_changes, and nextOrdinal is free for one more.
+	// changes counts the request's rows in content_changes, and nextOrdinal is the next unused ordinal.
 	changes, nextOrdinal int
-	// erased are the documents whose old bodies go within the transaction. Jobs erase those of any further documents.
+	// erased are the documents whose old bodies are erased within the transaction. Jobs erase the old bodies of any further documents.
 	erased []model.UUID
 	// deletesText is set where a publisher has deleted something, so that the database's files have to be scrubbed.
 	deletesText bool
-	// statements are those of the present page.
+	// statements collects the statements of the current page.
 	statements []sqldb.Statement
 }
 
@@ -66,7 +66,8 @@ func (p *plan) save(request Request, draftKinds []queue.Kind) error {
 	return p.saveAnnotations(request)
 }
 
-// writePage leaves a small plan's rows to the transaction's last round trip, unless saveAnnotations needs them first.
+// writePage runs the current page's statements. For a small plan it defers them to the transaction's last round trip, unless
+// saveAnnotations needs the rows first.
 func (s *saving) writePage() error {
 	statements := s.statements
 	s.statements = nil
@@ -79,7 +80,7 @@ func (s *saving) writePage() error {
 
 func (s *saving) queue(job queue.Job) { s.tx.Defer(queue.Add(job)...) }
 
-// addEntries takes the entries that have changed no live edition off the list of what is announced.
+// addEntries records what each entry has changed, and cancels the announcement of every entry that has changed no live edition.
 func (s *saving) addEntries() {
 	var unannounced []int64
 	for i, e := range s.entries {
@@ -102,7 +103,7 @@ func (s *saving) addEntries() {
 }
 
 func (s *saving) addLive(d *document) {
-	before, after := s.stored[d.id], rowsOf(d)
+	before, after := s.stored[d.id], rowStateOf(d)
 	isWritten := after.live != before.live
 	hasNewTimes := after.annotated != before.annotated || after.firstPublished != before.firstPublished
 	hasNewDescription := d.byEarlierRelease || after.liveState != before.liveState
@@ -121,12 +122,12 @@ func (s *saving) addLive(d *document) {
 		s.statements = append(s.statements, rekeyBody(d.live, string(d.id)))
 	}
 	if isWritten && d.live.deleted() && s.eraseAtOnce(d.id) {
-		s.queue(deleteCopy(d.id, s.TransactionID)) // It carries the delete past Kafka and any backlog.
+		s.queue(deleteCopy(d.id, s.TransactionID))
 	}
 }
 
 func (s *saving) addWaiting(d *document) {
-	before, after := s.stored[d.id], rowsOf(d)
+	before, after := s.stored[d.id], rowStateOf(d)
 	draftChanges, scheduleChanges := after.draft != before.draft, after.scheduled != before.scheduled
 	job := queue.Job{Kind: editionsKind, Key: string(d.id)}
 	if draftChanges {
@@ -138,7 +139,8 @@ func (s *saving) addWaiting(d *document) {
 	}
 	leavesBodies := s.unused[d.id] || before.waits && (draftChanges || scheduleChanges)
 	erasesLater := leavesBodies && !s.eraseAtOnce(d.id)
-	if erasesLater || scheduleChanges || draftChanges && !d.draft.exists() {
+	draftEnds := draftChanges && !d.draft.exists()
+	if erasesLater || scheduleChanges || draftEnds {
 		s.queue(job)
 	}
 	s.deletesText = s.deletesText || before.waits && !after.exists
@@ -155,7 +157,8 @@ func (s *saving) addWaitingRow(r Revision, state State) {
 	}
 }
 
-// eraseAtOnce reports false once the transaction erases as much as keeps it short.
+// eraseAtOnce has a document's old bodies erased within the transaction. It reports false once the transaction has
+// as many as it can erase quickly.
 func (s *saving) eraseAtOnce(id model.UUID) bool {
 	isListed := len(s.erased) > 0 && s.erased[len(s.erased)-1] == id
 	if !isListed && len(s.erased) < store.PageSize {
@@ -165,8 +168,8 @@ func (s *saving) eraseAtOnce(id model.UUID) bool {
 	return isListed
 }
 
-// saveAnnotations stores those that came with the entries. It announces them for a live document, also where the
-// document had them before it went live.
+// saveAnnotations stores the annotations that came with the entries. It announces a live document's annotations if they have changed, or if
+// the document has just gone live.
 func (p *plan) saveAnnotations(request Request) error {
 	changed := map[model.UUID]bool{}
 	for i, e := range p.entries {

@@ -18,8 +18,8 @@ import (
 // publishing; and operators see a waiting announcement as a backlog.
 const editionsKind queue.Kind = "content-editions"
 
-// runEditions works on those jobs until ctx ends. It first makes sure that no schedule has been cancelled since
-// the database was last written, since a database that has gone back in time is not always noticed.
+// runEditions runs the jobs of editionsKind until ctx ends. It first reads from Kafka which schedules have been cancelled, since a rewind
+// of the database is not always noticed.
 func (s *Store) runEditions(ctx context.Context) {
 	warn := func(err error) {
 		s.log.WithError(err).Warn("Schedules wait until Kafka has said which of them were cancelled")
@@ -54,8 +54,8 @@ func (s *Store) followEditions(ctx context.Context, jobs []*queue.Job) error {
 	return nil
 }
 
-// publishDue makes the schedules live whose time has come, and returns the documents as they then are.
-// Those that one request has scheduled go live together, with its transaction id.
+// publishDue publishes the schedules that are due, and returns the documents as they then are. Editions that one request has scheduled go
+// live together, with that request's transaction id.
 func (s *Store) publishDue(ctx context.Context, jobs []*queue.Job, ids []model.UUID) ([]*document, error) {
 	documents, err := loadDocuments(s.db, s.db.Read(ctx), ids, time.Now())
 	if err != nil {

@@ -14,7 +14,7 @@ const scrubKind queue.Kind = "content-scrub"
 const (
 	// scrubAfter lets the outputs drop their own copies first.
 	scrubAfter = 5 * time.Second
-	// scrubRest is how many times as long as a scrub has taken the next one waits, since each reads the whole file.
+	// scrubRest is the pause after a scrub, as a multiple of the scrub's duration. Each scrub reads the whole database file.
 	scrubRest = 20
 )
 

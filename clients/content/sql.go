@@ -12,7 +12,7 @@ import (
 	"post-publication-combiner/model"
 )
 
-// This file has the statements that read. Those that write are in sql_writes.go, and those of a restore in sql_restore.go.
+// This file has the statements that read. sql_writes.go has the statements that write, and sql_restore.go those of a restore.
 
 // micros scans a time in microseconds since 1970, of which 0 is the zero time.
 type micros struct{ into *time.Time }
@@ -32,7 +32,7 @@ func microsOf(t time.Time) int64 {
 	return t.UnixMicro()
 }
 
-// editionColumns are those that the tables content and content_editions share.
+// editionColumns are the columns that the tables content and content_editions share.
 const editionColumns = `uuid, state, request, ordinal, path, size, modified, title, due, version, text_digest, stands_in, by_path`
 
 func (r *Revision) destinations() []any {
@@ -94,7 +94,7 @@ func readDocuments(db *sqldb.DB, ids []model.UUID) ([]*document, sqldb.Statement
 		UNION ALL SELECT ` + editionColumns + `, FALSE, 0, 0, FALSE, FALSE FROM content_editions WHERE uuid ` + oneOf}
 }
 
-// loadBody is nil for a body that has been erased.
+// loadBody returns a revision's body, or nil if the body has been erased.
 func loadBody(q sqldb.Querier, r Revision) (body jsontext.Value, err error) {
 	_, err = q.Row(`SELECT body FROM content_bodies WHERE request = $1 AND ordinal = $2`, r.request, r.ordinal).Scan((*[]byte)(&body))
 	return body, err
@@ -107,7 +107,8 @@ type liveRevision struct {
 	annotationsCleared time.Time
 }
 
-// selectLive leaves out a body that is larger than $1. A row that has not been described yet is dated as it will be.
+// selectLive selects live editions, without any body that is larger than $1. A row of the previous release gets the date of first
+// publication that describeEarlierRow will give it.
 const selectLive = `SELECT uuid, request, ordinal, size, modified, stands_in, CASE WHEN annotations IS NULL THEN annotated ELSE 0 END,
 	CASE WHEN size = 0 THEN 0 WHEN first_published = 0 THEN modified ELSE first_published END,
 	(SELECT body FROM content_bodies AS b WHERE content.size <= $1 AND b.request = content.request AND b.ordinal = content.ordinal)
@@ -135,12 +136,12 @@ func loadAllLive(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model
 	return revisions, err
 }
 
-// loadAnnotations gives nil where there are none.
+// loadAnnotations returns a document's annotations, or nil, and when they last changed.
 func loadAnnotations(q sqldb.Querier, id model.UUID) (jsontext.Value, time.Time, error) {
 	return scanAnnotations(q.Row(`SELECT annotations, annotated FROM content WHERE uuid = $1`, string(id)))
 }
 
-// loadLiveAnnotations also gives nil for a document that has no live edition.
+// loadLiveAnnotations is loadAnnotations, but returns nil for a document that has no live edition.
 func loadLiveAnnotations(q sqldb.Querier, id model.UUID) (jsontext.Value, time.Time, error) {
 	return scanAnnotations(q.Row(`SELECT CASE WHEN size > 0 THEN annotations END, annotated FROM content WHERE uuid = $1`, string(id)))
 }
@@ -204,7 +205,7 @@ func listDocuments(q sqldb.Querier, after model.UUID, limit int) ([]model.UUID, 
 		`SELECT uuid FROM content WHERE uuid > $1 AND size > 0 ORDER BY uuid LIMIT $2`, string(after), limit)
 }
 
-// listWithEdition gives, in no order and with repeats, at least the first documents after a UUID that have an edition.
+// listWithEdition returns a superset of the first limit documents after a UUID that have an edition, unsorted and with repeats.
 func listWithEdition(q sqldb.Querier, after model.UUID, limit int, edition Edition) ([]model.UUID, error) {
 	live, waiting := `TRUE`, `TRUE`
 	switch edition {

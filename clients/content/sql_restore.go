@@ -7,7 +7,7 @@ import (
 	"post-publication-combiner/model"
 )
 
-// regainAnnotations changes nothing where the store has these, or later ones. They may come before their document does.
+// regainAnnotations stores annotations, unless the store has the same or later ones. They may arrive before their document does.
 func regainAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Time) error {
 	_, err := tx.Exec(insertAnnotations+` WHERE content.annotated < excluded.annotated`, string(id), list, at.UnixMicro())
 	return err
@@ -15,7 +15,7 @@ func regainAnnotations(tx sqldb.Querier, id model.UUID, list []byte, at time.Tim
 
 var regainUpsert = upsert("content", "uuid", editionColumns+", described, first_published")
 
-// regainDocument changes nothing where the store has this write, or a later one.
+// regainDocument stores a revision, unless the store has the same write or a later write.
 func regainDocument(tx sqldb.Querier, r Revision) error {
 	changed, err := tx.Exec(regainUpsert+` WHERE content.modified < excluded.modified`,
 		append(r.values(), r.request, microsOf(r.firstPublished))...)
@@ -25,14 +25,14 @@ func regainDocument(tx sqldb.Querier, r Revision) error {
 	return tx.Run(addBody(r.request, r.ordinal, string(r.UUID), r.Body))
 }
 
-func endEdition(tx sqldb.Querier, e end) (ended bool, err error) {
+func endEdition(tx sqldb.Querier, e editionEnd) (ended bool, err error) {
 	changed, err := tx.Exec(`UPDATE content_editions
 		SET path = '', size = 0, title = '', due = 0, version = 0, text_digest = 0, modified = $3
 		WHERE uuid = $1 AND state = $2 AND size > 0 AND modified < $3`, string(e.UUID), string(e.Edition), e.Before.UnixMicro())
 	return changed > 0, err
 }
 
-// clearOrphanedAnnotations is for those of some documents that have no edition left.
+// clearOrphanedAnnotations clears the annotations of the documents among ids that have no edition left.
 func clearOrphanedAnnotations(db *sqldb.DB, ids []model.UUID) sqldb.Statement {
 	oneOf, list := sqldb.OneOf(db, 1, ids)
 	return statement("", `UPDATE content SET annotations = NULL WHERE uuid `+oneOf+` AND size = 0
@@ -49,7 +49,7 @@ func keepUnannounced(tx sqldb.Querier) error {
 		`CREATE TEMPORARY TABLE kept_names AS SELECT * FROM content_names`+ofWaiting)
 }
 
-// applyKept puts back those of the kept rows that are later than the backup's, and erases the bodies that they replace.
+// applyKept puts back the kept rows that are later than the backup's, and erases the bodies that they replace.
 func applyKept(tx sqldb.Querier) error {
 	const isKept = `(request, ordinal) IN (SELECT request, ordinal FROM kept_editions WHERE size > 0)`
 	const keptKeys = `SELECT uuid FROM kept_deletes UNION ALL SELECT '` + waitingPrefix + `' || uuid FROM kept_editions`

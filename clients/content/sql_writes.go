@@ -22,12 +22,12 @@ func counted(s sqldb.Statement) sqldb.Statement {
 
 // Staging.
 
-// waitingKey is what the column uuid of content_bodies has for a body that is not a live edition's.
+// waitingKey returns the value of content_bodies.uuid for a body that does not belong to a live edition.
 func waitingKey(id model.UUID) string { return waitingPrefix + string(id) }
 
 const waitingPrefix = "waiting:"
 
-// touchRequest changes no row where the request is being discarded.
+// touchRequest records that a request is still staging. The statement changes no row if the request is being discarded.
 func touchRequest(request string, first bool) sqldb.Statement {
 	query := `UPDATE content_requests SET touched = $2 WHERE request = $1 AND touched <> 0`
 	if first {
@@ -52,8 +52,8 @@ func addName(r Revision, name string) sqldb.Statement {
 
 // Committing.
 
-// lockStore makes commits take turns, as they do on SQLite, so that two cannot give away one path.
-// It also keeps PostgreSQL to the indexes, since a request may make a table a thousand times as large as its plans assume.
+// lockStore serialises commits, as SQLite does anyway, so that two requests cannot both take one path. It also makes PostgreSQL use the
+// indexes, since a request may make a table a thousand times as large as the query plans assume.
 func lockStore(db *sqldb.DB) []sqldb.Statement {
 	if !db.Postgres() {
 		return nil
@@ -131,7 +131,7 @@ const hasBody = `e.uuid = replace(content_bodies.uuid, '` + waitingPrefix + `', 
 const lacksBody = `NOT EXISTS (SELECT 1 FROM content_bodies AS b
 	WHERE b.request = content_names.request AND b.ordinal = content_names.ordinal)`
 
-// eraseOldBodies erases those of some documents that are neither an edition's nor staged, and then their names.
+// eraseOldBodies erases the bodies of some documents that no edition uses and no request has staged, and then those bodies' names.
 func eraseOldBodies(db *sqldb.DB, ids []model.UUID) []sqldb.Statement {
 	if len(ids) == 0 {
 		return nil
@@ -159,7 +159,7 @@ func dropStagedNames(request string, through int) sqldb.Statement {
 	return statement(request, `DELETE FROM content_names WHERE request = $1 AND ordinal <= $2`, request, through)
 }
 
-// doomRequest keeps a request from being committed. It changes no row where that has happened.
+// doomRequest keeps a request from being committed. The statement changes no row if the request has been committed already.
 func doomRequest(request string) sqldb.Statement {
 	return counted(statement(request, `UPDATE content_requests SET touched = 0 WHERE request = $1`, request))
 }

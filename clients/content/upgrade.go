@@ -54,7 +54,8 @@ func (d *document) describeEarlierRow(q sqldb.Querier, now time.Time) error {
 func (d *document) followEarlierRelease(at moment) {
 	for _, waiting := range []*Revision{&d.draft, &d.scheduled} {
 		isOvertaken := d.live.deleted() || d.live.State == waiting.State
-		if d.byEarlierRelease && isOvertaken && waiting.exists() && d.live.Modified.After(waiting.Modified) {
+		isOlder := waiting.exists() && d.live.Modified.After(waiting.Modified)
+		if d.byEarlierRelease && isOvertaken && isOlder {
 			d.end(waiting, at)
 		}
 	}

@@ -26,9 +26,10 @@ const (
 	pageBytes = 1 << 20
 	// abandonedAfter is how long a request may stage nothing, before it is taken to have died with its replica.
 	abandonedAfter = 10 * time.Minute
-	// discardGrace is how long a failed request goes on clearing up. The sweep does the rest.
+	// discardGrace is how long a failed request may take to discard what it has staged. The sweep does the rest.
 	discardGrace = 5 * time.Second
-	// freeBytes is what a request holds without asking, so that a small one never waits for a large one.
+	// freeBytes is the memory that a request may use without a grant from the budget, so that a small request
+	// never waits for a large request.
 	freeBytes = 512 << 10
 	// entryBytes is about what each document of a request takes without its body: its entry, its part of the plan and its receipt.
 	entryBytes = 2 << 10
@@ -43,12 +44,13 @@ type write struct {
 	id    string
 
 	entries []entry
-	// isSent has the UUID of each entry. holders has the last entry's UUID for each path, and liveHolders that of the last live entry.
+	// isSent has the UUID of each entry. holders maps each path to the UUID of its last entry, and liveHolders
+	// to that of its last live entry.
 	isSent               map[model.UUID]bool
 	holders, liveHolders map[string]model.UUID
 	// livePaths has the path of each live edition that the request writes, and "" for one that it deletes.
 	livePaths map[model.UUID]string
-	// unstaged is the next transaction's, and size counts all bodies so far.
+	// unstaged holds the statements for the next transaction. unstagedSize is the size of their bodies, and size that of all bodies so far.
 	unstaged           []sqldb.Statement
 	unstagedSize, size int64
 
@@ -62,7 +64,7 @@ type phase int
 const (
 	nothingStaged phase = iota
 	staging
-	// committing may have succeeded, although it gave an error.
+	// committing means that the commit has been sent. It may have succeeded even if it returned an error.
 	committing
 	committed
 )
@@ -75,11 +77,11 @@ func (s *Store) begin(request Request) *write {
 	}
 }
 
-// newRequestID rises with time, so that rows are added at the end of their index.
+// newRequestID returns an id that rises with time, so that rows are added at the end of their index.
 func newRequestID() string { return uuid.Must(uuid.NewV7()).String() }
 
-// hold waits until there is memory for a page, for the entries, and for a document of some bytes in the decoder's buffer and in its copy.
-func (w *write) hold(ctx context.Context, documentBytes int64) error {
+// reserveMemory waits until there is memory for a page, for the entries, and for a document in the decoder's buffer and in its copy.
+func (w *write) reserveMemory(ctx context.Context, documentBytes int64) error {
 	more := min(w.size, pageBytes) + 3*documentBytes + entryBytes*int64(len(w.entries)) - freeBytes - w.granted
 	if more <= 0 {
 		return nil
@@ -88,7 +90,7 @@ func (w *write) hold(ctx context.Context, documentBytes int64) error {
 	return w.memory.Grow(ctx, more)
 }
 
-// add takes nil for the submission of a delete.
+// add appends an entry to the request, and stages a page once it is full. sent is nil for a delete.
 func (w *write) add(ctx context.Context, e entry, sent *submission.Submission) error {
 	e.request, e.ordinal = w.id, len(w.entries)
 	e.storedAsLive = !e.waits() && e.hold != story.Superseded
@@ -217,7 +219,8 @@ func (w *write) end(ctx context.Context) {
 	}
 }
 
-// discard leaves a request alone that has been committed. Only a caller that knows it has not been may say uncommitted.
+// discard deletes what a request has staged, unless the request has been committed. A caller that knows it has not been may set
+// uncommitted, which skips that test.
 func (s *Store) discard(ctx context.Context, request string, uncommitted bool) error {
 	doom := doomRequest(request)
 	if err := s.db.CommitOnce(ctx, doom); err != nil || *doom.Changed == 0 && !uncommitted {

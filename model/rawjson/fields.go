@@ -44,7 +44,7 @@ func (s selection) ofObject(object Object) (kept Object) {
 	return kept
 }
 
-// of is nil where the value has nothing that is wanted.
+// of returns the selected parts of a value, or nil if it has none.
 func (s selection) of(value jsontext.Value) jsontext.Value {
 	if s == nil {
 		return value

@@ -102,13 +102,14 @@ func (o Object) Append(out []byte) []byte {
 // Is reports whether the member has a name, however that is escaped.
 func (m *Member) Is(name string) bool {
 	written := m.Name[1 : len(m.Name)-1]
-	if len(written) <= len(name) || name != "" && written[0] != name[0] && written[0] != '\\' { // An escape only lengthens a name.
+	// An escape only lengthens a name, and starts with a backslash. Most names are ruled out without being unescaped.
+	if len(written) <= len(name) || name != "" && written[0] != name[0] && written[0] != '\\' {
 		return string(written) == name
 	}
 	return bytes.IndexByte(written, '\\') >= 0 && Text(m.Name) == name
 }
 
-// ObjectOf is nil for anything but an object.
+// ObjectOf splits an object into its members. It returns nil for any other value.
 func ObjectOf(value jsontext.Value) Object {
 	if value.Kind() != '{' {
 		return nil
@@ -117,7 +118,7 @@ func ObjectOf(value jsontext.Value) Object {
 	return object
 }
 
-// Elements is nil for anything but an array.
+// Elements splits an array into its elements. It returns nil for any other value.
 func Elements(value jsontext.Value) []jsontext.Value {
 	if value.Kind() != '[' {
 		return nil
@@ -134,7 +135,7 @@ func HasElements(value jsontext.Value) bool {
 	return s.take('[') && s.peek() != ']'
 }
 
-// Text is "" for anything but a string.
+// Text returns a string's text, or "" for any other value.
 func Text(value jsontext.Value) string {
 	if value.Kind() != '"' {
 		return ""
@@ -176,7 +177,7 @@ func Comma(out []byte, position int) []byte {
 	return out
 }
 
-// ValidUTF8 replaces invalid bytes with U+FFFD, since one of them makes a whole message unreadable to strict consumers.
+// ValidUTF8 replaces invalid bytes with U+FFFD, since a single invalid byte makes a whole message unreadable to strict consumers.
 func ValidUTF8(data []byte) []byte {
 	if utf8.Valid(data) {
 		return data

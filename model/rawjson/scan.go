@@ -31,7 +31,7 @@ type scanner struct {
 	at             int
 	depth, deepest int
 	failed         bool
-	// excess is set where the failure is one of size.
+	// excess is set if the scan failed because a limit on size was exceeded.
 	excess error
 }
 

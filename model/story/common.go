@@ -5,10 +5,9 @@ import (
 	"time"
 
 	"post-publication-combiner/model"
-	"post-publication-combiner/model/rawjson"
 )
 
-// common is what a format has unless its reader says otherwise.
+// common implements the default of each method of format. A format embeds it, and overrides what differs.
 type common struct{}
 
 func (common) identify(m members) (model.UUID, error) {
@@ -24,13 +23,7 @@ func (common) names(members) []string { return nil }
 func (common) path(members) string { return "" }
 
 // contentType gives a type that is not a string as its JSON, so that no list of types accepts it by mistake.
-func (common) contentType(m members) string {
-	value := m.Get("type")
-	if rawjson.IsNull(value) || value.Kind() == '"' {
-		return rawjson.Text(value)
-	}
-	return string(value)
-}
+func (common) contentType(m members) string { return (&model.Document{Object: m.Object}).Type() }
 
 func (common) schemaName(members) string { return "" }
 

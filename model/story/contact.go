@@ -67,7 +67,7 @@ func dial(phone string) string {
 
 func mailTo(email string) string { return "mailto:" + url.PathEscape(email) }
 
-// contactCard uses only inline elements, since an embed may stand in a paragraph.
+// contactCard writes a contact. It uses only inline elements, since an embed may stand in a paragraph.
 func (c *composer) contactCard(title string, contact Contact) {
 	c.In("span.contact", func() {
 		c.Put("strong", title)

@@ -60,8 +60,8 @@ func PayloadVersion(doc *model.Document) int64 {
 	return max(version, 0)
 }
 
-// bookkeeping has the folded names of the members that publishing a draft may change, and of those that place a document.
-// The Guardian's are in fields.
+// bookkeeping has the folded names of the members that TextDigest ignores: those that publishing a draft may change, and the UUID and path.
+// In a Guardian story they lie within "fields".
 var bookkeeping = markup.Set(`uuid basepath
 	draft publishat embargodate publicationstate accesslimited authbypassids publishtime publishingscheduledat
 	scheduledpublishingdelayseconds islive scheduledpublicationdate

@@ -17,10 +17,10 @@ import (
 // All but read and compose are called for each event, so they look only at the members that they need.
 type format interface {
 	recognises(m members) bool
-	// identify is for a document that has no uuid.
+	// identify returns the UUID of a document that has no "uuid" member.
 	identify(m members) (model.UUID, error)
 	names(m members) []string
-	// path is as it was written, for a document that has no basePath.
+	// path returns the format's own path as it was written, for a document that has no basePath.
 	path(m members) string
 	contentType(m members) string
 	schemaName(m members) string
@@ -32,13 +32,13 @@ type format interface {
 	isComponent(m members) bool
 	// implied lists what the document depends on without declaring it.
 	implied(m members, shown bool) []model.Group
-	// read completes a story that has what all formats share.
+	// read completes a story whose common fields have been set.
 	read(s *Story)
-	// compose writes its page.
+	// compose writes the story's page.
 	compose(c *composer)
 }
 
-// formats are tried in order. The last takes any document.
+// formats are tried in order. The last recognises any document.
 var formats = []format{govuk{}, guardian{}, ft{}}
 
 func formatOf(m members) format {
@@ -58,8 +58,8 @@ func Identify(doc *model.Document) (model.UUID, error) {
 	return id, nil
 }
 
-// formatToIdentify lets a delete leave out what its format is known by, if it has the member that comes first in that
-// format's identity. A path alone would not do, since its document may be known by a code.
+// formatToIdentify is formatOf, except that a delete is recognised by a format's identifying member alone, since it may lack the other
+// members. A path would not be enough, since the document may be identified by a code.
 func formatToIdentify(m members) format {
 	switch {
 	case m.Get("deleted").Kind() != 't':
@@ -71,10 +71,10 @@ func formatToIdentify(m members) format {
 	return formatOf(m)
 }
 
-// UUIDOfPath is for a document in our own format that has been written without a uuid, so that its path identifies it.
+// UUIDOfPath returns the UUID of a document in this service's own format that was written without a uuid.
 func UUIDOfPath(path string) model.UUID { return derivedUUID("basePath", path) }
 
-// derivedUUID is the same for a name everywhere. UUIDs are stored and sent, so it must not change.
+// derivedUUID returns the UUID that a member's value stands for. UUIDs are stored and sent, so the derivation must not change.
 func derivedUUID(member, name string) model.UUID {
 	return model.UUID(uuid.NewSHA1(uuid.NameSpaceURL, []byte("urn:post-publication-combiner:"+member+":"+name)).String())
 }
@@ -113,7 +113,7 @@ func writtenPath(m members) string {
 	return cmp.Or(strings.TrimSpace(m.Text("basePath")), strings.TrimSpace(m.Text("base_path")), formatOf(m).path(m))
 }
 
-// Type is "" for a document that has none.
+// Type returns the document's type in any format, or "".
 func Type(doc *model.Document) string { return formatOf(topOf(doc)).contentType(topOf(doc)) }
 
 // SchemaName names the document's backend schema.
@@ -146,11 +146,11 @@ func dateOf(m members) time.Time {
 	return m.time("lastModified", "public_updated_at", "updated_at")
 }
 
-// embedsGroup has the implied dependencies that belong to no group of the publisher's.
+// embedsGroup is the group for implied dependencies that belong to none of the publisher's groups.
 const embedsGroup = "embeds"
 
-// Declared lists what the document is built from: what it declares, or the paths find, and then what its format implies.
-// shown says whether an output shows dependencies. Without one, the FT's implied ones are left out, and views stay as declared.
+// Declared lists what the document is built from: its declared references or those that paths find, and then those that its format implies.
+// shown says whether any output shows dependencies. If none does, the FT's implied references are left out, and views stay as declared.
 func Declared(doc *model.Document, paths []model.DependencyPath, shown bool) []model.Group {
 	groups := doc.Declared(paths)
 	declared := len(groups)

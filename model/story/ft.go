@@ -53,7 +53,7 @@ func (ft) implied(m members, shown bool) []model.Group {
 	if !shown {
 		return nil
 	}
-	// The members of a copy have no set to be followed from, and must be known in case one is removed.
+	// An embedded copy of an image set is not followed, so its members are listed here, in case one of them is removed.
 	tree := bodyTreeOf(m)
 	embedded, copies := embeddedIn(m, tree), copiesIn(m, tree)
 	for _, copied := range copies {
@@ -131,7 +131,7 @@ func targetOfTag(tag *markup.Tag) model.UUID {
 
 func (ft) read(s *Story) {
 	description := s.members.source("description", "descriptionXML")
-	isMarkup := strings.HasPrefix(description, "<p>") || strings.HasPrefix(description, "<body>") // A package's is.
+	isMarkup := strings.HasPrefix(description, "<p>") || strings.HasPrefix(description, "<body>") // A package's description is markup.
 	if isMarkup && !s.members.has("standfirst") {
 		s.Standfirst = plain(description)
 	}

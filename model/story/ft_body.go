@@ -16,7 +16,7 @@ type ftBody struct {
 	copies map[model.UUID]members
 }
 
-// ftElements has the element and class that stands for each. Any other with a hyphen becomes a plain block.
+// ftElements maps each of the FT's own elements to an HTML element and class. Any other element with a hyphen becomes a plain block.
 var ftElements = markup.Index(map[string]string{
 	"blockquote.pull-quote": "pull-quote",
 	"cite":                  "pull-quote-source",
@@ -57,7 +57,7 @@ func (b ftBody) element(tag *markup.Tag) {
 	}
 }
 
-// topper has the words that the FT sets over the lead picture, where those are not the title and the standfirst.
+// topper writes the words that the FT sets over the lead picture, unless they are the title and the standfirst.
 func (b ftBody) topper() {
 	headline, standfirst := b.doc.plain("topper.headline"), b.doc.plain("topper.standfirst")
 	if headline != b.story.Title {
@@ -68,7 +68,8 @@ func (b ftBody) topper() {
 	}
 }
 
-// withoutBody is for a video or a package, which its description introduces, and for a placeholder, whose story is on another site.
+// withoutBody writes what stands in for a missing body: the description of a video or a package, or a placeholder's
+// link to its story on another site.
 func (b ftBody) withoutBody() {
 	description := b.doc.text("description", "descriptionXML")
 	if b.doc.has("standfirst") && b.doc.plain("description", "descriptionXML") != b.story.Standfirst && !b.doc.has("binaryUrl") {
@@ -79,7 +80,7 @@ func (b ftBody) withoutBody() {
 	}
 }
 
-// addressOf leads to a document's page also where it is no dependency, since /content/<uuid> redirects.
+// addressOf returns the address of a document's page. For a document that is not a dependency it uses /content/<uuid>, which redirects.
 func (b ftBody) addressOf(id model.UUID) string {
 	if b.targets.has(id) {
 		return b.targets.resolved[id].URL
@@ -87,7 +88,7 @@ func (b ftBody) addressOf(id model.UUID) string {
 	return markup.PageURL("/content/" + string(id))
 }
 
-// content is a link to another document, or that document embedded.
+// content handles a <content> element, which links to another document or embeds it.
 func (b ftBody) content(tag *markup.Tag) {
 	id := targetOfTag(tag)
 	switch {
@@ -134,7 +135,7 @@ func (b ftBody) embedded(id model.UUID) {
 	}
 }
 
-// blocks writes those of dynamic content, and reports whether there are any.
+// blocks writes the blocks of dynamic content, and reports whether there were any.
 func (b ftBody) blocks(m members) bool {
 	return m.Get("blocks").Kind() == '[' && b.Block("div", func() {
 		for _, block := range m.objects("blocks") {

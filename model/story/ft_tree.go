@@ -28,7 +28,7 @@ type ftTree struct {
 // maxTreeDepth is deeper than the format nests.
 const maxTreeDepth = 20
 
-// bodyTreeOf is empty for a document that has bodyXML too.
+// bodyTreeOf converts a document's bodyTree. The result is empty for a document that also has a body or bodyXML.
 func bodyTreeOf(m members) *ftTree {
 	if m.Get("bodyTree") == nil || m.has("body") || m.has("bodyXML") {
 		return new(ftTree)
@@ -58,7 +58,7 @@ var treeBoxes = markup.Set("layout timeline in-numbers info-box info-pair carous
 // treeContent are the types of the nodes that embed another document.
 var treeContent = markup.Set("image-set scrolly-image layout-image clip-set video")
 
-// treePlayers has what each of the other sites' players plays.
+// treePlayers maps the node type of each other site's player to what it plays.
 var treePlayers = map[string]string{"youtube-video": "video", "vimeo-video": "video", "acast-podcast": "podcast"}
 
 func (t *ftTree) children(parent members) {
@@ -111,7 +111,7 @@ func either(condition bool, then, otherwise string) string {
 // maxTreeColumns lets a table's footer span all its columns.
 const maxTreeColumns = 100
 
-// storyBlock writes a node whose words are in members of its own, and reports whether its type is such a node's.
+// storyBlock writes a node whose text is in its own members and not in children. It reports false for any other type of node.
 func (t *ftTree) storyBlock(kind string, n members) bool {
 	switch kind {
 	case "pullquote":
@@ -151,7 +151,7 @@ func (t *ftTree) recommendation(n members) {
 	t.element("p", func() { t.element("content", title, "id", n.line("id"), "title", n.line("teaser.title")) })
 }
 
-// embed writes a node that stands for a picture, a recording or another site's player, and reports whether its type is such a node's.
+// embed writes a node that stands for a picture, a recording or another site's player. It reports false for any other type of node.
 func (t *ftTree) embed(kind string, n members) bool {
 	id := n.code("id")
 	switch {
@@ -166,15 +166,15 @@ func (t *ftTree) embed(kind string, n members) bool {
 	case kind == "flourish":
 		t.element("img", nil, "src", n.line("fallbackImage.url"), "alt", n.line("description"))
 		t.element("p", func() {
-			t.element("content", nil, "id", id, "data-asset-type", kind, "data-flourish-type", n.line("flourishType"), "alt",
-				n.line("description"))
+			t.element("content", nil,
+				"id", id, "data-asset-type", kind, "data-flourish-type", n.line("flourishType"), "alt", n.line("description"))
 		})
 	case kind == "tweet" && n.has("html"):
 		t.element("div", func() { t.xml.WriteString(string(sanitised(n.text("html")))) })
 	case kind == "tweet", treePlayers[kind] != "":
 		t.element("p", func() {
-			t.element("a", nil, "href", cmp.Or(n.line("url"), id), "data-asset-type", cmp.Or(treePlayers[kind], kind), "data-embedded",
-				"true")
+			t.element("a", nil,
+				"href", cmp.Or(n.line("url"), id), "data-asset-type", cmp.Or(treePlayers[kind], kind), "data-embedded", "true")
 		})
 	default:
 		return false
@@ -215,7 +215,7 @@ func (t *ftTree) byShape(kind string, n members) {
 	})
 }
 
-// element takes attributes' names and values in turn. content may be nil.
+// element writes an element. attributes alternates names and values, and content may be nil.
 func (t *ftTree) element(name string, content func(), attributes ...string) {
 	t.xml.WriteString("<" + name)
 	for pair := range slices.Chunk(attributes, 2) {

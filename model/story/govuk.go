@@ -45,7 +45,7 @@ func inLocale(id model.UUID, locale string) model.UUID {
 	return derivedUUID("locale", locale+":"+string(id))
 }
 
-// names leaves the content_id to the English document.
+// names returns the content_id for the English document only, since its translations share that id.
 func (govuk) names(m members) []string {
 	if localeOf(m) != "en" {
 		return nil
@@ -97,7 +97,7 @@ func leadImageOf(images []members) members {
 	return members{}
 }
 
-// standInStatus is 0 for anything but a document that stands where a page was.
+// standInStatus returns the status of a redirect, a gone item or a vanished item, and 0 for any other document.
 func standInStatus(m members) int {
 	switch strings.ToLower(m.line("schema_name", "document_type")) {
 	case "redirect":

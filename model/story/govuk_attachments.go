@@ -116,7 +116,7 @@ func (p *govukPage) embedTarget(kind string, target *Target, field string) {
 	}
 }
 
-// attachments lists all but those that the page has shown in full. Some lists name attachments by their ids.
+// attachments lists the attachments that the page has not shown in full already. Some lists name attachments by their ids.
 func (p *govukPage) attachments(list jsontext.Value) {
 	p.In("ul.attachments", func() {
 		for _, value := range listOf(list) {
@@ -140,7 +140,7 @@ func (p *govukPage) attachments(list jsontext.Value) {
 	})
 }
 
-// isPlaced also looks at the older lists, which have each attachment as finished HTML.
+// isPlaced reports whether the page shows an attachment already. That includes the older lists, which hold attachments as finished HTML.
 func (p *govukPage) isPlaced(attachment members) bool {
 	title := bytes.Trim(attachment.Get("title"), `"`)
 	for _, name := range []string{"documents", "final_outcome_documents", "public_feedback_documents"} {
@@ -152,7 +152,7 @@ func (p *govukPage) isPlaced(attachment members) bool {
 	return p.Stopped() || attachment.has("id") && p.placed[attachment.code("id")]
 }
 
-// attachment is a link, and what a reader wants to know before following it.
+// attachment writes a link to an attachment, with its format, size and number of pages.
 func (p *govukPage) attachment(m members) {
 	if m.Object == nil {
 		return

@@ -15,10 +15,10 @@ type Relation struct {
 	Target model.UUID
 }
 
-// Translations is the relation of each page to its own key, which it shares with them.
+// Translations is the relation between a page and its own key, which all of its translations share.
 const Translations = "available_translations"
 
-// Relations lists the other kinds, in the order of their sections.
+// Relations lists the other kinds of relation, in the order of their sections.
 var Relations = []string{"children", "documents", "document_collections", "part_of_step_navs"}
 
 // relationOf has the kind of relation that each group of links makes.
@@ -48,7 +48,7 @@ func GroupTitle(name string) string {
 	return cmp.Or(groupTitles[name], humanised(strings.TrimPrefix(name, "ordered_")))
 }
 
-// unlistedGroups are shown in other ways, or to no reader.
+// unlistedGroups are the groups of links that a page shows in another way, or not at all.
 var unlistedGroups = markup.Set("available_translations organisations embed meets_user_needs")
 
 func (t *Target) title() string {
@@ -58,7 +58,7 @@ func (t *Target) title() string {
 	return t.Title
 }
 
-// ofLink is nil where a link has nothing to show.
+// ofLink returns a link's target, or nil if there is nothing to show.
 func (t *targets) ofLink(link govukLink) *Target {
 	if len(link.ids) == 0 && link.copied.Object != nil {
 		return t.targetOf("", link.copied, true)
@@ -117,7 +117,10 @@ func (p *govukPage) linkGroups() {
 // list adds a link to its group, unless the page has it already.
 func (p *govukPage) list(link govukLink) {
 	target := p.targets.ofLink(link)
-	if target.title() == "" || unlistedGroups[link.group] || p.placed[string(target.UUID)] && !detailedGroups[link.group] {
+	if target.title() == "" || unlistedGroups[link.group] {
+		return
+	}
+	if p.placed[string(target.UUID)] && !detailedGroups[link.group] {
 		return
 	}
 	p.placed[string(target.UUID)] = target.UUID != "" && strings.HasSuffix(link.group, "publishing_organisation")
@@ -166,7 +169,7 @@ func (p *govukPage) targetDetails(group string, target *Target) {
 	outline{composer: p.composer, page: p, quiet: true, title: target.Title}.members(members{Object: details.Without("title")}, 4)
 }
 
-// relations leaves a page that has been withdrawn out of other pages' lists, as GOV.UK does.
+// relations records which pages should list this page in return. As on GOV.UK, a withdrawn page is listed by none.
 func (p *govukPage) relations() {
 	key, ok := model.ParseUUID(p.doc.Text("content_id"))
 	if !ok {

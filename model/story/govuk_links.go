@@ -16,12 +16,12 @@ import (
 type govukLink struct {
 	group     string
 	contentID model.UUID
-	// ids are the documents that it may mean, the translation first.
+	// ids are the documents that the link may mean, the translation first.
 	ids    []model.UUID
 	copied members
 }
 
-// govukLinks are those of one item that count, which are the first maxImplied.
+// govukLinks holds an item's links, up to maxImplied of them.
 type govukLinks struct {
 	own []govukLink
 	// nested are the links of copies that the page shows too, such as a parent's parent.
@@ -158,7 +158,7 @@ func (govuk) implied(m members, _ bool) (groups []model.Group) {
 // embeddedUUID matches the start of an embed.
 var embeddedUUID = regexp.MustCompile(`(?i)^(?:\[ *contact *|\[ *embed:link *|\{\{embed:[a-z_]+): *([0-9a-f-]{36})`)
 
-// mayEmbed spares most items the search for embeds. It looks at what comes before each colon, which few texts have many of.
+// mayEmbed is a quick test that spares most items the search for embeds. It looks only at the word before each colon.
 func mayEmbed(details []byte) bool {
 	for {
 		before, after, found := bytes.Cut(details, []byte(":"))

@@ -52,7 +52,7 @@ func (govuk) compose(c *composer) {
 var shownElsewhere = markup.Set(`parts image images logo government national_applicability metadata withdrawn_notice
 	alert_status downtime_message beta_message breadcrumbs first_public_at`)
 
-// otherImages writes those that have a place on GOV.UK's page, such as its sidebar, and none on this one.
+// otherImages writes the images that GOV.UK shows in a place that this page lacks, such as a sidebar.
 func (p *govukPage) otherImages() {
 	for _, image := range p.details.objects("images") {
 		picture := describedPicture(image)
@@ -124,7 +124,8 @@ func (p *govukPage) notices() {
 	}
 }
 
-// withdrawalOf is empty for an item that has not been withdrawn, whose notice may be an empty object.
+// withdrawalOf returns an item's withdrawal notice. It is empty if the item is not withdrawn, in which case the
+// notice may be an empty object.
 func withdrawalOf(m members) members {
 	for _, path := range []string{"withdrawn_notice", "details.withdrawn_notice"} {
 		notice := m.object(path)
@@ -147,7 +148,7 @@ func (p *govukPage) withdrawal(notice members) {
 	outline{composer: p.composer, page: p}.body(notice.Get("explanation"))
 }
 
-// updated gives the day of the last change, as the history has it, where there is one.
+// updated adds the day of the last change as a fact, if the change history has more than the first publication.
 func (p *govukPage) updated() {
 	history := p.details.objects("change_history")
 	if len(history) > 1 && p.story.Modified.Sub(p.story.Published) >= 24*time.Hour {
@@ -155,7 +156,7 @@ func (p *govukPage) updated() {
 	}
 }
 
-// applicability names the nations that the page is for, and leads the others to their own.
+// applicability names the nations that the page applies to, and links to the pages for the other nations.
 func (p *govukPage) applicability() {
 	var applies []string
 	var others []members

@@ -32,8 +32,8 @@ var internalCodes = map[string]string{
 	"fields.internalPageCode": "internal-code/page/", "fields.internalContentCode": "internal-code/content/",
 }
 
-// otherPaths are where else readers know a story from. When its address evolves, its id stays: webUrl then has the present
-// address, and aliasPaths the former ones.
+// otherPaths returns a story's other addresses. When its address changes, its id stays: webUrl then has the present address, and
+// aliasPaths the former addresses.
 func otherPaths(m members) (paths []string) {
 	var written []string
 	if !strings.HasSuffix(m.Text("webUrl"), "/"+m.Text("id")) || m.has("basePath") {
@@ -89,7 +89,7 @@ func (guardian) hold(m members, now time.Time) Hold {
 	return scheduled(now, markAt(m, "fields.scheduledPublicationDate"))
 }
 
-// endOf is the hold of a story that the Content API no longer serves, and zero for any other.
+// endOf returns the hold of a story that has expired or gone, and the zero Hold for any other story.
 func endOf(m members) Hold {
 	switch {
 	case m.is("isExpired", true):
@@ -141,7 +141,7 @@ func (guardian) read(s *Story) {
 	}
 }
 
-// mainElements are those of the main block, or else of the older list of elements.
+// mainElements returns the elements of the main block, or else the main elements of the older list "elements".
 func mainElements(m members) []element {
 	elements := elementsOf(m.objects("blocks.main.elements"))
 	if len(elements) == 0 {

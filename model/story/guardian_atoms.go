@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// looseAtoms are those of a story that has no body to place them, but for any in its main block.
+// looseAtoms writes the atoms of a story that has no body to place them in, except the atoms in its main block.
 func (b guardianBody) looseAtoms() {
 	main := mainElements(b.doc)
 	for _, atom := range b.doc.object("atoms").allObjects() {
@@ -18,7 +18,7 @@ func (b guardianBody) looseAtoms() {
 	}
 }
 
-// atomCalled is empty where the story does not carry it.
+// atomCalled returns the atom with an id. It is empty if the story does not carry that atom.
 func (b guardianBody) atomCalled(id string) members {
 	if b.atoms == nil {
 		b.atoms = map[string]members{}
@@ -32,7 +32,7 @@ func (b guardianBody) atomCalled(id string) members {
 	return b.atoms[id]
 }
 
-// reportStrayAtoms names those that no part of a whole body embeds.
+// reportStrayAtoms reports the atoms that the body does not embed, if the story has its whole body.
 func (b guardianBody) reportStrayAtoms() {
 	if b.doc.has("blocks.requestedBodyBlocks") {
 		return
@@ -55,7 +55,7 @@ func (b guardianBody) embeddedAtom(id, kind string) {
 	b.atom(atom)
 }
 
-// atom falls back on the atom's own HTML, which is all that can be read of one from before atoms had an atomType.
+// atom writes an atom's data, or else its own HTML, which is all that an old atom without an atomType has.
 func (b guardianBody) atom(atom members) {
 	if b.hasExpired(atom) {
 		b.expired(atom)

@@ -15,7 +15,8 @@ type guardianBody struct {
 	depth int
 }
 
-// lead leaves a main element that is only a picture to the story's own, unless its caption has a link, which plain text would lose.
+// lead writes the main elements. It skips a lone picture, which the page shows as the story's picture, unless the caption has a
+// link that plain text would lose.
 func (b guardianBody) lead() {
 	elements := mainElements(b.doc)
 	isPicture := len(elements) == 1 && elements[0].kind == "image" && elements[0].picture().URL != ""
@@ -28,7 +29,7 @@ func (b guardianBody) lead() {
 	}
 }
 
-// body takes the richest of the forms that the Content API was asked for.
+// body writes the richest form of the body that the Content API was asked for.
 func (b guardianBody) body() {
 	blocks := b.blocks()
 	isLive := len(blocks) > 1 || strings.EqualFold(b.story.Type, "liveblog") || slices.Contains(b.story.Tags(), "tone/minutebyminute")
@@ -55,7 +56,7 @@ func (b guardianBody) body() {
 	}
 }
 
-// placeholder fills in an element of a body's HTML that the Guardian's own site would, unless it turns out to have content.
+// placeholder fills in an empty element of a body's HTML that the Guardian's own site would fill, such as an atom or an embed.
 func (b guardianBody) placeholder(tag *markup.Tag) {
 	before := b.Len()
 	id, kind := tag.Get("data-atom-id"), tag.Get("data-atom-type")
@@ -79,7 +80,7 @@ func (b guardianBody) placeholder(tag *markup.Tag) {
 	}
 }
 
-// blocks lists each once, though it may have been asked for in several ways.
+// blocks lists the body's blocks, each once, although the Content API may have been asked for a block in several ways.
 func (b guardianBody) blocks() []members {
 	blocks := slices.Concat(b.doc.objects("blocks.body"), b.doc.object("blocks.requestedBodyBlocks").allObjects())
 	seen := map[string]bool{}
@@ -91,7 +92,7 @@ func (b guardianBody) blocks() []members {
 	})
 }
 
-// post is one entry of a live blog.
+// post writes one entry of a live blog.
 func (b guardianBody) post(block members) {
 	if block.has("id") {
 		b.Anchor("block-" + block.line("id"))
@@ -121,7 +122,7 @@ func (b guardianBody) post(block members) {
 	b.block(block)
 }
 
-// block writes the elements. bodyHtml is as a rule made from those, so it is written only where it plainly is not.
+// block writes a block's elements. bodyHtml is usually made from the elements, so it is written only if it plainly has other text.
 func (b guardianBody) block(block members) {
 	elements := elementsOf(block.objects("elements"))
 	whole := block.text("bodyHtml")

@@ -10,7 +10,7 @@ import (
 	"post-publication-combiner/model/story/markup"
 )
 
-// element is one of a block's. Its members are those of its own kind's data, such as imageTypeData.
+// element is an element of a block. Its members are those of the data for its kind, such as imageTypeData.
 type element struct {
 	members
 	// kind is in lower case, with no hyphen.
@@ -42,7 +42,7 @@ func elementsOf(list []members) (elements []element) {
 	return elements
 }
 
-// listedElements are those of the story's own list that have a relation.
+// listedElements returns the elements in the story's older list "elements" that have a relation, such as "main".
 func listedElements(m members, relation string) []element {
 	listed := slices.DeleteFunc(m.objects("elements"), func(e members) bool { return !strings.EqualFold(e.line("relation"), relation) })
 	slices.SortStableFunc(listed, func(a, b members) int { return number(a.code("galleryIndex")) - number(b.code("galleryIndex")) })
@@ -54,7 +54,7 @@ func number(written string) int {
 	return n
 }
 
-// bestAsset is the one whose width is nearest to wantedWidth.
+// bestAsset returns the asset whose width is nearest to wantedWidth.
 func bestAsset(assets []members) members {
 	distance := func(asset members) int {
 		return distanceFromWanted(number(cmp.Or(asset.code("typeData.width"), asset.code("dimensions.width"), asset.code("width"))))
@@ -65,7 +65,7 @@ func bestAsset(assets []members) members {
 	return slices.MinFunc(assets, func(a, b members) int { return distance(a) - distance(b) })
 }
 
-// assetsOf lists those of a type, such as "image".
+// assetsOf lists the element's assets of a type, such as "image".
 func (e element) assetsOf(kind string) []members {
 	return slices.DeleteFunc(slices.Clone(e.assets), func(asset members) bool {
 		return !strings.HasPrefix(strings.ToLower(asset.line("mimeType", "type", "typeName")), kind)
@@ -155,7 +155,7 @@ func (b guardianBody) element(e element) {
 	}
 }
 
-// cartoon has a picture for each panel, and its caption under the last.
+// cartoon writes a picture for each panel, and the caption under the last.
 func (b guardianBody) cartoon(e element) {
 	panels := e.first("variants").objects("images")
 	for i := range len(panels) - 1 {
@@ -168,7 +168,7 @@ func (b guardianBody) cartoon(e element) {
 	b.media(e)
 }
 
-// item is one of a list or a timeline, whose elements are at some paths.
+// item writes an item of a list or a timeline. paths are the members that hold the item's elements.
 func (b guardianBody) item(item members, heading string, paths ...string) {
 	const maxDepth = 4
 	b.Put("p.meta", joined(" · ", item.line("date"), item.line("label")))
@@ -207,7 +207,7 @@ func (b guardianBody) promotion(e element) {
 	b.prose(e.text("overrideDescription"))
 }
 
-// media is also the rule for a kind that is not known: its recording, picture or HTML, else a link, and then its caption.
+// media writes an element's recording, picture or HTML, or else a link, and then its caption. It is also the fallback for unknown kinds.
 func (b guardianBody) media(e element) {
 	picture := e.picture()
 	title := e.plain("title", "youtubeTitle")

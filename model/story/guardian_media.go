@@ -23,7 +23,7 @@ func expiryOf(atom members) time.Time {
 	return time.Time{}
 }
 
-// hasExpired also notes when an atom that is still shown will expire, since the page must be made again then.
+// hasExpired reports whether an atom's rights have ended. It also records a future expiry in the page, which must be made again then.
 func (b guardianBody) hasExpired(atom members) bool {
 	at := expiryOf(atom)
 	if !at.After(b.targets.now) {
@@ -42,7 +42,7 @@ func (b guardianBody) expired(atom members) {
 	})
 }
 
-// activeAssets are those of a media atom's active version or, where it names none, of its latest.
+// activeAssets returns the assets of a media atom's active version, or of its latest version if none is marked active.
 func activeAssets(data members) []members {
 	assets := data.objects("assets")
 	active := number(data.code("activeVersion"))

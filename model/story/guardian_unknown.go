@@ -19,8 +19,8 @@ var (
 	wordsName = regexp.MustCompile(`(?i)(name|value|text|label|price|retailer)$`)
 )
 
-// byShape is the rule for an element that is no medium and of no known kind, such as a product's review.
-// It writes the texts, pictures, links and elements within it, in their order.
+// byShape is the fallback for an element of an unknown kind that has no media, such as a product's review. It writes the texts, pictures,
+// links and elements within the element, in order.
 func (b guardianBody) byShape(m members) {
 	b.depth++
 	for i := 0; i < min(len(m.Object), maxElements) && b.depth <= maxShapeDepth; i++ {

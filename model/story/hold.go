@@ -12,7 +12,7 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// Hold says why a document is not public. The zero Hold is that of a public document.
+// Hold says why a document is not public. A public document has the zero Hold.
 type Hold struct {
 	Kind   HoldKind
 	Reason string
@@ -90,16 +90,16 @@ func holdOf(m members, now time.Time) Hold {
 	return hold
 }
 
-// mark is a member that names a time before which its document is not public.
-type mark struct {
+// timeMark is a member that names a time before which its document is not public.
+type timeMark struct {
 	name  string
 	value jsontext.Value
 }
 
-func markAt(m members, path string) mark { return mark{path, m.at(path)} }
+func markAt(m members, path string) timeMark { return timeMark{path, m.at(path)} }
 
-// time is zero for a mark that is empty. For a time with no zone it is the latest that could be meant.
-func (k mark) time() (at time.Time, hasZone, readable bool) {
+// time parses the mark. An empty mark gives the zero time. A time without a zone is read as the latest time that it could mean.
+func (k timeMark) time() (at time.Time, hasZone, readable bool) {
 	if isEmpty(k.value) {
 		return time.Time{}, true, true
 	}
@@ -111,7 +111,7 @@ func (k mark) time() (at time.Time, hasZone, readable bool) {
 }
 
 // scheduled holds a document until the latest of some marks' times. A time that cannot be read holds it for good.
-func scheduled(now time.Time, marks ...mark) (hold Hold) {
+func scheduled(now time.Time, marks ...timeMark) (hold Hold) {
 	for _, k := range marks {
 		at, _, readable := k.time()
 		if !readable {
@@ -128,7 +128,7 @@ func scheduledFor(at time.Time) Hold {
 	return Hold{Kind: Scheduled, Reason: "it is scheduled for " + at.UTC().Format(time.RFC3339), Until: at}
 }
 
-// CheckMarks fails for a mark of a draft or a schedule that leaves a doubt about what its publisher means. The error names the member.
+// CheckMarks fails if a member that marks a draft or a schedule is ambiguous. The error names the member.
 func CheckMarks(doc *model.Document) error {
 	const example = "write it as in 2030-03-01T09:00:00Z or 2030-03-01T09:00:00+01:00"
 	found := marksOf(topOf(doc))
@@ -146,13 +146,13 @@ func CheckMarks(doc *model.Document) error {
 	return nil
 }
 
-// marks are all that any format has to say "not yet".
+// marks holds every member with which any format says that a document is not public yet.
 type marks struct {
 	draft jsontext.Value
 	// state is GOV.UK's publication_state, in lower case.
 	state                 string
 	limitsAccess, notLive bool
-	times                 []mark
+	times                 []timeMark
 }
 
 // marksOf reads the members in one pass. It takes their names in any letter case, with or without underscores,
@@ -168,13 +168,13 @@ func marksOf(m members) (found marks) {
 		case "accesslimited":
 			found.limitsAccess = limitsAccess(membersOf(member.Value))
 		case "publishat", "embargodate", "publishtime", "publishingscheduledat":
-			found.times = append(found.times, mark{rawjson.Text(member.Name), member.Value})
+			found.times = append(found.times, timeMark{rawjson.Text(member.Name), member.Value})
 		}
 	}
 	fields := m.object("fields")
 	found.notLive = fields.is("isLive", false)
 	if value := fields.Get("scheduledPublicationDate"); value != nil {
-		found.times = append(found.times, mark{"fields.scheduledPublicationDate", value})
+		found.times = append(found.times, timeMark{"fields.scheduledPublicationDate", value})
 	}
 	return found
 }

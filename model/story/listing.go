@@ -60,7 +60,8 @@ type Organisation struct {
 // organisationGroups are the groups of links, or of dependencies, that name a story's organisations.
 var organisationGroups = []string{"organisations", "primary_publishing_organisation", "worldwide_organisations"}
 
-// Organisations lists each once. An organisation that has been removed is left out, and one that is not known yet has only its ID.
+// Organisations lists the story's organisations, each once. A removed organisation is left out, and an
+// unknown organisation has only its ID.
 func (s *Story) Organisations() (found []Organisation) {
 	seen := map[string]bool{"": true}
 	add := func(id string, target *Target) {

@@ -35,7 +35,7 @@ func topOf(doc *model.Document) members {
 	return members{Object: doc.Object}
 }
 
-// split spares later look-ups from scanning some members again.
+// split returns the object with some of its members parsed in advance, so that later look-ups do not scan them again.
 func (m members) split(names ...string) members {
 	nested := make(map[string]members, len(names))
 	for _, name := range names {
@@ -66,7 +66,7 @@ func isEmpty(value jsontext.Value) bool {
 	return rawjson.IsNull(value) || len(bytes.Trim(value, "[]{}\" \t\r\n")) == 0
 }
 
-// line is the first of some paths that holds text, as one line. Publishers leave entities in such texts, which it decodes.
+// line returns the first text among some paths, as one line. It decodes HTML entities, which publishers leave in such texts.
 func (m members) line(paths ...string) string { return unescaped(m.source(paths...)) }
 
 func unescaped(line string) string {
@@ -93,7 +93,7 @@ func (m members) source(paths ...string) string {
 // code is a text or a number, as it is written.
 func (m members) code(path string) string { return scalarOf(m.at(path)) }
 
-// text is the first of some paths that holds any, with its lines.
+// text returns the first text among some paths that is not blank, with its line breaks.
 func (m members) text(paths ...string) string {
 	for _, path := range paths {
 		text := bodyOf(m.at(path))
@@ -110,7 +110,7 @@ func (m members) is(path string, value bool) bool {
 	return value && strings.EqualFold(written, "true") || !value && strings.EqualFold(written, "false")
 }
 
-// time is the first of some paths that holds one, at the publisher's offset, so that its day is the one that they wrote.
+// time returns the first time among some paths. It keeps the publisher's offset, so that the day is the day that they wrote.
 func (m members) time(paths ...string) time.Time {
 	for _, path := range paths {
 		written := writtenTime(m.at(path))
@@ -129,7 +129,7 @@ func writtenTime(value jsontext.Value) string {
 	return cmp.Or(textOf(value, 100), membersOf(value).Text("iso8601")) // The Guardian's Thrift has it in an object.
 }
 
-// list takes a single value for a list of one.
+// list returns the list at a path. A single value counts as a list of one.
 func (m members) list(path string) []jsontext.Value { return listOf(m.at(path)) }
 
 func (m members) objects(path string) (objects []members) {
@@ -190,7 +190,7 @@ func listOf(value jsontext.Value) (list []jsontext.Value) {
 	return list
 }
 
-// textOf reads no more of a string than about a limit.
+// textOf returns a string's text, cut off at about limit bytes. It returns "" for any other value.
 func textOf(value jsontext.Value, limit int) string {
 	if value.Kind() != '"' {
 		return ""
@@ -202,7 +202,8 @@ func textOf(value jsontext.Value, limit int) string {
 	return strings.ToValidUTF8(string(text), "")
 }
 
-// bodyOf is cut off a little past what a page can hold. Of GOV.UK's list of one body in several formats, it prefers HTML.
+// bodyOf returns a body's text, cut off a little past what a page can hold. From GOV.UK's list of one body in
+// several formats, it prefers HTML.
 func bodyOf(value jsontext.Value) string {
 	if value.Kind() == '[' {
 		value, _ = rendition(value)
@@ -236,7 +237,7 @@ func scalarOf(value jsontext.Value) string {
 	return markup.Line(textOf(value, maxLineBytes))
 }
 
-// appendSome leaves out a value that is empty.
+// appendSome appends a value, unless it is the zero value.
 func appendSome[T comparable](list []T, value T) []T {
 	var empty T
 	if value == empty {
@@ -245,7 +246,7 @@ func appendSome[T comparable](list []T, value T) []T {
 	return append(list, value)
 }
 
-// joined leaves out the parts that are empty.
+// joined joins the parts that are not empty.
 func joined(separator string, parts ...string) string {
 	var some []string
 	for _, part := range parts {

@@ -23,14 +23,14 @@ type outline struct {
 	*composer
 	// page is nil outside GOV.UK's format, where nothing is linked or attached.
 	page *govukPage
-	// top makes facts of labelled values, quiet reports nothing, and counts shows every number.
+	// top turns labelled values into facts, quiet suppresses reports, and counts shows every number.
 	top, quiet, counts bool
-	// title is not repeated.
+	// title is a title that has been shown already, and is not repeated.
 	title string
 	depth int
 }
 
-// members writes those of an object, with headings of a level.
+// members writes an object's members, with headings of a level.
 func (o outline) members(m members, level int) {
 	sorted := slices.Clone(m.Object[:min(len(m.Object), maxElements)])
 	slices.SortStableFunc(sorted, func(a, b rawjson.Member) int { return ranks[rawjson.Text(a.Name)] - ranks[rawjson.Text(b.Name)] })
@@ -55,7 +55,7 @@ func (o outline) members(m members, level int) {
 	}
 }
 
-// isGiven is false for a flag too, which has no words.
+// isGiven reports whether a value is a text, number, list or object that is not empty. A flag does not count, since it has no words.
 func isGiven(value jsontext.Value) bool {
 	hasWords := strings.IndexByte(`"0[{`, byte(value.Kind())) >= 0
 	return hasWords && len(bytes.Trim(value, "[]{}\" \t\r\n")) > 0 && string(value) != `"\n"`
@@ -90,7 +90,7 @@ func (o outline) member(name string, value jsontext.Value, level int) {
 	}
 }
 
-// image also takes a landing page's, whose source is govspeak's code for one of the item's images.
+// image writes a picture. That may be a landing page's picture, whose source is govspeak's code for one of the item's images.
 func (o outline) image(name string, m members) {
 	picture := describedPicture(m)
 	picture.URL = cmp.Or(picture.URL, bestAsset(m.objects("assets")).line("file"))
@@ -101,7 +101,8 @@ func (o outline) image(name string, m members) {
 		picture.Alt = cmp.Or(m.line("alt"), picture.Alt)
 		picture.Caption = cmp.Or(m.line("caption"), picture.Caption)
 	}
-	if !o.picture(picture) && source != "" && !isEmbed && !o.quiet {
+	namesAddress := source != "" && !isEmbed
+	if !o.picture(picture) && namesAddress && !o.quiet {
 		o.Report("%.60s is not shown, since %.80q is neither a URL nor a path from the root", name, source)
 	}
 }
@@ -182,14 +183,18 @@ func (o outline) text(name string, value jsontext.Value, level int) {
 		o.leaveOut(name)
 	case markup.IsHTML(text) || name == "body" || looksLikeMarkdown(text):
 		o.under(name, level, func(outline, int) { o.body(value) })
-	case label != "" && len(text) <= 100 && !strings.Contains(text, "\n") && !markup.HasHTML(text):
+	case label != "" && isShortPlainLine(text):
 		o.labelled(label, text, "")
 	default:
 		o.under(name, level, func(outline, int) { o.prose(text) })
 	}
 }
 
-// document links to one that is named by its content_id.
+func isShortPlainLine(text string) bool {
+	return len(text) <= 100 && !strings.Contains(text, "\n") && !markup.HasHTML(text)
+}
+
+// document links to a document that is named by its content_id.
 func (o outline) document(id model.UUID) {
 	if o.page == nil {
 		return

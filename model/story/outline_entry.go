@@ -44,8 +44,11 @@ func newEntry(m members) entry {
 	e.rest.Object = slices.DeleteFunc(slices.Clone(m.Object), func(member rawjson.Member) bool {
 		name := rawjson.Text(member.Name)
 		isUsed := name == titleName && e.title != "" || member.Value.Kind() == '"' && slices.Contains(addressNames, name)
-		return isUsed || !isGiven(member.Value) || name == "value" && m.has("label") || isForMachines(name, member.Value) &&
-			!startLinkParts[name]
+		isLabelledValue := name == "value" && m.has("label")
+		if isUsed || isLabelledValue || !isGiven(member.Value) {
+			return true
+		}
+		return isForMachines(name, member.Value) && !startLinkParts[name]
 	})
 	return e
 }
@@ -62,8 +65,8 @@ func (e entry) isSection() bool {
 }
 
 func (e entry) isHidden() bool {
-	return strings.HasPrefix(e.line("type"), "hidden") || e.is("show", false) || e.is("filterable", false) || e.line("status") == "live" &&
-		e.title == ""
+	isMarkedHidden := strings.HasPrefix(e.line("type"), "hidden") || e.is("show", false) || e.is("filterable", false)
+	return isMarkedHidden || e.line("status") == "live" && e.title == ""
 }
 
 // object writes an entry's title, as a heading where there is something to head, and then the rest.
@@ -92,8 +95,8 @@ func (o outline) object(name string, value jsontext.Value, level int) {
 	o.inner().members(e.rest, level)
 }
 
-// resolve gives an entry that names a document that one's address, and its title where it has none. It reports false for one that is
-// removed.
+// resolve fills in the address, and any missing title, of an entry that names a document. It reports false if
+// the document has been removed.
 func (o outline) resolve(e *entry) bool {
 	id, named := model.ParseUUID(e.line("content_id", "id"))
 	if !named || o.page == nil {

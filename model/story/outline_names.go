@@ -29,10 +29,10 @@ var (
 	containers = markup.Set(`blocks contents items links list groups collections collection_groups child_section_groups child_sections
 		content_ids steps nodes options variants sections sub_sections divisions years events allowed_values sub_facets facet_choices
 		step_by_step_nav corporate_information_groups navigation_groups organisations_with_embassy_offices telephone_numbers
-		ordered_promotional_features public_timestamp published_at public_updated_at date document_type flexible_sections ` +
-		`contents_list item`)
+		ordered_promotional_features public_timestamp published_at public_updated_at date document_type flexible_sections
+		contents_list item`)
 
-	// machineNames are never shown, and nor are those that match machineName, unless they hold a sentence.
+	// machineNames are never shown. Nor is a member whose name matches machineName, unless it holds a sentence.
 	machineNames = markup.Set(`id slug kind type style theme logic key keys filter reject sort format language locale brand crest tags
 		headers headings header_links emphasised_organisations organisation related_mainstream_content political max_cache_time updated_at
 		created_at reviewed_by synonyms abbreviation notes_for_editors instructions_to_publishers department_analytics_profile service_tiers
@@ -60,7 +60,7 @@ var (
 	startLinkParts  = markup.Set("start_button_text will_continue_on")
 )
 
-// labels replace those that a name would give.
+// labels replace the labels that labelOf would derive from a member's name.
 var labels = map[string]string{
 	"attachments": "Attachments", "featured_attachments": "Documents", "document": "Download", "documents": "",
 	"change_history": "Updates to this page", "change_notes": "Updates", "change_description": "Latest update",
@@ -119,7 +119,8 @@ var ownWords = regexp.MustCompile(`(text|_content|_label|_title|_heading)$|^link
 // labelOf is "" for a name that says nothing to a reader.
 func labelOf(name string) string {
 	name = snakeCase(name)
-	if label, known := labels[name]; known || proseNames[name] || containers[name] || ownWords.MatchString(name) {
+	needsNoLabel := proseNames[name] || containers[name]
+	if label, known := labels[name]; known || needsNoLabel || ownWords.MatchString(name) {
 		return label
 	}
 	name = strings.TrimPrefix(name, "ordered_")
@@ -145,7 +146,7 @@ func isPictureName(name string) bool {
 	return strings.HasSuffix(strings.ToLower(name), "image") || name == "logo" || name == "headshot"
 }
 
-// isPhone takes a mere "number" for one only where it has the digits, since that name is also a figure's.
+// isPhone reports whether a member holds a phone number. A member called "number" must also have enough digits, since it may be a figure.
 func isPhone(name, text string) bool {
 	return phoneNames[name] || name == "number" && len(dial(text)) >= len("tel:123456")
 }

@@ -30,7 +30,8 @@ type Page struct {
 	Breadcrumbs, Organisations, Translations []Link
 	Links                                    []LinkGroup
 
-	// Key is what other documents link to it by, in a format whose pages list those. LinksTo are its own such links.
+	// Key is the UUID by which other documents link to this page, in a format whose pages list incoming links. LinksTo
+	// are this page's own such links.
 	Key     model.UUID
 	LinksTo []Relation
 
@@ -59,7 +60,7 @@ type Link struct {
 	Details template.HTML
 }
 
-// LinkGroup has the publisher's name for it, and a heading.
+// LinkGroup is a group of links, with the publisher's name for the group and a heading for readers.
 type LinkGroup struct {
 	Name, Title string
 	Links       []Link
@@ -94,7 +95,7 @@ type composer struct {
 	doc     members
 	targets *targets
 	page    *Page
-	// atoms are a Guardian story's, by id. They are read when the first is needed.
+	// atoms are a Guardian story's atoms, by id. They are read when the first is needed.
 	atoms map[string]members
 }
 
@@ -215,7 +216,7 @@ func MissingEmbed(problem string) model.UUID {
 	return model.UUID(id)
 }
 
-// picture writes one with its caption and credit.
+// picture writes a picture with its caption and credit, and reports whether there was one.
 func (c *composer) picture(p Picture) bool {
 	return c.Figure(func() { c.Image(p.URL, p.Alt) }, func() { c.caption(func() { c.Text(p.Caption) }, p.Credit) })
 }

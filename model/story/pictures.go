@@ -72,7 +72,7 @@ func creditOf(m members) string {
 	return joined("/", photographer, agency)
 }
 
-// given is "" for the words that a publishing tool writes in place of a missing value.
+// given returns a text, or "" if it is a word that a publishing tool writes in place of a missing value.
 func given(text string) string {
 	if slices.Contains([]string{"false", "null", "undefined"}, text) {
 		return ""
@@ -109,7 +109,7 @@ func leadImage(m members) members {
 	return m.first("leadImages")
 }
 
-// widest passes over the members of an FT image set that are for small screens only.
+// widest returns the first member of an FT image set that is not for small screens only, or else the first member.
 func widest(images []members) (chosen members) {
 	for _, image := range images {
 		if chosen.Object == nil || chosen.has("maxDisplayWidth") && !image.has("maxDisplayWidth") {

@@ -10,7 +10,7 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// Public is the document as anyone may see it. It is the same pointer where nothing is cut.
+// Public returns the document as anyone may see it. It returns the same pointer if nothing is cut.
 func Public(doc *model.Document) *model.Document {
 	switch {
 	case doc == nil:
@@ -21,7 +21,7 @@ func Public(doc *model.Document) *model.Document {
 	return withoutUnpublishedBlocks(doc)
 }
 
-// withoutUnpublishedBlocks also cuts the members that repeat what those blocks hold.
+// withoutUnpublishedBlocks drops a Guardian story's unpublished blocks, and the members that repeat what those blocks hold.
 func withoutUnpublishedBlocks(doc *model.Document) *model.Document {
 	if doc.Get("blocks") == nil {
 		return doc
@@ -49,7 +49,7 @@ func withoutUnpublishedBlocks(doc *model.Document) *model.Document {
 	return &model.Document{Raw: public.Append(nil), Object: public}
 }
 
-// cutBlocks is the JSON of those that have been left out, run together.
+// cutBlocks is the concatenated JSON of the blocks that have been dropped.
 type cutBlocks []byte
 
 func (c *cutBlocks) drops(block jsontext.Value) bool {
@@ -60,7 +60,8 @@ func (c *cutBlocks) drops(block jsontext.Value) bool {
 	return unpublished
 }
 
-// published returns the same list where it drops nothing. It drops, unread, the blocks past those that any reader takes.
+// published returns a list without its unpublished blocks, or the same list if there are none. Blocks beyond
+// maxElements are dropped unread.
 func (c *cutBlocks) published(list jsontext.Value) jsontext.Value {
 	before := len(*c)
 	blocks := listOf(list)
@@ -74,10 +75,10 @@ func (c *cutBlocks) published(list jsontext.Value) jsontext.Value {
 	return rawjson.Array(kept)
 }
 
-// maxAtoms bounds the searches for atoms' ids. Any more are left out.
+// maxAtoms is how many atoms' ids are searched for. Any further atoms are left out.
 const maxAtoms = 100
 
-// withoutOwnAtoms drops those that only a block which is cut embeds.
+// withoutOwnAtoms drops the atoms that only a dropped block embeds.
 func (c *cutBlocks) withoutOwnAtoms(kinds jsontext.Value, kept []byte) jsontext.Value {
 	searched := 0
 	return eachEdited(kinds, func(atoms jsontext.Value) jsontext.Value {

@@ -37,7 +37,7 @@ type IngredientGroup struct {
 	Items []string
 }
 
-// recipeOf takes the tags that may name its contributors.
+// recipeOf prepares a recipe for readers. tags are the tags that may name its contributors.
 func recipeOf(recipe model.Recipe, article *Story, tags []Topic) Recipe {
 	m := membersOf(recipe.JSON)
 	r := Recipe{
@@ -122,7 +122,7 @@ func (r *Recipe) addTiming(timing members) {
 	}
 }
 
-// addYield prefers the editor's words, since the amount of "Makes 12 biscuits" counts no people.
+// addYield records what a recipe serves or makes. It prefers the editor's words, since the amount in "Makes 12 biscuits" counts no people.
 func (r *Recipe) addYield(serves members) {
 	yield := cmp.Or(serves.line("text"), joined(" ", span(serves.object("amount")), serves.line("unit")))
 	r.Yield = cmp.Or(r.Yield, yield)

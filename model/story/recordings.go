@@ -25,7 +25,7 @@ func (r recording) isSubtitles() bool {
 	return strings.HasPrefix(r.kind(), "text/") || slices.Contains([]string{".vtt", ".srt", "application/x-subrip"}, r.kind())
 }
 
-// element is the one that plays it.
+// element returns the HTML element that plays the recording.
 func (r recording) element() string {
 	if strings.HasPrefix(r.kind(), "audio/") || slices.Contains([]string{".mp3", ".m4a", ".ogg"}, r.kind()) {
 		return "audio"

@@ -56,9 +56,9 @@ type Story struct {
 	format  format
 	// showsPaidText also covers the story's targets.
 	showsPaidText bool
-	// picture is the main one, where the document has its address.
+	// picture is the main picture, if the document itself has its address.
 	picture Picture
-	// ownTopics are those that the format has found.
+	// ownTopics are the topics that the format's reader has found.
 	ownTopics []Topic
 	targets   func() *targets
 	tagging   func() ([]string, []Topic)
@@ -85,7 +85,7 @@ type Route struct {
 // Of a paid story, and of a paid target, it reads only what anyone may see.
 func Of(message *model.Message) *Story { return read(&Story{Message: message}) }
 
-// Whole is Of with paid text, for a site that something else guards.
+// Whole is Of with paid text, for a site that has its own paywall.
 func Whole(message *model.Message) *Story { return read(&Story{Message: message, showsPaidText: true}) }
 
 // Preview is Whole for an editor: it reads a draft or a scheduled story as if that had been published.
@@ -137,7 +137,8 @@ func read(s *Story) *Story {
 	return s
 }
 
-// now is no earlier than the message was sent, so a replica whose clock is behind does not hold what has been released.
+// now returns the current time, but no earlier than the message's version, so that a replica whose clock is behind does not hold
+// back a story that has been released.
 func (s *Story) now() time.Time {
 	return time.UnixMicro(max(time.Now().UnixMicro(), s.Message.Version))
 }
@@ -151,10 +152,10 @@ func (s *Story) IsOnSite() bool { return s.IsPublic() && !s.OffSite }
 // IsPage reports whether the story is on the site, and is more than a redirect or a notice that it has gone.
 func (s *Story) IsPage() bool { return s.IsOnSite() && s.Status == StatusPage }
 
-// Names is what the function of that name gives.
+// Names returns the story's other names: see the function Names.
 func (s *Story) Names() []string { return Names(s.Content, s.Message.UUID) }
 
-// Picture is the main one, which may be a dependency's.
+// Picture returns the main picture, which may be a dependency's.
 func (s *Story) Picture() Picture {
 	for _, path := range []string{"mainImage", "leadImages"} {
 		reference := s.members.at(path)
@@ -181,7 +182,7 @@ func (s *Story) Picture() Picture {
 	return Picture{}
 }
 
-// Recipes are the message's, less any in a block that is not published. Those of a paid story are kept back with its text.
+// Recipes returns the message's recipes, except any in an unpublished block. A paid story's recipes are kept back with its text.
 func (s *Story) Recipes() []model.Recipe {
 	if !s.IsPublic() || s.IsKeptBack() {
 		return nil

@@ -22,23 +22,23 @@ type Target struct {
 
 	members members
 	size    int
-	// copied is set where it is the story's own copy, and followed has the targets of the group that was followed.
+	// copied is set if the target is a copy within the story itself. followed has the targets of the group that was followed.
 	copied   bool
 	followed []model.UUID
 }
 
-// JSON is its public content, as far as the story's dependencies have it.
+// JSON returns the target's public content, as far as the story's dependencies have it.
 func (t *Target) JSON() []byte { return t.members.Append(nil) }
 
 // targets is what a message says of the documents that its own depends on.
 type targets struct {
 	groups model.Dependencies
 	now    time.Time
-	// showsPaidText is unset where a paid target is cut down to what anyone may see.
+	// showsPaidText is set if the text of a paid story, and of its paid targets, may be shown.
 	showsPaidText bool
 	// resolved joins all views of each target, since each group may cut it to other fields.
 	resolved map[model.UUID]*Target
-	// hidden are removed, withheld or not public, or may be. Not even a copy of one is shown.
+	// hidden has the targets that are, or may be, removed, withheld or not public. Not even a copy of such a target is shown.
 	hidden map[model.UUID]bool
 }
 
@@ -72,7 +72,7 @@ func (s *Story) readTargets() *targets {
 	return t
 }
 
-// joinedViews keeps the longer value of a member that both have, which is the one that was cut less.
+// joinedViews merges two views of a target. Of a member that both have, it keeps the longer value, which was cut less.
 func joinedViews(view, other rawjson.Object) rawjson.Object {
 	if view == nil || len(view)*len(other) > maxElements {
 		return slices.MaxFunc([]rawjson.Object{view, other}, func(a, b rawjson.Object) int { return len(a) - len(b) })
@@ -115,7 +115,7 @@ func (t *targets) has(id model.UUID) bool { return t.resolved[id] != nil }
 
 func (t *targets) hides(id model.UUID) bool { return id != "" && t.hidden[id] }
 
-// find takes the story's own copy for a target that has never been known. It is nil where there is nothing to show.
+// find returns a target, or the story's own copy if the target has never been known. It returns nil if there is nothing to show.
 func (t *targets) find(id model.UUID, copied members) *Target {
 	if t.has(id) || t.hides(id) || copied.Object == nil {
 		return t.resolved[id]
@@ -123,7 +123,7 @@ func (t *targets) find(id model.UUID, copied members) *Target {
 	return t.targetOf(id, copied, true)
 }
 
-// picture is a target's own, or else that of a member of its set.
+// picture returns a target's own picture or, for an image set, the picture of one of its members.
 func (t *targets) picture(id model.UUID, copied members) Picture {
 	set := t.find(id, copied)
 	if set == nil {
@@ -138,13 +138,13 @@ func (t *targets) picture(id model.UUID, copied members) Picture {
 	return picture
 }
 
-// membersOf lists those of a set that may be shown, each with what the set says of it.
+// membersOf lists the members of a set that may be shown, each with what the set says about it.
 func (t *targets) membersOf(set *Target) (found []members) {
 	for _, value := range set.members.list("members") {
 		id := referenceOf(value)
 		if t.has(id) {
 			found = append(found, members{Object: slices.Concat(rawjson.ObjectOf(value), t.resolved[id].members.Object)})
-		} else if m := membersOf(value); !t.hides(id) && (m.has("binaryUrl") || m.has("url") || m.has("dataSource")) {
+		} else if m := membersOf(value); !t.hides(id) && hasMediaAddress(m) {
 			found = append(found, m)
 		}
 	}
@@ -156,8 +156,12 @@ func (t *targets) membersOf(set *Target) (found []members) {
 	return found
 }
 
-// breadcrumbs follows each first parent, and starts at the root. It ends where a cycle closes.
-// copies has the story's own, with their parents.
+func hasMediaAddress(m members) bool {
+	return m.has("binaryUrl") || m.has("url") || m.has("dataSource")
+}
+
+// breadcrumbs returns the trail of first parents, starting at the root. It stops where a cycle closes. copies has the
+// story's own copies of its ancestors.
 func (t *targets) breadcrumbs(own model.UUID, parent *Target, copies map[model.UUID]members) (trail []Link) {
 	seen := map[model.UUID]bool{own: true}
 	for parent != nil && !seen[parent.UUID] && len(trail) < model.MaxFollowDepth {
@@ -190,7 +194,7 @@ func (s *Story) Group(name string) (found []*Target) {
 	return found
 }
 
-// Targets lists all the dependencies that may be shown, also those that are followed.
+// Targets lists all the dependencies that may be shown, including followed ones.
 func (s *Story) Targets() (found []*Target) {
 	for _, entry := range s.targets().groups.All() {
 		found = appendSome(found, s.targets().resolved[entry.UUID])

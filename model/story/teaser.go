@@ -11,7 +11,7 @@ import (
 	"post-publication-combiner/model/story/markup"
 )
 
-// teaserElements are those that a text on a card may keep.
+// teaserElements are the elements that a text on a card may keep.
 var teaserElements = markup.Set("a b strong i em u s sub sup br")
 
 // Teaser is a short text, which may be HTML, as it stands on a card: with its emphasis and links, and no other markup.

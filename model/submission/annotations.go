@@ -18,7 +18,7 @@ func Annotations(body []byte) (jsontext.Value, error) {
 	if !list.IsValid(jsontext.AllowDuplicateNames(true)) {
 		return nil, errors.New("the body is not JSON in UTF-8")
 	}
-	// Their event must be one that can be read.
+	// The annotations' event must be within the limits that intake enforces.
 	if _, _, err := rawjson.ParseNested(fmt.Appendf(nil, `{"payload":{"annotations":%s}}`, list), "", model.MaxDepth); err != nil {
 		return nil, fmt.Errorf("the body cannot be read: %w", err)
 	}

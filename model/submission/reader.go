@@ -32,7 +32,7 @@ var ErrTooLarge = fmt.Errorf("it is larger than %d MiB", MaxDocumentBytes>>20)
 // Reader splits its input into documents: one, a JSON list, JSON lines, answers of the Guardian's Content API, events or
 // combined messages. It holds one document at a time.
 type Reader struct {
-	// Holding, where set, is told how many bytes of one document are in memory, and may wait before there are more.
+	// Holding, if set, is told how many bytes of the current document are in memory. It may block until there is room for more.
 	Holding func(bytes int64) error
 
 	source  *source
@@ -50,7 +50,8 @@ func NewReader(from io.Reader) *Reader {
 	return r
 }
 
-// Next gives a submission, whose bytes the next call overwrites, or io.EOF. An error names the document by its number.
+// Next returns the next submission, or io.EOF. The following call overwrites the submission's bytes. An error
+// names the document by its number.
 func (r *Reader) Next() (*Submission, error) {
 	s, err := r.next()
 	switch {
@@ -96,7 +97,7 @@ func (r *Reader) next() (*Submission, error) {
 	return submissionOf(document)
 }
 
-// nextValue steps into and out of the lists at the top.
+// nextValue returns the next JSON value. It steps into a top-level list, and returns its elements one by one.
 func (r *Reader) nextValue() (jsontext.Value, error) {
 	for {
 		r.source.valueStart = r.decoder.InputOffset()

@@ -16,16 +16,16 @@ import (
 
 // Submission is one document, with what its publisher has sent beside it.
 type Submission struct {
-	// Document is as it was sent, but for the uuid that one has been given where it had none.
+	// Document is as it was sent, except that a uuid is added if it had none.
 	Document *model.Document
-	// Sent is what another Reader makes the same submission of.
+	// Sent is the JSON from which another Reader would make the same submission.
 	Sent jsontext.Value
-	// Number is its place in the input, from 1.
+	// Number is the document's position in the input, from 1.
 	Number int
 	// UUID is "" only for a delete that has nothing but names to go by.
 	UUID     model.UUID
 	Identity Identity
-	// Path is that of its page. It is "" for a delete.
+	// Path is the path of the document's page, or "" for a delete.
 	Path string
 	// Annotations are a combined message's metadata, or nil.
 	Annotations jsontext.Value
@@ -123,7 +123,7 @@ func (s *Submission) identify() (err error) {
 	return nil
 }
 
-// giveUUID is for a story that someone has written by hand. Its UUID is the same whenever they send it again.
+// giveUUID derives a UUID for a story that was written without one. The UUID is the same whenever the story is sent again.
 func (s *Submission) giveUUID(missing error) error {
 	document := s.Document
 	if s.Wrapper != nil {
@@ -182,12 +182,13 @@ func isStory(outer *model.Document) bool {
 // unwrap finds the document in the body of an event or in a combined message. Any other object is a document itself.
 func unwrap(outer *model.Document) (*Submission, error) {
 	mayWrap := outer.Get("contentUri") != nil || !isStory(outer)
+	wrapsNull := outer.Get("content").Kind() == 'n' || outer.Get("payload").Kind() == 'n'
 	switch {
 	case mayWrap && outer.Get("payload").Kind() == '{':
 		return unwrapEvent(outer)
 	case mayWrap && outer.Get("content").Kind() == '{':
 		return unwrapMessage(outer)
-	case !isStory(outer) && !outer.SaysDeleted() && (outer.Get("content").Kind() == 'n' || outer.Get("payload").Kind() == 'n'):
+	case !isStory(outer) && !outer.SaysDeleted() && wrapsNull:
 		return nil, errors.New(`it has no content; a message is at least {"uuid": "…", "content": {…}}`)
 	}
 	return submissionOf(outer)

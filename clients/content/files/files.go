@@ -1,5 +1,5 @@
-// Package files sends a person's files to the content store's route, for the command publish and for the demo.
-// A file is stored whole or not at all, unless it is more than one request may hold.
+// Package files sends local files to the content store's route, for the command "publish" and for the demo. A file is stored whole or not
+// at all, unless it is larger than one request may be.
 package files
 
 import (
@@ -24,15 +24,15 @@ const (
 	groupBytes = 8 << 20
 )
 
-// standardInput is its name as an argument.
+// standardInput is the argument that means standard input.
 const standardInput = "-"
 
 // ErrNotJSON is why a file in a folder is passed over unread.
 var ErrNotJSON = errors.New("its name does not end in .json, .jsonl or .ndjson")
 
-// Publisher calls all its functions but Post from the caller's goroutine.
+// Publisher uploads files. It calls all its functions except Post from the caller's goroutine.
 type Publisher struct {
-	// Post makes the request. A refusal is a *web.Error.
+	// Post makes the request. It must return a *web.Error if the service refuses.
 	Post  func(ctx context.Context, body io.Reader) (content.Receipt, error)
 	Input io.Reader
 	// Stored is given each request's documents, and PassedOver each file that is not stored.
@@ -42,7 +42,7 @@ type Publisher struct {
 	Progress func(done, total int64)
 
 	done, total int64
-	// filled has the editions without a uuid that have been stored so far.
+	// filled maps each edition without a uuid that has been stored so far to the file that it came from.
 	filled map[place]origin
 }
 
@@ -53,8 +53,8 @@ type file struct {
 	isStream bool
 }
 
-// Publish takes files, folders with all beneath them, and "-". It fails for what is no one file's fault.
-// It stores nothing where one of the paths does not exist.
+// Publish uploads files, folders with everything beneath them, and "-" for Input. It reports a faulty file to PassedOver, and fails only
+// for a cause that is not one file's. It stores nothing if one of the paths does not exist.
 func (p *Publisher) Publish(ctx context.Context, paths ...string) error {
 	var files []file
 	for _, path := range paths {
@@ -90,7 +90,7 @@ func firstGroup(files []file) (count int, size int64) {
 	return count, size
 }
 
-// list leaves out what is hidden, as a shell would.
+// list returns the files at or beneath a path. Like a shell, it leaves out hidden files and folders.
 func (p *Publisher) list(root string) (files []file, err error) {
 	if root == standardInput {
 		return []file{{path: root, isStream: true}}, nil
@@ -121,7 +121,7 @@ func (p *Publisher) list(root string) (files []file, err error) {
 	return files, err
 }
 
-// sizeOf is 0 for a file that cannot be opened, which reading it will report.
+// sizeOf returns a file's size, or 0 after an error, which reading the file will report.
 func sizeOf(path string) int64 {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -130,7 +130,7 @@ func sizeOf(path string) int64 {
 	return info.Size()
 }
 
-// publish halves a group that is refused, until it has found the files at fault.
+// publish uploads a group of files in one request. It halves a group that is refused, until it has found the files at fault.
 func (p *Publisher) publish(ctx context.Context, group []file) error {
 	u := &upload{Publisher: p, splits: len(group) == 1, filling: map[place]origin{}}
 	err := u.send(ctx, group)

@@ -20,11 +20,11 @@ import (
 // upload streams the documents of some files, as JSON lines.
 type upload struct {
 	*Publisher
-	// splits lets it go on in another request where one is full. stored counts the documents of those that have succeeded.
+	// splits allows a further request when one is full. stored counts the documents of the requests that have succeeded.
 	splits bool
 	stored int
 	read   int64
-	// filling has the places of the request that is being sent.
+	// filling is Publisher.filled for the request that is being sent.
 	filling map[place]origin
 	// request is nil until there is a document for it.
 	request *request
@@ -90,8 +90,8 @@ type origin struct {
 	text model.Digest
 }
 
-// checkRepeat refuses a story without a uuid that would replace another file's. The store cannot tell that from an edit,
-// where the files go in two requests.
+// checkRepeat refuses a story without a uuid that would replace a story from another file. If the files go in two requests, the store
+// cannot tell that from an edit.
 func (u *upload) checkRepeat(sent *submission.Submission, file string) error {
 	if sent.Identity != submission.ByPath || sent.IsDelete() {
 		return nil

@@ -30,13 +30,14 @@ func newAbbreviations(defined map[string]string) *abbreviations {
 	return a
 }
 
-// mark takes text that is escaped already.
+// mark wraps each defined word of a text in <abbr>. The text must be escaped already.
 func (a *abbreviations) mark(w *Writer, text []byte) []byte {
 	var out []byte
 	for at := 0; at < len(text); {
 		length := 1
 		word := ""
-		if (at == 0 || !isWordByte(text[at-1]) && text[at-1] != '&') && len(out) < MaxBytes && w.scanned < maxScanned*9/10 {
+		startsWord := at == 0 || !isWordByte(text[at-1]) && text[at-1] != '&'
+		if startsWord && len(out) < MaxBytes && w.scanned < maxScanned*9/10 {
 			w.Charge(len(a.words))
 			word = a.starting(text[at:])
 		}

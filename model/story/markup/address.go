@@ -3,6 +3,7 @@ package markup
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -17,7 +18,10 @@ func PageURL(path string) string { return (&url.URL{Path: pagesPrefix + path}).E
 var notAPage = regexp.MustCompile(
 	`^(/pages/|/fronts/|/find$)|(?i:\.(pdf|csv|txt|xml|json|zip|docx?|xlsx?|pptx?|od[tsp]|jpe?g|png|gif|svg|webp|mp[34]))$`)
 
-// Href is "" for an address that is not safe to link to. It takes one from the root for a base path, as editors mean it.
+// linkSchemes are the schemes that are safe to link to. A relative address has the scheme "".
+var linkSchemes = []string{"", "http", "https", "mailto", "tel"}
+
+// Href returns the address to link to, or "" if it is not safe. A path from the root is taken as a base path, as editors mean it.
 func Href(address string) string {
 	address, scheme := split(address)
 	switch {
@@ -26,13 +30,13 @@ func Href(address string) string {
 		if !notAPage.MatchString(path) {
 			return pagesPrefix + address
 		}
-	case scheme != "" && scheme != "http" && scheme != "https" && scheme != "mailto" && scheme != "tel":
+	case !slices.Contains(linkSchemes, scheme):
 		return ""
 	}
 	return address
 }
 
-// Source is "" for an address that is not safe to load a picture or a recording from.
+// Source returns the address to load a picture or a recording from, or "" if it is not safe.
 func Source(address string) string {
 	address, scheme := split(address)
 	if scheme != "" && scheme != "http" && scheme != "https" {

@@ -8,7 +8,7 @@ import (
 
 var hidingStyle = regexp.MustCompile(`(?i)(^|[;\s])(display\s*:\s*none|visibility\s*:\s*hidden)`)
 
-// isHidden reports whether a browser would show nothing of an element. One that is hidden until it is found is there to be read.
+// isHidden reports whether a browser would show nothing of an element. An element with hidden="until-found" counts as shown.
 func isHidden(tag *Tag) bool {
 	for _, attribute := range tag.Attributes {
 		if attribute.Key == "hidden" && !strings.EqualFold(attribute.Val, "until-found") {
@@ -21,10 +21,10 @@ func isHidden(tag *Tag) bool {
 	return false
 }
 
-// keptAttributes gives names and values in turn.
+// keptAttributes returns the attributes that the policy keeps, as alternating names and values.
 func keptAttributes(tag *Tag) (kept []string) {
 	for _, attribute := range tag.Attributes {
-		if attribute.Key == "href" || attribute.Key == "src" { // The commonest are spared the look-ups.
+		if attribute.Key == "href" || attribute.Key == "src" { // addressesOf handles these two, which are the commonest.
 			continue
 		}
 		if attributes["*."+attribute.Key] || attributes[tag.Name+"."+attribute.Key] {
@@ -35,7 +35,7 @@ func keptAttributes(tag *Tag) (kept []string) {
 	switch tag.Name {
 	case "video", "audio":
 		kept = append(kept, "controls", "controls", "preload", "none")
-	case "table": // A wide one scrolls, which a keyboard can do only with the focus on it.
+	case "table": // A wide table scrolls, and a keyboard can scroll it only if it can take the focus.
 		kept = append(kept, "tabindex", "0")
 	}
 	if class := classOf(tag); class != "" {

@@ -145,7 +145,7 @@ func (g *govspeak) blockMarkdown(line string) string {
 	return withHeadingID(line)
 }
 
-// heading takes one with no space after its marks, or with marks after its text.
+// heading normalises a heading's line, which may lack the space after its marks, or have marks after its text.
 func heading(line string) string {
 	text := strings.TrimLeft(line, "#")
 	level := min(len(line)-len(text), 6)
@@ -160,7 +160,7 @@ func heading(line string) string {
 	return line
 }
 
-// withHeadingID is for a line that may be a heading by its underlining.
+// withHeadingID keeps the {#id} of a line that an underline may make a heading.
 func withHeadingID(line string) string {
 	if text, id := cutHeadingID(line); id != "" {
 		return withOwnID(text, id)
@@ -202,7 +202,7 @@ func (g *govspeak) identify(id string) {
 
 var button = regexp.MustCompile(`(?m)(^ {4})?\{button[^{}]*\}\s*(\[[^\[\]]+\]\([^()]+\))\s*\{/button\}`)
 
-// withButtons finds them wherever their lines break. One that is indented is an example, and stays as code.
+// withButtons rewrites govspeak's buttons, wherever their lines break. An indented button is an example, and stays as code.
 func withButtons(source string) string {
 	if !strings.Contains(source, "{/button}") {
 		return source

@@ -21,7 +21,7 @@ func devolved(key, place string) box {
 	return box{opening: marker, closing: marker, class: "devolved-content", heading: "**This section applies to " + place + "**"}
 }
 
-// A marker comes before any that it starts with.
+// boxes lists govspeak's boxes. A marker comes before any shorter marker that it starts with.
 var boxes = []box{
 	fenced("$CTA", "call-to-action"), fenced("$AI", "additional-information"), fenced("$A", "address"), fenced("$C", "contact"),
 	fenced("$D", "form-download"), fenced("$E", "example"), fenced("$P", "place"), fenced("$I", "information"), fenced("$!", "summary"),
@@ -81,8 +81,8 @@ func (g *govspeak) marker() bool {
 	return callouts[text[0]] != "" && g.callout(text)
 }
 
-// cutClosing splits a line at the marker that closes an open box. It is anywhere for the innermost box, and for an outer
-// one a line of its own. Govspeak also takes a lone "$".
+// cutClosing splits a line at the marker that closes an open box. The innermost box's marker may stand anywhere, and an outer box's must
+// have a line of its own. Govspeak also accepts a lone "$".
 func (g *govspeak) cutClosing(line string, depth int) (before, after string, found bool) {
 	closing := g.open[depth].closing
 	if closing == "" {
@@ -170,7 +170,7 @@ func (g *govspeak) closeFrom(depth int) {
 	}
 }
 
-// endCallouts closes those whose last line is before the current one.
+// endCallouts closes the callouts whose last line is before the current line.
 func (g *govspeak) endCallouts() {
 	for depth, b := range g.open {
 		if b.closing == "" && b.lastLine < g.at {

@@ -56,7 +56,7 @@ func isAttributeList(line string) bool {
 	return strings.HasPrefix(line, "{:") && strings.IndexByte(line, '}') == len(line)-1
 }
 
-// withoutAttributeLists leaves an anchor in place of a list that has an id.
+// withoutAttributeLists drops kramdown's lists of attributes, and leaves an anchor in place of a list that has an id.
 func withoutAttributeLists(text string) string {
 	return attributeList.ReplaceAllStringFunc(text, func(list string) string {
 		if id := idIn(list); id != "" {

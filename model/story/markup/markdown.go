@@ -95,7 +95,7 @@ func (w *Writer) plain(source string) {
 	}
 }
 
-// afford charges the document for converting a body, unless that would cost more than is left.
+// afford charges the document for converting a body. It reports false, and charges nothing, if the cost is more than is left.
 func (w *Writer) afford(source string, hasFootnotes bool) bool {
 	// scanned counts the bytes that are read again, where each mark searches the rest of its paragraph in vain.
 	var marks, scanned, definitions, depth int
@@ -149,7 +149,7 @@ func nesting(line string) (depth int) {
 	return depth
 }
 
-// LimitedBuilder fails once it has been given Left bytes. It keeps counting across Reset.
+// LimitedBuilder is a strings.Builder whose Write fails after Left bytes. It keeps counting across Reset.
 type LimitedBuilder struct {
 	strings.Builder
 	Left int

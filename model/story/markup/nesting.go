@@ -15,20 +15,20 @@ const maxDepth = 100
 
 type openTag struct {
 	Tag
-	// content is where that starts in the output.
+	// content is the offset in the output at which the element's content starts.
 	content int
-	// silent is set where its tags are not written, and implied where the source has none.
+	// silent is set if the element's tags are not written, and implied if the source has no tag for it.
 	silent, implied bool
 }
 
-// parents lists the elements that one may stand in. The first is supplied where none is open.
+// parents maps an element to the elements that it may stand in. The first of them is supplied if none is open.
 var parents = map[string][]string{
 	"li": {"ul", "ol"}, "dt": {"dl"}, "dd": {"dl"}, "rt": {"ruby"}, "rp": {"ruby"},
 	"td": {"tr"}, "th": {"tr"}, "tr": {"table", "tbody", "thead", "tfoot"}, "col": {"table", "colgroup"},
 	"tbody": {"table"}, "thead": {"table"}, "tfoot": {"table"}, "caption": {"table"}, "colgroup": {"table"},
 }
 
-// makeRoom closes and opens what it takes for an element, or with "" for text, to stand next.
+// makeRoom closes and opens elements so that the named element may come next. A name of "" means text.
 func (s *sanitiser) makeRoom(name string) {
 	if allowed := parents[name]; allowed != nil {
 		s.enter(allowed)
@@ -49,8 +49,8 @@ func (s *sanitiser) makeRoom(name string) {
 	}
 }
 
-// enter makes the nearest of some elements the current one. It looks past no table, and past no element that is dropped
-// until its end tag.
+// enter makes the innermost open element with one of some names the current element, and opens one if there is none. It does not look past
+// a table, or past an element that is being dropped.
 func (s *sanitiser) enter(allowed []string) {
 	for i, tag := range slices.Backward(s.open) {
 		if slices.Contains(allowed, tag.Name) {
@@ -78,7 +78,7 @@ func (s *sanitiser) supply(name string) {
 	s.push(openTag{Tag: Tag{Name: name}, implied: true})
 }
 
-// currentPlace is that of the innermost element that has a name or is dropped, or -1.
+// currentPlace returns the index in open of the innermost element that has a name or is dropped, or -1.
 func (s *sanitiser) currentPlace() int {
 	place := len(s.open) - 1
 	for place >= 0 && s.open[place].Name == "" && !s.open[place].Drop {
@@ -96,7 +96,7 @@ func (s *sanitiser) current() *openTag {
 	return &noTag
 }
 
-// openInLine is the place of an element that no block has been opened within, or -1.
+// openInLine returns the index in open of an element within which no block has been opened, or -1.
 func (s *sanitiser) openInLine(name string) int {
 	for i := len(s.open) - 1; i >= 0; i-- {
 		switch tag := &s.open[i]; {
@@ -109,7 +109,7 @@ func (s *sanitiser) openInLine(name string) int {
 	return -1
 }
 
-// endParagraph takes a nil sanitiser, which is outside any body.
+// endParagraph closes the open paragraph, if any. The sanitiser may be nil, as it is outside any body.
 func (s *sanitiser) endParagraph() {
 	if s == nil {
 		return
@@ -119,7 +119,7 @@ func (s *sanitiser) endParagraph() {
 	}
 }
 
-// within takes a nil sanitiser too.
+// within reports whether an element with a name is open. The sanitiser may be nil.
 func (s *sanitiser) within(name string) bool {
 	return s != nil && (slices.ContainsFunc(s.open, func(tag openTag) bool { return tag.Name == name }) || s.outer.within(name))
 }
@@ -181,7 +181,7 @@ type endTags struct {
 	last map[string]int
 }
 
-// follows takes a name in lower case.
+// follows reports whether an end tag with a name, in lower case, comes at or after an offset.
 func (e *endTags) follows(name string, offset int) bool {
 	if e.last == nil {
 		e.index()

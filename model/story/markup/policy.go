@@ -10,9 +10,9 @@ const (
 	block
 	// medium is a player, a gauge or an element with no content. It may stand in a paragraph, and parts the words around it.
 	medium
-	// unseen goes with its content, which no reader sees.
+	// unseen is dropped with its content, which no reader would see.
 	unseen
-	// unsupported goes with its content, and is reported.
+	// unsupported is dropped with its content, and is reported.
 	unsupported
 )
 
@@ -45,7 +45,7 @@ var (
 // media are seen though they hold no text.
 var media = Set("img audio video")
 
-// attributes lists those that are kept as they are, by element. Addresses and classes have rules of their own.
+// attributes lists the attributes that are kept as they are, by element. Addresses and classes have rules of their own.
 var attributes = Set(`*.dir *.id *.lang *.title img.sizes img.width img.height ol.start ol.type ol.reversed li.value details.open
 	td.colspan td.rowspan td.headers th.colspan th.rowspan th.headers th.scope th.abbr td.align th.align col.span colgroup.span
 	time.datetime ins.datetime del.datetime

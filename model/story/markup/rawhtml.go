@@ -30,7 +30,7 @@ func IsAllHTML(body string) bool {
 
 func isInLine(name string) bool { return kinds[name] == inline || name == "img" || name == "br" }
 
-// hasBareLine spares most HTML a second pass: it reports whether any line after the first starts with something other than a tag.
+// hasBareLine reports whether any line starts with something other than a tag. It spares most HTML a second pass.
 func hasBareLine(body string) bool {
 	for line := range strings.Lines(body) {
 		if !strings.ContainsRune("< \t\r\n", rune(line[0])) {
@@ -83,7 +83,7 @@ type rawBlockState struct {
 	endTags
 	// lastCommentEnd is the offset of the last "-->", or -1.
 	lastCommentEnd int
-	// name is that of the element that starts the open block, and depth counts those of that name that are open.
+	// name is the element that starts the open block, and depth counts the open elements with that name.
 	name  string
 	depth int
 }
@@ -165,7 +165,7 @@ func (w *Writer) showMentionedTags(document ast.Node, source []byte, ends *endTa
 	}
 }
 
-// pairEndTag takes the last unpaired tag where an end tag matches it. Any other end tag is only mentioned.
+// pairEndTag matches an end tag with the last unpaired tag. An end tag that does not match counts as mentioned.
 func (w *Writer) pairEndTag(end *ast.RawHTML, unpaired, mentioned []*ast.RawHTML, source []byte) (_, _ []*ast.RawHTML) {
 	name, _ := leadingTag(end.Segments.Value(source))
 	if len(unpaired) > 0 {

@@ -59,7 +59,7 @@ func (s *sanitiser) read(text string, isCDATA bool) {
 	s.source = around
 }
 
-// token handles one, which is raw in the source.
+// token handles one token. raw is its text in the source.
 func (s *sanitiser) token(tokens *html.Tokenizer, token html.TokenType, raw string) {
 	switch token {
 	case html.TextToken:
@@ -165,7 +165,7 @@ func (s *sanitiser) applyPolicy(tag *Tag, isShown bool) {
 	}
 }
 
-// link strips the tags of one that leads nowhere. As in a browser, a link ends an earlier one that was left open.
+// link handles <a>. It strips the tags of a link that leads nowhere. As in a browser, a link ends an earlier link that was left open.
 func (s *sanitiser) link(tag *Tag) {
 	tag.Drop = tag.Drop || tag.Get("aria-hidden") == "true"
 	if tag.Drop {

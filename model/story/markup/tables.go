@@ -82,7 +82,7 @@ func delimiterRow(rule []string, columns int) string {
 	return row
 }
 
-// cells makes bold those that start with "#", which are a row's headers.
+// cells splits a table's row. Cells that start with "#" are the row's headers, and are made bold.
 func cells(line string) []string {
 	line = strings.ReplaceAll(inlineMarkdown(strings.TrimSpace(line)), `\|`, "&#124;")
 	row := strings.SplitN(strings.TrimSuffix(strings.TrimPrefix(line, "|"), "|"), "|", maxColumns)

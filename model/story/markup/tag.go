@@ -13,7 +13,7 @@ type Tag struct {
 	// Name has no namespace. Where it is "", the element loses its tags and keeps its content.
 	Name       string
 	Attributes []html.Attribute
-	// Class is the caller's own.
+	// Class is a class that the caller sets. It is not sanitised.
 	Class string
 	// Drop leaves the element out with its content.
 	Drop bool
@@ -65,7 +65,7 @@ func Tags(source string) iter.Seq[*Tag] {
 	}
 }
 
-// bareName is the name of a tag that is only a name in lower case, as most are, or else "". It spares those the tokenizer's copy.
+// bareName returns the name of a tag that is only a lower-case name, as most tags are, or else "". It saves the tokenizer's copy.
 func bareName(raw string) string {
 	name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(raw, ">"), "<"), "/")
 	for _, c := range []byte(name) {

@@ -35,11 +35,11 @@ type Writer struct {
 	// taken, scanned and marks count what the document has cost so far.
 	taken, scanned, marks int
 	problems              []string
-	// body is the one that is being sanitised.
+	// body is the sanitiser of the body that is being written, or nil.
 	body *sanitiser
 }
 
-// NewWriter writes nothing more once ctx has ended.
+// NewWriter returns a Writer, which stops writing once ctx has ended.
 func NewWriter(ctx context.Context) *Writer { return &Writer{ctx: ctx} }
 
 // Take returns what has been written since the last call.
@@ -90,7 +90,7 @@ func (w *Writer) Report(format string, args ...any) {
 	}
 }
 
-// Problems lists the first that were reported.
+// Problems lists the first maxProblems problems that were reported.
 func (w *Writer) Problems() []string { return w.problems }
 
 func (w *Writer) write(parts ...string) {
@@ -119,7 +119,8 @@ func (w *Writer) Lines(text string) {
 	}
 }
 
-// In writes an element, given as name or name.class, around some content. It leaves out one that would be empty, and reports which.
+// In writes an element, given as name or name.class, around some content. It leaves out an element that would be empty,
+// and reports whether it wrote one.
 func (w *Writer) In(element string, content func()) bool {
 	name, class, _ := strings.Cut(element, ".")
 	return w.unlessEmpty(func() { w.start(name, "class", class) }, content, name)
@@ -153,7 +154,7 @@ func (w *Writer) unlessEmpty(opening, content func(), closing string) bool {
 	return true
 }
 
-// start takes attributes' names and values in turn, and leaves out those with no value.
+// start writes a start tag. attributes alternates names and values, and an attribute without a value is left out.
 func (w *Writer) start(name string, attributes ...string) {
 	w.write("<", name)
 	for pair := range slices.Chunk(attributes, 2) {
@@ -174,7 +175,7 @@ func (w *Writer) Link(address, text string) {
 	w.unlessEmpty(func() { w.start("a", "href", address) }, func() { w.Text(text) }, "a")
 }
 
-// Anchor is a place that a link to #id leads to.
+// Anchor writes a place that a link to #id leads to.
 func (w *Writer) Anchor(id string) {
 	w.start("span", "id", id)
 	w.write("</span>")
@@ -186,7 +187,7 @@ func (w *Writer) Time(t time.Time, layout string) {
 	w.write(t.Format(layout), "</time>")
 }
 
-// Block is In for an element that cannot stand in a paragraph. Within a paragraph of a body, it ends that.
+// Block is In for an element that cannot stand in a paragraph. It first ends any open paragraph of a body.
 func (w *Writer) Block(element string, content func()) bool {
 	w.body.endParagraph()
 	return w.In(element, content)
@@ -203,7 +204,7 @@ func (w *Writer) Figure(media, caption func()) bool {
 	})
 }
 
-// Table writes the rows that it is given. A row without a header of its own has those of the columns.
+// Table writes the rows that it is given. A row whose header is "" holds the columns' headers.
 func (w *Writer) Table(rows func(row func(header string, cells []string))) {
 	row := func(header string, cells []string) {
 		if len(cells) == 0 {
