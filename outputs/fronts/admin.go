@@ -63,7 +63,7 @@ func (o *Output) getFile(w http.ResponseWriter, r *http.Request, key string) err
 	return nil
 }
 
-// requestPress presses both stages where none is named.
+// requestPress queues a front's pressing, of both stages unless the request names one.
 func (o *Output) requestPress(w http.ResponseWriter, r *http.Request) error {
 	var request struct {
 		Path      string `json:"path"`

@@ -14,13 +14,13 @@ import (
 	"post-publication-combiner/outputs/site"
 )
 
-// databaseTimeout is how long a reader waits for the database, before the pressed file alone has to do.
+// databaseTimeout is how long a reader waits for the database, before the answer is made from the pressed file alone.
 const databaseTimeout = time.Second
 
 // answer is a pressed file in one variant, ready to be sent.
 type answer struct {
 	*web.Encoded
-	// pressedAt is that of the pressing before the file was read. It is zero where a write was under way.
+	// pressedAt is the time of the last pressing before the file was read. It is zero if a write was under way.
 	pressedAt time.Time
 	digest    model.Digest
 	stories   []model.UUID
@@ -51,7 +51,8 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 	return o.env.Outflow.Serve(w, r, a.Encoded)
 }
 
-// refresh asks about removals first, so that one which has ended by then has left the file that it goes on to check.
+// refresh returns the earlier answer if it is still right, and otherwise a new answer. It asks about removals before it looks at the file,
+// so that a removal which has ended by then has already left the file.
 func (o *Output) refresh(ctx context.Context, t target, v variant, gzipped bool, earlier answer) (answer, error) {
 	removing, err := o.awaitsPressing(ctx, t.stage)
 	if err != nil {

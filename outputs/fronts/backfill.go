@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// backfill tops a collection up, and reports a backfill that has room and gives nothing.
+// backfill returns the cards that fill a collection's remaining room. It reports a backfill that has room and finds nothing.
 func (p *press) backfill(ctx context.Context, id string, config collectionConfig, room int) ([]card, error) {
 	source, where := config.backfill(), problem{Collection: id, At: "/backfill"}
 	if config.Backfill == nil {

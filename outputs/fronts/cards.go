@@ -64,7 +64,7 @@ func (p *press) completeCard(ctx context.Context, where problem, t trail, c *car
 	return err
 }
 
-// trail gives a card, or the reason why there is none. named is the story that its id means.
+// trail returns a trail's card, or the reason why it has none. named is the story that the trail's id means.
 func (p *press) trail(ctx context.Context, where problem, t trail, named search.Story, as role) (c card, reason string, err error) {
 	switch t.snapType() {
 	case "":
@@ -118,7 +118,7 @@ func (p *press) latestSnap(ctx context.Context, where problem, t trail) (c card,
 	return p.card(latestSnap, found[0], t), "", nil
 }
 
-// card lays a trail's overrides over a story.
+// card makes a story's card, with a trail's overrides.
 func (p *press) card(kind string, own search.Story, t trail) card {
 	meta := &t.Meta
 	c := card{

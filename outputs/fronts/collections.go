@@ -13,8 +13,8 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// collectionState is what the service knows of a collection beyond its file. It must be read before the file,
-// so that a reading of an older file cannot replace that of a newer one.
+// collectionState is what the service knows of a collection beyond its file. It must be read before the file, so that a state made from an
+// older file cannot replace one made from a newer file.
 type collectionState struct {
 	revision int64
 	// stories has the story that each trail's name first meant, for as long as some trail has that name.
@@ -64,20 +64,20 @@ func (c *collection) storyNames() []string {
 	return slices.Concat(c.live.storyNames(), c.draft.storyNames(), c.treats.storyNames())
 }
 
-// launchLosesAnEdit reports whether the live trails have changed since the draft began, and are not the draft's.
+// launchLosesAnEdit reports whether the live trails have changed since the draft began, and differ from the draft's trails.
 func (c *collection) launchLosesAnEdit() bool {
 	return c.Draft != nil && digestOfTrails(c.Live) != c.draftBase && digestOfTrails(c.Live) != digestOfTrails(c.Draft)
 }
 
-// digestOfTrails ignores white space and the order of members. It is never 0.
+// digestOfTrails hashes a list of trails, ignoring white space and the order of members. It is never 0.
 func digestOfTrails(trails []jsontext.Value) int64 {
 	list := rawjson.Array(trails)
 	_ = list.Canonicalize(lenient) // The trails have been parsed already.
 	return int64(model.DigestOf(list)) | 1
 }
 
-// track brings the states of some collections up to date with their files, and loads the stories of their trails.
-// It reports false where someone else has stored another state meanwhile. A file that is missing or unreadable changes nothing.
+// track brings the states of some collections up to date with their files, and loads the stories of their trails. It reports false if
+// another replica or request has stored a different state meanwhile. A missing or unreadable file changes nothing.
 func (r *resolver) track(ctx context.Context, collections ...*collection) (stored bool, err error) {
 	var names []string
 	var ids []model.UUID

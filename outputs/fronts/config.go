@@ -97,7 +97,8 @@ func frontRows(config []byte) (map[string]frontRow, error) {
 	return rows, nil
 }
 
-// saveFronts gives the watches of the fronts that have come, gone, or changed their title or whether they are hidden.
+// saveFronts stores the config's fronts, and queues the fronts that have changed. It returns the watches of the fronts that have come,
+// gone, or changed their title or visibility.
 func (o *Output) saveFronts(tx sqldb.Querier, rows map[string]frontRow) (relisted []int64, err error) {
 	stored, err := listFronts(tx)
 	if err != nil {

@@ -37,7 +37,8 @@ func (o *Output) isRemoving(ctx context.Context) (bool, error) {
 	return o.env.Queue.AnyUrgent(ctx, search.ChangeKind)
 }
 
-// correctionsFor gives a story no picture where the index cannot drop a removed target of it, or not in time.
+// correctionsFor returns what the cards of some stories may show now. A story gets no picture if the index cannot drop one
+// of its removed targets in time.
 func (o *Output) correctionsFor(ctx context.Context, ids []model.UUID) (corrections, error) {
 	renewing, cancel := context.WithTimeout(ctx, renewalTimeout)
 	defer cancel()
@@ -68,8 +69,8 @@ func (o *Output) correctionsFor(ctx context.Context, ids []model.UUID) (correcti
 	return all, nil
 }
 
-// correct takes the stories that have gone off the front, and gives the other cards their stories' pictures as those are now.
-// It lists the stories whose cards it has changed.
+// correct takes removed stories off the front, and gives the other cards their stories' current pictures. It returns the
+// stories whose cards it has changed.
 func (f *pressedFront) correct(all corrections) (changed []model.UUID) {
 	var corrected func([]card) []card
 	corrected = func(cards []card) []card {

@@ -26,8 +26,8 @@ type input struct {
 	collection *collection
 }
 
-// readInput brings a collection's state up to date with its file, so that no edit passes over the start of a draft.
-// It returns bucket.ErrReplaced where someone else has stored another state meanwhile.
+// readInput reads an editors' file. It brings a collection's state up to date with the file, so that no edit misses the start of a draft.
+// It returns bucket.ErrReplaced if someone else has stored a different state meanwhile.
 func (o *Output) readInput(ctx context.Context, key string) (input, error) {
 	if key == configKey {
 		file, err := o.read(ctx, key)

@@ -83,7 +83,7 @@ func (o *Output) launch(w http.ResponseWriter, r *http.Request, id string) error
 	})
 }
 
-// isForced takes a bare ?force for true.
+// isForced reads the parameter "force". A bare ?force means true.
 func isForced(r *http.Request) (bool, error) {
 	given := strings.ToLower(strings.TrimSpace(r.URL.Query().Get("force")))
 	if given == "" {
@@ -103,7 +103,7 @@ func (o *Output) discard(w http.ResponseWriter, r *http.Request, id string) erro
 // draftEnding gives the members that a collection's file has once its draft has ended.
 type draftEnding func(*collection, rawjson.Object) (rawjson.Object, error)
 
-// endDraft leaves a collection that has no draft as it is.
+// endDraft replaces a collection's file with what end makes of it, less the draft. A collection without a draft stays as it is.
 func (o *Output) endDraft(w http.ResponseWriter, r *http.Request, id string, end draftEnding) error {
 	return o.edit(w, r, collectionKey(id), func(old input) ([]byte, error) {
 		switch {
@@ -119,7 +119,7 @@ func (o *Output) endDraft(w http.ResponseWriter, r *http.Request, id string, end
 	})
 }
 
-// mustBeDefined tells a collection that is empty from one that is misspelt.
+// mustBeDefined fails with a 404 unless the config defines a collection, which tells an empty collection from a misspelt id.
 func (o *Output) mustBeDefined(ctx context.Context, id string) error {
 	file, err := o.read(ctx, configKey)
 	if err != nil {

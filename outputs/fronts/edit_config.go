@@ -54,7 +54,8 @@ func (o *Output) patchConfig(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// configToPatch refuses a file that is gone or broken, since a patch of nothing would remove the fronts that are in use.
+// configToPatch returns the stored config. It refuses a file that is gone or broken, since a patch of nothing would
+// remove the fronts that are in use.
 func (o *Output) configToPatch(r *http.Request, body []byte) (jsontext.Value, error) {
 	if body != nil {
 		if err := decodeObject(body, "", new(configFile)); err != nil {

@@ -25,7 +25,7 @@ type snapEmbed struct {
 	Type string `json:"type"`
 	URL  string `json:"url"`
 	HTML string `json:"html,omitempty"`
-	// Height is the editor's, in pixels. It holds until the frame reports its own.
+	// Height is the height that the editor has set, in pixels. It holds until the frame reports its own.
 	Height int `json:"height,omitzero"`
 }
 
@@ -34,9 +34,9 @@ const jsonSnap = "json.html"
 
 const (
 	maxEmbedBytes = 512 << 10
-	// embedTimeout is how long a pressing waits for its embeds, and embedLife how long an answer or a failure is kept.
+	// embedTimeout is how long a pressing waits for its embeds, and embedTTL how long an answer or a failure is cached.
 	embedTimeout = 2 * time.Second
-	embedLife    = 30 * time.Second
+	embedTTL     = 30 * time.Second
 	// embedsAtOnce bounds the memory of one pressing's fetches.
 	embedsAtOnce = 64
 	// maxEmbedHeight is also the bound in embed.js.
@@ -48,7 +48,7 @@ var (
 	errEmbedLate = errors.New("there was no time for it in this pressing")
 )
 
-// embedSource gives a snap's embed without its HTML, or why it cannot have one. It gives neither for any other trail.
+// embedSource returns a snap's embed without its HTML, or why it cannot have one. It returns neither for any other trail.
 func embedSource(t trail) (found *snapEmbed, problem string) {
 	kind := t.snapType()
 	source, err := url.Parse(address(t.Meta.SnapURI))
@@ -67,7 +67,7 @@ func embedSource(t trail) (found *snapEmbed, problem string) {
 	return &snapEmbed{Type: kind, URL: address(t.Meta.SnapURI), Height: min(max(height, 0), maxEmbedHeight)}, ""
 }
 
-// embedOf gives a snap's embed, and why it has none or an old one.
+// embedOf returns a snap's embed, and the reason if the embed is missing or outdated.
 func (p *press) embedOf(t trail) (found *snapEmbed, problem string) {
 	found, problem = embedSource(t)
 	if found == nil || found.Type != jsonSnap {
@@ -86,8 +86,8 @@ func (p *press) embedOf(t trail) (found *snapEmbed, problem string) {
 	return found, fmt.Sprint("snapUri cannot be fetched, so its last content stays: ", answer.err)
 }
 
-// fetchEmbeds asks all of the front's sources at the same time, so that one which hangs keeps no other off the front.
-// A pressing that a removal waits for asks none.
+// fetchEmbeds fetches all of the front's embeds concurrently, so that a source which hangs keeps no other embed off the front. A pressing
+// that a removal waits for uses only cached answers.
 func (p *press) fetchEmbeds(ctx context.Context) {
 	var sources []string
 	for _, c := range p.collections {
@@ -136,7 +136,7 @@ func newEmbedFetcher() *embedFetcher {
 	return &embedFetcher{
 		client: &http.Client{Transport: transport, Timeout: embedTimeout},
 		answers: otter.Must(&otter.Options[string, embedAnswer]{
-			MaximumWeight: 8 * maxEmbedBytes, ExpiryCalculator: otter.ExpiryWriting[string, embedAnswer](embedLife),
+			MaximumWeight: 8 * maxEmbedBytes, ExpiryCalculator: otter.ExpiryWriting[string, embedAnswer](embedTTL),
 			Weigher: func(address string, answer embedAnswer) uint32 { return uint32(len(address) + len(answer.html)) },
 		}),
 	}
@@ -151,7 +151,7 @@ func checkEmbedHost(address string) error {
 	return err
 }
 
-// get gives a source's recent answer. Without one, it asks the source where mayAsk is set.
+// get returns a source's cached answer. If there is none, it fetches the source if mayAsk is set.
 func (f *embedFetcher) get(ctx context.Context, address string, mayAsk bool) embedAnswer {
 	answer, found := f.answers.GetIfPresent(address)
 	if found {

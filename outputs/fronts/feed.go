@@ -45,11 +45,12 @@ func (o *Output) renderFeed(front *pressedFront) ([]byte, error) {
 			if c.Card.Withdrawn {
 				c.Header.Headline = search.WithdrawnTitle(c.Header.Headline)
 			}
-			feed.Entries = append(feed.Entries, site.FeedEntry{UUID: c.UUID, Updated: c.Card.Updated, Sponsor: c.Card.Sponsor,
-				Teaser: site.Teaser{
-					Title: c.Header.Headline, URL: rooted(c.Header.URL), Standfirst: c.Card.TrailText, Byline: c.Card.Byline,
-					Image: rooted(c.Card.Image), Published: c.Card.Published,
-				}})
+			teaser := site.Teaser{
+				Title: c.Header.Headline, URL: rooted(c.Header.URL), Standfirst: c.Card.TrailText, Byline: c.Card.Byline,
+				Image: rooted(c.Card.Image), Published: c.Card.Published,
+			}
+			entry := site.FeedEntry{Teaser: teaser, UUID: c.UUID, Updated: c.Card.Updated, Sponsor: c.Card.Sponsor}
+			feed.Entries = append(feed.Entries, entry)
 		}
 	}
 	return o.frame.RenderFeed(feed)

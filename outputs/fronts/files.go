@@ -13,7 +13,7 @@ import (
 	"post-publication-combiner/internal/bucket"
 )
 
-// stage is a front's or a collection's version.
+// stage is the version of a front or a collection: live or draft.
 type stage string
 
 const (
@@ -60,8 +60,8 @@ func (o *Output) pressedPaths(ctx context.Context, s stage) (paths []string, err
 	return paths, err
 }
 
-// cleanID gives a front's path or a collection's id its one spelling, without outer slashes.
-// It refuses whatever could leave its folder, or collide with another's file or with what a folder's driver keeps beside that.
+// cleanID normalises a front's path or a collection's id, without outer slashes. It refuses an id that could leave its folder, or collide
+// with another id's file or that file's temporary files.
 func cleanID(text string) (string, error) {
 	id := norm.NFC.String(strings.Trim(text, "/ \t\r\n"))
 	switch {

@@ -52,7 +52,7 @@ type Output struct {
 	presses *prometheus.CounterVec
 }
 
-// New takes the search output, which must be listed before it.
+// New returns the output. OUTPUTS must list the search output before it.
 func New(index *search.Index) *Output { return &Output{index: index} }
 
 // Describe implements output.Output.
@@ -97,7 +97,7 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 
 // Run implements output.Output.
 func (o *Output) Run(ctx context.Context) error {
-	// A front that is pressed from half an index would take the place of a whole one in the bucket.
+	// A front that is pressed from half an index would replace a complete front in the bucket.
 	o.env.AwaitFilled(ctx, search.Name)
 	var loops sync.WaitGroup
 	loops.Go(func() {

@@ -18,7 +18,7 @@ import (
 
 const maxCollections = 100
 
-// lenient takes half a character, which an editor's tool leaves where it shortens a text, as U+FFFD.
+// lenient reads an unpaired surrogate, which an editor's tool leaves where it shortens a text, as U+FFFD.
 var lenient = jsontext.AllowInvalidUTF8(true)
 
 // frontConfig is what pressing reads of a front in the config file.
@@ -66,7 +66,7 @@ type definition struct {
 	Front frontConfig `json:"front"`
 	// Properties is the front's config without its collections.
 	Properties jsontext.Value `json:"properties"`
-	// Collections lacks those that the front lists and the file does not define.
+	// Collections lacks the collections that the front lists and the file does not define.
 	Collections map[string]jsontext.Value `json:"collections"`
 }
 
@@ -115,7 +115,7 @@ func parseConfig(data []byte) (map[string]definition, error) {
 	})
 }
 
-// eachMember reads an object whose names are ids, and cleans those.
+// eachMember reads an object whose members' names are ids, and cleans those ids.
 func eachMember[T any](
 	at jsontext.Pointer, members map[string]jsontext.Value, read func(jsontext.Pointer, jsontext.Value) (T, error),
 ) (map[string]T, error) {
@@ -138,7 +138,7 @@ func eachMember[T any](
 
 func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }
 
-// decodeObject's errors name the member at fault by a JSON Pointer, which starts with at.
+// decodeObject decodes a JSON object. Its errors name the faulty member by a JSON Pointer, which starts with at.
 func decodeObject[T any](data []byte, at jsontext.Pointer, into *T) error {
 	if len(data) > maxFileBytes {
 		return errTooLarge

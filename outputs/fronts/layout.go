@@ -14,7 +14,7 @@ type layout struct {
 	style string
 	// leads make a container dynamic: its cards go by group, and the first lead that they can fill comes first.
 	leads []lead
-	// slices has an entry for each number, from 0, of the cards left that are of the group counted or above. The last goes for more.
+	// slices is indexed by how many of the remaining cards are in the group counted or above. The last entry also serves higher counts.
 	slices  []string
 	counted group
 }
@@ -67,7 +67,7 @@ var (
 	}
 )
 
-// layoutOf gives the default layout for a type that it does not know, and for none.
+// layoutOf returns a collection type's layout, or the default layout for an unknown or empty type.
 func layoutOf(collectionType string) (_ layout, known bool) {
 	collectionType = strings.TrimSpace(collectionType)
 	family, _, _ := strings.Cut(collectionType, "/")
@@ -81,7 +81,7 @@ func layoutOf(collectionType string) (_ layout, known bool) {
 	return layouts["*"], collectionType == ""
 }
 
-// gridColumns is the width of a slice, which the widths of letters are parts of.
+// gridColumns is the width of a slice. The letters' widths are in the same columns.
 const gridColumns = 12
 
 var widths = map[string]int{"F": 12, "W": 9, "H": 6, "T": 4, "Q": 3}
@@ -128,9 +128,9 @@ func (l layout) arrange(cards []card) (rows [][]column, more []card) {
 	return rows, cards
 }
 
-// parseItem reads such as 2Q.
+// parseItem reads an item of a slice, such as 2Q.
 func parseItem(item string) (count int, letter string) {
-	count, _ = strconv.Atoi(item[:len(item)-1]) // No number is one.
+	count, _ = strconv.Atoi(item[:len(item)-1]) // A missing number means 1.
 	return max(count, 1), item[len(item)-1:]
 }
 

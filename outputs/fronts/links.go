@@ -20,7 +20,7 @@ const (
 	maxAddressBytes = 2048
 )
 
-// address is "" for what would not be safe in a link. Other teams render the pressed file too.
+// address returns an editor's address, or "" if it is not safe in a link. The check matters, since other teams render the pressed file too.
 func address(given string) string {
 	given = strings.TrimSpace(given)
 	if given == "" {
@@ -42,8 +42,8 @@ type link struct {
 	ours bool
 }
 
-// link gives an address on this site the route of the page or the front that it means, and leaves any other as it is.
-// A page comes before a front with its path, unless the address has no slash in front, as those of fronts are written.
+// link resolves an address on this site to the route of the page or the front that it means, and leaves any other address as it is. A page
+// takes precedence over a front with the same path, unless the address lacks a leading slash, as fronts' paths do.
 func (p *press) link(ctx context.Context, given string) (link, error) {
 	given = address(given)
 	written, suffix, local := p.splitLocal(given)
@@ -86,10 +86,11 @@ func (p *press) splitLocal(given string) (path, suffix string, local bool) {
 	}
 	end := strings.IndexAny(given+"?", "?#")
 	parsed, err := url.Parse(strings.ReplaceAll(given[:end], "%", "%25"))
-	return given[:end], given[end:], err == nil && end > 0 && parsed.Scheme == "" && parsed.Host == ""
+	isRelative := err == nil && parsed.Scheme == "" && parsed.Host == ""
+	return given[:end], given[end:], isRelative && end > 0
 }
 
-// pageLink has no URL where no page answers at a clean path.
+// pageLink returns the link to the page at a clean path. It has no URL if no page answers there.
 func (p *press) pageLink(ctx context.Context, path string) (link, error) {
 	found, err := p.storyAt(ctx, path)
 	switch {
@@ -103,7 +104,7 @@ func (p *press) pageLink(ctx context.Context, path string) (link, error) {
 	return link{dead: "its story cannot be shown: " + string(found.Absence)}, nil
 }
 
-// frontLink has no URL where readers can see no front at a clean path.
+// frontLink returns the link to the front at a clean path. It has no URL if readers can see no front there.
 func (p *press) frontLink(ctx context.Context, path string) (link, error) {
 	path = strings.TrimPrefix(path, "/")
 	p.sources.watches[watchFront(path)] = true
@@ -131,7 +132,7 @@ func (p *press) checkedLink(ctx context.Context, where problem, given string) (l
 // pageHrefs are the links that the sanitiser has taken for base paths.
 var pageHrefs = regexp.MustCompile(` href="/pages(/[^"]*)"`)
 
-// relink leads the links of sanitised HTML to the fronts that they mean.
+// relink rewrites the links of sanitised HTML that mean a front, so that they lead to the front.
 func (p *press) relink(ctx context.Context, safe string) (string, error) {
 	for _, match := range pageHrefs.FindAllStringSubmatch(safe, -1) {
 		given := html.UnescapeString(match[1])

@@ -70,7 +70,7 @@ func partNamed(guide search.Story, name string) string {
 	return slug
 }
 
-// lookUp takes two queries for any number of names.
+// lookUp resolves names and loads stories, in two queries for any number of names.
 func (r *resolver) lookUp(ctx context.Context, names []string, ids []model.UUID) error {
 	var unknown, asked []string
 	for _, name := range names {
@@ -98,7 +98,7 @@ func (r *resolver) lookUp(ctx context.Context, names []string, ids []model.UUID)
 	return nil
 }
 
-// choose takes the first claimant of a name, but passes over a redirect to the story that has moved away from there.
+// choose returns the first claimant of a name, but prefers a story that has moved away to the redirect that it has left.
 func (r *resolver) choose(claims []store.Claim) model.UUID {
 	for _, claim := range claims {
 		if r.seen[claim.UUID].Absence != search.Redirect {
@@ -111,7 +111,7 @@ func (r *resolver) choose(claims []store.Claim) model.UUID {
 	return ""
 }
 
-// storyNamed takes a name that has been resolved. The story has an Absence unless it is in the index.
+// storyNamed returns the story for a name that has been resolved. The story has an Absence unless it is in the index.
 func (r *resolver) storyNamed(name string) search.Story {
 	if r.ids[name] == "" {
 		return search.Story{Absence: unknownName}

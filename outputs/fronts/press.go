@@ -35,11 +35,11 @@ type problem struct {
 	Reason     string `json:"reason"`
 }
 
-// press makes one front. What is wrong with its inputs becomes a problem; an error is the database's.
+// press holds the state of making one front. A fault in the front's inputs becomes a problem, and only the database causes errors.
 type press struct {
 	*reader
 	problems []problem
-	// shown is what backfill has to leave out.
+	// shown has the cards that are on the front so far, which backfill has to leave out.
 	shown []card
 	// previous is the front as it was last pressed, and urgent is set where a removal waits for this pressing.
 	previous *pressedFront
@@ -142,7 +142,7 @@ func (p *press) head(ctx context.Context, d *definition) (*pressedFront, error) 
 	return front, err
 }
 
-// otherFronts lists those that readers can see, for the home page to lead to.
+// otherFronts lists the other fronts that readers can see, for the home page to link to.
 func (p *press) otherFronts(ctx context.Context) (sections []section, err error) {
 	p.sources.watches[watchEveryFront] = true
 	fronts, err := listFronts(p.db.Read(ctx))
@@ -168,10 +168,10 @@ func (p *press) ownStory(ctx context.Context) (search.Story, error) {
 	return found, err
 }
 
-// dropRemoved corrects the front, where a removal may have passed the pressing by. Asking about each story would take a quarter
-// of every pressing, and is needed only in three cases: a removal is on its way to the index or to the fronts' marks; the index lags,
-// and may have a removal among its other jobs; or a change has been followed up before the front was watching its story.
-// Otherwise each removal has either reached the index before it was read, or marks this front as urgent, and readers get corrections.
+// dropRemoved corrects the front if the pressing may have missed a removal. Checking each story would take a quarter of every pressing, and
+// is needed in only three cases: a removal is on its way to the index or to the fronts' marks; the index lags, and may have a removal among
+// its jobs; or a change was followed up before the front was watching its story. In any other case, each removal has either reached the
+// index before it was read, or marks this front as urgent, and readers get corrections meanwhile.
 func (p *press) dropRemoved(ctx context.Context, front *pressedFront, change sourcesChange) error {
 	removing, removingErr := p.isRemoving(ctx)
 	lagging, laggingErr := p.env.IsLagging(ctx, search.Name)
@@ -200,7 +200,7 @@ func (p *press) pause(timer time.Duration) time.Duration {
 	case p.draftsFailed:
 		return draftsRetry
 	case p.embedsFailed:
-		return embedLife
+		return embedTTL
 	}
 	return timer
 }

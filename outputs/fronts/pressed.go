@@ -107,7 +107,7 @@ func (f *pressedFront) stories() (ids []model.UUID) {
 	return ids
 }
 
-// lacksSectionOf reports whether an earlier pressing led to a front that this one does not.
+// lacksSectionOf reports whether an earlier pressing linked to a front that this pressing does not.
 func (f *pressedFront) lacksSectionOf(earlier *pressedFront) bool {
 	kept := map[string]bool{}
 	for _, s := range f.Sections {
@@ -116,7 +116,7 @@ func (f *pressedFront) lacksSectionOf(earlier *pressedFront) bool {
 	return slices.ContainsFunc(earlier.Sections, func(s section) bool { return !kept[s.URL] })
 }
 
-// lacksEmbedOf reports whether an earlier pressing had an embed that this one does not.
+// lacksEmbedOf reports whether an earlier pressing had an embed that this pressing does not.
 func (f *pressedFront) lacksEmbedOf(earlier *pressedFront) bool {
 	kept := map[string]bool{}
 	for _, embed := range f.embeds() {

@@ -28,22 +28,22 @@ const (
 	frontCopies = 4
 )
 
-// pressing is one try at a target, and what comes of it.
+// pressing is one attempt to press a target, and its result.
 type pressing struct {
 	target
 	token   int64
 	started time.Time
-	// urgent is set where a removal waits for it.
+	// urgent is set if a removal waits for the pressing.
 	urgent bool
-	// writeUnconfirmed is set where the last write was not seen to end, and everUnconfirmed where that has ever been so.
+	// writeUnconfirmed is set if the last write was not seen to end, and everUnconfirmed if that has ever happened.
 	writeUnconfirmed, everUnconfirmed bool
 
-	// front is nil where it has been removed.
+	// front is nil if the front has been removed from the config.
 	front    *pressedFront
 	problems []problem
 	// next is the pause before the next pressing.
 	next time.Duration
-	// writes is set where the file is to be replaced, and removal where readers may no longer get the old one.
+	// writes is set if the file is to be replaced, and removal if readers may no longer be served the old file.
 	writes, removal bool
 }
 
@@ -88,12 +88,12 @@ func (p *pressing) outcome(err error) string {
 	return "unchanged"
 }
 
-// prepare gives the front's new file, or none where the bucket has it already. It keeps an older pressing from ever replacing
-// a newer one, by the order of three steps: read the file; record, while it still has the token, that a write begins; and have the
-// file written on the condition that it is unchanged.
+// prepare returns the front's new file, or none if the bucket has it already. Three steps, in this order, keep an older pressing from ever
+// replacing a newer pressing's file: read the file; record that a write begins, provided that this pressing still has the token; and write
+// the file on the condition that it is unchanged.
 //
-// Whoever takes over from a write that has begun writes in any case, so the late writer's condition fails.
-// For the same reason such a front is never deleted, but marked as removed: "no file" must not come true again.
+// A pressing that takes over from a write that has begun always writes, so that the late writer's condition fails. For the same reason such
+// a front's file is never deleted, but marked as removed: the condition "no file" must not come true again.
 func (o *Output) prepare(ctx context.Context, p *pressing, memory *budget.Lease) ([]bucket.File, error) {
 	if err := o.db.Write(ctx, p.takeToken); err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func (o *Output) prepare(ctx context.Context, p *pressing, memory *budget.Lease)
 		return nil, err
 	}
 	previous := new(pressedFront)
-	_ = json.Unmarshal(old.body, previous) // What cannot be read differs.
+	_ = json.Unmarshal(old.body, previous) // An unreadable file differs from the new front, and is replaced.
 	change, err := o.compose(ctx, p, previous)
 	if err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ type contentQuery struct {
 	caveats []string
 }
 
-// parseQuery reads search?…, or <tag or section>?…. It refuses one that could only be answered with other stories than it asks for.
+// parseQuery reads search?…, or <tag or section>?…. It refuses a query that could only be answered with other stories than it asks for.
 func parseQuery(text string) (q contentQuery, err error) {
 	if strings.TrimSpace(text) == "" {
 		return q, errors.New("it is empty")
@@ -56,7 +56,7 @@ func parseQuery(text string) (q contentQuery, err error) {
 	return q, nil
 }
 
-// within takes uk/business for the section business too, and a+b for the stories with both.
+// within limits a query to a path's tag or section. uk/business also means the section business, and a+b means the stories with both.
 func within(query search.Query, path string) search.Query {
 	const mostCombined = 8
 	for _, name := range strings.SplitN(path, "+", mostCombined) {

@@ -26,14 +26,14 @@ type reader struct {
 	target
 	lastTrails string
 
-	// changes is for resultsKey.
+	// changes is the count of changes from before the pressing read anything: see resultsKey.
 	changes     int64
 	sources     sources
 	collections map[string]*collection
 	// drafted has the stories that are shown from their drafts.
 	drafted    map[model.UUID]bool
 	draftsTook time.Duration
-	// These ask for another try soon, since nothing will announce the end of the failure.
+	// bucketFailed and draftsFailed ask for another pressing soon, since nothing announces the end of such a failure.
 	bucketFailed, draftsFailed bool
 }
 

@@ -45,7 +45,8 @@ type container struct {
 func rooted(given string) string {
 	given = address(given)
 	parsed, err := url.Parse(given)
-	if given == "" || err != nil || parsed.Scheme != "" || strings.ContainsAny(given[:1], "/#?") {
+	lacksScheme := given != "" && err == nil && parsed.Scheme == ""
+	if !lacksScheme || strings.ContainsAny(given[:1], "/#?") {
 		return given
 	}
 	return "/" + given
@@ -76,7 +77,7 @@ func (o *Output) render(frame site.Frame, front *pressedFront, s stage) ([]byte,
 	return frame.Execute(templates.Lookup("front"), view, page)
 }
 
-// routeOf is the front's one address for search engines. That of the home page has no path.
+// routeOf returns the front's canonical route. The home page's route has no path.
 func (o *Output) routeOf(front *pressedFront) string {
 	if front.ID == o.home {
 		return site.FrontURL("")

@@ -15,10 +15,10 @@ import (
 
 // A front's live and draft pressings mostly run the same queries, one soon after the other. Sharing the results saves
 // a fifth of the CPU for pressing.
-const sharedStories, sharedLife = 4000, 5 * time.Second
+const sharedStories, sharedTTL = 4000, 5 * time.Second
 
-// resultsKey has the count of changes that was read before the query ran. Each change to the index raises that count
-// before its fronts are queued, so no pressing that a change has called for gets results from before it.
+// resultsKey identifies a query's cached results. It includes the count of changes that was read before the query ran. Each change to the
+// index raises that count before its fronts are queued, so a pressing that a change has caused never gets results from before the change.
 type resultsKey struct {
 	changes int64
 	source  string
@@ -30,12 +30,12 @@ type resultsKey struct {
 func newSharedResults() *otter.Cache[resultsKey, []search.Story] {
 	return otter.Must(&otter.Options[resultsKey, []search.Story]{
 		MaximumWeight: sharedStories, Weigher: func(_ resultsKey, found []search.Story) uint32 { return uint32(1 + len(found)) },
-		ExpiryCalculator: otter.ExpiryWriting[resultsKey, []search.Story](sharedLife),
+		ExpiryCalculator: otter.ExpiryWriting[resultsKey, []search.Story](sharedTTL),
 	})
 }
 
-// joinSharedResults must come before a pressing's first query. While a removal has reached the index and has yet to raise
-// the count of changes, shared results may have its story, so the pressing takes a key of its own.
+// joinSharedResults must be called before a pressing's first query. If a removal has reached the index but has not yet raised the count of
+// changes, cached results may still have its story, so the pressing then takes a cache key of its own.
 func (r *reader) joinSharedResults(ctx context.Context) error {
 	removing, err := r.env.Queue.AnyUrgent(ctx, search.ChangeKind)
 	if removing {

@@ -24,11 +24,11 @@ const (
 	failureRetry, draftsRetry                          = 2 * time.Second, 5 * time.Second
 )
 
-// kind is that of the stage's pressings, which are keyed by path. Each stays in the queue as its front's timer.
+// kind returns the job kind of the stage's pressings, which are keyed by path. Each job stays in the queue as its front's timer.
 func (s stage) kind() queue.Kind { return queue.Kind("press:" + s) }
 
-// syncerOf gives each stage its own slots, so that drafts cannot hold up live fronts. With as many of each, the stages keep in step
-// and can share their results.
+// syncerOf returns a stage's Syncer. Each stage has its own slots, so that drafts cannot hold up live fronts, and the same number of them,
+// so that the stages keep in step and can share query results.
 func (o *Output) syncerOf(s stage) *bucket.Syncer {
 	return &bucket.Syncer{
 		Env: o.env.Files(), Kind: s.kind(), Bucket: o.env.Private, Conditional: true, Slots: 6, LongestBackoff: failureRetry,
@@ -84,8 +84,8 @@ func (o *Output) timer(path string, front frontConfig) time.Duration {
 	return standardTimer
 }
 
-// followIndex queues the fronts that name or show a changed story, or that have a query which now finds one.
-// The changes of one call have one priority, and an urgent one makes the fronts that show its story urgent too.
+// followIndex queues the fronts that name or show a changed story, or that have a query which now finds one. All changes of one call have
+// the same priority. An urgent change makes the fronts that show its story urgent too.
 func (o *Output) followIndex(ctx context.Context, changes []*queue.Job) error {
 	var ids []model.UUID
 	for _, change := range changes {
@@ -155,7 +155,7 @@ type storedQuery struct {
 	reach search.Reach
 }
 
-// parseQueries reads the column queries. Every batch of changes needs those of all fronts, so they are cached.
+// parseQueries parses the column "queries". The result is cached, since every batch of changes needs the queries of all fronts.
 func (o *Output) parseQueries(column string) []storedQuery {
 	queries, _ := o.queries.ComputeIfAbsent(column, func() (queries []storedQuery, cancel bool) {
 		var reaches map[string]search.Reach

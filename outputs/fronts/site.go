@@ -87,7 +87,7 @@ func (o *Output) Paths(ctx context.Context) (paths []string, err error) {
 // Home implements site.MirroredFronts.
 func (o *Output) Home() string { return o.home }
 
-// Look implements site.MirroredFronts.
-func (o *Output) Look() string {
+// Fingerprint implements site.MirroredFronts.
+func (o *Output) Fingerprint() string {
 	return fmt.Sprint(o.home, frontSource, frontStyle, embedScript, framedScript, layouts)
 }

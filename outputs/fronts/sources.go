@@ -12,7 +12,7 @@ import (
 	"post-publication-combiner/outputs/search"
 )
 
-// A watch is the hash of something that a front was made from. A collision would only press a front for nothing.
+// A watch is the hash of something that a front was made from. A collision would only cause a needless pressing.
 func watchStory(id model.UUID) int64 { return watch("story " + string(id)) }
 func watchName(name string) int64    { return watch("name " + name) }
 func watchFile(key string) int64     { return watch("file " + key) }
@@ -26,7 +26,7 @@ var watchEveryFront = watch("fronts")
 type sources struct {
 	watches map[int64]bool
 	queries map[string]search.Reach
-	// trails stands in for a collection's file while that cannot be parsed, so that its stories stay current.
+	// trails keeps each collection's file, to stand in for it while the file cannot be parsed, so that its stories stay current.
 	trails map[string]collectionFile
 }
 
@@ -34,7 +34,7 @@ func newSources() sources {
 	return sources{map[int64]bool{}, map[string]search.Reach{}, map[string]collectionFile{}}
 }
 
-// sourcesChange takes the stored sources to the new ones.
+// sourcesChange is the difference between the stored sources and the new sources.
 type sourcesChange struct {
 	queries, trails string
 	gained, lost    []int64
@@ -61,6 +61,7 @@ func (s sources) since(old storedSources) (sourcesChange, error) {
 	for query, reach := range s.queries {
 		change.widened = change.widened || reach > reached[query]
 	}
-	change.differs = change.widened || len(change.lost) > 0 || change.queries != old.queries || change.trails != old.trails
+	columnsDiffer := change.queries != old.queries || change.trails != old.trails
+	change.differs = change.widened || len(change.lost) > 0 || columnsDiffer
 	return change, cmp.Or(queriesErr, trailsErr)
 }

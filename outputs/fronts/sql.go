@@ -31,12 +31,12 @@ func countChanges(q sqldb.Querier) (changes int64, err error) {
 	return changes, err
 }
 
-// noteChange must come before the search for the fronts that the change touches.
+// noteChange raises the count of changes. Call it before looking for the fronts that the change affects.
 func noteChange(ctx context.Context, db *sqldb.DB) error {
 	return db.CommitOnce(ctx, sqldb.Statement{Query: `UPDATE front_config SET changes = changes + 1`})
 }
 
-// listFronts leaves out their definitions.
+// listFronts lists the fronts, without their definitions.
 func listFronts(q sqldb.Querier) ([]frontRow, error) {
 	return sqldb.All(q, func(r *frontRow) []any { return []any{&r.path, &r.title, &r.hidden, &r.digest} },
 		`SELECT path, title, hidden, digest FROM fronts ORDER BY path`)
@@ -47,7 +47,7 @@ func frontExists(q sqldb.Querier, path string) (exists, hidden bool, err error) 
 	return exists, hidden, err
 }
 
-// definitionOf is "" for a front that the config does not have.
+// definitionOf returns a front's encoded definition, or "" if the config does not have the front.
 func definitionOf(q sqldb.Querier, path string) (encoded string, err error) {
 	_, err = q.Row(`SELECT definition FROM fronts WHERE path = $1`, path).Scan(&encoded)
 	return encoded, err
@@ -78,7 +78,7 @@ func readCollectionStates(ctx context.Context, db *sqldb.DB, ids ...string) (map
 	return states, err
 }
 
-// saveCollectionState follows a revision. It reports false where someone else has stored another state since.
+// saveCollectionState stores the state that follows a revision. It reports false if someone else has stored a different state since.
 func saveCollectionState(tx sqldb.Querier, id string, revision int64, stories string, draftBase int64) (bool, error) {
 	saved, err := tx.Exec(`INSERT INTO front_collections AS c (id, revision, stories, draft_base) VALUES ($1, 1, $3, $4)
 		ON CONFLICT (id) DO UPDATE SET revision = c.revision + 1, stories = $3, draft_base = $4
@@ -95,9 +95,8 @@ type pressState struct {
 
 func readPressState(q sqldb.Querier, t target) (pressState, error) {
 	s := pressState{problems: "[]"}
-	_, err := q.Row(`SELECT pressed_at, free, problems, writing FROM front_pressings WHERE path = $1 AND stage = $2`, t.path,
-		string(t.stage)).
-		Scan(sqldb.Time(&s.pressedAt), sqldb.Time(&s.free), &s.problems, &s.writing)
+	_, err := q.Row(`SELECT pressed_at, free, problems, writing FROM front_pressings WHERE path = $1 AND stage = $2`,
+		t.path, string(t.stage)).Scan(sqldb.Time(&s.pressedAt), sqldb.Time(&s.free), &s.problems, &s.writing)
 	return s, err
 }
 

@@ -32,8 +32,8 @@ var (
 	entities     = regexp.MustCompile(`&#?[0-9A-Za-z]+;`)
 )
 
-// unformatted reads a headline or a name as the Fronts tool stores it, which is with entities and with the tags that
-// format a line. Any other tag is text, since a headline may be about one.
+// unformatted reads a headline or a name as the Fronts tool stores it: with entities, and with tags that format a line. Any other tag is
+// kept as text, since a headline may be about a tag.
 func unformatted(source string) string {
 	if !strings.ContainsAny(source, "<&") {
 		return source

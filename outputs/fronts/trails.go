@@ -12,18 +12,18 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// collectionFile leaves its trails unread, so that a bad one costs only itself. Draft is nil where it is absent.
+// collectionFile is a collection's file. Its trails stay encoded, so that a bad trail spoils only itself. Draft is nil if it is absent.
 type collectionFile struct {
 	Live   []jsontext.Value `json:"live"`
 	Draft  []jsontext.Value `json:"draft,omitzero"`
 	Treats []jsontext.Value `json:"treats"`
-	// These take the place of the config's.
+	// These members override the config's.
 	DisplayName       optional `json:"displayName,omitzero"`
 	Href              optional `json:"href,omitzero"`
 	TargetedTerritory optional `json:"targetedTerritory,omitzero"`
 }
 
-// role is how a list of trails is used: how many cards it gives, and whether those have supporting links.
+// role is how a list of trails is used: how many cards it gives, and whether the cards have supporting links.
 type role struct {
 	most       int
 	supporting bool
@@ -63,7 +63,7 @@ func (as role) decode(raws []jsontext.Value) trailList {
 	return trailList{trails, len(raws) - len(trails)}
 }
 
-// storyNames has those of the supporting links too.
+// storyNames lists the names of the trails' stories, including those of supporting links.
 func (l trailList) storyNames() (names []string) {
 	for i := range l.trails {
 		if l.trails[i].storyName != "" {
@@ -108,7 +108,7 @@ type trail struct {
 
 func (t trail) snapType() string { return strings.ToLower(text(t.Meta.SnapType)) }
 
-// optional is a string or a flag, as text. A value of another kind is "", and does not cost its trail or its file.
+// optional is a string or a flag, as text. A value of another kind reads as "", and does not make its trail or its file unreadable.
 type optional string
 
 func (o *optional) UnmarshalJSON(data []byte) error {

@@ -11,13 +11,14 @@ import (
 	"post-publication-combiner/outputs/search"
 )
 
-// walkOf has a stage's fronts pressed again after a restore, which leaves the pressed files as they are, or leaves none.
+// walkOf returns the walk that presses a stage's fronts again after a restore, which leaves the old pressed files or none.
 func (o *Output) walkOf(s stage) *bucket.Walk {
 	step := func(ctx context.Context, _ string) (string, error) { return "", o.markEveryFront(ctx, s) }
 	return &bucket.Walk{Step: step, CaughtUp: o.caughtUp}
 }
 
-// caughtUp also reads the config, whose file has not gone back in time. The tables may have a front that it has hidden since.
+// caughtUp reports whether the index has caught up. It also rereads the config, whose file has not gone back in time and
+// may have hidden a front since.
 func (o *Output) caughtUp(ctx context.Context, since time.Time) (bool, error) {
 	if indexed, err := o.env.CaughtUp(ctx, search.Name, since); !indexed {
 		return false, err
@@ -26,7 +27,7 @@ func (o *Output) caughtUp(ctx context.Context, since time.Time) (bool, error) {
 	return err == nil, err
 }
 
-// markEveryFront marks the config's fronts, and those that only have a pressed file, which their pressing removes.
+// markEveryFront marks the config's fronts, and the fronts that have only a pressed file, which their pressing then removes.
 func (o *Output) markEveryFront(ctx context.Context, s stage) error {
 	fronts, err := listFronts(o.db.Read(ctx))
 	if err != nil {

@@ -45,7 +45,7 @@ func (o *Output) Apply(ctx context.Context, message *output.Message, memory *bud
 	}, nil
 }
 
-// add publishes a document that has no row yet, in fewer statements than show. It does nothing for any other.
+// add publishes a document that has no row yet, in fewer statements than show. It does nothing for a document that has a row.
 func (o *Output) add(tx sqldb.Querier, id model.UUID, result rendering) (added bool, err error) {
 	if len(result.pages) == 0 {
 		return false, nil
@@ -63,7 +63,7 @@ func (o *Output) add(tx sqldb.Querier, id model.UUID, result rendering) (added b
 	return true, d.report()
 }
 
-// remove needs no presenter, and outranks whatever version an outside presenter has written.
+// remove removes the document's pages. It needs no presenter, and outranks whatever version an outside presenter has written.
 func (d *document) remove(version int64) error {
 	d.problem = ""
 	if err := d.saveDeleted(version); err != nil {
@@ -72,7 +72,7 @@ func (d *document) remove(version int64) error {
 	return d.replace(revision{version: version, at: version})
 }
 
-// rendering is what some presenters have made of a message. It has no pages where the message could not be used.
+// rendering is what the presenters have made of a message. It has no pages if the message could not be rendered.
 type rendering struct {
 	revision
 	problem string
@@ -83,14 +83,14 @@ type rendering struct {
 	expires time.Time
 }
 
-// render fails only when ctx ends.
+// render renders a story, and records any failure as the result's problem. It returns an error only when ctx ends.
 func (o *Output) render(ctx context.Context, s *story.Story, memory *budget.Lease) (result rendering, err error) {
 	result = rendering{revision: revision{version: s.Message.Version, vanishes: s.Status == http.StatusNotFound}}
 	result.shown, result.withheld = shownAndWithheld(s)
 	made, err := o.renderer.render(ctx, s, memory)
 	result.pages, result.backlinks = made.claims, made.backlinks
 	result.expires = made.expires
-	result.problem = fmt.Sprintf("%.1000s", strings.Join(made.flaws, "; "))
+	result.problem = fmt.Sprintf("%.1000s", strings.Join(made.warnings, "; "))
 	if err != nil {
 		result.problem = fmt.Sprintf("%.1000s", err)
 	}
@@ -102,8 +102,8 @@ func (o *Output) render(ctx context.Context, s *story.Story, memory *budget.Leas
 	return result, ctx.Err()
 }
 
-// show stores a rendering, and publishes it except where an outside presenter has written the same version or a later one.
-// Without pages it leaves the last good ones, unless those show what is now withheld.
+// show stores a rendering, and publishes it unless an outside presenter has written a later version. If the rendering has no pages, the
+// last good pages stay, unless they show something that is now withheld.
 func (d *document) show(result rendering, at int64) error {
 	next := result.revision
 	next.at = at
@@ -127,16 +127,17 @@ func (d *document) show(result rendering, at int64) error {
 	return d.replace(next)
 }
 
-// teaserOnly is among what pages show where they have no paid text.
+// teaserOnly is listed in a rendering's shown if its pages leave out paid text.
 const teaserOnly = "teaser"
 
-// takesBack reports whether the last good pages, which show some things, have anything that may no longer be shown.
+// takesBack reports whether the last good pages show anything that may no longer be shown. shown lists what they show.
 func (r rendering) takesBack(shown []string) bool {
 	becomesPaid := slices.Contains(r.shown, teaserOnly) && !slices.Contains(shown, teaserOnly)
 	return becomesPaid || slices.ContainsFunc(shown, func(name string) bool { return r.withheld[name] })
 }
 
-// shownAndWithheld reads the message's state and not its trigger, which names one cause of many.
+// shownAndWithheld lists what a story's pages show, and what they must not. It reads the message's state, since the
+// trigger names only one cause of many.
 func shownAndWithheld(s *story.Story) (shown []string, withheld map[string]bool) {
 	withheld = map[string]bool{}
 	for _, dependency := range model.ParseDependencies(s.Message.Dependencies).All() {

@@ -13,7 +13,7 @@ const maxImageBytes = 2 << 10
 
 // card is what a list, or a link that is shared, shows of a page. It is stored as JSON, and is small whatever the page's size.
 type card struct {
-	// Version is the page's. The first release writes pages without touching their cards.
+	// Version is the page's version. It shows a stale card, since the first release writes pages without touching their cards.
 	Version    int64     `json:"version"`
 	Title      string    `json:"title"`
 	Standfirst string    `json:"standfirst,omitempty"`
@@ -50,7 +50,7 @@ func outsideCard(p page) card {
 	return c
 }
 
-// encode is "" for a card with a time that JSON cannot hold.
+// encode returns the card as JSON, or "" if it has a time that JSON cannot hold.
 func (c card) encode() string {
 	encoded, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -59,7 +59,7 @@ func (c card) encode() string {
 	return string(encoded)
 }
 
-// decodeCard is zero where a page has no card of its version.
+// decodeCard returns the zero card unless the encoded card belongs to the page's version.
 func decodeCard(encoded string, version int64) (c card) {
 	if json.Unmarshal([]byte(encoded), &c) != nil || c.Version != version {
 		return card{}

@@ -12,9 +12,9 @@ import (
 
 // claim is one document's row at one path: a page, a redirect or a 410.
 //
-// No document writes another's rows. Who answers at a path follows from their precedence alone: pages, the earliest
-// claim first, then what is left of pages, the latest first. Times are versions, so the order in which
-// different documents' messages are applied does not matter.
+// No document writes another document's rows. Which claim answers at a path follows from precedence alone: pages come first, the
+// earliest first, and then redirects and 410s, the latest first. Times are versions, so the order in which different documents'
+// messages are applied does not matter.
 type claim struct {
 	id         int64
 	path       string
@@ -24,19 +24,19 @@ type claim struct {
 	slug, location string
 	// outside marks a page from the write route.
 	outside bool
-	// declared marks a redirect, a 410 or a 404 that the document asks for, and that is not only left of a page.
-	// prefix covers the paths beneath, and preserve hands the rest of the address on to the location.
+	// declared marks a redirect, a 410 or a 404 that the document asks for, as opposed to one that a former page has left. prefix covers
+	// the paths beneath, and preserve hands the rest of the address on to the location.
 	declared, prefix, preserve bool
 	version                    int64
 	// digest covers what the HTML route shows.
 	digest model.Digest
-	// page is packed, and card encoded. published is zero unless the page belongs among the latest stories.
-	// unlisted keeps it out of the sitemap. These four are only written.
+	// page is packed, and card is encoded. published is zero unless the page belongs among the latest stories. unlisted keeps the page out
+	// of the sitemap. These four fields are written to the database, and not read back.
 	page      []byte
 	card      string
 	published time.Time
 	unlisted  bool
-	// owner is only read.
+	// owner is set only when the claim is read from the database.
 	owner model.UUID
 }
 
@@ -61,16 +61,16 @@ func claimOf(p page) claim {
 
 // revision is all the pages that a document has from now on.
 type revision struct {
-	// pages are written, and kept stay as they are, in place of any page at the same path.
+	// pages are to be written. kept stay as they are, and take the place of any of pages at the same path.
 	pages, kept []claim
 	version     int64
-	// at is the time of its new claims, in microseconds.
+	// at is the time of the revision's new claims, in microseconds.
 	at int64
 	// withdraws forbids the CDN to serve the old pages while it fetches the new.
 	withdraws bool
-	// vanishes leaves a 404 where its pages were.
+	// vanishes leaves a 404 where the document's pages were.
 	vanishes bool
-	// backlinks replace its own, unless the revision comes from an outside presenter.
+	// backlinks replace the document's backlinks, unless the revision comes from an outside presenter.
 	backlinks backlinks
 	outside   bool
 }
@@ -80,7 +80,8 @@ type edit struct{ before, after claim }
 
 func (e edit) takesOrFrees() bool { return e.before.live() != e.after.live() }
 
-// edits lists the rows that differ, by path. A path that is left leads to the page that now has its slug, and else is gone.
+// edits lists the rows that change, by path. A path that the document leaves redirects to the page that now has
+// the same slug, or else is gone.
 func (r revision) edits(claims []claim) (edits []edit) {
 	old := map[string]claim{}
 	for _, c := range claims {
@@ -105,7 +106,8 @@ func (r revision) edits(claims []claim) (edits []edit) {
 			left.status, left.location = http.StatusNotFound, ""
 		}
 		left.precedence = r.precedenceOf(left, c)
-		if !current[c.path] && (left.status != c.status || left.location != c.location || c.declared) {
+		differs := left.status != c.status || left.location != c.location || c.declared
+		if !current[c.path] && differs {
 			edits = append(edits, edit{c, left})
 		}
 	}
@@ -113,10 +115,12 @@ func (r revision) edits(claims []claim) (edits []edit) {
 	return edits
 }
 
-// precedenceOf keeps a claim's place while it stays a page, or stays what is left of one.
+// precedenceOf returns a claim's precedence. A claim keeps its precedence while it stays a page, or stays a redirect or a 410.
 func (r revision) precedenceOf(c, before claim) int64 {
 	isPrint := c.slug == printSlug
-	stays := before.status != 0 && before.live() == c.live() && isPrint == (before.slug == printSlug) && (before.declared || !c.declared)
+	isSameKind := before.live() == c.live() && isPrint == (before.slug == printSlug)
+	becomesDeclared := c.declared && !before.declared
+	stays := before.status != 0 && isSameKind && !becomesDeclared
 	switch {
 	case stays:
 		return before.precedence

@@ -53,7 +53,7 @@ func preview(ctx context.Context, command *cli.Command) error {
 		}
 	}
 	presentersDir := strings.TrimSpace(command.String("presentersDir"))
-	frame, err := site.Frame{Name: command.String("siteName")}.WithLook(presentersDir)
+	frame, err := site.Frame{Name: command.String("siteName")}.WithTheme(presentersDir)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,8 @@ func preview(ctx context.Context, command *cli.Command) error {
 	return fmt.Errorf("the document has no part %q; its parts are %q", command.String("part"), slugs[1:])
 }
 
-// printable gives a message's pages, and prints its flaws and why it is not public yet. No other page is known, so none links here.
+// printable returns a message's pages, and prints their warnings and why they are not public yet. The pages list no incoming
+// links, since no other page is known.
 func (r *renderer) printable(ctx context.Context, message *model.Message, notes io.Writer) ([]page, error) {
 	made, err := r.preview(ctx, story.Preview(message), nil, func(listing) ([]listed, error) { return nil, nil })
 	if err != nil {
@@ -95,8 +96,8 @@ func (r *renderer) printable(ctx context.Context, message *model.Message, notes 
 	if err := story.CheckMarks(message.Content); err != nil {
 		fmt.Fprintln(notes, model.OneLine("The content store would refuse the document: "+err.Error()))
 	}
-	if len(made.flaws) > 0 {
-		fmt.Fprintln(notes, strings.Join(made.flaws, "; "))
+	if len(made.warnings) > 0 {
+		fmt.Fprintln(notes, strings.Join(made.warnings, "; "))
 	}
 	return made.pages, nil
 }

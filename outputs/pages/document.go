@@ -18,8 +18,8 @@ type document struct {
 	tx     sqldb.Querier
 
 	id model.UUID
-	// version is the highest that a message or an outside presenter has brought, and sourceVersion the last message's, or 0 after a
-	// removal.
+	// version is the highest that a message or an outside presenter has brought. sourceVersion is the last message's
+	// version, or 0 after a removal.
 	version, sourceVersion int64
 	deleted                bool
 	problem                string
@@ -29,13 +29,14 @@ type document struct {
 	expires time.Time
 	// links is the digest of its backlinks.
 	links model.Digest
-	// claims are as they were when it was read.
+	// claims are as they were when the document was read.
 	claims []claim
-	// unrivalled is set once it is known that no other document has a page at a path of its pages.
+	// unrivalled is set once it is known that no other document has a page at any path of this document's pages.
 	unrivalled bool
 }
 
-// changeOf reads a document, changes it and reports on it. The transaction must have emptied the report, as a message's has.
+// changeOf returns the change that reads a document, applies change to it, and reports its problems. The transaction must have cleared the
+// document's earlier report, as a message's transaction does.
 func (o *Output) changeOf(id model.UUID, change func(*document) error) output.Change {
 	return func(tx sqldb.Querier) error {
 		d := &document{output: o, tx: tx, id: id}

@@ -22,7 +22,7 @@ import (
 // has placed, so a page that is removed leaves them in the same transaction, and nothing is rendered again.
 
 const (
-	// listKind purges and mirrors the pages with a key, whose lists have changed. One that is urgent has lost an entry.
+	// listKind is the job that purges and mirrors the pages with a key, whose lists have changed. It is urgent if a list has lost an entry.
 	listKind queue.Kind = "page-lists"
 	// maxListed is how many of each relation a page lists, the newest first.
 	maxListed = 100
@@ -31,7 +31,7 @@ const (
 	markerStart, markerEnd = "<!--links-here ", "-->"
 )
 
-// backlinks is a document as the lists of those that it links to show it.
+// backlinks is a document as it appears in the lists of the pages that it links to.
 type backlinks struct {
 	key                         model.UUID
 	language, title, standfirst string
@@ -53,7 +53,8 @@ func (b backlinks) digest() model.Digest {
 	return model.DigestOf(fmt.Append(nil, b.key, b.language, b.title, b.standfirst, b.published.UnixMilli(), b.relations))
 }
 
-// replaceBacklinks also runs where only the document's path has changed, which the lists show too.
+// replaceBacklinks stores the document's backlinks, and queues the lists that change. That includes a mere move,
+// since the lists show the path.
 func (d *document) replaceBacklinks(b backlinks, moved bool) error {
 	if d.links == b.digest() && (!moved || d.links == 0) {
 		return nil
@@ -110,7 +111,7 @@ func (v *View) addLinks(page *story.Page) {
 	v.LinksHere = marker("link-sections", unplaced...)
 }
 
-// listing is what a page's lists are asked by. It is zero for a page that has none.
+// listing identifies the lists of a page: its key and its language. It is zero for a page that has no lists.
 type listing struct {
 	key      model.UUID
 	language string
@@ -187,7 +188,8 @@ func (r *renderer) fillLists(p *page, load func(listing) ([]listed, error)) erro
 	return err
 }
 
-// linksByRelation prefers a document in the page's own language to its English one.
+// linksByRelation groups the links that a page does not have already. It prefers a document in the page's own
+// language to the English version.
 func linksByRelation(p *page, rows []listed, language string) map[string][]story.Link {
 	if len(rows) == 0 {
 		return nil
@@ -203,7 +205,8 @@ func linksByRelation(p *page, rows []listed, language string) map[string][]story
 	links := map[string][]story.Link{}
 	for _, row := range rows {
 		row.URL = markup.PageURL(row.URL)
-		if !linked[row.URL] && (row.Language == language || !translated[row.key] || row.relation == story.Translations) {
+		isBestLanguage := row.Language == language || !translated[row.key]
+		if !linked[row.URL] && (isBestLanguage || row.relation == story.Translations) {
 			links[row.relation] = append(links[row.relation], row.Link)
 		}
 	}

@@ -67,18 +67,18 @@ func (o *Output) SitemapParts(ctx context.Context) ([]int64, error) {
 }
 
 // Sitemap implements site.Pages.
-func (o *Output) Sitemap(ctx context.Context, part int64) (mapped []site.Mapped, err error) {
+func (o *Output) Sitemap(ctx context.Context, part int64) (mapped []site.SitemapEntry, err error) {
 	entries, err := listSitemapPart(o.env.DB.Read(ctx), part)
 	if err == nil {
 		entries, err = withoutRemoved(ctx, o.env, entries, func(e entry) model.UUID { return e.owner })
 	}
 	for _, e := range entries {
-		mapped = append(mapped, site.Mapped{URL: site.DocumentURL(e.path), Changed: timeOf(e.version)})
+		mapped = append(mapped, site.SitemapEntry{URL: site.DocumentURL(e.path), Changed: timeOf(e.version)})
 	}
 	return mapped, err
 }
 
-// timeOf is when a message was sent. It is zero for an outside presenter's version that is no such time.
+// timeOf returns when a message with a version was sent, or zero for an outside presenter's version that is no plausible time.
 func timeOf(version int64) time.Time {
 	sent := time.UnixMicro(version)
 	if sent.Year() < 2000 || time.Until(sent) > time.Hour {

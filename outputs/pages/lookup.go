@@ -20,8 +20,8 @@ import (
 // byUUID starts the address of a link to a dependency whose declared fields leave out its base path.
 const byUUID = "/content/"
 
-// held is what answers at a path: a stored claim, as far as it may be shown. Its status is 0 where there is none.
-type held struct {
+// resolved is what answers at a path: a stored claim, as far as it may be shown. Its status is 0 if there is no claim.
+type resolved struct {
 	claim
 	// stored is the size of the packed page, or 0 where there is no page to show.
 	stored int
@@ -29,14 +29,14 @@ type held struct {
 	hidden bool
 }
 
-// lookUp gives a document that has been removed the status 410, and one that is output.Outdated 503.
-// likely is the document that the caller expects there, which saves a query, or "".
+// lookUp returns what answers at a path. A removed document gets the status 410, and a document that is output.Outdated gets 503. likely is
+// the document that the caller expects there, which saves a query, or "".
 //
-// Hidden counts only for what is read after it. For another document than the likely one, readPage is that read.
-func (o *Output) lookUp(ctx context.Context, path string, likely model.UUID) (held, error) {
+// Env.Hidden vouches only for what is read after it. For any document but the likely one, readPage is that later read.
+func (o *Output) lookUp(ctx context.Context, path string, likely model.UUID) (resolved, error) {
 	hiding, err := o.hiding(ctx, likely)
 	if err != nil {
-		return held{}, err
+		return resolved{}, err
 	}
 	h, err := claimFor(ctx, o.env.DB, path)
 	if err == nil && h.owner != likely {
@@ -47,9 +47,9 @@ func (o *Output) lookUp(ctx context.Context, path string, likely model.UUID) (he
 	}
 	switch {
 	case hiding == output.Removed && h.status != http.StatusNotFound:
-		h = held{claim: claim{path: h.path, owner: h.owner, status: http.StatusGone}, hidden: true}
+		h = resolved{claim: claim{path: h.path, owner: h.owner, status: http.StatusGone}, hidden: true}
 	case hiding == output.Outdated && h.stored > 0:
-		h = held{claim: claim{path: h.path, owner: h.owner, status: http.StatusServiceUnavailable}, hidden: true}
+		h = resolved{claim: claim{path: h.path, owner: h.owner, status: http.StatusServiceUnavailable}, hidden: true}
 	}
 	return h, err
 }
@@ -62,7 +62,7 @@ func (o *Output) hiding(ctx context.Context, id model.UUID) (output.Hiding, erro
 	return hidden[id], err
 }
 
-// outsideHiding covers what Hidden cannot know of: a page that no message has brought.
+// outsideHiding checks for a takedown of a page that no message has brought, which Env.Hidden cannot know about.
 func (o *Output) outsideHiding(ctx context.Context, id model.UUID) (output.Hiding, error) {
 	takedowns, err := o.env.Store.Takedowns(ctx, id)
 	if slices.ContainsFunc(takedowns, func(t store.TakedownEntry) bool { return t.Scope == rules.WholeDocument }) {
@@ -71,12 +71,13 @@ func (o *Output) outsideHiding(ctx context.Context, id model.UUID) (output.Hidin
 	return output.NotHidden, err
 }
 
-// claimFor finds what answers at a path: its own claim, or else the nearest prefix route above it.
-// A prefix that redirects or is gone also takes over from what had gone there before.
-func claimFor(ctx context.Context, db *sqldb.DB, path string) (held, error) {
+// claimFor finds what answers at a path: the path's own claim, or else the nearest prefix route above it. A prefix route also replaces the
+// 410 that a former page left before the route was declared.
+func claimFor(ctx context.Context, db *sqldb.DB, path string) (resolved, error) {
 	q := db.Read(ctx)
 	exact, err := firstClaim(q, path)
-	if err != nil || exact.status != 0 && (exact.status != http.StatusGone || exact.declared) {
+	yieldsToPrefix := exact.status == 0 || exact.status == http.StatusGone && !exact.declared
+	if err != nil || !yieldsToPrefix {
 		return exact, err
 	}
 	id, isUUID := model.ParseUUID(strings.TrimPrefix(path, byUUID))
@@ -85,7 +86,7 @@ func claimFor(ctx context.Context, db *sqldb.DB, path string) (held, error) {
 		if location == "" {
 			return exact, err
 		}
-		return held{claim: claim{status: http.StatusFound, location: location, owner: id}}, err
+		return resolved{claim: claim{status: http.StatusFound, location: location, owner: id}}, err
 	}
 	above, err := nearestPrefix(ctx, db, path)
 	if exact.status == 0 || above.declared && above.precedence <= exact.precedence {
@@ -101,7 +102,7 @@ var errChanged = errors.New("the page has changed meanwhile")
 const pageCopies = 4
 
 // readPage gives a claim's page, with its lists filled in. It grows memory by what the page takes on its way to a reader.
-func (o *Output) readPage(ctx context.Context, memory *budget.Lease, h held) (*page, error) {
+func (o *Output) readPage(ctx context.Context, memory *budget.Lease, h resolved) (*page, error) {
 	if err := memory.Grow(ctx, int64(h.stored)); err != nil {
 		return nil, err
 	}

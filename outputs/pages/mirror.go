@@ -33,10 +33,10 @@ type mirror struct {
 	files *bucket.Syncer
 	// static has the files of static/, by name.
 	static map[string]site.File
-	// These can be made only once every output is open.
-	frame     func() site.Frame
-	fronts    func() site.MirroredFronts
-	fixedLook func() (int64, error)
+	// These are made on first use, since they need every output to be open.
+	frame            func() site.Frame
+	fronts           func() site.MirroredFronts
+	fixedFingerprint func() (int64, error)
 }
 
 func (o *Output) newMirror() (*mirror, error) {
@@ -52,11 +52,11 @@ func (o *Output) newMirror() (*mirror, error) {
 	}
 	m.frame = sync.OnceValue(func() site.Frame { return o.renderer.frame.ForMirror(m.lacks) })
 	m.fronts = sync.OnceValue(func() site.MirroredFronts { return site.Chosen[site.MirroredFronts](o.env) })
-	m.fixedLook = sync.OnceValues(m.lookOfSettings)
+	m.fixedFingerprint = sync.OnceValues(m.fingerprintOfSettings)
 	caughtUp := func(ctx context.Context, since time.Time) (bool, error) { return o.env.CaughtUp(ctx, name, since) }
 	m.files = &bucket.Syncer{
 		Env: o.env.Files(), Kind: site.MirrorKind, Bucket: o.env.Public, Render: m.render,
-		Walk: &bucket.Walk{Step: m.walk, CaughtUp: caughtUp, Fingerprint: m.look},
+		Walk: &bucket.Walk{Step: m.walk, CaughtUp: caughtUp, Fingerprint: m.fingerprint},
 	}
 	return m, nil
 }
@@ -83,8 +83,9 @@ func fileOf(addresses site.Addresses, route string) string {
 // lacks reports whether the service answers at an unescaped path, and the mirror cannot.
 func (m *mirror) lacks(address string) bool {
 	_, isStatic := m.static[address]
+	isSiteFile := address == site.HomeURL || address == site.RobotsURL || sitemapFile.MatchString(address)
 	switch {
-	case isStatic || address == site.HomeURL || address == site.RobotsURL || sitemapFile.MatchString(address):
+	case isStatic || isSiteFile:
 		return false
 	case strings.HasPrefix(address, site.PagesURL) || strings.HasPrefix(address, site.FrontsURL) || !m.env.Routed(address):
 		return fileAt(strings.TrimSuffix(address, homeFile)) == ""
@@ -127,8 +128,8 @@ func (m *mirror) markList(tx sqldb.Querier, file string, pause time.Duration, re
 	tx.Defer(queue.Add(job)...)
 }
 
-// markListsOf marks the files that list one which has been written. parts are the sitemap's parts that may have a page's path.
-// The sitemap's index follows its parts, so that it names none that is missing.
+// markListsOf marks the files that list a file which has been written. parts are the sitemap's parts that may have the page's path. The
+// sitemap's index is marked after its parts, so that it never names a missing part.
 func (m *mirror) markListsOf(tx sqldb.Querier, file string, parts []int64, removed bool) {
 	for _, part := range parts {
 		m.markList(tx, numberedPart(part), sitemapPause, removed)

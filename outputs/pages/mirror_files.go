@@ -62,7 +62,7 @@ func (m *mirror) purge(tx sqldb.Querier, file string, removed bool) {
 	}
 }
 
-// copyOf has no body for a name that is no longer the mirror's, such as a file that has left static/.
+// copyOf returns a file's content. It has no body if the file no longer belongs in the mirror, such as a file that has left static/.
 func (m *mirror) copyOf(ctx context.Context, file string, memory *budget.Lease) (copied site.Copy, contentType string, err error) {
 	frame := m.frame()
 	if static, found := m.static[file]; found {
@@ -89,7 +89,7 @@ func (m *mirror) copyOf(ctx context.Context, file string, memory *budget.Lease) 
 	return copied, site.HTMLType, err
 }
 
-// pathOf gives the path, from its slash on, that has a file among the routes with a prefix. It is "" where none has.
+// pathOf is the reverse of fileOf for the routes with a prefix. It returns the path, with its leading slash, that has a file, or "".
 func (m *mirror) pathOf(file, prefix string, routeOf func(path string) string) string {
 	folder, isPage := strings.CutSuffix(file, homeFile)
 	if !isPage {
@@ -106,17 +106,18 @@ func (m *mirror) pathOf(file, prefix string, routeOf func(path string) string) s
 	return ""
 }
 
-// basePathOf is "" for a file that can be no page's.
+// basePathOf returns the base path of the page that a file would hold, or "".
 func (m *mirror) basePathOf(file string) string {
 	return m.pathOf(file, site.PagesURL, site.DocumentURL)
 }
 
-// frontOf is "" for a file that can be no front's.
+// frontOf returns the path of the front that a file would hold, or "".
 func (m *mirror) frontOf(file string) string {
 	return strings.TrimPrefix(m.pathOf(file, site.FrontsURL, func(path string) string { return site.FrontURL(path[1:]) }), "/")
 }
 
-// copyAddress prefers a page to a front, and a front to what is left where a page was, as the service does.
+// copyAddress returns the file for a page or a front. Like the service, it prefers a page to a front, and a
+// front to a former page's redirect.
 func (m *mirror) copyAddress(ctx context.Context, file string, memory *budget.Lease) (site.Copy, error) {
 	page, isPage, err := m.copyPage(ctx, m.basePathOf(file), memory)
 	path := m.frontOf(file)
@@ -131,8 +132,8 @@ func (m *mirror) copyAddress(ctx context.Context, file string, memory *budget.Le
 	return front, err
 }
 
-// copyPage gives a path's page or its redirect. It leaves out what a prefix route answers beneath itself,
-// since no change would mark such a path again. A hidden page comes back with no change to its claim if the removal is undone in time.
+// copyPage returns a path's page or redirect. It leaves out what a prefix route answers beneath itself, since no change would mark such a
+// path again. A hidden page is provisional, since it comes back without a change to its claim if the removal is undone in time.
 func (m *mirror) copyPage(ctx context.Context, basePath string, memory *budget.Lease) (copied site.Copy, isPage bool, err error) {
 	if basePath == "" {
 		return copied, false, nil
@@ -160,7 +161,7 @@ func (m *mirror) copyPage(ctx context.Context, basePath string, memory *budget.L
 	return copied, exact && h.status == http.StatusServiceUnavailable, err
 }
 
-// copyFront takes "" for the home page.
+// copyFront returns a front's file. The path "" is the home page.
 func (m *mirror) copyFront(ctx context.Context, path string, memory *budget.Lease) (site.Copy, error) {
 	fronts, err := m.mirroredFronts(ctx)
 	if fronts == nil {
@@ -204,7 +205,7 @@ func (m *mirror) lists(ctx context.Context) (site.Lists, error) {
 }
 
 // Sitemap leaves out the pages that can have no file.
-func (m *mirror) Sitemap(ctx context.Context, part int64) ([]site.Mapped, error) {
+func (m *mirror) Sitemap(ctx context.Context, part int64) ([]site.SitemapEntry, error) {
 	entries, err := m.Output.Sitemap(ctx, part)
-	return slices.DeleteFunc(entries, func(entry site.Mapped) bool { return fileOf(m.renderer.frame.Addresses, entry.URL) == "" }), err
+	return slices.DeleteFunc(entries, func(entry site.SitemapEntry) bool { return fileOf(m.renderer.frame.Addresses, entry.URL) == "" }), err
 }

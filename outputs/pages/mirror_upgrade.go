@@ -12,16 +12,16 @@ import (
 // This file is for release 8666825, whose mirror has jobs of its own, another frame and no fronts.
 // It can go once no such replica or database is left.
 
-// That release's jobs are keyed by a base path, and by the address of one of the site's own files.
+// The jobs of release 8666825 are keyed by a base path, and by the address of one of the site's own files.
 const oldPageKind, oldIndexKind queue.Kind = "page-file", "page-index"
 
-// oldReleaseTimeout is how long after its last sign of life that release is taken to run. One of its replicas gives a sign every 5 s,
-// and another takes over from that one after 30 s.
+// oldReleaseTimeout is how long after its last heartbeat release 8666825 is taken to be running. One of its replicas writes a heartbeat
+// every 5 s, and another takes over after 30 s.
 const oldReleaseTimeout = 40 * time.Second
 
 func oldMirrorKinds() []queue.Kind { return []queue.Kind{oldPageKind, oldIndexKind} }
 
-// oldWorkers turn that release's jobs into marks.
+// oldWorkers returns the workers that turn release 8666825's jobs into marks.
 func (m *mirror) oldWorkers() (workers []queue.Worker) {
 	for _, kind := range oldMirrorKinds() {
 		workers = append(workers, queue.Worker{Kind: kind, Do: m.markOldJobs, Slots: 1, Batch: walkClaims, LongestBackoff: time.Second})
@@ -52,7 +52,7 @@ func (m *mirror) isBesideOldRelease(ctx context.Context) (bool, error) {
 	return m.env.DB.Read(ctx).Exists(`SELECT 1 FROM page_renderer WHERE seen > $1`, time.Now().Add(-oldReleaseTimeout).UnixMicro())
 }
 
-// mirroredFronts is nil without fronts, and beside that release, which presses a removal without telling the mirror.
+// mirroredFronts returns nil if there are no fronts, and while release 8666825 runs, since it presses a removal without telling the mirror.
 func (m *mirror) mirroredFronts(ctx context.Context) (site.MirroredFronts, error) {
 	if m.fronts() == nil {
 		return nil, nil
@@ -63,15 +63,16 @@ func (m *mirror) mirroredFronts(ctx context.Context) (site.MirroredFronts, error
 	return m.fronts(), nil
 }
 
-// look changes when that release has gone, so that the walk adds the fronts and replaces the files in the old frame.
-func (m *mirror) look(ctx context.Context) (int64, error) {
-	look, err := m.fixedLook()
+// fingerprint is the walk's Fingerprint. It also changes when release 8666825 has gone, so that the walk adds the fronts and
+// replaces the files in the old frame.
+func (m *mirror) fingerprint(ctx context.Context) (int64, error) {
+	fingerprint, err := m.fixedFingerprint()
 	if err != nil {
 		return 0, err
 	}
 	beside, err := m.isBesideOldRelease(ctx)
 	if beside {
-		return ^look, err
+		return ^fingerprint, err
 	}
-	return look, err
+	return fingerprint, err
 }

@@ -23,15 +23,15 @@ const (
 	walkClaims   = 500
 )
 
-// lookOfSettings covers all that is fixed at the start, and decides what the files are.
-func (m *mirror) lookOfSettings() (int64, error) {
+// fingerprintOfSettings hashes everything that is fixed at the start and that the files depend on.
+func (m *mirror) fingerprintOfSettings() (int64, error) {
 	frame := m.frame()
 	sample := page{BasePath: "/sample", HTML: `<a href="` + site.DocumentURL("/sample") + `"><a href="` + site.DocumentURL("/") + `">`}
 	document, err := sample.document(frame)
 	outputs := slices.Sorted(slices.Values(m.env.Chosen)) // Links to their routes are taken out.
 	inputs := [][]byte{site.WithPolicy(document, frame.Policy()), fmt.Append(nil, frame.AllLabels(), outputs)}
 	if m.fronts() != nil {
-		inputs = append(inputs, []byte(m.fronts().Look()))
+		inputs = append(inputs, []byte(m.fronts().Fingerprint()))
 	}
 	for _, file := range slices.Sorted(maps.Keys(m.static)) {
 		inputs = append(inputs, []byte(file), m.static[file].Body)
@@ -74,7 +74,8 @@ func (m *mirror) filesOf(routes []string) (files []string) {
 	return files
 }
 
-// markOwnFiles marks all but the pages. That includes each file which static/ has ever had, so one that has left it is removed.
+// markOwnFiles marks every file but the pages. That includes each file which static/ has ever had, so that a
+// file which has left it is removed.
 func (m *mirror) markOwnFiles(ctx context.Context) error {
 	var files []string
 	err := m.env.DB.Write(ctx, func(tx sqldb.Querier) (err error) {
@@ -114,8 +115,8 @@ func (m *mirror) frontFiles(ctx context.Context) ([]string, error) {
 // leftover matches the temporary file of a write or a restore that an earlier release has not finished.
 var leftover = regexp.MustCompile(`\.(html|xml)\.([0-9a-f]{16}\.tmp|restoring)$`)
 
-// markStrays marks the files that the service has written and the rest of the walk has not reached: those at earlier addresses, and
-// those of which a restored database knows nothing. Files that someone else has put into the folder stay.
+// markStrays marks the files that the service has written and the rest of the walk has not reached: files at earlier addresses, and files
+// that a restored database does not know. Files that someone else has put into the folder stay.
 func (m *mirror) markStrays(ctx context.Context) error {
 	fronts, err := m.frontFiles(ctx)
 	if err != nil {
@@ -163,7 +164,7 @@ func (m *mirror) isNumberedPart(file string) bool {
 	return sitemapFile.MatchString(file) && strings.ContainsAny(file, "0123456789")
 }
 
-// unwalked is about how many paths the walk has yet to mark, and at least one until it has ended.
+// unwalked estimates how many paths the walk has yet to mark. It is at least 1 until the walk has ended.
 func (m *mirror) unwalked(ctx context.Context) (int, error) {
 	cursor, walking, err := m.files.Walking(ctx)
 	if err != nil || !walking {

@@ -54,7 +54,7 @@ func (o *Output) parsePage(body []byte, path string) (p page, err error) {
 	if err != nil {
 		return p, err
 	}
-	own, _ := model.CleanPath(p.BasePath) // One that is no path differs.
+	own, _ := model.CleanPath(p.BasePath) // An invalid path gives "", which fails the next test.
 	if own != path && markup.PageURL(path) != "/pages"+own {
 		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
 	}
@@ -64,8 +64,8 @@ func (o *Output) parsePage(body []byte, path string) (p page, err error) {
 	return p, nil
 }
 
-// add lets one page join the document's others, unless it is a newer version at a new path that is not below the
-// main page's, which is a move.
+// add stores an outside presenter's page beside the document's other pages. A newer version at a new path that is not below the main
+// page's is a move, and replaces them.
 func (d *document) add(page claim, now int64) error {
 	if d.deleted && page.version <= d.version {
 		return web.Errorf(http.StatusConflict, "the document was deleted at version %d", d.version)

@@ -30,14 +30,14 @@ type page struct {
 
 	slug, description, language string
 	card                        card
-	// unlisted keeps it out of the sitemap and the latest stories, and withdrawn only out of the latest stories.
+	// unlisted keeps the page out of the sitemap and the latest stories, and withdrawn only out of the latest stories.
 	unlisted, withdrawn bool
-	// listing and lists are set once its lists are filled in: what they were asked by, and the digest of what they had.
+	// listing and lists are set once the page's lists are filled in. lists is the digest of their entries.
 	listing listing
 	lists   model.Digest
 }
 
-// analytics is that of a page made here. An outside presenter's may have more.
+// analytics is the "analytics" member of a page that this service renders. An outside presenter's page may have more members.
 type analytics struct {
 	Type          string   `json:"type"`
 	Section       string   `json:"section"`
@@ -53,8 +53,8 @@ func (p *page) packed(analytics *string) []*string {
 	return []*string{&p.Type, &p.Title, &p.description, &p.language, analytics, &p.HTML}
 }
 
-// pack joins and compresses. Serving a page then needs no JSON decoding, which would cost more than the look-up.
-// The digest covers all that the page and its card show, but for the version.
+// pack joins and compresses the members that have no column, so that serving a page needs no JSON decoding, which would cost more than the
+// fingerprint-up. The digest covers all that the page and its card show, except the version.
 func (p *page) pack() ([]byte, model.Digest) {
 	joined := buffers.Get(len(p.HTML) + len(p.Analytics) + 1<<10)
 	defer func() { buffers.Put(joined) }()
@@ -66,7 +66,7 @@ func (p *page) pack() ([]byte, model.Digest) {
 	return compress(joined[:len(joined)-1]), digest
 }
 
-// compress returns no more room than it fills, since the result waits for a commit.
+// compress returns a slice without spare capacity, since the result is held until a commit.
 func compress(data []byte) []byte {
 	room := buffers.Get(s2.MaxEncodedLen(len(data)))
 	defer buffers.Put(room)

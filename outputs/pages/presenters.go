@@ -82,7 +82,7 @@ func try(presenter *template.Template) error {
 	return nil
 }
 
-// trialViews lead a template into its branches for what is absent, and into those for what is there.
+// trialViews returns an empty and a full view, which lead a template into both sides of its conditions.
 func trialViews() []*View {
 	empty := View{story: story.Of(new(model.Message)), content: func() map[string]any { return nil }}
 	empty.markup = empty.story.Markup(context.Background())

@@ -39,7 +39,7 @@ func (o *Output) Inspect(ctx context.Context, message *model.Message, memory *bu
 	if err != nil {
 		return []string{"it has no page: " + err.Error()}
 	}
-	return made.flaws
+	return made.warnings
 }
 
 // servePreview renders a draft for each request, and stores nothing.
@@ -78,7 +78,7 @@ func (o *Output) servePreview(w http.ResponseWriter, r *http.Request) error {
 	}
 	shown := made.pages[at]
 	shown.HTML = withPreviewLinks(shown.HTML, made.pages, found.path, r.URL.Query().Get("edition"))
-	shown.HTML = withBanner(shown.HTML, o.bannerOf(s, made.flaws))
+	shown.HTML = withBanner(shown.HTML, o.bannerOf(s, made.warnings))
 	body, err := shown.framed(o.renderer.frame, site.Page{NoIndex: true})
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (o *Output) draftsFor(edition string) (output.Drafts, error) {
 	return source, nil
 }
 
-// foundDraft has no document where there is none. path is the one that it was found by.
+// foundDraft is the result of findDraft. document is nil if there is no draft, and path is the path that the draft was found by.
 type foundDraft struct {
 	id       model.UUID
 	document *model.Document
@@ -162,7 +162,7 @@ func withPreviewLinks(text string, own []page, foundBy, edition string) string {
 }
 
 // bannerOf tells an editor that the page is not public, and what is wrong with it.
-func (o *Output) bannerOf(s *story.Story, flaws []string) string {
+func (o *Output) bannerOf(s *story.Story, warnings []string) string {
 	status := "A draft. Readers do not see it."
 	if until := story.Release(s.Message.Content, time.Now()).Until; !until.IsZero() {
 		status = "Scheduled for " + until.Format("2 January 2006, 15:04 (UTC-07:00)") + ". Readers do not see it until then."
@@ -173,13 +173,13 @@ func (o *Output) bannerOf(s *story.Story, flaws []string) string {
 	var banner strings.Builder
 	banner.WriteString(`<aside class="column" lang="en" dir="ltr" aria-label="Preview"><div class="callout">`)
 	fmt.Fprintf(&banner, "<p><strong>Preview.</strong> %s</p>", status)
-	for _, flaw := range flaws {
-		fmt.Fprintf(&banner, "<p>Problem: %s.</p>", html.EscapeString(flaw))
+	for _, warning := range warnings {
+		fmt.Fprintf(&banner, "<p>Problem: %s.</p>", html.EscapeString(warning))
 	}
 	return banner.String() + "</div></aside>"
 }
 
-// withBanner leaves a page as it is whose presenter has written a frame of its own.
+// withBanner puts a banner before a page, unless its presenter has written a whole HTML document.
 func withBanner(text, banner string) string {
 	if wholeDocument.MatchString(strings.TrimPrefix(text, "\uFEFF")) {
 		return text

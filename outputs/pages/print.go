@@ -14,12 +14,12 @@ import (
 const (
 	// printSlug marks the claim of the page that has all of a document's parts. No part and no route can have it.
 	printSlug = "//print"
-	// printHandicap puts that claim behind any other document's page at its path, and still ahead of what is left of one.
+	// printHandicap puts a print page's claim behind any other document's page at its path, but ahead of any redirect or 410.
 	printHandicap = 1 << 61
 )
 
-// printPage has all the parts as if they were one, so that any presenter shows what it would show of each.
-// A document is published without it where it is too large, or where its presenter or its schema refuses it.
+// printPage renders all the parts as if they were one part, so that any presenter shows what it would show of each. A document is published
+// without a print page if that is too large, or if its presenter or its schema refuses it.
 func (r *renderer) printPage(ctx context.Context, presenter *template.Template, v *View, main page) (p page, ok bool) {
 	path, ok := v.printPath()
 	if !ok {
@@ -32,7 +32,7 @@ func (r *renderer) printPage(ctx context.Context, presenter *template.Template, 
 	return p, err == nil
 }
 
-// printPath gives way to a part of the same name.
+// printPath returns the print page's path, which gives way to a part with the same slug. It reports false for a document without parts.
 func (v *View) printPath() (string, bool) {
 	for _, slug := range []string{"print", "print-all"} {
 		taken := slices.ContainsFunc(v.Parts, func(part Part) bool { return part.Slug == slug })
@@ -53,8 +53,8 @@ func (v *View) whole(path string) *View {
 	for i, part := range view.Parts {
 		id := "part-" + strings.Join(strings.Fields(part.Slug), "-")
 		view.Parts[i].URL = "#" + id
-		body.WriteString(`<section class="chapter" id="` + html.EscapeString(id) + `"><h2 class="part">` + html.EscapeString(part.Title) +
-			"</h2>\n")
+		body.WriteString(`<section class="chapter" id="` + html.EscapeString(id) + `">`)
+		body.WriteString(`<h2 class="part">` + html.EscapeString(part.Title) + "</h2>\n")
 		body.WriteString(string(part.Body))
 		body.WriteString("</section>\n")
 	}

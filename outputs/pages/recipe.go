@@ -7,7 +7,7 @@ import (
 	"post-publication-combiner/outputs/site"
 )
 
-// Recipe has its structured data too.
+// Recipe is a recipe as a presenter sees it, with its structured data.
 type Recipe struct {
 	story.Recipe
 	// JSONLD goes into a <script type="application/ld+json">, where html/template encodes it.

@@ -28,7 +28,8 @@ const (
 	maxBytes = markup.MaxBytes
 	// maxParts bounds the table of contents that each part repeats.
 	maxParts = 200
-	// unbudgetedBytes is how large a document's pages may be without a share of the budget, so that they wait for no large one.
+	// unbudgetedBytes is how large a document's pages may be without a share of the memory budget, so that they
+	// never wait for a large document.
 	unbudgetedBytes = 256 << 10
 	// viewRevision is raised with any change to this package's or the story's code that stored pages should show.
 	viewRevision = 5
@@ -106,19 +107,19 @@ func (r *renderer) validateType(contentType string, encoded []byte) error {
 	return nil
 }
 
-// rendered is a document's main page and then its parts, and all that it claims.
-// flaws are problems that did not stop the pages from being made.
+// rendered is a document's main page and then its parts, and all that it claims. warnings are problems that did not
+// stop the pages from being made.
 type rendered struct {
 	pages     []page
 	claims    []claim
 	backlinks backlinks
-	flaws     []string
+	warnings  []string
 	expires   time.Time
 }
 
 var errTooLarge = errors.New("the document's pages are larger than 8 MiB together, or its embeds too many")
 
-// render takes a story that is public. It grows a lease, which may be nil, by what large pages will hold.
+// render renders a public story. It grows the lease, which may be nil, by the memory that large pages will take.
 func (r *renderer) render(ctx context.Context, s *story.Story, lease *budget.Lease) (made rendered, err error) {
 	switch {
 	case s.PathError != nil:
@@ -150,8 +151,8 @@ func (r *renderer) render(ctx context.Context, s *story.Story, lease *budget.Lea
 	for _, p := range made.pages {
 		made.claims = append(made.claims, claimOf(p))
 	}
-	made.claims, made.flaws = withRoutes(s, made.claims)
-	made.flaws = append(made.flaws, view.flaws...)
+	made.claims, made.warnings = withRoutes(s, made.claims)
+	made.warnings = append(made.warnings, view.warnings...)
 	made.backlinks = backlinksOf(s, composed)
 	made.expires = composed.Expires
 	return made, nil
@@ -170,7 +171,7 @@ func (r *renderer) renderStandIn(ctx context.Context, s *story.Story) (made rend
 	if len(made.pages) > 0 {
 		notice = &made.pages[0]
 	}
-	made.claims, made.flaws = withRoutes(s, []claim{standInClaim(s, notice)})
+	made.claims, made.warnings = withRoutes(s, []claim{standInClaim(s, notice)})
 	return made
 }
 
@@ -215,7 +216,8 @@ func (r *renderer) presentPage(
 	return p, nil
 }
 
-// check spares a page made here the built-in schema, whose other rules it keeps by the way that it is made.
+// check validates a rendered page against its type's schema. It skips the built-in schema, which such a page meets by
+// construction if it has any HTML.
 func (r *renderer) check(p page) error {
 	if p.HTML == "" {
 		return errors.New("it is not a valid page: its presenter wrote no html")

@@ -13,7 +13,7 @@ import (
 	"post-publication-combiner/outputs/site"
 )
 
-// reportKind is a document, by its UUID, that may have gained or lost a path through another.
+// reportKind is the job that renews the report of a document, keyed by UUID, which may have gained or lost a path to another document.
 const reportKind queue.Kind = "page-report"
 
 // report says what is wrong with the document's last message, and which of its paths is another's.
@@ -33,8 +33,8 @@ func (d *document) report() (err error) {
 	return output.Report(d.tx, name, d.id, problem)
 }
 
-// queueReports renews the report of the first other document at each of some paths. The jobs merge with none, so adding them waits for
-// nobody.
+// queueReports has the first other document at each of some paths reported on again. The jobs are distinct, so
+// adding them waits for no lock.
 func (d *document) queueReports(paths []string) error {
 	for _, path := range paths {
 		rival, err := holder(d.tx, path, d.id)

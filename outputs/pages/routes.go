@@ -32,12 +32,12 @@ func (r request) key() string {
 
 // answer is ready to be sent. It does not change, and requests share it.
 type answer struct {
-	held
+	resolved
 	request request
 	// body is nil where there is no page to show. reason is a gone page's own explanation.
 	body   *web.Encoded
 	reason string
-	// listing and lists are what its page's lists were asked by, and the digest of what they had.
+	// listing identifies the page's lists, and lists is the digest of their entries.
 	listing listing
 	lists   model.Digest
 }
@@ -49,8 +49,8 @@ func (a *answer) size() int {
 	return len(a.path) + a.body.Size()
 }
 
-// cacheControl also covers redirects, which a browser would otherwise keep after the page has moved back.
-// No purge reaches an address with a query, or in another spelling.
+// cacheControl returns the answer's Cache-Control. Redirects need it too, or a browser would keep one after the page has moved back. No
+// purge reaches an address with a query, or in another spelling.
 func (a *answer) cacheControl() string {
 	if a.request.plain && a.request.path == a.path {
 		return web.CachePurged
@@ -63,7 +63,8 @@ func (o *Output) find(r *http.Request, asked string, json bool) (*answer, error)
 	if err != nil {
 		return new(answer), nil //nolint:nilerr // No page has such a path.
 	}
-	plain := path == asked && r.URL.RawPath == "" && r.URL.RawQuery == "" && !r.URL.ForceQuery
+	hasQuery := r.URL.RawQuery != "" || r.URL.ForceQuery
+	plain := path == asked && r.URL.RawPath == "" && !hasQuery
 	wanted := request{path: path, json: json, gzipped: web.AcceptsGzip(r), plain: plain}
 	return o.answers.Get(r.Context(), wanted.key(), func(ctx context.Context, earlier *answer) (*answer, error) {
 		for {
@@ -75,14 +76,14 @@ func (o *Output) find(r *http.Request, asked string, json bool) (*answer, error)
 	})
 }
 
-// load gives the earlier answer again where it was made of the same, which costs far less than making it.
+// load makes the answer to a request. It returns the earlier answer if the page and its lists are unchanged, which costs far less.
 func (o *Output) load(ctx context.Context, wanted request, earlier *answer) (*answer, error) {
 	h, err := o.lookUp(ctx, wanted.path, earlier.owner)
-	a := &answer{held: h, request: wanted}
+	a := &answer{resolved: h, request: wanted}
 	if err != nil || h.stored == 0 {
 		return a, err
 	}
-	if h.isSamePage(earlier.held) {
+	if h.isSamePage(earlier.resolved) {
 		rows, err := o.listLinks(ctx, earlier.listing)
 		if err != nil || digestOfListed(rows) == earlier.lists {
 			return earlier, err
@@ -97,9 +98,10 @@ func (o *Output) load(ctx context.Context, wanted request, earlier *answer) (*an
 	return a, a.finish(p, o.renderer.frame)
 }
 
-func (h held) isSamePage(other held) bool {
+func (h resolved) isSamePage(other resolved) bool {
 	isSameClaim := h.owner == other.owner && h.path == other.path
-	return isSameClaim && h.status == other.status && h.version == other.version && h.digest == other.digest
+	isSameContent := h.status == other.status && h.version == other.version && h.digest == other.digest
+	return isSameClaim && isSameContent
 }
 
 func (a *answer) finish(p *page, frame site.Frame) (err error) {

@@ -31,9 +31,9 @@ func (d *document) insertRendering(r rendering) (bool, error) {
 }
 
 func (d *document) saveRendering(r rendering) error {
-	_, err := d.tx.Exec(
-		`UPDATE page_documents SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = NULL, source = NULL,
-		source_version = $5, expires = $6 WHERE uuid = $1`,
+	_, err := d.tx.Exec(`UPDATE page_documents
+		SET version = $2, deleted = FALSE, problem = $3, shows = $4, presenters = NULL, source = NULL, source_version = $5, expires = $6
+		WHERE uuid = $1`,
 		string(d.id), max(d.version, r.version), d.problem, d.shows, r.version, sqldb.Millis(d.expires))
 	return err
 }
@@ -49,8 +49,8 @@ func (d *document) saveVersion(version int64) error {
 	return err
 }
 
-// saveClaim reports whether another document has a page at the path. It is no upsert, which on PostgreSQL would use up
-// an id each time, and so thin out the sitemap's parts.
+// saveClaim stores a claim, and reports whether another document has a page at the path. It is no upsert, because on PostgreSQL an upsert
+// would use up an id each time, and so thin out the sitemap's parts.
 func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 	const (
 		columns = `(uuid, path, page, precedence, status, slug, location, outside, version, digest, declared, prefix, preserve, card,
@@ -70,8 +70,7 @@ func (d *document) saveClaim(c claim, isNew bool) (rivalled bool, err error) {
 		published = 0
 	}
 	_, err = d.tx.Row(query, string(d.id), c.path, c.page, c.precedence, c.status, c.slug, c.location, c.outside, c.version,
-		int64(c.digest),
-		c.declared, c.prefix, c.preserve, c.card, published, c.unlisted).Scan(&rivalled)
+		int64(c.digest), c.declared, c.prefix, c.preserve, c.card, published, c.unlisted).Scan(&rivalled)
 	return rivalled, err
 }
 
@@ -80,20 +79,19 @@ const claimColumns = `uuid, path, precedence, status, slug, location, outside, v
 	CASE WHEN status = 200 THEN FALSE ELSE declared END, CASE WHEN status = 200 THEN FALSE ELSE preserve END`
 
 func columnsOf(c *claim) []any {
-	return []any{&c.owner, &c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared,
-		&c.preserve}
+	return []any{
+		&c.owner, &c.path, &c.precedence, &c.status, &c.slug, &c.location, &c.outside, &c.version, &c.digest, &c.declared, &c.preserve,
+	}
 }
 
 func claimsOf(q sqldb.Querier, id model.UUID) ([]claim, error) {
 	return sqldb.All(q, columnsOf, `SELECT `+claimColumns+` FROM page_claims WHERE uuid = $1 ORDER BY status, path`, string(id))
 }
 
-// holder is the document whose page is served at a path, or would be but for the one in except. It is "" where there is none.
-// A print page holds no path.
+// holder returns the document whose page is served at a path, ignoring the document except, or "". A print page holds no path.
 func holder(q sqldb.Querier, path string, except model.UUID) (id model.UUID, err error) {
-	_, err = q.Row(`SELECT CASE WHEN status = 200 AND slug <> '`+printSlug+`' THEN uuid ELSE '' END FROM page_claims WHERE path = $1
-		AND uuid <> $2 ORDER BY precedence, id LIMIT 1`,
-		path, string(except)).Scan(&id)
+	_, err = q.Row(`SELECT CASE WHEN status = 200 AND slug <> '`+printSlug+`' THEN uuid ELSE '' END FROM page_claims
+		WHERE path = $1 AND uuid <> $2 ORDER BY precedence, id LIMIT 1`, path, string(except)).Scan(&id)
 	return id, err
 }
 
@@ -105,16 +103,16 @@ func firstLostPath(q sqldb.Querier, id model.UUID) (path string, err error) {
 	return path, err
 }
 
-const heldColumns = claimColumns + `, coalesce(length(page), 0)`
+const resolvedColumns = claimColumns + `, coalesce(length(page), 0)`
 
-// firstClaim is the one that answers at a path.
-func firstClaim(q sqldb.Querier, path string) (h held, err error) {
-	_, err = q.Row(`SELECT `+heldColumns+` FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`,
+// firstClaim returns the claim that answers at a path.
+func firstClaim(q sqldb.Querier, path string) (h resolved, err error) {
+	_, err = q.Row(`SELECT `+resolvedColumns+` FROM page_claims WHERE path = $1 ORDER BY precedence, id LIMIT 1`,
 		path).Scan(append(columnsOf(&h.claim), &h.stored)...)
 	return h, err
 }
 
-// storedPage is nil where the claim has changed.
+// storedPage returns a claim's packed page, or nil if the claim has changed.
 func storedPage(q sqldb.Querier, c claim) (packed []byte, card string, err error) {
 	_, err = q.Row(`SELECT page, card FROM page_claims WHERE uuid = $1 AND path = $2 AND status = $3 AND version = $4 AND digest = $5`,
 		string(c.owner), c.path, c.status, c.version, int64(c.digest)).Scan(&packed, &card)
@@ -122,14 +120,14 @@ func storedPage(q sqldb.Querier, c claim) (packed []byte, card string, err error
 }
 
 // nearestPrefix is firstClaim for the prefix route that is nearest above a path.
-func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (h held, err error) {
+func nearestPrefix(ctx context.Context, db *sqldb.DB, path string) (h resolved, err error) {
 	var above []string
 	for path != "/" {
 		path = path[:max(strings.LastIndexByte(path, '/'), 1)]
 		above = append(above, path)
 	}
 	oneOf, list := sqldb.OneOf(db, 1, above)
-	_, err = db.Read(ctx).Row(`SELECT `+heldColumns+` FROM page_claims WHERE prefix AND path `+oneOf+`
+	_, err = db.Read(ctx).Row(`SELECT `+resolvedColumns+` FROM page_claims WHERE prefix AND path `+oneOf+`
 		ORDER BY length(path) DESC, precedence, id LIMIT 1`, list).
 		Scan(append(columnsOf(&h.claim), &h.stored)...)
 	return h, err
@@ -145,8 +143,8 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 	for _, relation := range b.relations {
 		_, err := d.tx.Exec(`INSERT INTO page_links (uuid, target, relation, own_key, language, published, title, standfirst)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			string(d.id), string(relation.Target), relation.Kind, string(b.key), b.language, sqldb.Millis(b.published), b.title,
-			b.standfirst)
+			string(d.id), string(relation.Target), relation.Kind,
+			string(b.key), b.language, sqldb.Millis(b.published), b.title, b.standfirst)
 		if err != nil {
 			return nil, err
 		}
@@ -155,8 +153,8 @@ func (d *document) saveBacklinks(b backlinks) ([]story.Relation, error) {
 	return before, err
 }
 
-// listLinksTo gives the newest of each relation, in a language or in English, and the translations into any other.
-// Each one's URL is the path of its page, and one whose page is not served is left out.
+// listLinksTo returns the newest incoming links of each relation, in a language or in English, and the translations into other languages.
+// Each URL is the path of the linking page. A document whose page is not served is left out.
 func listLinksTo(q sqldb.Querier, of listing) ([]listed, error) {
 	newest := func(relation, languages string) string {
 		return `SELECT * FROM (SELECT * FROM page_links WHERE target = $1 AND relation = '` + relation + `' AND language ` + languages + `
@@ -166,13 +164,13 @@ func listLinksTo(q sqldb.Querier, of listing) ([]listed, error) {
 	for _, relation := range story.Relations {
 		lists += ` UNION ALL ` + newest(relation, `IN ($2, 'en')`)
 	}
-	return sqldb.All(q, func(l *listed) []any {
+	columns := func(l *listed) []any {
 		return []any{&l.owner, &l.relation, &l.key, &l.Language, &l.Title, &l.Standfirst, &l.URL}
-	},
-		`SELECT l.uuid, relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l JOIN page_claims c ON c.uuid = l.uuid
-			AND c.slug = '' AND c.status = 200
+	}
+	return sqldb.All(q, columns, `SELECT l.uuid, relation, own_key, language, title, standfirst, c.path FROM (`+lists+`) AS l
+		JOIN page_claims c ON c.uuid = l.uuid AND c.slug = '' AND c.status = 200
 		WHERE c.uuid = (SELECT uuid FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)
-			ORDER BY l.published DESC, c.path`, string(of.key), of.language, maxListed)
+		ORDER BY l.published DESC, c.path`, string(of.key), of.language, maxListed)
 }
 
 // pathsWithKey lists the pages of a document and of its translations.
@@ -181,21 +179,21 @@ func pathsWithKey(q sqldb.Querier, key model.UUID) ([]string, error) {
 		AND uuid IN (SELECT uuid FROM page_links WHERE target = $1 AND relation = $2) ORDER BY path`, string(key), story.Translations)
 }
 
-// mainPath is "" for a document that has no page.
+// mainPath returns the path of a document's main page, or "".
 func mainPath(q sqldb.Querier, id model.UUID) (path string, err error) {
 	_, err = q.Row(`SELECT path FROM page_claims WHERE uuid = $1 AND slug = '' AND status = 200`, string(id)).Scan(&path)
 	return path, err
 }
 
-// served is a condition on the claim c: it is a page for lists and crawlers, and is the one that answers at its path.
+// served is a condition on the claim c: it is a page for lists and crawlers, and it answers at its path.
 const served = `c.status = 200 AND c.slug <> '` + printSlug + `' AND NOT c.unlisted
 	AND c.id = (SELECT id FROM page_claims WHERE path = c.path ORDER BY precedence, id LIMIT 1)`
 
 func entryColumns(e *entry) []any { return []any{&e.owner, &e.path, &e.version} }
 
 func listLatest(q sqldb.Querier, now time.Time, limit int) ([]entry, error) {
-	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE published > 0 AND published <= $1
-		AND slug = '' AND `+served+`
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c
+		WHERE published > 0 AND published <= $1 AND slug = '' AND `+served+`
 		ORDER BY published DESC LIMIT $2`, now.UnixMilli(), limit)
 }
 
@@ -216,9 +214,8 @@ func listSitemapParts(q sqldb.Querier) ([]int64, error) {
 }
 
 func listSitemapPart(q sqldb.Querier, part int64) ([]entry, error) {
-	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c WHERE id >= $1 AND id < $2 AND `+served+`
-		ORDER BY id`,
-		part*sitemapClaims, (part+1)*sitemapClaims)
+	return sqldb.All(q, entryColumns, `SELECT uuid, path, version FROM page_claims AS c
+		WHERE id >= $1 AND id < $2 AND `+served+` ORDER BY id`, part*sitemapClaims, (part+1)*sitemapClaims)
 }
 
 // sitemapPartsWith lists the parts that have had a path, or may have it.

@@ -15,7 +15,7 @@ import (
 // maxRoutes bounds the rows that one document's routes make.
 const maxRoutes = 500
 
-// standInClaim is what a redirect, a gone or a vanished document has at its own path. notice is a gone one's page, or nil.
+// standInClaim returns the claim of a redirect, a gone or a vanished document at its own path. notice is a gone document's page, or nil.
 func standInClaim(s *story.Story, notice *page) claim {
 	c := claim{path: s.Path, status: s.Status, declared: true, version: s.Message.Version}
 	if notice != nil {
@@ -27,30 +27,32 @@ func standInClaim(s *story.Story, notice *page) claim {
 	return c
 }
 
-// withRoutes applies a story's routes to its claims, of which the first is at its own path.
-// A route without a destination answers as that does, or leads there where that is a page.
-func withRoutes(s *story.Story, claims []claim) (all []claim, flaws []string) {
+// withRoutes adds a story's routes to its claims, the first of which is at the story's own path. A route without a destination answers as
+// that first claim does, or redirects to it if it is a page.
+func withRoutes(s *story.Story, claims []claim) (all []claim, warnings []string) {
 	own := claims[0]
 	at := map[string]int{}
 	for i, c := range claims {
 		at[c.path] = i
 	}
 	if len(s.Routes) > maxRoutes {
-		flaws = append(flaws, fmt.Sprintf("only the first %d routes and redirects count", maxRoutes))
+		warnings = append(warnings, fmt.Sprintf("only the first %d routes and redirects count", maxRoutes))
 	}
 	for _, route := range s.Routes[:min(len(s.Routes), maxRoutes)] {
 		path, err := model.ParsePath(route.Path)
-		if err != nil || route.Path == "" || route.Destination != "" && (!markup.IsAddress(route.Destination) ||
-			route.Destination == path) {
-			flaws = append(flaws, fmt.Sprintf("the route %.100q is left out, since it has no path, or no usable destination", route.Path))
+		hasBadDestination := route.Destination != "" && (!markup.IsAddress(route.Destination) || route.Destination == path)
+		if err != nil || route.Path == "" || hasBadDestination {
+			const why = "it has no path, or no usable destination"
+			warnings = append(warnings, fmt.Sprintf("the route %.100q is left out, since %s", route.Path, why))
 			continue
 		}
 		i, exists := at[path]
 		if !exists {
 			i = len(claims)
 			at[path] = i
-			claims = append(claims, claim{path: path, status: own.status, slug: path, declared: true, version: own.version, page: own.page,
-				digest: own.digest})
+			claims = append(claims, claim{
+				path: path, status: own.status, slug: path, declared: true, version: own.version, page: own.page, digest: own.digest,
+			})
 		}
 		c := &claims[i]
 		c.prefix = c.prefix || route.Prefix
@@ -61,9 +63,9 @@ func withRoutes(s *story.Story, claims []claim) (all []claim, flaws []string) {
 		}
 	}
 	if s.Status == http.StatusMovedPermanently && claims[0].status != s.Status {
-		flaws = append(flaws, "redirects has no destination for "+s.Path)
+		warnings = append(warnings, "redirects has no destination for "+s.Path)
 	}
-	return claims, flaws
+	return claims, warnings
 }
 
 func (c *claim) redirectTo(destination string, preserve bool) {

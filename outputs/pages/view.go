@@ -49,7 +49,7 @@ type View struct {
 	MoreTranslations, LinksHere template.HTML
 
 	Parts []Part
-	// Part is the one that this page shows. A main page with no body shows the first.
+	// Part is the part that this page shows. A main page without a body shows the first part.
 	Part, Previous, Next *Part
 	// PrintURL leads to the page with all the parts. On that page Print is set, and Part is all of them in one.
 	PrintURL string
@@ -59,8 +59,8 @@ type View struct {
 	markup func(string) template.HTML
 	// content is decoded only for a presenter that asks.
 	content func() map[string]any
-	// flaws are what is wrong with the document, but does not cost it its pages.
-	flaws []string
+	// warnings are the document's problems that do not stop its pages from being made.
+	warnings []string
 }
 
 // Part is a chapter with a page of its own.
@@ -71,17 +71,17 @@ type Part struct {
 	path string
 }
 
-// LinkGroup is a section of links. More is filled in when the page is served, with those that link here.
+// LinkGroup is a section of links. More is filled in when the page is served, with the pages that link here.
 type LinkGroup struct {
 	Name, Title string
 	Links       []story.Link
 	More        template.HTML
 }
 
-// Dependency is one that may be shown, with those of its fields that the document declared.
+// Dependency is a dependency that may be shown, with the fields that the document declared.
 type Dependency struct{ *story.Target }
 
-// Content is the whole of its content.
+// Content returns the dependency's content, as far as the message has it.
 func (d Dependency) Content() map[string]any { return decoded[map[string]any](d.JSON()) }
 
 func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *View {
@@ -90,10 +90,10 @@ func (r *renderer) view(ctx context.Context, s *story.Story, page *story.Page) *
 		Title: s.Heading(), Standfirst: s.Standfirst, Byline: s.Byline, Language: s.Language,
 		BasePath: s.Path, URL: markup.PageURL(s.Path), Published: s.Published, Modified: s.Modified, Date: s.Published, Image: s.Picture(),
 		StandfirstHTML: page.StandfirstHTML, Lead: page.Lead, Body: page.Body, Details: page.Details, Notices: page.Notices,
-		Facts:   page.Facts,
-		Contact: page.Contact, Tags: s.Tags(), Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations,
-		Translations: page.Translations,
-		Labels:       r.frame.Labels(s.Language), story: s, markup: s.Markup(ctx), flaws: slices.Clone(page.Problems),
+		Facts: page.Facts, Contact: page.Contact, Tags: s.Tags(), Labels: r.frame.Labels(s.Language),
+		Breadcrumbs: page.Breadcrumbs, Organisations: page.Organisations, Translations: page.Translations,
+
+		story: s, markup: s.Markup(ctx), warnings: slices.Clone(page.Problems),
 		content: sync.OnceValue(func() map[string]any { return decoded[map[string]any](s.Content.Raw) }),
 	}
 	v.Facts = v.translated(v.Facts)
@@ -133,8 +133,8 @@ func (v *View) addParts(parts []story.Part) {
 		path, err := model.CleanPath(v.BasePath + "/" + part.Slug)
 		slug, below := within(path, v.BasePath)
 		if err != nil || !below || taken[path] {
-			v.flaws = append(v.flaws, fmt.Sprintf("parts.%d is left out, since its slug %.60q is empty, repeated or not a path", i,
-				part.Slug))
+			warning := fmt.Sprintf("parts.%d is left out, since its slug %.60q is empty, repeated or not a path", i, part.Slug)
+			v.warnings = append(v.warnings, warning)
 			continue
 		}
 		taken[path] = true
@@ -142,7 +142,7 @@ func (v *View) addParts(parts []story.Part) {
 	}
 }
 
-// mainPage is still without its HTML.
+// mainPage returns the main page, without its HTML.
 func (v *View) mainPage() (page, error) {
 	described := analytics{v.Type, v.Section, v.Tags, site.ISODate(v.Published), site.ISODate(v.Modified)}
 	figures, err := jsonv2.Marshal(described, jsontext.AllowInvalidUTF8(true))
@@ -153,7 +153,7 @@ func (v *View) mainPage() (page, error) {
 	}, err
 }
 
-// bytes is about what its pages come to, with a presenter that shows everything.
+// bytes estimates the size of all the document's pages, with a presenter that shows everything.
 func (v *View) bytes() int {
 	repeated := len(v.Details) + len(v.Lead) + len(v.StandfirstHTML)
 	for _, group := range v.Links {

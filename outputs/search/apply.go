@@ -18,7 +18,7 @@ import (
 	"post-publication-combiner/outputs/output"
 )
 
-// entry is a document as it is about to be stored. One that is absent, or a component, has no terms.
+// entry is a document as it is about to be stored. An absent document, or a component, has no terms.
 type entry struct {
 	Story
 	details
@@ -49,7 +49,7 @@ func (x *Index) Apply(ctx context.Context, message *output.Message, _ *budget.Le
 	return func(tx sqldb.Querier) error { return x.save(tx, &e) }, nil
 }
 
-// losesTarget reports whether a message was sent since a document that it showed, such as its picture, has gone.
+// losesTarget reports whether a message was sent because a document that it showed, such as its picture, has gone.
 func losesTarget(message *model.Message) bool {
 	if message.Trigger.Kind != model.TriggerDependency {
 		return false
@@ -62,7 +62,7 @@ func losesTarget(message *model.Message) bool {
 	return false
 }
 
-// absenceOf is for a story that is not a page.
+// absenceOf returns why a story that is not a page is absent from the index.
 func absenceOf(s *story.Story, removed store.Removed) Absence {
 	switch {
 	case s.Hold.Reason != "":
@@ -143,7 +143,8 @@ const (
 	earliestDate, latestDate = -1 << 43, 8_500_000_000_000
 )
 
-// positionOf gives another position at each attempt, and spills into the next milliseconds where one is full. None is 0.
+// positionOf returns a story's position, which is never 0. Each attempt gives another, and later attempts spill into the next milliseconds
+// in case one millisecond is full.
 func positionOf(kept Story, attempt int) int64 {
 	tie := xxhash.Sum64(fmt.Append(nil, kept.UUID, attempt)) % (1 << min(tieBits+attempt/8, 40))
 	return firstPosition(kept.Published.UnixMilli()) + int64(tie)

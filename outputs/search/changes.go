@@ -18,7 +18,7 @@ type Reach int64
 // Unbounded takes in every story.
 const Unbounded Reach = math.MaxInt64
 
-// ReachOf takes what Find has returned for a limit.
+// ReachOf returns a query's reach, from the stories that Find has returned for a limit.
 func (q Query) ReachOf(found []Story, limit int) Reach {
 	if q.Order != Newest || q.orderBy != published || len(found) < max(limit, 1) {
 		return Unbounded

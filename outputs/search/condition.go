@@ -23,10 +23,10 @@ type condition struct {
 
 func hasTerm(term string) condition { return condition{term: term} }
 
-// join flattens what it can. It must be given a part unless the operator is allOf.
+// join combines conditions, and flattens what it can. It needs at least one part unless the operator is allOf.
 //
-// A negation with nothing to subtract from costs a pass over every document. De Morgan's laws move those outwards,
-// so a query has one at most.
+// A negation with nothing to subtract from costs a pass over every document. De Morgan's laws move such negations
+// outwards, so a query has one at most.
 func join(operator operator, parts ...condition) condition {
 	opposites := make([]condition, len(parts))
 	negations := 0

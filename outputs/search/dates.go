@@ -37,7 +37,7 @@ func (s Story) date(kind dateKind) time.Time {
 // maxOffset is the furthest that any place is from UTC, in milliseconds.
 const maxOffset = int64(14 * time.Hour / time.Millisecond)
 
-// offsetOf is in milliseconds.
+// offsetOf returns a time's offset from UTC, in milliseconds.
 func offsetOf(t time.Time) int64 {
 	_, seconds := t.Zone()
 	return int64(seconds) * 1000
@@ -46,7 +46,7 @@ func offsetOf(t time.Time) int64 {
 // bound is one end of a period, in milliseconds since 1970.
 type bound struct {
 	at int64
-	// isDay is set where it was given without a time. It is then compared with the day that a story's page prints.
+	// isDay is set if the bound was given without a time. It is then compared with the day that a story's page prints.
 	isDay bool
 }
 
@@ -80,7 +80,7 @@ func (p period) holds(story Story) bool {
 	return !date.IsZero() && p.from.at <= p.from.millisOf(date) && p.to.millisOf(date) <= p.to.at
 }
 
-// parseDates gives the period, and the date that orders the results. use-date without a period can only mean that one.
+// parseDates returns the period, and the date that orders the results. Without a period and an order-date, use-date sets the order.
 func parseDates(values url.Values) (within period, orderBy dateKind, err error) {
 	used, usedErr := parseDateKind(values, "use-date")
 	orderBy, orderErr := parseDateKind(values, "order-date")

@@ -18,7 +18,7 @@ const (
 // excerpt is a passage of a story, in runs.
 type excerpt []run
 
-// run is Marked where it is a word that was asked for.
+// run is a stretch of an excerpt. It is Marked if it is a word of the query.
 type run struct {
 	Text   string
 	Marked bool
@@ -44,7 +44,7 @@ type excerpter struct {
 	// wanted has the query's words by each of their terms, and initials the first byte of each term.
 	wanted   map[string]wordSet
 	initials string
-	// all has every word, and following those that come after another in a phrase.
+	// all has a bit for every word of the query, and following for each word that comes after another in a phrase.
 	all, following wordSet
 	// seen saves stemming a word again.
 	seen map[string]wordSet
@@ -89,7 +89,7 @@ func (e excerpter) wantedIn(text string) wordSet {
 // hasAll reports whether a text has every word of a query that has any.
 func (e excerpter) hasAll(text string) bool { return e.all != 0 && e.wantedIn(text).words() == e.all }
 
-// score counts the query's words among some fields, and then those that follow their neighbours in a phrase.
+// score rates some fields: first by how many of the query's words they have, and then by how many follow their neighbours in a phrase.
 func (e excerpter) score(fields []field) int {
 	var found, inOrder, before wordSet
 	for _, f := range fields {
@@ -120,8 +120,8 @@ func (e excerpter) fields(text string) (fields []field) {
 	return fields
 }
 
-// cut takes the first passage with the best score, from the first of some texts that has it, and says which text that is.
-// Where none has any of the words, it is the start of the first text that is not empty.
+// cut returns the first passage with the best score among some texts, and the index of its text. If no text has any of the words, it
+// returns the start of the first text that is not empty.
 func (e excerpter) cut(texts ...string) (_ excerpt, from int) {
 	var best []field
 	bestStart, bestScore := 0, -1

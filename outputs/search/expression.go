@@ -22,7 +22,7 @@ type parser struct {
 	at, depth, names int
 }
 
-// parseExpression's errors give a position, in characters from 1.
+// parseExpression parses a filter's value. Its errors give a position, in characters from 1.
 func parseExpression(text string, meaning func(name string) condition) (condition, error) {
 	p := parser{text: text, meaning: meaning}
 	if len(text) > maxExpressionBytes {

@@ -12,7 +12,7 @@ type naming int
 const (
 	// byIDs takes a tag or a section by its id alone.
 	byIDs naming = iota
-	// byShownNames also takes the names that pages show for those.
+	// byShownNames also accepts the names that pages show for tags and sections.
 	byShownNames
 	// byWholeNames is byShownNames, with each value as one name and no expression.
 	byWholeNames

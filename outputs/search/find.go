@@ -27,11 +27,11 @@ func (x *Index) Find(ctx context.Context, query Query, limit int, except []Story
 	}
 }
 
-// fewMatches is the number of stories below which those that lack some of the words follow.
+// fewMatches is the number of complete matches below which stories that lack some of the words are listed too.
 const fewMatches = 10
 
-// count gives the query the words that a story may lack, and counts its matches. whole counts those that lack none.
-// Where few stories have every word, those with most of the words follow. Those with half or fewer are a last resort.
+// count sets how many words a story may lack, and counts the query's matches. whole counts the matches that lack no word. If few stories
+// have every word, the stories with most of the words follow. Stories with half or fewer are a last resort.
 func (x *Index) count(ctx context.Context, query *Query) (total, whole int, err error) {
 	if query.phrases != nil { // Reading the stories' sequences costs more than all else, so it is done once.
 		among, err := x.allMatches(ctx, *query, query.with(query.wordsIn("", query.mostSpare())))
@@ -109,7 +109,7 @@ func (x *Index) positions(ctx context.Context, query Query, limit int) (position
 	return positions[:min(limit, len(positions))], nil
 }
 
-// at keeps the order of the positions, and leaves out a story that has just moved or gone.
+// at loads the stories at some positions, in that order. It leaves out a story that has just moved or gone.
 func (x *Index) at(ctx context.Context, positions []int64) ([]Story, error) {
 	stories, err := loadStories(ctx, x.db, "position", positions)
 	slices.SortFunc(stories, func(a, b Story) int { return slices.Index(positions, a.position) - slices.Index(positions, b.position) })

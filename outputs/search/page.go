@@ -52,7 +52,7 @@ func (p page) Filtered() bool {
 	return slices.ContainsFunc(boxes, p.Values.Has) || p.Order == Newest || p.Order == Oldest
 }
 
-// Groups splits the results into those that have every word, and those that lack some.
+// Groups splits the results into the stories that have every word, and the stories that lack some.
 func (p page) Groups() (groups [][]result) {
 	for i, r := range p.Results {
 		if i == 0 || r.LacksWords != p.Results[i-1].LacksWords {
@@ -76,7 +76,7 @@ type pageLink struct {
 	URL    string
 }
 
-// neighbours is how many pages on each side of the current one have a link.
+// neighbours is how many pages on each side of the current page have a link.
 const neighbours = 2
 
 func pageURL(values url.Values, number int) string {
@@ -110,10 +110,11 @@ func pagerOf(values url.Values, asked request, total int) pager {
 	return p
 }
 
-// topicOf is the tag of a request that asks for one and for nothing else but a page, and otherwise "".
+// topicOf returns the tag of a request that asks only for one tag and a page, and otherwise "".
 func topicOf(values url.Values) string {
 	for name := range values {
-		if name != "tag" && name != "page" && name != "page-size" && !isTracking(name) {
+		isPaging := name == "page" || name == "page-size"
+		if name != "tag" && !isPaging && !isTracking(name) {
 			return ""
 		}
 	}
@@ -129,8 +130,8 @@ var (
 	errNoPage  = web.Errorf(http.StatusNotFound, "the results do not have so many pages")
 )
 
-// searchAsTyped reads the form's boxes as expressions. A name such as "Ferries (UK)" is none, so where one does not parse,
-// it takes each box for one name. problem is what is wrong with a request that finds nothing in either way.
+// searchAsTyped reads the form's boxes as expressions. A name such as "Ferries (UK)" is no valid expression, so if a box does not parse,
+// each box is taken as one name. problem is what is wrong with a request that finds nothing either way.
 func (x *Index) searchAsTyped(ctx context.Context, values url.Values) (asked request, found answer, problem, err error) {
 	asked, problem = parseRequest(values, byShownNames)
 	if problem != nil {

@@ -11,30 +11,30 @@ import (
 	"post-publication-combiner/model/story/markup"
 )
 
-// The Content API's parameters, by what becomes of them here.
+// The Content API's parameters, grouped by how this service treats them.
 var (
 	honoured = markup.Set("q tag section type lang organisation order-by order-date use-date from-date to-date page page-size")
-	// harmless ones choose what is said of each result, or which editors' picks go with the results.
+	// harmless parameters choose what is said about each result, or which editors' picks go with the results.
 	harmless = markup.Set(`edition format api-key callback show-fields show-tags show-elements show-blocks show-references show-rights
 		show-section show-atoms show-stats show-alias-paths show-channels show-schemaorg`)
-	// narrowing ones choose stories by what the index does not hold.
+	// narrowing parameters choose stories by something that the index does not hold.
 	narrowing = markup.Set(`ids paths reference reference-type rights production-office star-rating query-fields membership-access
 		contains-element commentable content-set min-wordcount max-wordcount filename channel`)
-	// byPopularity ones ask for what is most read, in place of the results.
+	// byPopularity parameters ask for the most read stories in place of the results.
 	byPopularity = markup.Set("show-most-viewed show-most-popular hide-recent-content")
-	// adding ones put further stories beside the results.
+	// adding parameters put further stories beside the results.
 	adding = markup.Set("show-editors-picks show-related show-story-package show-deeply-read")
 )
 
 // Unmet is what a query's parameters ask for and the index cannot give.
 type Unmet struct {
-	// Refused is set where only other stories could be given than those that are asked for.
+	// Refused is set if the index could only answer with other stories than were asked for.
 	Refused error
 	// Additions ask for stories beside the results. Unknown may be misspelt filters. Both are sorted names.
 	Additions, Unknown []string
 }
 
-// CheckParameters passes over a switch that is off, and over what other sites add to a link.
+// CheckParameters reports the parameters that the index cannot honour. It ignores a switch that is off, and tracking parameters.
 func CheckParameters(values url.Values) (unmet Unmet) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		switchedOff := strings.EqualFold(strings.TrimSpace(values.Get(name)), "false")
@@ -62,7 +62,7 @@ func (u Unmet) unknownError() error {
 	return fmt.Errorf("the parameter %q is not known; these are: %s", u.Unknown[0], strings.Join(slices.Sorted(maps.Keys(honoured)), ", "))
 }
 
-// isTracking is a parameter that other sites add to a link, or that a client adds to get past a cache.
+// isTracking reports whether a parameter is one that other sites add to a link, or that a client adds to get past a cache.
 func isTracking(name string) bool {
 	isCampaign := strings.HasPrefix(name, "utm_") || strings.HasPrefix(name, "mc_") || name == "cmp"
 	return isCampaign || strings.HasSuffix(name, "clid") || strings.HasPrefix(name, "_")

@@ -23,7 +23,7 @@ const (
 	searchTimeout = 30 * time.Second
 )
 
-// answer is one page of results, and the number of all.
+// answer is one page of results, and the total number of matches.
 type answer struct {
 	total   int
 	results []result
@@ -33,7 +33,7 @@ type answer struct {
 type result struct {
 	Story
 	Excerpt excerpt
-	// Part is the one of a guide that has the words, where the guide's first page does not show that.
+	// Part is the part of a guide that has the words, if the guide's first page does not show that part.
 	Part Part
 	// LacksWords is set for a story that has only some of the words.
 	LacksWords bool
@@ -44,7 +44,7 @@ type result struct {
 type details struct {
 	topics string
 	text   []byte
-	// image is only read. It may be a dependency's, so it is read again after Hidden has been asked.
+	// image is read from the story's row. It may be a dependency's picture, so it is read again after Hidden has been asked.
 	image string
 }
 
@@ -137,7 +137,7 @@ func (r *result) quote(cutter excerpter, text string) {
 	}
 }
 
-// Hidden has those of some documents that the index holds and that may not be shown now: see output.Env.Hidden.
+// Hidden returns the documents among ids that the index holds and that may not be shown now: see output.Env.Hidden.
 func (x *Index) Hidden(ctx context.Context, ids ...model.UUID) (map[model.UUID]bool, error) {
 	if len(ids) == 0 {
 		return nil, nil
@@ -150,7 +150,7 @@ func (x *Index) Hidden(ctx context.Context, ids ...model.UUID) (map[model.UUID]b
 	return hidden, err
 }
 
-// topicName is what the first of some results that has a name for a tag calls it. An id that says nothing to a reader is not one.
+// topicName returns a tag's name, from the first result that has one. Otherwise it returns the tag itself, unless that is a UUID.
 func topicName(tag string, results []result) string {
 	wanted := label(tagged, tag)
 	for _, r := range results {

@@ -19,7 +19,8 @@ const (
 	defaultPageSize, maxPageSize = 10, 200
 	// maxResults is how deep the pages go, since a page costs all that come before it.
 	maxResults = 100_000
-	// Results are never purged, since no list of the URLs that a change touches can be made. So a removal must outlive none by much.
+	// Results are never purged, since the URLs that a change affects cannot be listed. So they are cached only briefly,
+	// or they would outlive a removal.
 	cacheControl = "public, max-age=1"
 	dateLayout   = "2006-01-02T15:04:05.000Z"
 )
@@ -50,7 +51,7 @@ func number(values url.Values, name string, byDefault, most int) (int, error) {
 	return n, nil
 }
 
-// pages counts those that can be asked for.
+// pages counts the pages that can be asked for.
 func (r request) pages(total int) int { return min((total+r.size-1)/r.size, maxResults/r.size) }
 
 type jsonResult struct {

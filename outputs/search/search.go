@@ -40,12 +40,12 @@ type Index struct {
 	engine   engine
 	frame    site.Frame
 	searches *semaphore.Weighted
-	// vocabularies holds those that are not in use.
+	// vocabularies holds the vocabularies that are not in use.
 	vocabularies chan *vocabulary
 	upkeep       upkeep
 }
 
-// maxVocabularies is more than the database can keep up with.
+// maxVocabularies is how many documents are analysed at once, which is more than the database can keep up with.
 const maxVocabularies = 3
 
 // New returns the output, unopened.

@@ -15,7 +15,7 @@ import (
 	"post-publication-combiner/model"
 )
 
-// Rivals lists the documents in the index that claim a path of one of some others, and whose URL may therefore have changed.
+// Rivals lists the indexed documents that claim a path of a document in ids, and whose URL may therefore have changed.
 func (x *Index) Rivals(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
 	oneOf, list := sqldb.OneOf(x.db, 1, ids)
 	return sqldb.All(x.db.Read(ctx), sqldb.Column[model.UUID], `SELECT DISTINCT rival.uuid FROM names own CROSS JOIN names rival
@@ -39,7 +39,7 @@ func loadDetails(ctx context.Context, db *sqldb.DB, ids []model.UUID) (map[model
 	return found, err
 }
 
-// loadStories takes the column uuid or position.
+// loadStories loads the stories that have one of some values in a column, which is uuid or position.
 func loadStories[T ~string | ~int64](ctx context.Context, db *sqldb.DB, column string, values []T) ([]Story, error) {
 	if len(values) == 0 {
 		return nil, nil
@@ -57,7 +57,8 @@ func loadStories[T ~string | ~int64](ctx context.Context, db *sqldb.DB, column s
 	return stories, markSharedPaths(ctx, db, stories)
 }
 
-// markSharedPaths first counts each path's claims in the index of names alone, since nearly every path has one.
+// markSharedPaths sets sharesPath on the stories whose path another indexed document claims. It first counts each path's claims in the
+// index of names alone, since nearly every path has only one.
 func markSharedPaths(ctx context.Context, db *sqldb.DB, stories []Story) error {
 	paths := make([]string, len(stories))
 	for i := range stories {
@@ -84,7 +85,8 @@ func (s storyIn) Scan(value any) error {
 	return json.Unmarshal([]byte(text), s.into)
 }
 
-// storedEntry has no digest for a document that the index has never had, and no position for one that is absent.
+// storedEntry returns a document's position and digest. The digest is 0 if the index has never had the document, and the
+// position is 0 if it is absent.
 func storedEntry(q sqldb.Querier, id model.UUID) (position, digest int64, err error) {
 	_, err = q.Row(`SELECT coalesce(position, 0), digest FROM search_documents WHERE uuid = $1`, string(id)).Scan(&position, &digest)
 	return position, digest, err
@@ -95,7 +97,7 @@ func exec(tx sqldb.Querier, query string, args ...any) error {
 	return err
 }
 
-// deleteEntry leaves the terms that are in the index. On PostgreSQL, references take the text and the sequence along.
+// deleteEntry deletes a document's rows, but not its indexed terms. On PostgreSQL, foreign keys delete the text and the sequence.
 func (x *Index) deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
 	if err := exec(tx, `DELETE FROM search_staged WHERE position = $1`, position); err != nil {
 		return err
@@ -114,9 +116,11 @@ const (
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`
 	insertTexts    = `INSERT INTO search_texts (uuid, topics, text) `
 	insertSequence = `INSERT INTO search_sequences (position, words) `
+	insertAllThree = `WITH d AS (` + insertDocument + ` RETURNING uuid, position), t AS (` + insertTexts + `SELECT uuid, $9, $10 FROM d) ` +
+		insertSequence + `SELECT position, $11 FROM d`
 )
 
-// insertEntry reports false where the position is another's. An entry that is absent takes none.
+// insertEntry stores an entry, and reports false if its position is taken. An absent entry takes no position.
 func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 	millis := func(kind dateKind) sql.Null[int64] {
 		return sql.Null[int64]{V: e.date(kind).UnixMilli(), Valid: !e.date(kind).IsZero()}
@@ -126,9 +130,7 @@ func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
 	}
 	if e.terms != "" && x.db.Postgres() { // Two more round trips would add a tenth to a document's CPU.
-		inserted,
-			err := tx.Exec(`WITH d AS (`+insertDocument+` RETURNING uuid, position), t AS (`+insertTexts+`SELECT uuid, $9, $10 FROM d) `+
-			insertSequence+`SELECT position, $11 FROM d`, append(document, e.topics, e.text, e.sequence)...)
+		inserted, err := tx.Exec(insertAllThree, append(document, e.topics, e.text, e.sequence)...)
 		return inserted > 0, err
 	}
 	inserted, err := tx.Exec(insertDocument, document...)
@@ -182,7 +184,7 @@ func nextBatch(q sqldb.Querier, documents, bytes int) (last int64, full bool, er
 	return last, full, err
 }
 
-// takeStaged gives them in the order of their positions.
+// takeStaged deletes and returns the staged terms up to a position, in the order of their positions.
 func takeStaged(tx sqldb.Querier, last int64) ([]stagedTerms, error) {
 	batch, err := sqldb.All(tx, func(s *stagedTerms) []any { return []any{&s.position, &s.id, &s.replaces, &s.terms} },
 		`DELETE FROM search_staged WHERE position <= $1 RETURNING position, uuid, replaces, terms`, last)
@@ -193,8 +195,8 @@ func takeStaged(tx sqldb.Querier, last int64) ([]stagedTerms, error) {
 // mergePages is what FTS5 writes in one turn on the database.
 const mergePages = 128
 
-// merge takes one step in merging the index's parts, and reports whether there may be more. On SQLite, whole begins
-// to merge all of them into one, which later steps go on with.
+// merge takes one step in merging the index's segments, and reports whether there may be more. On SQLite, whole starts merging all segments
+// into one, which later steps continue.
 func (x *Index) merge(ctx context.Context, whole bool) (more bool, err error) {
 	pages := mergePages
 	if whole {

@@ -116,8 +116,8 @@ func (x *Index) firstMatches(ctx context.Context, query Query, tier condition, l
 	s := x.selectRows(query, tier)
 	last := ` LIMIT ` + s.parameter(limit)
 	list := func(from, by string, args ...any) ([]int64, error) {
-		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM `+from+` WHERE `+s.where+` ORDER BY `+by+direction+last,
-			args...)
+		statement := `SELECT rowid FROM ` + from + ` WHERE ` + s.where + ` ORDER BY ` + by + direction + last
+		return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], statement, args...)
 	}
 	switch {
 	case query.orderBy != published:
@@ -125,8 +125,8 @@ func (x *Index) firstMatches(ctx context.Context, query Query, tier condition, l
 	case x.engine.ordered:
 		return list("search_terms", "rowid", s.args...)
 	case limit <= maxWalk && query.period.kind == "":
-		walked := fmt.Sprintf(`(SELECT rowid, terms FROM search_terms ORDER BY rowid%s LIMIT $%d) AS search_terms`, direction,
-			len(s.args)+1)
+		walked := fmt.Sprintf(`(SELECT rowid, terms FROM search_terms ORDER BY rowid%s LIMIT $%d) AS search_terms`,
+			direction, len(s.args)+1)
 		found, err := list(walked, "rowid", append(s.args, min(walkPerResult*limit, maxWalk))...)
 		if len(found) == limit || err != nil {
 			return found, err
@@ -147,10 +147,10 @@ func (x *Index) allMatches(ctx context.Context, query Query, c condition) ([]int
 	return sqldb.All(x.db.Read(ctx), sqldb.Column[int64], `SELECT rowid FROM search_terms WHERE `+s.where, s.args...)
 }
 
-// maxProbes is where looking each position up starts to cost more than reading the matches until one of them comes.
+// maxProbes is the number of positions above which reading the matches is cheaper than looking each position up.
 const maxProbes = 16
 
-// anyMatch leaves the query's period to its caller.
+// anyMatch reports whether a query matches the story at any of some positions. It ignores the query's period, which the caller checks.
 func (x *Index) anyMatch(ctx context.Context, query Query, positions []int64) (bool, error) {
 	column := "rowid"
 	if len(positions) > maxProbes {

@@ -51,7 +51,7 @@ type Story struct {
 	WithdrawalNotice bool `json:"withdrawalNotice,omitzero"`
 	// PaidText is set where the index has text that is for subscribers.
 	PaidText bool `json:"paidText,omitzero"`
-	// Parts are a guide's.
+	// Parts are a guide's chapters.
 	Parts []Part `json:"parts,omitempty"`
 	// Names is what story.Names gives.
 	Names []string `json:"names,omitempty"`
@@ -69,7 +69,7 @@ type Part struct {
 	Title string `json:"title"`
 }
 
-// What a story keeps of a document is bounded, so that a page of them is too.
+// These limits bound what a Story keeps of a document, and so the size of a page of results.
 const (
 	maxLineRunes               = 1000
 	maxAddressBytes            = 2048
@@ -77,7 +77,7 @@ const (
 	maxOrganisations, maxParts = 200, 100
 )
 
-// StoryOf takes a story that has content, public or not. It leaves out the parts.
+// StoryOf converts a story that has content, public or not. It leaves out the parts.
 func StoryOf(s *story.Story) Story {
 	if s.OffSite {
 		return Story{UUID: s.Message.UUID, Absence: OffSite}
@@ -129,7 +129,7 @@ func line(text string) string {
 	return fmt.Sprintf("%.*s", maxLineRunes, text)
 }
 
-// storable is zero for a time that JSON cannot spell. It drops an offset that no place has.
+// storable returns the zero time for a time that JSON cannot hold. It converts a time with an impossible offset to UTC.
 func storable(t time.Time) time.Time {
 	if year := t.UTC().Year(); year < 1 || max(year, t.Year()) > 9999 {
 		return time.Time{}

@@ -22,7 +22,7 @@ const (
 
 // analysis is what a story is found by.
 type analysis struct {
-	// terms are between spaces.
+	// terms are separated by spaces.
 	terms string
 	// sequence is for phrases, and prose for excerpts.
 	sequence, prose []byte
@@ -96,7 +96,8 @@ func (x *Index) analyse(ctx context.Context, kept *Story, s *story.Story) (analy
 	return analysis{terms, slices.Clone(r.sequence), r.text}, ctx.Err()
 }
 
-// terms lists some labels and all that has been read, of which so many were the title's. A story that is not ranked comes after the others.
+// terms joins some labels and every term that has been read, the first titleTerms of which came from the title. A story that is not ranked
+// gets no terms for ranking, and so comes after the others.
 func (r *reading) terms(labels []string, titleTerms int, ranked bool) string {
 	const labelBytes = 16
 	var out strings.Builder
@@ -146,7 +147,7 @@ func slugOf(basePath, written string) string {
 	return slug
 }
 
-// names counts what a story is about however seldom its text says so.
+// names reads the words that say what a story is about, as prominent terms however seldom its text uses them.
 func (r *reading) names(s *story.Story, page *story.Page) {
 	r.read(prominentAfter, s.Standfirst, s.Byline)
 	for _, topic := range s.Topics() {

@@ -28,7 +28,7 @@ type upkeep struct {
 	// lastWrite is in nanoseconds since 1970, and untidy is set until the index has been tidied since.
 	lastWrite atomic.Int64
 	untidy    atomic.Bool
-	// restUntil belongs to erase.
+	// restUntil is the earliest time for the next erasure. Only erase uses it.
 	restUntil time.Time
 }
 
@@ -96,6 +96,17 @@ func queueErasure(tx sqldb.Querier) {
 	tx.Defer(queue.Add(queue.Job{Kind: eraseKind, Priority: queue.Routine, Due: time.Now().Add(eraseDelay)})...)
 }
 
+// mergeToEnd takes merge steps until there are no more. whole applies to the first step, which starts the merge.
+func (x *Index) mergeToEnd(ctx context.Context, whole bool) error {
+	for {
+		more, err := x.merge(ctx, whole)
+		if err != nil || !more {
+			return err
+		}
+		whole = false
+	}
+}
+
 // erase rewrites the whole index, in short turns with other work. FTS5 only marks a row as deleted, and keeps the words
 // of each of its revisions until their segments are merged. Its secure-delete option needs the text, which is not kept.
 func (x *Index) erase(ctx context.Context, job *queue.Job) error {
@@ -106,17 +117,12 @@ func (x *Index) erase(ctx context.Context, job *queue.Job) error {
 		job.Again(x.upkeep.restUntil, queue.Routine)
 		return nil
 	}
-	// A merge that is under way would be finished in place of the whole one.
-	for _, whole := range []bool{false, true} {
-		for everything := whole; ; everything = false {
-			more, err := x.merge(ctx, everything)
-			if err != nil {
-				return err
-			}
-			if !more {
-				break
-			}
-		}
+	// Any merge that is under way is finished first, since FTS5 would otherwise continue it in place of the whole merge.
+	if err := x.mergeToEnd(ctx, false); err != nil {
+		return err
+	}
+	if err := x.mergeToEnd(ctx, true); err != nil {
+		return err
 	}
 	err := x.db.Scrub(ctx)
 	took := time.Since(start)

@@ -12,7 +12,7 @@ const (
 	maxSequenceBytes = 600_000
 	// prominentAfter is how often the text must use a word to be about it.
 	prominentAfter = 3
-	// maxTokens keeps a vocabulary to about 5 MiB. So many spellings make up nearly all of any text.
+	// maxTokens keeps a vocabulary to about 5 MiB. That many spellings make up nearly all of any text.
 	maxTokens = 30_000
 )
 
@@ -30,7 +30,7 @@ type vocabulary struct {
 	sequence []byte
 }
 
-// token is nearly always one plain word, which has only a term.
+// token is the result of analysing a run of text. Nearly always that is one plain word, and only term is set.
 type token struct {
 	term     *term
 	compound *compound
@@ -80,7 +80,7 @@ func tokenEnd(text string, start int) (end int) {
 
 func mayJoin(b byte) bool { return b == '-' || b == ',' || b == '.' }
 
-// read counts each word of some texts as so many uses. No phrase runs from one of the texts into the next.
+// read counts each word of some texts as a number of uses. No phrase runs from one of the texts into the next.
 func (v *vocabulary) read(uses int32, texts ...string) {
 	for _, text := range texts {
 		v.readOn(uses, text)
@@ -88,7 +88,7 @@ func (v *vocabulary) read(uses int32, texts ...string) {
 	}
 }
 
-// readOn is read for a text that the next one continues.
+// readOn is read for a text that the next text continues.
 func (v *vocabulary) readOn(uses int32, text string) {
 	for start := 0; start < len(text) && v.bytes < maxTermBytes; start++ {
 		if !inToken(text[start]) {
@@ -143,7 +143,7 @@ func (v *vocabulary) compoundOf(text string) *compound {
 func (v *vocabulary) termOf(stem string) *term {
 	t := v.stems[stem]
 	if t == nil {
-		t = &term{text: strings.Clone(stem)} // It would keep its whole document in memory.
+		t = &term{text: strings.Clone(stem)} // Without the clone, the term would keep its whole document in memory.
 		appendPiece(t.piece[:0], stem)
 		v.stems[t.text] = t
 	}

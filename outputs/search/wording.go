@@ -25,7 +25,7 @@ func isFiller(w word) bool { return len(w.parts) == 1 && fillers[w.parts[0]] }
 
 // wording is what q asks for.
 type wording struct {
-	// quoted words are required. loose ones are too, unless few stories have all of them.
+	// quoted words are required. loose words are required too, unless few stories have all of them.
 	quoted, loose []wanted
 	// phrases are as a story's sequence would have them.
 	phrases [][]byte
@@ -72,7 +72,7 @@ func parseWording(text string) (asked wording) {
 	return asked
 }
 
-// withoutFillers keeps them where there are no other words.
+// withoutFillers drops the fillers, unless there are no other words.
 func withoutFillers(all []word) []word {
 	meant := slices.DeleteFunc(slices.Clone(all), isFiller)
 	if len(meant) == 0 {
@@ -133,13 +133,13 @@ func eachIn(place string, all []wanted) []condition {
 	return conditions
 }
 
-// anyWordIn needs a wording that is not empty.
+// anyWordIn is the condition that a story has any of the words in a place. The wording must not be empty.
 func (w wording) anyWordIn(place string) condition {
 	return join(anyOf, eachIn(place, slices.Concat(w.quoted, w.loose))...)
 }
 
-// wordsIn is the condition that a story has the words in a place, but for so many of the loose ones.
-// Where it may lack some, only the longest count, since those are likely to be the rarest.
+// wordsIn is the condition that a story has the words in a place, except for up to spare of the loose words. If it may lack some, only the
+// longest words count, since those are likely to be the rarest.
 func (w wording) wordsIn(place string, spare int) condition {
 	if spare == 0 {
 		return join(allOf, eachIn(place, slices.Concat(w.quoted, w.loose))...)
@@ -151,7 +151,7 @@ func (w wording) wordsIn(place string, spare int) condition {
 	return join(allOf, append(eachIn(place, w.quoted), atLeast(len(optional)-spare, optional))...)
 }
 
-// atLeast is the condition that so many of some others hold, from one to all.
+// atLeast is the condition that at least count of some conditions hold. count must be from 1 to their number.
 func atLeast(count int, of []condition) condition {
 	switch count {
 	case 1:

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// A term is a word's stem, or starts with one of these, which no word does. A database is given nothing but terms,
-// so nobody's text can reach its query syntax.
+// A term is a word's stem, or starts with one of these prefixes, which no word does. The database is given nothing but terms, so no user's
+// text can reach its query syntax.
 const (
 	everyDocument    = "_all"
 	inTitle          = "_h"
@@ -104,7 +104,8 @@ func isIdeograph(r rune) bool {
 
 func inPart(r rune) bool {
 	isMark := r >= utf8.RuneSelf && unicode.IsMark(r)
-	return (r == '\'' || unicode.IsLetter(r) || unicode.IsDigit(r) || isMark) && !isIdeograph(r)
+	isAlphanumeric := unicode.IsLetter(r) || unicode.IsDigit(r)
+	return (isAlphanumeric || r == '\'' || isMark) && !isIdeograph(r)
 }
 
 // cutWhile splits a text after its first characters that pass a test.
@@ -154,9 +155,11 @@ func joins(before string, between byte, after string) bool {
 	case '-':
 		return !isNumber(before) || !isNumber(after)
 	case ',':
-		return isNumber(before) && len(after) >= groupDigits && isNumber(after[:groupDigits]) && !startsWithDigit(after[groupDigits:])
+		startsWithGroup := len(after) >= groupDigits && isNumber(after[:groupDigits]) && !startsWithDigit(after[groupDigits:])
+		return isNumber(before) && startsWithGroup
 	case '.':
-		return len(before) == 1 && isLetter(before[0]) && len(cleanPart(after)) == 1 && isLetter(after[0])
+		followsInitial := len(before) == 1 && isLetter(before[0])
+		return followsInitial && len(cleanPart(after)) == 1 && isLetter(after[0])
 	}
 	return false
 }
@@ -203,7 +206,8 @@ func appendPiece(sequence []byte, stem string) []byte {
 	return append(sequence, byte(hash), byte(hash>>8), byte(hash>>16))
 }
 
-// separate blanks what ends a word, but that fold would drop or spell in letters: the zero-width space, and symbols such as ™.
+// separate replaces with a space each character that ends a word but that fold would drop or spell in letters: the
+// zero-width space, and symbols such as ™.
 func separate(r rune) rune {
 	if r >= utf8.RuneSelf && (r == '\u200b' || unicode.Is(unicode.So, r)) {
 		return ' '

@@ -10,10 +10,10 @@ import (
 	"post-publication-combiner/model/story/markup"
 )
 
-// Everything is stored, and written in templates, with the address of its route, such as /pages/vehicle-tax.
-// Those work whatever SITE_ADDRESSES says, and Addresses.Public gives the one that readers see.
+// Stored pages and templates always use a route's address, such as /pages/vehicle-tax. Such addresses work whatever SITE_ADDRESSES says.
+// Addresses.Public converts them to the addresses that readers see.
 
-// The fixed routes. The output that serves one must answer it whatever it holds.
+// The fixed routes. The output that serves one of them must answer it even while it holds no documents.
 const (
 	HomeURL     = "/"
 	PagesURL    = "/pages/"
@@ -26,7 +26,7 @@ const (
 // DocumentURL is the route of the page at a clean base path, such as /vehicle-tax.
 func DocumentURL(basePath string) string { return markup.PageURL(basePath) }
 
-// FrontURL is the route of a front, such as uk/business. That of "" is the home page.
+// FrontURL is the route of a front, such as uk/business. The path "" is the home page.
 func FrontURL(path string) string { return escape(FrontsURL + path) }
 
 // ResultsURL is the route of a search.
@@ -49,14 +49,15 @@ func escape(path string) string { return (&url.URL{Path: path}).EscapedPath() }
 type Addresses struct {
 	// Origin is SITE_URL, such as https://www.example.com, or "".
 	Origin string
-	// Own drops the prefixes of pages and fronts, except where Taken says that a route has the path that is left.
+	// Own drops the prefixes /pages and /fronts from addresses, unless Taken reports that a route has the remaining path.
 	Own   bool
 	Taken func(path string) bool
 	// FrontPage is set where the home page is a front, and so not the document at "/".
 	FrontPage bool
 }
 
-// Public is the address that readers see for a route's, which may have a query and a fragment. Any other stays as it is.
+// Public returns the address that readers see for a route's address, which may have a query and a fragment. Any other
+// address is returned unchanged.
 func (a Addresses) Public(route string) string {
 	end := strings.IndexAny(route, "?#")
 	if end < 0 {
@@ -97,7 +98,7 @@ func (a Addresses) Purge(tx sqldb.Querier, network *cdn.CDN, path string, remove
 	}
 }
 
-// ownPath is "" where a route has no other address.
+// ownPath returns a route's address without its prefix, or "" if the route has no such address.
 func (a Addresses) ownPath(route string) string {
 	if route == FrontsURL {
 		return HomeURL

@@ -8,7 +8,7 @@ import (
 	"post-publication-combiner/internal/web"
 )
 
-// HTMLType is that of every page.
+// HTMLType is the Content-Type of every page.
 const HTMLType = "text/html; charset=utf-8"
 
 // ServeHTML answers with a whole document, as a web.Resource under the frame's policy.
@@ -16,8 +16,8 @@ func (f Frame) ServeHTML(w http.ResponseWriter, r *http.Request, cacheControl st
 	return web.Resource{ContentType: HTMLType, Policy: f.Policy(), CacheControl: cacheControl, Body: document}.Serve(w, r)
 }
 
-// Refuse answers with an error's status, and a document that is not to be cached.
-// A route with no page of its own for an error returns that, and a browser gets ErrorPage.
+// Refuse answers with an error status, and a document that must not be cached. A route that has no page of its own for an error should
+// return the error, and a browser then gets ErrorPage.
 func (f Frame) Refuse(w http.ResponseWriter, status int, body []byte) error {
 	w.Header().Set("Content-Security-Policy", f.Policy())
 	w.Header().Set("Content-Type", HTMLType)
@@ -47,7 +47,7 @@ func (f Frame) ErrorPage(failure web.Error) ([]byte, error) {
 		view.Reason = "Sorry, the fault is ours. Please try again in a moment."
 	}
 	view.Title, view.Reason = view.Labels.Of(view.Title), view.Labels.Of(view.Reason)
-	return f.Execute(f.currentLook().templates.Lookup("error"), view, Page{Title: view.Title, NoIndex: true})
+	return f.Execute(f.currentTheme().templates.Lookup("error"), view, Page{Title: view.Title, NoIndex: true})
 }
 
 func (f Frame) serveError(w http.ResponseWriter, failure web.Error) error {
@@ -61,9 +61,9 @@ func (f Frame) serveError(w http.ResponseWriter, failure web.Error) error {
 // RedirectMark is in the head of each document that Redirect gives.
 const RedirectMark = "<title>This page has moved</title>"
 
-// Redirect is a document that leads to a route's address or to a URL, for a file that is served with no status of ours.
+// Redirect returns a document that redirects to a route's address or to a URL. It is for static files, whose status the service cannot set.
 func (f Frame) Redirect(to string) ([]byte, error) {
 	var out bytes.Buffer
-	err := f.currentLook().templates.ExecuteTemplate(&out, "redirect", struct{ To, Canonical string }{f.Public(to), f.Absolute(to)})
+	err := f.currentTheme().templates.ExecuteTemplate(&out, "redirect", struct{ To, Canonical string }{f.Public(to), f.Absolute(to)})
 	return out.Bytes(), err
 }

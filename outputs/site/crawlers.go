@@ -26,8 +26,8 @@ const (
 // SitemapPartURL is the route of one part of the sitemap.
 func SitemapPartURL(part string) string { return "/sitemap-" + part + ".xml" }
 
-// Mapped is an entry of the sitemap: a route's address, and a time that may be zero.
-type Mapped struct {
+// SitemapEntry is an entry of the sitemap: a route's address, and a time that may be zero.
+type SitemapEntry struct {
 	URL     string
 	Changed time.Time
 }
@@ -46,22 +46,22 @@ func (a Addresses) Robots() []byte {
 
 // SitemapIndex names SectionsPart, and the parts with some numbers.
 func (a Addresses) SitemapIndex(numbers []int64) ([]byte, error) {
-	parts := []Mapped{{URL: SitemapPartURL(SectionsPart)}}
+	parts := []SitemapEntry{{URL: SitemapPartURL(SectionsPart)}}
 	for _, number := range numbers {
-		parts = append(parts, Mapped{URL: SitemapPartURL(strconv.FormatInt(number, 10))})
+		parts = append(parts, SitemapEntry{URL: SitemapPartURL(strconv.FormatInt(number, 10))})
 	}
 	return a.sitemapFile("sitemapindex", "sitemap", parts)
 }
 
 // SitemapPart lists some addresses. It is nil where there are none, since a part may not be empty.
-func (a Addresses) SitemapPart(entries []Mapped) ([]byte, error) {
+func (a Addresses) SitemapPart(entries []SitemapEntry) ([]byte, error) {
 	if len(entries) == 0 {
 		return nil, nil
 	}
 	return a.sitemapFile("urlset", "url", entries)
 }
 
-func (a Addresses) sitemapFile(root, element string, entries []Mapped) ([]byte, error) {
+func (a Addresses) sitemapFile(root, element string, entries []SitemapEntry) ([]byte, error) {
 	type entry struct {
 		XMLName  xml.Name
 		Location string `xml:"loc"`
@@ -93,11 +93,11 @@ func (s *site) serveSitemap(w http.ResponseWriter, r *http.Request) error {
 	if s.Frame.Origin == "" {
 		return errNoOrigin
 	}
-	return s.serveMade(w, r, web.Resource{ContentType: XMLType}, func(ctx context.Context) ([]byte, error) {
-		if err := s.mapping.Acquire(ctx, 1); err != nil {
+	return s.serveGenerated(w, r, web.Resource{ContentType: XMLType}, func(ctx context.Context) ([]byte, error) {
+		if err := s.sitemapSlot.Acquire(ctx, 1); err != nil {
 			return nil, err
 		}
-		defer s.mapping.Release(1)
+		defer s.sitemapSlot.Release(1)
 		body, err := s.Sitemap(ctx, web.Param(r, "part"))
 		if err == nil && body == nil {
 			return nil, errNoPart
@@ -141,10 +141,10 @@ func (l Lists) sitemapOfSections(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := []Mapped{{URL: HomeURL}}
+	entries := []SitemapEntry{{URL: HomeURL}}
 	for _, section := range sections {
 		if l.Frame.Public(section.URL) != HomeURL {
-			entries = append(entries, Mapped{URL: section.URL})
+			entries = append(entries, SitemapEntry{URL: section.URL})
 		}
 	}
 	return l.Frame.SitemapPart(entries)

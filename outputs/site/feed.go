@@ -12,21 +12,21 @@ import (
 	"post-publication-combiner/model"
 )
 
-// FeedType is that of an Atom feed.
+// FeedType is the Content-Type of an Atom feed.
 const FeedType = "application/atom+xml; charset=utf-8"
 
 // ErrNoFeeds answers for every feed while there is no SITE_URL, since a feed's links must be whole.
 var ErrNoFeeds = web.Errorf(http.StatusNotFound, "there are no feeds, since SITE_URL is not set")
 
-// Feed is a list of stories. Its addresses are routes': URL is its own, and PageURL that of the same list as a page.
+// Feed is a list of stories. URL is the feed's route, and PageURL the route of the same list as a page.
 type Feed struct {
-	// Title is "" for the whole site's.
+	// Title is "" for the feed of the whole site.
 	Title, Description string
 	URL, PageURL       string
 	Entries            []FeedEntry
 }
 
-// FeedEntry has no UUID where it is a link to another site.
+// FeedEntry is one story of a feed. It has no UUID if it is a link to another site.
 type FeedEntry struct {
 	Teaser
 	UUID    model.UUID

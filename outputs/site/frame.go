@@ -1,8 +1,7 @@
-// Package site is what the public outputs share: one look, one scheme of addresses, the routes that belong to none
-// of them, and a bound on their work.
+// Package site is what the public outputs share: one theme, one scheme of addresses, and the routes that belong to no single output.
 //
-// A Frame puts a fragment of HTML between the masthead and the footer, with the stylesheet inline, so a page is one
-// request. site.css lists the colours, fonts and classes that a fragment's own CSS can build on.
+// A Frame puts a fragment of HTML between the masthead and the footer, with the stylesheet inline, so a page is one request. site.css lists
+// the colours, fonts and classes that a fragment's own CSS can build on.
 package site
 
 import (
@@ -20,12 +19,12 @@ import (
 //go:embed site.css
 var stylesheet template.CSS
 
-// Frame is the head, masthead and footer. The zero Frame has no links but to the home page.
+// Frame is the head, masthead and footer around a page. The zero Frame links only to the home page.
 type Frame struct {
 	Addresses
-	// Name is the publication's.
+	// Name is the publication's name.
 	Name string
-	// Links are the masthead's.
+	// Links are the masthead's links.
 	Links []Link
 	// Search and Pages say whether SearchURL and pages are served.
 	Search, Pages bool
@@ -34,12 +33,12 @@ type Frame struct {
 	// OwnPolicy is SITE_CSP, or "".
 	OwnPolicy string
 
-	// look is nil for the built-in one.
-	look *look
+	// theme is nil for the built-in theme.
+	theme *theme
 }
 
-// FrameOf links only to what the chosen outputs serve. It has the built-in look where the publisher's is broken,
-// for which Open stops the start.
+// FrameOf returns the frame for the chosen outputs, which links only to what they serve. If the publisher's theme is broken, FrameOf uses
+// the built-in theme, and Open then stops the start.
 func FrameOf(env *output.Env) Frame {
 	runs := func(name string) bool { return slices.Contains(env.Chosen, name) }
 	frame := Frame{
@@ -47,13 +46,13 @@ func FrameOf(env *output.Env) Frame {
 		Name:      env.SiteName, Links: env.SiteLinks, Search: runs("search"), Pages: runs("pages"),
 		WholePaidContent: env.WholePaidContent, OwnPolicy: env.SitePolicy,
 	}
-	if branded, err := frame.WithLook(env.PresentersDir); err == nil {
+	if branded, err := frame.WithTheme(env.PresentersDir); err == nil {
 		return branded
 	}
 	return frame
 }
 
-// Page is what goes into a Frame. Its addresses, those in Body too, are routes': the frame makes them public ones.
+// Page is what goes into a Frame. Its addresses, including those in Body, are routes' addresses, which the frame converts to public ones.
 type Page struct {
 	Title, Description string
 	// Language is a BCP 47 tag; English by default. Direction is "rtl" or "".
@@ -65,13 +64,13 @@ type Page struct {
 	// NoIndex keeps search engines away.
 	NoIndex bool
 
-	// URL is the page's own, for its canonical link. A page that has one, and is indexed, gets Open Graph and JSON-LD.
+	// URL is the page's own address, for its canonical link. A page that has a URL and is indexed gets Open Graph and JSON-LD.
 	URL string
 	// Image is shown where the page is shared.
 	Image, ImageAlt string
 	// Article is nil for a list, such as a front or a topic.
 	Article *Article
-	// Feeds are the page's own. The frame adds the site's, and names none without SITE_URL.
+	// Feeds are the page's own feeds. The frame adds the site's feed, and names no feed without SITE_URL.
 	Feeds []Link
 }
 
@@ -101,10 +100,10 @@ type frameView struct {
 // Render returns a whole HTML document.
 func (f Frame) Render(page Page) ([]byte, error) {
 	f.Name = cmp.Or(f.Name, "The Newsroom")
-	look := f.currentLook()
+	theme := f.currentTheme()
 	view := frameView{
 		Name: f.Name, Search: f.Search, Links: f.Links, Page: page, Stylesheet: stylesheet, Labels: f.Labels(page.Language),
-		HasIcon: look.hasIcon,
+		HasIcon: theme.hasIcon,
 	}
 	view.Page.Language = cmp.Or(page.Language, "en")
 	view.Page.URL = f.Absolute(page.URL)
@@ -115,7 +114,7 @@ func (f Frame) Render(page Page) ([]byte, error) {
 	}
 	const markupBytes = 4 << 10
 	out := bytes.NewBuffer(make([]byte, 0, len(stylesheet)+len(page.CSS)+len(page.Body)+markupBytes))
-	err := look.templates.Execute(out, &view)
+	err := theme.templates.Execute(out, &view)
 	if f.Own {
 		return []byte(f.Relink(out.String())), err
 	}
@@ -143,7 +142,7 @@ func (f Frame) Execute(body *template.Template, view any, page Page) ([]byte, er
 	return f.Render(page)
 }
 
-// instant is "" for the zero time.
+// instant formats a time as RFC 3339, or returns "" for the zero time.
 func instant(t time.Time) string {
 	if t.IsZero() {
 		return ""

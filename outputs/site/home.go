@@ -45,10 +45,10 @@ func (s *site) serveHome(w http.ResponseWriter, r *http.Request) error {
 			return answer(w, r)
 		}
 	}
-	return s.serveMade(w, r, web.Resource{ContentType: HTMLType, Policy: s.Frame.Policy()}, s.Home)
+	return s.serveGenerated(w, r, web.Resource{ContentType: HTMLType, Policy: s.Frame.Policy()}, s.Home)
 }
 
-// Home is the home page of a site that has no front, or no document, for it.
+// Home returns the home page of a site that has neither a front nor a document at "/".
 func (l Lists) Home(ctx context.Context) (document []byte, err error) {
 	home := homeView{Recipes: l.Recipes, Name: l.Frame.Name, Search: l.Frame.Search, Labels: l.Frame.Labels("")}
 	home.Sections, err = l.sections(ctx)
@@ -58,7 +58,7 @@ func (l Lists) Home(ctx context.Context) (document []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.Frame.Execute(l.Frame.currentLook().templates.Lookup("home"), home, Page{URL: HomeURL, CSS: homeStyle})
+	return l.Frame.Execute(l.Frame.currentTheme().templates.Lookup("home"), home, Page{URL: HomeURL, CSS: homeStyle})
 }
 
 func (l Lists) sections(ctx context.Context) ([]Link, error) {

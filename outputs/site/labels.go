@@ -32,7 +32,7 @@ type Labels struct {
 // Language is a BCP 47 tag.
 func (l Labels) Language() string { return cmp.Or(l.language, "en") }
 
-// Of is the English text where the language's file has no other.
+// Of returns a label's translation, or the English text if the language's file has none.
 func (l Labels) Of(english string) string { return cmp.Or(l.texts[english], english) }
 
 // Day writes a date, at the offset that it has.
@@ -41,7 +41,7 @@ func (l Labels) Day(t time.Time) string {
 	return strings.Replace(t.Format(l.Of(dayLayout)), month, l.Of(month), 1)
 }
 
-// languages has the labels of each, by its tag in lower case.
+// languages maps each language's tag, in lower case, to its labels.
 type languages map[string]Labels
 
 // of falls back from a tag such as pt-BR to pt, and then to English.

@@ -23,7 +23,7 @@ type party struct {
 	URL  string `json:"url,omitempty"`
 }
 
-// describe takes a page whose addresses are absolute.
+// describe returns a page's JSON-LD. The page's addresses must be absolute.
 func (f Frame) describe(page Page, home bool) *linkedData {
 	data := &linkedData{
 		Context: "https://schema.org", Description: page.Description, URL: page.URL, Image: page.Image, Language: page.Language,

@@ -16,8 +16,8 @@ import (
 // MirrorKind writes one of the mirror's files. The key is the file's path within the mirror, such as /pages/help/index.html.
 const MirrorKind queue.Kind = "file:site"
 
-// Mirror is the output that may keep the site as static files. Its methods do nothing where it does not.
-// removed is set where readers may no longer see what they saw before.
+// Mirror is the output that can keep the site as static files. Its methods do nothing while that is turned off. removed is set if readers
+// may no longer see what they saw before.
 type Mirror interface {
 	// MarkFront has a front's file written again, in the transaction that notes a new pressed file.
 	MarkFront(tx sqldb.Querier, path string, removed bool)
@@ -25,7 +25,7 @@ type Mirror interface {
 	MarkSections(tx sqldb.Querier, removed bool)
 }
 
-// MirrorOf may be called once all outputs are open.
+// MirrorOf returns the mirror, or one that does nothing. Call it only once all outputs are open.
 func MirrorOf(env *output.Env) Mirror {
 	if mirror := Chosen[Mirror](env); mirror != nil {
 		return mirror
@@ -43,17 +43,17 @@ type MirroredFronts interface {
 	Fronts
 	// CopyFront is ServeFront for the mirror.
 	CopyFront(ctx context.Context, frame Frame, path string, memory *budget.Lease) (Copy, error)
-	// Paths lists the fronts that readers can see, and Home gives the path of the one that is the home page.
+	// Paths lists the fronts that readers can see. Home returns the path of the front that is the home page.
 	Paths(ctx context.Context) ([]string, error)
 	Home() string
-	// Look is a text that changes when a pressed file would be rendered differently.
-	Look() string
+	// Fingerprint returns a text that changes whenever a pressed file would be rendered differently.
+	Fingerprint() string
 }
 
-// Copy is a page for the mirror. Body is nil where there is none.
+// Copy is a page for the mirror. Body is nil if there is no such page.
 type Copy struct {
 	Body []byte
-	// Provisional is set where something is left out that may come back with no further mark.
+	// Provisional is set if the page leaves out something that may come back without a further mark.
 	Provisional bool
 }
 

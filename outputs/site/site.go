@@ -20,9 +20,9 @@ type Pages interface {
 	PageAt(r *http.Request, path string) (answer web.Handler, isPage bool, err error)
 	// Latest lists the newest stories, newest first.
 	Latest(ctx context.Context) ([]Teaser, error)
-	// SitemapParts lists the numbers of the parts that have pages, and Sitemap the pages of one.
+	// SitemapParts lists the numbers of the sitemap's parts that have pages. Sitemap lists the pages of one part.
 	SitemapParts(ctx context.Context) ([]int64, error)
-	Sitemap(ctx context.Context, part int64) ([]Mapped, error)
+	Sitemap(ctx context.Context, part int64) ([]SitemapEntry, error)
 }
 
 // Fronts is the output that has section pages.
@@ -47,16 +47,16 @@ type Lists struct {
 type site struct {
 	Lists
 
-	made    *output.Cache[*web.Encoded]
-	outflow *web.Outflow
-	// mapping keeps a crawler to one database connection.
-	mapping *semaphore.Weighted
+	generated *output.Cache[*web.Encoded]
+	outflow   *web.Outflow
+	// sitemapSlot lets one sitemap be made at a time, so that a crawler takes only one database connection.
+	sitemapSlot *semaphore.Weighted
 }
 
-// Open registers the site's own routes, after all others. It returns what the server needs beyond routes, and fails on a
-// fault in the publisher's look.
+// Open registers the site's own routes, and must come after all other routes. It returns what the server needs besides routes, and fails if
+// the publisher's theme is broken.
 func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site, error) {
-	frame, err := FrameOf(env).WithLook(env.PresentersDir)
+	frame, err := FrameOf(env).WithTheme(env.PresentersDir)
 	if err != nil {
 		return web.Site{}, err
 	}
@@ -65,8 +65,8 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site
 		return web.Site{}, err
 	}
 	s := &site{
-		Lists: Lists{Frame: frame, Recipes: slices.Contains(env.Chosen, "recipes")},
-		made:  output.NewCache(env, (*web.Encoded).Size), outflow: env.Outflow, mapping: semaphore.NewWeighted(1),
+		Lists:     Lists{Frame: frame, Recipes: slices.Contains(env.Chosen, "recipes")},
+		generated: output.NewCache(env, (*web.Encoded).Size), outflow: env.Outflow, sitemapSlot: semaphore.NewWeighted(1),
 	}
 	for _, o := range outputs {
 		if pages, ok := o.(Pages); ok {
@@ -87,11 +87,12 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site
 	return whole, s.routeFiles(files, routes)
 }
 
-// serveMade answers with a body that may change with any document. No purge follows that, so caches must ask each time.
-func (s *site) serveMade(w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error)) error {
+// serveGenerated answers with a body that may change with any document. No purge follows such a change, so
+// caches must revalidate each time.
+func (s *site) serveGenerated(w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error)) error {
 	gzipped := web.AcceptsGzip(r)
 	key := strconv.FormatBool(gzipped) + r.URL.Path
-	encoded, err := s.made.Get(r.Context(), key, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
+	encoded, err := s.generated.Get(r.Context(), key, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {
 		resource.CacheControl = web.CacheUnpurged
 		resource.Body, err = body(ctx)
 		return resource.Encode(gzipped), err
@@ -104,7 +105,7 @@ func (s *site) serveMade(w http.ResponseWriter, r *http.Request, resource web.Re
 
 var errNothingHere = web.Errorf(http.StatusNotFound, "there is no page at this address")
 
-// serveOwnAddress prefers a page to a front, and a front to what is left where a page was.
+// serveOwnAddress answers at a path without a prefix. It prefers a page to a front, and a front to the redirect or 410 of a former page.
 func (s *site) serveOwnAddress(w http.ResponseWriter, r *http.Request) error {
 	otherwise := web.Handler(func(http.ResponseWriter, *http.Request) error { return errNothingHere })
 	if s.Pages != nil {

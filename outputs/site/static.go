@@ -21,13 +21,13 @@ const (
 	maxStaticBytes, maxStaticFiles = 32 << 20, 1000
 )
 
-// File is one of a publisher's, such as a style sheet. Path is its address, unescaped.
+// File is a publisher's static file, such as a style sheet. Path is its address, unescaped.
 type File struct {
 	Path, ContentType string
 	Body              []byte
 }
 
-// ReadFiles lists those in the static/ of a folder of presenters, which may be "". It leaves out what is hidden, and
+// ReadFiles reads the files in the static/ folder of PRESENTERS_DIR, which may be "". It leaves out hidden files, and
 // follows links only within static/.
 func ReadFiles(dir string) ([]File, error) {
 	if dir == "" {
@@ -112,7 +112,7 @@ func (s *site) routeFiles(files []File, routes web.Routes) error {
 	return nil
 }
 
-// isText tells the files that are worth compressing.
+// isText reports whether files of a type are worth compressing.
 func isText(contentType string) bool {
 	return strings.HasPrefix(contentType, "text/") || strings.Contains(contentType, "xml") || strings.Contains(contentType, "json")
 }

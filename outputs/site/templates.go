@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// TemplateFile is one in a folder of presenters. Name is in lower case, and has no extension. Path is for messages.
+// TemplateFile is a template in a folder of presenters. Name is in lower case, without an extension. Path is for error messages.
 type TemplateFile struct{ Name, Path, Text string }
 
-// ReadTemplates lists a folder's by name. dir is what messages call the folder.
+// ReadTemplates reads a folder's templates, in the order of their names. dir is what error messages call the folder.
 func ReadTemplates(folder fs.FS, dir string) (files []TemplateFile, err error) {
 	entries, err := fs.ReadDir(folder, ".")
 	if err != nil {

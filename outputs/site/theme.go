@@ -21,20 +21,20 @@ import (
 //go:embed frame.html
 var frameSource string
 
-// look is what a publisher's folder makes of the frame. It does not change.
-type look struct {
+// theme is the frame's templates and labels, with the publisher's own from PRESENTERS_DIR. It does not change once it is read.
+type theme struct {
 	templates *template.Template
 	languages languages
 	// hasIcon is set where static/ has a favicon.ico, which a browser asks for by itself.
 	hasIcon bool
 }
 
-var builtInLook = sync.OnceValue(func() *look {
-	l, err := readLook("")
+var builtInTheme = sync.OnceValue(func() *theme {
+	t, err := readTheme("")
 	if err != nil {
 		panic(err) // The built-in files are tested.
 	}
-	return l
+	return t
 })
 
 // Funcs are the functions that presenters and the frame have beside the standard ones.
@@ -48,7 +48,7 @@ func Funcs() template.FuncMap {
 	}
 }
 
-// ISODate has milliseconds, and is "" for the zero time.
+// ISODate formats a time in UTC with milliseconds, or returns "" for the zero time.
 func ISODate(t time.Time) string {
 	if t.IsZero() {
 		return ""
@@ -56,27 +56,27 @@ func ISODate(t time.Time) string {
 	return t.UTC().Format("2006-01-02T15:04:05.000Z")
 }
 
-// readLook takes "" for no folder.
-func readLook(dir string) (*look, error) {
+// readTheme reads the built-in theme, and then the publisher's folder, unless dir is "".
+func readTheme(dir string) (*theme, error) {
 	templates, err := template.New("frame").Funcs(Funcs()).Funcs(template.FuncMap{"instant": instant}).Parse(frameSource)
 	if err != nil {
 		return nil, err
 	}
-	l := &look{templates: templates}
-	l.languages, err = readLanguages(dir)
+	t := &theme{templates: templates}
+	t.languages, err = readLanguages(dir)
 	if err != nil || dir == "" {
-		return l, err
+		return t, err
 	}
 	_, err = os.Stat(filepath.Join(dir, staticFolder, "favicon.ico"))
-	l.hasIcon = err == nil
+	t.hasIcon = err == nil
 	files, err := ReadTemplates(os.DirFS(dir), dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := l.redefine(files); err != nil {
+	if err := t.redefine(files); err != nil {
 		return nil, err
 	}
-	return l, l.try()
+	return t, t.try()
 }
 
 // frameBlocks are the templates that _site.html may redefine.
@@ -86,7 +86,7 @@ var frameBlockCall = regexp.MustCompile(`\{\{-?\s*(?:template|block)\s+"(head|ma
 
 // redefine takes the frame's blocks from _site.html, with the further templates that they may call.
 // A block that one of the files calls by itself is written for a presenter's data, and is left to the presenters.
-func (l *look) redefine(files []TemplateFile) error {
+func (t *theme) redefine(files []TemplateFile) error {
 	at := slices.IndexFunc(files, func(f TemplateFile) bool { return f.Name == "_site" })
 	if at < 0 {
 		return nil
@@ -104,47 +104,47 @@ func (l *look) redefine(files []TemplateFile) error {
 	for _, defined := range own.Templates() {
 		name := defined.Name()
 		isBlock := slices.Contains(frameBlocks, name) && !called[name]
-		if defined.Tree == nil || !isBlock && l.templates.Lookup(name) != nil {
+		if defined.Tree == nil || !isBlock && t.templates.Lookup(name) != nil {
 			continue
 		}
 		// A definition that is empty would not replace another.
-		if _, err := l.templates.New(name).Parse(`{{""}}`); err != nil {
+		if _, err := t.templates.New(name).Parse(`{{""}}`); err != nil {
 			return err
 		}
-		if _, err := l.templates.AddParseTree(name, defined.Tree); err != nil {
+		if _, err := t.templates.AddParseTree(name, defined.Tree); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// try finds the faults that show only once the frame runs, in its branches for what is absent and for what is there.
-func (l *look) try() error {
+// try runs the templates with empty and with full data, to find the faults that show only when a template runs.
+func (t *theme) try() error {
 	links := []Link{{Title: "Title", URL: "/"}}
 	full := Page{Title: "Title", Description: "Description", URL: "/", Image: "/", Article: new(Article), Feeds: links}
 	for _, view := range []*frameView{{}, {Name: "Name", Search: true, Links: links, Page: full, Data: new(linkedData)}} {
-		if err := l.templates.Execute(io.Discard, view); err != nil {
+		if err := t.templates.Execute(io.Discard, view); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// WithLook gives the frame the templates and labels in a folder, which may be "".
-func (f Frame) WithLook(dir string) (_ Frame, err error) {
-	f.look, err = readLook(dir)
+// WithTheme returns the frame with the templates and labels in a folder, which may be "".
+func (f Frame) WithTheme(dir string) (_ Frame, err error) {
+	f.theme, err = readTheme(dir)
 	if err != nil {
 		return Frame{}, fmt.Errorf("PRESENTERS_DIR: %w", err)
 	}
 	return f, nil
 }
 
-func (f Frame) currentLook() *look { return cmp.Or(f.look, builtInLook()) }
+func (f Frame) currentTheme() *theme { return cmp.Or(f.theme, builtInTheme()) }
 
-// Labels are those of the language that is nearest to a page's.
-func (f Frame) Labels(language string) Labels { return f.currentLook().languages.of(language) }
+// Labels returns the labels of the language that is nearest to a page's language.
+func (f Frame) Labels(language string) Labels { return f.currentTheme().languages.of(language) }
 
 // AllLabels is a text that changes when any label does.
-func (f Frame) AllLabels() string { return fmt.Sprint(f.currentLook().languages) }
+func (f Frame) AllLabels() string { return fmt.Sprint(f.currentTheme().languages) }
 
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") }

@@ -27,7 +27,7 @@ func folder(t *testing.T, files map[string]string) string {
 
 func framed(t *testing.T, files map[string]string, page site.Page) string {
 	addresses := site.Addresses{Own: true, Taken: func(string) bool { return false }}
-	frame, err := site.Frame{Name: "Gazette", Addresses: addresses}.WithLook(folder(t, files))
+	frame, err := site.Frame{Name: "Gazette", Addresses: addresses}.WithTheme(folder(t, files))
 	require.NoError(t, err)
 	document, err := frame.Render(page)
 	require.NoError(t, err)
@@ -49,7 +49,7 @@ func TestABlockThatAPresenterCallsStaysThePresenters(t *testing.T) {
 	assert.Contains(t, framed(t, files, site.Page{}), "Back to top")
 }
 
-func TestAFaultInTheLookNamesItsFile(t *testing.T) {
+func TestAFaultInTheThemeNamesItsFile(t *testing.T) {
 	t.Parallel()
 	for _, c := range [][3]string{
 		{"_site.html", "\n{{define \"footer\"}}{{.Byline}}{{end}}", "_site.html:2"},
@@ -57,7 +57,7 @@ func TestAFaultInTheLookNamesItsFile(t *testing.T) {
 		{"labels/cy.json", `{"Search": 1}`, "cy.json: it is not an object"},
 		{"labels/welsh labels.json", `{}`, "no language tag"},
 	} {
-		_, err := site.Frame{}.WithLook(folder(t, map[string]string{c[0]: c[1]}))
+		_, err := site.Frame{}.WithTheme(folder(t, map[string]string{c[0]: c[1]}))
 		assert.ErrorContains(t, err, c[2])
 	}
 }
@@ -71,7 +71,7 @@ func TestLabelsFollowThePagesLanguage(t *testing.T) {
 	assert.Regexp(t, `(?s)<footer class="colophon" lang="de">.*Nach &lt;oben&gt;`, framed(t, files, site.Page{Language: "DE-at"}))
 	assert.Regexp(t, `(?s)<header class="masthead" lang="en">.*>Home<.*Back to top`, framed(t, files, site.Page{Language: "cy"}))
 
-	frame, err := site.Frame{}.WithLook(folder(t, files))
+	frame, err := site.Frame{}.WithTheme(folder(t, files))
 	require.NoError(t, err)
 	assert.Equal(t, "4. März 2026", frame.Labels("de").Day(time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)))
 	assert.NotEqual(t, site.Frame{}.AllLabels(), frame.AllLabels())
