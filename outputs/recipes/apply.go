@@ -32,11 +32,11 @@ type entry struct {
 	Sponsorships int    `json:"sponsorshipCount"`
 }
 
-// recipe is one of a message's, ready to be stored.
+// recipe is a recipe of a message, ready to be stored.
 type recipe struct {
 	model.Recipe
 	entry string
-	// v2 is as in the column of that name.
+	// v2 is the checksum of the recipe's version 2, or "" if that is the same as the recipe.
 	v2           string
 	contributors []string
 }
@@ -97,7 +97,8 @@ func (f *Feed) prepare(given model.Recipe) (recipe, error) {
 	return prepared, err
 }
 
-// update takes the version of the article's last removal, which counts even where the feed has not had its message.
+// update stores a message's recipes and contributors. removedAt is the version of the article's last removal, which counts even if the
+// feed has not had that message.
 func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, recipes []recipe, profiles []profile) error {
 	message := s.Message
 	withdrawnBefore := removedAt

@@ -13,7 +13,7 @@ import (
 const (
 	// sweepBatch keeps removals from queueing up ahead of content that the next edition waits for.
 	sweepBatch = 128
-	// withdrawnExpiry is before any other, so withdrawn content is swept first.
+	// withdrawnExpiry is an expiry before any other, so that withdrawn content is swept first.
 	withdrawnExpiry = 1
 )
 
@@ -45,7 +45,7 @@ func (f *Feed) openSyncers() {
 // syncers are in the order in which a rebuild's work moves.
 func (f *Feed) syncers() []*bucket.Syncer { return []*bucket.Syncer{f.indexes, f.contents, f.lists} }
 
-// markContents asks for the files of some checksums, of about size bytes each, to be written or removed. It passes over "".
+// markContents asks for the files of some checksums, of about size bytes each, to be written or removed. It skips empty checksums.
 func (f *Feed) markContents(tx sqldb.Querier, priority queue.Priority, size int, checksums ...string) {
 	for _, checksum := range checksums {
 		if checksum != "" {
@@ -54,8 +54,8 @@ func (f *Feed) markContents(tx sqldb.Querier, priority queue.Priority, size int,
 	}
 }
 
-// renderContent neither writes nor removes withdrawn content, which sweep marks again once the bucket's index has lost it.
-// New content is purged too, since the CDN may hold a 404 for it.
+// renderContent returns the file of a checksum. It neither writes nor removes withdrawn content, which sweep marks again once the bucket's
+// index has lost it. New content is purged too, since the CDN may hold a 404 for it.
 func (f *Feed) renderContent(ctx context.Context, mark *queue.Job, memory *budget.Lease) (bucket.Update, error) {
 	body, hidden, err := contentOf(f.env.DB.Read(ctx), mark.Key)
 	if err != nil || hidden {
@@ -65,7 +65,7 @@ func (f *Feed) renderContent(ctx context.Context, mark *queue.Job, memory *budge
 	return bucket.Update{Files: files, Written: f.purging(files, body == nil)}, memory.Grow(ctx, int64(len(body))-mark.Size)
 }
 
-// purging returns what queues the purges of some files. It is nil without a CDN.
+// purging returns a function that queues the purges of some files, or nil without a CDN.
 func (f *Feed) purging(files []bucket.File, removed bool) func(sqldb.Querier) error {
 	if !f.env.CDN.Enabled() {
 		return nil
@@ -78,7 +78,8 @@ func (f *Feed) purging(files []bucket.File, removed bool) func(sqldb.Querier) er
 	}
 }
 
-// renderList always purges hard, since any change to a list may have taken something out.
+// renderList returns the files of the contributors or of a curation. Its purges are hard, since any change to a
+// list may have removed something.
 func (f *Feed) renderList(ctx context.Context, mark *queue.Job, _ *budget.Lease) (bucket.Update, error) {
 	files, err := f.listFiles(f.env.DB.Read(ctx), mark.Key)
 	return bucket.Update{Files: files, Written: f.purging(files, true)}, err
@@ -106,7 +107,7 @@ func (f *Feed) listFiles(q sqldb.Querier, key string) ([]bucket.File, error) {
 	return files, nil
 }
 
-// sweep starts the grace period of content that the bucket's index no longer lists, and removes what has had it.
+// sweep starts the grace period of content that the bucket's index no longer lists, and removes content whose grace period is over.
 func (f *Feed) sweep(ctx context.Context) (more bool, err error) {
 	now := time.Now()
 	due, err := hasContentToSweep(f.env.DB.Read(ctx), now)

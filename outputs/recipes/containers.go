@@ -74,7 +74,8 @@ func picksOfItem(item rawjson.Object) (uids []string, err error) {
 	return uids, nil
 }
 
-// only leaves out the recipes that are not listed, and the collections that have no other. It takes containers that picks accepts.
+// only returns the containers without the recipes that are not listed, and without the collections that are then empty. The
+// containers must have passed picks.
 func (c containers) only(listed map[string]bool) []byte {
 	ifListed := func(uid jsontext.Value) jsontext.Value {
 		if listed[rawjson.Text(uid)] {

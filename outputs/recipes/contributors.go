@@ -25,7 +25,7 @@ const maxProfileBytes = 32 << 10
 // profile is what an article's tag says of a contributor, as a JSON object.
 type profile struct{ tag, json string }
 
-// profilesOf describes, by their ids' order, those of the recipes' contributors who are among the article's tags.
+// profilesOf describes the recipes' contributors that are among the article's tags, sorted by id.
 func profilesOf(content *model.Document, recipes []recipe) (profiles []profile) {
 	named := map[string]bool{}
 	for _, r := range recipes {
@@ -79,7 +79,7 @@ func queueContributors(tx sqldb.Querier, tags ...string) {
 	}
 }
 
-// updateContributors is part of an edition, so a contributor leaves with their last recipe.
+// updateContributors applies the queued changes of contributors. It runs within an edition, so a contributor leaves with their last recipe.
 func (f *Feed) updateContributors(tx sqldb.Querier, priority queue.Priority) error {
 	differs := false
 	for more := true; more; {

@@ -18,10 +18,10 @@ import (
 // turnoverKind is due when a curation's day begins. The key is that curation's file.
 const turnoverKind queue.Kind = "recipe-turnover"
 
-// turnoverMargin is how far behind another replica's clock may be, when it renders today's file.
+// turnoverMargin is how far behind another replica's clock may be when that replica renders today's file.
 const turnoverMargin = time.Minute
 
-// curationID names a curation. front is <region>/<variant>, and day a date, or "" for the one that is current.
+// curationID names a curation. front is <region>/<variant>, and day is a date, or "" for the current curation.
 type curationID struct{ front, day string }
 
 // curationFile is one of the two files of a curation.
@@ -50,7 +50,8 @@ func curationAt(key string) curationID {
 // anyEdition takes every recipe that the index lists now.
 const anyEdition = math.MaxInt64
 
-// renderCuration keeps to the recipes that have been listed since an edition or before. It is nil where there is no such curation.
+// renderCuration returns a curation's file, with only the recipes that the index has listed since an edition or earlier. It returns
+// nil if there is no such curation.
 func (f *Feed) renderCuration(q sqldb.Querier, id curationID, file curationFile, edition int64) ([]byte, error) {
 	today := f.now().UTC().Format(time.DateOnly)
 	day, stored, err := latestCuration(q, id.front, id.day, cmp.Or(id.day, today))
@@ -65,14 +66,14 @@ func (f *Feed) renderCuration(q sqldb.Querier, id curationID, file curationFile,
 	return stored.only(listed), err
 }
 
-// markCurations asks for the files of some curations to be written, and for the current one of their fronts.
+// markCurations asks for the files of some curations to be written, and the files of their fronts' current curations.
 func (f *Feed) markCurations(tx sqldb.Querier, priority queue.Priority, ids ...curationID) {
 	for _, key := range keysOf(ids) {
 		f.lists.Mark(tx, key, priority, 0)
 	}
 }
 
-// keysOf lists the keys of some curations, and of the current one of their fronts.
+// keysOf lists the keys of some curations, and of their fronts' current curations.
 func keysOf(ids []curationID) (keys []string) {
 	for _, id := range ids {
 		keys = append(keys, id.key(), curationID{front: id.front}.key())
@@ -84,8 +85,8 @@ func keysOf(ids []curationID) (keys []string) {
 var errCurationChanged = web.Errorf(http.StatusPreconditionFailed,
 	"the curation has changed since it was read; get it again, and repeat the edit")
 
-// saveCuration deletes it where body is nil. It waits for an edition that is being made, which could not see its picks.
-// The same lock keeps other edits out while the request's If-Match is tested.
+// saveCuration stores a curation, or deletes it if body is nil. It locks the index's state, and so waits for an edition that is being made,
+// which could not see the curation's picks. The same lock keeps other edits out while the request's If-Match is tested.
 func (f *Feed) saveCuration(r *http.Request, id curationID, body containers, picks []string) error {
 	return f.env.DB.Write(r.Context(), func(tx sqldb.Querier) error {
 		state, err := lockState(tx)

@@ -48,7 +48,7 @@ func requestedCuration(r *http.Request) (curationID, error) {
 
 var errNoCuration = web.Errorf(http.StatusNotFound, "there is no curation for this region, variant and date")
 
-// serveCuration answers only at the address that is purged.
+// serveCuration serves a curation at its canonical address, which is the address that is purged, and redirects other spellings there.
 func (f *Feed) serveCuration(w http.ResponseWriter, r *http.Request, file curationFile) error {
 	id, err := requestedCuration(r)
 	if err != nil {

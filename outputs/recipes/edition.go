@@ -18,13 +18,14 @@ const (
 	changeBatch = 1000
 	// editionGap is the precision of Last-Modified: editions that are closer could not be told apart.
 	editionGap = time.Second
-	// Each edition is written whole, which takes about a second of CPU for 500,000 entries. So those of a very large index are
+	// Each edition is written whole, which takes about a second of CPU for 500,000 entries. So the editions of a very large index are
 	// spaced out by gapPerEntry, and by bulkGapPerEntry while more than bulkChanges wait, as in a reindex.
 	gapPerEntry, bulkGapPerEntry = editionGap / 300_000, editionGap / 50_000
 	bulkChanges                  = 100
 )
 
-// queueChange merges with no other job, so that articles which share a recipe do not wait for each other.
+// queueChange queues a recipe for the next edition. The job merges with no other, so that articles which share a
+// recipe do not wait for each other.
 func queueChange(tx sqldb.Querier, uid string, priority queue.Priority) {
 	tx.Defer(queue.Add(queue.Job{Kind: changeKind, Key: uid, Priority: priority, Distinct: true})...)
 }
@@ -78,8 +79,8 @@ func (f *Feed) awaitGap(ctx context.Context, last time.Time) error {
 	return f.awaitTurn(ctx, last, entries*bulkGapPerEntry)
 }
 
-// awaitTurn waits for a gap after the last edition, which a removal cuts short: its edition is dated up to a second ahead.
-// A clock that is behind the last edition's costs one gap, and no more.
+// awaitTurn waits until a gap has passed since the last edition. A removal cuts the wait short, and its edition is then dated up to a
+// second ahead. A clock that is behind the last edition's time costs one gap, and no more.
 func (f *Feed) awaitTurn(ctx context.Context, last time.Time, gap time.Duration) error {
 	start, ahead := time.Now(), time.Until(last)
 	for {
@@ -108,7 +109,7 @@ type writtenEntry struct {
 	added, wasSponsored, isSponsored bool
 }
 
-// moves lists the recipes that enter some index, and those that leave one. A sponsor keeps a recipe out of the v1 index.
+// moves lists the recipes that enter some view of the index, and the recipes that leave one. A sponsor keeps a recipe out of the v1 index.
 func (c entryChanges) moves() (entering, leaving []string) {
 	leaving = slices.Clone(c.removed)
 	for _, entry := range c.written {
@@ -122,7 +123,7 @@ func (c entryChanges) moves() (entering, leaving []string) {
 	return entering, leaving
 }
 
-// makeEdition leaves the edition as it is where no entry differs.
+// makeEdition applies the queued changes. It makes a new edition only if an entry differs.
 func (f *Feed) makeEdition(tx sqldb.Querier, state indexState) error {
 	changes, err := f.takeChanges(tx, state.edition+1)
 	if err != nil {
@@ -168,7 +169,7 @@ func (f *Feed) takeChanges(tx sqldb.Querier, edition int64) (changes entryChange
 	}
 }
 
-// updateCurations takes a recipe out of the bucket's curations at once, and puts one in once the bucket's index has it.
+// updateCurations takes a recipe out of the bucket's curations at once, but puts a recipe in only once the bucket's index has it.
 func (f *Feed) updateCurations(tx sqldb.Querier, changes entryChanges, edition int64, priority queue.Priority) error {
 	entering, leaving := changes.moves()
 	for uids := range slices.Chunk(entering, changeBatch) {

@@ -26,7 +26,7 @@ type rendered struct {
 	compressed  [len(views)]*spool
 }
 
-// release ends one use. The last closes the files.
+// release ends one use of the edition. The last release closes its files.
 func (r *rendered) release() {
 	if r == nil || r.users.Add(-1) > 0 {
 		return
@@ -55,7 +55,7 @@ func (r *rendered) gzipped(view int) (_ io.ReadSeeker, err error) {
 // indexCache keeps the current edition ready.
 type indexCache struct {
 	db *sqldb.DB
-	// entries is how many the last edition had.
+	// entries is the number of entries in the last edition.
 	entries atomic.Int64
 
 	mu      sync.Mutex
@@ -63,8 +63,8 @@ type indexCache struct {
 	checked time.Time
 }
 
-// current is never older than the database was when it was called, so no replica gives a false 304 or lists
-// content that has gone. One query answers for all the callers that were waiting when it began. Release what it gives.
+// current returns the current edition, which the caller must release. The edition is never older than the database was at the call, so no
+// replica gives a false 304 or lists content that has gone. One query serves all the callers that were waiting when it began.
 func (c *indexCache) current(ctx context.Context) (*rendered, error) {
 	asked := time.Now()
 	c.mu.Lock()

@@ -27,7 +27,7 @@ const (
 // bucketIndex is what the bucket had of each view at one time.
 type bucketIndex [len(views)]bucket.Info
 
-// nextSecond is when the files may be replaced. Whoever serves the bucket takes Last-Modified from them.
+// nextSecond returns when the files may be replaced. Whoever serves the bucket takes Last-Modified from them, which has whole seconds.
 func (b bucketIndex) nextSecond() (next time.Time) {
 	for _, file := range b {
 		if file.Modified.After(next) {
@@ -81,7 +81,8 @@ func (f *Feed) renderIndex(ctx context.Context, mark *queue.Job, _ *budget.Lease
 	return f.publish(ctx, index, before)
 }
 
-// awaitContent reports whether the bucket has come to hold all that an edition lists. It gives up when a removal is waiting.
+// awaitContent waits until the bucket holds all the content that an edition lists. It gives up, and reports
+// false, when a removal is waiting.
 func (f *Feed) awaitContent(ctx context.Context, index *rendered) (bool, error) {
 	if index.partial {
 		return false, nil
@@ -125,7 +126,7 @@ func (f *Feed) publish(ctx context.Context, index *rendered, before bucketIndex)
 	return update, nil
 }
 
-// notePublished takes the state from before the edition was written.
+// notePublished records that the bucket has an edition, and queues what waited for that. before is the state from before the write.
 func (f *Feed) notePublished(tx sqldb.Querier, before indexState, edition int64) error {
 	if err := setPublished(tx, edition); err != nil {
 		return err
@@ -154,7 +155,7 @@ func (b indexBodies) close() {
 	}
 }
 
-// replacing is the update of the index's files. Of replicas that make one at the same time, all but one fail at the first file.
+// replacing returns the update that replaces the index's files. If several replicas make one at once, all but one fail at the first file.
 func (f *Feed) replacing(before bucketIndex, bodies indexBodies) bucket.Update {
 	update := bucket.Update{Confirm: func(ctx context.Context) error { return f.checkLastModified(ctx, before) }}
 	for view, body := range bodies {

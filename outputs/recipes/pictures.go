@@ -12,7 +12,7 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// What an app fills in for itself in a templateUrl, and what url has in their place.
+// An app fills in the fields of a templateUrl itself. The member url has the usual values in their place.
 const (
 	widthField, qualityField = "#{width}", "#{quality}"
 	usualWidth, usualQuality = "1600", "85"
@@ -32,7 +32,7 @@ func (r *resizer) set(text string) error {
 	return config.HTTP(new(string)).Set(text)
 }
 
-// apply points both of a recipe's pictures at the resizer. One without a preview gets its featured picture as that.
+// apply points both of a recipe's pictures at the resizer. A recipe without a preview picture gets its featured picture as the preview.
 func (r resizer) apply(recipe jsontext.Value) jsontext.Value {
 	if r == "" {
 		return recipe
@@ -52,11 +52,13 @@ func (r resizer) apply(recipe jsontext.Value) jsontext.Value {
 	return members.Append(nil)
 }
 
-// resized takes an object or a bare address. It is nil for a picture that no resizer could fetch.
+// resized returns a picture, given as an object or a bare address, with the resizer's addresses. It returns
+// nil if no resizer could fetch it.
 func (r resizer) resized(picture jsontext.Value) jsontext.Value {
 	members := rawjson.ObjectOf(picture)
 	source, err := url.Parse(strings.TrimSpace(cmp.Or(members.Text("url"), rawjson.Text(picture))))
-	if err != nil || source.Host == "" || source.Scheme != "https" && source.Scheme != "http" {
+	isWeb := err == nil && (source.Scheme == "https" || source.Scheme == "http")
+	if !isWeb || source.Host == "" {
 		return nil
 	}
 	template := strings.NewReplacer("{url}", url.QueryEscape(source.String()), "{path}", strings.TrimPrefix(source.EscapedPath(), "/")).

@@ -78,7 +78,8 @@ func (f *Feed) awaitUpload(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// caughtUp also waits for an edition that has what was read again, so that the bucket's index does not go back.
+// caughtUp reports whether the feed has caught up after a rewind. It also waits for an edition with the reapplied changes, so that the
+// bucket's index does not go back.
 func (f *Feed) caughtUp(ctx context.Context, since time.Time) (bool, error) {
 	if applied, err := f.env.CaughtUp(ctx, name, since); !applied {
 		return false, err
@@ -146,8 +147,8 @@ func (f *Feed) walkIndex(ctx context.Context, cursor string) (next string, err e
 
 var curationKey = regexp.MustCompile(`^recipes/[\w-]+/[\w-]+(/\d{4}-\d\d-\d\d)?/curation\.json$`)
 
-// walkLists marks the contributors, and each curation that the database or the bucket has. A database with no edition,
-// or with no curation, has taken the place of one that was lost. The bucket then has the only copy, which stays.
+// walkLists marks the contributors, and each curation that the database or the bucket has. A database with no edition, or with no curation,
+// has replaced a lost database. The bucket then has the only copy, which is left alone.
 func (f *Feed) walkLists(ctx context.Context, _ string) (next string, err error) {
 	state, err := readState(f.env.DB.Read(ctx))
 	if err != nil || state.edition == 0 {

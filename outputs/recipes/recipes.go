@@ -1,9 +1,9 @@
 // Package recipes is the recipe feed: an index, and immutable content named by its checksum.
 //
-// A message changes its article's recipes (apply.go). At most once a second, the changed recipes become a new edition
-// of the index (edition.go), which the routes serve from the database. The bucket follows: content first, then the
-// index (index_files.go), and only then the removal of what that no longer lists (bucket.go). A withdrawal waits for no other
-// change at any of these steps (removal.go). Contributors and curation follow the editions. Every replica does all of it.
+// A message changes its article's recipes (apply.go). At most once a second, the changed recipes become a new edition of the index
+// (edition.go), which the routes serve from the database. The bucket follows: content first, then the index (index_files.go), and only then
+// the removal of content that the index no longer lists (bucket.go). A withdrawal waits for no other change at any of these steps
+// (removal.go). Contributors and curation follow the editions. Every replica does all of this.
 package recipes
 
 import (
@@ -44,7 +44,7 @@ var migrations embed.FS
 // Feed is the output.
 type Feed struct {
 	env *output.Env
-	// contents writes the recipes' files, lists the curations and the contributors, and indexes the index in its four views.
+	// These Syncers write the recipes' files (contents), the curations and the contributors (lists), and the index's four views (indexes).
 	contents, lists, indexes *bucket.Syncer
 	resizer                  resizer
 	now                      func() time.Time

@@ -45,7 +45,7 @@ func withdraw(tx sqldb.Querier, id model.UUID, version int64) error {
 const (
 	// removalTime is how long removed content may stay, so that the index can stop listing it first.
 	removalTime = 2 * time.Second
-	// editionTimeout is how long a request for content that has stayed longer waits for that edition.
+	// editionTimeout is how long a request for content that has stayed longer than removalTime waits for the edition that drops it.
 	editionTimeout = 3 * time.Second
 )
 
@@ -54,13 +54,13 @@ var (
 	errNoContent = web.Errorf(http.StatusNotFound, "no recipe has this checksum; /%s lists the current ones", indexKey)
 )
 
-// publicContent fails unless content with a checksum may be served. An index that is behind, as after an outage or a restore,
-// may list content whose removal is overdue. That is neither served nor said to be missing.
-func (f *Feed) publicContent(ctx context.Context, checksum string) (standing, error) {
+// publicContent returns the state of the content with a checksum, and fails unless it may be served. An index that is behind, as after an
+// outage or a restore, may still list content whose removal is overdue. Such content gets a 503, and not a 404.
+func (f *Feed) publicContent(ctx context.Context, checksum string) (contentState, error) {
 	for start := time.Now(); time.Since(start) < editionTimeout; wait.Sleep(ctx, queue.Poll) {
-		contents, err := standingsOf(f.env.DB.Read(ctx), checksum)
+		contents, err := contentStatesOf(f.env.DB.Read(ctx), checksum)
 		if err != nil {
-			return standing{}, err
+			return contentState{}, err
 		}
 		for _, content := range contents {
 			gone, err := f.hasGone(f.env.DB.Read(ctx), content)
@@ -68,15 +68,15 @@ func (f *Feed) publicContent(ctx context.Context, checksum string) (standing, er
 				return content, err
 			}
 		}
-		if !slices.ContainsFunc(contents, func(content standing) bool { return content.listed }) {
-			return standing{}, errNoContent
+		if !slices.ContainsFunc(contents, func(content contentState) bool { return content.listed }) {
+			return contentState{}, errNoContent
 		}
 	}
-	return standing{}, errLeaving
+	return contentState{}, errLeaving
 }
 
 // hasGone reports whether content is hidden, or its article was removed over removalTime ago and no article has carried it since.
-func (f *Feed) hasGone(q sqldb.Querier, content standing) (bool, error) {
+func (f *Feed) hasGone(q sqldb.Querier, content contentState) (bool, error) {
 	if content.hidden {
 		return true, nil
 	}
@@ -98,7 +98,7 @@ func (f *Feed) hasGone(q sqldb.Querier, content standing) (bool, error) {
 	return true, err
 }
 
-// watchRemovals keeps its jobs until the edition is made and the content's files are marked, which the feed's loops do.
+// watchRemovals keeps its jobs queued until the feed's loops have made the edition and marked the content's files.
 func (f *Feed) watchRemovals(ctx context.Context, jobs []*queue.Job) error {
 	listed, err := f.env.Queue.AnyUrgent(ctx, changeKind)
 	if err != nil {
@@ -157,8 +157,8 @@ func (f *Feed) prune(ctx context.Context, mark *queue.Job, before bucketIndex) (
 // pruneTimeout ends the wait for a bucket that has stopped answering.
 const pruneTimeout = 30 * time.Second
 
-// pruneView dates the file anew, so that its ETag changes and an upload from before the removal is refused.
-// It gives nil where the bucket has no such file.
+// pruneView returns a view's file without the content in gone, or nil if the bucket has no such file. It gives the file a new date, so that
+// its ETag changes and an upload from before the removal is refused.
 func (f *Feed) pruneView(ctx context.Context, view int, gone map[string]bool) (*spool, error) {
 	ctx, cancel := context.WithTimeout(ctx, pruneTimeout)
 	defer cancel()

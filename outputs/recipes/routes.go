@@ -52,7 +52,7 @@ var (
 	errFilling   = web.Errorf(http.StatusServiceUnavailable, "the feed does not have every recipe yet; try again")
 )
 
-// wholeIndex gives an edition that has every recipe in a version, since an app drops those that its index lacks.
+// wholeIndex returns an edition that has every recipe in a version, since an app drops any recipe that its index lacks.
 func (f *Feed) wholeIndex(ctx context.Context, version int) (*rendered, error) {
 	for start := time.Now(); ; {
 		index, err := f.index.current(ctx)
@@ -168,7 +168,7 @@ func (f *Feed) lookUp(w http.ResponseWriter, r *http.Request) error {
 	return web.Resource{ContentType: jsonType, CacheControl: web.CacheUnpurged, Body: body}.Serve(w, r)
 }
 
-// requestedIDs keeps their order, and drops repeats.
+// requestedIDs returns the recipeUIDs in the parameter "ids", in order and without repeats.
 func requestedIDs(r *http.Request) (uids []string, err error) {
 	given := strings.FieldsFunc(strings.Join(r.URL.Query()["ids"], ","), func(c rune) bool { return c == ',' })
 	if len(given) > maxIDs {

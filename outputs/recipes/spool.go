@@ -38,10 +38,10 @@ func (s *spool) finish() (err error) {
 	return err
 }
 
-// reader may be used beside any others.
+// reader returns a reader of the file, which may be used concurrently with other readers.
 func (s *spool) reader() io.ReadSeeker { return io.NewSectionReader(s.file, 0, s.size) }
 
-// close allows a nil spool.
+// close closes the file. The spool may be nil.
 func (s *spool) close() {
 	if s != nil {
 		_ = s.file.Close() // Nothing in it is wanted any more.

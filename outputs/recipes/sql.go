@@ -56,13 +56,14 @@ func withdrawContent(tx sqldb.Querier, id model.UUID, version int64) ([]string, 
 		string(id), version, withdrawn)
 }
 
-// isHidden is content that is withdrawn, and that the index no longer lists. hiddenInBucket is what the bucket's index may still list.
+// isHidden is the condition for withdrawn content that the index no longer lists. hiddenInBucket adds that the
+// bucket's index may still list it.
 const (
 	isHidden       = `fate = 2 AND unlisted > 0`
 	hiddenInBucket = isHidden + ` AND expires = 0 AND unlisted > (SELECT published FROM recipe_index)`
 )
 
-// contentOf takes the checksum of either version. body is nil for one that is unknown.
+// contentOf returns the content with a checksum of either version. body is nil if the checksum is unknown.
 func contentOf(q sqldb.Querier, checksum string) (body []byte, hidden bool, err error) {
 	const query = `SELECT body, ` + isHidden + ` FROM recipe_contents WHERE `
 	found, err := q.Row(query+`checksum = $1`, checksum).Scan(&body, &hidden)
@@ -76,26 +77,27 @@ func contentOf(q sqldb.Querier, checksum string) (body []byte, hidden bool, err 
 	return version2(body), hidden, err
 }
 
-// standing is what decides whether stored content may be served. version is that of the last message which carried it, once it is dropped.
-type standing struct {
+// contentState is what decides whether stored content may be served. Once the content is dropped, version is that of the
+// last message which carried it.
+type contentState struct {
 	uid, checksum  string
 	article        model.UUID
 	version, size  int64
 	hidden, listed bool
 }
 
-// standingsOf takes the checksum of either version. Several contents can have the same version 2.
-func standingsOf(q sqldb.Querier, checksum string) ([]standing, error) {
+// contentStatesOf returns the contents with a checksum of either version. Several contents can have the same version 2.
+func contentStatesOf(q sqldb.Querier, checksum string) ([]contentState, error) {
 	const query = `SELECT uid, checksum, uuid, version, length(body), ` + isHidden + `,
 		EXISTS (SELECT 1 FROM recipe_entries e WHERE e.uid = c.uid AND e.checksum = c.checksum) FROM recipe_contents c`
-	return sqldb.All(q, func(s *standing) []any {
+	columns := func(s *contentState) []any {
 		return []any{&s.uid, &s.checksum, &s.article, &s.version, &s.size, &s.hidden, &s.listed}
-	},
-		query+` WHERE checksum = $1 UNION ALL `+query+` WHERE v2 = $1 AND v2 <> ''`, checksum)
+	}
+	return sqldb.All(q, columns, query+` WHERE checksum = $1 UNION ALL `+query+` WHERE v2 = $1 AND v2 <> ''`, checksum)
 }
 
 // carriersOf gives the articles whose last messages carry some content, with those messages' versions.
-func carriersOf(q sqldb.Querier, content standing) (map[model.UUID]int64, error) {
+func carriersOf(q sqldb.Querier, content contentState) (map[model.UUID]int64, error) {
 	var id model.UUID
 	var version int64
 	carriers := map[model.UUID]int64{}
@@ -103,7 +105,7 @@ func carriersOf(q sqldb.Querier, content standing) (map[model.UUID]int64, error)
 		`SELECT uuid, version FROM recipe_claims WHERE uid = $1 AND checksum = $2`, content.uid, content.checksum)
 }
 
-// storedContent has the v2 "" also where that is not known.
+// storedContent is a row of recipe_contents. v2 is "" if version 2 is the same, and also if it is not known yet.
 type storedContent struct {
 	checksum, v2 string
 	fate         int
@@ -119,7 +121,7 @@ func listContents(q sqldb.Querier, after string) ([]storedContent, error) {
 		`SELECT `+contentColumns+` FROM recipe_contents WHERE checksum > $1 ORDER BY checksum LIMIT 5000`, after)
 }
 
-// unknownChecksums lists those of some checksums that no content has, in either version.
+// unknownChecksums returns the checksums that no stored content has, in either version.
 func unknownChecksums(ctx context.Context, db *sqldb.DB, checksums []string) ([]string, error) {
 	table, list := sqldb.Values(db, 1, checksums)
 	return sqldb.All(db.Read(ctx), sqldb.Column[string], `SELECT value FROM `+table+`
@@ -157,8 +159,8 @@ func expireWithdrawn(db *sqldb.DB, tx sqldb.Querier, contents []storedContent) e
 	return exec(tx, `UPDATE recipe_contents SET expires = $1 WHERE `+isHidden+` AND checksum `+oneOf, withdrawnExpiry, list)
 }
 
-// unlistContent notes the first edition without some content. Two documents with one id can have the same content,
-// so it stays while either has it.
+// unlistContent records the first edition that lacks some dropped or withdrawn content. Two documents with one id can have the same
+// content, so it stays listed while either has it.
 func unlistContent(tx sqldb.Querier, edition int64, fate int) (int64, error) {
 	return tx.Exec(`UPDATE recipe_contents SET unlisted = $1 WHERE fate > 0 AND expires = 0 AND unlisted = 0 AND fate = $2
 		AND NOT EXISTS (SELECT 1 FROM recipe_claims c WHERE c.uid = recipe_contents.uid AND c.checksum = recipe_contents.checksum)
@@ -197,7 +199,7 @@ func countWaiting(q sqldb.Querier, now time.Time) (count int, err error) {
 	return count, err
 }
 
-// updateEntries lists each of some recipes as the article that was modified last has it, and adds to changes.
+// updateEntries sets the index entries of some recipes, each from the article that was modified last, and adds what differs to changes.
 func updateEntries(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64, changes *entryChanges) error {
 	oneOf, list := sqldb.OneOf(db, 1, uids)
 	chosen := `uid ` + oneOf
@@ -230,14 +232,14 @@ type storedEntry struct {
 	v2   sql.Null[string]
 }
 
-// entriesOf reads in one statement, so that all are of one edition.
+// entriesOf returns the entries of some recipes. It uses one statement, so that all are of one edition.
 func entriesOf(ctx context.Context, db *sqldb.DB, uids ...string) ([]storedEntry, error) {
 	oneOf, list := sqldb.OneOf(db, 1, uids)
 	return sqldb.All(db.Read(ctx), func(e *storedEntry) []any { return []any{&e.uid, &e.json, &e.v2} },
 		`SELECT uid, entry, v2 FROM recipe_entries WHERE uid `+oneOf, list)
 }
 
-// readEdition hands over each entry in turn. It reads in one statement, so that they are those of the edition.
+// readEdition calls use with each entry of the current edition. It uses one statement, so that the entries belong to the edition returned.
 func readEdition(q sqldb.Querier, use func(entry []byte, v2 sql.Null[string])) (edition int64, modified time.Time, err error) {
 	var entry sql.RawBytes
 	var v2 sql.Null[string]
@@ -286,7 +288,7 @@ func setPublished(tx sqldb.Querier, edition int64) error {
 	return exec(tx, `UPDATE recipe_index SET uploaded = $1, published = $1`, edition)
 }
 
-// forgetUpload notes that the bucket lacks the current edition, and returns that.
+// forgetUpload records that the bucket lacks the current edition, and returns that edition.
 func forgetUpload(tx sqldb.Querier) (edition int64, err error) {
 	_, err = tx.Row(`UPDATE recipe_index SET uploaded = 0 RETURNING edition`).Scan(&edition)
 	return edition, err
@@ -303,7 +305,7 @@ func deleteProfilesBefore(tx sqldb.Querier, id model.UUID, version int64) (tags 
 		string(id), version)
 }
 
-// updateContributor describes one as the article that was modified last does, and reports whether that is a change.
+// updateContributor sets a contributor's profile from the article that was modified last, and reports whether that is a change.
 func updateContributor(tx sqldb.Querier, tag string) (bool, error) {
 	var newest string
 	found, err := tx.Row(`SELECT profile FROM recipe_profiles WHERE tag = $1 ORDER BY modified DESC, uuid DESC LIMIT 1`, tag).Scan(&newest)
@@ -323,7 +325,7 @@ func allContributors(q sqldb.Querier) ([]profile, error) {
 
 func (id *curationID) columns() []any { return []any{&id.front, &id.day} }
 
-// latestCuration has no containers where the front has none from one day to another.
+// latestCuration returns a front's latest curation between two days, inclusively. stored is nil if there is none.
 func latestCuration(q sqldb.Querier, front, from, to string) (day string, stored containers, err error) {
 	_, err = q.Row(`SELECT day, containers FROM recipe_curations WHERE front = $1 AND day >= $2 AND day <= $3 ORDER BY day DESC LIMIT 1`,
 		front, from, to).Scan(&day, (*[]byte)(&stored))
@@ -354,10 +356,10 @@ func deleteCuration(tx sqldb.Querier, id curationID) error {
 	return exec(tx, `DELETE FROM recipe_picks WHERE front = $1 AND day = $2`, id.front, id.day)
 }
 
-// unsponsored follows the column entry, whose last member is sponsorshipCount.
+// unsponsored is a condition to put after the column "entry", whose last member is sponsorshipCount.
 const unsponsored = ` LIKE '%:0}'`
 
-// listedPicks are a curation's recipes that have been in the index which a file is for, since an edition or before.
+// listedPicks returns the recipes of a curation that its file's index has listed since an edition or earlier.
 func listedPicks(q sqldb.Querier, id curationID, file curationFile, edition int64) ([]string, error) {
 	listed := `first_edition <= $3`
 	if file == v1Curation {
@@ -384,7 +386,8 @@ func awaitEdition(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64) 
 		WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
 }
 
-// takeWaitingCurations lists all that wait, since each may gain something. Those that wait for a later edition go on waiting.
+// takeWaitingCurations lists all curations that wait for an edition, since each may gain a recipe. A curation that waits for a
+// later edition goes on waiting.
 func takeWaitingCurations(tx sqldb.Querier, edition int64) ([]curationID, error) {
 	return sqldb.All(tx, (*curationID).columns,
 		`UPDATE recipe_curations SET awaits = CASE WHEN awaits > $1 THEN awaits ELSE 0 END WHERE awaits > 0 RETURNING front, day`, edition)

@@ -16,12 +16,12 @@ import (
 // view is one of the index's files. All are of one edition.
 type view struct {
 	key string
-	// version is that of the recipes, which each entry states. With 0 they are whole, and their entries have no version.
+	// version is the recipes' version, which each entry states. With 0 the recipes are whole, and their entries state no version.
 	version     int
 	unsponsored bool
 }
 
-// The first of the views is the one that replicas compete to upload.
+// views lists the index's files. Replicas compete to upload the first.
 var views = [...]view{
 	{key: indexKey},
 	{key: "recipes/v1/index.json", version: 2, unsponsored: true},
@@ -29,13 +29,13 @@ var views = [...]view{
 	{key: "recipes/v3/index.json", version: 3},
 }
 
-// lists takes an entry's JSON, whose last member is sponsorshipCount.
+// lists reports whether the view includes an entry. It relies on sponsorshipCount being the last member of the entry's JSON.
 func (v view) lists(entry []byte) bool {
 	return !v.unsponsored || bytes.HasSuffix(entry, []byte(":0}"))
 }
 
-// appendEntry writes a stored entry in a version. v2 is as in the column of that name.
-// It does not decode the JSON, since each edition has every entry written four times.
+// appendEntry writes a stored entry in a version. v2 is the checksum of version 2, or "" if that is the same. It does not decode the JSON,
+// since each edition has every entry written four times.
 func appendEntry(out, entry []byte, v2 string, version int) []byte {
 	start := len(out)
 	out = append(out, entry...)
@@ -50,7 +50,7 @@ func appendEntry(out, entry []byte, v2 string, version int) []byte {
 	return append(strconv.AppendInt(out, int64(version), 10), '}')
 }
 
-// version2 takes out the templates, with which an app scales a recipe. What is canonical stays so.
+// version2 removes the templates with which an app scales a recipe. A canonical recipe stays canonical.
 func version2(recipe jsontext.Value) jsontext.Value {
 	if !bytes.Contains(recipe, []byte(`emplate":`)) {
 		return recipe
@@ -64,7 +64,7 @@ func version2(recipe jsontext.Value) jsontext.Value {
 	return editObjects(recipe, "instructions", without("descriptionTemplate"))
 }
 
-// editObjects changes the objects in one of an object's lists, and keeps every order. One for which edit gives nil is dropped.
+// editObjects edits the objects in one of an object's lists, and keeps their order. An object for which edit returns nil is dropped.
 func editObjects(object jsontext.Value, name string, edit func(jsontext.Value) jsontext.Value) jsontext.Value {
 	return editMember(object, name, func(list jsontext.Value) jsontext.Value {
 		return editList(list, func(element jsontext.Value) jsontext.Value {

@@ -15,9 +15,8 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// digestOf tells the states of an object apart. It passes over spacing, escapes and the order of members, which differ
-// between an event's payload and the document store, and keeps every digit of a number. It copies no value but
-// escaped strings. Digests are stored, so the hash must not change.
+// digestOf hashes an object. It ignores spacing, escapes and the order of members, which differ between an event's payload and the document
+// store, and keeps every digit of a number. It copies only escaped strings. Digests are stored, so the hash must not change.
 func digestOf(object rawjson.Object) (model.Digest, error) {
 	var sum uint64
 	decoder := new(jsontext.Decoder)
@@ -79,8 +78,9 @@ func hashScalar(value jsontext.Value) uint64 {
 // shortEscapes has the byte that each escape of one letter stands for.
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// appendUnescaped takes a valid JSON string, and keeps its quotation marks. It reports false for one that is not UTF-8, or has an escaped
-// surrogate. It copies whole runs, where jsontext.AppendUnquote goes by runes and took three quarters of a digest's time.
+// appendUnescaped appends a valid JSON string without its escapes, but with its quotation marks. It reports false for a string
+// that is not UTF-8, or has an escaped surrogate. It copies whole runs, whereas jsontext.AppendUnquote goes by runes and took
+// three quarters of a digest's time.
 func appendUnescaped(out, quoted []byte) (text []byte, isPlain bool) {
 	if !utf8.Valid(quoted) {
 		return nil, false

@@ -16,9 +16,9 @@ import (
 // resendTime is how long after a restore the service is taken to be sending earlier states again, under new versions.
 const resendTime = 10 * time.Minute
 
-// erasure is a document's last. It is zero where there has been none. Its members are microseconds since 1970.
+// erasure is a document's last erasure, or zero if there has been none. Its members are microseconds since 1970.
 type erasure struct {
-	// version and modified are those of the document's last message at the time, and restored is the time of the last restore since.
+	// version and modified come from the document's last message at the time. restored is the time of the last restore since.
 	version, modified, restored int64
 }
 
@@ -35,7 +35,7 @@ func modifiedOf(message *model.Message) int64 {
 	return int64(model.InstantOf(message.LastModified, time.Now()))
 }
 
-// noteErasure covers the snapshots that a document has now. It needs a transaction of output.Env.Write.
+// noteErasure records an erasure of the snapshots that a document has now. It needs a transaction of output.Env.Write.
 func noteErasure(tx sqldb.Querier, id model.UUID) error {
 	var e erasure
 	last, err := lastMessage(tx, id)

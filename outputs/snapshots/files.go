@@ -41,7 +41,7 @@ func parseTimestamp(text string) (timestamp, bool) {
 	return timestamp(t.UnixMilli()), ok
 }
 
-// address names a snapshot. Keys are made from these alone, and never from a caller's text.
+// address names a snapshot. Bucket keys are made only from addresses, and never from a caller's text.
 type address struct {
 	id    model.UUID
 	taken timestamp
@@ -55,7 +55,7 @@ func parseAddress(text string) address {
 	return address{model.UUID(id), taken}
 }
 
-// addressOfKey takes the key of either of a snapshot's files.
+// addressOfKey returns the address of the snapshot that a bucket key belongs to.
 func addressOfKey(key string) address {
 	stem, _, _ := strings.Cut(strings.TrimPrefix(key, folder), "Z.")
 	return parseAddress(stem + "Z")
@@ -73,7 +73,7 @@ func (s snapshot) body() ([]byte, error) {
 	return append(body, '}'), err
 }
 
-// appendExpanded leaves room for a null draft to follow, which saves copying a large message.
+// appendExpanded appends decompressed data. It leaves room for a null draft to follow, which saves copying a large message.
 func appendExpanded(out, compressed []byte) ([]byte, error) {
 	size, err := s2.DecodedLen(compressed)
 	if err != nil {
@@ -84,7 +84,7 @@ func appendExpanded(out, compressed []byte) ([]byte, error) {
 	return out[:len(out)+size], err
 }
 
-// renderFiles orders the files so that no summary is ever without its snapshot.
+// renderFiles returns a snapshot's two files, in an order that never leaves a summary without its snapshot.
 func (a *Archive) renderFiles(ctx context.Context, mark *queue.Job, _ *budget.Lease) (bucket.Update, error) {
 	at := parseAddress(mark.Key)
 	s, found, err := loadSnapshot(a.env.DB.Read(ctx), at)

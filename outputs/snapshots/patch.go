@@ -20,7 +20,7 @@ type operation struct {
 	Value jsontext.Value   `json:"value,omitzero"`
 }
 
-// patch is written here because the libraries match the elements of lists by position, or by equality in quadratic memory.
+// patch is a JSON Patch. No library is used, because libraries match the elements of lists by position, or by equality in quadratic memory.
 // Each "replace" and "remove" has the path that its value has in the older text, so a reader can look the old value up.
 type patch []operation
 
@@ -56,7 +56,8 @@ func (p *patch) compareObjects(at jsontext.Pointer, from, to rawjson.Object) {
 	}
 }
 
-// compareLists edits the elements that stay, then removes from the end, and then adds from the start, so no step moves a later one's place.
+// compareLists edits the elements that stay, then removes from the end, and then adds from the start, so that no step
+// shifts the index of a later step.
 func (p *patch) compareLists(at jsontext.Pointer, from, to []jsontext.Value) {
 	stays, isOld := make([]bool, len(from)), make([]bool, len(to))
 	pairs := align(from, to)
@@ -83,11 +84,11 @@ func (p *patch) compareLists(at jsontext.Pointer, from, to []jsontext.Value) {
 	}
 }
 
-// places are those that one element has in the older list and in the newer.
+// places are one element's indexes in the older list and in the newer list.
 type places struct{ from, to int }
 
-// align finds the longest common subsequence of two lists' identities. Between its elements, it pairs in their order
-// those that have no id, since such an element has a new identity once it is edited.
+// align finds the longest common subsequence of two lists' identities. In its gaps, it pairs the elements that have no id in order, since
+// such an element has a new identity once it is edited.
 func align(from, to []jsontext.Value) (pairs []places) {
 	codes := map[model.Digest]rune{}
 	fromCodes, fromUnnamed := encodeIdentities(from, codes)
@@ -127,8 +128,8 @@ func align(from, to []jsontext.Value) (pairs []places) {
 // idMembers name an element of a list, such as a live blog's post, a tag or a link.
 var idMembers = []string{"id", "uuid", "content_id"}
 
-// encodeIdentities gives each element a character, since those are what the library compares: one for its id, else one for its value.
-// The limit on a diff's tokens keeps them within Unicode.
+// encodeIdentities gives each element a character, since the library compares characters. The character stands for the element's id or,
+// without one, for its value. The limit on a diff's tokens keeps the characters within Unicode.
 func encodeIdentities(list []jsontext.Value, codes map[model.Digest]rune) (encoded []rune, unnamed []bool) {
 	const firstCode = 0x10000
 	for _, element := range list {

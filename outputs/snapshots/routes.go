@@ -39,10 +39,12 @@ type page struct {
 	Next *string `json:"next"`
 }
 
-// get tells its three routes apart, since names have slashes. A name that itself ends in "diff" or a date gives its list.
+// get serves a document's list, one snapshot, or a diff. The router cannot tell these apart, since names have slashes. A name that itself
+// ends in "diff" or a date gives its list.
 func (a *Archive) get(w http.ResponseWriter, r *http.Request) error {
 	name, last := splitPath(r)
-	asksForDiff := last == "diff" && name != "" && (r.URL.Query().Has("from") || r.URL.Query().Has("to"))
+	hasRange := r.URL.Query().Has("from") || r.URL.Query().Has("to")
+	asksForDiff := last == "diff" && name != "" && hasRange
 	if !asksForDiff {
 		id, err := a.resolve(r.Context(), web.Param(r, "*"))
 		if err == nil {
@@ -94,7 +96,7 @@ func (a *Archive) ofWholeDocument(change web.Handler) web.Handler {
 	}
 }
 
-// resolve also refuses a UUID that the service has never heard of.
+// resolve returns the document with a name. It also refuses a UUID that the service has never heard of.
 func (a *Archive) resolve(ctx context.Context, name string) (model.UUID, error) {
 	id, err := a.documentOf(ctx, name)
 	if err != nil {
@@ -147,7 +149,7 @@ func (a *Archive) list(w http.ResponseWriter, r *http.Request, id model.UUID) (e
 
 func (a *Archive) takeOnRequest(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
-	id, err := a.env.Store.Resolve(ctx, web.Param(r, "*")) // A draft may be all that there is of it.
+	id, err := a.env.Store.Resolve(ctx, web.Param(r, "*")) // An unknown UUID is accepted, since it may have only a draft.
 	if err != nil {
 		return err
 	}

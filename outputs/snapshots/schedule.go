@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// listKind is the one job that asks for the changed drafts, and draftKind a draft to fetch, by its UUID.
+	// listKind is the single job that asks for the changed drafts. draftKind fetches one draft, by its UUID.
 	listKind, draftKind queue.Kind = "draft-list", "draft"
 	// codeKind is a draft to fetch by its code. Replicas of earlier releases would take such a key for a UUID.
 	codeKind queue.Kind = "draft-code"
@@ -87,8 +87,9 @@ func (a *Archive) takeDraft(ctx context.Context, job *queue.Job) error {
 			return err
 		}
 		d, s, err := a.composeCurrent(tx, id, "Scheduled snapshot", draft)
-		// Windows overlap, so a draft is listed again unchanged.
-		if err != nil || s.draft == d.scheduled || s.empty && d.newest == 0 {
+		isUnchanged := s.draft == d.scheduled // The listed periods overlap, so a draft may be listed again.
+		neverHadAnything := s.empty && d.newest == 0
+		if err != nil || isUnchanged || neverHadAnything {
 			return err
 		}
 		d.scheduled = s.draft
@@ -97,7 +98,7 @@ func (a *Archive) takeDraft(ctx context.Context, job *queue.Job) error {
 	})
 }
 
-// documentOf is Store.Resolve, but takes a code that no document has for that of a Guardian story which is not published yet.
+// documentOf is Store.Resolve, except that an unknown Composer code is taken to name a Guardian story that is not published yet.
 func (a *Archive) documentOf(ctx context.Context, name string) (model.UUID, error) {
 	id, err := a.env.Store.Resolve(ctx, name)
 	if !errors.Is(err, store.ErrUnknownName) || !clients.IsDraftCode(name) {

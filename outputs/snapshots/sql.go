@@ -41,7 +41,7 @@ func adding(d document, taken timestamp, s snapshot) []sqldb.Statement {
 	})
 }
 
-// loadSnapshot gives only the info once the bucket has the rest.
+// loadSnapshot loads a completed snapshot. Once the bucket has its files, only info is set.
 func loadSnapshot(q sqldb.Querier, at address) (s snapshot, found bool, err error) {
 	return load(q, at, false)
 }
@@ -70,7 +70,7 @@ func completeSnapshot(tx sqldb.Querier, at address, s snapshot) (bool, error) {
 	return changed > 0, err
 }
 
-// droppingBody is the statement for a snapshot whose files the bucket has.
+// droppingBody returns the statement that drops a snapshot's body from the database, once the bucket has its files.
 func droppingBody(at address) sqldb.Statement {
 	return sqldb.Statement{
 		Key: string(at.id), Query: `UPDATE snapshots SET live = NULL, preview = NULL WHERE uuid = $1 AND taken = $2`,
@@ -118,16 +118,17 @@ func saveDigest(tx sqldb.Querier, d document) error {
 	return err
 }
 
-// saveErasure never lowers the version, which an erasure just after a restore would.
+// saveErasure records an erasure. It never lowers the stored version, as an erasure just after a restore otherwise would.
 func saveErasure(tx sqldb.Querier, id model.UUID, e erasure) error {
 	_, err := tx.Exec(`UPDATE snapshot_documents SET erased_until = newest,
 		erased_version = CASE WHEN erased_version > $2 THEN erased_version ELSE $2 END,
-		erased_modified = CASE WHEN erased_version > $2 THEN erased_modified ELSE $3 END WHERE uuid = $1`, string(id), e.version,
-		e.modified)
+		erased_modified = CASE WHEN erased_version > $2 THEN erased_modified ELSE $3 END WHERE uuid = $1`,
+		string(id), e.version, e.modified)
 	return err
 }
 
-// isBare holds for a document d that has had snapshots and has none. Only an erasure leaves it so, and release 8666825 noted none.
+// isBare is the condition that a document d has had snapshots and has none now. That shows an erasure by
+// release 8666825, which recorded none.
 const isBare = `newest > erased_until AND NOT EXISTS (SELECT 1 FROM snapshots WHERE uuid = d.uuid)`
 
 // erasedUntil is 0 for a document whose snapshots have never been erased.

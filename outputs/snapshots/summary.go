@@ -14,7 +14,8 @@ import (
 // maxSummaryBytes bounds a page of the list.
 const maxSummaryBytes = 64 << 10
 
-// summarise cuts a snapshot to the summary's fields. Where that is too long, it leaves out those that take more than their share.
+// summarise cuts a snapshot down to the summary's fields. If the result is too long, it leaves out the fields
+// that take more than their share.
 func (a *Archive) summarise(live *model.Message, draft *model.Document) jsontext.Value {
 	message, preview := jsontext.Value("null"), jsontext.Value("null")
 	if live != nil {

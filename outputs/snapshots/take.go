@@ -16,19 +16,19 @@ import (
 	"post-publication-combiner/outputs/output"
 )
 
-// noDraftDigest is even, which no draft's is.
+// noDraftDigest stands for no draft. It is even, and every real digest is odd.
 const noDraftDigest = 2
 
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// snapshot is ready to be stored: live and preview are compressed, and size is theirs before that.
+// snapshot is ready to be stored. live and preview are compressed, and size is their size before compression.
 type snapshot struct {
 	live, preview, info []byte
 	size                int
 	draft               model.Digest
 	// empty is set where there is neither a message nor a draft.
 	empty bool
-	// pending is set where its draft has yet to be asked for.
+	// pending is set if the snapshot's draft has yet to be fetched.
 	pending bool
 }
 
@@ -95,7 +95,7 @@ func reason(message *model.Message) string {
 	return "Republished"
 }
 
-// compose takes nil for a missing message or draft.
+// compose makes a snapshot. The message and the draft may each be nil.
 func (a *Archive) compose(reason string, message *model.Message, draft *model.Document) (s snapshot, err error) {
 	s = snapshot{draft: noDraftDigest, empty: message == nil && draft == nil}
 	live, preview := jsontext.Value("null"), jsontext.Value("null")
@@ -146,7 +146,7 @@ func lastMessage(q sqldb.Querier, id model.UUID) (*model.Message, error) {
 	return model.ParseMessage(record)
 }
 
-// add stores a snapshot. Its timestamp is always above the document's last, so none replaces another.
+// add stores a snapshot. Its timestamp is always above the document's last, so that no snapshot replaces another.
 func add(tx sqldb.Querier, d document, s snapshot, at time.Time) (address, error) {
 	where := address{d.id, max(timestamp(at.UnixMilli()), d.newest+1)}
 	if d.scheduled != s.draft && !s.pending {
