@@ -21,8 +21,11 @@ const replicas = 3
 
 // site is the deployment that is being broken.
 type site struct {
-	bed      *testbed.Bed
-	binary   string
+	bed *testbed.Bed
+	// binary and env are what a new replica runs with. upgradeTo is the binary of this code, while that is another.
+	binary, upgradeTo string
+	env               testbed.Env
+
 	world    *world
 	brokers  []*testbed.Server
 	postgres *testbed.Server
@@ -36,11 +39,12 @@ type site struct {
 	serving, all []*testbed.Process
 }
 
-func (s *site) add() {
-	replica := s.bed.Spawn(s.binary, nil)
+func (s *site) add() *testbed.Process {
+	replica := s.bed.Spawn(s.binary, s.env)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.serving, s.all = append(s.serving, replica), append(s.all, replica)
+	return replica
 }
 
 // take picks a replica, and sends it no more requests.
@@ -79,11 +83,7 @@ const brief, long length = false, true
 
 // Each fault heals itself before it returns.
 var faults = []fault{
-	{"kill a replica", brief, func(s *site) {
-		s.take().Signal(syscall.SIGKILL)
-		s.pause(3)
-		s.add()
-	}},
+	{"kill a replica", brief, (*site).killReplica},
 	{"freeze a replica past its session", long, func(s *site) { s.freeze(12 * time.Second) }},
 	{"freeze a replica briefly", brief, func(s *site) { s.freeze(2 * time.Second) }},
 	{"kill a replica just after it wakes", long, func(s *site) {
@@ -111,6 +111,7 @@ var faults = []fault{
 	{"make the content topic anew", long, (*site).remakeContentTopic},
 	{"delete the work topic", long, (*site).deleteWorkTopic},
 	{"crash the database", brief, func(s *site) { s.restart(s.postgres) }},
+	{"restore a backup", long, (*site).restore},
 	{"leave the database's sessions read-only", brief, (*site).failOver},
 	{"silence the database's connections", long, func(s *site) {
 		s.proxy.Silence()
@@ -133,6 +134,12 @@ var faults = []fault{
 // pause lasts from one second up to so many.
 func (s *site) pause(seconds int) {
 	time.Sleep(time.Second + time.Duration(s.random.IntN((seconds-1)*1000))*time.Millisecond)
+}
+
+func (s *site) killReplica() {
+	s.take().Signal(syscall.SIGKILL)
+	s.pause(3)
+	s.add()
 }
 
 func (s *site) freeze(d time.Duration) {

@@ -29,12 +29,17 @@ var (
 	eventCount  = flag.Int("events", 0, "events to publish; 0 skips the test")
 	faultCount  = flag.Int("faults", 0, "faults to cause; 0 is one of each kind")
 	editsInARow = flag.Int("edits", 1, "edits of a document that come in a row, as those of a live blog do")
-	withOutputs = flag.Bool("outputs", true, "run and judge the recipe feed and the snapshots too, on S3")
+	withOutputs = flag.Bool("outputs", true, "run and judge every output too, with a reader of the change feed and a webhook's receiver")
+	builtIn     = flag.Bool("builtin", false, "make the changes in the built-in store, and not upstream")
+	upgradeFrom = flag.String("upgrade", "", "the commit of an earlier release to start with, and to upgrade from after two faults")
 	only        = flag.String("only", "", "a regular expression for the names of the faults to cause")
 	seed        = flag.Uint64("seed", 1, "decides the documents, their changes, and the order and length of the faults")
 )
 
-const eventsPerDocument = 25
+const (
+	eventsPerDocument = 25
+	allOutputs        = "recipes,snapshots,pages,search,fronts,messages"
+)
 
 // healingTime grows with the run, as the backlog that it may leave does.
 func healingTime() time.Duration {
@@ -65,23 +70,33 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	if *eventCount == 0 {
 		t.Skip("give -events to run it")
 	}
-	s, kinds := newSite(t), slices.Clone(faults)
-	if len(s.brokers) > 1 {
-		kinds = append(kinds, fault{"elect a leader that is not in sync", long, (*site).electUncleanly})
-	}
-	kinds = slices.DeleteFunc(kinds, func(f fault) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
+	s := newSite(t)
+	kinds := s.faults()
 	require.NotEmpty(t, kinds, "no fault has such a name")
 	count := cmp.Or(*faultCount, len(kinds))
+	planned := plan(s.random, kinds, count)
+	if *upgradeFrom != "" {
+		planned = slices.Concat(faultsBeforeUpgrade, planned)
+		count = len(planned)
+	}
 	s.eventsPerFault = *eventCount / count
 	s.bed.UsePolicy()
 	s.bed.Store.SetFault(slowForForce)
 	s.bed.Env["UPSTREAM_TIMEOUT"] = "2s"
+	if *builtIn {
+		maps.Copy(s.bed.Env, testbed.Env{"CONTENT_STORE": "builtin", "WHITELISTED_CONTENT_TYPES": "Article"})
+	}
+	var receiver *consumer
 	if *withOutputs {
 		public, private, credentials := testbed.S3(t)
 		maps.Copy(s.bed.Env, credentials)
-		maps.Copy(s.bed.Env, testbed.Env{"OUTPUTS": "recipes,snapshots", "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
+		maps.Copy(s.bed.Env, testbed.Env{"OUTPUTS": allOutputs, "PUBLIC_BUCKET_URL": public, "BUCKET_URL": private})
+		receiver = useReceiver(s.bed)
 	}
-	w := newWorld(s.bed, *seed, max(*eventCount / *editsInARow / eventsPerDocument / 8 * 8, 40))
+	if *upgradeFrom != "" {
+		s.startEarlier(buildRelease(t, *upgradeFrom))
+	}
+	w := newWorld(s, *seed, max(*eventCount / *editsInARow / eventsPerDocument / 8 * 8, 40))
 	s.world = w
 	for range replicas {
 		s.add()
@@ -91,13 +106,15 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	// The events are spread over the faults, so that each fault meets traffic and the last ones meet the final states.
 	started := time.Now()
 	var allowed atomic.Int64
-	var publisher, phone sync.WaitGroup
-	reader, healed := &app{site: s, titles: map[string]string{}}, make(chan struct{})
+	var publisher, readers sync.WaitGroup
+	phone, healed := &app{site: s, titles: map[string]string{}}, make(chan struct{})
+	feed := &feedReader{consumer: newConsumer("the change feed's reader"), site: s}
 	if *withOutputs {
-		phone.Go(func() { reader.run(healed) })
+		readers.Go(func() { pollUntil(healed, phone.poll) })
+		readers.Go(func() { pollUntil(healed, feed.poll) })
 	}
 	publisher.Go(func() { w.publish(s, &allowed) })
-	for i, fault := range plan(s.random, kinds, count) {
+	for i, fault := range planned {
 		w.fault.Add(1)
 		allowed.Store(int64(*eventCount * (i + 1) / count))
 		time.Sleep(time.Duration(200+s.random.IntN(800)) * time.Millisecond)
@@ -117,7 +134,7 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 	w.requests.Wait()
 	s.awaitQuiet()
 	close(healed)
-	phone.Wait()
+	readers.Wait()
 
 	found := w.judge(s)
 	t.Logf("seed %d, %d events, %d documents, %d faults, %d messages: %d lost, %d stale, %d stale dependants, %d versions out of order",
@@ -125,14 +142,29 @@ func TestNothingIsLostOrStaleUnderFaults(t *testing.T) {
 		len(found.misordered))
 	var wrong []string
 	if *withOutputs {
-		wrong = w.judgeOutputs(s, reader)
-		t.Logf("%d polls of the feed, %d versions of recipes fetched: %d faults in the feed and the snapshots", reader.polls,
-			len(reader.titles), len(wrong))
+		feed.poll()
+		wrong = slices.Concat(w.judgeOutputs(s, phone), feed.judge(w), receiver.judge(w))
+		t.Logf("%d polls of the recipe feed, %d messages from the change feed with %d new starts, %d webhooks: %d faults in the outputs",
+			phone.polls, feed.taken, feed.restarts, receiver.taken, len(wrong))
 	}
 	for what, list := range map[string][]string{"lost": found.lost, "stale": found.stale, "stale dependants": found.staleDependants,
 		"misordered": found.misordered, "outputs": wrong} {
 		assert.Empty(t, list[:min(len(list), 20)], what)
 	}
+}
+
+// faults lists the kinds of fault that the flags ask for, and that the site can meet.
+func (s *site) faults() []fault {
+	kinds := slices.Clone(faults)
+	if len(s.brokers) > 1 {
+		kinds = append(kinds, fault{"elect a leader that is not in sync", long, (*site).electUncleanly})
+	}
+	// The built-in store has no upstream, and its announcements cannot be made again where Kafka has dropped them.
+	needsUpstream := regexp.MustCompile("upstream|content topic|not in sync")
+	chosen := regexp.MustCompile(*only)
+	return slices.DeleteFunc(kinds, func(f fault) bool {
+		return !chosen.MatchString(f.name) || *builtIn && needsUpstream.MatchString(f.name)
+	})
 }
 
 // publish spreads each fault's share of the events over four seconds, so that they flow while it lasts.
@@ -183,6 +215,7 @@ func (w *world) confirm(events []newsroom.Event) {
 
 // announce tries until Kafka has every event.
 func (w *world) announce(events []newsroom.Event) {
+	events = w.store(events)
 	for ctx := w.bed.T.Context(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		records := make([]*kgo.Record, len(events))
 		for i, event := range events {

@@ -138,8 +138,13 @@ func (w *world) current(n int, m gjson.Result) bool {
 		return !m.Exists() || m.Get("deleted").Bool()
 	}
 	d := &w.documents[n]
+	hasInternalContent := *builtIn || m.Get("internalContent.lastModified").Str == testbed.Stamp(d.number)
 	return m.Get("content").Raw == string(d.content(n)) && m.Get("metadata.0.thing.prefLabel").Int() == int64(d.annotations) &&
-		m.Get("internalContent.lastModified").Str == testbed.Stamp(d.number) && m.Get("recipes.0").Exists() == d.recipe
+		hasInternalContent && m.Get("recipes.0").Exists() == d.recipe
+}
+
+func (w *world) currentWithDependencies(n int, m gjson.Result) bool {
+	return w.current(n, m) && (!w.public(n) || m.Get("dependencies").Raw == w.dependencies(n))
 }
 
 // misordered lists the versions of a document that show an older state than a lower one.

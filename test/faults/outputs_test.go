@@ -5,7 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"time"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -21,17 +21,6 @@ type app struct {
 	// titles has the title of each version that it has fetched, by checksum.
 	titles     map[string]string
 	complaints []string
-}
-
-func (a *app) run(stop <-chan struct{}) {
-	for ticks := time.Tick(200 * time.Millisecond); ; {
-		select {
-		case <-stop:
-			return
-		case <-ticks:
-			a.poll()
-		}
-	}
 }
 
 // poll takes any failure but a wrong answer for a replica or a server that is away.
@@ -71,7 +60,7 @@ func (a *app) fetch(replica *testbed.Process, checksum string) {
 	}
 }
 
-// judgeOutputs lists where the feed, as the app has it, and the newest snapshots differ from the model.
+// judgeOutputs lists where the recipe feed as the app has it, the newest snapshots, the pages and search differ from the model.
 func (w *world) judgeOutputs(s *site, a *app) []string {
 	a.poll()
 	listed := map[string]string{}
@@ -94,9 +83,27 @@ func (w *world) judgeOutputs(s *site, a *app) []string {
 		if newest := s.anyReplica().Admin(http.MethodGet, path, "").Text("snapshots.0.timestamp"); newest != "" {
 			live = s.anyReplica().Admin(http.MethodGet, path+"/"+newest, "").Get("live")
 		}
-		if !w.current(n, live) || w.public(n) && live.Get("dependencies").Raw != w.dependencies(n) {
+		if !w.currentWithDependencies(n, live) {
 			wrong = append(wrong, fmt.Sprintf("the newest snapshot of %s is %s, not %+v", testbed.ID(n), live.Raw, d))
 		}
+		wrong = append(wrong, w.judgeSite(s.anyReplica(), n)...)
+	}
+	return wrong
+}
+
+// judgeSite lists where a document's page and its search result differ from the model.
+func (w *world) judgeSite(replica *testbed.Process, n int) (wrong []string) {
+	body := word(n, w.documents[n].number)
+	page := replica.Get("/pages" + pathOf(n))
+	isCurrent := page.Status == http.StatusOK && strings.Contains(string(page.Body), body)
+	isAbsent := page.Status == http.StatusNotFound || page.Status == http.StatusGone
+	if w.public(n) && !isCurrent || !w.public(n) && !isAbsent {
+		wrong = append(wrong, fmt.Sprintf("the page of %s answers %d for %+v", testbed.ID(n), page.Status, w.documents[n]))
+	}
+	results := replica.Get("/search?q=" + body)
+	isFound := strings.Contains(string(results.Body), string(testbed.ID(n)))
+	if results.Status != http.StatusOK || isFound != w.public(n) {
+		wrong = append(wrong, fmt.Sprintf("search answers %.300s for %s, which is %+v", results.Body, testbed.ID(n), w.documents[n]))
 	}
 	return wrong
 }

@@ -42,12 +42,15 @@ type published struct{ document, fault int }
 
 // world is the newsroom's truth, and the seeded stream of changes to it.
 type world struct {
+	site      *site
 	bed       *testbed.Bed
 	random    *rand.Rand
 	documents []document
 	// events has each event by its transaction id, and garbage each unreadable record.
 	events  map[string]published
 	garbage map[string]bool
+	// writes has the request that stands for each event that is still to be made in the built-in store, by its transaction id.
+	writes map[string]write
 	// late are events that are held back, to arrive out of order.
 	late     []newsroom.Event
 	requests sync.WaitGroup
@@ -63,9 +66,12 @@ type world struct {
 // ghosts is how many targets past the last document are never published.
 const ghosts = 5
 
-func newWorld(bed *testbed.Bed, seed uint64, documents int) *world {
-	w := &world{bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents), events: map[string]published{},
-		garbage: map[string]bool{}, takedowns: map[int]chan struct{}{}}
+func newWorld(s *site, seed uint64, documents int) *world {
+	bed := s.bed
+	w := &world{
+		site: s, bed: bed, random: rand.New(rand.NewPCG(seed, 1)), documents: make([]document, documents),
+		events: map[string]published{}, garbage: map[string]bool{}, writes: map[string]write{}, takedowns: map[int]chan struct{}{},
+	}
 	var err error
 	w.publisher, err = bed.Client(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerLinger(0),
 		kgo.MetadataMinAge(200*time.Millisecond))
@@ -86,8 +92,10 @@ func (r revision) content(n int) []byte {
 	if r.parent >= 0 {
 		parent = fmt.Sprintf(`{"uuid":%q,"fields":["title"],"follow":true}`, testbed.ID(r.parent))
 	}
-	members := []string{fmt.Sprintf(`"revision":%d,"title":%q,"dependencies":{"links":[%s],"parent":[%s]}`, r.number,
-		testbed.Title(r.title), strings.Join(links, ","), parent)}
+	members := []string{
+		fmt.Sprintf(`"revision":%d,"title":%q,"basePath":%q,"body":"%s"`, r.number, testbed.Title(r.title), pathOf(n), word(n, r.number)),
+		fmt.Sprintf(`"dependencies":{"links":[%s],"parent":[%s]}`, strings.Join(links, ","), parent),
+	}
 	if r.restricted {
 		members = append(members, testbed.Restricted)
 	}
@@ -98,6 +106,19 @@ func (r revision) content(n int) []byte {
 		members = append(members, fmt.Sprintf(`"recipes":[{"id":"dish-%d","title":%q}]`, n, testbed.Title(r.number)))
 	}
 	return testbed.Article(n, r.number, members...)
+}
+
+func pathOf(n int) string { return fmt.Sprint("/story-", n) }
+
+// word is the body of one revision of one document, by which search can find it.
+func word(n, revision int) string { return fmt.Sprintf("story%drevision%d", n, revision) }
+
+// save stores a document's present revision upstream, and returns its event.
+func (w *world) save(n int) newsroom.Event {
+	content := w.documents[n].content(n)
+	event := w.bed.Saved(content)
+	w.noteWrite(event, n, http.MethodPost, "", content)
+	return event
 }
 
 func (w *world) note(event newsroom.Event, n int) {
@@ -119,7 +140,7 @@ func (w *world) editText(n int) newsroom.Event {
 		return w.edit(n)
 	}
 	d.number++
-	return w.bed.Saved(d.content(n))
+	return w.save(n)
 }
 
 func (w *world) edit(n int) newsroom.Event {
@@ -139,7 +160,7 @@ func (w *world) edit(n int) newsroom.Event {
 		}
 	}
 	d.announced = true
-	return w.bed.Saved(d.content(n))
+	return w.save(n)
 }
 
 // step makes one change upstream, and returns the events that are due. ask makes a request of some replica.
@@ -170,9 +191,12 @@ func (w *world) step(ask func(method, path, body string) int) (due []newsroom.Ev
 	case roll < 720:
 		d.number, d.deleted, d.annotations = d.number+1, true, 0
 		event = w.bed.Remove(id, testbed.Stamp(d.number))
+		w.noteWrite(event, n, http.MethodDelete, "/"+string(id), nil)
 	default:
 		d.annotations++
-		event = w.bed.SaveAnnotations(id, testbed.Annotations(fmt.Sprint(d.annotations)))
+		annotations := testbed.Annotations(fmt.Sprint(d.annotations))
+		event = w.bed.SaveAnnotations(id, annotations)
+		w.noteWrite(event, n, http.MethodPut, "/"+string(id)+"/annotations", annotations)
 	}
 	w.note(event, n)
 	return append(due, w.disorder(event)...)
@@ -197,6 +221,9 @@ func (w *world) toggleTakedown(n int, ask func(method, path, body string) int) {
 
 // disorder holds some events back, and repeats others later.
 func (w *world) disorder(event newsroom.Event) (due []newsroom.Event) {
+	if *builtIn { // There the last write wins.
+		return []newsroom.Event{event}
+	}
 	roll := w.random.IntN(100)
 	if roll < 8 {
 		w.late = append(w.late, event)
