@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -30,6 +32,12 @@ func (c *Cluster) Uncommitted(ctx context.Context, group, topic string) ([]Span,
 		spans[partition].First = min(max(span.First, committed[partition].Offset), span.End)
 	}
 	return spans, err
+}
+
+// CommittedPartitions lists the partitions of a topic on which a group has a committed offset.
+func (c *Cluster) CommittedPartitions(ctx context.Context, group, topic string) ([]int, error) {
+	committed, _, err := c.committed(ctx, group, topic)
+	return slices.Sorted(maps.Keys(committed)), err
 }
 
 // Note returns the text that SetNote left with a group, or "".
