@@ -24,6 +24,8 @@ type Report struct {
 	OnlyOriginal []Finding `json:"onlyOriginal"`
 	OnlyOurs     []Finding `json:"onlyOurs"`
 	Unexplained  int       `json:"unexplained"`
+	// Warnings says what else would go wrong in a takeover. A warning does not fail the run.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Finding is a pair that differs, or a message without a partner.
@@ -153,6 +155,9 @@ func (r *Report) Print(out io.Writer) {
 	printByCause(out, "Different", r.Different)
 	printByCause(out, "Only the original's", r.OnlyOriginal)
 	printByCause(out, "Only ours", r.OnlyOurs)
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(out, "\nWarning: %s\n", model.OneLine(warning))
+	}
 }
 
 func printByCause(out io.Writer, heading string, findings []Finding) {

@@ -69,20 +69,20 @@ func (r *Run) Compare(interrupted context.Context) (*Report, error) {
 	}
 
 	var end time.Time
-	group, ctx := errgroup.WithContext(ctx)
-	comparing, finish := context.WithCancel(ctx)
-	group.Go(func() error { return r.readOriginal(ctx, comparing, readers[2]) })
+	group, running := errgroup.WithContext(ctx)
+	comparing, finish := context.WithCancel(running)
+	group.Go(func() error { return r.readOriginal(running, comparing, readers[2]) })
 	group.Go(func() error {
 		r.Store.Run(comparing, queue.Everything, r.Processor.ParkedWorker())
 		return nil
 	})
 	group.Go(func() (err error) {
 		defer finish()
-		end, err = r.combine(ctx, reading, readers[:2])
+		end, err = r.combine(running, reading, readers[:2])
 		if err != nil {
 			return err
 		}
-		lingering, cancel := context.WithTimeout(ctx, grace)
+		lingering, cancel := context.WithTimeout(running, grace)
 		defer cancel()
 		for lingering.Err() == nil && r.Pairs.awaited() {
 			wait.Sleep(lingering, poll)
@@ -92,7 +92,9 @@ func (r *Run) Compare(interrupted context.Context) (*Report, error) {
 	if err := group.Wait(); err != nil && interrupted.Err() == nil {
 		return nil, err
 	}
-	return r.Pairs.report(end)
+	report, err := r.Pairs.report(end)
+	report.Warnings = r.offsetWarnings(ctx)
+	return report, err
 }
 
 // leadIn is how far before the run's start an event may lie that the original answers during the run.
