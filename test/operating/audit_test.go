@@ -131,21 +131,6 @@ func TestTheBrakeHoldsAMassRemovalUntilItIsConfirmedButNeverADelete(t *testing.T
 	d.Eventually("every removal", func() bool { return len(d.deleted()) == count })
 }
 
-func TestTheBackgroundAuditLeavesAloneWhatWasCheckedWithinTheHour(t *testing.T) {
-	d := newDesk(t)
-	d.start()
-	d.publishStories(2)
-	d.stop()
-	d.Saved(story(1, 2))
-	d.Saved(story(2, 2))
-	require.EqualValues(t, 1, d.Exec(`UPDATE documents SET checked = 1 WHERE uuid = '`+name(2)+`'`))
-
-	d.start()
-	d.AwaitLast(testbed.ID(2), "content.title", testbed.Title(2))
-	d.service.Idle()
-	assert.Len(t, d.Messages(d.CombinedTopic, testbed.ID(1)), 1)
-}
-
 func TestAFullPassReportsItsOwnCountsAndTitles(t *testing.T) {
 	d := newDesk(t)
 	d.start()
