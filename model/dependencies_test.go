@@ -24,8 +24,8 @@ func TestEveryFormOfReferenceIsUnderstood(t *testing.T) {
 }
 
 func TestAMalformedReferenceIsOnlyInvalid(t *testing.T) {
-	groups := document(t, `{"dependencies":{"z":[7,"nope",{"uuid":"`+id+`","fields":[1]},{"uuid":"`+id+`","follow":"yes"}],"a":"`+id+`"}}`).
-		Declared(nil)
+	malformed := `[7,"nope",{"uuid":"` + id + `","fields":[1]},{"uuid":"` + id + `","follow":"yes"}]`
+	groups := document(t, `{"dependencies":{"z":`+malformed+`,"a":"`+id+`"}}`).Declared(nil)
 	require.Len(t, groups, 2)
 	for _, reference := range groups[0].References {
 		require.Error(t, reference.Error)

@@ -43,8 +43,8 @@ func TestAFailureShowsUntilItsCauseHasGone(t *testing.T) {
 
 func TestAnAdvisoryFailureLeavesTheReplicaGoodToGo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		report := running(t, health.Check{ID: "cdn", Advisory: true, Run: func(context.Context) error { return errors.New("down") }}).
-			Report()
+		failing := health.Check{ID: "cdn", Advisory: true, Run: func(context.Context) error { return errors.New("down") }}
+		report := running(t, failing).Report()
 		assert.False(t, report.OK)
 		assert.Empty(t, report.NotGoodToGo())
 	})

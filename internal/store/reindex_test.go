@@ -58,8 +58,8 @@ func TestCancellingAReindexOutlastsADeadlock(t *testing.T) {
 		t.Cleanup(canceller.Wait)
 		canceller.Go(func() { assert.NoError(t, db.CancelReindex(context.WithoutCancel(t.Context()))) })
 		testbed.Eventually(t, "the cancellation to wait for the locked job", func() bool {
-			found, _ := db.Read(t.Context()).
-				Row(`SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`).Scan(new(int))
+			const waitsForLock = `SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`
+			found, _ := db.Read(t.Context()).Row(waitsForLock).Scan(new(int))
 			return found
 		})
 		_ = lockTheOther() // PostgreSQL may end this transaction instead.

@@ -286,9 +286,8 @@ func TestTakedownEntriesGiveTheSameResultInAnyOrderAndAnyNumberOfTimes(t *testin
 		assert.Equal(r, inForce[1] || inForce[2] || inForce[3], load(t, db, n).Takedown.Has(rules.WholeDocument))
 	})
 	var listed, inForce int
-	_, err := db.Read(t.Context()).
-		Row(`SELECT count(*), (SELECT count(DISTINCT uuid) FROM takedown_history WHERE undone_at = 0) FROM takedowns`).
-		Scan(&listed, &inForce)
+	const counts = `SELECT count(*), (SELECT count(DISTINCT uuid) FROM takedown_history WHERE undone_at = 0) FROM takedowns`
+	_, err := db.Read(t.Context()).Row(counts).Scan(&listed, &inForce)
 	require.NoError(t, err)
 	assert.Equal(t, inForce, listed, "the list that the previous release reads agrees with the history")
 }

@@ -17,27 +17,36 @@ const (
 
 func TestTheFTsElementsKeepTheirMeaning(t *testing.T) {
 	t.Parallel()
-	for body, want := range map[string]string{
-		"<p>See</p>" +
-			embedded: `<p>See</p><figure><img src="https://i.example/c" alt="Three" loading="lazy"><figcaption>Cranes <span ` +
-			`class="credit">© Us</span></figcaption></figure>`,
-		`<content id='#5'>a report</content>`: `<a href="/pages/content/#5">a report</a>`,
-		`<content id='#4'/>, too`:             `<a href="/pages/tugs">Tugs</a>, too`,
-		`<pull-quote><pull-quote-text><p>Full</p></pull-quote-text><pull-quote-source>A pilot</pull-quote-source></pull-quote>`: "" +
+	for _, test := range []struct{ body, want string }{
+		{
+			"<p>See</p>" + embedded,
+			`<p>See</p><figure><img src="https://i.example/c" alt="Three" loading="lazy"><figcaption>Cranes <span ` +
+				`class="credit">© Us</span></figcaption></figure>`,
+		},
+		{`<content id='#5'>a report</content>`, `<a href="/pages/content/#5">a report</a>`},
+		{`<content id='#4'/>, too`, `<a href="/pages/tugs">Tugs</a>, too`},
+		{
+			`<pull-quote><pull-quote-text><p>Full</p></pull-quote-text><pull-quote-source>A pilot</pull-quote-source></pull-quote>`,
 			`<blockquote class="pull-quote"><div><p>Full</p></div><cite>A pilot</cite></blockquote>`,
-		`<big-number><big-number-headline>9</big-number-headline><big-number-intro>tugs</big-number-intro></big-number>`: "" +
+		},
+		{
+			`<big-number><big-number-headline>9</big-number-headline><big-number-intro>tugs</big-number-intro></big-number>`,
 			`<div class="big-number"><strong>9</strong><div>tugs</div></div>`,
-		`<related url='http://api.ft.com/content/#4'><title>More <b>news</b></title></related>`: "" +
+		},
+		{
+			`<related url='http://api.ft.com/content/#4'><title>More <b>news</b></title></related>`,
 			`<aside class="box"><h3>More <b>news</b></h3><p><a href="/pages/tugs">Read more</a></p></aside>`,
-		`<table><tr><td colspan='2'>Cell</td></tr></table><new-thing>Kept</new-thing>`: "" +
+		},
+		{
+			`<table><tr><td colspan='2'>Cell</td></tr></table><new-thing>Kept</new-thing>`,
 			`<table tabindex="0"><tr><td colspan="2">Cell</td></tr></table><div>Kept</div>`,
-		`<content data-embedded='true' id='#6'/>`: "" +
-			`<div><p>Dynamic</p></div>`,
+		},
+		{`<content data-embedded='true' id='#6'/>`, `<div><p>Dynamic</p></div>`},
 	} {
-		page := pageOf(t, read(t, `"bodyXML":"<body>`+body+`</body>"`, imageSet, resolved(4, `"title":"Tugs","basePath":"/tugs"`),
+		page := pageOf(t, read(t, `"bodyXML":"<body>`+test.body+`</body>"`, imageSet, resolved(4, `"title":"Tugs","basePath":"/tugs"`),
 			resolved(6, `"blocks":[{"valueXML":"<p>Dynamic</p>"}]`)))
-		assert.EqualValues(t, withIDs(want), page.Body)
-		assert.Empty(t, page.Problems, body)
+		assert.EqualValues(t, withIDs(test.want), page.Body)
+		assert.Empty(t, page.Problems, test.body)
 	}
 }
 
@@ -67,16 +76,18 @@ func TestAnExpandedPictureGoesWhenItIsRemoved(t *testing.T) {
 
 func TestWhatIsNoArticleShowsItsOwnWords(t *testing.T) {
 	t.Parallel()
-	for members, want := range map[string]string{
-		`"type":"Video","standfirst":"Tugs","description":"A day on board.","transcript":"<p>Cast off.</p>"`: "" +
+	for _, test := range []struct{ members, want string }{
+		{
+			`"type":"Video","standfirst":"Tugs","description":"A day on board.","transcript":"<p>Cast off.</p>"`,
 			"Tugs A day on board. Transcript Cast off.",
-		`"type":"ContentPackage","description":"<p>All our reports.</p>","unpublishedContentDescription":"<p>Ferries</p>"`: "" +
+		},
+		{
+			`"type":"ContentPackage","description":"<p>All our reports.</p>","unpublishedContentDescription":"<p>Ferries</p>"`,
 			"All our reports. Coming next Ferries",
-		`"type":"Content","webUrl":"https://a.example/tugs"`: "" +
-			"Read the whole story",
-		`"title":"Tugs","standfirst":"Two more","topper":{"headline":"Pulling power","standfirst":"Two more"}`: "" +
-			"Two more Pulling power",
+		},
+		{`"type":"Content","webUrl":"https://a.example/tugs"`, "Read the whole story"},
+		{`"title":"Tugs","standfirst":"Two more","topper":{"headline":"Pulling power","standfirst":"Two more"}`, "Two more Pulling power"},
 	} {
-		assert.Equal(t, want, words(pageOf(t, read(t, members))))
+		assert.Equal(t, test.want, words(pageOf(t, read(t, test.members))))
 	}
 }

@@ -15,16 +15,17 @@ func mediaAtom(data string) string {
 
 func TestAVideoPlaysItsActiveFileThatBrowsersKnow(t *testing.T) {
 	t.Parallel()
-	for data, want := range map[string]string{
-		`"activeVersion":2,"assets":[{"version":1,"id":"/old.mp4"},{"version":2,"assetType":"subtitles","id":"/s"},
-			{"version":2,"id":"/a.m3u8"},{"version":2,"id":"/a","mimeType":"video/mp4"},{"version":3,"id":"/next.mp4"}]`: "" +
-			`<video src="/a" ` +
-			`controls="controls" preload="none"><track kind="captions" src="/s"></video>`,
-		`"assets":[{"version":1,"id":"/old.mp4"},{"version":2,"id":"/new.mp4"}]`: `<video src="/new.mp4"`,
-		`"assets":[{"platform":"Youtube","id":"a1"}]`:                            `watch?v=a1">View this video</a>`,
-		`"assets":[{"id":"/a.mp3"}]`:                                             `<audio src="/a.mp3"`,
+	for _, test := range []struct{ data, want string }{
+		{
+			`"activeVersion":2,"assets":[{"version":1,"id":"/old.mp4"},{"version":2,"assetType":"subtitles","id":"/s"},
+				{"version":2,"id":"/a.m3u8"},{"version":2,"id":"/a","mimeType":"video/mp4"},{"version":3,"id":"/next.mp4"}]`,
+			`<video src="/a" controls="controls" preload="none"><track kind="captions" src="/s"></video>`,
+		},
+		{`"assets":[{"version":1,"id":"/old.mp4"},{"version":2,"id":"/new.mp4"}]`, `<video src="/new.mp4"`},
+		{`"assets":[{"platform":"Youtube","id":"a1"}]`, `watch?v=a1">View this video</a>`},
+		{`"assets":[{"id":"/a.mp3"}]`, `<audio src="/a.mp3"`},
 	} {
-		assert.Contains(t, pageOf(t, read(t, report+mediaAtom(data))).Body, want)
+		assert.Contains(t, pageOf(t, read(t, report+mediaAtom(test.data))).Body, test.want)
 	}
 }
 

@@ -103,8 +103,10 @@ func TestMarkupInEveryFieldStaysInertEvenWithoutThePolicy(t *testing.T) {
 	d.Idle()
 	assert.NotContains(t, strings.ToLower(d.Get("/api/fronts/news").Text("collections.0.curated")), "javascript:")
 	unguarded := d.Serve(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(d.Get(r.URL.Path).Body) })
-	for path, selector := range map[string]string{"/fronts/news": "" +
-		"h1, h2, h3 a:not(:has(span)), .card:not(:has(.kicker)) .trail, .meta, .kicker", "/fronts/": "main li"} {
+	for path, selector := range map[string]string{
+		"/fronts/news": "h1, h2, h3 a:not(:has(span)), .card:not(:has(.kicker)) .trail, .meta, .kicker",
+		"/fronts/":     "main li",
+	} {
 		require.Contains(t, d.Get(path).Header.Get("Content-Security-Policy"), "default-src 'none'")
 		require.NoError(t, chromedp.Do(browser, chromedp.Navigate(unguarded+path)))
 		seen, err := chromedp.Run(browser, chromedp.Evaluate[[][]string](`[

@@ -79,8 +79,8 @@ func BenchmarkStore(b *testing.B) {
 			b.SetParallelism(8)
 			b.RunParallel(func(next *testing.PB) {
 				for next.Next() {
-					if status := s.Get(fmt.Sprint("/pages/news/", rand.IntN(many)), "Accept-Encoding", encoding).
-						Status; status != http.StatusOK {
+					status := s.Get(fmt.Sprint("/pages/news/", rand.IntN(many)), "Accept-Encoding", encoding).Status
+					if status != http.StatusOK {
 						b.Errorf("a page answered %d", status)
 					}
 				}

@@ -207,5 +207,6 @@ func (m *mirror) lists(ctx context.Context) (site.Lists, error) {
 // Sitemap leaves out the pages that can have no file.
 func (m *mirror) Sitemap(ctx context.Context, part int64) ([]site.SitemapEntry, error) {
 	entries, err := m.Output.Sitemap(ctx, part)
-	return slices.DeleteFunc(entries, func(entry site.SitemapEntry) bool { return fileOf(m.renderer.frame.Addresses, entry.URL) == "" }), err
+	hasNoFile := func(entry site.SitemapEntry) bool { return fileOf(m.renderer.frame.Addresses, entry.URL) == "" }
+	return slices.DeleteFunc(entries, hasNoFile), err
 }

@@ -45,25 +45,27 @@ func TestBodiesAreSanitisedAndEmbedsFilledIn(t *testing.T) {
 	presenters := "--presentersDir=" + folder(t, "default.html", "({{.Body}})")
 	ids := strings.NewReplacer("DESK", string(testbed.ID(2)), "LOUD", strings.ToUpper(string(testbed.ID(2))), "HELD", string(testbed.ID(3)),
 		"NONE", string(testbed.ID(4)))
-	for body, want := range map[string]string{
-		"Some **bold** <i onclick=x>text</i>":           `<p>Some <strong>bold</strong> <i>text</i></p>`,
-		"\r\n <body><p>**plain**</p><script>x</script>": `<p>**plain**</p>`,
-		"<https://example.com> is *no* tag": "" +
-			`<p><a href="https://example.com">https://example.com</a> is <em>no</em> tag</p>`,
-		"[x](javascript:alert(1))":                                  `<p>x</p>`,
-		"</div></article><table><tr><td><b>open":                    `<table tabindex="0"><tr><td><b>open</b></td></tr></table>`,
-		"See [embed:link:DESK]":                                     `<p>See <a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`,
-		"<p>[Contact:HELD][embed:link:NONE]!</p>":                   `<p>!</p>`,
-		`<a href="#x" title="[Contact:DESK]">[embed:link:DESK]</a>`: `<a href="#x" title="[Contact:DESK]">R&amp;D &lt;desk&gt;</a>`,
-		"<p>[embed:link:&nbsp;DESK\r\n]":                            `<p><a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`,
-		"[contact: LOUD]": `<p><span class="contact"><strong>R&amp;D &lt;desk&gt;</strong> <a href="tel:+441">+44 1</a> ` +
-			`<a href="mailto:desk@example.com">desk@example.com</a></span></p>`,
+	for _, test := range []struct{ body, want string }{
+		{"Some **bold** <i onclick=x>text</i>", `<p>Some <strong>bold</strong> <i>text</i></p>`},
+		{"\r\n <body><p>**plain**</p><script>x</script>", `<p>**plain**</p>`},
+		{"<https://example.com> is *no* tag", `<p><a href="https://example.com">https://example.com</a> is <em>no</em> tag</p>`},
+		{"[x](javascript:alert(1))", `<p>x</p>`},
+		{"</div></article><table><tr><td><b>open", `<table tabindex="0"><tr><td><b>open</b></td></tr></table>`},
+		{"See [embed:link:DESK]", `<p>See <a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`},
+		{"<p>[Contact:HELD][embed:link:NONE]!</p>", `<p>!</p>`},
+		{`<a href="#x" title="[Contact:DESK]">[embed:link:DESK]</a>`, `<a href="#x" title="[Contact:DESK]">R&amp;D &lt;desk&gt;</a>`},
+		{"<p>[embed:link:&nbsp;DESK\r\n]", `<p><a href="/pages/a%20desk">R&amp;D &lt;desk&gt;</a></p>`},
+		{
+			"[contact: LOUD]",
+			`<p><span class="contact"><strong>R&amp;D &lt;desk&gt;</strong> <a href="tel:+441">+44 1</a> ` +
+				`<a href="mailto:desk@example.com">desk@example.com</a></span></p>`,
+		},
 	} {
-		m := message(1, 1, fmt.Sprintf(`"body":%q`, ids.Replace(body)))
+		m := message(1, 1, fmt.Sprintf(`"body":%q`, ids.Replace(test.body)))
 		m.Dependencies = fmt.Appendf(nil, `{"a":[%s,{"uuid":%q,"status":"withheld"}],"b":[%s]}`,
 			resolved(2, `"title":"R&D <desk>","phone":"+44 1"`), testbed.ID(3),
 			resolved(2, `"base_path":"/a desk","email":"desk@example.com"`))
-		assert.Equal(t, "("+ids.Replace(want)+")", fragment(t, m, presenters), body)
+		assert.Equal(t, "("+ids.Replace(test.want)+")", fragment(t, m, presenters), test.body)
 	}
 }
 

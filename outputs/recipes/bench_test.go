@@ -68,8 +68,8 @@ func BenchmarkFeed(b *testing.B) {
 		b.SetParallelism(16)
 		b.RunParallel(func(pb *testing.PB) {
 			for pb.Next() {
-				if status := k.Get(indexPath, "If-Modified-Since", since, "Accept-Encoding", "gzip").
-					Status; status != http.StatusNotModified {
+				status := k.Get(indexPath, "If-Modified-Since", since, "Accept-Encoding", "gzip").Status
+				if status != http.StatusNotModified {
 					b.Errorf("an unchanged poll got %d", status)
 				}
 			}

@@ -34,8 +34,8 @@ func TestTheIndexListsEveryRecipeInOrder(t *testing.T) {
 		{"recipeUID":"soup","checksum":%q,"capiArticleId":"food/2026/soups","sponsorshipCount":2}]}`,
 		index.Text("lastUpdated"), sums[0], sums[1], testbed.ID(2), sums[2]), string(index.Body))
 	assert.Equal(t, index.Get("lastUpdated").Time().Format(http.TimeFormat), index.Header.Get("Last-Modified"))
-	assert.Equal(t, "the index lists 2 of its 2 recipes", k.admin(http.MethodGet, "/admin/documents/food/2026/soups").
-		Text("outputs.0.state"))
+	explanation := k.admin(http.MethodGet, "/admin/documents/food/2026/soups")
+	assert.Equal(t, "the index lists 2 of its 2 recipes", explanation.Text("outputs.0.state"))
 	assert.Equal(t, []string{"recipes"}, k.bucket.Names(""))
 	assert.Equal(t, []string{".bucket-id", "content", "index.json", "v1", "v2", "v3"}, k.bucket.Names("recipes"))
 }

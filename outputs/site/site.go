@@ -89,7 +89,9 @@ func Open(env *output.Env, outputs []output.Output, routes web.Routes) (web.Site
 
 // serveGenerated answers with a body that may change with any document. No purge follows such a change, so
 // caches must revalidate each time.
-func (s *site) serveGenerated(w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error)) error {
+func (s *site) serveGenerated(
+	w http.ResponseWriter, r *http.Request, resource web.Resource, body func(context.Context) ([]byte, error),
+) error {
 	gzipped := web.AcceptsGzip(r)
 	key := strconv.FormatBool(gzipped) + r.URL.Path
 	encoded, err := s.generated.Get(r.Context(), key, func(ctx context.Context, _ *web.Encoded) (_ *web.Encoded, err error) {

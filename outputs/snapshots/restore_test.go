@@ -76,8 +76,8 @@ func TestTheButtonLosesNoEditAndEndsNoTakedown(t *testing.T) {
 	s.change(http.MethodPost, "/admin/content", testbed.Article(1, 2))
 	open := func() (page string, press func() int) {
 		page = string(s.r.Admin(http.MethodGet, "/console/documents/"+s.name+"/restore?snapshot="+wanted, "").Body)
-		form := regexp.MustCompile(`action="(/console/actions/[^"]+)">\s*<input type="hidden" name="etag" value="([^"]*)"`).
-			FindStringSubmatch(page)
+		actionAndETag := regexp.MustCompile(`action="(/console/actions/[^"]+)">\s*<input type="hidden" name="etag" value="([^"]*)"`)
+		form := actionAndETag.FindStringSubmatch(page)
 		require.NotNil(t, form, page)
 		return page, func() int {
 			return s.r.Admin(http.MethodPost, html.UnescapeString(form[1]), "etag="+url.QueryEscape(html.UnescapeString(form[2])),
@@ -113,7 +113,7 @@ func TestWithAnOutsideStoreTheDocumentIsHandedOver(t *testing.T) {
 	assert.Contains(t, shown, "  - Edition 2\n  + Edition 1")
 	assert.JSONEq(t, document,
 		string(s.r.Admin(http.MethodGet, "/console/documents/"+s.name+"/restore?download&snapshot="+wanted, "").Body))
-	assert.Equal(t, `[false,"Edition 1"]`, s.r.Admin(http.MethodPost, "/admin/restores/"+s.name+"?snapshot="+wanted, "").
-		Text("[published,document.title]"))
+	answer := s.r.Admin(http.MethodPost, "/admin/restores/"+s.name+"?snapshot="+wanted, "")
+	assert.Equal(t, `[false,"Edition 1"]`, answer.Text("[published,document.title]"))
 	assert.Equal(t, newest, s.newest())
 }
