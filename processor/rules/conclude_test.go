@@ -212,15 +212,15 @@ func TestAVersion(t *testing.T) {
 		"is the time in microseconds": func(d *desk) {
 			assert.Equal(d.t, start.UnixMicro(), d.publish(1).Message.Version)
 		},
-		"rises by two where the clock goes back": func(d *desk) {
+		"leaves a gap where the clock goes back": func(d *desk) {
 			d.publish(1)
-			assert.Equal(d.t, start.UnixMicro()+2, d.pass(-time.Second).publish(2).Message.Version)
+			assert.Equal(d.t, start.UnixMicro()+100, d.pass(-time.Second).publish(2).Message.Version)
 		},
 		"of a delete is above that of its removal": func(d *desk) {
 			d.publish(1)
 			gone := d.delete(2)
-			assert.Equal(d.t, start.UnixMicro()+2, gone.Memory.Delivery.RemovedAt)
-			assert.Equal(d.t, start.UnixMicro()+4, gone.Message.Version)
+			assert.Equal(d.t, start.UnixMicro()+100, gone.Memory.Delivery.RemovedAt)
+			assert.Equal(d.t, start.UnixMicro()+102, gone.Message.Version)
 		},
 		"on the forced topic is not noted as the combined topic's": func(d *desk) {
 			d.publish(1)

@@ -133,10 +133,13 @@ type Delivery struct {
 	Sent model.Digest
 }
 
-// next is the version of a message or a removal that happens now. It leaves out the one that follows the last,
-// which the outputs keep for dropping a document that shows something removed.
+// versionGap is the least step from a message's version to the document's next version. The versions in between are for the outputs'
+// stand-ins: each removal that edits the message raises its version by one.
+const versionGap = 100
+
+// next is the version of a message or a removal that happens now.
 func (d Delivery) next(now time.Time) int64 {
-	return max(now.UnixMicro(), d.Version+2, d.RemovedAt+2)
+	return max(now.UnixMicro(), d.Version+versionGap, d.RemovedAt+2)
 }
 
 // noteRemoval forgets what was sent, since the outputs may drop that before any message says so.
