@@ -65,7 +65,7 @@ func (s *Syncer) permitNow(ctx context.Context) (permit, error) {
 }
 
 // pace leaves the jobs in the queue while nothing may be written. A database that is away fails the lease that follows.
-func (s *Syncer) pace(ctx context.Context, _ queue.Share, room int) int {
+func (s *Syncer) pace(ctx context.Context, _ queue.Share, _ queue.Priority, room int) int {
 	if _, err := s.permitNow(ctx); errors.Is(err, errRewound) {
 		return 0
 	}

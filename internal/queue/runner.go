@@ -94,7 +94,7 @@ func (r *runner) startDue(ctx, work context.Context, running *sync.WaitGroup) er
 		w := r.workers[class.kind]
 		limit := r.roomFor(w)
 		if limit > 0 && w.Pace != nil {
-			limit = w.Pace(ctx, r.share, limit)
+			limit = w.Pace(ctx, r.share, class.priority, limit)
 		}
 		if limit == 0 {
 			continue

@@ -29,8 +29,8 @@ type Worker struct {
 	ByKey bool
 	// LongestBackoff is the longest pause after a failure.
 	LongestBackoff time.Duration
-	// Pace, where set, says how many of the jobs that there is room for may start now.
-	Pace func(ctx context.Context, share Share, room int) int
+	// Pace, where set, says how many of the jobs of a priority that there is room for may start now.
+	Pace func(ctx context.Context, share Share, priority Priority, room int) int
 	// Cancellable has the runner watch for running jobs that are dropped: see Job.Wanted.
 	Cancellable bool
 	// RepeatIfLost adds a job again where its lease ran out before it was finished,

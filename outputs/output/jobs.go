@@ -43,7 +43,7 @@ func (f *follower) worker() queue.Worker {
 		w.Slots = remoteSlots
 	}
 	probes := rate.NewLimiter(rate.Every(probeInterval), 1)
-	w.Pace = func(_ context.Context, _ queue.Share, room int) int {
+	w.Pace = func(_ context.Context, _ queue.Share, _ queue.Priority, room int) int {
 		switch {
 		case f.outranked.Load(), f.remote && f.env.CatchingUp() != nil:
 			return 0

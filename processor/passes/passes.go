@@ -76,10 +76,10 @@ func (p *Passes) Start(ctx context.Context) error {
 }
 
 // paced holds a replica to its share of a rate. It reads the rate each time, since any replica may have been given a new one.
-func paced(total func(context.Context) (perSecond float64, err error)) func(context.Context, queue.Share, int) int {
+func paced(total func(context.Context) (perSecond float64, err error)) func(context.Context, queue.Share, queue.Priority, int) int {
 	var mu sync.Mutex
 	var limiter *rate.Limiter
-	return func(ctx context.Context, share queue.Share, room int) int {
+	return func(ctx context.Context, share queue.Share, _ queue.Priority, room int) int {
 		perSecond, err := total(ctx)
 		if err != nil {
 			return 0
