@@ -51,6 +51,18 @@ func (s *Store) RemovedOf(q sqldb.Querier, ids []model.UUID) (map[model.UUID]Rem
 	return removed, q.Each(columns, func() { removed[id] = r }, listRemoved+oneOf, list)
 }
 
+// Sent is the version of a document's last message, or 0, and the state in which that message left the document.
+type Sent struct {
+	UUID    model.UUID
+	Version int64
+	State   rules.State
+}
+
+// SentAfter lists a page of the documents, in the order of their UUIDs.
+func (s *Store) SentAfter(q sqldb.Querier, after model.UUID, limit int) ([]Sent, error) {
+	return sqldb.All(q, func(sent *Sent) []any { return []any{&sent.UUID, &sent.Version, &sent.State} }, listSentAfter, string(after), limit)
+}
+
 // LastVersions gives the version of the last message of each of some documents that has had one.
 func (s *Store) LastVersions(q sqldb.Querier, ids []model.UUID) (map[model.UUID]int64, error) {
 	var id model.UUID

@@ -31,6 +31,7 @@ const (
 	listRemoved = `SELECT uuid, CASE WHEN removed_at = 0 THEN version ELSE removed_at END, state, takedown FROM documents
 		WHERE (removed_at <> 0 OR takedown <> 0 OR state IN ('deleted', 'withdrawn', 'taken down')) AND uuid `
 	listVersions   = `SELECT uuid, version FROM documents WHERE version <> 0 AND uuid `
+	listSentAfter  = `SELECT uuid, version, state FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`
 	documentsAfter = `SELECT uuid FROM documents WHERE uuid > $1 ORDER BY uuid LIMIT $2`
 	newestVersion  = `SELECT coalesce(max(version), 0) FROM documents`
 	countDocuments = `SELECT count(*) FROM documents`
