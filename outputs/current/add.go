@@ -2,6 +2,7 @@ package current
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"post-publication-combiner/internal/batch"
@@ -16,6 +17,8 @@ type addition struct {
 	ctx     context.Context //nolint:containedctx // It waits for a transaction that it shares.
 	message *model.Message
 	row     stored
+	// wholeRecord is the record with its internalContent, where row has been made without that member. Otherwise it is nil.
+	wholeRecord []byte
 	// added is nil where the table has kept the row that it had.
 	added *Message
 	done  chan error
@@ -24,22 +27,21 @@ type addition struct {
 // Add stores a message, less what has been removed of it, in a transaction that it shares with other callers.
 // record is the message as the topic has it. The result is nil where the table has that version, or a later one.
 func (t *Table) Add(ctx context.Context, message *model.Message, record []byte) (*Message, error) {
-	partial := !t.Whole && hasInternalContent(message)
-	if partial {
-		record = withoutInternalContent(message)
+	if t.Whole || !hasInternalContent(message) {
+		return t.add(ctx, &addition{message: message, row: storedOf(message, record)})
 	}
-	return t.add(ctx, message, record, partial)
+	return t.add(ctx, &addition{message: message, row: partialOf(message), wholeRecord: record})
 }
 
 // AddPartial is Add for a message that has lost its internalContent already.
 func (t *Table) AddPartial(ctx context.Context, message *model.Message) (*Message, error) {
-	return t.add(ctx, message, withoutInternalContent(message), !message.Deleted)
+	return t.add(ctx, &addition{message: message, row: partialOf(message)})
 }
 
-func (t *Table) add(ctx context.Context, message *model.Message, record []byte, partial bool) (*Message, error) {
+func (t *Table) add(ctx context.Context, a *addition) (*Message, error) {
 	t.starting.Do(func() { t.additions.Run = t.addTogether })
-	a := &addition{ctx: ctx, message: message, row: storedOf(message, record), done: make(chan error, 1)}
-	a.row.Partial = partial
+	a.ctx = ctx
+	a.done = make(chan error, 1)
 	t.additions.Add("", a)
 	if err := <-a.done; err != nil {
 		return nil, err
@@ -59,7 +61,7 @@ func (t *Table) addTogether(waiting []*addition) (left []*addition) {
 }
 
 func (t *Table) commit(group []*addition) {
-	err := t.write(group[0].ctx, func(tx sqldb.Querier, next func() int64) error { return t.store(tx, next, group) })
+	err := t.write(group[0].ctx, func(tx sqldb.Querier, locked *order) error { return t.store(tx, locked, group) })
 	if len(group) > 1 && t.DB.Permanent(err) { // One of them is at fault, and must not fail the rest.
 		for _, a := range group {
 			t.commit([]*addition{a})
@@ -71,7 +73,7 @@ func (t *Table) commit(group []*addition) {
 	}
 }
 
-func (t *Table) store(tx sqldb.Querier, next func() int64, group []*addition) error {
+func (t *Table) store(tx sqldb.Querier, locked *order, group []*addition) error {
 	ids, rows := make([]model.UUID, len(group)), make([]Row, len(group))
 	for i, a := range group {
 		ids[i], rows[i] = a.row.UUID, a.row.Row
@@ -84,11 +86,18 @@ func (t *Table) store(tx sqldb.Querier, next func() int64, group []*addition) er
 	if err != nil {
 		return err
 	}
+	retracted, err := t.retracted(tx, rows, removed)
+	if err != nil {
+		return err
+	}
 	var statements []sqldb.Statement
-	for _, a := range group {
+	for i, a := range group {
 		a.added = nil
 		id, row, message := a.row.UUID, a.row, a.message
-		if !row.replaces(earlier[id], removed[id]) {
+		if locked.whole && a.wholeRecord != nil { // A replica that started later needs internalContent, as in a rolling change.
+			row = storedOf(message, a.wholeRecord)
+		}
+		if retracted[i] || !row.replaces(earlier[id]) {
 			continue
 		}
 		if row.isOutdated(removed) {
@@ -101,7 +110,7 @@ func (t *Table) store(tx sqldb.Querier, next func() int64, group []*addition) er
 			}
 		}
 		row.inheritTypes(earlier[id])
-		row.Change = next()
+		row.Change = locked.next()
 		statements = append(statements, saving(row, earlier[id])...)
 		a.added = &Message{Message: message, Row: row.Row, Removed: removed[id], Removes: takesBack(message, row.Row, earlier[id])}
 		earlier[id] = row.Row
@@ -109,12 +118,28 @@ func (t *Table) store(tx sqldb.Querier, next func() int64, group []*addition) er
 	return tx.Run(statements...)
 }
 
-// replaces reports whether a row from a topic is to take the place of a document's earlier one.
-func (r Row) replaces(earlier Row, removed store.Removed) bool {
-	// A message from before a removal may have text that was taken out before the removal was undone. A later one is on its way.
-	if removed.Undone() && r.Version < removed.At {
-		return false
+// retracted reports, for each row, whether its message is older than a removal that has since been undone, of the document or of a
+// target. Such a message may hold text that was taken out meanwhile, so the table waits for the document's later message.
+func (t *Table) retracted(tx sqldb.Querier, rows []Row, removed map[model.UUID]store.Removed) ([]bool, error) {
+	retracted := make([]bool, len(rows))
+	for i, row := range rows {
+		predatesUndone := func(id model.UUID) bool { return removed[id].Undone() && row.Version < removed[id].At }
+		retracted[i] = predatesUndone(row.UUID)
+		if retracted[i] || !slices.ContainsFunc(row.Shown.Targets(), predatesUndone) {
+			continue
+		}
+		// A dependant has no later message where its target came back unchanged before the removal had reached the dependant.
+		last, err := t.Store.LastVersions(tx, []model.UUID{row.UUID})
+		if err != nil {
+			return nil, err
+		}
+		retracted[i] = last[row.UUID] > row.Version
 	}
+	return retracted, nil
+}
+
+// replaces reports whether a row from a topic is to take the place of a document's earlier one.
+func (r Row) replaces(earlier Row) bool {
 	return r.Version > earlier.Version || r.Version == earlier.Version && earlier.Partial && !r.Partial
 }
 

@@ -54,8 +54,8 @@ func (r Row) isRemoved(own store.Removed) bool {
 func (t *Table) edit(ctx context.Context, ids ...model.UUID) error {
 	for len(ids) > 0 {
 		var done int
-		err := t.write(ctx, func(tx sqldb.Querier, next func() int64) (err error) {
-			done, err = t.editSome(tx, next, ids)
+		err := t.write(ctx, func(tx sqldb.Querier, locked *order) (err error) {
+			done, err = t.editSome(tx, locked, ids)
 			return err
 		})
 		if err != nil {
@@ -68,7 +68,7 @@ func (t *Table) edit(ctx context.Context, ids ...model.UUID) error {
 
 // editSome stops after a large message's worth, and counts the documents that it has dealt with. Since it holds the
 // table's lock, only one row is in memory at a time, and it needs no lease.
-func (t *Table) editSome(tx sqldb.Querier, next func() int64, ids []model.UUID) (done int, err error) {
+func (t *Table) editSome(tx sqldb.Querier, locked *order, ids []model.UUID) (done int, err error) {
 	byID, err := t.readRows(tx, ids)
 	if err != nil {
 		return 0, err
@@ -86,7 +86,7 @@ func (t *Table) editSome(tx sqldb.Querier, next func() int64, ids []model.UUID) 
 		if !found || !row.isOutdated(removed) {
 			continue
 		}
-		if err := t.editRow(tx, next(), row.UUID, removed); err != nil {
+		if err := t.editRow(tx, locked.next(), row.UUID, removed); err != nil {
 			return 0, err
 		}
 		size += row.Size
@@ -142,12 +142,10 @@ func deleteOf(last *model.Message, own store.Removed) []byte {
 	return deleted.Append(nil, last.Headers)
 }
 
-// pared gives the message the version after its own. Versions on the topics rise by at least two, so no message has that.
+// pared returns the message's record without the removed targets and recipes. Every edit raises the version by one, since a consumer
+// ignores a version that it already has. The versions on the topics leave a gap for that.
 func (s stored) pared(message *model.Message, removed map[model.UUID]store.Removed) []byte {
-	members := message.Members
-	if !s.Edited {
-		members = members.With("version", strconv.AppendInt(nil, message.Version+1, 10))
-	}
+	members := message.Members.With("version", strconv.AppendInt(nil, message.Version+1, 10))
 	if removed[s.UUID].Recipes() {
 		members = members.With("recipes", []byte("[]")).Without("recipeErrors")
 	}
@@ -176,10 +174,10 @@ func (t *Table) Unreplaced(ctx context.Context, before time.Time, resend func(tx
 	for i, row := range rows {
 		ids[i] = row.UUID
 	}
-	return true, t.write(ctx, func(tx sqldb.Querier, _ func() int64) error {
+	return true, t.write(ctx, func(tx sqldb.Querier, _ *order) error {
 		last, err := t.Store.LastVersions(tx, ids)
 		for _, row := range rows {
-			if last[row.UUID] < row.Version {
+			if last[row.UUID] <= row.Version {
 				resend(tx, row.UUID)
 			}
 			tx.Defer(endingWait(row))

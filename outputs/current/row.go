@@ -52,7 +52,7 @@ func (r Row) HasType(name string) bool {
 // inheritTypes puts the types of a document's earlier row before the row's own.
 func (r *Row) inheritTypes(earlier Row) {
 	switch {
-	case r.Deleted:
+	case r.Deleted && r.types == "": // A delete that stands in for a removed message has that message's type.
 		r.types = earlier.types
 	case earlier.types != "" && earlier.types != r.types:
 		types := slices.DeleteFunc(strings.Split(earlier.types, "\n"), func(name string) bool { return name == r.types })
@@ -80,11 +80,8 @@ type stored struct {
 	packed []byte
 }
 
-// storedOf compresses a message's record, which it makes where that is nil.
+// storedOf makes the row for a message and its record.
 func storedOf(message *model.Message, record []byte) stored {
-	if record == nil {
-		record = message.Encode()
-	}
 	row := Row{UUID: message.UUID, Version: message.Version, Size: int64(len(record)), Deleted: message.Deleted, Shown: shownBy(message)}
 	if message.Content != nil {
 		row.types = typeKey(story.Type(message.Content))
@@ -92,10 +89,12 @@ func storedOf(message *model.Message, record []byte) stored {
 	return stored{Row: row, packed: s2.Encode(nil, record)}
 }
 
-// withoutInternalContent returns a message's record with that member null.
-func withoutInternalContent(message *model.Message) []byte {
-	record := message.Headers.Append(make([]byte, 0, len(message.Body)-len(message.InternalContent)+1<<10))
-	return message.Members.With("internalContent", []byte("null")).Append(record)
+// partialOf is storedOf with the message's internalContent set to null.
+func partialOf(message *model.Message) stored {
+	headers := message.Headers.Append(make([]byte, 0, len(message.Body)-len(message.InternalContent)+1<<10))
+	row := storedOf(message, message.Members.With("internalContent", []byte("null")).Append(headers))
+	row.Partial = !message.Deleted
+	return row
 }
 
 func hasInternalContent(message *model.Message) bool { return !rawjson.IsNull(message.InternalContent) }

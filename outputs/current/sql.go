@@ -7,9 +7,9 @@ import (
 	"post-publication-combiner/model"
 )
 
-func lockHead(tx sqldb.Querier) (head int64, err error) {
-	_, err = tx.Row(`UPDATE message_order SET head = head RETURNING head`).Scan(&head)
-	return head, err
+func lockOrder(tx sqldb.Querier) (locked order, err error) {
+	_, err = tx.Row(`UPDATE message_order SET head = head RETURNING head, whole`).Scan(&locked.head, &locked.whole)
+	return locked, err
 }
 
 func readHead(q sqldb.Querier) (head int64, err error) {
@@ -44,8 +44,8 @@ func (t *Table) readRows(q sqldb.Querier, ids []model.UUID) (map[model.UUID]Row,
 	var row Row
 	rows := make(map[model.UUID]Row, len(ids))
 	oneOf, list := sqldb.OneOf(t.DB, 1, ids)
-	return rows, q.Each(row.columns(), func() { rows[row.UUID] = row }, `SELECT `+listedColumns+`, shows FROM messages WHERE uuid `+oneOf,
-		list)
+	query := `SELECT ` + listedColumns + `, shows FROM messages WHERE uuid ` + oneOf
+	return rows, q.Each(row.columns(), func() { rows[row.UUID] = row }, query, list)
 }
 
 func readStored(q sqldb.Querier, id model.UUID) (row stored, err error) {
@@ -64,8 +64,8 @@ func (t *Table) readChanges(q sqldb.Querier, listed []Row) ([]stored, error) {
 		changes[i] = row.Change
 	}
 	oneOf, list := sqldb.OneOf(t.DB, 1, changes)
-	return sqldb.All(q, (*stored).columns, `SELECT `+listedColumns+`, shows, record FROM messages WHERE change `+oneOf+` ORDER BY change`,
-		list)
+	query := `SELECT ` + listedColumns + `, shows, record FROM messages WHERE change ` + oneOf + ` ORDER BY change`
+	return sqldb.All(q, (*stored).columns, query, list)
 }
 
 // saving returns the statements that replace a document's earlier row, which is zero where it had none.
@@ -105,6 +105,6 @@ func listAwaiting(q sqldb.Querier, before int64, limit int) ([]Row, error) {
 
 func endingWait(row Row) sqldb.Statement {
 	id := string(row.UUID)
-	return sqldb.Statement{Key: id, Query: `UPDATE messages SET awaits = FALSE WHERE uuid = $1 AND change = $2`,
-		Args: []any{id, row.Change}}
+	const query = `UPDATE messages SET awaits = FALSE WHERE uuid = $1 AND change = $2`
+	return sqldb.Statement{Key: id, Query: query, Args: []any{id, row.Change}}
 }

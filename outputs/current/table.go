@@ -30,29 +30,40 @@ type Table struct {
 	waiters   waiters
 }
 
-// write runs a change that holds the table's lock, and is given the function that numbers each row that it writes.
-//
-// A number is the time in microseconds, or else one more than the last. So a database that has lost its last
-// commits does not use their numbers again, and a reader that is ahead of it misses nothing.
-func (t *Table) write(ctx context.Context, change func(tx sqldb.Querier, next func() int64) error) error {
-	var head int64
+// order is the one row of message_order, as a transaction that holds its lock sees it.
+type order struct {
+	// head is the number of the last change.
+	head int64
+	// whole is set where the replica that started last keeps internalContent.
+	whole bool
+}
+
+// next numbers a change. The number is the time in microseconds, or else one more than the last number. So a database that has lost
+// its last commits does not use their numbers again, and a reader that is ahead of the database misses nothing.
+func (o *order) next() int64 {
+	o.head = max(o.head+1, time.Now().UnixMicro())
+	return o.head
+}
+
+// write runs a transaction that holds the table's lock, so that changes are numbered in the order of their commits.
+func (t *Table) write(ctx context.Context, change func(tx sqldb.Querier, locked *order) error) error {
+	var locked order
 	err := t.DB.WriteMany(ctx, func(tx sqldb.Querier) (err error) {
-		head, err = lockHead(tx)
+		locked, err = lockOrder(tx)
 		if err != nil {
 			return err
 		}
-		before := head
-		err = change(tx, func() int64 {
-			head = max(head+1, time.Now().UnixMicro())
-			return head
-		})
-		if head != before {
-			tx.Defer(settingHead(head))
+		before := locked.head
+		if err := change(tx, &locked); err != nil {
+			return err
 		}
-		return err
+		if locked.head != before {
+			tx.Defer(settingHead(locked.head))
+		}
+		return nil
 	})
 	if err == nil {
-		t.waiters.wakeBefore(head)
+		t.waiters.wakeBefore(locked.head)
 	}
 	return err
 }
