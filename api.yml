@@ -391,8 +391,9 @@ paths:
                 properties:
                   messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
                   cursor: {type: string}
+                  incomplete: {type: boolean, description: Present and true while the feed may lack some document's whole last message}
         "410":
-          description: The database has been restored or replaced since the cursor was given out. Start again without one
+          description: The cursor is damaged, or the database has been restored or replaced since it was given out. Start again without one
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         4XX: {$ref: "#/components/responses/Error"}
         5XX: {$ref: "#/components/responses/Error"}
