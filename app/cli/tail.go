@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -38,6 +39,9 @@ func tail(ctx context.Context, c client) error {
 		query.Set("after", "")
 	}
 	pause, isAway := wait.NewBackoff(), false
+	warnIncomplete := sync.OnceFunc(func() {
+		fmt.Fprintln(c.Root().ErrWriter, "The feed is incomplete: it may lack documents from before it was switched on.")
+	})
 	for ctx.Err() == nil {
 		page, err := c.readFeed(ctx, query)
 		hasBegun := query.Has("wait")
@@ -46,6 +50,9 @@ func tail(ctx context.Context, c client) error {
 		case err == nil:
 			if err := c.printMessages(page.Messages); err != nil {
 				return err
+			}
+			if page.Incomplete && c.Bool("from-start") {
+				warnIncomplete()
 			}
 			query.Set("after", page.Cursor)
 			query.Set("wait", tailWait.String())

@@ -3,7 +3,6 @@ package messages
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,6 +22,8 @@ const (
 type Page struct {
 	Messages []jsontext.Value `json:"messages"`
 	Cursor   string           `json:"cursor"`
+	// Incomplete is set while the feed may lack the last message of some document, or that message's internalContent.
+	Incomplete bool `json:"incomplete,omitzero"`
 }
 
 // pageWriter sends a Page as its messages are read. It begins the answer with the first message, so until then a failure can be told.
@@ -51,47 +52,67 @@ func (p *pageWriter) add(message jsontext.Value) {
 	p.messages++
 }
 
-func (p *pageWriter) end(at cursor) {
+func (p *pageWriter) end(at cursor, complete bool) {
 	if p.messages == 0 {
 		p.begin()
 	}
-	p.write([]byte(`],"cursor":"` + at.String() + "\"}\n"))
+	p.write([]byte(`],"cursor":"` + at.String() + `"`))
+	if !complete {
+		p.write([]byte(`,"incomplete":true`))
+	}
+	p.write([]byte("}\n"))
 }
 
 func (o *Output) serveFeed(w http.ResponseWriter, r *http.Request) error {
-	asked, err := parseRequest(r.URL.Query())
+	asked, err := parseRequest(r.URL.RawQuery)
 	if err != nil {
 		return err
 	}
 	ctx, page := r.Context(), &pageWriter{to: w}
-	waiting, cancel := context.WithDeadline(ctx, time.Now().Add(asked.wait))
+	waiting, cancel := context.WithTimeout(ctx, asked.wait)
 	defer cancel()
 	for {
+		// The mark is read before the end of the feed, so that the end covers every row that made the table complete.
+		complete, err := o.env.IsTableComplete(ctx)
+		if err != nil {
+			return err
+		}
 		from, end, err := o.bounds(ctx, asked)
 		if err != nil {
 			return err
 		}
-		reached, err := o.sendChanges(ctx, page, asked, from, end)
+		rows, covered, err := o.list(ctx, asked, from.change, end.change)
+		if err != nil {
+			return err
+		}
+		reached, err := o.send(ctx, page, rows, from)
 		if err != nil && page.messages == 0 {
 			return err
 		}
-		// Rows that were listed may have changed before they could be sent, and so have moved beyond the end.
-		foundNothing := page.messages == 0 && reached == from
-		if page.messages > 0 || foundNothing && !o.env.Messages.Await(waiting, reached.change) {
-			page.end(reached)
+		if err == nil {
+			reached.change = covered
+		}
+		// Where rows were listed and none was sent, they have all changed meanwhile, and the next round finds them.
+		foundNothing := len(rows) == 0
+		if page.messages > 0 || foundNothing && !o.awaitChange(waiting, reached) {
+			page.end(reached, complete)
 			return nil
 		}
 		asked.after = reached.String()
 	}
 }
 
+// awaitChange reports whether the table may have a change after a cursor. Once the wait is over, it reports false in any case.
+func (o *Output) awaitChange(waiting context.Context, after cursor) bool {
+	return waiting.Err() == nil && o.env.Messages.Await(waiting, after.change)
+}
+
 // bounds returns where a request starts, and the end of the feed.
 func (o *Output) bounds(ctx context.Context, asked request) (from, end cursor, err error) {
-	era, err := o.env.Store.Era(ctx)
+	end.era, err = o.env.Store.Era(ctx)
 	if err != nil {
 		return from, end, err
 	}
-	end.era = eraOf(era)
 	end.change, err = o.env.Messages.Head(ctx)
 	if err != nil {
 		return from, end, err
@@ -100,12 +121,8 @@ func (o *Output) bounds(ctx context.Context, asked request) (from, end cursor, e
 	return from, end, err
 }
 
-// sendChanges returns the cursor after what it has sent, also after an error.
-func (o *Output) sendChanges(ctx context.Context, page *pageWriter, asked request, from, end cursor) (reached cursor, err error) {
-	rows, covered, err := o.list(ctx, asked, from.change, end.change)
-	if err != nil {
-		return from, err
-	}
+// send writes the messages of some rows, a part at a time. It returns the cursor after the last part that it has sent, also with an error.
+func (o *Output) send(ctx context.Context, page *pageWriter, rows []current.Row, from cursor) (reached cursor, err error) {
 	reached = from
 	for len(rows) > 0 {
 		count, size := 1, rows[0].Size
@@ -118,7 +135,6 @@ func (o *Output) sendChanges(ctx context.Context, page *pageWriter, asked reques
 		reached.change = rows[count-1].Change
 		rows = rows[count:]
 	}
-	reached.change = covered
 	return reached, nil
 }
 

@@ -108,12 +108,50 @@ func TestABadRequestNamesItsCause(t *testing.T) {
 	service := start(newBed(t))
 	for query, cause := range map[string]string{
 		"after=yesterday": "after", "limit=0": "limit", "limit=many": "limit", "wait=soon": "wait", "wait=-1s": "wait",
-		"since=now": "since",
+		"since=now": "since", "after=%zz": "query", "limit=1;after=now": "query",
 	} {
 		answer := service.Admin(http.MethodGet, messages.Route+"?"+query, "")
 		assert.Equal(t, http.StatusBadRequest, answer.Status, query)
 		assert.Contains(t, answer.Text("message"), cause)
 	}
+}
+
+func TestADamagedCursorIsNeverTakenForAnotherPlace(t *testing.T) {
+	bed := newBed(t)
+	service, r := start(bed), newReader(t)
+	bed.Await(bed.Publish(testbed.Article(1, 1)))
+	service.Idle()
+	r.readAll(service, "")
+	for whole := r.cursor; len(r.cursor) > 1; {
+		r.cursor = r.cursor[:len(r.cursor)-1]
+		assert.Contains(t, []int{http.StatusGone, http.StatusBadRequest}, r.ask(service, "").Status, "%s of %s", r.cursor, whole)
+	}
+}
+
+func TestAFeedThatLacksDocumentsSaysSoUntilAReindex(t *testing.T) {
+	bed := newBed(t)
+	bed.Env["AUDIT_RATE"] = "0"
+	isIncomplete := func(service *testbed.Replica) bool { return newReader(t).ask(service, "").Get("incomplete").Bool() }
+	service := start(bed)
+	bed.Await(bed.Publish(titled(1, 1, "Kept")))
+	bed.Await(bed.Publish(titled(2, 1, "Missed")))
+	service.Idle()
+	bed.Eventually("the feed to be complete", func() bool { return !isIncomplete(service) })
+	require.NoError(t, service.Stop())
+
+	// The feed is off for a while, and misses a message that the topic no longer offers.
+	require.NoError(t, bed.Start(testbed.Env{"OUTPUTS": ""}).Stop())
+	bed.Exec(`DELETE FROM messages WHERE uuid = '` + string(testbed.ID(2)) + `'`)
+	service = start(bed)
+	service.Idle()
+	r := newReader(t)
+	assert.Equal(t, []string{"Kept"}, r.readAll(service, ""))
+	assert.True(t, isIncomplete(service))
+	assert.Contains(t, service.Admin(http.MethodGet, "/admin/status", "").Text("outputs.0.lastError"), "reindex --all")
+
+	require.Less(t, service.Admin(http.MethodPost, "/admin/reindex", `{"all":true}`).Status, http.StatusMultipleChoices)
+	bed.Eventually("the feed to be complete again", func() bool { return !isIncomplete(service) })
+	assert.Contains(t, r.readAll(service, ""), "Missed")
 }
 
 func TestACursorFromBeforeARestoreIsGone(t *testing.T) {
@@ -139,8 +177,8 @@ func TestOneDocumentIsFoundByAnyNameWithAnETag(t *testing.T) {
 	answer := service.Admin(http.MethodGet, messages.Route+"/news/tides", "")
 	assert.Equal(t, string(sent.Body), string(answer.Body))
 	again := func() int {
-		return service.Admin(http.MethodGet, messages.Route+"/"+string(testbed.ID(1)), "", "If-None-Match", answer.Header.Get("ETag")).
-			Status
+		path := messages.Route + "/" + string(testbed.ID(1))
+		return service.Admin(http.MethodGet, path, "", "If-None-Match", answer.Header.Get("ETag")).Status
 	}
 	assert.Equal(t, http.StatusNotModified, again())
 	bed.Await(bed.Publish(testbed.Article(1, 2)))

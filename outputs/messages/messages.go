@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"post-publication-combiner/internal/config"
@@ -37,7 +38,7 @@ func (o *Output) Describe() output.Description {
 	return output.Description{
 		Name: "messages", Implied: len(o.addresses) > 0, ServesTable: true, Receivers: o.receivers,
 		Settings: []config.Setting{{
-			Flag: "webhookURLs", Env: "WEBHOOK_URLS", Value: config.Each(o.addAddress),
+			Flag: "webhookURLs", Env: "WEBHOOK_URLS", Value: config.Value{List: true, Set: o.addAddresses},
 			Usage: "addresses that are sent each document's current message; it switches on the output messages",
 		}, {
 			Flag: "webhookSecret", Env: "WEBHOOK_SECRET", Value: config.Value{Set: o.signer.set},
@@ -46,13 +47,18 @@ func (o *Output) Describe() output.Description {
 	}
 }
 
-func (o *Output) addAddress(text string) error {
-	var address string
-	if err := config.HTTP(&address).Set(text); err != nil {
-		return fmt.Errorf("address %d: %w", len(o.addresses)+1, err)
-	}
-	if !slices.Contains(o.addresses, address) {
-		o.addresses = append(o.addresses, address)
+// entriesOf splits a setting at commas, spaces and line ends.
+func entriesOf(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+func (o *Output) addAddresses(text string) error {
+	for i, entry := range entriesOf(text) {
+		var address string
+		if err := config.HTTP(&address).Set(entry); err != nil {
+			return fmt.Errorf("address %d: %w; within an address, write a comma as %%2C and a space as %%20", i+1, err)
+		}
+		if !slices.Contains(o.addresses, address) {
+			o.addresses = append(o.addresses, address)
+		}
 	}
 	return nil
 }
@@ -60,11 +66,12 @@ func (o *Output) addAddress(text string) error {
 // Open implements output.Output.
 func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	if len(o.addresses) > 0 && len(o.signer) == 0 {
-		return errors.New("WEBHOOK_URLS needs WEBHOOK_SECRET; make one with: echo whsec_$(openssl rand -base64 32)")
+		return errors.New("WEBHOOK_URLS needs WEBHOOK_SECRET; " + secretHint)
 	}
 	o.env = env
-	o.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
-		ForceAttemptHTTP2: true}
+	o.transport = &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, ForceAttemptHTTP2: true,
+	}
 	for _, address := range o.addresses {
 		o.receivers = append(o.receivers, newReceiver(address, o.signer, o.transport))
 	}

@@ -29,7 +29,11 @@ type request struct {
 	wait  time.Duration
 }
 
-func parseRequest(query url.Values) (r request, err error) {
+func parseRequest(rawQuery string) (r request, err error) {
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return r, web.Errorf(http.StatusBadRequest, "the query cannot be read: %v", err)
+	}
 	for name := range query {
 		if !slices.Contains([]string{"after", "limit", "type", "wait"}, name) {
 			return r, web.Errorf(http.StatusBadRequest, "%.40q is not one of the parameters after, limit, type and wait", name)
@@ -54,7 +58,7 @@ func parseRequest(query url.Values) (r request, err error) {
 
 // parseWait takes a bare number for seconds.
 func parseWait(given string) (time.Duration, error) {
-	text := strings.ToLower(strings.TrimSpace(given))
+	text := strings.ToLower(strings.Join(strings.Fields(given), ""))
 	if strings.Trim(text, "0123456789.") == "" {
 		text = "0" + text + "s"
 	}
@@ -71,16 +75,17 @@ func (r request) wants(row current.Row) bool {
 
 // cursor is a reader's place in the order of changes. It counts only in the era of the database in which it was given out.
 type cursor struct {
-	era    uint64
+	era    string
 	change int64
 }
 
-func eraOf(name string) uint64 { return xxhash.Sum64String(name) }
+// checksum covers the change too, so that a cursor which has been cut short or mistyped is never taken for another place.
+func (c cursor) checksum() uint64 { return xxhash.Sum64(fmt.Append(nil, c.era, " ", c.change)) }
 
-func (c cursor) String() string { return fmt.Sprintf("%016x-%d", c.era, c.change) }
+func (c cursor) String() string { return fmt.Sprintf("%016x-%d", c.checksum(), c.change) }
 
 var errCursorGone = web.Errorf(http.StatusGone,
-	"the database has been restored or replaced since this cursor was given out; read the feed again from the start, without after")
+	"this cursor is damaged, or the database has been restored or replaced since; read the feed again from the start, without after")
 
 // start returns where a request begins, given the end of the feed.
 func (r request) start(end cursor) (cursor, error) {
@@ -90,14 +95,14 @@ func (r request) start(end cursor) (cursor, error) {
 	case "now":
 		return end, nil
 	}
-	eraText, changeText, _ := strings.Cut(r.after, "-")
-	era, eraErr := strconv.ParseUint(eraText, 16, 64)
+	checksumText, changeText, _ := strings.Cut(r.after, "-")
+	checksum, checksumErr := strconv.ParseUint(checksumText, 16, 64)
 	change, changeErr := strconv.ParseUint(changeText, 10, 63)
-	if eraErr != nil || changeErr != nil {
+	if checksumErr != nil || changeErr != nil {
 		return cursor{}, web.Errorf(http.StatusBadRequest, "after is %.60q, and neither now nor a cursor from this feed", r.after)
 	}
-	at := cursor{era, int64(change)}
-	if at.era != end.era || at.change > end.change {
+	at := cursor{end.era, int64(change)}
+	if at.checksum() != checksum || at.change > end.change {
 		return cursor{}, errCursorGone
 	}
 	return at, nil

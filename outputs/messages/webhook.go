@@ -1,14 +1,15 @@
 package messages
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,19 +29,21 @@ const (
 	// maxRetryAfter is the longest pause that a receiver can ask for.
 	maxRetryAfter = 5 * time.Minute
 	minKeyBytes   = 16
+	// maxHeaderBytes is the longest header of a message that is passed on. A receiver might refuse a longer one at every try.
+	maxHeaderBytes = 1 << 10
 )
+
+const secretHint = "make one with: echo whsec_$(openssl rand -base64 32)" //nolint:gosec // It is a command, and no secret.
 
 // signer has one secret, or the old and the new while it is being changed.
 type signer []*standardwebhooks.Webhook
 
 func (s *signer) set(text string) error {
 	*s = nil
-	for i, secret := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for i, secret := range entriesOf(text) {
 		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
 		if err != nil || len(key) < minKeyBytes {
-			return fmt.Errorf(
-				"secret %d is not whsec_ followed by at least %d bytes in base64; make one with: echo whsec_$(openssl rand -base64 32)",
-				i+1, minKeyBytes)
+			return fmt.Errorf("secret %d is not whsec_ followed by at least %d bytes in base64; %s", i+1, minKeyBytes, secretHint)
 		}
 		webhook, err := standardwebhooks.NewWebhookRaw(key)
 		if err != nil {
@@ -85,23 +88,13 @@ func (r *receiver) Name() string {
 	return fmt.Sprintf("webhook:%s:%08x", address.Host, uint32(xxhash.Sum64String(r.address)))
 }
 
-// Apply sends a message. A retry of one change has the same id.
-func (r *receiver) Apply(ctx context.Context, message *output.Message, _ *budget.Lease) (output.Change, error) {
-	body := eventOf(message)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.address, bytes.NewReader(body))
+// Apply posts a message to the receiver, and fails unless the receiver takes it.
+func (r *receiver) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
+	request, err := r.requestFor(ctx, message)
 	if err != nil {
 		return nil, withoutAddress(err)
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "post-publication-combiner")
-	for _, name := range []string{model.HeaderRequestID, tracing.Header} {
-		if value := message.Headers.Get(name); value != "" {
-			request.Header.Set(name, value)
-		}
-	}
-	if err := r.signer.sign(request.Header, fmt.Sprintf("msg_%s_%d", message.UUID, message.Row.Change), body); err != nil {
-		return nil, err
-	}
+	memory.Release()
 	response, err := r.client.Do(request)
 	if err != nil {
 		return nil, withoutAddress(err)
@@ -111,14 +104,36 @@ func (r *receiver) Apply(ctx context.Context, message *output.Message, _ *budget
 	return nil, refusalOf(response)
 }
 
-func eventOf(message *output.Message) []byte {
+// requestFor returns a signed request that shares its memory with the message. Every retry of one change has the same webhook-id.
+func (r *receiver) requestFor(ctx context.Context, message *output.Message) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.address, nil)
+	if err != nil {
+		return nil, err
+	}
+	parts := eventOf(message)
+	// The transport calls GetBody again where the receiver has closed an idle connection.
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(slices.Clone(parts))), nil }
+	request.Body, _ = request.GetBody() // It cannot fail.
+	body := slices.Concat(parts...)
+	request.ContentLength = int64(len(body))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "post-publication-combiner")
+	for _, name := range []string{model.HeaderRequestID, tracing.Header} {
+		if value := message.Headers.Get(name); value != "" && len(value) <= maxHeaderBytes {
+			request.Header.Set(name, value)
+		}
+	}
+	return request, r.signer.sign(request.Header, fmt.Sprintf("msg_%s_%d", message.UUID, message.Row.Change), body)
+}
+
+// eventOf returns the parts of a request's body.
+func eventOf(message *output.Message) net.Buffers {
 	kind := "document.changed"
 	if message.Deleted {
 		kind = "document.removed"
 	}
 	changed := time.UnixMicro(message.Row.Change).UTC().Format("2006-01-02T15:04:05.000000Z")
-	event := fmt.Appendf(make([]byte, 0, len(message.Body)+100), `{"type":%q,"timestamp":%q,"data":`, kind, changed)
-	return append(append(event, message.Body...), '}')
+	return net.Buffers{fmt.Appendf(nil, `{"type":%q,"timestamp":%q,"data":`, kind, changed), message.Body, []byte("}")}
 }
 
 func withoutAddress(err error) error {

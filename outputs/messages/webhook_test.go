@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"post-publication-combiner/model"
 	"post-publication-combiner/outputs/messages"
 	"post-publication-combiner/test/testbed"
 )
@@ -56,7 +57,7 @@ func useReceiver(bed *testbed.Bed) *receiver {
 		w.Header().Set("Location", "/elsewhere")
 		w.WriteHeader(status)
 	})
-	bed.Env["WEBHOOK_URLS"] += "," + address + "/hook/s3cret"
+	bed.Env["WEBHOOK_URLS"] += "\n" + address + "/hook/s3cret"
 	bed.Env["WEBHOOK_SECRET"] = secretOf("b") + ", " + secretOf("a")
 	return r
 }
@@ -174,6 +175,48 @@ func TestAReceiverThatHangsOrRefusesADocumentDelaysNoOther(t *testing.T) {
 	assert.Empty(t, hanging.titles())
 	explained := service.Admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(0)), "")
 	assert.Contains(t, explained.Text("outputs.#.problem"), "no redirect is followed")
+}
+
+func TestAReceiverThatHangsOnLargeDocumentsLeavesMemoryForOtherReaders(t *testing.T) {
+	bed := newBed(t)
+	hanging, healthy := useReceiver(bed), useReceiver(bed)
+	var gaveUp atomic.Bool
+	hanging.answerWith(func(r *http.Request, _ gjson.Result) int {
+		<-r.Context().Done()
+		gaveUp.Store(true)
+		return http.StatusGatewayTimeout
+	})
+	service := start(bed)
+	const documents = 7
+	for n := range documents {
+		bed.Publish(titled(n, 1, "Large", `"body":"`+strings.Repeat("x", 1<<20)+`"`))
+	}
+	bed.Eventually("the other receiver", func() bool { return len(healthy.titles()) == documents })
+	assert.Len(t, newReader(t).readAll(service, ""), documents)
+	assert.False(t, gaveUp.Load(), "the others have waited for a request's timeout")
+}
+
+func TestAReceiverThatRefusesEveryRemovalStillGetsChanges(t *testing.T) {
+	bed := newBed(t)
+	hook := useReceiver(bed)
+	var refused atomic.Int64
+	hook.answerWith(func(_ *http.Request, body gjson.Result) int {
+		if body.Get("data.deleted").Bool() {
+			refused.Add(1)
+			return http.StatusInternalServerError
+		}
+		return http.StatusNoContent
+	})
+	start(bed)
+	const removals = 300 // Their retries would use up any slow pace.
+	var deletes []*model.Combination
+	for n := range removals {
+		deletes = append(deletes, &model.Combination{UUID: testbed.ID(n), Version: 1, Deleted: true})
+	}
+	bed.Inject(bed.CombinedTopic, deletes...)
+	bed.Eventually("the refusals", func() bool { return refused.Load() >= 16 })
+	bed.Publish(titled(removals, 1, "News"))
+	bed.Eventually("the change", func() bool { return len(hook.titles()) == 1 })
 }
 
 func TestBadWebhookSettingsStopTheStartAndQuoteNoSecret(t *testing.T) {

@@ -56,6 +56,9 @@ type follower struct {
 	// failures counts the documents in a row that have failed at their first try.
 	failures atomic.Int64
 
+	// largeRequests is nil unless the follower is a receiver: see reserveRequest.
+	largeRequests *semaphore.Weighted
+
 	preparing *semaphore.Weighted
 	commits   batch.Lanes[*application]
 	renewals  singleflight.Group
@@ -94,15 +97,11 @@ type application struct {
 
 // lease returns the memory that the follower needs for a message of some size.
 func (f *follower) lease(ctx context.Context, size int64, urgent bool) (*budget.Lease, error) {
-	var memory *budget.Lease
-	switch {
-	case f.remote:
-		memory = f.env.Budget.SendingLease()
-	case urgent:
-		memory = f.env.Budget.UrgentLease(budget.Output)
-	default:
-		memory = f.env.Budget.Lease(budget.Output)
+	newLease := f.env.Budget.Lease
+	if urgent {
+		newLease = f.env.Budget.UrgentLease
 	}
+	memory := newLease(budget.Output)
 	if err := memory.Grow(ctx, workFactor*size); err != nil {
 		memory.Release()
 		return nil, err

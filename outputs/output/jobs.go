@@ -20,9 +20,12 @@ const (
 	// jobSlots fills an output's transactions. remoteSlots is how many requests a receiver gets at a time.
 	jobSlots, remoteSlots = 128, 16
 	longestBackoff        = 30 * time.Second
-	// A follower counts as away once awayAfter documents in a row have failed. It then gets one every probeInterval, until one succeeds.
+	// A follower counts as away once awayAfter documents in a row have failed, and until a document succeeds: see follower.worker.
 	awayAfter     = 16
-	probeInterval = 250 * time.Millisecond
+	probeInterval = 500 * time.Millisecond
+	// largeRequestBytes is how much a receiver's requests of over smallRequestBytes may hold together, unless there is only one.
+	largeRequestBytes = 4 << 20
+	smallRequestBytes = largeRequestBytes / remoteSlots
 )
 
 func (f *follower) job(row current.Row, priority queue.Priority) queue.Job {
@@ -37,19 +40,24 @@ func ApplyAgain(tx sqldb.Querier, output string, id model.UUID, at time.Time) {
 	}
 }
 
+// worker does the follower's jobs. While the follower is away, each new change is still tried once, but only one removal and one
+// routine job start in each probeInterval. So documents that are refused for ever, of whatever priority, hold up no other document.
 func (f *follower) worker() queue.Worker {
 	w := queue.Worker{Kind: kindOf(f.name), Slots: jobSlots, Do: queue.Each(f.doJob), LongestBackoff: longestBackoff}
 	if f.remote {
 		w.Slots = remoteSlots
 	}
-	probes := rate.NewLimiter(rate.Every(probeInterval), 1)
-	w.Pace = func(_ context.Context, _ queue.Share, _ queue.Priority, room int) int {
+	probes := map[queue.Priority]*rate.Limiter{
+		queue.Urgent:  rate.NewLimiter(rate.Every(probeInterval), 1),
+		queue.Routine: rate.NewLimiter(rate.Every(probeInterval), 1),
+	}
+	w.Pace = func(_ context.Context, _ queue.Share, priority queue.Priority, room int) int {
 		switch {
 		case f.outranked.Load(), f.remote && f.env.CatchingUp() != nil:
 			return 0
-		case f.failures.Load() < awayAfter:
+		case f.failures.Load() < awayAfter, priority == queue.Normal:
 			return room
-		case probes.Allow():
+		case probes[priority].Allow():
 			return 1
 		}
 		return 0
@@ -91,6 +99,13 @@ func (f *follower) catchUp(ctx context.Context, id model.UUID, urgent, again boo
 	if err != nil || row.Change == 0 {
 		return false, err
 	}
+	if f.remote {
+		release, err := f.reserveRequest(ctx, row.Size)
+		if err != nil {
+			return false, err
+		}
+		defer release()
+	}
 	memory, err := f.lease(ctx, row.Size, urgent)
 	if err != nil {
 		return false, err
@@ -112,6 +127,28 @@ func (f *follower) catchUp(ctx context.Context, id model.UUID, urgent, again boo
 		f.lagging.Store(false)
 	}
 	return true, nil
+}
+
+// reserveRequest takes the memory that a message holds while a receiver is being waited for. All receivers and the routes share that
+// memory, so a receiver's large messages first wait for each other: a receiver that hangs then leaves room for the rest.
+func (f *follower) reserveRequest(ctx context.Context, size int64) (release func(), err error) {
+	var weight int64
+	if size > smallRequestBytes {
+		weight = min(size, largeRequestBytes)
+		if err := f.largeRequests.Acquire(ctx, weight); err != nil {
+			return nil, err
+		}
+	}
+	memory := f.env.Budget.SendingLease()
+	release = func() {
+		memory.Release()
+		f.largeRequests.Release(weight)
+	}
+	if err := memory.Grow(ctx, size); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
 }
 
 // load returns nil where the follower has no use for the document's message.

@@ -90,6 +90,7 @@ type Applier interface {
 }
 
 // Receiver is an Applier outside the service. Its Apply sends the message, and is never called for one document twice at a time.
+// Apply must release its lease before it waits on the network, and may keep no copy of the message from then on.
 type Receiver interface {
 	Applier
 	// Name is stored, and shown to operators.

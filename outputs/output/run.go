@@ -32,6 +32,9 @@ func (s *Set) Run(ctx context.Context) error {
 	}
 	background(func(ctx context.Context) { s.env.Queue.Run(ctx, queue.Everything, workers...) })
 	background(s.env.Messages.Watch)
+	if s.tableServer() != "" {
+		background(s.checkCompleteness)
+	}
 	background(func(ctx context.Context) {
 		wait.Repeat(ctx, s.env.Log, time.Second, "check the rows that removals have edited", s.resendUnreplaced)
 	})

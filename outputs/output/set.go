@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/cdn"
@@ -207,6 +208,7 @@ func (s *Set) addFollowers(output Output) {
 	for _, receiver := range d.Receivers {
 		f := s.newFollower(receiver, receiver.Name(), Description{})
 		f.remote = true
+		f.largeRequests = semaphore.NewWeighted(largeRequestBytes)
 		s.followers = append(s.followers, f)
 	}
 }
@@ -236,6 +238,9 @@ func (s *Set) Migrate(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if err := s.unmarkUnservedTable(ctx); err != nil {
+		return err
 	}
 	if !s.Any() {
 		return nil

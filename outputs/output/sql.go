@@ -34,8 +34,8 @@ func lastApplied(q sqldb.Querier, output string, id model.UUID) (last applied, e
 // listApplied leaves out the documents of which the output has had no message.
 func listApplied(ctx context.Context, db *sqldb.DB, output string, ids []model.UUID) ([]applied, error) {
 	oneOf, list := sqldb.OneOf(db, 2, ids)
-	return sqldb.All(db.Read(ctx), (*applied).columns, `SELECT `+appliedColumns+` FROM applied WHERE output = $1 AND uuid `+oneOf, output,
-		list)
+	query := `SELECT ` + appliedColumns + ` FROM applied WHERE output = $1 AND uuid ` + oneOf
+	return sqldb.All(db.Read(ctx), (*applied).columns, query, output, list)
 }
 
 // advancing is the statement that notes an application, unless the follower has had a later one. It counts that in newer.
@@ -125,5 +125,10 @@ func (f *follower) move(tx sqldb.Querier, from, to int64) (moved bool, err error
 }
 
 func markingFilled(output string) sqldb.Statement {
-	return sqldb.Statement{Key: output, Query: `UPDATE cursors SET filled = TRUE WHERE output = $1`, Args: []any{output}}
+	const query = `INSERT INTO cursors (output, filled) VALUES ($1, TRUE) ON CONFLICT (output) DO UPDATE SET filled = TRUE`
+	return sqldb.Statement{Key: output, Query: query, Args: []any{output}}
+}
+
+func clearingFilled(output string) sqldb.Statement {
+	return sqldb.Statement{Key: output, Query: `UPDATE cursors SET filled = FALSE WHERE output = $1`, Args: []any{output}}
 }

@@ -141,6 +141,12 @@ func (s *Set) Statuses(ctx context.Context) (statuses []Status, err error) {
 			return nil, err
 		}
 		status.Backlog += backlog
+		if output.Describe().ServesTable {
+			status.LastError, err = s.incompleteness(ctx)
+			if err != nil {
+				return nil, err
+			}
+		}
 		statuses = append(statuses, status)
 	}
 	for _, f := range s.receivers() {
@@ -155,6 +161,14 @@ func (s *Set) Statuses(ctx context.Context) (statuses []Status, err error) {
 	}
 	purges, err := s.env.Queue.Total(ctx, cdn.Kind)
 	return append(statuses, Status{Output: "cdn", Backlog: purges.Count, Problems: purges.Failing}), err
+}
+
+// incompleteness tells operators that the table has gaps. It is "" where the table is complete.
+func (s *Set) incompleteness(ctx context.Context) (string, error) {
+	if complete, err := s.env.IsTableComplete(ctx); complete || err != nil {
+		return "", err
+	}
+	return "the feed is incomplete; if it stays so once the outputs have caught up, run reindex --all", nil
 }
 
 // statusOf counts in the order in which work moves, so that none is missed: the history, the table's rows, and their jobs.
