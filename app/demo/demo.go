@@ -39,6 +39,8 @@ func Command(newService func() *app.Service) *cli.Command {
 			&cli.StringFlag{Name: "load", Usage: "show the documents in this `FILE|FOLDER` in place of the samples"},
 			&cli.BoolFlag{Name: "once", Usage: "exit once all is published"},
 			&cli.Uint16Flag{Name: "port", Usage: "the service's port on 127.0.0.1", DefaultText: "a free one"},
+			&cli.StringFlag{Name: "webhookURLs", Usage: "post each message to the receiver that is listening at this `URL`"},
+			&cli.StringFlag{Name: "webhookSecret", Usage: "sign those requests with this `SECRET`"},
 		},
 		Action: func(ctx context.Context, command *cli.Command) error {
 			if command.Args().Present() {
@@ -51,6 +53,7 @@ func Command(newService func() *app.Service) *cli.Command {
 			d := &demo{
 				in: root.Reader, out: root.Writer, logs: root.ErrWriter,
 				own: command.String("load"), port: int(command.Uint16("port")), once: command.Bool("once"),
+				webhookURLs: command.String("webhookURLs"), webhookSecret: command.String("webhookSecret"),
 			}
 			if err := d.run(ctx, newService()); ctx.Err() == nil {
 				return err
@@ -68,6 +71,8 @@ type demo struct {
 	own  string
 	port int
 	once bool
+
+	webhookURLs, webhookSecret string
 
 	broker string
 	api    api
@@ -134,6 +139,7 @@ func (d *demo) settings(dataDir string) map[string]string {
 		"LISTEN_HOST": "127.0.0.1", "PORT": strconv.Itoa(d.port), "KAFKA_ADDR": d.broker, "DATA_DIR": dataDir, "LOG_LEVEL": "ERROR",
 		"API_KEYS": "demo:" + d.api.key, "CONTENT_STORE": "builtin", "OUTPUTS": "recipes,snapshots,pages,search,fronts,messages",
 		"SITE_NAME": "The Harbour Gazette", "SITE_URL": d.api.url, "SITE_PAID_CONTENT": "whole",
+		"WEBHOOK_URLS": d.webhookURLs, "WEBHOOK_SECRET": d.webhookSecret,
 	}
 }
 

@@ -27,6 +27,7 @@ Try in another terminal
   What waits   curl -u demo:{key} -G -d edition=draft {url}/admin/content
   The topic    kcat -C -e -b {broker} -t {topic}
   Change feed  curl -u demo:{key} {url}/admin/messages
+               {program} tail --from-start {flags}
   Atom feed    curl {url}/feeds/fronts/home.atom
   Sitemap      curl {url}/sitemap.xml
   Recipe feed  curl {url}/recipes/v2/index.json
