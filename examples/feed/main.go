@@ -24,7 +24,7 @@ func main() {
 	cursor := "" // A real consumer stores it together with what it has read.
 	for {
 		next, status, err := read(cursor)
-		if status == http.StatusGone { // The database has been restored.
+		if status == http.StatusGone { // The cursor no longer counts, as after a restore.
 			cursor = ""
 			continue
 		}

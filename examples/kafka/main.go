@@ -3,6 +3,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -38,7 +39,10 @@ func main() {
 	// A new group starts at the oldest record, so it misses nothing that the feed has yet to get.
 	reader := kafka.NewReader(kafka.ReaderConfig{
 		Brokers: strings.Split(os.Getenv("KAFKA_ADDR"), ","), GroupID: os.Getenv("GROUP"),
-		GroupTopics: []string{os.Getenv("KAFKA_COMBINED_TOPIC_NAME"), os.Getenv("KAFKA_FORCED_COMBINED_TOPIC_NAME")},
+		GroupTopics: []string{
+			cmp.Or(os.Getenv("KAFKA_COMBINED_TOPIC_NAME"), "CombinedPostPublicationEvents"),
+			cmp.Or(os.Getenv("KAFKA_FORCED_COMBINED_TOPIC_NAME"), "ForcedCombinedPostPublicationEvents"),
+		},
 	})
 	for {
 		record, err := reader.FetchMessage(context.Background())
@@ -64,17 +68,21 @@ func readFeed(cursor string) string {
 		check(fmt.Errorf("the feed answered %s", response.Status))
 	}
 	var page struct {
-		Messages []message
-		Cursor   string
+		Messages   []message
+		Cursor     string
+		Incomplete bool
 	}
 	check(json.NewDecoder(response.Body).Decode(&page))
 	for _, m := range page.Messages {
 		apply(m)
 	}
-	if len(page.Messages) == 0 {
-		return ""
+	if len(page.Messages) > 0 {
+		return page.Cursor
 	}
-	return page.Cursor
+	if page.Incomplete {
+		log.Fatal("the feed does not have every document yet")
+	}
+	return ""
 }
 
 func check(err error) {
