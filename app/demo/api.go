@@ -3,6 +3,7 @@ package demo
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -84,10 +85,12 @@ func get[T any](ctx context.Context, a api, path string) (value T, err error) {
 func (d *demo) settle(ctx context.Context) error {
 	// Work may move from the database to Kafka between the two being read, so one quiet answer is not enough.
 	quiet := 0
+	var receivers []output.Status
 	for quiet < 2 {
 		printed := d.ticker.count()
 		err := await(ctx, "the outputs to catch up", func() (bool, error) {
 			status, err := get[ops.Status](ctx, d.api, "/admin/status")
+			receivers = status.Receivers()
 			quiet++
 			if !isQuiet(status) {
 				quiet = 0
@@ -95,10 +98,19 @@ func (d *demo) settle(ctx context.Context) error {
 			return quiet == 2 || d.ticker.count() > printed, err
 		})
 		if err != nil {
-			return err
+			return errors.Join(err, failuresOf(receivers))
 		}
 	}
 	return nil
+}
+
+func failuresOf(receivers []output.Status) (failures error) {
+	for _, receiver := range receivers {
+		if receiver.LastError != "" {
+			failures = errors.Join(failures, errors.New(receiver.Output+": "+receiver.LastError))
+		}
+	}
+	return failures
 }
 
 func isQuiet(status ops.Status) bool {
