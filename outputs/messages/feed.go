@@ -14,8 +14,6 @@ const (
 	pageBytes = 8 << 20
 	// partBytes is how much of an answer is in memory at a time, unless that is one message.
 	partBytes = 256 << 10
-	// sendingCopies covers a message as it is stored, and as it is sent.
-	sendingCopies = 2
 )
 
 // Page is the feed's answer.
@@ -174,7 +172,7 @@ func (o *Output) list(ctx context.Context, asked request, after, until int64) (r
 func (o *Output) sendPart(ctx context.Context, page *pageWriter, rows []current.Row, size int64) error {
 	memory := o.env.Budget.SendingLease()
 	defer memory.Release()
-	if err := memory.Grow(ctx, sendingCopies*size); err != nil {
+	if err := memory.Grow(ctx, size); err != nil {
 		return err
 	}
 	bodies, err := o.env.Messages.Bodies(ctx, rows)

@@ -126,7 +126,8 @@ func (o *Output) serveOne(w http.ResponseWriter, r *http.Request) error {
 	}
 	memory := o.env.Budget.SendingLease()
 	defer memory.Release()
-	if err := memory.Grow(ctx, sendingCopies*row.Size); err != nil {
+	const copies = 2 // The answer may be compressed.
+	if err := memory.Grow(ctx, copies*row.Size); err != nil {
 		return err
 	}
 	message, err := o.env.Messages.Load(ctx, id)
