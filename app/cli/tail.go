@@ -32,7 +32,7 @@ func tailCommand() *cli.Command {
 	}, tail)
 }
 
-// tail waits out a service that is away, once it has reached it.
+// tail prints the feed until ctx ends. It fails if its first request does, and after that waits out any outage of the service.
 func tail(ctx context.Context, c client) error {
 	query := url.Values{"after": {"now"}, "limit": {"1000"}, "type": c.StringSlice("type")}
 	if c.Bool("from-start") {
@@ -80,7 +80,7 @@ func (c client) readFeed(ctx context.Context, query url.Values) (page messages.P
 	return page, err
 }
 
-// printMessages takes out the line ends that a publisher's own JSON may have.
+// printMessages prints each message on one line, without the line ends that a publisher's own JSON may have.
 func (c client) printMessages(all []jsontext.Value) error {
 	for _, message := range all {
 		if err := message.Compact(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"net/http"
@@ -80,7 +81,7 @@ func readFeed(cursor string) string {
 		return page.Cursor
 	}
 	if page.Incomplete {
-		log.Fatal("the feed does not have every document yet")
+		check(errors.New("the feed does not have every document yet"))
 	}
 	return ""
 }

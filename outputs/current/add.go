@@ -14,18 +14,18 @@ import (
 
 // addition is a message on its way into the table.
 type addition struct {
-	ctx     context.Context //nolint:containedctx // It waits for a transaction that it shares.
+	ctx     context.Context //nolint:containedctx // The addition waits for a transaction that it shares with others.
 	message *model.Message
 	row     stored
 	// wholeRecord is the record with its internalContent, where row has been made without that member. Otherwise it is nil.
 	wholeRecord []byte
-	// added is nil where the table has kept the row that it had.
+	// added is the result. It is nil where the table has kept its earlier row.
 	added *Message
 	done  chan error
 }
 
-// Add stores a message, less what has been removed of it, in a transaction that it shares with other callers.
-// record is the message as the topic has it. The result is nil where the table has that version, or a later one.
+// Add stores a message without whatever has been removed of it, in a transaction that it shares with other callers. record is the
+// message as the topic has it. The result is nil where the table already has that version, or a later one.
 func (t *Table) Add(ctx context.Context, message *model.Message, record []byte) (*Message, error) {
 	if t.Whole || !hasInternalContent(message) {
 		return t.add(ctx, &addition{message: message, row: storedOf(message, record)})
@@ -33,7 +33,7 @@ func (t *Table) Add(ctx context.Context, message *model.Message, record []byte) 
 	return t.add(ctx, &addition{message: message, row: partialOf(message), wholeRecord: record})
 }
 
-// AddPartial is Add for a message that has lost its internalContent already.
+// AddPartial is Add for a message whose internalContent has already been dropped.
 func (t *Table) AddPartial(ctx context.Context, message *model.Message) (*Message, error) {
 	return t.add(ctx, &addition{message: message, row: partialOf(message)})
 }
@@ -49,7 +49,7 @@ func (t *Table) add(ctx context.Context, a *addition) (*Message, error) {
 	return a.added, nil
 }
 
-// addTogether stores the additions that have gathered, up to a large message's worth, and returns the others.
+// addTogether stores the waiting additions in one transaction, up to a limit of bytes, and returns the additions that did not fit.
 func (t *Table) addTogether(waiting []*addition) (left []*addition) {
 	count := 0
 	for size := 0; count < len(waiting) && size < 2*budget.Large; count++ {
@@ -62,7 +62,7 @@ func (t *Table) addTogether(waiting []*addition) (left []*addition) {
 
 func (t *Table) commit(group []*addition) {
 	err := t.write(group[0].ctx, func(tx sqldb.Querier, locked *order) error { return t.store(tx, locked, group) })
-	if len(group) > 1 && t.DB.Permanent(err) { // One of them is at fault, and must not fail the rest.
+	if len(group) > 1 && t.DB.Permanent(err) { // One addition is at fault, and must not fail the others.
 		for _, a := range group {
 			t.commit([]*addition{a})
 		}
@@ -73,6 +73,7 @@ func (t *Table) commit(group []*addition) {
 	}
 }
 
+// store writes the additions that replace their documents' rows, and sets the result of each addition.
 func (t *Table) store(tx sqldb.Querier, locked *order, group []*addition) error {
 	ids, rows := make([]model.UUID, len(group)), make([]Row, len(group))
 	for i, a := range group {
@@ -143,14 +144,15 @@ func (r Row) replaces(earlier Row) bool {
 	return r.Version > earlier.Version || r.Version == earlier.Version && earlier.Partial && !r.Partial
 }
 
+// takesBack reports whether a message removes something that the earlier row showed, and so must go to the outputs first.
 func takesBack(message *model.Message, row, earlier Row) bool {
 	kind := message.Trigger.Kind
 	lostTarget := kind == model.TriggerDependency && row.Shown.losesAnyOf(earlier.Shown)
 	return row.Deleted || row.Edited || kind == model.TriggerWithdrawn || lostTarget
 }
 
-// NoteWhole records whether this replica keeps internalContent. It calls lacking, within its transaction,
-// where the table is to have that from now on and some rows lack it.
+// NoteWhole records whether this replica keeps internalContent, which earlier replicas then do too. Where that is new and some rows
+// lack the member, NoteWhole calls lacking within its transaction.
 func (t *Table) NoteWhole(ctx context.Context, lacking func(tx sqldb.Querier)) error {
 	return t.DB.Write(ctx, func(tx sqldb.Querier) error {
 		changed, err := setWhole(tx, t.Whole)

@@ -9,7 +9,7 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// headPoll is how soon a reader that waits learns of another replica's change.
+// headPoll is how often the database is asked for other replicas' changes while any reader waits.
 const headPoll = 20 * time.Millisecond
 
 // waiters are the readers that wait for a change.
@@ -62,7 +62,8 @@ func (w *waiters) stop() {
 	w.wakeBefore(math.MaxInt64)
 }
 
-// Await returns true once the table may have a change after some number, and false if ctx ends or the replica stops first.
+// Await returns true once the table may have a change whose number is above after. It returns false if ctx ends or the replica stops
+// first.
 func (t *Table) Await(ctx context.Context, after int64) bool {
 	woken := make(chan struct{})
 	if !t.waiters.add(woken, after) {
@@ -77,7 +78,7 @@ func (t *Table) Await(ctx context.Context, after int64) bool {
 	}
 }
 
-// Watch wakes the readers that wait when any replica has changed the table, until ctx ends.
+// Watch wakes the waiting readers whenever any replica has changed the table, until ctx ends.
 func (t *Table) Watch(ctx context.Context) {
 	defer t.waiters.stop()
 	for wait.Sleep(ctx, headPoll) {

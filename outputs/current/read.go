@@ -17,7 +17,8 @@ func (t *Table) Row(ctx context.Context, id model.UUID) (Row, error) {
 	return rows[id], err
 }
 
-// Load returns a document's message, or nil. It first makes any edit that a removal has yet to make.
+// Load returns a document's message, or nil where the table has none. If the row still holds something that has been removed, Load
+// edits the row first.
 func (t *Table) Load(ctx context.Context, id model.UUID) (*Message, error) {
 	for {
 		row, err := readStored(t.DB.Read(ctx), id)
@@ -38,7 +39,8 @@ func (t *Table) Load(ctx context.Context, id model.UUID) (*Message, error) {
 	}
 }
 
-// Stored returns a document's message as the table has it, with anything that a removal has yet to take out. It is nil where there is none.
+// Stored returns a document's message as the table has it, or nil. Unlike Load, it does not check for removals, so the message may
+// hold removed text.
 func Stored(q sqldb.Querier, id model.UUID) (*model.Message, error) {
 	row, err := readStored(q, id)
 	if err != nil || row.Change == 0 {
@@ -47,13 +49,13 @@ func Stored(q sqldb.Querier, id model.UUID) (*model.Message, error) {
 	return row.message()
 }
 
-// Changes lists up to limit rows whose changes come after one number and up to another, the oldest first.
+// Changes lists up to limit rows whose change is above after and at most until, with the oldest change first.
 func (t *Table) Changes(ctx context.Context, after, until int64, limit int) ([]Row, error) {
 	return listChanges(t.DB.Read(ctx), after, until, limit)
 }
 
-// Bodies returns the JSON of the messages of some listed rows, in their order. It leaves out a row that has changed since it
-// was listed, or that it has to edit now. Such a row comes again, later in the order of changes.
+// Bodies returns the JSON of the messages of some rows from Changes, in their order. It leaves out a row that has changed since it was
+// listed, and a row that holds removed text, which it edits. Both kinds of row come again later in the order of changes.
 func (t *Table) Bodies(ctx context.Context, listed []Row) ([]jsontext.Value, error) {
 	found, err := t.readChanges(t.DB.Read(ctx), listed)
 	if err != nil {

@@ -11,12 +11,13 @@ import (
 	"post-publication-combiner/model"
 )
 
-// editPage is how many dependants one transaction edits, unless they are large.
+// editPage is the most rows that one transaction edits.
 const editPage = 100
 
-// Remove brings the table into line with what has been removed of a document: its own row first, and then each dependant's.
+// Remove takes whatever has been removed of a document out of the table: out of the document's own row first, and then out of each
+// dependant's row.
 func (t *Table) Remove(ctx context.Context, target model.UUID) error {
-	// This takes the table's lock, so any addition that has not seen the removal is committed before the dependants are listed.
+	// The edit takes the table's lock, so any addition that has not seen the removal is committed before the dependants are listed.
 	if err := t.edit(ctx, target); err != nil {
 		return err
 	}
@@ -32,7 +33,7 @@ func (t *Table) Remove(ctx context.Context, target model.UUID) error {
 	}
 }
 
-// removedOf gives what has been removed of some rows' documents, and of their targets.
+// removedOf returns the removals that concern some rows: those of their documents, and those of the targets that they show.
 func (t *Table) removedOf(q sqldb.Querier, rows ...Row) (map[model.UUID]store.Removed, error) {
 	ids := make([]model.UUID, 0, len(rows))
 	for _, row := range rows {
@@ -46,6 +47,7 @@ func (r Row) isOutdated(removed map[model.UUID]store.Removed) bool {
 	return r.isRemoved(removed[r.UUID]) || r.Shown.HasRemoved(removed)
 }
 
+// isRemoved reports whether the row's own document has been removed since the row's message.
 func (r Row) isRemoved(own store.Removed) bool {
 	return !r.Deleted && own.Whole() && r.Version < own.At
 }
@@ -66,8 +68,8 @@ func (t *Table) edit(ctx context.Context, ids ...model.UUID) error {
 	return nil
 }
 
-// editSome stops after a large message's worth, and counts the documents that it has dealt with. Since it holds the
-// table's lock, only one row is in memory at a time, and it needs no lease.
+// editSome edits rows until it has handled budget.Large bytes, and returns how many of the documents it has dealt with. It needs no
+// lease of memory, since it holds the table's lock and reads one message at a time.
 func (t *Table) editSome(tx sqldb.Querier, locked *order, ids []model.UUID) (done int, err error) {
 	byID, err := t.readRows(tx, ids)
 	if err != nil {
@@ -108,7 +110,8 @@ func (t *Table) editRow(tx sqldb.Querier, change int64, id model.UUID, removed m
 	return tx.Run(saving(edited, earlier.Row)...)
 }
 
-// withoutRemoved returns the document's delete, or else its message less the targets and recipes that have been removed.
+// withoutRemoved returns the row that stands in for this one: the document's delete, or else its message without the removed targets
+// and recipes.
 func (s stored) withoutRemoved(removed map[model.UUID]store.Removed) (edited stored, message *model.Message, err error) {
 	message, err = s.message()
 	if err != nil {
@@ -132,7 +135,7 @@ func (s stored) withoutRemoved(removed map[model.UUID]store.Removed) (edited sto
 	return edited, message, nil
 }
 
-// deleteOf stands in for the delete that follows on the topic, which has a later version.
+// deleteOf returns the record of a delete, which stands in until the topic's own delete arrives with a higher version.
 func deleteOf(last *model.Message, own store.Removed) []byte {
 	deleted := model.Combination{UUID: last.UUID, LastModified: last.LastModified, Deleted: true, Version: own.At}
 	deleted.Trigger.Kind = model.TriggerContent
@@ -163,8 +166,8 @@ func (s stored) pared(message *model.Message, removed map[model.UUID]store.Remov
 	return members.With("dependencies", dependencies.Append(nil)).Append(message.Headers.Append(nil))
 }
 
-// Unreplaced hands over some rows that were edited before a time, and whose documents have had no message since.
-// Such a row would otherwise stay edited for ever, as when a removal is undone before any message has followed it.
+// Unreplaced checks a page of the rows that were edited before a time, and calls resend for each whose document has had no message
+// since. Without a new message the row would stay edited for ever, as when a removal is undone before any message has followed it.
 func (t *Table) Unreplaced(ctx context.Context, before time.Time, resend func(tx sqldb.Querier, id model.UUID)) (more bool, err error) {
 	rows, err := listAwaiting(t.DB.Read(ctx), before.UnixMicro(), editPage)
 	if err != nil || len(rows) == 0 {

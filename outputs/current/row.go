@@ -19,17 +19,17 @@ type Row struct {
 	// Change is the row's place in the order of changes, and 0 where the document has no row.
 	Change  int64
 	Version int64
-	// Size is that of the message, uncompressed.
+	// Size is the length of the message's record, uncompressed.
 	Size    int64
 	Deleted bool
-	// Edited is set where a removal has changed the message, so that it is not one of the topics'.
+	// Edited is set where a removal has changed the message, so that it is a stand-in which no topic has.
 	Edited bool
 	// Partial is set where the message has been stored without its internalContent.
 	Partial bool
-	// Shown is not read for a row in a list.
+	// Shown is empty in the rows that Table.Changes lists.
 	Shown Shown
 
-	// types has a line for each type that the document has had, in lower case. The last is its present one.
+	// types has a line for each type that the document has had, in lower case. The last line is the present type.
 	types string
 }
 
@@ -67,7 +67,7 @@ type Message struct {
 	Row Row
 	// Removed is what has been removed of the document itself.
 	Removed store.Removed
-	// Removes is set for a message that has just been stored, and that takes back something which the last one showed.
+	// Removes is set by Table.Add where the message takes back something that the document's earlier message showed.
 	Removes bool
 }
 

@@ -9,8 +9,8 @@ import (
 	"post-publication-combiner/model/rawjson"
 )
 
-// Shown lists what a message has that can be removed while its document stays. It is stored, as words with spaces between them:
-// the UUID of each target whose content it has, and the UUID followed by "/recipes" of each document whose recipes it has.
+// Shown lists the parts of a message that can be removed while its document stays. It is stored as words with spaces between them: the
+// UUID of each target whose content the message has, and "UUID/recipes" for each document whose recipes it has.
 type Shown string
 
 const recipesSuffix = "/recipes"
@@ -47,7 +47,7 @@ func (s Shown) Targets() (ids []model.UUID) {
 	return ids
 }
 
-// HasRemoved reports whether any of it has been removed.
+// HasRemoved reports whether any of the listed targets or recipes has been removed.
 func (s Shown) HasRemoved(removed map[model.UUID]store.Removed) bool {
 	if len(removed) == 0 {
 		return false

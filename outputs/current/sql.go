@@ -29,7 +29,7 @@ func anyPartial(q sqldb.Querier) (bool, error) {
 	return q.Exists(`SELECT 1 FROM messages WHERE partial LIMIT 1`)
 }
 
-// listedColumns are all in the index by change, so a list reads no message.
+// listedColumns are all in the index messages_in_order, so listing rows reads none of their messages.
 const listedColumns = `uuid, change, version, size, deleted, edited, partial, types`
 
 func (r *Row) listed() []any {
@@ -68,7 +68,7 @@ func (t *Table) readChanges(q sqldb.Querier, listed []Row) ([]stored, error) {
 	return sqldb.All(q, (*stored).columns, query, list)
 }
 
-// saving returns the statements that replace a document's earlier row, which is zero where it had none.
+// saving returns the statements that store a row and its targets. earlier is the row that it replaces, or zero.
 func saving(s stored, earlier Row) []sqldb.Statement {
 	id := string(s.UUID)
 	statements := []sqldb.Statement{{

@@ -1,7 +1,8 @@
 // Package current owns the table of current messages: one row for each document, in the order in which the rows last changed.
 //
-// Messages from the topics replace rows (add.go). A removal edits rows, with no need of Kafka (removal.go).
-// Every reader checks for removals that have yet to do so, and so never gets what has been removed (read.go).
+// Messages from the topics replace rows (add.go). A removal edits rows, with no need of Kafka (removal.go). Every read checks for
+// removals that have not edited their rows yet, and so never gives removed text (read.go). A search tells whether the table lacks any
+// document's last message (gaps.go).
 package current
 
 import (
@@ -20,7 +21,7 @@ type Table struct {
 	DB     *sqldb.DB
 	Store  *store.Store
 	Budget *budget.Budget
-	// Whole keeps each message's internalContent.
+	// Whole is set where this replica needs each message's internalContent to be kept.
 	Whole bool
 	// Edited runs in the transaction in which a removal edits a row.
 	Edited func(tx sqldb.Querier, row Row)
@@ -68,5 +69,5 @@ func (t *Table) write(ctx context.Context, change func(tx sqldb.Querier, locked 
 	return err
 }
 
-// Head returns the number of the last change. No later commit has a change with that number, or a lower one.
+// Head returns the number of the last change. Every later commit has only higher numbers.
 func (t *Table) Head(ctx context.Context) (int64, error) { return readHead(t.DB.Read(ctx)) }

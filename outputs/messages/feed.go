@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// pageBytes is the most that an answer's messages take, unless it has only one.
+	// pageBytes is the most bytes of messages in an answer, unless the answer has only one message.
 	pageBytes = 8 << 20
-	// partBytes is how much of an answer is in memory at a time, unless that is one message.
+	// partBytes is the most bytes of an answer that are in memory at a time, unless they are a single message.
 	partBytes = 256 << 10
 )
 
@@ -24,13 +24,14 @@ type Page struct {
 	Incomplete bool `json:"incomplete,omitzero"`
 }
 
-// pageWriter sends a Page as its messages are read. It begins the answer with the first message, so until then a failure can be told.
+// pageWriter sends a Page while its messages are being read. It writes nothing before the first message, so a failure until then can
+// still be answered with an error's status.
 type pageWriter struct {
 	to       http.ResponseWriter
 	messages int
 }
 
-// write ignores a failure, which means that the reader has gone. The request's context tells that too.
+// write ignores a failure, since that means that the reader has gone, which also ends the request's context.
 func (p *pageWriter) write(text []byte) {
 	_, _ = p.to.Write(text) //nolint:gosec // The answer is JSON, and is sent as that.
 }
@@ -136,7 +137,7 @@ func (o *Output) send(ctx context.Context, page *pageWriter, rows []current.Row,
 	return reached, nil
 }
 
-// list returns the rows of one page, and the last change that the page covers.
+// list returns the rows of one page, and the last change that the page covers, which counts the rows of other types too.
 func (o *Output) list(ctx context.Context, asked request, after, until int64) (rows []current.Row, covered int64, err error) {
 	step := asked.limit
 	if asked.types != nil {

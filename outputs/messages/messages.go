@@ -17,7 +17,7 @@ import (
 	"post-publication-combiner/outputs/output"
 )
 
-// Route is the feed's.
+// Route is the path of the change feed.
 const Route = "/admin/messages"
 
 // Output is the change feed and the webhooks.
@@ -80,7 +80,8 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	return nil
 }
 
-// whenCurrent refuses a request while the table may have something that was removed after its backup was made.
+// whenCurrent refuses requests while the database catches up after a restore, since the table may then hold text that was removed
+// after the backup was made.
 func (o *Output) whenCurrent(handler web.Handler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if err := o.env.AwaitServing(r.Context()); err != nil {
@@ -90,7 +91,7 @@ func (o *Output) whenCurrent(handler web.Handler) web.Handler {
 	}
 }
 
-// Run implements output.Output. The requests to receivers are jobs of the table's.
+// Run implements output.Output. It only closes the connections at the end, since package output runs the jobs that call the receivers.
 func (o *Output) Run(ctx context.Context) error {
 	<-ctx.Done()
 	o.transport.CloseIdleConnections()

@@ -17,7 +17,7 @@ import (
 
 const (
 	usualLimit, maxLimit = 100, 1000
-	// maxWait is below the minute after which the server, and most proxies, give a request up.
+	// maxWait is below the minute after which the server, and most proxies, give up a request.
 	maxWait = 50 * time.Second
 )
 
@@ -56,7 +56,7 @@ func parseRequest(rawQuery string) (r request, err error) {
 	return r, err
 }
 
-// parseWait takes a bare number for seconds.
+// parseWait reads a length of time. A bare number means seconds, and an empty text means no wait.
 func parseWait(given string) (time.Duration, error) {
 	text := strings.ToLower(strings.Join(strings.Fields(given), ""))
 	if strings.Trim(text, "0123456789.") == "" {
@@ -73,7 +73,8 @@ func (r request) wants(row current.Row) bool {
 	return r.types == nil || slices.ContainsFunc(r.types, row.HasType)
 }
 
-// cursor is a reader's place in the order of changes. It counts only in the era of the database in which it was given out.
+// cursor is a reader's place in the order of changes. It is valid only in the era in which it was given out: every restore or
+// replacement of the database begins a new era.
 type cursor struct {
 	era    string
 	change int64

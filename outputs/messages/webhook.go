@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// sendTimeout is the shortest that the Standard Webhooks specification recommends.
+	// sendTimeout is the shortest timeout that the Standard Webhooks specification recommends.
 	sendTimeout = 15 * time.Second
 	// maxRetryAfter is the longest pause that a receiver can ask for.
 	maxRetryAfter = 5 * time.Minute
@@ -33,9 +33,9 @@ const (
 	maxHeaderBytes = 1 << 10
 )
 
-const secretHint = "make one with: echo whsec_$(openssl rand -base64 32)" //nolint:gosec // It is a command, and no secret.
+const secretHint = "make one with: echo whsec_$(openssl rand -base64 32)"
 
-// signer has one secret, or the old and the new while it is being changed.
+// signer signs requests with each secret of WEBHOOK_SECRET. There are two secrets while the secret is being changed.
 type signer []*standardwebhooks.Webhook
 
 func (s *signer) set(text string) error {
@@ -82,7 +82,7 @@ func newReceiver(address string, signer signer, transport http.RoundTripper) *re
 	return &receiver{address, signer, &http.Client{Transport: transport, Timeout: sendTimeout, CheckRedirect: followNone}}
 }
 
-// Name has only the host in the clear, since the rest of an address often holds a secret.
+// Name returns the address's host and a digest of the whole address, since the rest of an address often holds a secret.
 func (r *receiver) Name() string {
 	address, _ := url.Parse(r.address) // The setting has checked it.
 	return fmt.Sprintf("webhook:%s:%08x", address.Host, uint32(xxhash.Sum64String(r.address)))
@@ -136,6 +136,7 @@ func eventOf(message *output.Message) net.Buffers {
 	return net.Buffers{fmt.Appendf(nil, `{"type":%q,"timestamp":%q,"data":`, kind, changed), message.Body, []byte("}")}
 }
 
+// withoutAddress rewords an error of the HTTP client, which quotes the receiver's address and so any secret in it.
 func withoutAddress(err error) error {
 	failure, ok := errors.AsType[*url.Error](err)
 	switch {
@@ -147,7 +148,7 @@ func withoutAddress(err error) error {
 	return fmt.Errorf("the receiver cannot be reached: %w", failure.Err)
 }
 
-// refusalOf is nil where the receiver has taken the message.
+// refusalOf returns the error that an answer stands for, with any Retry-After. It is nil where the receiver has taken the message.
 func refusalOf(response *http.Response) error {
 	status := response.StatusCode
 	if status >= http.StatusOK && status < http.StatusMultipleChoices {

@@ -8,7 +8,7 @@ import (
 	"post-publication-combiner/model"
 )
 
-// SnapshotKeeper is nil where no chosen output is one.
+// SnapshotKeeper returns the chosen output that keeps snapshots, or nil.
 func (s *Set) SnapshotKeeper() SnapshotKeeper {
 	for _, output := range s.chosen {
 		if keeper, ok := output.(SnapshotKeeper); ok {
@@ -18,7 +18,7 @@ func (s *Set) SnapshotKeeper() SnapshotKeeper {
 	return nil
 }
 
-// Owners finds the document behind the first of some addresses that an output knows. It finds one at most.
+// Owners returns the document behind the first of some addresses that an output knows. The list has one document at most.
 func (s *Set) Owners(ctx context.Context, addresses []string) ([]model.UUID, error) {
 	for _, output := range s.chosen {
 		owner, ok := output.(Owner)
@@ -35,7 +35,7 @@ func (s *Set) Owners(ctx context.Context, addresses []string) ([]model.UUID, err
 	return nil, nil
 }
 
-// Schemas lists the tables' owners among all the outputs, chosen or not.
+// Schemas lists the database schemas of this package, of the buckets and of every output, chosen or not.
 func (s *Set) Schemas() []sqldb.Schema {
 	schemas := []sqldb.Schema{{Owner: "outputs", Files: migrations}, bucket.Schema()}
 	for _, output := range s.known {
@@ -46,8 +46,8 @@ func (s *Set) Schemas() []sqldb.Schema {
 	return schemas
 }
 
-// Folders has each bucket that is in DATA_DIR, by its folder, with the one key that a backup is to hold, or "" for all.
-// The public bucket's other files may show what is removed later, and the outputs write them all again after a restore.
+// Folders maps the folder of each bucket in DATA_DIR to the one key that a backup is to hold, or to "" for all keys. A backup leaves
+// out the public bucket's other files, since they may show what is removed later. The outputs write them again after a restore.
 func (s *Set) Folders() map[string]string {
 	folders := map[string]string{}
 	if s.public.URL == "" {
@@ -59,7 +59,7 @@ func (s *Set) Folders() map[string]string {
 	return folders
 }
 
-// Unwanted has the Description.Unwanted of each output, chosen or not.
+// Unwanted returns the Description.Unwanted of each output, chosen or not, by the output's name.
 func (s *Set) Unwanted() map[string]func(sqldb.Querier, string) (bool, error) {
 	tests := map[string]func(sqldb.Querier, string) (bool, error){}
 	for _, output := range s.known {

@@ -11,14 +11,14 @@ import (
 	"post-publication-combiner/internal/sqldb"
 )
 
-// entryBytes is about what an entry costs beside its key and value.
+// entryBytes is about how much memory an entry takes beside its key and value.
 const entryBytes = 1 << 10
 
 // Answers is the memory that all of a replica's Caches share.
 type Answers = otter.Cache[answerKey, cached]
 
 type answerKey struct {
-	// owner stands for the Cache.
+	// owner identifies the Cache that the entry belongs to.
 	owner *singleflight.Group
 	key   string
 }
@@ -30,7 +30,7 @@ type cached struct {
 	generation uint64
 }
 
-// NewAnswers returns one that is empty.
+// NewAnswers returns an empty Answers of the size that the memory budget allows.
 func NewAnswers() *Answers {
 	weigh := func(key answerKey, entry cached) uint32 { return uint32(entryBytes + len(key.key) + entry.size) }
 	return otter.Must(&otter.Options[answerKey, cached]{MaximumWeight: budget.CacheBytes, Weigher: weigh})
@@ -43,17 +43,17 @@ type Cache[V any] struct {
 	entries *Answers
 	sizeOf  func(V) int
 	loads   singleflight.Group
-	// seen is a generation that a request has lately been given.
+	// seen is the database's generation as the latest request found it.
 	seen atomic.Uint64
 }
 
-// NewCache returns a cache for values whose size in bytes a function gives.
+// NewCache returns an empty cache. sizeOf gives a value's size in bytes.
 func NewCache[V any](env *Env, sizeOf func(V) int) *Cache[V] {
 	return &Cache[V]{db: env.DB, entries: env.Answers, sizeOf: sizeOf}
 }
 
-// Get calls load where something may have changed, for one caller of a key at a time. load is given the earlier
-// value, or the zero one, and can return that once it has checked it. Errors are not kept.
+// Get returns a key's value. Where the database may have changed since the value was made, Get calls load, for one caller of the key
+// at a time. load is given the earlier value, or the zero value, and may return it if it is still right. Errors are not kept.
 func (c *Cache[V]) Get(ctx context.Context, key string, load func(ctx context.Context, earlier V) (V, error)) (value V, err error) {
 	wanted, err := c.db.Generation(ctx)
 	if err != nil {
@@ -74,7 +74,8 @@ func (c *Cache[V]) Get(ctx context.Context, key string, load func(ctx context.Co
 	return entry.value.(V), nil
 }
 
-// refresh gives the zero entry where its caller has left, so that one of those who wait for it loads instead.
+// refresh loads a key's value and keeps it. It returns the zero entry where its caller has gone, so that a waiting caller loads
+// instead.
 func (c *Cache[V]) refresh(ctx context.Context, key string, generation uint64, load func(context.Context, V) (V, error)) (cached, error) {
 	earlier, _ := c.entries.GetIfPresent(answerKey{&c.loads, key})
 	if earlier.generation >= generation {

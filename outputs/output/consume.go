@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// The window is enough to fill the outputs' transactions.
+	// The consumer's window holds enough records to fill the outputs' transactions.
 	windowRecords, windowBytes = 256, 4 << 20
-	// levelTimeout is how long an output may keep a message's lane waiting, to prepare it and again to commit it.
+	// levelTimeout is how long the consumer waits for an output to prepare a message, and again to commit it. After that the output
+	// gets a job instead, so that it holds up no other output.
 	levelTimeout = 2 * time.Second
 )
 
@@ -41,7 +42,7 @@ type delivery struct {
 	job     queue.Job
 }
 
-// handleAll takes records of one document, and returns once every follower has applied each, or has a job for it.
+// handleAll stores some records of one document. It returns once every follower has applied each message, or has a job for it.
 func (s *Set) handleAll(ctx context.Context, records []*stream.Record) error {
 	var deliveries []delivery
 	for _, record := range records {
@@ -56,7 +57,7 @@ func (s *Set) handleAll(ctx context.Context, records []*stream.Record) error {
 	var jobs []queue.Job
 	for _, d := range deliveries {
 		switch {
-		case d.to.description.EveryMessage: // No job could make up for it, since the table keeps only the last message.
+		case d.to.description.EveryMessage: // A job could not replace the message, since the table keeps only the last one.
 			if err := d.started.wait(ctx); err != nil {
 				return err
 			}
@@ -108,8 +109,8 @@ func (s *Set) parse(record *stream.Record) (message *model.Message, outcome stri
 	}
 	message, err := model.ParseMessage(record.Value)
 	if err != nil {
-		s.env.Log.WithError(err).Warnf("Offset %d of %s, partition %d, is not a combined message", record.Offset, record.Topic,
-			record.Partition)
+		log := s.env.Log.WithError(err)
+		log.Warnf("Offset %d of %s, partition %d, is not a combined message", record.Offset, record.Topic, record.Partition)
 		return nil, outcomeUnreadable
 	}
 	if message.Version <= 0 {
@@ -124,7 +125,7 @@ func (s *Set) countAll(followers []*follower, outcome string) {
 	}
 }
 
-// startArchives hands a message, as the topic has it, to each output that keeps every one.
+// startArchives hands a message, as the topic has it, to each output that keeps every message.
 func (s *Set) startArchives(ctx context.Context, message *model.Message, size int64) (deliveries []delivery, err error) {
 	for _, f := range s.followers {
 		if !f.description.EveryMessage {
@@ -144,7 +145,8 @@ func (s *Set) startArchives(ctx context.Context, message *model.Message, size in
 	return deliveries, nil
 }
 
-// startDeliveries hands a row that has just been stored to each follower of the table that is level. A large one holds up no lane.
+// startDeliveries hands a message that has just been stored to each follower of the table that is keeping up. The other followers get
+// a job. So do all followers for a large message, which would otherwise hold up the consumer.
 func (s *Set) startDeliveries(ctx context.Context, added *current.Message) (deliveries []delivery) {
 	message, priority := s.messageOf(added), queue.Normal
 	if added.Removes {
@@ -162,7 +164,8 @@ func (s *Set) startDeliveries(ctx context.Context, added *current.Message) (deli
 
 func (f *follower) isLevel() bool { return !f.remote && !f.lagging.Load() && !f.outranked.Load() }
 
-// startInTime returns nil, and marks the follower as lagging, where it has failed to prepare the message or taken too long.
+// startInTime prepares a message and hands it in to be committed. Where that fails or takes over levelTimeout, it marks the follower
+// as lagging and returns nil.
 func (f *follower) startInTime(ctx context.Context, message *Message) *application {
 	ctx, cancel := context.WithTimeout(ctx, levelTimeout)
 	defer cancel()

@@ -11,29 +11,31 @@ import (
 
 const (
 	cursorRest = 250 * time.Millisecond
-	// cursorPage is how many jobs a cursor queues at a time, and how many must be waiting for it to pause.
+	// cursorPage is how many jobs a cursor queues at a time. The cursor pauses while that many jobs are waiting.
 	cursorPage = 1000
 	// cursorDelay keeps a cursor behind the rows that are still being handed to its output.
 	cursorDelay = time.Second
-	// The replica that started last sets the format. It loses that right formatLease after it was last seen.
+	// The replica that started last sets an output's format, and renews that claim every formatRenewal. The claim ends after
+	// formatLease without a renewal.
 	formatLease, formatRenewal = 30 * time.Second, 5 * time.Second
 )
 
-// cursor is one replica's side of a follower's pass over the table. The pass fills an output that is new or whose
-// format has changed, and otherwise finds only what a crash has left behind.
+// cursor is one replica's part in a follower's pass over the table. The pass fills an output that is new or whose format has changed.
+// Otherwise it finds only the rows whose delivery a crash has cut short.
 type cursor struct {
 	*follower
 	renewed time.Time
-	// passable is the head of the table as it was cursorDelay ago or earlier, and nextPassable as it was at noted.
+	// passable is the last change that the cursor may pass: the head of the table as it was at least cursorDelay ago. nextPassable is
+	// the head as it was at the time noted.
 	passable, nextPassable int64
 	noted                  time.Time
-	// sourcesQuiet is when nothing but the consumer was first seen to be filling the table, or zero.
-	// wholeAt is the head of the table once the consumer had read past that time, or nil.
+	// sourcesQuiet is when the history and any rebuild were first seen to have finished, or zero. wholeAt is the head of the table
+	// once the consumer had read past that time, or nil.
 	sourcesQuiet time.Time
 	wholeAt      *int64
 }
 
-// place is a row of cursors.
+// place is a follower's row in the table cursors.
 type place struct {
 	position, format int64
 	filled           bool
@@ -92,7 +94,8 @@ func (c *cursor) passableHead(ctx context.Context) (int64, error) {
 	return min(c.passable, head), nil
 }
 
-// advance queues a page of the rows that the follower lacks. It keeps few jobs waiting, however many rows there are.
+// advance queues jobs for a page of the rows that the follower lacks, and moves the cursor past them. It pauses while a page of jobs
+// is waiting, so the queue stays short however many rows there are.
 func (c *cursor) advance(ctx context.Context, from, until int64) (more bool, err error) {
 	waiting, err := c.env.Queue.CountFresh(ctx, kindOf(c.name), cursorPage)
 	if err != nil {
@@ -124,7 +127,7 @@ func (c *cursor) advance(ctx context.Context, from, until int64) (more bool, err
 	})
 }
 
-// checkFilled notes that the follower has had every document, once the table has and the follower is level with it.
+// checkFilled marks the follower as filled once the table has had every document and the follower has applied them all.
 func (c *cursor) checkFilled(ctx context.Context) error {
 	if c.wholeAt == nil {
 		whole, err := c.isTableWhole(ctx)
@@ -163,8 +166,8 @@ func (c *cursor) isTableWhole(ctx context.Context) (bool, error) {
 	return c.hasReadPast(ctx, c.sourcesQuiet)
 }
 
-// Filled reports whether an output has had every document. Until then, a list of all that it has would tell its readers
-// that the other documents are gone.
+// Filled reports whether an output has had every document. Until then the output should publish no list of all its documents, since
+// readers would take the missing ones for removed.
 func (e *Env) Filled(ctx context.Context, output string) (bool, error) {
 	at, err := readPlace(e.DB.Read(ctx), output)
 	return at.filled, err

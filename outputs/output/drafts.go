@@ -11,11 +11,11 @@ import (
 
 // Drafts is a source of revisions that are not public yet.
 type Drafts interface {
-	// Get is nil for a document that has none.
+	// Get returns a document's draft, or nil where it has none.
 	Get(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error)
 }
 
-// firstDraft asks its sources in turn.
+// firstDraft is a Drafts that asks its sources in turn, and gives the first draft that it finds.
 type firstDraft []Drafts
 
 func (sources firstDraft) Get(ctx context.Context, caller clients.Caller, id model.UUID) (*model.Document, error) {
@@ -32,11 +32,11 @@ func (sources firstDraft) Get(ctx context.Context, caller clients.Caller, id mod
 
 // Inspector is an output that can say what it could not show of a message, without storing anything.
 type Inspector interface {
-	// Inspect also takes the message of a draft. It may grow the lease.
+	// Inspect lists the problems of a message, which may be a draft's. It may grow the lease.
 	Inspect(ctx context.Context, message *model.Message, memory *budget.Lease) []string
 }
 
-// Inspector is nil where no chosen output is one.
+// Inspector returns the first chosen output that is an Inspector, or nil.
 func (s *Set) Inspector() Inspector {
 	for _, output := range s.chosen {
 		if inspector, ok := output.(Inspector); ok {

@@ -10,12 +10,12 @@ import (
 	"post-publication-combiner/model"
 )
 
-// Files is what an output's bucket.Syncer needs of the service.
+// Files returns the parts of the service that an output's bucket.Syncer needs.
 func (e *Env) Files() bucket.Env {
 	return bucket.Env{DB: e.DB, Queue: e.Queue, Budget: e.Budget, Log: e.Log, Era: e.laterEra}
 }
 
-// laterEra is the database's era, but "" for its first.
+// laterEra returns the database's era, or "" where the database has never been restored or gone back in time.
 func (e *Env) laterEra(ctx context.Context) (string, error) {
 	era, err := e.Store.Era(ctx)
 	if err != nil {
@@ -28,8 +28,9 @@ func (e *Env) laterEra(ctx context.Context) (string, error) {
 	return era, err
 }
 
-// CaughtUp reports whether an output's tables, which have gone back in time, have again had everything from before a time.
-// Unlike CatchingUp, it is right from the moment of a restore. It reads each step before the one that it leads to.
+// CaughtUp reports whether an output, after the database has gone back in time, has again applied every message from before a time.
+// Unlike CatchingUp, it is right from the moment of a restore. It checks the steps in the order in which work passes through them, so
+// that it misses no work that moves on meanwhile.
 func (e *Env) CaughtUp(ctx context.Context, output string, since time.Time) (bool, error) {
 	if regaining, err := e.Queue.Any(ctx, store.CatchUp); regaining || err != nil {
 		return false, err
@@ -44,7 +45,8 @@ func (e *Env) CaughtUp(ctx context.Context, output string, since time.Time) (boo
 	if !lagging {
 		return err == nil, err
 	}
-	// An output that is being given every document again has jobs for a long time. Only those that the replay may have added count.
+	// An output that is being given every document again has jobs for a long time, so only the jobs that the replay may have added
+	// count.
 	jobs, err := e.Queue.Summary(ctx, kindOf(output))
 	return err == nil && jobs.Oldest.After(since.Add(replayTime)), err
 }
@@ -52,13 +54,13 @@ func (e *Env) CaughtUp(ctx context.Context, output string, since time.Time) (boo
 // replayTime is how long after a restore an output's new jobs are taken to be for messages that it had before.
 const replayTime = 30 * time.Second
 
-// IsLagging reports whether an output has rows of the table to apply, other than those that have failed.
+// IsLagging reports whether an output has jobs waiting, other than jobs that have failed.
 func (e *Env) IsLagging(ctx context.Context, output string) (bool, error) {
 	waiting, err := e.Queue.CountFresh(ctx, kindOf(output), 1)
 	return waiting > 0, err
 }
 
-// hasStoredPast is hasReadPast by the positions in the database. After a restore, those in Kafka are ahead of them.
+// hasStoredPast is like hasReadPast, but goes by the offsets in the database. After a restore, the offsets in Kafka are ahead of them.
 func (s *Set) hasStoredPast(ctx context.Context, written time.Time) (bool, error) {
 	for _, topic := range s.topics() {
 		later, err := s.env.Cluster.SpansSince(ctx, topic, written)
@@ -78,10 +80,10 @@ func (s *Set) hasStoredPast(ctx context.Context, written time.Time) (bool, error
 	return true, nil
 }
 
-// Outputs lists the chosen outputs. They may be used once all are open.
+// Outputs lists the chosen outputs. An output may use the others once all are open.
 func (e *Env) Outputs() []Output { return e.set.chosen }
 
-// LastVersion is that of the last message which an output has had of a document, or 0.
+// LastVersion returns the version of the last message that an output has had of a document, or 0.
 func LastVersion(q sqldb.Querier, output string, id model.UUID) (int64, error) {
 	last, err := lastApplied(q, output, id)
 	return last.version, err

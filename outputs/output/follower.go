@@ -21,7 +21,7 @@ import (
 const (
 	// workFactor is about how many times its size a message takes in memory while an output works on it.
 	workFactor = 4
-	// preparers is how many small messages an output works on at a time. The budget bounds the others.
+	// preparers is how many small messages an output works on at a time. The memory budget bounds the large messages.
 	preparers = 8
 	// commitMessages and commitBytes bound one transaction, during which SQLite takes no other writes.
 	commitMessages, commitBytes = 200, 4 * budget.Large
@@ -38,18 +38,18 @@ const (
 
 // follower keeps one output, or one receiver, in step with the table of current messages.
 //
-// A follower that is level is handed each message as it is stored (consume.go). For every other row it gets a job (jobs.go):
-// from the consumer, from a removal, or from its cursor, which passes over the whole table (cursor.go).
+// A follower that is keeping up, or "level", is handed each message as it is stored (consume.go). For every other row it gets a job
+// (jobs.go): from the consumer, from a removal, or from its cursor, which passes over the whole table (cursor.go).
 type follower struct {
 	Applier
 	*Set
 	name        string
 	description Description
 	log         logrus.FieldLogger
-	// remote is set for a receiver. It only ever gets jobs, so that it can take as long as it likes.
+	// remote is set for a receiver. A receiver only ever gets jobs, so the consumer never waits for it.
 	remote bool
 
-	// lagging is set from a message that the follower could not take in time until one that it could.
+	// lagging is set when the follower has not taken a message in time, and cleared when it has done a job quickly.
 	lagging atomic.Bool
 	// outranked is set while a replica that started later has another format. That replica does the follower's work.
 	outranked atomic.Bool
@@ -76,7 +76,7 @@ func (s *Set) newFollower(applier Applier, name string, d Description) *follower
 	return f
 }
 
-// kindOf is that of the jobs that have an output apply a document's row.
+// kindOf returns the kind of the jobs that have an output apply a document's row.
 func kindOf(output string) queue.Kind { return queue.Kind("apply:" + output) }
 
 func (f *follower) count(outcome string) { f.outcomes.WithLabelValues(f.name, outcome).Inc() }
@@ -87,7 +87,7 @@ type application struct {
 	change  Change
 	// problem is why the output rejects the message, or "".
 	problem string
-	// again lets it replace an application of the same change.
+	// again lets the application be committed although the follower has applied the same change before.
 	again  bool
 	memory *budget.Lease
 	span   tracing.Span
@@ -187,7 +187,8 @@ func (f *follower) commit(group []*application) {
 	}
 }
 
-// write notes each message's version, and makes its change unless the output has a later one. It counts that in newer.
+// write records each message's version and makes its change, unless the output has had a later message. It sets newer[i] above zero
+// for each application that it has made.
 func (f *follower) write(tx sqldb.Querier, group []*application, newer []int64) error {
 	statements := make([]sqldb.Statement, len(group))
 	for i, a := range group {
@@ -203,7 +204,7 @@ func (f *follower) write(tx sqldb.Querier, group []*application, newer []int64) 
 		if err := a.change(tx); err != nil {
 			return err
 		}
-		// The first release sent stories during their embargoes, and nothing sends those again.
+		// The first release sent stories during their embargoes, and no message follows when such an embargo ends.
 		if f.description.Public {
 			ApplyAgain(tx, f.name, a.message.UUID, a.message.Story().Hold.Until)
 		}
@@ -232,7 +233,7 @@ func (f *follower) finish(a *application, newer bool, err error) {
 	a.done <- err
 }
 
-// Write runs a transaction that takes turns with an output's messages, on every replica.
+// Write runs a transaction under the output's lock, so that no replica commits one of the output's messages meanwhile.
 func (e *Env) Write(ctx context.Context, output string, change func(sqldb.Querier) error) error {
 	return e.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
 		if err := tx.Run(e.DB.Lock("output " + output)...); err != nil {

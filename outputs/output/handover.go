@@ -2,11 +2,10 @@ package output
 
 import (
 	"context"
+	"time"
 
 	"github.com/klauspost/compress/s2"
 	"golang.org/x/sync/errgroup"
-
-	"time"
 
 	"post-publication-combiner/internal/budget"
 	"post-publication-combiner/internal/queue"
@@ -14,27 +13,27 @@ import (
 	"post-publication-combiner/model"
 )
 
-// This file moves the messages that releases up to 8666825 kept in the outputs' own tables. It can go once no such database is left.
+// This file moves the messages that releases up to 8666825 kept in the outputs' own tables into the table of current messages. The
+// file can go once no such database is left.
 
 // OldCopies names the column in which an earlier release kept each document's last message, compressed with S2.
 // The output's migration queues the job that moves them to the table of current messages.
 type OldCopies struct {
 	Table, Column string
-	// AlsoClear is further assignments for a row whose message has been moved, each after a comma.
+	// AlsoClear is SQL for further assignments to a row whose message has been moved. Each assignment starts with a comma.
 	AlsoClear string
 	// Partial is set where the messages lack internalContent.
 	Partial bool
 }
 
-// handOver moves one page.
+// handOver moves one page of an output's old copies, and keeps its place in the job's Cause.
 func (s *Set) handOver(ctx context.Context, job *queue.Job, copies OldCopies) error {
 	type sized struct {
 		id   model.UUID
 		size int64
 	}
-	page, err := sqldb.All(s.env.DB.Read(ctx), func(row *sized) []any { return []any{&row.id, &row.size} },
-		`SELECT uuid, coalesce(length(`+copies.Column+`), 0) FROM `+copies.Table+` WHERE uuid > $1 ORDER BY uuid LIMIT $2`, job.Cause,
-		historyPage)
+	query := `SELECT uuid, coalesce(length(` + copies.Column + `), 0) FROM ` + copies.Table + ` WHERE uuid > $1 ORDER BY uuid LIMIT $2`
+	page, err := sqldb.All(s.env.DB.Read(ctx), func(row *sized) []any { return []any{&row.id, &row.size} }, query, job.Cause, historyPage)
 	if err != nil || len(page) == 0 {
 		return err
 	}
@@ -83,7 +82,7 @@ func (s *Set) moveCopy(ctx context.Context, copies OldCopies, id model.UUID, siz
 	})
 }
 
-// Read returns a document's copy, or nil.
+// Read returns the record that the old column has of a document, or nil.
 func (c OldCopies) Read(q sqldb.Querier, id model.UUID) ([]byte, error) {
 	var compressed []byte
 	_, err := q.Row(`SELECT `+c.Column+` FROM `+c.Table+` WHERE uuid = $1`, string(id)).Scan(&compressed)

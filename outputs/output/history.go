@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-
 	"golang.org/x/sync/errgroup"
 
 	"post-publication-combiner/internal/budget"
@@ -17,9 +16,9 @@ import (
 	"post-publication-combiner/model"
 )
 
-// historyKind gives the table the messages from before its consumer's position, behind the live ones. It is needed after an upgrade
-// from a release without the table, and where rows lack an internalContent that is now wanted. The key is "combined" or "forced"
-// for a topic, or else the name of an output with OldCopies. The job keeps its progress in its Cause.
+// historyKind is the kind of job that adds the messages from before the consumer's position to the table, while live messages go on.
+// It is needed after an upgrade from a release without the table, and where rows lack an internalContent that is now wanted. The key
+// is "combined" or "forced" for a topic, or else the name of an output with OldCopies. The job keeps its progress in its Cause.
 const historyKind queue.Kind = "history"
 
 const (
@@ -37,7 +36,7 @@ func (s *Set) queueHistory(tx sqldb.Querier) {
 	}
 }
 
-// earlierGroups are those that the outputs each had before they shared one.
+// earlierGroups names the consumer groups that the outputs had before they shared one.
 func (s *Set) earlierGroups() (groups []string) {
 	for _, f := range s.followers {
 		if !f.remote {
@@ -65,7 +64,7 @@ func (s *Set) readHistory(ctx context.Context, job *queue.Job) error {
 
 var errNotStarted = errors.New("the outputs' consumer has not started yet")
 
-// readTopic reads one page.
+// readTopic adds one page of a topic's history to the table, and has the job run again while any history is left.
 func (s *Set) readTopic(ctx context.Context, job *queue.Job, topic string) error {
 	unread, err := s.unreadHistory(ctx, job, topic)
 	if errors.Is(err, errNotStarted) {
@@ -88,7 +87,8 @@ func (s *Set) readTopic(ctx context.Context, job *queue.Job, topic string) error
 	return err
 }
 
-// unreadHistory has a span for each partition. It ends where the consumer stood when the job began.
+// unreadHistory returns the offsets that the job has yet to read, as a span for each partition. A span ends where the consumer stood
+// when the job began.
 func (s *Set) unreadHistory(ctx context.Context, job *queue.Job, topic string) ([]stream.Span, error) {
 	spans, err := s.env.Cluster.Spans(ctx, topic)
 	if err != nil {
@@ -140,7 +140,8 @@ func (s *Set) readPage(ctx context.Context, topic string, partition int, page st
 	return errors.Join(writers.Wait(), err)
 }
 
-// addIfLast passes over all but a document's last message, so that no reader of the table sees the document go back in time.
+// addIfLast adds a record to the table only if it is its document's last message, so that readers get no outdated states from the
+// history.
 func (s *Set) addIfLast(ctx context.Context, record []byte) error {
 	message, err := model.ParseMessage(record)
 	if err != nil || message.Version <= 0 {

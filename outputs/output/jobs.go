@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// jobSlots fills an output's transactions. remoteSlots is how many requests a receiver gets at a time.
+	// jobSlots is how many jobs an output runs at a time, which is enough to fill its transactions. remoteSlots is how many requests a
+	// receiver gets at a time.
 	jobSlots, remoteSlots = 128, 16
 	longestBackoff        = 30 * time.Second
 	// A follower counts as away once awayAfter documents in a row have failed, and until a document succeeds: see follower.worker.
@@ -32,10 +33,11 @@ func (f *follower) job(row current.Row, priority queue.Priority) queue.Job {
 	return queue.Job{Kind: kindOf(f.name), Key: string(row.UUID), Priority: priority}
 }
 
-// ApplyAgain has an output apply a document's message once more at a time, since the result changes then. It ignores the zero time.
+// ApplyAgain queues a job that has an output apply a document's message again at a time, such as the end of an embargo. It does
+// nothing for the zero time.
 func ApplyAgain(tx sqldb.Querier, output string, id model.UUID, at time.Time) {
 	if !at.IsZero() {
-		key := fmt.Sprint(id, "@", at.UnixMilli()) // It merges with no job for a change.
+		key := fmt.Sprint(id, "@", at.UnixMilli()) // The suffix keeps the job from merging with the job for a change.
 		tx.Defer(queue.Add(queue.Job{Kind: kindOf(output), Key: key, Priority: queue.Routine, Due: at.Add(time.Millisecond)})...)
 	}
 }
@@ -80,7 +82,8 @@ func (f *follower) doJob(ctx context.Context, job *queue.Job) error {
 	return err
 }
 
-// noteFailure keeps a document that always fails from standing in the way of others, and from passing for an outage.
+// noteFailure counts a job's first failure towards an outage, lowers the priority of a normal job and keeps any Retry-After. Retries
+// do not count, so one document that always fails does not pass for an outage.
 func (f *follower) noteFailure(job *queue.Job, cause error) {
 	if job.Attempts == 0 {
 		f.failures.Add(1)
@@ -93,7 +96,8 @@ func (f *follower) noteFailure(job *queue.Job, cause error) {
 	}
 }
 
-// catchUp has the follower apply a document's row, unless it has done so and is not to do it again.
+// catchUp has the follower apply a document's current message, and reports whether it did. Unless again is set, it skips a message
+// that the follower has already applied.
 func (f *follower) catchUp(ctx context.Context, id model.UUID, urgent, again bool) (applied bool, err error) {
 	row, err := f.env.Messages.Row(ctx, id)
 	if err != nil || row.Change == 0 {
@@ -151,7 +155,7 @@ func (f *follower) reserveRequest(ctx context.Context, size int64) (release func
 	return release, nil
 }
 
-// load returns nil where the follower has no use for the document's message.
+// load returns a document's current message, or nil where the follower has no need of it.
 func (f *follower) load(ctx context.Context, id model.UUID, again bool) (*Message, error) {
 	last, err := lastApplied(f.env.DB.Read(ctx), f.name, id)
 	if err != nil {

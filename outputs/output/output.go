@@ -1,6 +1,6 @@
-// Package output runs the outputs: it feeds each the combined messages, in the order of their versions, and lends it
-// the database, the queue, buckets and the CDN. Each output is a package under outputs/, and owns its settings, tables,
-// routes and background work.
+// Package output runs the outputs: it keeps the table of current messages, hands each output the table's messages in the order of
+// their versions, and lends it the database, the queue, buckets and the CDN. Each output is a package under outputs/, and owns its
+// settings, tables, routes and background work.
 package output
 
 import (
@@ -40,42 +40,44 @@ type Output interface {
 	Run(ctx context.Context) error
 	// Explain says in a few words what the output holds of a document.
 	Explain(ctx context.Context, id model.UUID) (string, error)
-	// Backlog counts the work that is committed, but that its readers cannot see yet.
+	// Backlog counts the work that the output has committed, but that its readers cannot see yet.
 	Backlog(ctx context.Context) (int, error)
 }
 
 // Description is what the service needs to know of an output.
 type Description struct {
-	// Name is its entry in OUTPUTS. Implied is set where its own settings call for it although OUTPUTS does not.
+	// Name is the output's entry in OUTPUTS. Implied is set where the output's own settings switch it on although OUTPUTS does not.
 	Name    string
 	Implied bool
-	// Brings names another output that it cannot run without.
+	// Brings names another output that this one cannot run without.
 	Brings   string
 	Settings []config.Setting
 	// Migrations holds migrations/NNN_name.sql: see sqldb.DB.Migrate.
 	Migrations fs.FS
-	// AroundRestore is that of its sqldb.Schema. Unwanted reports whether a restore is to leave out a file of the private bucket.
+	// AroundRestore becomes the member of that name in the output's sqldb.Schema. Unwanted reports whether a restore is to leave out a
+	// file of the private bucket.
 	AroundRestore func(tx sqldb.Querier, replace func() error) error
 	Unwanted      func(q sqldb.Querier, key string) (bool, error)
-	// Public is set where it has routes that need no key.
+	// Public is set where the output has routes that need no key.
 	Public                      bool
 	PublicBucket, PrivateBucket bool
-	// ShowsImplied is set where it shows the pictures and other content that an FT article refers to.
+	// ShowsImplied is set where the output shows the pictures and other content that an FT article refers to.
 	ShowsImplied bool
-	// Format covers all but the message that decides what the output makes of it. It is read after Open.
-	// When it changes, the output is given every document's message again.
+	// Format stands for everything but the message that decides the output's result, such as its code and templates. It is read after
+	// Open. When it changes, the output is given every document's message again.
 	Format int64
-	// EveryMessage is set where it keeps every state. It is then given each message of the topics, whole, and no removal's edit.
+	// EveryMessage is set where the output keeps every state. It is then given each message of the topics, whole, and no stand-in that
+	// a removal has made.
 	EveryMessage bool
-	// ServesTable is set where its readers get the table's messages as they are.
+	// ServesTable is set where the output's readers get the table's messages as they are.
 	ServesTable bool
 	OldCopies   OldCopies
-	// Receivers are read after Open.
+	// Receivers are the programs outside the service to which the output sends messages. They are read after Open.
 	Receivers []Receiver
-	// RemovalKinds are the kinds of its jobs that carry a removal on to its readers, which they do as urgent ones.
+	// RemovalKinds are the kinds of the output's own jobs that carry a removal on to its readers. Such a job must be urgent.
 	RemovalKinds []queue.Kind
-	// DraftKind, where set, is the kind of job that it wants for each draft or schedule that the built-in store saves or drops.
-	// The job's key is the document's UUID, and its Cause the edition's path.
+	// DraftKind, where set, is the kind of job that is queued for each draft or schedule that the built-in store saves or drops. The
+	// job's key is the document's UUID, and its Cause is the edition's path.
 	DraftKind queue.Kind
 }
 
@@ -93,14 +95,14 @@ type Applier interface {
 // Apply must release its lease before it waits on the network, and may keep no copy of the message from then on.
 type Receiver interface {
 	Applier
-	// Name is stored, and shown to operators.
+	// Name identifies the receiver in the database and to operators, so it must be stable and hold no secret.
 	Name() string
 }
 
 // Message is a document's current message. All outputs share it, and it does not change.
 type Message struct {
 	*current.Message
-	// Story reads the message at its first call.
+	// Story returns the message read as a story. The first call does the reading.
 	Story func() *story.Story
 	// Repeat is set where the output has applied this version before.
 	Repeat bool
@@ -110,11 +112,12 @@ func (s *Set) messageOf(message *current.Message) *Message {
 	return &Message{Message: message, Story: sync.OnceValue(func() *story.Story { return s.env.Story(message.Message) })}
 }
 
-// Change runs inside Env.Write, in a transaction that it shares with other documents' changes. It may be run again
-// after that has failed. Nil changes nothing.
+// Change is an output's write for one message. It runs inside Env.Write, in a transaction that it shares with other documents'
+// changes, and may run again after that transaction has failed. A nil Change writes nothing.
 type Change func(sqldb.Querier) error
 
-// Rejection is a document that an output cannot handle. It is reported, and keeps its last good result.
+// Rejection is the error for a message that an output cannot handle. The message is reported and not tried again, and its document
+// keeps its last good result.
 type Rejection struct{ error }
 
 // Reject marks an error as the document's own fault.
@@ -128,7 +131,7 @@ func isRejection(err error) bool {
 	return rejected
 }
 
-// Postponed is a failure after which the message is not to be tried again before a time.
+// Postponed is the error for a message that is not to be tried again before a time.
 type Postponed struct {
 	Cause error
 	Until time.Time
@@ -144,10 +147,10 @@ type Env struct {
 	Kafka   *config.Kafka
 	// Messages is the table of current messages.
 	Messages *current.Table
-	// CatchingUp fails while the database has gone back in time.
+	// CatchingUp returns an error while the outputs catch up with a database that has gone back in time.
 	CatchingUp func() error
-	// AwaitServing waits briefly for the database to be known to have nothing that has been removed, and else fails with a status.
-	// The server calls it for every public route.
+	// AwaitServing waits briefly until the database is known to hold nothing that has been removed, and otherwise returns an error
+	// with an HTTP status. The server calls it for every public route.
 	AwaitServing func(context.Context) error
 	Budget       *budget.Budget
 	Outflow      *web.Outflow
@@ -167,14 +170,14 @@ type Env struct {
 	Public, Private *bucket.Bucket
 	CDN             *cdn.CDN
 	SchemasDir      string
-	// SiteName is the publication's, and Chosen names the outputs that run.
+	// SiteName is the publication's name. Chosen names the outputs that run.
 	SiteName string
 	Chosen   []string
 	// SiteURL is the site's origin, without a slash at its end, or "".
 	SiteURL string
 	// SiteLinks go into the masthead.
 	SiteLinks []Link
-	// OwnAddresses serves pages and fronts without their prefixes too, at every path that is not Routed.
+	// OwnAddresses is set where pages and fronts are also served without their prefixes, at every path that is not Routed.
 	OwnAddresses bool
 	// WholePaidContent is set where something in front of the site guards paid text: see Story.
 	WholePaidContent bool
@@ -188,17 +191,18 @@ type Env struct {
 
 // Owner is an output that knows documents by addresses of its own, such as the pages of their parts.
 type Owner interface {
-	// OwnerOf is "" where the address leads to no document.
+	// OwnerOf returns the document that an address leads to, or "".
 	OwnerOf(ctx context.Context, address string) (model.UUID, error)
 }
 
-// SnapshotKeeper is an output that keeps earlier states of documents. Its timestamps are those of its routes.
+// SnapshotKeeper is an output that keeps earlier states of documents. Its timestamps are written as in the output's routes.
 type SnapshotKeeper interface {
-	// Snapshots lists a page of a document's, newest first, from before a timestamp or from "".
+	// Snapshots lists a page of a document's snapshots, newest first. It starts before a timestamp, or at the newest where before is
+	// "".
 	Snapshots(ctx context.Context, id model.UUID, before string) (page []Snapshot, more bool, err error)
 	// Compare gives the earlier of two snapshots, and the JSON Patch that leads to the later.
 	Compare(ctx context.Context, id model.UUID, from, to string) (old, patch []byte, err error)
-	// Message gives the one that a snapshot holds. It is nil for a snapshot of a draft alone.
+	// Message returns the message that a snapshot holds. It is nil for a snapshot of a draft alone.
 	Message(ctx context.Context, id model.UUID, timestamp string) (*model.Message, error)
 	// Patch gives the JSON Patch from one JSON text to another.
 	Patch(from, to []byte) ([]byte, error)
@@ -207,6 +211,6 @@ type SnapshotKeeper interface {
 // Snapshot is one earlier state.
 type Snapshot struct {
 	Timestamp, Reason, Title string
-	// Restorable is unset where it is known to hold no document.
+	// Restorable is false where the snapshot is known to hold no document.
 	Restorable bool
 }

@@ -18,7 +18,7 @@ import (
 // A removal has one way in: it edits the table of current messages, and the outputs apply the edited rows before any others.
 // Until they have, routes ask Hidden before they show a document.
 
-// Remove edits the rows that have what has been removed of a document.
+// Remove takes whatever has been removed of a document out of the table, and queues urgent jobs for the edited rows.
 func (s *Set) Remove(ctx context.Context, id model.UUID) error {
 	if !s.Any() {
 		return nil
@@ -32,13 +32,13 @@ func (s *Set) queueEdited(tx sqldb.Querier, row current.Row) {
 	}
 }
 
-// messageGrace is how long after a removal has edited a row the document's own next message should have begun.
+// messageGrace is how long an edited row waits for its document's next message, before that message is asked for.
 const messageGrace = 5 * time.Second
 
 // resendUnreplaced asks for the messages of documents whose edited rows nothing has replaced.
 func (s *Set) resendUnreplaced(ctx context.Context) (more bool, err error) {
 	removals, err := s.env.Queue.Total(ctx, store.Removal, store.Retract, store.Amend)
-	if err != nil || removals.Count > removals.Failing { // Their messages are still to come.
+	if err != nil || removals.Count > removals.Failing { // The messages of these removals are still to come.
 		return false, err
 	}
 	return s.env.Messages.Unreplaced(ctx, time.Now().Add(-messageGrace), func(tx sqldb.Querier, id model.UUID) {
@@ -52,15 +52,15 @@ type Hiding int
 // The hidings.
 const (
 	NotHidden Hiding = iota
-	// Removed is the document itself.
+	// Removed means that the document itself has been removed.
 	Removed
-	// Outdated shows something that has been removed, and the output cannot make it again without that:
-	// the table has no message of the document, or the output rejects the message.
+	// Outdated means that the output's result shows something that has been removed, and cannot be made again without it: the table
+	// has no message of the document, or the output rejects the message.
 	Outdated
 )
 
-// Hidden has an entry for each of some documents that an output may not show now. Where a document shows something
-// that has been removed, Hidden first has the output apply it without that. So read what is to be shown afterwards.
+// Hidden returns an entry for each of some documents that an output may not show now. Where a document's result shows something that
+// has been removed, Hidden first has the output apply the edited message. So call Hidden before reading what is to be shown.
 func (e *Env) Hidden(ctx context.Context, output string, ids ...model.UUID) (map[model.UUID]Hiding, error) {
 	hidden := map[model.UUID]Hiding{}
 	for len(ids) > 0 {
@@ -76,7 +76,7 @@ func (e *Env) Hidden(ctx context.Context, output string, ids ...model.UUID) (map
 	return hidden, nil
 }
 
-// findHidden sets or clears the entries of some documents, and lists those that are Outdated.
+// findHidden sets or clears some documents' entries in hidden, and lists the documents that are Outdated.
 func (e *Env) findHidden(ctx context.Context, output string, ids []model.UUID, hidden map[model.UUID]Hiding) ([]model.UUID, error) {
 	held, err := listApplied(ctx, e.DB, output, ids)
 	if err != nil {
@@ -105,7 +105,7 @@ func (e *Env) findHidden(ctx context.Context, output string, ids []model.UUID, h
 	return outdated, nil
 }
 
-// renewAll applies some documents' rows now, and lists the documents of which the follower has since had a change.
+// renewAll has the follower apply some documents' messages now, and lists the documents whose results have changed.
 func (f *follower) renewAll(ctx context.Context, ids []model.UUID) ([]model.UUID, error) {
 	renewed := make([]model.UUID, len(ids))
 	var group errgroup.Group
@@ -123,8 +123,8 @@ func (f *follower) renewAll(ctx context.Context, ids []model.UUID) ([]model.UUID
 	return slices.DeleteFunc(renewed, func(id model.UUID) bool { return id == "" }), err
 }
 
-// renew shares its work between the readers of one document, and goes on if they leave.
-// It reports false where the follower is as outdated as it was.
+// renew has the follower apply one document's message now, and reports false where the result is as outdated as before. Callers for
+// the same document share the work, which goes on if they leave.
 func (f *follower) renew(ctx context.Context, id model.UUID) (changed bool, err error) {
 	result := f.renewals.DoChan(string(id), func() (any, error) {
 		applied, err := f.catchUp(f.open, id, true, false)
@@ -132,7 +132,7 @@ func (f *follower) renew(ctx context.Context, id model.UUID) (changed bool, err 
 			return applied, err
 		}
 		outdated, err := f.env.findHidden(f.open, f.name, []model.UUID{id}, map[model.UUID]Hiding{})
-		return len(outdated) == 0, err // Its job may have come first.
+		return len(outdated) == 0, err // The document's job may have renewed the result first.
 	})
 	select {
 	case done := <-result:
@@ -142,7 +142,8 @@ func (f *follower) renew(ctx context.Context, id model.UUID) (changed bool, err 
 	}
 }
 
-// Removed lists those of some documents that are removed. Unlike Hidden, it may be asked after reading, as a list of titles must.
+// Removed returns the documents among ids that have been removed. Unlike Hidden, it may be called after reading, as for a list of
+// titles.
 func (e *Env) Removed(ctx context.Context, ids ...model.UUID) (gone []model.UUID, err error) {
 	removed, err := e.Store.RemovedOf(e.DB.Read(ctx), ids)
 	for id, of := range removed {
@@ -162,7 +163,8 @@ func (e *Env) IsRemoving(ctx context.Context, output string) (bool, error) {
 	return e.Queue.AnyUrgent(ctx, kindOf(output))
 }
 
-// Removing names the outputs that some removal has yet to reach. It reads each step before the one that it leads to.
+// Removing names the outputs that some removal has yet to reach. It checks the steps in the order in which a removal passes through
+// them, so that it misses no removal that moves on meanwhile.
 func (s *Set) Removing(ctx context.Context) (waiting []string, err error) {
 	var outputs []Description
 	for _, output := range s.chosen {
@@ -171,7 +173,7 @@ func (s *Set) Removing(ctx context.Context) (waiting []string, err error) {
 		}
 	}
 	for _, d := range outputs {
-		// An output that follows another one waits for that too.
+		// An output that is built on another output also waits for the other's jobs.
 		for _, kinds := range [][]queue.Kind{{kindOf(d.Name), kindOf(d.Brings)}, d.RemovalKinds} {
 			urgent, err := s.env.Queue.AnyUrgent(ctx, kinds...)
 			if err != nil {

@@ -11,8 +11,8 @@ import (
 	"post-publication-combiner/internal/wait"
 )
 
-// Run keeps the table and runs the chosen outputs, until ctx ends. An output's own background work starts once its buckets
-// have proved to be the ones that the other replicas use. If one is not, Run returns an error that names the setting.
+// Run keeps the table and runs the chosen outputs, until ctx ends. An output's own background work starts once its buckets have proved
+// to be the same that the other replicas use. If a bucket is not, Run returns an error that names the setting.
 func (s *Set) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	background := func(run func(context.Context)) {
@@ -62,7 +62,8 @@ func (s *Set) verifyBuckets(ctx context.Context, d Description) error {
 	return nil
 }
 
-// runUnlessCatchingUp stops an output's background work while its tables are behind its buckets, as after a restore.
+// runUnlessCatchingUp runs an output's background work, and stops that work for as long as the database is behind the buckets, as
+// after a restore.
 func (s *Set) runUnlessCatchingUp(ctx context.Context, output Output) error {
 	for s.awaitCatchingUp(ctx, false) {
 		running, stop := context.WithCancel(ctx)
@@ -83,7 +84,7 @@ func (s *Set) runUnlessCatchingUp(ctx context.Context, output Output) error {
 	return nil
 }
 
-// awaitCatchingUp returns true once the outputs are catching up, or are not, and false if ctx ends first.
+// awaitCatchingUp waits until the outputs are catching up, or are not, as wanted says. It returns false if ctx ends first.
 func (s *Set) awaitCatchingUp(ctx context.Context, wanted bool) bool {
 	for (s.env.CatchingUp() != nil) != wanted && ctx.Err() == nil {
 		wait.Sleep(ctx, queue.Poll)

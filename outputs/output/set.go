@@ -22,7 +22,7 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// Set is the outputs that the binary has, and runs those that OUTPUTS chooses.
+// Set holds every output that the binary has, and runs the outputs that OUTPUTS chooses.
 type Set struct {
 	known, chosen   []Output
 	public, private bucket.Setting
@@ -33,12 +33,12 @@ type Set struct {
 	followers       []*follower
 	outcomes        *prometheus.CounterVec
 	started         time.Time
-	// open ends with Close. It is for work that several callers share.
-	open  context.Context //nolint:containedctx // That work belongs to none of them.
+	// open is the context of work that several callers share. It ends with Close.
+	open  context.Context //nolint:containedctx // Shared work outlives each of its callers.
 	close context.CancelFunc
 }
 
-// NewSet takes the outputs in the order in which they are opened: each after the one that it brings.
+// NewSet takes the outputs in the order in which they are to be opened. An output must come after the output that it brings.
 func NewSet(known ...Output) *Set {
 	return &Set{
 		known:   known,
@@ -124,7 +124,7 @@ func (s *Set) followersThat(keep func(*follower) bool) []*follower {
 	return slices.DeleteFunc(slices.Clone(s.followers), func(f *follower) bool { return !keep(f) })
 }
 
-// tableFollowers are those that want only each document's current message.
+// tableFollowers lists the followers that want only each document's current message, and not every message.
 func (s *Set) tableFollowers() []*follower {
 	return s.followersThat(func(f *follower) bool { return !f.description.EveryMessage })
 }
@@ -133,7 +133,7 @@ func (s *Set) receivers() []*follower {
 	return s.followersThat(func(f *follower) bool { return f.remote })
 }
 
-// followerNamed is nil for an output that is no Applier.
+// followerNamed returns the follower of an output or a receiver. It is nil for an output that is no Applier.
 func (s *Set) followerNamed(name string) *follower {
 	if at := slices.IndexFunc(s.followers, func(f *follower) bool { return f.name == name }); at >= 0 {
 		return s.followers[at]
@@ -141,7 +141,7 @@ func (s *Set) followerNamed(name string) *follower {
 	return nil
 }
 
-// ChooseImplied adds the outputs that their own settings call for. Call it once the settings have been read.
+// ChooseImplied chooses each output that its own settings switch on. Call it once the settings have been read.
 func (s *Set) ChooseImplied() {
 	for _, output := range s.known {
 		if output.Describe().Implied && !slices.Contains(s.chosen, output) {
@@ -213,7 +213,7 @@ func (s *Set) addFollowers(output Output) {
 	}
 }
 
-// Close ends the commits that nobody waits for any more, and releases the buckets.
+// Close cancels the commits that are still running, waits for them, and closes the buckets.
 func (s *Set) Close() error {
 	if s.close != nil {
 		s.close()

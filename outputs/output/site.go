@@ -15,7 +15,7 @@ import (
 // Link is a title and an address.
 type Link struct{ Title, URL string }
 
-// siteSettings are those that all public outputs share.
+// siteSettings are the settings that all public outputs share.
 type siteSettings struct {
 	presentersDir, policy string
 	name, origin          string
@@ -72,7 +72,7 @@ func (s *siteSettings) setPaidContent(text string) error {
 	return nil
 }
 
-// setPolicy takes a policy that is written over several lines too.
+// setPolicy reads SITE_CSP, which may be written over several lines.
 func (s *siteSettings) setPolicy(text string) error {
 	s.policy = markup.Line(text)
 	if name, _, _ := strings.Cut(s.policy, " "); strings.Contains(name, ":") {
@@ -109,5 +109,5 @@ func (e *Env) Story(message *model.Message) *story.Story {
 	return story.Of(message)
 }
 
-// Opened gives the chosen outputs, and what Open has lent them.
+// Opened returns the Env that Open has lent to the outputs, and the chosen outputs.
 func (s *Set) Opened() (*Env, []Output) { return &s.env, s.chosen }

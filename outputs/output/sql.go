@@ -11,12 +11,12 @@ import (
 	"post-publication-combiner/outputs/current"
 )
 
-// applied is the last message that an output has had of a document. It is zero where there has been none.
+// applied is the record of the last message that an output has had of a document. It is zero where there has been none.
 type applied struct {
 	id                      model.UUID
 	version, change, format int64
 	problem                 string
-	// shown is that of the last message that the output has not rejected.
+	// shown lists the removable parts of the last message that the output has not rejected.
 	shown current.Shown
 }
 
@@ -31,14 +31,15 @@ func lastApplied(q sqldb.Querier, output string, id model.UUID) (last applied, e
 	return last, err
 }
 
-// listApplied leaves out the documents of which the output has had no message.
+// listApplied returns an output's records of some documents. It leaves out the documents of which the output has had no message.
 func listApplied(ctx context.Context, db *sqldb.DB, output string, ids []model.UUID) ([]applied, error) {
 	oneOf, list := sqldb.OneOf(db, 2, ids)
 	query := `SELECT ` + appliedColumns + ` FROM applied WHERE output = $1 AND uuid ` + oneOf
 	return sqldb.All(db.Read(ctx), (*applied).columns, query, output, list)
 }
 
-// advancing is the statement that notes an application, unless the follower has had a later one. It counts that in newer.
+// advancing returns the statement that records an application, unless the follower has had a later message. The statement sets newer
+// to the number of rows that it has changed.
 func (f *follower) advancing(a *application, newer *int64) sqldb.Statement {
 	const upsert = `INSERT INTO applied (output, ` + appliedColumns + `) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (output, uuid)
 		DO UPDATE SET version = $3, change = $4, format = $5, problem = $6, shows = CASE WHEN $6 = '' THEN $7 ELSE applied.shows END WHERE `
@@ -59,8 +60,8 @@ func (f *follower) advancing(a *application, newer *int64) sqldb.Statement {
 	}
 }
 
-// Report sets what /admin/documents/{name} and the problems metric say is wrong with a document in an output,
-// where that is not a Rejection. "" clears it, and so does the document's next message.
+// Report records a problem that an output has with a document, for /admin/documents/{name} and the problems metric. It is for a
+// problem that is not a Rejection. An empty problem clears the record, and so does the document's next message.
 func Report(tx sqldb.Querier, output string, id model.UUID, problem string) error {
 	_, err := tx.Exec(`UPDATE applied SET problem = $3 WHERE output = $1 AND uuid = $2`, output, string(id), brief(problem))
 	return err
@@ -73,8 +74,8 @@ func countProblems(q sqldb.Querier, output string) (count int, err error) {
 	return count, err
 }
 
-// lacking is the FROM and WHERE of a query for the rows m after the change $2 that the follower $1, of the format $3, has yet to apply.
-// follower.lacks is the same in Go.
+// lacking returns the FROM and WHERE of a query for the rows m that a follower has yet to apply. $1 is the follower's name, $2 the
+// change after which to look, and $3 the follower's format. follower.lacks is the same test in Go.
 func (f *follower) lacking() string {
 	const join = ` FROM messages m LEFT JOIN applied a ON a.output = $1 AND a.uuid = m.uuid WHERE m.change > $2 AND `
 	if f.description.EveryMessage {
@@ -83,7 +84,7 @@ func (f *follower) lacking() string {
 	return join + `(a.uuid IS NULL OR a.version <= m.version AND (a.change < m.change OR a.format <> $3))`
 }
 
-// lackingRow has only a UUID and a change. removes is set where it takes back something that the follower has.
+// lackingRow is a row with only its UUID and change. removes is set where the row takes back something that the follower has.
 type lackingRow struct {
 	current.Row
 	removes bool
@@ -107,7 +108,8 @@ func readPlace(q sqldb.Querier, output string) (at place, err error) {
 	return at, err
 }
 
-// claimingFormat is the statement by which this replica sets the follower's format, if it may. A new format starts the pass again.
+// claimingFormat returns the statement by which this replica sets the follower's format, unless a replica that started later is
+// running. A new format moves the cursor back to the start.
 func (f *follower) claimingFormat(now time.Time) sqldb.Statement {
 	return sqldb.Statement{
 		Key: f.name,
@@ -118,7 +120,7 @@ func (f *follower) claimingFormat(now time.Time) sqldb.Statement {
 	}
 }
 
-// move reports false where another replica has moved the cursor, or changed the format.
+// move sets the cursor's position. It reports false where another replica has moved the cursor, or changed the format.
 func (f *follower) move(tx sqldb.Querier, from, to int64) (moved bool, err error) {
 	return tx.Exists(`UPDATE cursors SET position = $3 WHERE output = $1 AND position = $2 AND format = $4 RETURNING 1`,
 		f.name, from, to, f.description.Format)

@@ -14,7 +14,7 @@ import (
 // State is what one output, or one receiver, holds of a document.
 type State struct {
 	Output string `json:"output"`
-	// Version is that of the last message applied, or 0.
+	// Version is the version of the last message that has been applied, or 0.
 	Version int64  `json:"version"`
 	State   string `json:"state"`
 	Problem string `json:"problem,omitempty"`
@@ -63,7 +63,8 @@ func (s *Set) stateIn(ctx context.Context, name string, id model.UUID) (State, e
 	return state, err
 }
 
-// versionIn is that of the last message which an output has had of a document. An output that serves the table has the table's.
+// versionIn returns the version of the last message that an output has had of a document, and any problem with it. An output that
+// serves the table has the table's version.
 func (s *Set) versionIn(ctx context.Context, name string, id model.UUID) (version int64, problem string, err error) {
 	if name == s.tableServer() {
 		row, err := s.env.Messages.Row(ctx, id)
@@ -73,7 +74,7 @@ func (s *Set) versionIn(ctx context.Context, name string, id model.UUID) (versio
 	return last.version, last.problem, err
 }
 
-// onItsWay is how long after its version a message may reach its topic.
+// onItsWay is how long a message may take to reach its topic, from the time that its version stands for.
 const onItsWay = 2 * time.Second
 
 // Behind names an output that lacks a document's last message and will never get it: the consumer has read past the
@@ -121,7 +122,8 @@ type Status struct {
 	Problems int    `json:"problems"`
 	// Receiver is set for the receiver of a webhook.
 	Receiver bool `json:"receiver,omitzero"`
-	// LagSeconds is how long the oldest change has been queued for it. LastError is the latest failure of a change that still waits.
+	// LagSeconds is how long the oldest waiting change has been queued. LastError is the latest failure of a change that still waits,
+	// or says that the feed is incomplete.
 	LagSeconds float64 `json:"lagSeconds"`
 	LastError  string  `json:"lastError,omitempty"`
 }
@@ -129,7 +131,7 @@ type Status struct {
 // Lag is LagSeconds, to the second.
 func (s Status) Lag() time.Duration { return time.Duration(s.LagSeconds) * time.Second }
 
-// Statuses lists the chosen outputs, the receivers, and then the CDN's purges where there is one.
+// Statuses returns the status of each chosen output, of each receiver, and then of the CDN's purges where there is a CDN.
 func (s *Set) Statuses(ctx context.Context) (statuses []Status, err error) {
 	for _, output := range s.chosen {
 		status, err := s.statusOf(ctx, output.Describe().Name)
@@ -171,7 +173,8 @@ func (s *Set) incompleteness(ctx context.Context) (string, error) {
 	return "the feed is incomplete; if it stays so once the outputs have caught up, run reindex --all", nil
 }
 
-// statusOf counts in the order in which work moves, so that none is missed: the history, the table's rows, and their jobs.
+// statusOf returns the status of an output or a receiver. It counts the history, the table's rows and their jobs in that order, in
+// which work moves, so that it misses no work that moves on meanwhile.
 func (s *Set) statusOf(ctx context.Context, name string) (Status, error) {
 	status, q := Status{Output: name}, s.env.DB.Read(ctx)
 	history, err := s.env.Queue.Total(ctx, historyKind)
@@ -209,7 +212,7 @@ func (s *Set) statusOf(ctx context.Context, name string) (Status, error) {
 // HasCDN reports whether changed URLs are purged.
 func (s *Set) HasCDN() bool { return s.cdn.Enabled() }
 
-// CheckCDN fails while a purge does.
+// CheckCDN returns an error while any purge is failing.
 func (s *Set) CheckCDN(ctx context.Context) error {
 	failing, _ := s.env.Queue.Failing(ctx, 1, cdn.Kind) // The database's own check reports its being away.
 	if len(failing) > 0 {
@@ -221,7 +224,7 @@ func (s *Set) CheckCDN(ctx context.Context) error {
 // HasReceivers reports whether any webhook is set.
 func (s *Set) HasReceivers() bool { return len(s.receivers()) > 0 }
 
-// CheckReceivers fails while a receiver refuses a document, or cannot be reached.
+// CheckReceivers returns an error while any receiver refuses a document, or cannot be reached.
 func (s *Set) CheckReceivers(ctx context.Context) (failures error) {
 	for _, f := range s.receivers() {
 		failing, _ := s.env.Queue.Failing(ctx, 1, kindOf(f.name)) // The database's own check reports its being away.
