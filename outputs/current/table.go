@@ -1,7 +1,8 @@
 // Package current owns the table of current messages: one row for each document, in the order in which the rows last changed.
 //
-// Messages from the topics replace rows (add.go). A removal edits rows, with no need of Kafka (removal.go).
-// Every reader checks for removals that have yet to do so, and so never gets what has been removed (read.go).
+// Messages from the topics replace rows (add.go). A removal edits rows, with no need of Kafka (removal.go). Every read checks for
+// removals that have not edited their rows yet, and so never gives removed text (read.go). A search tells whether the table lacks any
+// document's last message (gaps.go).
 package current
 
 import (
@@ -20,7 +21,7 @@ type Table struct {
 	DB     *sqldb.DB
 	Store  *store.Store
 	Budget *budget.Budget
-	// Whole keeps each message's internalContent.
+	// Whole is set where this replica needs each message's internalContent to be kept.
 	Whole bool
 	// Edited runs in the transaction in which a removal edits a row.
 	Edited func(tx sqldb.Querier, row Row)
@@ -30,32 +31,43 @@ type Table struct {
 	waiters   waiters
 }
 
-// write runs a change that holds the table's lock, and is given the function that numbers each row that it writes.
-//
-// A number is the time in microseconds, or else one more than the last. So a database that has lost its last
-// commits does not use their numbers again, and a reader that is ahead of it misses nothing.
-func (t *Table) write(ctx context.Context, change func(tx sqldb.Querier, next func() int64) error) error {
-	var head int64
+// order is the one row of message_order, as a transaction that holds its lock sees it.
+type order struct {
+	// head is the number of the last change.
+	head int64
+	// whole is set where the replica that started last keeps internalContent.
+	whole bool
+}
+
+// next numbers a change. The number is the time in microseconds, or else one more than the last number. So a database that has lost
+// its last commits does not use their numbers again, and a reader that is ahead of the database misses nothing.
+func (o *order) next() int64 {
+	o.head = max(o.head+1, time.Now().UnixMicro())
+	return o.head
+}
+
+// write runs a transaction that holds the table's lock, so that changes are numbered in the order of their commits.
+func (t *Table) write(ctx context.Context, change func(tx sqldb.Querier, locked *order) error) error {
+	var locked order
 	err := t.DB.WriteMany(ctx, func(tx sqldb.Querier) (err error) {
-		head, err = lockHead(tx)
+		locked, err = lockOrder(tx)
 		if err != nil {
 			return err
 		}
-		before := head
-		err = change(tx, func() int64 {
-			head = max(head+1, time.Now().UnixMicro())
-			return head
-		})
-		if head != before {
-			tx.Defer(settingHead(head))
+		before := locked.head
+		if err := change(tx, &locked); err != nil {
+			return err
 		}
-		return err
+		if locked.head != before {
+			tx.Defer(settingHead(locked.head))
+		}
+		return nil
 	})
 	if err == nil {
-		t.waiters.wakeBefore(head)
+		t.waiters.wakeBefore(locked.head)
 	}
 	return err
 }
 
-// Head returns the number of the last change. No later commit has a change with that number, or a lower one.
+// Head returns the number of the last change. Every later commit has only higher numbers.
 func (t *Table) Head(ctx context.Context) (int64, error) { return readHead(t.DB.Read(ctx)) }

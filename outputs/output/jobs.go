@@ -17,39 +17,49 @@ import (
 )
 
 const (
-	// jobSlots fills an output's transactions. remoteSlots is how many requests a receiver gets at a time.
+	// jobSlots is how many jobs an output runs at a time, which is enough to fill its transactions. remoteSlots is how many requests a
+	// receiver gets at a time.
 	jobSlots, remoteSlots = 128, 16
 	longestBackoff        = 30 * time.Second
-	// A follower counts as away once awayAfter documents in a row have failed. It then gets one every probeInterval, until one succeeds.
+	// A follower counts as away once awayAfter documents in a row have failed, and until a document succeeds: see follower.worker.
 	awayAfter     = 16
-	probeInterval = 250 * time.Millisecond
+	probeInterval = 500 * time.Millisecond
+	// largeRequestBytes is how much a receiver's requests of over smallRequestBytes may hold together, unless there is only one.
+	largeRequestBytes = 4 << 20
+	smallRequestBytes = largeRequestBytes / remoteSlots
 )
 
 func (f *follower) job(row current.Row, priority queue.Priority) queue.Job {
 	return queue.Job{Kind: kindOf(f.name), Key: string(row.UUID), Priority: priority}
 }
 
-// ApplyAgain has an output apply a document's message once more at a time, since the result changes then. It ignores the zero time.
+// ApplyAgain queues a job that has an output apply a document's message again at a time, such as the end of an embargo. It does
+// nothing for the zero time.
 func ApplyAgain(tx sqldb.Querier, output string, id model.UUID, at time.Time) {
 	if !at.IsZero() {
-		key := fmt.Sprint(id, "@", at.UnixMilli()) // It merges with no job for a change.
+		key := fmt.Sprint(id, "@", at.UnixMilli()) // The suffix keeps the job from merging with the job for a change.
 		tx.Defer(queue.Add(queue.Job{Kind: kindOf(output), Key: key, Priority: queue.Routine, Due: at.Add(time.Millisecond)})...)
 	}
 }
 
+// worker does the follower's jobs. While the follower is away, each new change is still tried once, but only one removal and one
+// routine job start in each probeInterval. So documents that are refused for ever, of whatever priority, hold up no other document.
 func (f *follower) worker() queue.Worker {
 	w := queue.Worker{Kind: kindOf(f.name), Slots: jobSlots, Do: queue.Each(f.doJob), LongestBackoff: longestBackoff}
 	if f.remote {
 		w.Slots = remoteSlots
 	}
-	probes := rate.NewLimiter(rate.Every(probeInterval), 1)
-	w.Pace = func(_ context.Context, _ queue.Share, room int) int {
+	probes := map[queue.Priority]*rate.Limiter{
+		queue.Urgent:  rate.NewLimiter(rate.Every(probeInterval), 1),
+		queue.Routine: rate.NewLimiter(rate.Every(probeInterval), 1),
+	}
+	w.Pace = func(_ context.Context, _ queue.Share, priority queue.Priority, room int) int {
 		switch {
 		case f.outranked.Load(), f.remote && f.env.CatchingUp() != nil:
 			return 0
-		case f.failures.Load() < awayAfter:
+		case f.failures.Load() < awayAfter, priority == queue.Normal:
 			return room
-		case probes.Allow():
+		case probes[priority].Allow():
 			return 1
 		}
 		return 0
@@ -72,7 +82,8 @@ func (f *follower) doJob(ctx context.Context, job *queue.Job) error {
 	return err
 }
 
-// noteFailure keeps a document that always fails from standing in the way of others, and from passing for an outage.
+// noteFailure counts a job's first failure towards an outage, lowers the priority of a normal job and keeps any Retry-After. Retries
+// do not count, so one document that always fails does not pass for an outage.
 func (f *follower) noteFailure(job *queue.Job, cause error) {
 	if job.Attempts == 0 {
 		f.failures.Add(1)
@@ -85,11 +96,19 @@ func (f *follower) noteFailure(job *queue.Job, cause error) {
 	}
 }
 
-// catchUp has the follower apply a document's row, unless it has done so and is not to do it again.
+// catchUp has the follower apply a document's current message, and reports whether it did. Unless again is set, it skips a message
+// that the follower has already applied.
 func (f *follower) catchUp(ctx context.Context, id model.UUID, urgent, again bool) (applied bool, err error) {
 	row, err := f.env.Messages.Row(ctx, id)
 	if err != nil || row.Change == 0 {
 		return false, err
+	}
+	if f.remote {
+		release, err := f.reserveRequest(ctx, row.Size)
+		if err != nil {
+			return false, err
+		}
+		defer release()
 	}
 	memory, err := f.lease(ctx, row.Size, urgent)
 	if err != nil {
@@ -114,7 +133,29 @@ func (f *follower) catchUp(ctx context.Context, id model.UUID, urgent, again boo
 	return true, nil
 }
 
-// load returns nil where the follower has no use for the document's message.
+// reserveRequest takes the memory that a message holds while a receiver is being waited for. All receivers and the routes share that
+// memory, so a receiver's large messages first wait for each other: a receiver that hangs then leaves room for the rest.
+func (f *follower) reserveRequest(ctx context.Context, size int64) (release func(), err error) {
+	var weight int64
+	if size > smallRequestBytes {
+		weight = min(size, largeRequestBytes)
+		if err := f.largeRequests.Acquire(ctx, weight); err != nil {
+			return nil, err
+		}
+	}
+	memory := f.env.Budget.SendingLease()
+	release = func() {
+		memory.Release()
+		f.largeRequests.Release(weight)
+	}
+	if err := memory.Grow(ctx, size); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
+// load returns a document's current message, or nil where the follower has no need of it.
 func (f *follower) load(ctx context.Context, id model.UUID, again bool) (*Message, error) {
 	last, err := lastApplied(f.env.DB.Read(ctx), f.name, id)
 	if err != nil {
