@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -31,13 +32,16 @@ func tailCommand() *cli.Command {
 	}, tail)
 }
 
-// tail waits out a service that is away, once it has reached it.
+// tail prints the feed until ctx ends. It fails if its first request does, and after that waits out any outage of the service.
 func tail(ctx context.Context, c client) error {
 	query := url.Values{"after": {"now"}, "limit": {"1000"}, "type": c.StringSlice("type")}
 	if c.Bool("from-start") {
 		query.Set("after", "")
 	}
 	pause, isAway := wait.NewBackoff(), false
+	warnIncomplete := sync.OnceFunc(func() {
+		fmt.Fprintln(c.Root().ErrWriter, "The feed is incomplete: it may lack documents from before it was switched on.")
+	})
 	for ctx.Err() == nil {
 		page, err := c.readFeed(ctx, query)
 		hasBegun := query.Has("wait")
@@ -46,6 +50,9 @@ func tail(ctx context.Context, c client) error {
 		case err == nil:
 			if err := c.printMessages(page.Messages); err != nil {
 				return err
+			}
+			if page.Incomplete && c.Bool("from-start") {
+				warnIncomplete()
 			}
 			query.Set("after", page.Cursor)
 			query.Set("wait", tailWait.String())
@@ -73,7 +80,7 @@ func (c client) readFeed(ctx context.Context, query url.Values) (page messages.P
 	return page, err
 }
 
-// printMessages takes out the line ends that a publisher's own JSON may have.
+// printMessages prints each message on one line, without the line ends that a publisher's own JSON may have.
 func (c client) printMessages(all []jsontext.Value) error {
 	for _, message := range all {
 		if err := message.Compact(); err != nil {

@@ -67,7 +67,7 @@ func (s *Syncer) permitNow(ctx context.Context) (permit, error) {
 }
 
 // pace takes no jobs from the queue while nothing may be written. It ignores a database error, since leasing the jobs then fails too.
-func (s *Syncer) pace(ctx context.Context, _ queue.Share, room int) int {
+func (s *Syncer) pace(ctx context.Context, _ queue.Share, _ queue.Priority, room int) int {
 	if _, err := s.permitNow(ctx); errors.Is(err, errRewound) {
 		return 0
 	}

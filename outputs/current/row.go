@@ -19,17 +19,17 @@ type Row struct {
 	// Change is the row's place in the order of changes, and 0 where the document has no row.
 	Change  int64
 	Version int64
-	// Size is that of the message, uncompressed.
+	// Size is the length of the message's record, uncompressed.
 	Size    int64
 	Deleted bool
-	// Edited is set where a removal has changed the message, so that it is not one of the topics'.
+	// Edited is set where a removal has changed the message, so that it is a stand-in which no topic has.
 	Edited bool
 	// Partial is set where the message has been stored without its internalContent.
 	Partial bool
-	// Shown is not read for a row in a list.
+	// Shown is empty in the rows that Table.Changes lists.
 	Shown Shown
 
-	// types has a line for each type that the document has had, in lower case. The last is its present one.
+	// types has a line for each type that the document has had, in lower case. The last line is the present type.
 	types string
 }
 
@@ -52,7 +52,7 @@ func (r Row) HasType(name string) bool {
 // inheritTypes puts the types of a document's earlier row before the row's own.
 func (r *Row) inheritTypes(earlier Row) {
 	switch {
-	case r.Deleted:
+	case r.Deleted && r.types == "": // A delete that stands in for a removed message has that message's type.
 		r.types = earlier.types
 	case earlier.types != "" && earlier.types != r.types:
 		types := slices.DeleteFunc(strings.Split(earlier.types, "\n"), func(name string) bool { return name == r.types })
@@ -67,7 +67,7 @@ type Message struct {
 	Row Row
 	// Removed is what has been removed of the document itself.
 	Removed store.Removed
-	// Removes is set for a message that has just been stored, and that takes back something which the last one showed.
+	// Removes is set by Table.Add where the message takes back something that the document's earlier message showed.
 	Removes bool
 }
 
@@ -80,11 +80,8 @@ type stored struct {
 	packed []byte
 }
 
-// storedOf compresses a message's record, which it makes where that is nil.
+// storedOf makes the row for a message and its record.
 func storedOf(message *model.Message, record []byte) stored {
-	if record == nil {
-		record = message.Encode()
-	}
 	row := Row{UUID: message.UUID, Version: message.Version, Size: int64(len(record)), Deleted: message.Deleted, Shown: shownBy(message)}
 	if message.Content != nil {
 		row.types = typeKey(story.Type(message.Content))
@@ -92,10 +89,12 @@ func storedOf(message *model.Message, record []byte) stored {
 	return stored{Row: row, packed: s2.Encode(nil, record)}
 }
 
-// withoutInternalContent returns a message's record with that member null.
-func withoutInternalContent(message *model.Message) []byte {
-	record := message.Headers.Append(make([]byte, 0, len(message.Body)-len(message.InternalContent)+1<<10))
-	return message.Members.With("internalContent", []byte("null")).Append(record)
+// partialOf is storedOf with the message's internalContent set to null.
+func partialOf(message *model.Message) stored {
+	headers := message.Headers.Append(make([]byte, 0, len(message.Body)-len(message.InternalContent)+1<<10))
+	row := storedOf(message, message.Members.With("internalContent", []byte("null")).Append(headers))
+	row.Partial = !message.Deleted
+	return row
 }
 
 func hasInternalContent(message *model.Message) bool { return !rawjson.IsNull(message.InternalContent) }

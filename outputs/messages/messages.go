@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"post-publication-combiner/internal/config"
@@ -16,7 +17,7 @@ import (
 	"post-publication-combiner/outputs/output"
 )
 
-// Route is the feed's.
+// Route is the path of the change feed.
 const Route = "/admin/messages"
 
 // Output is the change feed and the webhooks.
@@ -37,7 +38,7 @@ func (o *Output) Describe() output.Description {
 	return output.Description{
 		Name: "messages", Implied: len(o.addresses) > 0, ServesTable: true, Receivers: o.receivers,
 		Settings: []config.Setting{{
-			Flag: "webhookURLs", Env: "WEBHOOK_URLS", Value: config.Each(o.addAddress),
+			Flag: "webhookURLs", Env: "WEBHOOK_URLS", Value: config.Value{List: true, Set: o.addAddresses},
 			Usage: "addresses that are sent each document's current message; it switches on the output messages",
 		}, {
 			Flag: "webhookSecret", Env: "WEBHOOK_SECRET", Value: config.Value{Set: o.signer.set},
@@ -46,13 +47,18 @@ func (o *Output) Describe() output.Description {
 	}
 }
 
-func (o *Output) addAddress(text string) error {
-	var address string
-	if err := config.HTTP(&address).Set(text); err != nil {
-		return fmt.Errorf("address %d: %w", len(o.addresses)+1, err)
-	}
-	if !slices.Contains(o.addresses, address) {
-		o.addresses = append(o.addresses, address)
+// entriesOf splits a setting at commas, spaces and line ends.
+func entriesOf(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+func (o *Output) addAddresses(text string) error {
+	for i, entry := range entriesOf(text) {
+		var address string
+		if err := config.HTTP(&address).Set(entry); err != nil {
+			return fmt.Errorf("address %d: %w; within an address, write a comma as %%2C and a space as %%20", i+1, err)
+		}
+		if !slices.Contains(o.addresses, address) {
+			o.addresses = append(o.addresses, address)
+		}
 	}
 	return nil
 }
@@ -60,11 +66,12 @@ func (o *Output) addAddress(text string) error {
 // Open implements output.Output.
 func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	if len(o.addresses) > 0 && len(o.signer) == 0 {
-		return errors.New("WEBHOOK_URLS needs WEBHOOK_SECRET; make one with: echo whsec_$(openssl rand -base64 32)")
+		return errors.New("WEBHOOK_URLS needs WEBHOOK_SECRET; " + secretHint)
 	}
 	o.env = env
-	o.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
-		ForceAttemptHTTP2: true}
+	o.transport = &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute, ForceAttemptHTTP2: true,
+	}
 	for _, address := range o.addresses {
 		o.receivers = append(o.receivers, newReceiver(address, o.signer, o.transport))
 	}
@@ -73,7 +80,8 @@ func (o *Output) Open(env *output.Env, routes web.Routes) error {
 	return nil
 }
 
-// whenCurrent refuses a request while the table may have something that was removed after its backup was made.
+// whenCurrent refuses requests while the database catches up after a restore, since the table may then hold text that was removed
+// after the backup was made.
 func (o *Output) whenCurrent(handler web.Handler) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if err := o.env.AwaitServing(r.Context()); err != nil {
@@ -83,7 +91,7 @@ func (o *Output) whenCurrent(handler web.Handler) web.Handler {
 	}
 }
 
-// Run implements output.Output. The requests to receivers are jobs of the table's.
+// Run implements output.Output. It only closes the connections at the end, since package output runs the jobs that call the receivers.
 func (o *Output) Run(ctx context.Context) error {
 	<-ctx.Done()
 	o.transport.CloseIdleConnections()
@@ -119,7 +127,8 @@ func (o *Output) serveOne(w http.ResponseWriter, r *http.Request) error {
 	}
 	memory := o.env.Budget.SendingLease()
 	defer memory.Release()
-	if err := memory.Grow(ctx, sendingCopies*row.Size); err != nil {
+	const copies = 2 // The answer may be compressed.
+	if err := memory.Grow(ctx, copies*row.Size); err != nil {
 		return err
 	}
 	message, err := o.env.Messages.Load(ctx, id)

@@ -20,7 +20,7 @@ func TestAReplicaKeepsToItsShareOfTheCurrentRate(t *testing.T) {
 		pace := paced(func(context.Context) (float64, error) { return total, failure })
 		startedInAMinute := func() (count int) {
 			for range time.Minute / queue.Poll {
-				count += pace(t.Context(), queue.Share{Partitions: []int{0}, Of: 4}, 1000)
+				count += pace(t.Context(), queue.Share{Partitions: []int{0}, Of: 4}, queue.Normal, 1000)
 				time.Sleep(queue.Poll)
 			}
 			return count

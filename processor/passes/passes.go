@@ -78,10 +78,10 @@ func (p *Passes) Start(ctx context.Context) error {
 
 // paced returns a queue.Worker's Pace, which limits a replica to its share of a total rate. The rate is read each time, since an operator
 // may change it through any replica.
-func paced(total func(context.Context) (perSecond float64, err error)) func(context.Context, queue.Share, int) int {
+func paced(total func(context.Context) (perSecond float64, err error)) func(context.Context, queue.Share, queue.Priority, int) int {
 	var mu sync.Mutex
 	var limiter *rate.Limiter
-	return func(ctx context.Context, share queue.Share, room int) int {
+	return func(ctx context.Context, share queue.Share, _ queue.Priority, room int) int {
 		perSecond, err := total(ctx)
 		if err != nil {
 			return 0

@@ -134,10 +134,13 @@ type Delivery struct {
 	Sent model.Digest
 }
 
-// next returns the version for a message or a removal that happens now. It skips the last version plus 1, which the outputs use when they
-// drop a document that shows something removed.
+// versionGap is the least step from a message's version to the document's next version. The versions in between are for the outputs'
+// stand-ins: each removal that edits the message raises its version by one.
+const versionGap = 100
+
+// next is the version of a message or a removal that happens now.
 func (d Delivery) next(now time.Time) int64 {
-	return max(now.UnixMicro(), d.Version+2, d.RemovedAt+2)
+	return max(now.UnixMicro(), d.Version+versionGap, d.RemovedAt+2)
 }
 
 // noteRemoval gives a removal its version. It forgets what was sent, since the outputs may drop the document before any message says so.
