@@ -195,9 +195,12 @@ func (r *Recovery) checkRewind(ctx context.Context) error {
 		}
 	}
 	r.rewound = rewound
-	if r.behind.Swap(behind) != behind {
-		r.Log.WithField("catching_up", behind).
+	switch wasBehind := r.behind.Swap(behind); {
+	case behind && !wasBehind:
+		r.Log.WithField("catching_up", true).
 			Warn("The database has gone back in time. Public routes answer 503 while the outputs catch up")
+	case wasBehind && !behind:
+		r.Log.WithField("catching_up", false).Info("The outputs have caught up with the database that went back in time")
 	}
 	return nil
 }

@@ -17,7 +17,9 @@ import (
 func TestOnlyAHigherVersionIsApplied(t *testing.T) {
 	bed := newBed(t)
 	r := bed.Start(nil, new(probe))
-	bed.Inject(bed.CombinedTopic, message(t, 1, 2, "two"), message(t, 1, 2, "repeat"), message(t, 1, 1, "one"), message(t, 1, 4, ""))
+	bed.Inject(bed.CombinedTopic, message(t, 1, 2, "two"), message(t, 1, 2, "repeat"), message(t, 1, 1, "one"))
+	r.Idle()
+	bed.Inject(bed.CombinedTopic, message(t, 1, 4, ""))
 	r.Idle()
 	bed.Inject(bed.ForcedTopic, message(t, 1, 3, "older-than-the-delete"), message(t, 1, 5, "five"))
 	r.Idle()

@@ -137,9 +137,7 @@ func (s *Set) startArchives(ctx context.Context, message *model.Message, size in
 		if err != nil {
 			return nil, err
 		}
-		if err := f.start(ctx, a); err != nil {
-			return nil, err
-		}
+		f.start(ctx, a)
 		deliveries = append(deliveries, delivery{to: f, started: a})
 	}
 	return deliveries, nil
@@ -164,19 +162,17 @@ func (s *Set) startDeliveries(ctx context.Context, added *current.Message) (deli
 
 func (f *follower) isLevel() bool { return !f.remote && !f.lagging.Load() && !f.outranked.Load() }
 
-// startInTime prepares a message and hands it in to be committed. Where that fails or takes over levelTimeout, it marks the follower
-// as lagging and returns nil.
+// startInTime starts a message on its way into the follower. Where it gets no memory within levelTimeout, it marks the follower as
+// lagging and returns nil.
 func (f *follower) startInTime(ctx context.Context, message *Message) *application {
 	ctx, cancel := context.WithTimeout(ctx, levelTimeout)
 	defer cancel()
 	memory, err := f.lease(ctx, message.Row.Size, message.Removes)
-	a := &application{message: message, memory: memory}
-	if err == nil {
-		err = f.start(ctx, a)
-	}
 	if err != nil {
 		f.lagging.Store(true)
 		return nil
 	}
+	a := &application{message: message, memory: memory, alone: message.Removes}
+	f.start(ctx, a)
 	return a
 }

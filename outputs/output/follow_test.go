@@ -25,6 +25,8 @@ type variant struct {
 	probe
 	format  int64
 	hanging atomic.Bool
+	// slow is a document that takes longer than a batch allows.
+	slow model.UUID
 }
 
 func (v *variant) Describe() output.Description {
@@ -34,6 +36,9 @@ func (v *variant) Describe() output.Description {
 }
 
 func (v *variant) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
+	if message.UUID == v.slow && !wait.Sleep(ctx, 1200*time.Millisecond) {
+		return nil, ctx.Err()
+	}
 	for v.hanging.Load() {
 		if !wait.Sleep(ctx, 10*time.Millisecond) {
 			return nil, ctx.Err()
@@ -90,6 +95,14 @@ func TestAnOutputThatHangsFallsBehindAloneAndCatchesUp(t *testing.T) {
 	for _, n := range []int{0, documents - 1} {
 		assert.Equal(t, "4", state(r, n, "version"))
 	}
+}
+
+func TestADocumentThatIsTooSlowForABatchIsPreparedAlone(t *testing.T) {
+	bed := newBed(t)
+	r := bed.Start(nil, &variant{slow: testbed.ID(1)})
+	bed.Inject(bed.CombinedTopic, message(t, 0, 2, "before"), message(t, 1, 2, "slow"), message(t, 2, 2, "after"))
+	r.Idle()
+	assert.Equal(t, []string{"before", "slow", "after"}, []string{state(r, 0, "state"), state(r, 1, "state"), state(r, 2, "state")})
 }
 
 func TestOfTwoFormatsThatRunTogetherTheLaterOneStays(t *testing.T) {

@@ -69,7 +69,7 @@ func (f *follower) worker() queue.Worker {
 
 func (f *follower) doJob(ctx context.Context, job *queue.Job) error {
 	id, _, isTimer := strings.Cut(job.Key, "@")
-	applied, err := f.catchUp(ctx, model.UUID(id), job.Priority == queue.Urgent, isTimer)
+	applied, err := f.catchUp(ctx, model.UUID(id), attempt{urgent: job.Priority == queue.Urgent, again: isTimer, retry: job.Attempts > 0})
 	if err != nil && ctx.Err() == nil {
 		f.noteFailure(job, err)
 	}
@@ -96,9 +96,15 @@ func (f *follower) noteFailure(job *queue.Job, cause error) {
 	}
 }
 
+// attempt says why a follower is to apply a document's row.
+type attempt struct {
+	// urgent is set for a removal, again where the result changes with time, and retry where an earlier attempt has failed.
+	urgent, again, retry bool
+}
+
 // catchUp has the follower apply a document's current message, and reports whether it did. Unless again is set, it skips a message
 // that the follower has already applied.
-func (f *follower) catchUp(ctx context.Context, id model.UUID, urgent, again bool) (applied bool, err error) {
+func (f *follower) catchUp(ctx context.Context, id model.UUID, why attempt) (applied bool, err error) {
 	row, err := f.env.Messages.Row(ctx, id)
 	if err != nil || row.Change == 0 {
 		return false, err
@@ -110,20 +116,18 @@ func (f *follower) catchUp(ctx context.Context, id model.UUID, urgent, again boo
 		}
 		defer release()
 	}
-	memory, err := f.lease(ctx, row.Size, urgent)
+	memory, err := f.lease(ctx, row.Size, why.urgent)
 	if err != nil {
 		return false, err
 	}
-	message, err := f.load(ctx, id, again)
+	message, err := f.load(ctx, id, why.again)
 	if message == nil {
 		memory.Release()
 		return false, err
 	}
 	began := time.Now()
-	a := &application{message: message, memory: memory, again: true}
-	if err := f.start(ctx, a); err != nil {
-		return false, err
-	}
+	a := &application{message: message, memory: memory, again: true, alone: why.urgent || why.retry}
+	f.start(ctx, a)
 	if err := a.wait(ctx); err != nil {
 		return false, err
 	}

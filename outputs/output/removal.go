@@ -127,7 +127,7 @@ func (f *follower) renewAll(ctx context.Context, ids []model.UUID) ([]model.UUID
 // the same document share the work, which goes on if they leave.
 func (f *follower) renew(ctx context.Context, id model.UUID) (changed bool, err error) {
 	result := f.renewals.DoChan(string(id), func() (any, error) {
-		applied, err := f.catchUp(f.open, id, true, false)
+		applied, err := f.catchUp(f.open, id, attempt{urgent: true})
 		if err != nil || applied {
 			return applied, err
 		}

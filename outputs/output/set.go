@@ -219,6 +219,7 @@ func (s *Set) Close() error {
 		s.close()
 	}
 	for _, f := range s.followers {
+		f.preparations.Wait()
 		f.commits.Wait()
 	}
 	return errors.Join(s.public.Close(), s.private.Close())
