@@ -11,7 +11,7 @@ import (
 )
 
 // desks is how many writes to the built-in store are under way at a time.
-const desks = 16
+const desks = 128
 
 // write is the request that makes a change in the built-in store.
 type write struct {
