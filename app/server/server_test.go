@@ -63,7 +63,9 @@ func TestForceAnswersWithWhatHappened(t *testing.T) {
 	assert.Equal(t, http.StatusBadRequest, r.Do(http.MethodPost, "/nope", "").Status)
 	require.Len(t, bed.AllRecords(bed.ForcedTopic), 1)
 	assert.Equal(t, "forced-combined-msg", bed.AwaitOn(bed.ForcedTopic, "tid_1").Headers.Get("Origin-System-Id"))
-	assert.Equal(t, "never received", r.Admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(5)), "").Text("state"))
+	bed.Eventually("a search of the topics, which are new", func() bool {
+		return r.Admin(http.MethodGet, "/admin/documents/"+string(testbed.ID(5)), "").Text("state") == "never received"
+	})
 }
 
 func TestThePortAnswersWhileKafkaAndTheDatabaseDoNot(t *testing.T) {
