@@ -75,6 +75,7 @@ func (r *replica) upstreamChecks() []health.Check {
 	}}
 }
 
+// checkAnnouncements fails while Kafka does not take the built-in store's events. It passes where that store is off.
 func (r *replica) checkAnnouncements() error {
 	if r.content == nil {
 		return nil

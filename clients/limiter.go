@@ -37,6 +37,7 @@ func newLimiter(ceiling int) *limiter {
 	return &limiter{limit: float64(min(startLimit, ceiling)), ceiling: float64(ceiling)}
 }
 
+// acquire waits until one more request may be in flight, or until ctx ends. Live and background requests wait in separate queues.
 func (l *limiter) acquire(ctx context.Context, background bool) error {
 	l.mu.Lock()
 	if len(l.live)+len(l.background) == 0 && l.hasRoom() {
@@ -60,7 +61,7 @@ func (l *limiter) acquire(ctx context.Context, background bool) error {
 	defer l.mu.Unlock()
 	if i := slices.Index(*queue, granted); i >= 0 {
 		*queue = slices.Delete(*queue, i, i+1)
-	} else {
+	} else { // The place was granted just as ctx ended, so it goes to the next waiter.
 		l.inFlight--
 		l.grant()
 	}

@@ -72,6 +72,7 @@ type answer struct {
 	body                 io.Reader
 }
 
+// exchange sends a request and passes the answer to take. It uses net/http where the service has no wire, or the wire reports errUnusual.
 func (s *service) exchange(ctx context.Context, caller Caller, r *request) error {
 	deadline := time.Now().Add(s.timeout)
 	if s.wire != nil {
@@ -91,6 +92,7 @@ func (s *service) exchange(ctx context.Context, caller Caller, r *request) error
 		response.ContentLength, response.Body}, caller)
 }
 
+// take passes the body of a 200, or nil for a 404, to the request's accept. It returns a statusError for any other status.
 func (r *request) take(a answer, caller Caller) error {
 	if a.status != http.StatusOK {
 		_, _ = io.CopyN(io.Discard, a.body, 4<<10) // Reading a short body to its end keeps the connection.
@@ -133,8 +135,8 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	if id := uuidPattern.FindString(first.URL.RequestURI()); id != "" {
 		subject = id
 	}
-	if len(earlier) >= maxRedirects || next.Method != first.Method || !strings.Contains(strings.ToLower(next.URL.RequestURI()),
-		strings.ToLower(subject)) {
+	keepsSubject := strings.Contains(strings.ToLower(next.URL.RequestURI()), strings.ToLower(subject))
+	if len(earlier) >= maxRedirects || next.Method != first.Method || !keepsSubject {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -177,14 +179,14 @@ func requestID(transactionID string) string {
 	return model.OneLine(transactionID[:min(len(transactionID), maxRequestID)])
 }
 
-// read returns an answer's body. It charges the caller's lease before it allocates, and doubles the buffer where the length is
-// unknown.
+// read returns an answer's body. It charges the caller's lease of memory before it allocates, and returns shortOfMemory if the lease cannot
+// grow at once. Where the length is unknown, it enlarges the buffer each time that the body fills it.
 func (r *request) read(a answer, caller Caller) ([]byte, error) {
-	size := a.length + 1 // The spare byte is where the end is found.
+	size := a.length + 1 // The spare byte leaves room for the Read that reports io.EOF.
 	if a.length < 0 {
 		size = max(r.paid, 16<<10)
 	}
-	for body := []byte{}; size <= model.MaxRecordBytes+1; size = min(2*size, max(size, model.MaxRecordBytes)+1) {
+	for body := []byte{}; size <= model.MaxRecordBytes+1; size = nextBufferSize(size) {
 		if !caller.Memory.TryGrow(size - r.paid) {
 			return nil, &shortOfMemory{size - r.paid}
 		}
@@ -192,7 +194,7 @@ func (r *request) read(a answer, caller Caller) ([]byte, error) {
 		if int64(cap(r.buffer)) < size {
 			r.buffer = caller.Memory.Buffer(int(size))
 		}
-		body = append(r.buffer, body...) // What has been read moves to the buffer's start.
+		body = append(r.buffer, body...) // r.buffer has length 0, so this copies what has been read to the buffer's start.
 		for int64(len(body)) < size {
 			n, err := a.body.Read(body[len(body):size])
 			body = body[:len(body)+n]
@@ -209,6 +211,9 @@ func (r *request) read(a answer, caller Caller) ([]byte, error) {
 	}
 	return nil, errTooLarge
 }
+
+// nextBufferSize doubles a size, but stops at one byte more than the largest record. From there it returns a size that read refuses.
+func nextBufferSize(size int64) int64 { return min(2*size, max(size, model.MaxRecordBytes)+1) }
 
 func retryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {

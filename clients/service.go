@@ -166,6 +166,8 @@ func (s *service) attempt(ctx context.Context, caller Caller, r *request, first 
 	return err
 }
 
+// send makes one try of a request, and returns what the outcome says about the service's load. A success ends an outage. A try that fails
+// because the caller has given up or is short of memory does not count against the service.
 func (s *service) send(ctx context.Context, caller Caller, r *request) (load, error) {
 	started := time.Now()
 	span := tracing.Call(ctx, s.name)

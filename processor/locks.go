@@ -92,6 +92,7 @@ func (l *keyLocks) lockToSend(ctx context.Context, id model.UUID, urgent bool) (
 	}, nil
 }
 
+// unlock hands a document's lock to the first waiter, if there is any, and forgets the former holder's interrupt.
 func (l *keyLocks) unlock(id model.UUID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

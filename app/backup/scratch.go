@@ -30,6 +30,7 @@ func (b *Backups) scratchRoot() string {
 	return b.DataDir
 }
 
+// newScratch makes and locks a scratch folder, after it has removed the abandoned folders.
 func (b *Backups) newScratch() (*scratch, error) {
 	if err := b.removeAbandoned(); err != nil {
 		return nil, err
@@ -62,6 +63,7 @@ func (b *Backups) newScratchFor(folder Folder) (*scratch, error) {
 	return s, nil
 }
 
+// lockScratch locks a scratch folder. It fails at once if the folder is locked already.
 func lockScratch(path string) (*scratch, error) {
 	folder, err := os.Open(path)
 	if err != nil {

@@ -62,6 +62,7 @@ func lockStore(db *sqldb.DB) []sqldb.Statement {
 		set_config('enable_seqscan', 'off', true)`)}
 }
 
+// closeRequest deletes the row of a request that is being committed. It reports false if the request has been doomed or dropped.
 func closeRequest(tx sqldb.Querier, request string) (wasOpen bool, err error) {
 	changed, err := tx.Exec(`DELETE FROM content_requests WHERE request = $1 AND touched <> 0`, request)
 	return changed > 0, err
@@ -164,6 +165,7 @@ func doomRequest(request string) sqldb.Statement {
 	return counted(statement(request, `UPDATE content_requests SET touched = 0 WHERE request = $1`, request))
 }
 
+// dropRequest deletes the row of a request that is being discarded. It comes last, after all that the request has staged is deleted.
 func dropRequest(request string) sqldb.Statement {
 	return statement(request, `DELETE FROM content_requests WHERE request = $1`, request)
 }

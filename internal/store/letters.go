@@ -43,7 +43,7 @@ func (s *Store) NoteLetters(ctx context.Context, notes ...LetterNote) error {
 	return s.db.Commit(ctx, statements...)
 }
 
-// NoteReplay records that a letter which has a note has gone through intake.
+// NoteReplay records in a dead letter's note that the letter has been replayed through intake. It does nothing for a letter without a note.
 func (s *Store) NoteReplay(ctx context.Context, partition int, offset int64) error {
 	return s.exec(ctx, lettersKey, noteReplay, partition, offset, time.Now().UnixMilli())
 }

@@ -11,8 +11,9 @@ import (
 	"post-publication-combiner/processor/rules"
 )
 
-// aroundRestore runs a replacement of all tables. It carries over what has been removed since the backup was made,
-// so that not even a moment shows it again, and the identities of a database that is in use.
+// aroundRestore calls replace, which fills the tables from a backup, and queues a CatchUp job for what Kafka has had since the backup.
+// In the same transaction it carries over the removals made since the backup, so that nothing removed is shown again even for a moment.
+// A database that is in use also keeps its identity and its settings BUCKET_URL and PUBLIC_BUCKET_URL.
 func aroundRestore(tx sqldb.Querier, replace func() error) error {
 	if err := tx.ExecAll(beforeRestore...); err != nil {
 		return err

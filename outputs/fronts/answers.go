@@ -30,6 +30,8 @@ type answer struct {
 
 func (a answer) size() int { return a.Size() + 64*len(a.stories) + 256*len(a.corrections) }
 
+// serve sends the front at a path in one variant. It keeps the encoded answer in a cache, and checks that answer against the database.
+// If the check fails or takes longer than databaseTimeout, serve sends the pressed file as it is, without corrections for removals.
 func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v variant) error {
 	gzipped := web.AcceptsGzip(r)
 	encoding := " identity "
@@ -39,11 +41,13 @@ func (o *Output) serve(w http.ResponseWriter, r *http.Request, path string, v va
 	ctx, cancel := context.WithTimeout(r.Context(), databaseTimeout)
 	defer cancel()
 	t := target{path, v.stage}
-	a, err := o.answers.Get(ctx, string(v.stage)+v.contentType+encoding+path, func(ctx context.Context, earlier answer) (answer, error) {
+	cacheKey := string(v.stage) + v.contentType + encoding + path
+	a, err := o.answers.Get(ctx, cacheKey, func(ctx context.Context, earlier answer) (answer, error) {
 		return o.refresh(ctx, t, v, gzipped, earlier)
 	})
-	if err != nil && !errors.Is(err, errNoFront) { // Nothing is removed while the database is away.
-		a, err = o.load(r.Context(), t, v, gzipped, answer{}, false)
+	if err != nil && !errors.Is(err, errNoFront) {
+		const removing = false // No removal can begin while the database is down.
+		a, err = o.load(r.Context(), t, v, gzipped, answer{}, removing)
 	}
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ func (p *press) backfill(ctx context.Context, id string, config collectionConfig
 	return nil, nil
 }
 
+// backfillFromQuery returns up to room cards for the stories that a query finds and the front does not show yet. A query that cannot be run
+// is reported as a problem, and does not fail the pressing.
 func (p *press) backfillFromQuery(ctx context.Context, where problem, source string, room int) (cards []card, err error) {
 	query, unusable := parseQuery(source)
 	if unusable != nil {

@@ -26,6 +26,7 @@ func (o *Output) readConfig(ctx context.Context) error {
 	return err
 }
 
+// tryReadConfig is one try of readConfig. It returns errOvertaken if another reading of the config has been stored since this try began.
 func (o *Output) tryReadConfig(ctx context.Context) error {
 	state, err := readConfigState(o.db.Read(ctx))
 	if err != nil {

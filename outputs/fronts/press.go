@@ -57,6 +57,8 @@ func (p *press) report(where problem, format string, args ...any) {
 	}
 }
 
+// front builds a front from its definition. It reports and leaves out each collection that is undefined, is only for one territory, or does
+// not fit in the pressed file.
 func (p *press) front(ctx context.Context, d *definition) (*pressedFront, error) {
 	if err := p.joinSharedResults(ctx); err != nil {
 		return nil, err
@@ -205,6 +207,8 @@ func (p *press) pause(timer time.Duration) time.Duration {
 	return timer
 }
 
+// collection builds one collection: its heading, the cards and treats that editors have picked, and then the backfill. It adds the picked
+// cards and the backfill to p.shown, so that no later query repeats their stories.
 func (p *press) collection(ctx context.Context, id string, config collectionConfig, raw jsontext.Value) (c pressedCollection, err error) {
 	file := p.checkedCollection(id)
 	c = pressedCollection{

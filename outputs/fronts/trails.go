@@ -148,6 +148,7 @@ func checkCollection(data []byte) (file collectionFile, err error) {
 	return file, cmp.Or(liveErr, draftErr, checkTrails("/treats", file.Treats, true))
 }
 
+// checkTrails returns an error for the first trail that cannot be read. With withSupporting, it also checks each trail's supporting trails.
 func checkTrails(list jsontext.Pointer, trails []jsontext.Value, withSupporting bool) error {
 	for i, raw := range trails {
 		var t trail

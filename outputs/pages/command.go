@@ -37,6 +37,7 @@ func RenderCommand() *cli.Command {
 	}
 }
 
+// preview runs the render command. It prints one page of the document in a file as HTML, or with --json all of the document's pages.
 func preview(ctx context.Context, command *cli.Command) error {
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // There is nothing to finish, and standard input does not watch the context.
 	if command.NArg() != 1 {
@@ -129,8 +130,9 @@ func readMessage(path string, input io.Reader, number int) (*model.Message, erro
 	var message *model.Message
 	for count := 0; ; count++ {
 		sent, err := reader.Next()
+		isUnambiguous := count == 1 || number != 0 // The file has one document, or --document has chosen among several.
 		switch {
-		case errors.Is(err, io.EOF) && message != nil && (count == 1 || number != 0):
+		case errors.Is(err, io.EOF) && message != nil && isUnambiguous:
 			return message, nil
 		case errors.Is(err, io.EOF) && count == 0:
 			return nil, fmt.Errorf("%s has neither a document nor a combined message", path)

@@ -204,7 +204,7 @@ func (m *mirror) lists(ctx context.Context) (site.Lists, error) {
 	return site.Lists{Frame: m.frame(), Pages: m, Fronts: fronts}, err
 }
 
-// Sitemap leaves out the pages that can have no file.
+// Sitemap returns one part of the output's sitemap, less the pages whose addresses can have no file in the mirror.
 func (m *mirror) Sitemap(ctx context.Context, part int64) ([]site.SitemapEntry, error) {
 	entries, err := m.Output.Sitemap(ctx, part)
 	hasNoFile := func(entry site.SitemapEntry) bool { return fileOf(m.renderer.frame.Addresses, entry.URL) == "" }

@@ -17,7 +17,7 @@ import (
 	"post-publication-combiner/outputs/output"
 )
 
-// put takes a page from an outside presenter.
+// put stores a page from an outside presenter, which is an application that renders pages itself.
 func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 	body, err := web.Body(w, r, maxBytes)
 	if err != nil {
@@ -37,6 +37,8 @@ func (o *Output) put(w http.ResponseWriter, r *http.Request) error {
 	return web.NoContent(w, o.update(r.Context(), p.UUID, func(d *document) error { return d.add(offered, time.Now().UnixMicro()) }))
 }
 
+// parsePage validates and decodes the body of a PUT. path is the unescaped path from the request's address. The body's basePath must name
+// the same path, either escaped or not.
 func (o *Output) parsePage(body []byte, path string) (p page, err error) {
 	members, err := rawjson.ParseObject(body)
 	if err != nil {
@@ -54,8 +56,9 @@ func (o *Output) parsePage(body []byte, path string) (p page, err error) {
 	if err != nil {
 		return p, err
 	}
-	own, _ := model.CleanPath(p.BasePath) // An invalid path gives "", which fails the next test.
-	if own != path && markup.PageURL(path) != "/pages"+own {
+	declared, _ := model.CleanPath(p.BasePath) // An invalid path gives "", which fails the next test.
+	isEscapedPath := "/pages"+declared == markup.PageURL(path)
+	if declared != path && !isEscapedPath {
 		return p, fmt.Errorf("basePath is %.200q, but the address says %.200q", p.BasePath, path)
 	}
 	p.BasePath = path

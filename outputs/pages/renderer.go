@@ -48,6 +48,7 @@ type renderer struct {
 	fingerprint int64
 }
 
+// newRenderer compiles the presenters and the schemas, and works out the renderer's fingerprint.
 func newRenderer(presentersDir, schemasDir string, frame site.Frame) (*renderer, error) {
 	r := &renderer{frame: frame}
 	files, err := readTemplates(presentersDir)
