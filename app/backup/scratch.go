@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,11 +36,22 @@ func (b *Backups) newScratch() (*scratch, error) {
 	if err := b.removeAbandoned(); err != nil {
 		return nil, err
 	}
-	path, err := os.MkdirTemp(b.scratchRoot(), scratchPrefix)
-	if err != nil {
-		return nil, err
+	return makeScratch(b.scratchRoot())
+}
+
+// makeScratch makes a locked folder in root. Until it is locked, any process may take it for abandoned, and then another one is made.
+func makeScratch(root string) (*scratch, error) {
+	for {
+		path, err := os.MkdirTemp(root, scratchPrefix)
+		if err != nil {
+			return nil, err
+		}
+		s, err := lockScratch(path)
+		isTaken := errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, fs.ErrNotExist)
+		if !isTaken {
+			return s, err
+		}
 	}
-	return lockScratch(path)
 }
 
 // newScratchFor returns a scratch folder from which files can be renamed into a bucket. The scratch folder lies beside the bucket's folder,
@@ -49,15 +61,11 @@ func (b *Backups) newScratchFor(folder Folder) (*scratch, error) {
 	if err := os.MkdirAll(root, folderMode); err != nil {
 		return nil, err
 	}
-	path, err := os.MkdirTemp(root, scratchPrefix)
+	s, err := makeScratch(root)
 	if err != nil {
 		return nil, err
 	}
-	s, err := lockScratch(path)
-	if err != nil {
-		return nil, err
-	}
-	if beside := filepath.Join(b.DataDir, filepath.Base(path)); os.Rename(path, beside) == nil {
+	if beside := filepath.Join(b.DataDir, filepath.Base(s.path)); os.Rename(s.path, beside) == nil {
 		s.path = beside
 	}
 	return s, nil
@@ -70,6 +78,9 @@ func lockScratch(path string) (*scratch, error) {
 		return nil, err
 	}
 	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	if _, err := os.Stat(path); err != nil { // The lock's last holder has removed the folder.
 		return nil, errors.Join(err, folder.Close())
 	}
 	return &scratch{path, folder}, nil

@@ -225,7 +225,8 @@ func (s *Set) Close() error {
 	return errors.Join(s.public.Close(), s.private.Close())
 }
 
-// Migrate brings the chosen outputs' tables up to date.
+// Migrate brings the chosen outputs' tables up to date. It also notes what this replica keeps in the table of current messages,
+// and queues a new reading of the topics where that table lacks some of it.
 func (s *Set) Migrate(ctx context.Context) error {
 	if err := s.env.DB.Migrate(ctx, "outputs", migrations); err != nil {
 		return err
