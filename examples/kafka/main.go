@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log"
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 )
@@ -81,7 +81,9 @@ func readFeed(cursor string) string {
 		return page.Cursor
 	}
 	if page.Incomplete {
-		check(errors.New("the feed does not have every document yet"))
+		log.Print("Waiting for the feed to have every document")
+		time.Sleep(time.Second)
+		return page.Cursor
 	}
 	return ""
 }
