@@ -215,3 +215,20 @@ func TestContentThatFailsItsSchemaIsNotSentThroughADependant(t *testing.T) {
 	bed.Publish(contact(2, "111"))
 	bed.AwaitLast(id(1), firstPhone, "111")
 }
+
+func TestNoLastMessageIsSentAgainWhileTheDatabaseCatchesUp(t *testing.T) {
+	bed, r := start(t, videoSchema(t))
+	for _, content := range [][]byte{contact(1, "111"), page(1, 1), article(1, 2, invalidVideo)} {
+		bed.Publish(content)
+		r.Idle()
+	}
+	bed.BeginCatchUp()
+	r.Admin(http.MethodPut, "/admin/takedowns/"+string(id(0)), "")
+	bed.Eventually("the retraction to be put off", func() bool {
+		return bed.Exec(`UPDATE queue SET error = error WHERE kind = 'retract' AND error LIKE '%gone back in time%'`) > 0
+	})
+	assert.Len(t, bed.Messages(bed.CombinedTopic, id(1)), 1)
+
+	bed.EndCatchUp()
+	bed.AwaitLast(id(1), firstStatus, "withheld")
+}

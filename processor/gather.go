@@ -2,6 +2,7 @@ package processor
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -103,11 +104,20 @@ func (g *gathering) restsOn(target model.UUID, removedAt int64) {
 	}
 }
 
+var errCatchingUp = errors.New("the database has gone back in time, and does not know the last message yet")
+
 // lastSent reads the document's last message back from Kafka, with the rows of its targets. The message is nil where the newest
-// version is not on the topic.
+// version is not on the topic. lastSent fails during a catch-up, since the row may name a message that later ones have replaced.
 func (g *gathering) lastSent(ctx context.Context) (last rules.LastSent, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lastMessageTimeout)
 	defer cancel()
+	catchingUp, err := g.Store.IsCatchingUp(ctx)
+	if err != nil {
+		return last, err
+	}
+	if catchingUp {
+		return last, errCatchingUp
+	}
 	last.Message, err = g.LastMessage(ctx, &g.row)
 	if err != nil {
 		return last, err

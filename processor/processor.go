@@ -31,6 +31,7 @@ type Store interface {
 	Removals(ctx context.Context, ids []model.UUID) (map[model.UUID]int64, error)
 	EdgesOf(ctx context.Context, dependant model.UUID) ([]store.Edge, error)
 	Payloads(ctx context.Context, jobs ...*queue.Job) ([][]byte, error)
+	IsCatchingUp(ctx context.Context) (bool, error)
 }
 
 // Topic is the part of stream.Producer that is needed here.

@@ -24,6 +24,8 @@ import (
 const (
 	rewindCheck  = 2 * time.Second
 	catchUpCheck = 200 * time.Millisecond
+	// noticeTime is the time within which every running replica notices a rewind.
+	noticeTime = rewindCheck + time.Second
 )
 
 // Reader is a consumer group that keeps its positions in the database.
@@ -116,38 +118,45 @@ func (r *Recovery) CatchingUp() error {
 func (r *Recovery) MayServe() error { return cmp.Or(r.MaySend(), r.CatchingUp()) }
 
 // catchUpWorker returns the worker that restores, from Kafka, the writes and messages that a rewound database has forgotten.
-func (r *Recovery) catchUpWorker() queue.Worker {
+// Each job lasts at least for the time given.
+func (r *Recovery) catchUpWorker(atLeast time.Duration) queue.Worker {
 	messages := &rewind.Reader{Store: r.Store, Log: r.Cluster, Kafka: r.Kafka, Now: time.Now}
 	catchUp := func(ctx context.Context, job *queue.Job) error {
 		r.Log.Warnf("The database has gone back in time, and is regaining what Kafka has had since %s", job.Written.Format(time.RFC3339))
+		end := time.Now().Add(atLeast)
 		if r.Content != nil {
 			if err := r.Content.RegainWrites(ctx, job.Written); err != nil {
 				return err
 			}
 		}
-		return messages.RegainMessages(ctx, job.Written)
+		if err := messages.RegainMessages(ctx, job.Written); err != nil {
+			return err
+		}
+		wait.Sleep(ctx, time.Until(end))
+		return nil
 	}
 	return queue.Worker{Kind: store.CatchUp, Slots: 1, Do: queue.Each(catchUp), LongestBackoff: 5 * time.Second}
 }
 
 // catchUpNow finishes any queued catch-up, so that a replica which starts on a restored database does not act on outdated rows.
 func (r *Recovery) catchUpNow(ctx context.Context) error {
-	if behind, err := r.Store.Any(ctx, store.CatchUp); err == nil && !behind {
+	if behind, err := r.Store.IsCatchingUp(ctx); err == nil && !behind {
 		return nil
 	}
 	working, stop := context.WithCancel(ctx)
 	var worker sync.WaitGroup
 	defer worker.Wait()
 	defer stop()
-	worker.Go(func() { r.Store.Run(working, queue.Everything, r.catchUpWorker()) })
+	worker.Go(func() { r.Store.Run(working, queue.Everything, r.catchUpWorker(0)) })
 	return wait.Until(ctx, func() error { return r.Store.Await(ctx, store.CatchUp, "") }, func(error) {})
 }
 
-// WatchRewinds notices a database that goes back in time, and has it catch up, until ctx ends.
+// WatchRewinds notices a database that goes back in time, and has it catch up, until ctx ends. A catch-up job stays in the queue until
+// every replica has noticed. So after a restore, work that must wait for the catch-up sees either the job or CatchingUp at any moment.
 func (r *Recovery) WatchRewinds(ctx context.Context) {
 	var worker sync.WaitGroup
 	defer worker.Wait()
-	worker.Go(func() { r.Store.Run(ctx, queue.Everything, r.catchUpWorker()) })
+	worker.Go(func() { r.Store.Run(ctx, queue.Everything, r.catchUpWorker(noticeTime)) })
 	for pause := catchUpCheck; wait.Sleep(ctx, pause); {
 		_ = r.checkRewind(ctx) // The health checks report Kafka or the database being away.
 		pause = rewindCheck

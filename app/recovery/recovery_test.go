@@ -126,3 +126,19 @@ func TestARewoundDatabaseRegainsItsMessagesBeforeAnythingIsSent(t *testing.T) {
 	require.NoError(t, r.MaySend())
 	assert.ErrorContains(t, r.MayServe(), "catching up")
 }
+
+func TestReplicasThatNoticeOneRewindShareOneCatchUp(t *testing.T) {
+	t.Parallel()
+	r := newReplica(t, testbed.New(t), testbed.Database(t))
+	var eras [2]string
+	for i := range eras {
+		require.NoError(t, r.Store.QueueCatchUp(t.Context()))
+		era, err := r.Store.Era(t.Context())
+		require.NoError(t, err)
+		eras[i] = era
+	}
+	jobs, err := r.Store.Total(t.Context(), store.CatchUp)
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, jobs.Count)
+	assert.Equal(t, eras[0], eras[1], "a second era would end the feed's cursors again")
+}

@@ -27,8 +27,16 @@ func aroundRestore(tx sqldb.Querier, replace func() error) error {
 	return tx.ExecAll(afterRestore...)
 }
 
-// QueueCatchUp queues a CatchUp job, for a database that has gone back in time by other means than the restore command.
-func (s *Store) QueueCatchUp(ctx context.Context) error { return s.db.Write(ctx, queueCatchUp) }
+// QueueCatchUp queues a CatchUp job for a database that has gone back in time, unless a restore or another replica has queued one.
+func (s *Store) QueueCatchUp(ctx context.Context) error {
+	if queued, err := s.IsCatchingUp(ctx); queued || err != nil {
+		return err
+	}
+	return s.db.Write(ctx, queueCatchUp)
+}
+
+// IsCatchingUp reports whether the database has gone back in time, and has yet to regain the writes and messages that Kafka has.
+func (s *Store) IsCatchingUp(ctx context.Context) (bool, error) { return s.Any(ctx, CatchUp) }
 
 // maxClockSkew allows for the difference between the replicas' clocks and the brokers'.
 const maxClockSkew = 5 * time.Minute

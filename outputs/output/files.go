@@ -6,7 +6,6 @@ import (
 
 	"post-publication-combiner/internal/bucket"
 	"post-publication-combiner/internal/sqldb"
-	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 )
 
@@ -32,7 +31,7 @@ func (e *Env) laterEra(ctx context.Context) (string, error) {
 // Unlike CatchingUp, it is right from the moment of a restore. It checks the steps in the order in which work passes through them, so
 // that it misses no work that moves on meanwhile.
 func (e *Env) CaughtUp(ctx context.Context, output string, since time.Time) (bool, error) {
-	if regaining, err := e.Queue.Any(ctx, store.CatchUp); regaining || err != nil {
+	if regaining, err := e.Store.IsCatchingUp(ctx); regaining || err != nil {
 		return false, err
 	}
 	if stored, err := e.set.hasStoredPast(ctx, since); !stored {

@@ -48,6 +48,10 @@ func (f *Feed) updateIndex(ctx context.Context) (more bool, err error) {
 	if err := f.awaitGap(ctx, state.modified); err != nil {
 		return false, err
 	}
+	// An edition from a restored database would take the apps back, and might repeat the Last-Modified of the edition before the restore.
+	if catchingUp, err := f.env.Store.IsCatchingUp(ctx); catchingUp || err != nil {
+		return false, err
+	}
 	state.modified = time.UnixMilli(max(time.Now().UnixMilli(), state.modified.Add(editionGap).UnixMilli()))
 	return false, f.env.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
 		locked, err := lockEdition(tx, state.edition)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -190,4 +191,18 @@ func TestTheRecipesOfAStoryThatBecomesPaidGoAtOnce(t *testing.T) {
 	k.Publish(testbed.Article(1, 2, `"accessLevel":"subscribed","recipes":[`+recipe("soup", "Soup")+`]`))
 	k.shows()
 	assert.False(t, k.has(sum))
+}
+
+func TestNoEditionIsMadeWhileTheDatabaseCatchesUp(t *testing.T) {
+	k := newKitchen(t).open()
+	k.Publish(article(1, 1, recipe("soup", "Soup")))
+	k.shows("Soup")
+	before := k.Get(indexPath).Body
+
+	k.BeginCatchUp()
+	k.Await(k.Publish(article(2, 1, recipe("stew", "Stew"))))
+	time.Sleep(2 * time.Second) // Twice the gap between editions.
+	assert.Equal(t, before, k.Get(indexPath).Body)
+	k.EndCatchUp()
+	k.shows("Soup", "Stew")
 }

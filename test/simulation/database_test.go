@@ -127,6 +127,9 @@ func (d *database) Removals(ctx context.Context, ids []model.UUID) (removals map
 	return removals, err
 }
 
+// IsCatchingUp is always false, since the simulation's replicas do no work until a restored database has caught up.
+func (*database) IsCatchingUp(context.Context) (bool, error) { return false, nil }
+
 func (d *database) Add(ctx context.Context, jobs ...queue.Job) error {
 	return d.request(ctx, "add jobs", func() { d.queue.add(jobs...) })
 }

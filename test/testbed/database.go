@@ -78,3 +78,11 @@ func QuietLog() *logrus.Logger {
 	log.SetOutput(io.Discard)
 	return log
 }
+
+// BeginCatchUp makes the database look as it does just after a restore, with a catch-up job that no replica runs.
+func (b *Bed) BeginCatchUp() {
+	b.Exec(`INSERT INTO queue (kind, key, holder, leased_until) VALUES ('catch-up', '', 1, 9000000000000)`)
+}
+
+// EndCatchUp deletes the job that BeginCatchUp has queued.
+func (b *Bed) EndCatchUp() { b.Exec(`DELETE FROM queue WHERE kind = 'catch-up'`) }
