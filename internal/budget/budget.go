@@ -23,7 +23,7 @@ const (
 	// Large is the size above which a document, or a lease, is large. Large work leaves room for the rest.
 	Large = 1 << 20
 	// HeapLimit is Go's soft memory limit. It leaves room for the program's code and SQLite's pages, which Go does not count.
-	HeapLimit = 152 << 20
+	HeapLimit = 132 << 20
 )
 
 // Stage is a step on a document's way through the service. A task that holds a lease may wait for tasks of later stages.

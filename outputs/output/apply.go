@@ -78,7 +78,7 @@ func (f *follower) preparesAlone(a *application) bool {
 
 // prepareSome prepares the applications that have gathered, one after another, and returns those that it has had no time for.
 // An output's code and tables then stay in the processor's caches, and its transactions are larger. With all outputs on, that saves
-// a sixth of an event's CPU time (BenchmarkBacklog).
+// 7% of an event's CPU time (BenchmarkBacklog).
 func (f *follower) prepareSome(waiting []*application) (left []*application) {
 	var prepared []*application
 	for began := time.Now(); len(waiting) > 0 && time.Since(began) < prepareSlice; waiting = waiting[1:] {
