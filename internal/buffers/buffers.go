@@ -3,7 +3,12 @@
 // (BenchmarkBacklog). The package imports nothing else of this project.
 package buffers
 
-import "sync"
+import (
+	"bytes"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+)
 
 const (
 	step    = 2 << 10
@@ -30,4 +35,11 @@ func Put(buffer []byte) {
 	if size := cap(buffer); size >= step && size <= largest {
 		pools[size/step-1].Put(&buffer)
 	}
+}
+
+// Compress returns data as an S2 block. The result has no spare capacity, since callers hold it until a commit.
+func Compress(data []byte) []byte {
+	room := Get(s2.MaxEncodedLen(len(data)))
+	defer Put(room)
+	return bytes.Clone(s2.Encode(room[:cap(room)], data))
 }

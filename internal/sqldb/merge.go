@@ -14,8 +14,8 @@ type step []Statement
 
 // plan orders the statements of a group's operations for PostgreSQL. Each operation's statements keep their order.
 //
-// The statements with which the operations begin are merged, as far as they have a merged form. This halves the server's CPU
-// time for an event. The other statements follow in the order of their keys, so that replicas do not deadlock over them.
+// The statements with which the operations begin are merged, as far as they have a merged form. This saves a quarter of the
+// server's CPU time for an event. The other statements follow in the order of their keys, so that replicas do not deadlock over them.
 // Operations that share a key are never merged, since one may depend on a row that the other changes.
 func plan(operations [][]Statement) []step {
 	shared := sharedKeys(operations)

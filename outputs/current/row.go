@@ -7,6 +7,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/rawjson"
@@ -86,7 +87,7 @@ func storedOf(message *model.Message, record []byte) stored {
 	if message.Content != nil {
 		row.types = typeKey(story.Type(message.Content))
 	}
-	return stored{Row: row, packed: s2.Encode(nil, record)}
+	return stored{Row: row, packed: buffers.Compress(record)}
 }
 
 // partialOf is storedOf with the message's internalContent set to null.

@@ -54,7 +54,7 @@ func (p *page) packed(analytics *string) []*string {
 }
 
 // pack joins and compresses the members that have no column, so that serving a page needs no JSON decoding, which would cost more than the
-// fingerprint-up. The digest covers all that the page and its card show, except the version.
+// query. The digest covers all that the page and its card show, except the version.
 func (p *page) pack() ([]byte, model.Digest) {
 	joined := buffers.Get(len(p.HTML) + len(p.Analytics) + 1<<10)
 	defer func() { buffers.Put(joined) }()
@@ -63,14 +63,7 @@ func (p *page) pack() ([]byte, model.Digest) {
 	}
 	digest := model.DigestOf(joined, []byte(p.card.Byline), []byte(p.card.Image), []byte(p.card.ImageAlt),
 		fmt.Append(nil, p.card.NoIndex, p.unlisted, p.withdrawn))
-	return compress(joined[:len(joined)-1]), digest
-}
-
-// compress returns a slice without spare capacity, since the result is held until a commit.
-func compress(data []byte) []byte {
-	room := buffers.Get(s2.MaxEncodedLen(len(data)))
-	defer buffers.Put(room)
-	return bytes.Clone(s2.Encode(room[:cap(room)], data))
+	return buffers.Compress(joined[:len(joined)-1]), digest
 }
 
 func (p *page) unpack(data []byte) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/s2"
 
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/web"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
@@ -59,7 +60,7 @@ func detailsOf(topics []story.Topic, text []byte) (details, error) {
 		}
 	}
 	encoded, err := json.Marshal(kept, jsontext.AllowInvalidUTF8(true))
-	return details{topics: string(encoded), text: s2.Encode(nil, text)}, err
+	return details{topics: string(encoded), text: buffers.Compress(text)}, err
 }
 
 // search gives up on a search that waits or runs for too long.

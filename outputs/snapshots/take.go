@@ -6,9 +6,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/s2"
 
 	"post-publication-combiner/internal/budget"
+	"post-publication-combiner/internal/buffers"
 	"post-publication-combiner/internal/queue"
 	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/model"
@@ -109,7 +109,7 @@ func (a *Archive) compose(reason string, message *model.Message, draft *model.Do
 			return s, err
 		}
 	}
-	s.live, s.preview = s2.Encode(nil, live), s2.Encode(nil, preview)
+	s.live, s.preview = buffers.Compress(live), buffers.Compress(preview)
 	s.size = len(live) + len(preview)
 	s.info, err = json.Marshal(info{metadata{reason}, a.summarise(message, draft)}, lenient)
 	return s, err
