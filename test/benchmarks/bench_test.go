@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +28,7 @@ var (
 	known      = flag.Int("known", 0, "other documents that the database holds before a backlog")
 	dependants = flag.Int("dependants", 20_000, "dependants of the target in a fan-out")
 	outputs    = flag.String("outputs", "", "the service's OUTPUTS")
+	profile    = flag.String("profile", "", "a file for the service's CPU profile of a backlog's first seconds")
 )
 
 // run is one measurement: a newsroom, and when each message came out of it.
@@ -151,6 +153,12 @@ func (r *run) reportUsage(p *testbed.Process, events int) {
 	r.b.ReportMetric(peak, "peak-MiB")
 }
 
+func (r *run) saveProfile(p *testbed.Process) {
+	answer := p.Ready().Admin(http.MethodGet, "/admin/pprof/profile?seconds=8", "")
+	require.Equal(r.b, http.StatusOK, answer.Status)
+	require.NoError(r.b, os.WriteFile(*profile, answer.Body, 0o600))
+}
+
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // BenchmarkBacklog times from the first message to the last; with outputs, until they have caught up too.
@@ -163,6 +171,9 @@ func BenchmarkBacklog(b *testing.B) {
 			}
 			r.fill(*events, r.story)
 			p := r.Spawn(r.binary, nil)
+			if *profile != "" {
+				r.saveProfile(p)
+			}
 			r.await(*events)
 			b.ReportMetric(float64(*events)/r.last.Sub(r.first).Seconds(), "events/s")
 			if *outputs != "" {
