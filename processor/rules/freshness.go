@@ -114,6 +114,9 @@ func (l *look) hasOnlyUntimedPayload() bool {
 	if !l.hasPayload() || l.memory.Newest.Time != 0 {
 		return false
 	}
+	if !l.Trigger.Repeats && l.memory.Newest.Dispute == UnorderedDelete { // A recheck's copy of the event may be from before the delete.
+		return false
+	}
 	isFirstEvent := !l.before.Newest.Announced && l.before.Newest.Presence == Unheard
 	return isFirstEvent || l.Event.Payload.Digest() == l.memory.Newest.Digest
 }
@@ -176,7 +179,7 @@ func (l *look) useStored() *finding {
 
 func (l *look) useCurrentRevision() *finding {
 	n, at := &l.memory.Newest, l.storedTime()
-	n.noteStored(at)
+	n.noteStored(at, l.now)
 	differsFromPayload := n.Digest != 0 && at == 0 && l.Upstream.Stored.Value.WithPackages(n.Packages).Digest() != n.Digest
 	if differsFromPayload { // Without a time, there is no telling whether it is older or newer.
 		l.provisional = true

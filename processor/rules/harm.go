@@ -211,6 +211,8 @@ func (l *look) rememberRestrictions(found *finding) {
 		m.Exposed = l.isOutWithoutEvent()
 	case l.hasPassedPolicyAgain(found):
 		m.KeptBack = ""
+	case found.state == TakenDown && l.arrival == trusted: // The revision that was kept back has been replaced during the takedown.
+		m.KeptBack = ""
 	}
 }
 

@@ -128,12 +128,14 @@ func (n *Newest) noteDeleteConfirmed() {
 }
 
 // noteStored records that the store has the newest revision, or a newer one.
-func (n *Newest) noteStored(at model.Instant) {
+func (n *Newest) noteStored(at model.Instant, now time.Time) {
 	n.BehindSince = time.Time{}
 	if at > n.Time {
 		newer := Newest{Time: at, Announced: n.Announced, ContentURI: n.ContentURI}
-		if n.Dispute == UnorderedDelete { // A delete without a time may be of this revision as well as of an earlier one.
-			newer.Dispute = UnorderedDelete
+		// A delete may be of this revision as well as of an earlier one, if the delete has no time or the revision's clock is fast.
+		isAhead := time.UnixMicro(int64(at)).Sub(now) > clockSlack
+		if n.Dispute == UnorderedDelete || n.Dispute == LateDelete && isAhead {
+			newer.Dispute = n.Dispute
 		}
 		*n = newer
 	}
@@ -236,7 +238,7 @@ func (m *Memory) observeUnordered(event *model.Event) {
 func (m *Memory) disputeAfter(event *model.Event, at model.Instant) Dispute {
 	untimedIsOut := m.State.hasContent() && m.Allowed.Time == 0
 	nothingIsOut := m.State == Withdrawn || m.State == Unsent || m.State == TakenDown
-	mayPrecedeUntimed := !m.Newest.timesAreComparable() && (untimedIsOut || nothingIsOut)
+	mayPrecedeUntimed := untimedIsOut && m.Newest.isDisputed() || nothingIsOut && !m.Newest.timesAreComparable()
 	if event.IsDelete() && mayPrecedeUntimed {
 		return LateRevision
 	}

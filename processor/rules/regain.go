@@ -69,7 +69,7 @@ func (m *Memory) regainContent(sent *model.Combination, now time.Time) {
 	m.Allowed.Names = append([]string{}, story.Names(sent.Content, sent.UUID)...)
 	m.Allowed.Describe(sent.Content)
 	if m.Allowed.Time > m.Newest.Time {
-		m.Newest.noteStored(m.Allowed.Time)
+		m.Newest.noteStored(m.Allowed.Time, now)
 		m.Newest.Packages = sent.Content.Packages()
 	}
 }

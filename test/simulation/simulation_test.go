@@ -65,6 +65,18 @@ func TestThePromiseHoldsInEveryHistory(t *testing.T) {
 	}
 }
 
+// Each of these seeds meets a case that only about one history in 200,000 has.
+func TestThePromiseHoldsInRareHistories(t *testing.T) {
+	for seed, rarity := range map[uint64]string{
+		88743:  "a recheck carries an untimed revision from before its delete",
+		114777: "a delete arrives before the store shows a revision that a fast clock has dated",
+		143694: "a late revision and a late delete follow an untimed revision",
+		186852: "a revision of a refused type is replaced during a takedown",
+	} {
+		assert.Empty(t, run(t, seed, false).faults(), rarity)
+	}
+}
+
 func (w *world) faults() []string { return w.judge.faults }
 
 func TestASeedReplaysExactly(t *testing.T) {
