@@ -22,7 +22,13 @@ func newBed(t *testing.T) *testbed.Bed {
 	return bed
 }
 
-func start(bed *testbed.Bed) *testbed.Replica { return bed.Start(nil, messages.New()) }
+func start(bed *testbed.Bed) *testbed.Replica {
+	service := bed.Start(nil, messages.New())
+	bed.Eventually("the feed to be served", func() bool {
+		return service.Admin(http.MethodGet, messages.Route+"?after=now", "").Status != http.StatusServiceUnavailable
+	})
+	return service
+}
 
 // reader follows the feed, and keeps each document's last message.
 type reader struct {
