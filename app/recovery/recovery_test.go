@@ -139,6 +139,6 @@ func TestReplicasThatNoticeOneRewindShareOneCatchUp(t *testing.T) {
 	}
 	jobs, err := r.Store.Total(t.Context(), store.CatchUp)
 	require.NoError(t, err)
-	assert.EqualValues(t, 1, jobs.Count)
+	assert.Equal(t, 1, jobs.Count)
 	assert.Equal(t, eras[0], eras[1], "a second era would end the feed's cursors again")
 }
