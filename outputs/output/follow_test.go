@@ -116,6 +116,9 @@ func TestOfTwoFormatsThatRunTogetherTheLaterOneStays(t *testing.T) {
 	for n := range 40 {
 		bed.Inject(bed.CombinedTopic, message(t, n, 2, "one"))
 	}
+	allHaveLaterFormat := func() bool { return bed.Exec(`UPDATE applied SET problem = '' WHERE format = 2`) == 40 }
+	bed.Eventually("every document to have the later format", allHaveLaterFormat)
+	earlier.Idle()
 	later.Idle()
-	assert.EqualValues(t, 40, bed.Exec(`UPDATE applied SET problem = '' WHERE format = 2`))
+	assert.True(t, allHaveLaterFormat(), "the earlier format takes no document back")
 }
