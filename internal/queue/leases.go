@@ -105,6 +105,10 @@ func (j *Job) ending(where string) (query string, args []any) {
 		j.args(j.stamp, sqldb.Millis(j.Due), int64(j.Priority), j.Attempts, j.shortError(), j.Cause)
 }
 
+// deleteMerged deletes many finished jobs as one statement, and skips those that another transaction has locked.
+var deleteMerged = sqldb.Merge(`DELETE FROM queue WHERE ctid = ANY(ARRAY(
+	SELECT (SELECT ctid FROM queue WHERE `+unchanged+` FOR UPDATE SKIP LOCKED) FROM given)) RETURNING key`, new(Job).args(int64(0))...)
+
 // endUnchanged ends jobs in the group commit. It returns the jobs that it could not end, because they have been added again or are
 // locked by another transaction.
 func (q *Queue) endUnchanged(ctx context.Context, jobs []*Job) (left []*Job, err error) {
@@ -115,7 +119,10 @@ func (q *Queue) endUnchanged(ctx context.Context, jobs []*Job) (left []*Job, err
 	statements, ended := make([]sqldb.Statement, len(jobs)), make([]int64, len(jobs))
 	for i, job := range jobs {
 		query, args := job.ending(where)
-		statements[i] = sqldb.Statement{Key: job.Key, Query: query, Args: args, Changed: &ended[i]}
+		statements[i] = sqldb.Statement{Key: job.Key, Query: query, Args: args, Changed: &ended[i], KeepsPlace: true}
+		if !job.stays {
+			statements[i].Merged = deleteMerged
+		}
 	}
 	if err := q.db.Commit(ctx, statements...); err != nil {
 		return nil, err

@@ -24,8 +24,11 @@ type Statement struct {
 	// statement has changed.
 	Read    func(Rows) error
 	Changed *int64
-	// Merged is optional, and comes from Merge. It lets PostgreSQL do the statements of many operations as one.
+	// Merged is optional, and comes from Merge. It lets PostgreSQL do like statements as one.
 	Merged string
+	// KeepsPlace forbids a group commit to run the statement out of the order of keys in order to merge it. It is for rows that
+	// transactions lock too.
+	KeepsPlace bool
 }
 
 func (s *Statement) run(q Querier) error {

@@ -23,7 +23,7 @@ func Values[T ~string | ~int64](db *DB, n int, values []T) (table string, arg an
 	case !db.postgres:
 		return fmt.Sprintf("json_each($%d)", n), jsonList(values)
 	case reflect.TypeFor[T]().Kind() == reflect.String:
-		return fmt.Sprintf("unnest($%d::text[]) AS value", n), values
+		return fmt.Sprintf("unnest((SELECT $%d::text[])) AS value", n), values
 	}
 	return fmt.Sprintf("unnest($%d::bigint[]) AS value", n), values
 }

@@ -9,21 +9,22 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A step is the statements that PostgreSQL runs as one. They have the same Merged and different keys, or there is only one.
+// A step is the statements that PostgreSQL runs as one. They have the same Merged and different subjects, or there is only one.
 type step []Statement
 
 // plan orders the statements of a group's operations for PostgreSQL. Each operation's statements keep their order.
 //
-// The statements with which the operations begin are merged, as far as they have a merged form. This saves a quarter of the
-// server's CPU time for an event. The other statements follow in the order of their keys, so that replicas do not deadlock over them.
-// Operations that share a key are never merged, since one may depend on a row that the other changes.
+// The statements with which the operations begin run first and are merged, as far as they have a merged form. The other statements
+// follow in the order of their keys, so that replicas do not deadlock over them. Operations that share a key keep to that order
+// altogether, since one may depend on a row that the other changes.
 func plan(operations [][]Statement) []step {
 	shared := sharedKeys(operations)
+	mayRunFirst := func(s Statement) bool { return s.Merged != "" && !s.KeepsPlace && !shared[s.Key] }
 	var waves [][]Statement // waves[i] has the i-th statement of each operation.
 	var singles []Statement
 	for _, statements := range operations {
 		count := 0
-		for count < len(statements) && statements[count].Merged != "" && !shared[statements[count].Key] {
+		for count < len(statements) && mayRunFirst(statements[count]) {
 			if count == len(waves) {
 				waves = append(waves, nil)
 			}
@@ -38,7 +39,7 @@ func plan(operations [][]Statement) []step {
 		steps = append(steps, byMergedForm(wave)...)
 	}
 	sortByKey(singles)
-	return append(steps, oneByOne(singles)...)
+	return append(steps, mergeNeighbours(singles)...)
 }
 
 // sharedKeys has the keys that more than one operation names.
@@ -69,21 +70,41 @@ func byMergedForm(statements []Statement) (steps []step) {
 	return steps
 }
 
-func oneByOne(statements []Statement) []step {
-	steps := make([]step, len(statements))
-	for i := range statements {
-		steps[i] = statements[i : i+1]
+// mergeNeighbours makes steps of statements without changing their order.
+func mergeNeighbours(statements []Statement) (steps []step) {
+	for len(statements) > 0 {
+		count := mergeableCount(statements)
+		steps = append(steps, statements[:count])
+		statements = statements[count:]
 	}
 	return steps
 }
 
+// mergeableCount returns how many statements at the start of a list can be one step.
+func mergeableCount(statements []Statement) int {
+	if statements[0].Merged == "" {
+		return 1
+	}
+	subjects := map[string]bool{}
+	for i, s := range statements {
+		if s.Merged != statements[0].Merged || subjects[s.subject()] {
+			return i
+		}
+		subjects[s.subject()] = true
+	}
+	return len(statements)
+}
+
+// subject is the first argument of a statement that has a merged form. It names the row that the statement is about.
+func (s *Statement) subject() string { return s.Args[0].(string) }
+
 var parameter = regexp.MustCompile(`\$(\d+)`)
 
-// Merge makes the Merged form of a statement whose arguments have the types of examples: string, int64 or bool.
+// Merge makes the Merged form of a statement whose arguments have the types of examples: string, int64, bool or []byte.
 //
 // In query, the table "given" has a row for each statement, $n is that statement's argument, and $keys is the array of every $1.
-// A query that reads a table should also match its key against $keys. Otherwise a plan that was made while the table was small
-// may scan all of it. The query returns at most one row for each key that it finds or changes, with the key in the first column.
+// A query that joins a table should also match its key against $keys. Otherwise a plan that was made while the table was small
+// may scan all of it. The query returns at most one row for each $1 that it finds or changes, with that $1 in the first column.
 func Merge(query string, examples ...any) string {
 	names, arrays := make([]string, len(examples)), make([]string, len(examples))
 	for i, example := range examples {
@@ -101,6 +122,8 @@ func postgresType(example any) string {
 		return "bigint"
 	case bool:
 		return "boolean"
+	case []byte:
+		return "bytea"
 	}
 	return "text"
 }
@@ -114,6 +137,8 @@ func (s step) arrays() []any {
 			arrays[i] = argumentsAt[int64](s, i)
 		case bool:
 			arrays[i] = argumentsAt[bool](s, i)
+		case []byte:
+			arrays[i] = argumentsAt[[]byte](s, i)
 		default:
 			arrays[i] = argumentsAt[string](s, i)
 		}
@@ -133,7 +158,7 @@ func argumentsAt[T any](s step, position int) []T {
 func (s step) distribute(rows pgx.Rows) error {
 	unanswered := make(map[string]*Statement, len(s))
 	for i := range s {
-		unanswered[s[i].Key] = &s[i]
+		unanswered[s[i].subject()] = &s[i]
 	}
 	for rows.Next() {
 		key := string(rows.RawValues()[0])

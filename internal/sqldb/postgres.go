@@ -186,43 +186,6 @@ func sendBatch(ctx context.Context, conn *pgx.Conn, steps []step) error {
 	return conn.SendBatch(ctx, &batch).Close()
 }
 
-// postgresTx is a transaction with its connection.
-type postgresTx struct {
-	*sql.Tx
-	conn *sql.Conn
-}
-
-func (tx postgresTx) pipeline(ctx context.Context, statements []Statement) error {
-	return tx.conn.Raw(func(driver any) error { return sendBatch(ctx, driver.(*stdlib.Conn).Conn(), oneByOne(statements)) })
-}
-
-func (e *postgresEngine) transact(ctx context.Context, _ bool, change func(Querier) error) error {
-	return e.mend(ctx, e.transactOnce(ctx, change))
-}
-
-func (e *postgresEngine) transactOnce(ctx context.Context, change func(Querier) error) error {
-	conn, err := e.pool.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	tx, err := conn.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if e.pooled.Load() {
-		_, err = tx.ExecContext(ctx, beginPooled)
-	}
-	if err == nil {
-		err = change(Querier{ctx: ctx, runner: postgresTx{tx, conn}})
-	}
-	if err != nil {
-		_ = tx.Rollback() // It fails only where the transaction has ended anyway.
-		return err
-	}
-	return tx.Commit()
-}
-
 // bulk starts again after losing a deadlock to a running replica, which can only be while it takes its locks.
 func (e *postgresEngine) bulk(ctx context.Context, readOnly bool, work func(Querier) error) error {
 	options := &sql.TxOptions{ReadOnly: readOnly}

@@ -28,7 +28,9 @@ type Querier struct {
 
 // pipeliner is a runner that takes many statements in one round trip.
 type pipeliner interface {
-	pipeline(ctx context.Context, statements []Statement) error
+	// hold keeps statements back until flush, or until the runner is given any other statement.
+	hold(statements []Statement)
+	flush(ctx context.Context) error
 }
 
 // Read queries outside any transaction.
@@ -69,9 +71,21 @@ func (q Querier) Defer(statements ...Statement) { *q.deferred = append(*q.deferr
 
 // Run runs statements in turn. Within a transaction on PostgreSQL, they share one round trip.
 func (q Querier) Run(statements ...Statement) error {
-	if pipe, ok := q.runner.(pipeliner); ok && len(statements) > 0 {
+	err := q.Send(statements...)
+	if pipe, ok := q.runner.(pipeliner); ok {
+		return pipe.flush(q.ctx)
+	}
+	return err
+}
+
+// Send is Run for statements whose results are not needed yet. Every later statement sees their effect. Within a transaction on
+// PostgreSQL they travel with the next Run or the commit, and whichever call comes next reports their error. Their arguments must not
+// change until then.
+func (q Querier) Send(statements ...Statement) error {
+	if pipe, ok := q.runner.(pipeliner); ok {
 		cleanAll(statements)
-		return pipe.pipeline(q.ctx, statements)
+		pipe.hold(statements)
+		return nil
 	}
 	for i := range statements {
 		if err := statements[i].run(q); err != nil {

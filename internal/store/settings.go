@@ -62,11 +62,16 @@ func (s *Store) Identity(ctx context.Context) (string, error) {
 
 // Era returns an id that changes whenever the database goes back in time, or is replaced by another.
 func (s *Store) Era(ctx context.Context) (string, error) {
-	era, err := setting(s.db.Read(ctx), eraSetting)
+	era, err := s.LaterEra(ctx)
 	if err != nil || era != "" {
 		return era, err
 	}
 	return s.Identity(ctx)
+}
+
+// LaterEra is Era, but returns "" where the database has never been restored or gone back in time.
+func (s *Store) LaterEra(ctx context.Context) (string, error) {
+	return setting(s.db.Read(ctx), eraSetting)
 }
 
 // NoteAdopted records that the database has taken the place of one that was lost.

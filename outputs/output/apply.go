@@ -3,6 +3,7 @@ package output
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -108,7 +109,7 @@ func (f *follower) prepare(ctx context.Context, a *application) (isReady bool) {
 }
 
 func (a *application) reject(cause error) {
-	a.change = nil
+	a.change = Change{}
 	a.problem = cause.Error()
 }
 
@@ -158,18 +159,43 @@ func (f *follower) commit(group []*application) {
 // write records each message's version and makes its change, unless the output has had a later message. It sets newer[i] above zero
 // for each application that it has made.
 func (f *follower) write(tx sqldb.Querier, group []*application, newer []int64) error {
-	statements := make([]sqldb.Statement, len(group))
-	for i, a := range group {
-		statements[i] = f.advancing(a, &newer[i])
+	for len(group) > 0 { // A document's second change must read what its first has written.
+		count := countDistinct(group)
+		if err := f.writeDistinct(tx, group[:count], newer[:count]); err != nil {
+			return err
+		}
+		group, newer = group[count:], newer[count:]
 	}
-	if err := tx.Run(statements...); err != nil {
+	return nil
+}
+
+// countDistinct returns how many applications at the start of a group are of different documents.
+func countDistinct(group []*application) int {
+	seen := map[model.UUID]bool{}
+	for i, a := range group {
+		if seen[a.message.UUID] {
+			return i
+		}
+		seen[a.message.UUID] = true
+	}
+	return len(group)
+}
+
+// writeDistinct is write for applications of different documents.
+func (f *follower) writeDistinct(tx sqldb.Querier, group []*application, newer []int64) error {
+	var advances, reads []sqldb.Statement
+	for i, a := range group {
+		advances = append(advances, f.advancing(a, &newer[i]))
+		reads = append(reads, a.change.Reads...)
+	}
+	if err := tx.Run(slices.Concat(advances, reads)...); err != nil {
 		return err
 	}
 	for i, a := range group {
-		if newer[i] == 0 || a.change == nil {
+		if newer[i] == 0 || a.change.Write == nil {
 			continue
 		}
-		if err := a.change(tx); err != nil {
+		if err := a.change.Write(tx); err != nil {
 			return err
 		}
 		// The first release sent stories during their embargoes, and no message follows when such an embargo ends.

@@ -11,20 +11,7 @@ import (
 
 // Files returns the parts of the service that an output's bucket.Syncer needs.
 func (e *Env) Files() bucket.Env {
-	return bucket.Env{DB: e.DB, Queue: e.Queue, Budget: e.Budget, Log: e.Log, Era: e.laterEra}
-}
-
-// laterEra returns the database's era, or "" where the database has never been restored or gone back in time.
-func (e *Env) laterEra(ctx context.Context) (string, error) {
-	era, err := e.Store.Era(ctx)
-	if err != nil {
-		return "", err
-	}
-	first, err := e.Store.Identity(ctx)
-	if era == first {
-		return "", err
-	}
-	return era, err
+	return bucket.Env{DB: e.DB, Queue: e.Queue, Budget: e.Budget, Log: e.Log, Era: e.Store.LaterEra}
 }
 
 // CaughtUp reports whether an output, after the database has gone back in time, has again applied every message from before a time.

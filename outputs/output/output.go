@@ -113,8 +113,13 @@ func (s *Set) messageOf(message *current.Message) *Message {
 }
 
 // Change is an output's write for one message. It runs inside Env.Write, in a transaction that it shares with other documents'
-// changes, and may run again after that transaction has failed. A nil Change writes nothing.
-type Change func(sqldb.Querier) error
+// changes, and may run again after that transaction has failed. The zero Change writes nothing.
+type Change struct {
+	// Reads fetch what Write needs of the document's own rows. They share a round trip with other documents' reads, and so may run
+	// before those documents' writes.
+	Reads []sqldb.Statement
+	Write func(sqldb.Querier) error
+}
 
 // Rejection is the error for a message that an output cannot handle. The message is reported and not tried again, and its document
 // keeps its last good result.

@@ -26,6 +26,11 @@ func (a *applied) columns() []any {
 	return []any{&a.id, &a.version, &a.change, &a.format, &a.problem, &a.shown}
 }
 
+// values are the columns, and then the output's name.
+func (a *applied) values(output string) []any {
+	return []any{string(a.id), a.version, a.change, a.format, a.problem, string(a.shown), output}
+}
+
 func lastApplied(q sqldb.Querier, output string, id model.UUID) (last applied, err error) {
 	_, err = q.Row(`SELECT `+appliedColumns+` FROM applied WHERE output = $1 AND uuid = $2`, output, string(id)).Scan(last.columns()...)
 	return last, err
@@ -38,26 +43,44 @@ func listApplied(ctx context.Context, db *sqldb.DB, output string, ids []model.U
 	return sqldb.All(db.Read(ctx), (*applied).columns, query, output, list)
 }
 
+// advance is the SQL that records an application, where a condition on the earlier record holds.
+type advance struct{ query, merged string }
+
+func advanceIf(condition string) advance {
+	const (
+		insert = `INSERT INTO applied (` + appliedColumns + `, output) SELECT $1, $2, $3, $4, $5, $6, $7`
+		update = ` WHERE TRUE ON CONFLICT (output, uuid) DO UPDATE
+			SET version = excluded.version, change = excluded.change, format = excluded.format, problem = excluded.problem,
+			shows = CASE WHEN excluded.problem = '' THEN excluded.shows ELSE applied.shows END WHERE `
+	)
+	return advance{
+		query:  insert + update + condition,
+		merged: sqldb.Merge(insert+` FROM given`+update+condition+` RETURNING uuid`, new(applied).values("")...),
+	}
+}
+
+var (
+	toLaterVersion      = advanceIf(`applied.version < excluded.version`)
+	toLaterChange       = advanceIf(`applied.version <= excluded.version AND applied.change < excluded.change`)
+	toSameOrLaterChange = advanceIf(`applied.version <= excluded.version AND applied.change <= excluded.change`)
+)
+
 // advancing returns the statement that records an application, unless the follower has had a later message. The statement sets newer
 // to the number of rows that it has changed.
 func (f *follower) advancing(a *application, newer *int64) sqldb.Statement {
-	const upsert = `INSERT INTO applied (output, ` + appliedColumns + `) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (output, uuid)
-		DO UPDATE SET version = $3, change = $4, format = $5, problem = $6, shows = CASE WHEN $6 = '' THEN $7 ELSE applied.shows END WHERE `
-	query := upsert + `applied.version <= $3 AND applied.change < $4`
+	sql := toLaterChange
 	switch {
 	case f.description.EveryMessage:
-		query = upsert + `applied.version < $3`
+		sql = toLaterVersion
 	case a.again:
-		query = upsert + `applied.version <= $3 AND applied.change <= $4`
+		sql = toSameOrLaterChange
 	}
-	row, shown := a.message.Row, ""
+	row := a.message.Row
+	record := applied{id: row.UUID, version: row.Version, change: row.Change, format: f.description.Format, problem: brief(a.problem)}
 	if f.description.Public {
-		shown = string(row.Shown)
+		record.shown = row.Shown
 	}
-	return sqldb.Statement{
-		Query: query, Changed: newer,
-		Args: []any{f.name, string(row.UUID), row.Version, row.Change, f.description.Format, brief(a.problem), shown},
-	}
+	return sqldb.Statement{Query: sql.query, Merged: sql.merged, Args: record.values(f.name), Changed: newer}
 }
 
 // Report records a problem that an output has with a document, for /admin/documents/{name} and the problems metric. It is for a

@@ -21,28 +21,28 @@ import (
 func (o *Output) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
 	s := message.Story()
 	if !s.IsOnSite() {
-		return o.changeOf(message.UUID, func(d *document) error {
+		return output.Change{Write: o.changeOf(message.UUID, func(d *document) error {
 			if message.Repeat && d.sourceVersion == 0 { // An outside presenter may have written since it was removed.
 				return nil
 			}
 			return d.remove(message.Version)
-		}), nil
+		})}, nil
 	}
 	result, err := o.render(ctx, s, memory)
 	if err != nil {
-		return nil, err
+		return output.Change{}, err
 	}
 	claimed := message.Version
 	if message.Repeat { // A path that new presenters or new code give it must not be taken from another document.
 		claimed = time.Now().UnixMicro()
 	}
-	return func(tx sqldb.Querier) error {
+	return output.Change{Write: func(tx sqldb.Querier) error {
 		added, err := o.add(tx, message.UUID, result)
 		if added || err != nil {
 			return err
 		}
 		return o.changeOf(message.UUID, func(d *document) error { return d.show(result, claimed) })(tx)
-	}, nil
+	}}, nil
 }
 
 // add publishes a document that has no row yet, in fewer statements than show. It does nothing for a document that has a row.

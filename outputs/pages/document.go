@@ -37,7 +37,7 @@ type document struct {
 
 // changeOf returns the change that reads a document, applies change to it, and reports its problems. The transaction must have cleared the
 // document's earlier report, as a message's transaction does.
-func (o *Output) changeOf(id model.UUID, change func(*document) error) output.Change {
+func (o *Output) changeOf(id model.UUID, change func(*document) error) func(sqldb.Querier) error {
 	return func(tx sqldb.Querier) error {
 		d := &document{output: o, tx: tx, id: id}
 		err := d.readRow()

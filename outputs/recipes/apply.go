@@ -54,12 +54,16 @@ func (f *Feed) Apply(_ context.Context, message *output.Message, _ *budget.Lease
 	for _, given := range s.Recipes() {
 		checked, err := f.prepare(given)
 		if err != nil {
-			return nil, output.Reject(err)
+			return output.Change{}, output.Reject(err)
 		}
 		recipes = append(recipes, checked)
 	}
 	profiles := profilesOf(s.Content, recipes)
-	return func(tx sqldb.Querier) error { return f.update(tx, s, message.Removed.At, recipes, profiles) }, nil
+	var stored []storedRecipe
+	return output.Change{
+		Reads: []sqldb.Statement{readingRecipesBefore(message.UUID, message.Version+1, &stored)},
+		Write: func(tx sqldb.Querier) error { return f.update(tx, s, message.Removed.At, stored, recipes, profiles) },
+	}, nil
 }
 
 // withdraws reports whether the recipes that an article had before may no longer be served.
@@ -98,8 +102,8 @@ func (f *Feed) prepare(given model.Recipe) (recipe, error) {
 }
 
 // update stores a message's recipes and contributors. removedAt is the version of the article's last removal, which counts even if the
-// feed has not had that message.
-func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, recipes []recipe, profiles []profile) error {
+// feed has not had that message. stored is the recipes that the article has had so far.
+func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, stored []storedRecipe, recipes []recipe, profiles []profile) error {
 	message := s.Message
 	withdrawnBefore := removedAt
 	if withdraws(s) {
@@ -110,13 +114,11 @@ func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, recipes
 			return err
 		}
 	}
-	stored, err := recipesBefore(tx, message.UUID, message.Version+1)
-	if err != nil {
-		return err
-	}
 	previous := map[string]storedRecipe{}
 	for _, r := range stored {
-		previous[r.uid] = r
+		if r.version >= withdrawnBefore {
+			previous[r.uid] = r
+		}
 	}
 	for _, r := range recipes {
 		if err := f.store(tx, message, r, previous[r.UID]); err != nil {
@@ -131,7 +133,7 @@ func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, recipes
 		return output.Report(tx, name, message.UUID,
 			fmt.Sprintf("%d of its recipes cannot be used, so none is dropped from the feed; %s: %s",
 				len(message.RecipeErrors), first.At, first.Error))
-	} else if len(stored) == 0 {
+	} else if len(previous) == 0 {
 		return nil
 	}
 	return dropEarlier(tx, message.UUID, message.Version)
@@ -169,8 +171,8 @@ func (f *Feed) replaceContent(tx sqldb.Querier, id model.UUID, r recipe, previou
 
 // dropEarlier drops the recipes and contributors that an article last carried before a version.
 func dropEarlier(tx sqldb.Querier, id model.UUID, version int64) error {
-	stored, err := recipesBefore(tx, id, version)
-	if err != nil {
+	var stored []storedRecipe
+	if err := tx.Run(readingRecipesBefore(id, version, &stored)); err != nil {
 		return err
 	}
 	for _, r := range stored {

@@ -10,15 +10,18 @@ import (
 	"post-publication-combiner/model"
 )
 
+// exec runs a statement whose result is not needed: see sqldb.Querier.Send.
 func exec(tx sqldb.Querier, query string, args ...any) error {
-	_, err := tx.Exec(query, args...)
-	return err
+	return tx.Send(sqldb.Statement{Query: query, Args: args})
 }
 
-// recipesBefore lists the recipes that an article last carried before a version.
-func recipesBefore(q sqldb.Querier, id model.UUID, version int64) ([]storedRecipe, error) {
-	return sqldb.All(q, func(r *storedRecipe) []any { return []any{&r.uid, &r.checksum, &r.modified, &r.version} },
-		`SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`, string(id), version)
+// readingRecipesBefore returns the statement that lists the recipes which an article last carried before a version.
+func readingRecipesBefore(id model.UUID, version int64, into *[]storedRecipe) sqldb.Statement {
+	return sqldb.Statement{
+		Query: `SELECT uid, checksum, modified, version FROM recipe_claims WHERE uuid = $1 AND version < $2 ORDER BY uid`,
+		Args:  []any{string(id), version},
+		Read:  sqldb.Collect(into, func(r *storedRecipe) []any { return []any{&r.uid, &r.checksum, &r.modified, &r.version} }),
+	}
 }
 
 func saveRecipe(tx sqldb.Querier, message *model.Message, r recipe, modified int64) error {

@@ -40,13 +40,17 @@ func (x *Index) Apply(ctx context.Context, message *output.Message, _ *budget.Le
 	if s.IsStory() {
 		e.analysis, err = x.analyse(ctx, &e.Story, s)
 		if err != nil {
-			return nil, err
+			return output.Change{}, err
 		}
 	}
 	if err := e.encode(s.Topics()); err != nil {
-		return nil, output.Reject(err)
+		return output.Change{}, output.Reject(err)
 	}
-	return func(tx sqldb.Querier) error { return x.save(tx, &e) }, nil
+	var stored storedEntry
+	return output.Change{
+		Reads: []sqldb.Statement{readingEntry(e.UUID, &stored)},
+		Write: func(tx sqldb.Querier) error { return x.save(tx, &e, stored) },
+	}, nil
 }
 
 // losesTarget reports whether a message was sent because a document that it showed, such as its picture, has gone.
@@ -88,14 +92,14 @@ func (e *entry) encode(topics []story.Topic) error {
 	return err
 }
 
-func (x *Index) save(tx sqldb.Querier, e *entry) error {
-	before, digest, err := storedEntry(tx, e.UUID)
+func (x *Index) save(tx sqldb.Querier, e *entry, stored storedEntry) (err error) {
+	before := stored.position
 	// A forced message about a withdrawn document looks like a delete, and must not lift the withdrawal.
-	staysAbsent := digest != 0 && before == 0 && e.Absence == Deleted
-	if err != nil || digest == e.digest || staysAbsent {
-		return err
+	staysAbsent := stored.digest != 0 && before == 0 && e.Absence == Deleted
+	if stored.digest == e.digest || staysAbsent {
+		return nil
 	}
-	if digest != 0 {
+	if stored.digest != 0 {
 		if err := x.deleteEntry(tx, e.UUID, before); err != nil {
 			return err
 		}
@@ -133,7 +137,8 @@ func (x *Index) replaceTerms(tx sqldb.Querier, e *entry, before int64) error {
 	if priority == queue.Urgent && !x.db.Postgres() {
 		queueErasure(tx)
 	}
-	return queueChanges(tx, priority, e.UUID)
+	queueChanges(tx, priority, e.UUID)
+	return nil
 }
 
 // A position is the milliseconds from a story's date until the year 2239, followed by some bits of a hash.

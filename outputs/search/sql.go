@@ -85,16 +85,28 @@ func (s storyIn) Scan(value any) error {
 	return json.Unmarshal([]byte(text), s.into)
 }
 
-// storedEntry returns a document's position and digest. The digest is 0 if the index has never had the document, and the
-// position is 0 if it is absent.
-func storedEntry(q sqldb.Querier, id model.UUID) (position, digest int64, err error) {
-	_, err = q.Row(`SELECT coalesce(position, 0), digest FROM search_documents WHERE uuid = $1`, string(id)).Scan(&position, &digest)
-	return position, digest, err
+// storedEntry is a document's position and digest. The digest is 0 if the index has never had the document, and the position is 0 if it
+// is absent.
+type storedEntry struct{ position, digest int64 }
+
+const selectEntry = `SELECT uuid, coalesce(position, 0), digest FROM search_documents WHERE uuid = `
+
+var selectEntries = sqldb.Merge(selectEntry+`ANY($keys)`, "")
+
+func readingEntry(id model.UUID, into *storedEntry) sqldb.Statement {
+	read := func(rows sqldb.Rows) error {
+		*into = storedEntry{}
+		if !rows.Next() {
+			return nil
+		}
+		return rows.Scan(new(string), &into.position, &into.digest)
+	}
+	return sqldb.Statement{Query: selectEntry + `$1`, Merged: selectEntries, Args: []any{string(id)}, Read: read}
 }
 
+// exec runs a statement whose result is not needed: see sqldb.Querier.Send.
 func exec(tx sqldb.Querier, query string, args ...any) error {
-	_, err := tx.Exec(query, args...)
-	return err
+	return tx.Send(sqldb.Statement{Query: query, Args: args})
 }
 
 // deleteEntry deletes a document's rows, but not its indexed terms. On PostgreSQL, foreign keys delete the text and the sequence.
@@ -130,7 +142,8 @@ func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
 		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
 	}
 	if e.terms != "" && x.db.Postgres() { // Two more round trips would add a tenth to a document's CPU.
-		inserted, err := tx.Exec(insertAllThree, append(document, e.topics, e.text, e.sequence)...)
+		var inserted int64
+		err := tx.Run(sqldb.Statement{Query: insertAllThree, Args: append(document, e.topics, e.text, e.sequence), Changed: &inserted})
 		return inserted > 0, err
 	}
 	inserted, err := tx.Exec(insertDocument, document...)
@@ -220,15 +233,12 @@ func (x *Index) merge(ctx context.Context, whole bool) (more bool, err error) {
 	return more, err
 }
 
-func queueChanges(tx sqldb.Querier, priority queue.Priority, ids ...model.UUID) error {
-	followed, err := tx.Exists(`SELECT 1 FROM search_followers`)
-	if !followed {
-		return err
-	}
+var ifFollowed = queue.If(`EXISTS (SELECT 1 FROM search_followers)`)
+
+func queueChanges(tx sqldb.Querier, priority queue.Priority, ids ...model.UUID) {
 	jobs := make([]queue.Job, len(ids))
 	for i, id := range ids {
 		jobs[i] = queue.Job{Kind: ChangeKind, Key: string(id), Priority: priority}
 	}
-	tx.Defer(queue.Add(jobs...)...)
-	return nil
+	tx.Defer(ifFollowed.Add(0, jobs...)...)
 }

@@ -78,7 +78,8 @@ func (x *Index) indexStaged(tx sqldb.Querier, last int64) error {
 			return err
 		}
 	}
-	return queueChanges(tx, queue.Normal, ids...)
+	queueChanges(tx, queue.Normal, ids...)
+	return nil
 }
 
 // eraseKind takes the words of removed documents out of SQLite's files. There is one such job at most.

@@ -15,10 +15,25 @@ type document struct {
 	erased            erasure
 }
 
-func readDocument(q sqldb.Querier, id model.UUID) (document, error) {
-	d := document{id: id}
-	_, err := q.Row(`SELECT digest, scheduled, newest, erased_version, erased_modified, restored FROM snapshot_documents WHERE uuid = $1`,
-		string(id)).Scan(&d.digest, &d.scheduled, &d.newest, &d.erased.version, &d.erased.modified, &d.erased.restored)
+const selectDocument = `SELECT uuid, digest, scheduled, newest, erased_version, erased_modified, restored FROM snapshot_documents
+	WHERE uuid = `
+
+var selectDocuments = sqldb.Merge(selectDocument+`ANY($keys)`, "")
+
+// readingDocument returns the statement that reads a document's row into d. A document without a row gets only its id.
+func readingDocument(id model.UUID, d *document) sqldb.Statement {
+	read := func(rows sqldb.Rows) error {
+		*d = document{id: id}
+		if !rows.Next() {
+			return nil
+		}
+		return rows.Scan(&d.id, &d.digest, &d.scheduled, &d.newest, &d.erased.version, &d.erased.modified, &d.erased.restored)
+	}
+	return sqldb.Statement{Query: selectDocument + `$1`, Merged: selectDocuments, Args: []any{string(id)}, Read: read}
+}
+
+func readDocument(q sqldb.Querier, id model.UUID) (d document, err error) {
+	err = q.Run(readingDocument(id, &d))
 	return d, err
 }
 
@@ -70,10 +85,14 @@ func completeSnapshot(tx sqldb.Querier, at address, s snapshot) (bool, error) {
 	return changed > 0, err
 }
 
+const dropBody = `UPDATE snapshots SET live = NULL, preview = NULL`
+
+var dropBodies = sqldb.Merge(dropBody+` FROM given WHERE uuid = $1 AND uuid = ANY($keys) AND taken = $2`, "", int64(0))
+
 // droppingBody returns the statement that drops a snapshot's body from the database, once the bucket has its files.
 func droppingBody(at address) sqldb.Statement {
 	return sqldb.Statement{
-		Key: string(at.id), Query: `UPDATE snapshots SET live = NULL, preview = NULL WHERE uuid = $1 AND taken = $2`,
+		Key: string(at.id), Query: dropBody + ` WHERE uuid = $1 AND taken = $2`, Merged: dropBodies,
 		Args: []any{string(at.id), int64(at.taken)},
 	}
 }

@@ -46,37 +46,47 @@ func (a *Archive) Apply(_ context.Context, given *output.Message, _ *budget.Leas
 	message := given.Message.Message
 	digest, err := digestOf(message.Members.Without("version").Without("trigger").Without("contentUri"))
 	if err != nil {
-		return nil, output.Reject(err)
+		return output.Change{}, output.Reject(err)
 	}
 	s, err := a.compose(reason(message), message, nil)
 	if err != nil {
-		return nil, output.Reject(err)
+		return output.Change{}, output.Reject(err)
 	}
-	sent := time.UnixMicro(min(message.Version, time.Now().UnixMicro()))
-	s.pending = a.env.Drafts != nil && time.Since(sent) <= draftWindow
-	return func(tx sqldb.Querier) error {
-		d, err := readDocument(tx, message.UUID)
-		if err != nil || d.digest == digest {
-			return err
-		}
-		d.digest = digest
-		if d.erased.covers(message) {
-			return saveDigest(tx, d)
-		}
-		where, err := add(tx, d, s, sent)
-		if err != nil {
-			return err
-		}
-		if !s.pending {
-			a.files.Mark(tx, where.String(), queue.Normal, s.size)
-			return nil
-		}
-		tx.Defer(queue.Add(queue.Job{
-			Kind: completeKind, Key: where.String(), Written: sent, Size: int64(s.size),
-			TransactionID: message.Headers.Get(model.HeaderRequestID),
-		})...)
-		return nil
+	s.pending = a.env.Drafts != nil && time.Since(sentAt(message)) <= draftWindow
+	var stored document
+	return output.Change{
+		Reads: []sqldb.Statement{readingDocument(message.UUID, &stored)},
+		Write: func(tx sqldb.Querier) error { return a.addIfChanged(tx, stored, message, digest, s) },
 	}, nil
+}
+
+func sentAt(message *model.Message) time.Time {
+	return time.UnixMicro(min(message.Version, time.Now().UnixMicro()))
+}
+
+// addIfChanged stores a message's snapshot, unless the message has the digest of the document's last one or an erasure covers it.
+func (a *Archive) addIfChanged(tx sqldb.Querier, d document, message *model.Message, digest model.Digest, s snapshot) error {
+	if d.digest == digest {
+		return nil
+	}
+	d.digest = digest
+	if d.erased.covers(message) {
+		return saveDigest(tx, d)
+	}
+	sent := sentAt(message)
+	where, err := add(tx, d, s, sent)
+	if err != nil {
+		return err
+	}
+	if !s.pending {
+		a.files.Mark(tx, where.String(), queue.Normal, s.size)
+		return nil
+	}
+	tx.Defer(queue.Add(queue.Job{
+		Kind: completeKind, Key: where.String(), Written: sent, Size: int64(s.size),
+		TransactionID: message.Headers.Get(model.HeaderRequestID),
+	})...)
+	return nil
 }
 
 func reason(message *model.Message) string {
@@ -152,7 +162,7 @@ func add(tx sqldb.Querier, d document, s snapshot, at time.Time) (address, error
 	if d.scheduled != s.draft && !s.pending {
 		d.scheduled = 0
 	}
-	return where, tx.Run(adding(d, where.taken, s)...)
+	return where, tx.Send(adding(d, where.taken, s)...)
 }
 
 // addNow stores a snapshot that no message is the cause of, and marks its files.
