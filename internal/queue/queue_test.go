@@ -229,6 +229,24 @@ func TestAJobThatIsBeingAddedHoldsUpNoOther(t *testing.T) {
 	assert.Equal(t, "a", b.finish())
 }
 
+func TestABatchThatEndsDeletesOnlyTheJobsThatHaveNotBeenAddedAgain(t *testing.T) {
+	b := newBed(t)
+	b.add(queue.Job{Key: "a"}, queue.Job{Key: "b"}, queue.Job{Key: "c", Distinct: true}, queue.Job{Key: "c", Distinct: true},
+		queue.Job{Key: "d", Payload: []byte("payload")})
+	b.work(queue.Everything, queue.Worker{Batch: 10})
+	first := b.next()
+	require.Len(t, first.jobs, 5)
+	b.add(queue.Job{Key: "b", Cause: "again"})
+	first.end <- nil
+
+	second := b.next()
+	require.Len(t, second.jobs, 1)
+	assert.Equal(t, "again", second.jobs[0].Cause)
+	total, err := b.Total(t.Context(), kind)
+	require.NoError(t, err)
+	assert.Equal(t, 1, total.Count)
+}
+
 func TestAPayloadOfAnySizeFollowsItsJob(t *testing.T) {
 	b, random := newBed(t), rand.NewChaCha8([32]byte{})
 	payload := func() []byte {

@@ -68,10 +68,11 @@ func kindOf(output string) queue.Kind { return queue.Kind("apply:" + output) }
 
 func (f *follower) count(outcome string) { f.outcomes.WithLabelValues(f.name, outcome).Inc() }
 
-// Write runs a transaction under the output's lock, so that no replica commits one of the output's messages meanwhile.
+// Write runs a transaction under the output's lock, so that no replica commits one of the output's messages meanwhile. The
+// lock is taken just before the transaction's first statement.
 func (e *Env) Write(ctx context.Context, output string, change func(sqldb.Querier) error) error {
 	return e.DB.WriteMany(ctx, func(tx sqldb.Querier) error {
-		if err := tx.Run(e.DB.Lock("output " + output)...); err != nil {
+		if err := tx.Send(e.DB.Lock("output " + output)...); err != nil {
 			return err
 		}
 		return change(tx)

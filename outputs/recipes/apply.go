@@ -47,6 +47,17 @@ type storedRecipe struct {
 	modified, version int64
 }
 
+// update is what one message changes in the feed.
+type update struct {
+	story *story.Story
+	// removedAt is the version of the article's last removal, which counts even if the feed has not had that message.
+	removedAt int64
+	recipes   []recipe
+	profiles  []profile
+	// stored is the recipes that the article has had until now.
+	stored []storedRecipe
+}
+
 // Apply implements output.Applier.
 func (f *Feed) Apply(_ context.Context, message *output.Message, _ *budget.Lease) (output.Change, error) {
 	s := message.Story()
@@ -58,11 +69,10 @@ func (f *Feed) Apply(_ context.Context, message *output.Message, _ *budget.Lease
 		}
 		recipes = append(recipes, checked)
 	}
-	profiles := profilesOf(s.Content, recipes)
-	var stored []storedRecipe
+	u := &update{story: s, removedAt: message.Removed.At, recipes: recipes, profiles: profilesOf(s.Content, recipes)}
 	return output.Change{
-		Reads: []sqldb.Statement{readingRecipesBefore(message.UUID, message.Version+1, &stored)},
-		Write: func(tx sqldb.Querier) error { return f.update(tx, s, message.Removed.At, stored, recipes, profiles) },
+		Reads: []sqldb.Statement{readingRecipesBefore(message.UUID, message.Version+1, &u.stored)},
+		Write: func(tx sqldb.Querier) error { return f.write(tx, u) },
 	}, nil
 }
 
@@ -101,31 +111,30 @@ func (f *Feed) prepare(given model.Recipe) (recipe, error) {
 	return prepared, err
 }
 
-// update stores a message's recipes and contributors. removedAt is the version of the article's last removal, which counts even if the
-// feed has not had that message. stored is the recipes that the article has had so far.
-func (f *Feed) update(tx sqldb.Querier, s *story.Story, removedAt int64, stored []storedRecipe, recipes []recipe, profiles []profile) error {
-	message := s.Message
-	withdrawnBefore := removedAt
-	if withdraws(s) {
-		withdrawnBefore = max(removedAt, message.Version+1)
+// write stores a message's recipes and contributors.
+func (f *Feed) write(tx sqldb.Querier, u *update) error {
+	message := u.story.Message
+	withdrawnBefore := u.removedAt
+	if withdraws(u.story) {
+		withdrawnBefore = max(u.removedAt, message.Version+1)
 	}
 	if withdrawnBefore != 0 {
-		if err := withdraw(tx, message.UUID, withdrawnBefore); err != nil || removedAt > message.Version {
+		if err := withdraw(tx, message.UUID, withdrawnBefore); err != nil || u.removedAt > message.Version {
 			return err
 		}
 	}
 	previous := map[string]storedRecipe{}
-	for _, r := range stored {
-		if r.version >= withdrawnBefore {
+	for _, r := range u.stored {
+		if r.version >= withdrawnBefore { // The others have just been withdrawn.
 			previous[r.uid] = r
 		}
 	}
-	for _, r := range recipes {
+	for _, r := range u.recipes {
 		if err := f.store(tx, message, r, previous[r.UID]); err != nil {
 			return err
 		}
 	}
-	if err := storeProfiles(tx, message, profiles); err != nil {
+	if err := storeProfiles(tx, message, u.profiles); err != nil {
 		return err
 	}
 	if len(message.RecipeErrors) > 0 {

@@ -13,6 +13,11 @@ const TrustWindow = 5 * time.Minute
 // clockSlack is how far two clocks may differ before one of them counts as fast.
 const clockSlack = time.Minute
 
+// isAhead reports whether a time comes from a clock that is fast, beside the clock that has given another time.
+func isAhead(at model.Instant, other time.Time) bool {
+	return time.UnixMicro(int64(at)).Sub(other) > clockSlack
+}
+
 // Presence says what kind of revision the newest is. The values are stored, and docs/freshness.md lists them.
 type Presence int
 
@@ -133,8 +138,7 @@ func (n *Newest) noteStored(at model.Instant, now time.Time) {
 	if at > n.Time {
 		newer := Newest{Time: at, Announced: n.Announced, ContentURI: n.ContentURI}
 		// A delete may be of this revision as well as of an earlier one, if the delete has no time or the revision's clock is fast.
-		isAhead := time.UnixMicro(int64(at)).Sub(now) > clockSlack
-		if n.Dispute == UnorderedDelete || n.Dispute == LateDelete && isAhead {
+		if n.Dispute == UnorderedDelete || n.Dispute == LateDelete && isAhead(at, now) {
 			newer.Dispute = n.Dispute
 		}
 		*n = newer
@@ -248,14 +252,14 @@ func (m *Memory) disputeAfter(event *model.Event, at model.Instant) Dispute {
 // disputeOfFastClock returns the dispute for an event whose time is ahead of its Kafka record's. Such an event may outrank the newest
 // revision only because its publisher's clock is fast, and so may be the earlier of the two.
 func (n *Newest) disputeOfFastClock(event *model.Event, at model.Instant) Dispute {
-	isAhead := func(at model.Instant) bool { return time.UnixMicro(int64(at)).Sub(event.Written) > clockSlack }
+	newestIsAhead := isAhead(n.Time, event.Written)
 	newestIsLongPast := time.UnixMicro(int64(n.Time)).Before(event.Written.Add(-clockSlack))
 	switch {
-	case !isAhead(at) || newestIsLongPast:
+	case !isAhead(at, event.Written) || newestIsLongPast:
 		return Undisputed
-	case isAhead(n.Time) && n.timesAreComparable(): // Two times by a fast clock settle nothing about a third revision.
+	case newestIsAhead && n.timesAreComparable(): // Two times by a fast clock settle nothing about a third revision.
 		return n.Dispute
-	case isAhead(n.Time) || n.Presence == Gone:
+	case newestIsAhead || n.Presence == Gone:
 		return LateDelete
 	}
 	return LateRevision
