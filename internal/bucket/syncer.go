@@ -47,7 +47,7 @@ type Syncer struct {
 	// Kind is the job kind of the marks. A mark's key is its name.
 	Kind   queue.Kind
 	Bucket *Bucket
-	// Render returns a name's files as they should be now. It may grow the memory lease, which lasts until
+	// Render returns a name's files as they should be now. It may grow the memory lease and use its buffers, which last until
 	// the bucket has the files' bodies.
 	Render func(ctx context.Context, mark *queue.Job, memory *budget.Lease) (Update, error)
 	// Conditional writes each file on the condition File.Replaces, which Render must read before it reads the tables.
@@ -234,6 +234,9 @@ func (s *Syncer) stage(ctx context.Context, t *task, allowed permit) error {
 	err = s.Bucket.driver.stage(ctx, &t.write, allowed)
 	for i := range t.files { // The lease no longer covers the bodies.
 		t.files[i].Body = nil
+	}
+	if err == nil { // After a failure, a request may still be reading a body.
+		memory.Recycle()
 	}
 	return err
 }

@@ -166,7 +166,7 @@ func (d *Document) renaming(revision int64) (statements []sqldb.Statement) {
 			sqldb.Statement{Key: id, Query: deleteNames, Args: []any{id, revision}})
 	}
 	for _, name := range d.Allowed.Names {
-		statements = append(statements, sqldb.Statement{Key: id, Query: addName, Args: []any{id, revision, name}})
+		statements = append(statements, sqldb.Statement{Key: id, Query: addName, Merged: addNameMerged, Args: []any{id, revision, name}})
 	}
 	return statements
 }

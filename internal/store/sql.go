@@ -52,6 +52,8 @@ var (
 		"", int64(0), int64(0), int64(0), false)
 	addTransactionMerged = sqldb.Merge(`INSERT INTO transactions (uuid, id) SELECT $1, substr($3, 1, 200) FROM given, documents
 		WHERE `+isGiven+` AND revision = $2 ON CONFLICT DO NOTHING`, "", int64(0), "")
+	addNameMerged = sqldb.Merge(`INSERT INTO names (uuid, name) SELECT $1, $3 FROM given, documents
+		WHERE `+isGiven+` AND revision = $2 ON CONFLICT DO NOTHING`, "", int64(0), "")
 )
 
 const isGiven = `uuid = $1 AND uuid = ANY($keys)`

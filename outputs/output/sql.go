@@ -48,14 +48,15 @@ type advance struct{ query, merged string }
 
 func advanceIf(condition string) advance {
 	const (
-		insert = `INSERT INTO applied (` + appliedColumns + `, output) SELECT $1, $2, $3, $4, $5, $6, $7`
-		update = ` WHERE TRUE ON CONFLICT (output, uuid) DO UPDATE
+		insert = `INSERT INTO applied (` + appliedColumns + `, output) `
+		values = `$1, $2, $3, $4, $5, $6, $7`
+		update = ` ON CONFLICT (output, uuid) DO UPDATE
 			SET version = excluded.version, change = excluded.change, format = excluded.format, problem = excluded.problem,
 			shows = CASE WHEN excluded.problem = '' THEN excluded.shows ELSE applied.shows END WHERE `
 	)
 	return advance{
-		query:  insert + update + condition,
-		merged: sqldb.Merge(insert+` FROM given`+update+condition+` RETURNING uuid`, new(applied).values("")...),
+		query:  insert + `VALUES (` + values + `)` + update + condition,
+		merged: sqldb.Merge(insert+`SELECT `+values+` FROM given`+update+condition+` RETURNING uuid`, new(applied).values("")...),
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"context"
 	"embed"
 	"net/http"
-	"runtime"
 	"sync"
 	"time"
 
@@ -35,27 +34,18 @@ var migrations embed.FS
 
 // Index is the search output. Its queries work once it has been opened.
 type Index struct {
-	env      *output.Env
-	db       *sqldb.DB
-	engine   engine
-	frame    site.Frame
-	searches *semaphore.Weighted
-	// vocabularies holds the vocabularies that are not in use.
-	vocabularies chan *vocabulary
+	env          *output.Env
+	db           *sqldb.DB
+	engine       engine
+	frame        site.Frame
+	searches     *semaphore.Weighted
+	vocabularies *vocabularies
 	upkeep       upkeep
 }
 
-// maxVocabularies is how many documents are analysed at once, which is more than the database can keep up with.
-const maxVocabularies = 3
-
 // New returns the output, unopened.
 func New() *Index {
-	x := &Index{searches: semaphore.NewWeighted(maxSearches), vocabularies: make(chan *vocabulary, maxVocabularies)}
-	for range min(runtime.GOMAXPROCS(0), maxVocabularies) {
-		v := new(vocabulary)
-		v.reset()
-		x.vocabularies <- v
-	}
+	x := &Index{searches: semaphore.NewWeighted(maxSearches), vocabularies: newVocabularies()}
 	x.upkeep.untidy.Store(true)
 	return x
 }

@@ -70,15 +70,11 @@ func (x *Index) analyse(ctx context.Context, kept *Story, s *story.Story) (analy
 		return analysis{}, err
 	}
 	r := reading{text: make([]byte, 0, min(len(page.Body), maxTextBytes)), textEnd: maxTextBytes}
-	select {
-	case r.vocabulary = <-x.vocabularies:
-	case <-ctx.Done():
-		return analysis{}, ctx.Err()
+	r.vocabulary, err = x.vocabularies.borrow(ctx)
+	if err != nil {
+		return analysis{}, err
 	}
-	defer func() {
-		r.reset()
-		x.vocabularies <- r.vocabulary
-	}()
+	defer x.vocabularies.giveBack(r.vocabulary)
 	r.read(prominentAfter, kept.Title)
 	titleTerms := len(r.used)
 	r.names(s, page)

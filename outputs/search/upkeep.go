@@ -45,7 +45,7 @@ func (x *Index) keepUp(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	} else if last != 0 {
-		return full, x.db.Write(ctx, func(tx sqldb.Querier) error { return x.indexStaged(tx, last) })
+		return full, x.db.WriteMany(ctx, func(tx sqldb.Querier) error { return x.indexStaged(tx, last) })
 	}
 	quiet := time.Since(time.Unix(0, x.upkeep.lastWrite.Load())) > quietAfter
 	if !quiet || !x.upkeep.untidy.Swap(false) {

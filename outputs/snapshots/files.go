@@ -64,14 +64,17 @@ func addressOfKey(key string) address {
 func (s address) key() string     { return folder + s.String() + ".json" }
 func (s address) infoKey() string { return folder + s.String() + ".info.json" }
 
-// body is the snapshot's file.
-func (s snapshot) body() ([]byte, error) {
-	body, err := appendExpanded([]byte(`{"live":`), s.live)
+// appendBody appends the snapshot's file.
+func (s snapshot) appendBody(out []byte) ([]byte, error) {
+	body, err := appendExpanded(append(out, `{"live":`...), s.live)
 	if err == nil {
 		body, err = appendExpanded(append(body, `,"preview":`...), s.preview)
 	}
 	return append(body, '}'), err
 }
+
+// frameBytes is more than a snapshot's file adds to its message and its draft.
+const frameBytes = 64
 
 // appendExpanded appends decompressed data. It leaves room for a null draft to follow, which saves copying a large message.
 func appendExpanded(out, compressed []byte) ([]byte, error) {
@@ -79,13 +82,13 @@ func appendExpanded(out, compressed []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out = slices.Grow(out, size+min(size, 64))
+	out = slices.Grow(out, size+min(size, frameBytes))
 	_, err = s2.Decode(out[len(out):], compressed)
 	return out[:len(out)+size], err
 }
 
 // renderFiles returns a snapshot's two files, in an order that never leaves a summary without its snapshot.
-func (a *Archive) renderFiles(ctx context.Context, mark *queue.Job, _ *budget.Lease) (bucket.Update, error) {
+func (a *Archive) renderFiles(ctx context.Context, mark *queue.Job, memory *budget.Lease) (bucket.Update, error) {
 	at := parseAddress(mark.Key)
 	s, found, err := loadSnapshot(a.env.DB.Read(ctx), at)
 	if !found {
@@ -94,7 +97,7 @@ func (a *Archive) renderFiles(ctx context.Context, mark *queue.Job, _ *budget.Le
 	if s.live == nil {
 		return bucket.Update{}, err
 	}
-	body, err := s.body()
+	body, err := s.appendBody(memory.Buffer(int(mark.Size) + 2*frameBytes))
 	return bucket.Update{
 		Files: []bucket.File{{Key: at.key(), Body: body}, {Key: at.infoKey(), Body: s.info}},
 		Written: func(tx sqldb.Querier) error {
@@ -112,7 +115,7 @@ func (a *Archive) open(ctx context.Context, at address) ([]byte, error) {
 	if !found {
 		return nil, cmp.Or(err, web.Errorf(http.StatusNotFound, "the document has no snapshot of %s", at.taken))
 	} else if s.live != nil {
-		return s.body()
+		return s.appendBody(nil)
 	}
 	body, _, err := a.env.Private.Read(ctx, at.key(), math.MaxInt64)
 	if err != nil {
