@@ -118,6 +118,9 @@ func (r *replica) assemble(ctx context.Context, api []byte) (err error) {
 	if err := r.outputs.Open(ctx, env, r.config.DataDir, r.server.Route); err != nil {
 		return err
 	}
+	if r.outputs.Any() && r.db.Postgres() {
+		collectLessOften()
+	}
 	r.ops.Health = health.New(server.Name, r.config.PanicGuide, r.checks()) // Only open outputs know which checks they need.
 	if r.outputs.Public() {
 		opened, outputs := r.outputs.Opened()

@@ -71,16 +71,22 @@ func (q Querier) Defer(statements ...Statement) { *q.deferred = append(*q.deferr
 
 // Run runs statements in turn. Within a transaction on PostgreSQL, they share one round trip.
 func (q Querier) Run(statements ...Statement) error {
-	err := q.Send(statements...)
+	if err := q.Send(statements...); err != nil {
+		return err
+	}
+	return q.Flush()
+}
+
+// Flush returns once the statements that were passed to Send have their results.
+func (q Querier) Flush() error {
 	if pipe, ok := q.runner.(pipeliner); ok {
 		return pipe.flush(q.ctx)
 	}
-	return err
+	return nil
 }
 
 // Send is Run for statements whose results are not needed yet. Every later statement sees their effect. Within a transaction on
-// PostgreSQL they travel with the next Run or the commit, and whichever call comes next reports their error. Their arguments must not
-// change until then.
+// PostgreSQL they wait for any other call or the commit, which then reports their error. Their arguments must not change until then.
 func (q Querier) Send(statements ...Statement) error {
 	if pipe, ok := q.runner.(pipeliner); ok {
 		cleanAll(statements)

@@ -92,16 +92,16 @@ func (r *receiver) Name() string {
 func (r *receiver) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
 	request, err := r.requestFor(ctx, message)
 	if err != nil {
-		return output.Change{}, withoutAddress(err)
+		return nil, withoutAddress(err)
 	}
 	memory.Release()
 	response, err := r.client.Do(request)
 	if err != nil {
-		return output.Change{}, withoutAddress(err)
+		return nil, withoutAddress(err)
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // Reading to the end keeps the connection.
-	return output.Change{}, refusalOf(response)
+	return nil, refusalOf(response)
 }
 
 // requestFor returns a signed request that shares its memory with the message. Every retry of one change has the same webhook-id.

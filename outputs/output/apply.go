@@ -3,7 +3,6 @@ package output
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -109,7 +108,7 @@ func (f *follower) prepare(ctx context.Context, a *application) (isReady bool) {
 }
 
 func (a *application) reject(cause error) {
-	a.change = Change{}
+	a.change = nil
 	a.problem = cause.Error()
 }
 
@@ -183,25 +182,43 @@ func countDistinct(group []*application) int {
 
 // writeDistinct is write for applications of different documents.
 func (f *follower) writeDistinct(tx sqldb.Querier, group []*application, newer []int64) error {
-	var advances, reads []sqldb.Statement
+	advances := make([]sqldb.Statement, len(group))
 	for i, a := range group {
-		advances = append(advances, f.advancing(a, &newer[i]))
-		reads = append(reads, a.change.Reads...)
+		advances[i] = f.advancing(a, &newer[i])
 	}
-	if err := tx.Run(slices.Concat(advances, reads)...); err != nil {
+	if err := tx.Run(advances...); err != nil {
 		return err
 	}
+	var changes []Change
 	for i, a := range group {
-		if newer[i] == 0 || a.change.Write == nil {
+		if newer[i] == 0 || len(a.change) == 0 {
 			continue
 		}
-		if err := a.change.Write(tx); err != nil {
-			return err
-		}
+		changes = append(changes, a.change)
 		// The first release sent stories during their embargoes, and no message follows when such an embargo ends.
 		if f.description.Public {
 			ApplyAgain(tx, f.name, a.message.UUID, a.message.Story().Hold.Until)
 		}
+	}
+	return takeSteps(tx, changes)
+}
+
+// takeSteps makes changes side by side: see Change.
+func takeSteps(tx sqldb.Querier, changes []Change) error {
+	for len(changes) > 0 {
+		if err := tx.Flush(); err != nil {
+			return err
+		}
+		var unfinished []Change
+		for _, change := range changes {
+			if err := change[0](tx); err != nil {
+				return err
+			}
+			if len(change) > 1 {
+				unfinished = append(unfinished, change[1:])
+			}
+		}
+		changes = unfinished
 	}
 	return nil
 }

@@ -37,11 +37,11 @@ func (v *variant) Describe() output.Description {
 
 func (v *variant) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
 	if message.UUID == v.slow && !wait.Sleep(ctx, 1200*time.Millisecond) {
-		return output.Change{}, ctx.Err()
+		return nil, ctx.Err()
 	}
 	for v.hanging.Load() {
 		if !wait.Sleep(ctx, 10*time.Millisecond) {
-			return output.Change{}, ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
 	return v.probe.Apply(ctx, message, memory)

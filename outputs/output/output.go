@@ -113,13 +113,11 @@ func (s *Set) messageOf(message *current.Message) *Message {
 }
 
 // Change is an output's write for one message. It runs inside Env.Write, in a transaction that it shares with other documents'
-// changes, and may run again after that transaction has failed. The zero Change writes nothing.
-type Change struct {
-	// Reads fetch what Write needs of the document's own rows. They share a round trip with other documents' reads, and so may run
-	// before those documents' writes.
-	Reads []sqldb.Statement
-	Write func(sqldb.Querier) error
-}
+// changes, and may run again after that transaction has failed. A nil Change writes nothing.
+//
+// The changes of a transaction all take their first step, then their second, and so on. What a step passes to sqldb.Querier.Send has
+// its result by the next step. So a step of many documents takes one round trip, but other documents' steps come between a change's own.
+type Change []func(sqldb.Querier) error
 
 // Rejection is the error for a message that an output cannot handle. The message is reported and not tried again, and its document
 // keeps its last good result.

@@ -52,9 +52,9 @@ func (p *probe) Apply(_ context.Context, message *output.Message, _ *budget.Leas
 		title = message.Content.Text("title")
 	}
 	if title == "unusable" {
-		return output.Change{}, output.Reject(errors.New("the title is unusable"))
+		return nil, output.Reject(errors.New("the title is unusable"))
 	}
-	return output.Change{Write: func(q sqldb.Querier) error {
+	return output.Change{func(q sqldb.Querier) error {
 		if _, err := q.Exec(`INSERT INTO probe (uuid, title) VALUES ($1, $2)`, string(message.UUID), title); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ import (
 func (o *Output) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
 	s := message.Story()
 	if !s.IsOnSite() {
-		return output.Change{Write: o.changeOf(message.UUID, func(d *document) error {
+		return output.Change{o.changeOf(message.UUID, func(d *document) error {
 			if message.Repeat && d.sourceVersion == 0 { // An outside presenter may have written since it was removed.
 				return nil
 			}
@@ -30,37 +30,36 @@ func (o *Output) Apply(ctx context.Context, message *output.Message, memory *bud
 	}
 	result, err := o.render(ctx, s, memory)
 	if err != nil {
-		return output.Change{}, err
+		return nil, err
 	}
 	claimed := message.Version
 	if message.Repeat { // A path that new presenters or new code give it must not be taken from another document.
 		claimed = time.Now().UnixMicro()
 	}
-	return output.Change{Write: func(tx sqldb.Querier) error {
-		added, err := o.add(tx, message.UUID, result)
-		if added || err != nil {
-			return err
+	show := o.changeOf(message.UUID, func(d *document) error { return d.show(result, claimed) })
+	if len(result.pages) == 0 {
+		return output.Change{show}, nil
+	}
+	var inserted int64
+	insertIfNew := func(tx sqldb.Querier) error { return tx.Send(insertingRendering(message.UUID, result, &inserted)) }
+	publish := func(tx sqldb.Querier) error {
+		if inserted == 0 {
+			return show(tx)
 		}
-		return o.changeOf(message.UUID, func(d *document) error { return d.show(result, claimed) })(tx)
-	}}, nil
+		return o.showFirst(tx, message.UUID, result)
+	}
+	return output.Change{insertIfNew, publish}, nil
 }
 
-// add publishes a document that has no row yet, in fewer statements than show. It does nothing for a document that has a row.
-func (o *Output) add(tx sqldb.Querier, id model.UUID, result rendering) (added bool, err error) {
-	if len(result.pages) == 0 {
-		return false, nil
-	}
-	d := &document{output: o, tx: tx, id: id, problem: result.problem, shows: strings.Join(result.shown, " ")}
-	added, err = d.insertRendering(result)
-	if !added {
-		return false, err
-	}
+// showFirst publishes a document whose row has just been inserted, in fewer statements than show.
+func (o *Output) showFirst(tx sqldb.Querier, id model.UUID, result rendering) error {
+	d := &document{output: o, tx: tx, id: id, problem: result.problem}
 	output.ApplyAgain(tx, name, id, result.expires)
 	result.at = result.version
 	if err := d.replace(result.revision); err != nil {
-		return false, err
+		return err
 	}
-	return true, d.report()
+	return d.report()
 }
 
 // remove removes the document's pages. It needs no presenter, and outranks whatever version an outside presenter has written.

@@ -27,7 +27,7 @@ type lagging struct {
 
 func (l *lagging) Apply(ctx context.Context, message *output.Message, memory *budget.Lease) (output.Change, error) {
 	if l.stuck.Load() && message.Deleted {
-		return output.Change{}, os.ErrDeadlineExceeded
+		return nil, os.ErrDeadlineExceeded
 	}
 	return l.Output.Apply(ctx, message, memory)
 }

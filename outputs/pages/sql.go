@@ -22,13 +22,21 @@ func (d *document) readRow() error {
 	return err
 }
 
-// insertRendering reports false, and does nothing, where the document has a row.
-func (d *document) insertRendering(r rendering) (bool, error) {
-	added, err := d.tx.Exec(`INSERT INTO page_documents (uuid, version, problem, shows, source_version, expires)
-		VALUES ($1, $2, $3, $4, $2, $5) ON CONFLICT (uuid) DO NOTHING`,
-		string(d.id), r.version, d.problem, d.shows, sqldb.Millis(r.expires))
-	return added > 0, err
+// insertingRendering returns the statement that adds a document's row. It does nothing where the document has a row.
+func insertingRendering(id model.UUID, r rendering, inserted *int64) sqldb.Statement {
+	return sqldb.Statement{
+		Query: insertRendering + `VALUES (` + renderingValues + `) ON CONFLICT (uuid) DO NOTHING`, Merged: insertRenderings,
+		Args: []any{string(id), r.version, r.problem, strings.Join(r.shown, " "), sqldb.Millis(r.expires)}, Changed: inserted,
+	}
 }
+
+const (
+	insertRendering = `INSERT INTO page_documents (uuid, version, problem, shows, source_version, expires) `
+	renderingValues = `$1, $2, $3, $4, $2, $5`
+)
+
+var insertRenderings = sqldb.Merge(insertRendering+`SELECT `+renderingValues+` FROM given ON CONFLICT (uuid) DO NOTHING RETURNING uuid`,
+	"", int64(0), "", "", int64(0))
 
 func (d *document) saveRendering(r rendering) error {
 	_, err := d.tx.Exec(`UPDATE page_documents

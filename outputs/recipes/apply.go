@@ -65,14 +65,16 @@ func (f *Feed) Apply(_ context.Context, message *output.Message, _ *budget.Lease
 	for _, given := range s.Recipes() {
 		checked, err := f.prepare(given)
 		if err != nil {
-			return output.Change{}, output.Reject(err)
+			return nil, output.Reject(err)
 		}
 		recipes = append(recipes, checked)
 	}
 	u := &update{story: s, removedAt: message.Removed.At, recipes: recipes, profiles: profilesOf(s.Content, recipes)}
 	return output.Change{
-		Reads: []sqldb.Statement{readingRecipesBefore(message.UUID, message.Version+1, &u.stored)},
-		Write: func(tx sqldb.Querier) error { return f.write(tx, u) },
+		func(tx sqldb.Querier) error {
+			return tx.Send(readingRecipesBefore(message.UUID, message.Version+1, &u.stored))
+		},
+		func(tx sqldb.Querier) error { return f.write(tx, u) },
 	}, nil
 }
 

@@ -10,8 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"post-publication-combiner/internal/budget"
-	"post-publication-combiner/internal/queue"
-	"post-publication-combiner/internal/sqldb"
 	"post-publication-combiner/internal/store"
 	"post-publication-combiner/model"
 	"post-publication-combiner/model/story"
@@ -40,17 +38,14 @@ func (x *Index) Apply(ctx context.Context, message *output.Message, _ *budget.Le
 	if s.IsStory() {
 		e.analysis, err = x.analyse(ctx, &e.Story, s)
 		if err != nil {
-			return output.Change{}, err
+			return nil, err
 		}
 	}
 	if err := e.encode(s.Topics()); err != nil {
-		return output.Change{}, output.Reject(err)
+		return nil, output.Reject(err)
 	}
-	var stored storedEntry
-	return output.Change{
-		Reads: []sqldb.Statement{readingEntry(e.UUID, &stored)},
-		Write: func(tx sqldb.Querier) error { return x.save(tx, &e, stored) },
-	}, nil
+	w := &write{Index: x, entry: &e}
+	return output.Change{w.readStored, w.takePosition, w.finish}, nil
 }
 
 // losesTarget reports whether a message was sent because a document that it showed, such as its picture, has gone.
@@ -90,55 +85,6 @@ func (e *entry) encode(topics []story.Topic) error {
 	e.details, err = detailsOf(topics, e.prose)
 	e.digest = int64(model.DigestOf(encoded, []byte(e.topics), e.prose, e.sequence)) ^ int64(xxhash.Sum64String(e.terms)<<1)
 	return err
-}
-
-func (x *Index) save(tx sqldb.Querier, e *entry, stored storedEntry) (err error) {
-	before := stored.position
-	// A forced message about a withdrawn document looks like a delete, and must not lift the withdrawal.
-	staysAbsent := stored.digest != 0 && before == 0 && e.Absence == Deleted
-	if stored.digest == e.digest || staysAbsent {
-		return nil
-	}
-	if stored.digest != 0 {
-		if err := x.deleteEntry(tx, e.UUID, before); err != nil {
-			return err
-		}
-	}
-	for attempt, inserted := 0, false; !inserted; attempt++ {
-		e.position = positionOf(e.Story, attempt)
-		inserted, err = x.insertEntry(tx, e)
-		if err != nil {
-			return err
-		}
-	}
-	// A document that moves cannot wait, or it would be found at neither position meanwhile.
-	canWait := !e.removes && (before == 0 || before == e.position)
-	if x.upkeep.noteWrite() && canWait && x.engine.stages {
-		return stage(tx, stagedTerms{e.position, e.UUID, before != 0, e.terms})
-	}
-	return x.replaceTerms(tx, e, before)
-}
-
-func (x *Index) replaceTerms(tx sqldb.Querier, e *entry, before int64) error {
-	priority := queue.Normal
-	if before != 0 {
-		if err := deleteTerms(tx, before); err != nil {
-			return err
-		}
-	}
-	if e.Absence == "" {
-		if err := x.insertTerms(tx, e.position, e.terms); err != nil {
-			return err
-		}
-	}
-	if e.removes && before != 0 {
-		priority = queue.Urgent
-	}
-	if priority == queue.Urgent && !x.db.Postgres() {
-		queueErasure(tx)
-	}
-	queueChanges(tx, priority, e.UUID)
-	return nil
 }
 
 // A position is the milliseconds from a story's date until the year 2239, followed by some bits of a hash.

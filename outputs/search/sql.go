@@ -123,37 +123,28 @@ func (x *Index) deleteEntry(tx sqldb.Querier, id model.UUID, position int64) err
 	return exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position)
 }
 
-const (
-	insertDocument = `INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`
-	insertTexts    = `INSERT INTO search_texts (uuid, topics, text) `
-	insertSequence = `INSERT INTO search_sequences (position, words) `
-	insertAllThree = `WITH d AS (` + insertDocument + ` RETURNING uuid, position), t AS (` + insertTexts + `SELECT uuid, $9, $10 FROM d) ` +
-		insertSequence + `SELECT position, $11 FROM d`
-)
-
-// insertEntry stores an entry, and reports false if its position is taken. An absent entry takes no position.
-func (x *Index) insertEntry(tx sqldb.Querier, e *entry) (bool, error) {
+// insertingDocument returns the statement that stores an entry's row, unless its position is taken. An absent entry takes no position.
+func insertingDocument(e *entry, inserted *int64) sqldb.Statement {
 	millis := func(kind dateKind) sql.Null[int64] {
 		return sql.Null[int64]{V: e.date(kind).UnixMilli(), Valid: !e.date(kind).IsZero()}
 	}
-	document := []any{
-		string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded,
-		millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
+	return sqldb.Statement{
+		Query: `INSERT INTO search_documents (uuid, position, digest, story, modified, first_published, newspaper_edition, utc_offset)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (position) DO NOTHING`,
+		Args: []any{
+			string(e.UUID), sql.Null[int64]{V: e.position, Valid: e.Absence == ""}, e.digest, e.encoded,
+			millis(lastModified), millis(firstPublication), millis(newspaperEdition), offsetOf(e.Published),
+		},
+		Changed: inserted,
 	}
-	if e.terms != "" && x.db.Postgres() { // Two more round trips would add a tenth to a document's CPU.
-		var inserted int64
-		err := tx.Run(sqldb.Statement{Query: insertAllThree, Args: append(document, e.topics, e.text, e.sequence), Changed: &inserted})
-		return inserted > 0, err
+}
+
+// insertTexts stores what an entry has for excerpts and for phrases.
+func insertTexts(tx sqldb.Querier, e *entry) error {
+	if err := exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
+		return err
 	}
-	inserted, err := tx.Exec(insertDocument, document...)
-	if inserted == 0 || e.terms == "" {
-		return inserted > 0, err
-	}
-	if err := exec(tx, insertTexts+`VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
-		return false, err
-	}
-	return true, exec(tx, insertSequence+`VALUES ($1, $2)`, e.position, e.sequence)
+	return exec(tx, `INSERT INTO search_sequences (position, words) VALUES ($1, $2)`, e.position, e.sequence)
 }
 
 func deleteTerms(tx sqldb.Querier, position int64) error {

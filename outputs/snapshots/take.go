@@ -46,17 +46,17 @@ func (a *Archive) Apply(_ context.Context, given *output.Message, _ *budget.Leas
 	message := given.Message.Message
 	digest, err := digestOf(message.Members.Without("version").Without("trigger").Without("contentUri"))
 	if err != nil {
-		return output.Change{}, output.Reject(err)
+		return nil, output.Reject(err)
 	}
 	s, err := a.compose(reason(message), message, nil)
 	if err != nil {
-		return output.Change{}, output.Reject(err)
+		return nil, output.Reject(err)
 	}
 	s.pending = a.env.Drafts != nil && time.Since(sentAt(message)) <= draftWindow
 	var stored document
 	return output.Change{
-		Reads: []sqldb.Statement{readingDocument(message.UUID, &stored)},
-		Write: func(tx sqldb.Querier) error { return a.addIfChanged(tx, stored, message, digest, s) },
+		func(tx sqldb.Querier) error { return tx.Send(readingDocument(message.UUID, &stored)) },
+		func(tx sqldb.Querier) error { return a.addIfChanged(tx, stored, message, digest, s) },
 	}, nil
 }
 
