@@ -23,6 +23,7 @@ func Values[T ~string | ~int64](db *DB, n int, values []T) (table string, arg an
 	case !db.postgres:
 		return fmt.Sprintf("json_each($%d)", n), jsonList(values)
 	case reflect.TypeFor[T]().Kind() == reflect.String:
+		// The subquery hides the list's length. PostgreSQL would otherwise plan the query again for each call, as in every poll of the queue.
 		return fmt.Sprintf("unnest((SELECT $%d::text[])) AS value", n), values
 	}
 	return fmt.Sprintf("unnest($%d::bigint[]) AS value", n), values

@@ -95,7 +95,7 @@ func mergeableCount(statements []Statement) int {
 	return len(statements)
 }
 
-// subject is the first argument of a statement that has a merged form. It names the row that the statement is about.
+// subject is the first argument of a statement that has a merged form. The merged query's results are told apart by it.
 func (s *Statement) subject() string { return s.Args[0].(string) }
 
 var parameter = regexp.MustCompile(`\$(\d+)`)
@@ -105,6 +105,7 @@ var parameter = regexp.MustCompile(`\$(\d+)`)
 // In query, the table "given" has a row for each statement, $n is that statement's argument, and $keys is the array of every $1.
 // A query that joins a table should also match its key against $keys. Otherwise a plan that was made while the table was small
 // may scan all of it. The query returns at most one row for each $1 that it finds or changes, with that $1 in the first column.
+// Only a query whose statements have neither Read nor Changed may return no rows.
 func Merge(query string, examples ...any) string {
 	names, arrays := make([]string, len(examples)), make([]string, len(examples))
 	for i, example := range examples {

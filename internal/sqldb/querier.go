@@ -86,7 +86,8 @@ func (q Querier) Flush() error {
 }
 
 // Send is Run for statements whose results are not needed yet. Every later statement sees their effect. Within a transaction on
-// PostgreSQL they wait for any other call or the commit, which then reports their error. Their arguments must not change until then.
+// PostgreSQL they wait for the next query, Exec, Run or Flush, or for the commit, which then reports their error. Their arguments must
+// not change until then.
 func (q Querier) Send(statements ...Statement) error {
 	if pipe, ok := q.runner.(pipeliner); ok {
 		cleanAll(statements)

@@ -26,8 +26,8 @@ func (w *write) isNeeded() bool {
 	return w.stored.digest != w.entry.digest && !staysAbsent
 }
 
-// takePosition deletes the stored entry, and tries the new entry's first position. A position that it gives up is then wholly free, since
-// another document may take it before finish.
+// takePosition deletes the stored entry, and tries the new entry's first position. Where the document leaves a position, its terms there
+// are deleted now, because another document may take that position before finish.
 func (w *write) takePosition(tx sqldb.Querier) error {
 	if !w.isNeeded() {
 		return nil
