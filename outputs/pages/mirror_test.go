@@ -45,7 +45,8 @@ func (s site) filesWith(text string) (names []string) {
 func TestAMirrorThatIsSwitchedOnLaterServesTheSiteWithoutTheService(t *testing.T) {
 	t.Parallel()
 	s := start(t, nil)
-	s.send(message(1, 1, at("/old")), message(1, 2, at("/café"), twoParts), message(2, 1, at("/deleted")), deletion(2, 2),
+	s.send(message(1, 1, at("/old")), message(1, 2, at("/café"), twoParts), message(2, 1, at("/deleted")))
+	s.send(deletion(2, 2),
 		message(3, 1, at("/"+strings.Repeat("long", 100))), message(4, 1, at("/café/index.html")))
 	require.Equal(t, http.StatusNoContent, s.put(5, 1, "/outside"))
 	s = s.restart(mirroring("SITE_ADDRESSES", "own"))

@@ -121,7 +121,8 @@ func TestTheHomePageIsTheLatestStoriesUntilADocumentIsThere(t *testing.T) {
 func TestErrorsArePagesForBrowsersAndJSONForPrograms(t *testing.T) {
 	t.Parallel()
 	s := start(t, testbed.Env{"PUBLIC_PORT": "0"})
-	s.send(message(1, 1, at("/gone")), deletion(1, 2))
+	s.send(message(1, 1, at("/gone")))
+	s.send(deletion(1, 2)) // Sent together, the deletion could overtake the page, and the path would never have had one.
 	for _, port := range []string{s.URL, s.PublicURL} {
 		s.URL = port
 		for address, status := range map[string]int{"/nothing": 404, "/no/thing": 404, "/pages/nothing": 404, "/pages/gone": 410} {
@@ -146,7 +147,8 @@ func TestASiteAtItsOwnAddresses(t *testing.T) {
 	const links = `"body":"[a](/fees?x=1#top) [b](/fronts/uk/business) [c](/metrics) [d](/pages//elsewhere.example)"`
 	s.send(message(1, 1, at("/tax")), message(1, 2, at("/vehicle-tax"), twoParts), message(2, 1, at("/links"), links),
 		message(3, 1, at("/metrics")),
-		message(4, 1, at("/uk/business")), deletion(4, 2))
+		message(4, 1, at("/uk/business")))
+	s.send(deletion(4, 2))
 	assert.Contains(t, s.page("/metrics"), "combiner_", "the service's own port keeps its routes")
 	assert.ElementsMatch(t, []string{"/", "/uk/business", "/vehicle-tax", "/vehicle-tax/apply", "/vehicle-tax/pay", "/links",
 		"/pages/metrics"}, s.mapped(t))
