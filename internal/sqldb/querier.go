@@ -102,6 +102,11 @@ func (q Querier) Send(statements ...Statement) error {
 	return nil
 }
 
+// SendOne is Send for one statement that has no result.
+func (q Querier) SendOne(query string, args ...any) error {
+	return q.Send(Statement{Query: query, Args: args})
+}
+
 // Exec returns the number of rows changed.
 func (q Querier) Exec(query string, args ...any) (int64, error) {
 	result, err := q.runner.ExecContext(q.ctx, query, clean(args)...)

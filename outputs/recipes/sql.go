@@ -10,11 +10,6 @@ import (
 	"post-publication-combiner/model"
 )
 
-// exec runs a statement whose result is not needed: see sqldb.Querier.Send.
-func exec(tx sqldb.Querier, query string, args ...any) error {
-	return tx.Send(sqldb.Statement{Query: query, Args: args})
-}
-
 // readingRecipesBefore returns the statement that lists the recipes which an article last carried before a version.
 func readingRecipesBefore(id model.UUID, version int64, into *[]storedRecipe) sqldb.Statement {
 	return sqldb.Statement{
@@ -25,13 +20,13 @@ func readingRecipesBefore(id model.UUID, version int64, into *[]storedRecipe) sq
 }
 
 func saveRecipe(tx sqldb.Querier, message *model.Message, r recipe, modified int64) error {
-	return exec(tx, `INSERT INTO recipe_claims (uid, uuid, checksum, entry, modified, version) VALUES ($1, $2, $3, $4, $5, $6)
+	return tx.SendOne(`INSERT INTO recipe_claims (uid, uuid, checksum, entry, modified, version) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (uid, uuid) DO UPDATE SET checksum = $3, entry = $4, modified = $5, version = $6`,
 		r.UID, string(message.UUID), r.Checksum, r.entry, modified, message.Version)
 }
 
 func deleteRecipe(tx sqldb.Querier, id model.UUID, uid string) error {
-	return exec(tx, `DELETE FROM recipe_claims WHERE uid = $1 AND uuid = $2`, uid, string(id))
+	return tx.SendOne(`DELETE FROM recipe_claims WHERE uid = $1 AND uuid = $2`, uid, string(id))
 }
 
 // countRecipes counts an article's recipes, and those of them that the index lists.
@@ -42,13 +37,13 @@ func countRecipes(q sqldb.Querier, id model.UUID) (all, listed int, err error) {
 }
 
 func saveContent(tx sqldb.Querier, id model.UUID, r recipe) error {
-	return exec(tx, `INSERT INTO recipe_contents (checksum, uid, uuid, body, v2) VALUES ($1, $2, $3, $4, $5)
+	return tx.SendOne(`INSERT INTO recipe_contents (checksum, uid, uuid, body, v2) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (checksum) DO UPDATE SET uuid = $3, fate = 0, unlisted = 0, expires = 0, v2 = $5`,
 		r.Checksum, r.UID, string(id), []byte(r.JSON), r.v2)
 }
 
 func dropContent(tx sqldb.Querier, id model.UUID, r storedRecipe) error {
-	return exec(tx, `UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`,
+	return tx.SendOne(`UPDATE recipe_contents SET uuid = $2, fate = $3, version = $4 WHERE checksum = $1`,
 		r.checksum, string(id), dropped, r.version)
 }
 
@@ -159,7 +154,7 @@ func expireWithdrawn(db *sqldb.DB, tx sqldb.Querier, contents []storedContent) e
 		checksums[i] = content.checksum
 	}
 	oneOf, list := sqldb.OneOf(db, 2, checksums)
-	return exec(tx, `UPDATE recipe_contents SET expires = $1 WHERE `+isHidden+` AND checksum `+oneOf, withdrawnExpiry, list)
+	return tx.SendOne(`UPDATE recipe_contents SET expires = $1 WHERE `+isHidden+` AND checksum `+oneOf, withdrawnExpiry, list)
 }
 
 // unlistContent records the first edition that lacks some dropped or withdrawn content. Two documents with one id can have the same
@@ -184,7 +179,7 @@ func hasContentToSweep(q sqldb.Querier, now time.Time) (bool, error) {
 
 // setExpiry starts the grace period of content that the bucket's index no longer lists.
 func setExpiry(tx sqldb.Querier, graceEnds time.Time) error {
-	return exec(tx, `UPDATE recipe_contents SET expires = CASE fate WHEN $1 THEN CAST($2 AS BIGINT) ELSE $3 END WHERE `+unlistedInBucket,
+	return tx.SendOne(`UPDATE recipe_contents SET expires = CASE fate WHEN $1 THEN CAST($2 AS BIGINT) ELSE $3 END WHERE `+unlistedInBucket,
 		withdrawn, withdrawnExpiry, graceEnds.UnixMilli())
 }
 
@@ -284,11 +279,11 @@ func lockEdition(tx sqldb.Querier, edition int64) (bool, error) {
 }
 
 func saveEdition(tx sqldb.Querier, s indexState) error {
-	return exec(tx, `UPDATE recipe_index SET edition = $1, modified = $2, removal = $3`, s.edition, s.modified.UnixMilli(), s.removal)
+	return tx.SendOne(`UPDATE recipe_index SET edition = $1, modified = $2, removal = $3`, s.edition, s.modified.UnixMilli(), s.removal)
 }
 
 func setPublished(tx sqldb.Querier, edition int64) error {
-	return exec(tx, `UPDATE recipe_index SET uploaded = $1, published = $1`, edition)
+	return tx.SendOne(`UPDATE recipe_index SET uploaded = $1, published = $1`, edition)
 }
 
 // forgetUpload records that the bucket lacks the current edition, and returns that edition.
@@ -298,7 +293,7 @@ func forgetUpload(tx sqldb.Querier) (edition int64, err error) {
 }
 
 func saveProfile(tx sqldb.Querier, message *model.Message, p profile, modified int64) error {
-	return exec(tx, `INSERT INTO recipe_profiles (uuid, tag, profile, modified, version) VALUES ($1, $2, $3, $4, $5)
+	return tx.SendOne(`INSERT INTO recipe_profiles (uuid, tag, profile, modified, version) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (uuid, tag) DO UPDATE SET profile = $3, modified = $4, version = $5`,
 		string(message.UUID), p.tag, p.json, modified, message.Version)
 }
@@ -344,19 +339,19 @@ func insertCuration(db *sqldb.DB, tx sqldb.Querier, id curationID, body containe
 	if state.published < state.edition {
 		awaits = state.edition
 	}
-	if err := exec(tx, `INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`,
+	if err := tx.SendOne(`INSERT INTO recipe_curations (front, day, awaits, containers) VALUES ($1, $2, $3, $4)`,
 		id.front, id.day, awaits, string(body)); err != nil {
 		return err
 	}
 	table, list := sqldb.Values(db, 3, picks)
-	return exec(tx, `INSERT INTO recipe_picks (front, day, uid) SELECT $1, $2, value FROM `+table, id.front, id.day, list)
+	return tx.SendOne(`INSERT INTO recipe_picks (front, day, uid) SELECT $1, $2, value FROM `+table, id.front, id.day, list)
 }
 
 func deleteCuration(tx sqldb.Querier, id curationID) error {
-	if err := exec(tx, `DELETE FROM recipe_curations WHERE front = $1 AND day = $2`, id.front, id.day); err != nil {
+	if err := tx.SendOne(`DELETE FROM recipe_curations WHERE front = $1 AND day = $2`, id.front, id.day); err != nil {
 		return err
 	}
-	return exec(tx, `DELETE FROM recipe_picks WHERE front = $1 AND day = $2`, id.front, id.day)
+	return tx.SendOne(`DELETE FROM recipe_picks WHERE front = $1 AND day = $2`, id.front, id.day)
 }
 
 // unsponsored is a condition to put after the column "entry", whose last member is sponsorshipCount.
@@ -385,7 +380,7 @@ func curationsNaming(db *sqldb.DB, q sqldb.Querier, uids []string) ([]curationID
 // awaitEdition notes that the curations which name some recipes are to be written again once the bucket has an edition.
 func awaitEdition(db *sqldb.DB, tx sqldb.Querier, uids []string, edition int64) error {
 	oneOf, list := sqldb.OneOf(db, 2, uids)
-	return exec(tx, `UPDATE recipe_curations SET awaits = $1
+	return tx.SendOne(`UPDATE recipe_curations SET awaits = $1
 		WHERE (front, day) IN (SELECT front, day FROM recipe_picks WHERE uid `+oneOf+`)`, edition, list)
 }
 

@@ -104,23 +104,18 @@ func readingEntry(id model.UUID, into *storedEntry) sqldb.Statement {
 	return sqldb.Statement{Query: selectEntry + `$1`, Merged: selectEntries, Args: []any{string(id)}, Read: read}
 }
 
-// exec runs a statement whose result is not needed: see sqldb.Querier.Send.
-func exec(tx sqldb.Querier, query string, args ...any) error {
-	return tx.Send(sqldb.Statement{Query: query, Args: args})
-}
-
 // deleteEntry deletes a document's rows, but not its indexed terms. On PostgreSQL, foreign keys delete the text and the sequence.
 func (x *Index) deleteEntry(tx sqldb.Querier, id model.UUID, position int64) error {
-	if err := exec(tx, `DELETE FROM search_staged WHERE position = $1`, position); err != nil {
+	if err := tx.SendOne(`DELETE FROM search_staged WHERE position = $1`, position); err != nil {
 		return err
 	}
-	if err := exec(tx, `DELETE FROM search_documents WHERE uuid = $1`, string(id)); err != nil || x.db.Postgres() {
+	if err := tx.SendOne(`DELETE FROM search_documents WHERE uuid = $1`, string(id)); err != nil || x.db.Postgres() {
 		return err
 	}
-	if err := exec(tx, `DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
+	if err := tx.SendOne(`DELETE FROM search_texts WHERE uuid = $1`, string(id)); err != nil {
 		return err
 	}
-	return exec(tx, `DELETE FROM search_sequences WHERE position = $1`, position)
+	return tx.SendOne(`DELETE FROM search_sequences WHERE position = $1`, position)
 }
 
 // insertingDocument returns the statement that stores an entry's row, unless its position is taken. An absent entry takes no position.
@@ -141,18 +136,18 @@ func insertingDocument(e *entry, inserted *int64) sqldb.Statement {
 
 // insertTexts stores what an entry has for excerpts and for phrases.
 func insertTexts(tx sqldb.Querier, e *entry) error {
-	if err := exec(tx, `INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
+	if err := tx.SendOne(`INSERT INTO search_texts (uuid, topics, text) VALUES ($1, $2, $3)`, string(e.UUID), e.topics, e.text); err != nil {
 		return err
 	}
-	return exec(tx, `INSERT INTO search_sequences (position, words) VALUES ($1, $2)`, e.position, e.sequence)
+	return tx.SendOne(`INSERT INTO search_sequences (position, words) VALUES ($1, $2)`, e.position, e.sequence)
 }
 
 func deleteTerms(tx sqldb.Querier, position int64) error {
-	return exec(tx, `DELETE FROM search_terms WHERE rowid = $1`, position)
+	return tx.SendOne(`DELETE FROM search_terms WHERE rowid = $1`, position)
 }
 
 func (x *Index) insertTerms(tx sqldb.Querier, position int64, terms string) error {
-	return exec(tx, `INSERT INTO search_terms (rowid, terms) VALUES ($1, `+x.engine.terms+`)`, position, terms)
+	return tx.SendOne(`INSERT INTO search_terms (rowid, terms) VALUES ($1, `+x.engine.terms+`)`, position, terms)
 }
 
 // stagedTerms is a row of search_staged.
@@ -164,7 +159,7 @@ type stagedTerms struct {
 }
 
 func stage(tx sqldb.Querier, s stagedTerms) error {
-	return exec(tx, `INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`,
+	return tx.SendOne(`INSERT INTO search_staged (position, uuid, replaces, terms) VALUES ($1, $2, $3, $4)`,
 		s.position, string(s.id), s.replaces, s.terms)
 }
 
@@ -208,13 +203,13 @@ func (x *Index) merge(ctx context.Context, whole bool) (more bool, err error) {
 	}
 	err = x.db.Write(ctx, func(tx sqldb.Querier) error {
 		if x.db.Postgres() {
-			return exec(tx, `SELECT gin_clean_pending_list('search_terms_by_term')`)
+			return tx.SendOne(`SELECT gin_clean_pending_list('search_terms_by_term')`)
 		}
 		var before, after int64
 		if _, err := tx.Row(`SELECT total_changes()`).Scan(&before); err != nil {
 			return err
 		}
-		if err := exec(tx, `INSERT INTO search_terms (search_terms, rank) VALUES ('merge', $1)`, pages); err != nil {
+		if err := tx.SendOne(`INSERT INTO search_terms (search_terms, rank) VALUES ('merge', $1)`, pages); err != nil {
 			return err
 		}
 		_, err := tx.Row(`SELECT total_changes()`).Scan(&after)

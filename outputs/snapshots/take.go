@@ -52,20 +52,19 @@ func (a *Archive) Apply(_ context.Context, given *output.Message, _ *budget.Leas
 	if err != nil {
 		return nil, output.Reject(err)
 	}
-	s.pending = a.env.Drafts != nil && time.Since(sentAt(message)) <= draftWindow
+	sent := time.UnixMicro(min(message.Version, time.Now().UnixMicro()))
+	s.pending = a.env.Drafts != nil && time.Since(sent) <= draftWindow
 	var stored document
 	return output.Change{
 		func(tx sqldb.Querier) error { return tx.Send(readingDocument(message.UUID, &stored)) },
-		func(tx sqldb.Querier) error { return a.addIfChanged(tx, stored, message, digest, s) },
+		func(tx sqldb.Querier) error { return a.addIfChanged(tx, stored, message, digest, s, sent) },
 	}, nil
 }
 
-func sentAt(message *model.Message) time.Time {
-	return time.UnixMicro(min(message.Version, time.Now().UnixMicro()))
-}
-
 // addIfChanged stores a message's snapshot, unless the message has the digest of the document's last one or an erasure covers it.
-func (a *Archive) addIfChanged(tx sqldb.Querier, d document, message *model.Message, digest model.Digest, s snapshot) error {
+func (a *Archive) addIfChanged(
+	tx sqldb.Querier, d document, message *model.Message, digest model.Digest, s snapshot, sent time.Time,
+) error {
 	if d.digest == digest {
 		return nil
 	}
@@ -73,7 +72,6 @@ func (a *Archive) addIfChanged(tx sqldb.Querier, d document, message *model.Mess
 	if d.erased.covers(message) {
 		return saveDigest(tx, d)
 	}
-	sent := sentAt(message)
 	where, err := add(tx, d, s, sent)
 	if err != nil {
 		return err
